@@ -1,0 +1,54 @@
+// Rounding to whole numbers, which leaves integers as they are.
+#pragma once
+
+#include "ops/formula.h"
+
+namespace ndb::lanes {
+
+template <class Direction>
+struct Rounding : Formula<1, Typing::any> {
+  template <class V>
+  NDB_LANE static V apply(V x) {
+    if constexpr (kIsFloat<V>) {
+      return Direction::of_float(x);
+    } else {
+      return x;
+    }
+  }
+};
+
+struct Floor : Rounding<Floor> {
+  static constexpr const char* name = "floor";
+  template <class V>
+  NDB_LANE static V of_float(V x) {
+    return floor(x);
+  }
+};
+
+struct Ceil : Rounding<Ceil> {
+  static constexpr const char* name = "ceil";
+  template <class V>
+  NDB_LANE static V of_float(V x) {
+    return -floor(-x);
+  }
+};
+
+struct Trunc : Rounding<Trunc> {
+  static constexpr const char* name = "trunc";
+  template <class V>
+  NDB_LANE static V of_float(V x) {
+    return copysign(floor(abs(x)), x);
+  }
+};
+
+struct Round : Rounding<Round> {
+  static constexpr const char* name = "round";
+  template <class V>
+  NDB_LANE static V of_float(V x) {
+    return round(x);
+  }
+};
+
+constexpr List<Floor, Ceil, Trunc, Round> kRounding;
+
+}  // namespace ndb::lanes
