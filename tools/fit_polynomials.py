@@ -28,6 +28,14 @@ class Sample:
     weight: mpf
 
 
+# One grid for both dtypes, or one each.
+Grids = list[Sample] | tuple[list[Sample], list[Sample]]
+
+
+def per_dtype(samples: Grids) -> tuple[list[Sample], list[Sample]]:
+    return samples if isinstance(samples, tuple) else (samples, samples)
+
+
 def rounded(value: mpf, bits: int) -> mpf:
     with mp.workprec(bits):
         return +value
@@ -81,16 +89,15 @@ def representable_fit(samples: list[Sample], terms: int, bits: int) -> list[mpf]
     return [first, *representable_fit(rest, terms - 1, bits)]
 
 
-def struct(name: str, meaning: str, single: list[mpf], double: list[mpf]) -> Iterator[str]:
-    yield from (f"// {line}" for line in wrap(meaning, 97))
-    yield f"struct {name} {{"
+def struct(name: str, meaning: str, single: list[mpf], double: list[mpf]) -> str:
+    lines = [*(f"// {line}" for line in wrap(meaning, 97)), f"struct {name} {{"]
     for array, suffix, terms in (("float kSingle", "F", single), ("double kDouble", "", double)):
         literals = (float(term).hex().split("p") for term in terms)
         text = " ".join(f"{digits.rstrip('0')}p{power}{suffix}," for digits, power in literals)
-        yield f"  static constexpr {array}[] = {{"
-        yield from (f"      {line}" for line in wrap(text, 94, break_on_hyphens=False))
-        yield "  };"
-    yield "};\n"
+        lines.append(f"  static constexpr {array}[] = {{")
+        lines.extend(f"      {line}" for line in wrap(text, 94, break_on_hyphens=False))
+        lines.append("  };")
+    return "\n".join([*lines, "};\n"])
 
 
 def constant(name: str, meaning: str, value: mpf, parts: int, spare: Sequence[int] = (0, 0)) -> str:
@@ -101,7 +108,7 @@ def constant(name: str, meaning: str, value: mpf, parts: int, spare: Sequence[in
         while len(terms) < parts:
             terms.append(rounded(value - sum(terms), bits))
         sums.append(terms)
-    return "\n".join(struct(name, meaning, *sums))
+    return struct(name, meaning, *sums)
 
 
 def sample(target: Function, weight: Function, low: mpf, high: mpf) -> list[Sample]:
@@ -112,20 +119,38 @@ def sample(target: Function, weight: Function, low: mpf, high: mpf) -> list[Samp
 
 def accuracy(worst: list[mpf]) -> str:
     single, double = (f"2^{float(mp.log(error, 2)):.1f}" for error in worst)
-    return f"Relative error of the result: {single} and {double}."
+    return f"Error: {single} and {double}."
 
 
-def polynomial(
-    name: str,
-    meaning: str,
-    samples: list[Sample] | tuple[list[Sample], list[Sample]],
-    terms: tuple[int, int],
-    bits: tuple[int, int] = SIGNIFICANT_BITS,
-) -> str:
-    grids = samples if isinstance(samples, tuple) else (samples, samples)
-    fits = [representable_fit(*each) for each in zip(grids, terms, bits, strict=True)]
-    worst = [max(map(abs, errors(g, fit, [mpf(1)]))) for g, fit in zip(grids, fits, strict=True)]
-    return "\n".join(struct(name, f"{meaning} {accuracy(worst)}", *fits))
+def polynomial(name: str, meaning: str, samples: Grids, terms: tuple[int, int]) -> str:
+    fits, worst = [], []
+    for grid, count, bits in zip(per_dtype(samples), terms, SIGNIFICANT_BITS, strict=True):
+        fits.append(representable_fit(grid, count, bits))
+        worst.append(max(map(abs, errors(grid, fits[-1], [mpf(1)]))))
+    return struct(name, f"{meaning} {accuracy(worst)}", *fits)
+
+
+def rational(name: str, meaning: str, samples: Grids, poles: tuple[int, int]) -> Iterator[str]:
+    """A numerator of one degree less than its denominator, refitted once that is rounded."""
+    numerators, denominators, worst = [], [], []
+    for grid, count, bits in zip(per_dtype(samples), poles, SIGNIFICANT_BITS, strict=True):
+        below = [rounded(term, bits) for term in remez(grid, count, count)[1]]
+        scales = ((s, evaluate(below, s.x)) for s in grid)
+        cleared = [Sample(s.x, s.target * scale, s.weight / scale) for s, scale in scales]
+        numerators.append(representable_fit(cleared, count, bits))
+        denominators.append(below)
+        worst.append(max(map(abs, errors(grid, numerators[-1], below))))
+    yield struct(f"{name}Numerator", f"{meaning} {accuracy(worst)}", *numerators)
+    yield struct(f"{name}Denominator", "The Q of that.", *denominators)
+
+
+def odd_series(function: Function, reach: mpf) -> list[Sample]:
+    """Samples of P in `function(x) = x + x^3 P(x^2)`."""
+
+    def quotient(z: mpf) -> mpf:
+        return function(mp.sqrt(z)) / mp.sqrt(z)
+
+    return sample(lambda z: (quotient(z) - 1) / z, lambda z: z / quotient(z), 0, reach**2)
 
 
 def exponentials() -> Iterator[str]:
@@ -136,6 +161,18 @@ def exponentials() -> Iterator[str]:
         "expm1(r) = r + r^2 P(r) for |r| <= ln(2) / 2.",
         sample(lambda r: (mp.expm1(r) - r) / r**2, lambda r: r**2 / mp.expm1(r), -reach, reach),
         (5, 10),
+    )
+    yield polynomial(
+        "CothSeries",
+        "r coth(r) = 1 + r^2 P(r^2) for |r| <= ln(2) / 4.",
+        odd_series(lambda r: r**2 * mp.coth(r), reach / 2),
+        (2, 5),
+    )
+    yield polynomial(
+        "ShortExp2Series",
+        "2^r = 1 + r P(r) for |r| <= 1/2. Only float32 pow uses it, in float64.",
+        sample(lambda r: (2**r - 1) / r, lambda r: r / 2**r, -0.5, 0.5),
+        (6, 6),
     )
 
 
@@ -161,33 +198,121 @@ def logarithms() -> Iterator[str]:
         sample(lambda z: (quotient(z) - 2 - 2 * z / 3) / z**2, lambda z: z**2 / 2, 0, reach),
         (3, 7),
     )
-
-
-def powers() -> Iterator[str]:
-    reach = (3 - mp.sqrt(8)) ** 2 * 1.001
-    in_double = "float32 pow evaluates it in float64."
     yield polynomial(
         "ShortLog2Series",
-        f"log2((1 + s) / (1 - s)) = s P(s^2) for |s| <= 3 - sqrt(8). {in_double}",
-        sample(lambda z: 2 * mp.atanh(mp.sqrt(z)) / mp.sqrt(z) / mp.ln2, lambda _: 0.35, 0, reach),
+        "The same in base 2, as s P(s^2). Only float32 pow uses it, in float64.",
+        sample(lambda z: quotient(z) / mp.ln2, lambda z: mp.ln2 / quotient(z), 0, reach),
         (5, 5),
     )
+
+
+def circular() -> Iterator[str]:
+    # A large float32 argument may be given a quadrant that is not quite the nearest.
+    reaches = (mp.pi / 4 * 1.02, mp.pi / 4 * 1.001)
+    yield constant("HalfPi", "pi / 2.", mp.pi / 2, 3)
     yield polynomial(
-        "ShortExp2Series",
-        f"2^r = 1 + r P(r) for |r| <= 1/2. {in_double}",
-        sample(lambda r: (2**r - 1) / r, lambda r: r / 2**r, -0.5, 0.5),
-        (6, 6),
+        "SinSeries",
+        "sin(r) = r + r^3 P(r^2) for |r| <= pi / 4.",
+        (odd_series(mp.sin, reaches[0]), odd_series(mp.sin, reaches[1])),
+        (3, 6),
+    )
+    yield polynomial(
+        "CosSeries",
+        "cos(r) = 1 + r^2 P(r^2) for |r| <= pi / 4.",
+        odd_series(lambda r: r * mp.cos(r), reaches[0]),
+        (4, 7),
+    )
+    yield polynomial(
+        "AsinSeries",
+        "asin(s) = s + s^3 P(s^2) for |s| <= 1/2.",
+        odd_series(mp.asin, mpf(0.5)),
+        (5, 12),
+    )
+    yield polynomial(
+        "AtanSeries",
+        "atan(t) = t + t^3 P(t^2) for |t| <= 1/2.",
+        odd_series(mp.atan, mpf(0.5)),
+        (5, 12),
+    )
+
+
+def two_over_pi() -> str:
+    count = 20
+    with mp.workprec(64 * count + 64):
+        digits = int(mp.ldexp(2 / mp.pi, 64 * (count - 1)))
+    words = " ".join(f"0x{digits >> 64 * i & 2**64 - 1:016x}," for i in reversed(range(count)))
+    lines = [
+        "// The binary digits of 2 / pi. The point follows the first word.",
+        "struct TwoOverPiDigits {",
+        f"  uint64_t words[{count}] = {{",
+        *(f"      {line}" for line in wrap(words, 94)),
+        "  };\n};\n",
+    ]
+    return "\n".join(lines)
+
+
+def erf_samples(reach: float, bits: int) -> list[Sample]:
+    def root(x: mpf) -> mpf:
+        return mp.erfc(x) ** -0.25
+
+    def weight(x: mpf) -> mpf:
+        # The floor keeps the fit close enough at its far end for erf to round to one there.
+        return x * (mp.erfc(x) + mp.ldexp(1, -bits - 1)) / root(x) / mp.erf(x)
+
+    return sample(lambda x: 4 * (root(x) - 1) / x - 1, weight, 0, reach)
+
+
+def tail_samples(tail: Function, rate: mpf, slope: mpf) -> tuple[list[Sample], list[Sample]]:
+    """Samples of R in `tail(x) = exp(-rate x^2) / (1 / tail(0) + x (slope - R(x)))`."""
+
+    def divisor(x: mpf) -> mpf:
+        return mp.exp(-rate * x * x) / tail(x)
+
+    def grid(bits: int, vanishes: int) -> list[Sample]:
+        return sample(
+            lambda x: rounded(slope, bits) - (divisor(x) - divisor(mpf(0))) / x,
+            lambda x: x / divisor(x),
+            0,
+            mp.sqrt(vanishes / rate),
+        )
+
+    return grid(24, 109), grid(53, 750)
+
+
+def error_functions() -> Iterator[str]:
+    yield polynomial(
+        "ErfSeries",
+        "erfc(x) = (1 + (x + x P(x)) / 4)^-4 for x up to 4 and 6, weighted for the error of erf.",
+        (erf_samples(4, 24), erf_samples(6, 53)),
+        (12, 26),
+    )
+    yield constant("ErfcSlope", "sqrt(pi).", mp.sqrt(mp.pi), 1)
+    yield from rational(
+        "Erfc",
+        "erfc(x) = exp(-x^2) / (1 + x (sqrt(pi) - P(x) / Q(x))) until it underflows.",
+        tail_samples(mp.erfc, mpf(1), mp.sqrt(mp.pi)),
+        (4, 10),
+    )
+    yield constant("NdtrSlope", "sqrt(2 pi).", mp.sqrt(2 * mp.pi), 1)
+    yield from rational(
+        "Ndtr",
+        "ndtr(-x) = exp(-x^2 / 2) / (2 + x (sqrt(2 pi) - P(x) / Q(x))) until it underflows.",
+        tail_samples(lambda x: mp.ncdf(-x), mpf(0.5), mp.sqrt(2 * mp.pi)),
+        (4, 10),
     )
 
 
 def main() -> None:
     sections = [
         "// Written by tools/fit_polynomials.py. Polynomials list their lowest term first, and\n"
-        "// constants their largest part.\n"
-        "#pragma once\n\n// clang-format off\nnamespace ndb::lanes {\n",
+        "// constants their largest part. Errors are relative to the whole function, for float32\n"
+        "// and float64.\n"
+        "#pragma once\n\n#include <cstdint>\n\n// clang-format off\nnamespace ndb::lanes {\n",
         *exponentials(),
         *logarithms(),
-        *powers(),
+        *circular(),
+        two_over_pi(),
+        *error_functions(),
         "}  // namespace ndb::lanes\n// clang-format on\n",
     ]
     HEADER.write_text("\n".join(sections))

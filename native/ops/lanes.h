@@ -33,7 +33,10 @@ struct Traits {
   NDB_LANE static V sqrt(V x) { return kSingle ? ::sqrtf(x) : ::sqrt(double{x}); }
   NDB_LANE static V floor(V x) { return kSingle ? ::floorf(x) : ::floor(double{x}); }
   NDB_LANE static V round(V x) { return kSingle ? ::rintf(x) : ::rint(double{x}); }
+  NDB_LANE static V at_most(V x, V limit) { return limit < x ? limit : x; }
+  NDB_LANE static V at_least(V x, V limit) { return limit > x ? limit : x; }
   NDB_LANE static bool any(bool mask) { return mask; }
+  NDB_LANE static bool all_below(V x, V limit) { return x < limit; }
 
   template <class F, class... Rest>
   NDB_LANE static V each_lane(V x, Rest... rest) {
@@ -85,6 +88,24 @@ NDB_LANE bool any(Mask<V> mask) {
   return Traits<V>::any(mask);
 }
 
+// Whether x < limit in every lane. The same rule holds as for `any`, which takes longer.
+template <class V>
+NDB_LANE bool all_below(V x, V limit) {
+  return Traits<V>::all_below(x, limit);
+}
+
+// The smaller of two floats. It is x if they are equal or either is NaN.
+template <class V>
+NDB_LANE V at_most(V x, V limit) {
+  return Traits<V>::at_most(x, limit);
+}
+
+// The larger of two floats. It is x if they are equal or either is NaN.
+template <class V>
+NDB_LANE V at_least(V x, V limit) {
+  return Traits<V>::at_least(x, limit);
+}
+
 // a * b + c, rounded once wherever the processor can.
 template <class V>
 NDB_LANE V fma(V a, V b, V c) {
@@ -124,6 +145,12 @@ NDB_LANE V abs(V x) {
 template <class V>
 NDB_LANE V copysign(V magnitude, V sign) {
   return bit_cast<V>(bits(abs(magnitude)) | (bits(sign) & bits(splat<V>(-0.0))));
+}
+
+// x, negated where the sign bit of `sign` is set.
+template <class V>
+NDB_LANE V flip_sign(V x, V sign) {
+  return bit_cast<V>(bits(x) ^ (bits(sign) & bits(splat<V>(-0.0))));
 }
 
 template <class V>

@@ -65,6 +65,12 @@ NDB_LANE Floats floor(Floats x) { return _mm512_floor_ps(x); }
 NDB_LANE Doubles floor(Doubles x) { return _mm512_floor_pd(x); }
 NDB_LANE Floats round(Floats x) { return _mm512_maskz_roundscale_ps(-1, x, _MM_FROUND_NO_EXC); }
 NDB_LANE Doubles round(Doubles x) { return _mm512_maskz_roundscale_pd(-1, x, _MM_FROUND_NO_EXC); }
+NDB_LANE Floats at_most(Floats x, Floats limit) { return _mm512_maskz_min_ps(-1, limit, x); }
+NDB_LANE Doubles at_most(Doubles x, Doubles limit) { return _mm512_maskz_min_pd(-1, limit, x); }
+NDB_LANE Floats at_least(Floats x, Floats limit) { return _mm512_maskz_max_ps(-1, limit, x); }
+NDB_LANE Doubles at_least(Doubles x, Doubles limit) { return _mm512_maskz_max_pd(-1, limit, x); }
+NDB_LANE bool all_below(Floats x, Floats limit) { return _mm512_cmpnlt_ps_mask(x, limit) == 0; }
+NDB_LANE bool all_below(Doubles x, Doubles limit) { return _mm512_cmpnlt_pd_mask(x, limit) == 0; }
 NDB_LANE bool any(Vector<int32_t> mask) { return _mm512_movepi32_mask(__m512i(mask)) != 0; }
 NDB_LANE void stream(float* to, Floats value) { _mm512_stream_ps(to, value); }
 #elif defined(__AVX2__)
@@ -76,6 +82,10 @@ NDB_LANE Floats floor(Floats x) { return _mm256_floor_ps(x); }
 NDB_LANE Doubles floor(Doubles x) { return _mm256_floor_pd(x); }
 NDB_LANE Floats round(Floats x) { return _mm256_round_ps(x, _MM_FROUND_NO_EXC); }
 NDB_LANE Doubles round(Doubles x) { return _mm256_round_pd(x, _MM_FROUND_NO_EXC); }
+NDB_LANE Floats at_most(Floats x, Floats limit) { return _mm256_min_ps(limit, x); }
+NDB_LANE Doubles at_most(Doubles x, Doubles limit) { return _mm256_min_pd(limit, x); }
+NDB_LANE Floats at_least(Floats x, Floats limit) { return _mm256_max_ps(limit, x); }
+NDB_LANE Doubles at_least(Doubles x, Doubles limit) { return _mm256_max_pd(limit, x); }
 NDB_LANE bool any(Vector<int32_t> mask) { return _mm256_movemask_ps(Floats(mask)) != 0; }
 NDB_LANE void stream(float* to, Floats value) { _mm256_stream_ps(to, value); }
 #elif defined(__aarch64__)
@@ -87,6 +97,14 @@ NDB_LANE Floats floor(Floats x) { return vrndmq_f32(x); }
 NDB_LANE Doubles floor(Doubles x) { return vrndmq_f64(x); }
 NDB_LANE Floats round(Floats x) { return vrndnq_f32(x); }
 NDB_LANE Doubles round(Doubles x) { return vrndnq_f64(x); }
+template <class V>
+NDB_LANE V at_most(V x, V limit) {
+  return limit < x ? limit : x;
+}
+template <class V>
+NDB_LANE V at_least(V x, V limit) {
+  return limit > x ? limit : x;
+}
 NDB_LANE bool any(Vector<int32_t> mask) { return vmaxvq_u32(uint32x4_t(mask)) != 0; }
 NDB_LANE void stream(float* to, Floats value) { store(to, value); }
 #elif defined(__x86_64__)
@@ -108,10 +126,21 @@ NDB_LANE V floor(V x) {
   const V nearest = round(x);
   return nearest > x ? nearest - 1 : nearest;
 }
+NDB_LANE Floats at_most(Floats x, Floats limit) { return _mm_min_ps(limit, x); }
+NDB_LANE Doubles at_most(Doubles x, Doubles limit) { return _mm_min_pd(limit, x); }
+NDB_LANE Floats at_least(Floats x, Floats limit) { return _mm_max_ps(limit, x); }
+NDB_LANE Doubles at_least(Doubles x, Doubles limit) { return _mm_max_pd(limit, x); }
 NDB_LANE bool any(Vector<int32_t> mask) { return _mm_movemask_ps(Floats(mask)) != 0; }
 NDB_LANE void stream(float* to, Floats value) { _mm_stream_ps(to, value); }
 #else
 #error "ndbridge supports x86-64 and AArch64"
+#endif
+
+#ifndef __AVX512F__
+template <class V>
+NDB_LANE bool all_below(V x, V limit) {
+  return !any(~lanes::bit_cast<Vector<int32_t>>(x < limit));
+}
 #endif
 
 // Orders streamed stores before whatever tells another thread that they are done.
@@ -135,6 +164,9 @@ struct VectorTraits {
   NDB_LANE static V sqrt(V x) { return instruction::sqrt(x); }
   NDB_LANE static V floor(V x) { return instruction::floor(x); }
   NDB_LANE static V round(V x) { return instruction::round(x); }
+  NDB_LANE static V at_most(V x, V limit) { return instruction::at_most(x, limit); }
+  NDB_LANE static V at_least(V x, V limit) { return instruction::at_least(x, limit); }
+  NDB_LANE static bool all_below(V x, V limit) { return instruction::all_below(x, limit); }
   NDB_LANE static bool any(lanes::Mask<V> mask) {
     return instruction::any(lanes::bit_cast<Vector<int32_t>>(mask));
   }

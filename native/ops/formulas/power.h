@@ -16,10 +16,7 @@ struct PositivePower {
       const Factored<V> parts = factor(x);
       const V s = (parts.significand - 1) / (parts.significand + 1);
       const V log2 = fma(s, polynomial<ShortLog2Series>(s * s), parts.exponent);
-      const V limit = splat<V>(200);
-      const V product = y * log2;
-      const V capped = select(product < limit, product, limit);
-      const V exponent = select(capped > -limit, capped, -limit);
+      const V exponent = at_least(at_most(y * log2, splat<V>(200)), splat<V>(-200));
       const auto n = Whole<V>::nearest(exponent);
       const V r = exponent - n.value();
       return fma(r, polynomial<ShortExp2Series>(r), splat<V>(1)) * n.power_of_two();
@@ -31,9 +28,8 @@ struct PositivePower {
     if constexpr (kIsDouble<V>) {
       const DoubleWord<V> exponent = full_product(long_log(factor_widely(x)), y);
       const ExpReduction<V> reduced(exponent);
-      const DoubleWord<V> linear = ordered_sum(splat<V>(1), reduced.head);
-      const V significand = linear.high + (linear.low + reduced.beyond_head());
-      if (any<V>(!(abs(exponent.high) < splat<V>(kExpNormalBelow<V>)))) [[unlikely]] {
+      const V significand = reduced.long_exp_of_r().high;
+      if (!all_exp_normal(exponent.high)) [[unlikely]] {
         return scale_exponential(significand, reduced.n.value(), exponent.high);
       }
       return significand * reduced.n.power_of_two();
@@ -61,7 +57,7 @@ struct Pow : Formula<2, Typing::counting> {
     if constexpr (kIsFloat<V>) {
       if (!any<V>(y != 2)) return x * x;
       const V size = PositivePower::apply(abs(x), y);
-      const auto ordinary = is_positive_normal(x) & (abs(y) < infinity<V>()) & (y != 2);
+      const auto ordinary = (x > 0) & (x < infinity<V>()) & (abs(y) < infinity<V>()) & (y != 2);
       return any<V>(!ordinary) ? with_special_cases(size, x, y) : size;
     } else {
       uint64_t result = 1;
@@ -93,6 +89,37 @@ struct Pow : Formula<2, Typing::counting> {
   }
 };
 
-constexpr List<Pow> kPower;
+struct Rsqrt : Formula<1, Typing::floating> {
+  static constexpr const char* name = "rsqrt";
+  template <class V>
+  NDB_LANE static V apply(V x) {
+    return 1 / sqrt(x);
+  }
+};
+
+struct Hypot : Formula<2, Typing::floating> {
+  static constexpr const char* name = "hypot";
+  template <class V>
+  NDB_LANE static V apply(V x, V y) {
+    constexpr Element<V> kSafe = kIsDouble<V> ? 0x1p400 : 0x1p50;
+    constexpr Element<V> kScale = kIsDouble<V> ? 0x1p700 : 0x1p100;
+    const V larger = at_least(abs(x), abs(y));
+    const V smaller = at_most(abs(y), abs(x));
+
+    // Scaling by a power of two keeps the squares in range.
+    const auto huge = larger > splat<V>(kSafe);
+    const auto tiny = larger < splat<V>(1 / kSafe);
+    const V up = splat<V>(kScale);
+    const V down = splat<V>(1 / kScale);
+    const V scale = select(huge, down, select(tiny, up, splat<V>(1)));
+    const V unscale = select(huge, up, select(tiny, down, splat<V>(1)));
+    const V a = larger * scale;
+    const V b = smaller * scale;
+    const V length = sqrt(fma(a, a, b * b)) * unscale;
+    return select((larger == infinity<V>()) | (smaller == infinity<V>()), infinity<V>(), length);
+  }
+};
+
+constexpr List<Pow, Rsqrt, Hypot> kPower;
 
 }  // namespace ndb::lanes

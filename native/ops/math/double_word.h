@@ -12,11 +12,18 @@ struct DoubleWord {
   V low;
 };
 
-// Exact if `larger` is zero, or has an exponent no lower than `smaller`.
+// Exact if `larger` is a multiple of the last place of `smaller`, as it is if truly the larger.
 template <class V>
 NDB_LANE DoubleWord<V> ordered_sum(V larger, V smaller) {
   const V sum = larger + smaller;
   return {sum, (larger - sum) + smaller};
+}
+
+template <class V>
+NDB_LANE DoubleWord<V> full_sum(V a, V b) {
+  const V sum = a + b;
+  const V b_share = sum - a;
+  return {sum, (a - (sum - b_share)) + (b - b_share)};
 }
 
 // Two halves short enough to multiply without rounding. Unlike Veltkamp's, it cannot overflow.

@@ -35,7 +35,18 @@ struct ExpReduction {
   NDB_LANE V expm1_of_r() const { return fma(r * r, polynomial<ExpSeries>(r), r); }
   // expm1(r) - head, for sums that cannot afford to round r.
   NDB_LANE V beyond_head() const { return fma(r * r, polynomial<ExpSeries>(r), tail); }
+
+  // e^r to within half an ULP before its words are added.
+  NDB_LANE DoubleWord<V> long_exp_of_r() const {
+    const DoubleWord<V> linear = ordered_sum(splat<V>(1), head);
+    return ordered_sum(linear.high, linear.low + beyond_head());
+  }
 };
+
+template <class V>
+NDB_LANE bool all_exp_normal(V x) {
+  return all_below(abs(x), splat<V>(kExpNormalBelow<V>));
+}
 
 // significand * 2^n, where n came from reducing any x but NaN.
 template <class V>

@@ -29,10 +29,15 @@ class Whole {
   NDB_LANE static Whole nearest_product(V a, V b) { return Whole(fma(a, b, offset())); }
 
   NDB_LANE V value() const { return shifted_ - offset(); }
-  // The number plus the exponent bias, in the last bits.
-  NDB_LANE UnsignedBits<V> biased() const { return unsigned_bits(shifted_); }
-  // For exponents of normal numbers only.
-  NDB_LANE V power_of_two() const { return bit_cast<V>(biased() << kFractionBits<V>); }
+  // Only the last bits are the number's.
+  NDB_LANE UnsignedBits<V> last_bits() const { return unsigned_bits(shifted_) - kExponentBias<V>; }
+  // These two hold where the result is a normal number.
+  NDB_LANE V power_of_two() const {
+    return bit_cast<V>(unsigned_bits(shifted_) << kFractionBits<V>);
+  }
+  NDB_LANE V power_of_half() const {
+    return bit_cast<V>(2 * unsigned_bits(splat<V>(1)) - unsigned_bits(power_of_two()));
+  }
 
  private:
   NDB_LANE explicit Whole(V shifted) : shifted_(shifted) {}
@@ -74,9 +79,11 @@ NDB_LANE Factored<V> factor_widely(V x) {
   return {parts.significand, select(subnormal, parts.exponent - kFractionBits<V>, parts.exponent)};
 }
 
+// Whether `factor` was given a positive normal number in every lane: anything else leaves an
+// exponent out of range. So do the numbers in the outermost binades.
 template <class V>
-NDB_LANE Mask<V> is_positive_normal(V x) {
-  return (x >= splat<V>(kSmallestNormal<V>)) & (x < infinity<V>());
+NDB_LANE bool all_ordinary(Factored<V> x) {
+  return all_below(abs(x.exponent), splat<V>(kExponentBias<V> - 1));
 }
 
 }  // namespace ndb::lanes

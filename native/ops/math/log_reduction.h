@@ -1,4 +1,4 @@
-// ln(1 + f) for 1 + f between sqrt(1/2) and sqrt(2), as the odd series in s = f / (2 + f).
+// Writes ln x as k ln 2 + ln(1 + f), and sums the last as an odd series in s = f / (2 + f).
 #pragma once
 
 #include "ops/math/double_word.h"
@@ -6,6 +6,38 @@
 #include "ops/math/polynomial.h"
 
 namespace ndb::lanes {
+
+template <class V>
+struct LogReduction {
+  V exponent;
+  V f;        // exact, and most of ln(1 + f)
+  V deficit;  // f - ln(1 + f)
+
+  NDB_LANE explicit LogReduction(Factored<V> x) : exponent(x.exponent), f(x.significand - 1) {
+    const V s = f / (x.significand + 1);
+    const V square = s * s;
+    deficit = s * fma(-square, polynomial<LogSeries>(square), f);
+  }
+
+  // Of 1 + x, for finite x above -1.
+  NDB_LANE static LogReduction of_one_plus(V x, V x_low = splat<V>(-0.0)) {
+    const V sum = x + 1;
+    LogReduction reduced(factor(sum));
+    reduced.deficit -= (x - (sum - 1) + x_low) / sum;
+    return reduced;
+  }
+
+  NDB_LANE V natural() const {
+    return fma(exponent, term<Ln2, 0, V>(), f + fma(exponent, term<Ln2, 1, V>(), -deficit));
+  }
+
+  // `extra` plus ln(1 + f) times a constant in two parts.
+  template <class Constant>
+  NDB_LANE V rescaled(V extra) const {
+    const V high = term<Constant, 0, V>();
+    return cancelling_fma(f, high, fma(-deficit, high, fma(f, term<Constant, 1, V>(), extra)));
+  }
+};
 
 // ln x to about eleven bits more than V holds.
 template <class V>
