@@ -168,12 +168,6 @@ def exponentials() -> Iterator[str]:
         odd_series(lambda r: r**2 * mp.coth(r), reach / 2),
         (2, 5),
     )
-    yield polynomial(
-        "ShortExp2Series",
-        "2^r = 1 + r P(r) for |r| <= 1/2. Only float32 pow uses it, in float64.",
-        sample(lambda r: (2**r - 1) / r, lambda r: r / 2**r, -0.5, 0.5),
-        (6, 6),
-    )
 
 
 def logarithms() -> Iterator[str]:
@@ -197,12 +191,6 @@ def logarithms() -> Iterator[str]:
         "The same, as 2 s + 2/3 s^3 + s^5 P(s^2).",
         sample(lambda z: (quotient(z) - 2 - 2 * z / 3) / z**2, lambda z: z**2 / 2, 0, reach),
         (3, 7),
-    )
-    yield polynomial(
-        "ShortLog2Series",
-        "The same in base 2, as s P(s^2). Only float32 pow uses it, in float64.",
-        sample(lambda z: quotient(z) / mp.ln2, lambda z: mp.ln2 / quotient(z), 0, reach),
-        (5, 5),
     )
 
 

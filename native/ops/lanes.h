@@ -29,6 +29,7 @@ struct Traits {
   using UnsignedBits = std::make_unsigned_t<Bits>;
   static constexpr bool kSingle = sizeof(V) == 4;
 
+  NDB_LANE static V select(bool mask, V a, V b) { return mask ? a : b; }
   NDB_LANE static V fused(V a, V b, V c) { return kSingle ? ::fmaf(a, b, c) : ::fma(a, b, c); }
   NDB_LANE static V sqrt(V x) { return kSingle ? ::sqrtf(x) : ::sqrt(double{x}); }
   NDB_LANE static V floor(V x) { return kSingle ? ::floorf(x) : ::floor(double{x}); }
@@ -42,10 +43,9 @@ struct Traits {
   NDB_LANE static V each_lane(V x, Rest... rest) {
     return F::apply(x, rest...);
   }
-  template <class F, class... Rest>
-  NDB_LANE static V in_double(V x, Rest... rest) {
-    return static_cast<V>(F::apply(double{x}, double{rest}...));
-  }
+
+  NDB_LANE static double widen(V x) { return x; }
+  NDB_LANE static V narrow(double x) { return static_cast<V>(x); }
 };
 
 template <class V>
@@ -79,7 +79,7 @@ NDB_LANE V splat(Number value) {
 
 template <class V>
 NDB_LANE V select(Mask<V> mask, V if_true, V if_false) {
-  return mask ? if_true : if_false;
+  return Traits<V>::select(mask, if_true, if_false);
 }
 
 // Whether any lane of a mask is set. It may skip work, but must not change another lane's result.
@@ -177,7 +177,7 @@ NDB_LANE V each_lane(V x, Rest... rest) {
 // F::apply on float32 lanes widened to float64, rounded back once.
 template <class F, class V, class... Rest>
 NDB_LANE V in_double(V x, Rest... rest) {
-  return Traits<V>::template in_double<F>(x, rest...);
+  return Traits<V>::narrow(F::apply(Traits<V>::widen(x), Traits<V>::widen(rest)...));
 }
 
 }  // namespace ndb::lanes

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "cpu/simd/pair.h"
 #include "ops/lanes.h"
 
 #ifdef __x86_64__
@@ -51,6 +52,27 @@ NDB_LANE Vector<T> load(const T* from) {
 template <class T>
 NDB_LANE void store(T* to, Vector<T> value) {
   __builtin_memcpy(to, &value, sizeof value);
+}
+
+// How many vectors a long formula should take at once. Fewer leave the processor waiting on
+// latency; more spill registers.
+constexpr int kBundleVectors = kVectorRegisters / 8;
+
+// Count vectors, `step` elements apart, as one lane type.
+template <int Count = kBundleVectors, class T>
+NDB_LANE auto load_bundle(const T* from, int64_t step = kLanes<T>) {
+  if constexpr (Count == 1) {
+    return load(from);
+  } else {
+    return lanes::pair_of(load_bundle<Count / 2>(from, step),
+                          load_bundle<Count / 2>(from + Count / 2 * step, step));
+  }
+}
+
+template <class T, class Half>
+NDB_LANE void store(T* to, lanes::Pair<Half> bundle) {
+  store(to, bundle.first);
+  store(to + sizeof(Half) / sizeof(T), bundle.second);
 }
 
 // NOLINTBEGIN(portability-simd-intrinsics)
@@ -160,6 +182,7 @@ struct VectorTraits {
   using Bits = Vector<lanes::Bits<T>>;
   using UnsignedBits = Vector<lanes::UnsignedBits<T>>;
 
+  NDB_LANE static V select(lanes::Mask<V> mask, V a, V b) { return mask ? a : b; }
   NDB_LANE static V fused(V a, V b, V c) { return instruction::fused(a, b, c); }
   NDB_LANE static V sqrt(V x) { return instruction::sqrt(x); }
   NDB_LANE static V floor(V x) { return instruction::floor(x); }
@@ -179,16 +202,16 @@ struct VectorTraits {
     return result;
   }
 
-  template <class F, class... Rest>
-  NDB_LANE static V in_double(V x, Rest... rest) {
-    constexpr int kHalf = kLanes<double>;
-    using Half = std::make_integer_sequence<int, kHalf>;
-    const Doubles low = F::apply(widen<0>(x, Half{}), widen<0>(rest, Half{})...);
-    const Doubles high = F::apply(widen<kHalf>(x, Half{}), widen<kHalf>(rest, Half{})...);
-    return narrow(low, high, Half{});
+  NDB_LANE static lanes::Pair<Doubles> widen(V x) {
+    return {widen<0>(x, HalfOfLanes{}), widen<kLanes<double>>(x, HalfOfLanes{})};
+  }
+  NDB_LANE static V narrow(lanes::Pair<Doubles> x) {
+    return narrow(x.first, x.second, HalfOfLanes{});
   }
 
  private:
+  using HalfOfLanes = std::make_integer_sequence<int, kLanes<double>>;
+
   template <int First, int... Lane>
   NDB_LANE static Doubles widen(V x, std::integer_sequence<int, Lane...> /*half*/) {
     using Wide = typename VectorOf<double, kLanes<T>>::Type;

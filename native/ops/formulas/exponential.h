@@ -24,9 +24,11 @@ struct Expm1 : Formula<1, Typing::floating> {
   static constexpr const char* name = "expm1";
   template <class V>
   NDB_LANE static V apply(V x) {
+    // Below -40 the result is -1 in either dtype.
     const ExpReduction<V> reduced(at_least(x, splat<V>(-40)));
     const V scale = reduced.n.power_of_two();
     const V beyond_head = reduced.beyond_head();
+    // 2^n - 1 and 2^n r can cancel, so they meet before anything is rounded.
     const DoubleWord<V> whole = ordered_sum(scale, splat<V>(-1));
     const DoubleWord<V> linear = ordered_sum(whole.high, scale * reduced.head);
     const V result = copysign(linear.high + fma(scale, beyond_head, linear.low + whole.low), x);

@@ -7,7 +7,7 @@
 
 namespace ndb::lanes {
 
-// The angle quarters * pi / 2 + t + t^3 P(t^2), with t at most 1/2 and P from Series.
+// The angle quarters * pi / 2 + t + cubic, kept in parts so that reflecting it rounds nothing.
 template <class V>
 struct Arc {
   V quarters;
@@ -39,8 +39,7 @@ NDB_LANE Arc<V> arcsine(V x) {
   return {select(steep, splat<V>(1), V{}), t, t * square * polynomial<AsinSeries>(square)};
 }
 
-// The angle whose tangent is rise / run, for 0 <= rise <= run with a finite sum or a tangent of
-// zero. Above 1/2 it is measured from pi / 4.
+// atan(rise / run) for 0 <= rise <= 1 <= run. Above 1/2 it is measured from pi / 4.
 template <class V>
 NDB_LANE Arc<V> arctangent(V rise, V run) {
   const auto steep = rise + rise > run;

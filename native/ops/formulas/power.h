@@ -7,38 +7,6 @@
 
 namespace ndb::lanes {
 
-// x^y for positive finite x. It is within half an ULP before its last rounding, so a result that
-// can be represented comes out exact.
-struct PositivePower {
-  struct WidenedSingle {
-    template <class V>
-    NDB_LANE static V apply(V x, V y) {
-      const Factored<V> parts = factor(x);
-      const V s = (parts.significand - 1) / (parts.significand + 1);
-      const V log2 = fma(s, polynomial<ShortLog2Series>(s * s), parts.exponent);
-      const V exponent = at_least(at_most(y * log2, splat<V>(200)), splat<V>(-200));
-      const auto n = Whole<V>::nearest(exponent);
-      const V r = exponent - n.value();
-      return fma(r, polynomial<ShortExp2Series>(r), splat<V>(1)) * n.power_of_two();
-    }
-  };
-
-  template <class V>
-  NDB_LANE static V apply(V x, V y) {
-    if constexpr (kIsDouble<V>) {
-      const DoubleWord<V> exponent = full_product(long_log(factor_widely(x)), y);
-      const ExpReduction<V> reduced(exponent);
-      const V significand = reduced.long_exp_of_r().high;
-      if (!all_exp_normal(exponent.high)) [[unlikely]] {
-        return scale_exponential(significand, reduced.n.value(), exponent.high);
-      }
-      return significand * reduced.n.power_of_two();
-    } else {
-      return in_double<WidenedSingle>(x, y);
-    }
-  }
-};
-
 struct Pow : Formula<2, Typing::counting> {
   static constexpr const char* name = "pow";
   static constexpr const char* refusal = "integers cannot be raised to negative integer powers";
@@ -55,10 +23,7 @@ struct Pow : Formula<2, Typing::counting> {
   template <class V>
   NDB_LANE static V apply(V x, V y) {
     if constexpr (kIsFloat<V>) {
-      if (!any<V>(y != 2)) return x * x;
-      const V size = PositivePower::apply(abs(x), y);
-      const auto ordinary = (x > 0) & (x < infinity<V>()) & (abs(y) < infinity<V>()) & (y != 2);
-      return any<V>(!ordinary) ? with_special_cases(size, x, y) : size;
+      return of_floats(x, y);
     } else {
       uint64_t result = 1;
       auto square = static_cast<uint64_t>(x);
@@ -71,6 +36,26 @@ struct Pow : Formula<2, Typing::counting> {
   }
 
  private:
+  // e^(y ln x) is within half an ULP before its last rounding wherever x^y can be represented, so
+  // such results come out exact.
+  template <class V>
+  NDB_LANE static V of_floats(V x, V y) {
+    Factored<V> parts = factor(x);
+    const bool ordinary = all_ordinary(parts) && !any<V>(y == 2);
+    if (!ordinary) [[unlikely]] {
+      if (!any<V>(y != 2)) return x * x;
+      parts = factor_widely(abs(x));
+    }
+    const DoubleWord<V> exponent = full_product(long_log(parts), y);
+    const ExpReduction<V> reduced(exponent);
+    const V significand = reduced.long_exp_of_r().high;
+    if (!ordinary || !all_exp_normal(exponent.high)) [[unlikely]] {
+      return with_special_cases(scale_exponential(significand, reduced.n.value(), exponent.high), x,
+                                y);
+    }
+    return significand * reduced.n.power_of_two();
+  }
+
   template <class V>
   NDB_LANE static V with_special_cases(V size, V x, V y) {
     const V one = splat<V>(1);

@@ -12,7 +12,8 @@ struct Periodic : Formula<1, Typing::floating> {
   struct Moderate {
     template <class V>
     NDB_LANE static V apply(V size) {
-      return Function::of(reduce_moderate_angle(size));
+      const ReducedAngle<V> angle = reduce_moderate_angle(size);
+      return Function::of(angle.quarters, angle.r);
     }
   };
 
@@ -20,7 +21,8 @@ struct Periodic : Formula<1, Typing::floating> {
     template <class T>
     NDB_LANE static T apply(T size) {
       if (!(size >= kModerateAngle<double> && size < infinity<T>())) return not_a_number<T>();
-      return static_cast<T>(Function::of(reduce_huge_angle(size)));
+      const ReducedAngle<double> angle = reduce_huge_angle(size);
+      return static_cast<T>(Function::of(angle.quarters, angle.r));
     }
   };
 
@@ -68,9 +70,9 @@ struct Sin : Periodic<Sin> {
   static constexpr const char* name = "sin";
   static constexpr bool kOdd = true;
   template <class V>
-  NDB_LANE static V of(ReducedAngle<V> x) {
-    const V value = select(is_odd<V>(x.quarters), cosine(x.r), sine(x.r));
-    return flip_sign(value, as_sign<1, V>(x.quarters));
+  NDB_LANE static V of(UnsignedBits<V> quarters, DoubleWord<V> r) {
+    const V value = select(is_odd<V>(quarters), cosine(r), sine(r));
+    return flip_sign(value, as_sign<1, V>(quarters));
   }
 };
 
@@ -78,8 +80,8 @@ struct Cos : Periodic<Cos> {
   static constexpr const char* name = "cos";
   static constexpr bool kOdd = false;
   template <class V>
-  NDB_LANE static V of(ReducedAngle<V> x) {
-    return Sin::of<V>({x.quarters + 1, x.r});
+  NDB_LANE static V of(UnsignedBits<V> quarters, DoubleWord<V> r) {
+    return Sin::of(quarters + 1, r);
   }
 };
 
@@ -87,10 +89,10 @@ struct Tan : Periodic<Tan> {
   static constexpr const char* name = "tan";
   static constexpr bool kOdd = true;
   template <class V>
-  NDB_LANE static V of(ReducedAngle<V> x) {
-    const auto odd = is_odd<V>(x.quarters);
-    const V sin = sine(x.r);
-    const V cos = cosine(x.r);
+  NDB_LANE static V of(UnsignedBits<V> quarters, DoubleWord<V> r) {
+    const auto odd = is_odd<V>(quarters);
+    const V sin = sine(r);
+    const V cos = cosine(r);
     return select(odd, -cos, sin) / select(odd, sin, cos);
   }
 };

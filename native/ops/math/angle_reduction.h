@@ -55,7 +55,8 @@ NDB_LANE ReducedAngle<double> reduce_huge_angle(double x) {
   const auto third = static_cast<double>(static_cast<int64_t>(rest & 0xffffff));
   DoubleWord<double> fraction = ordered_sum(first * 0x1p-52, second * 0x1p-104);
   fraction.low += third * 0x1p-128;
-  return {nearest, full_product(fraction, {term<HalfPi, 0, double>(), term<HalfPi, 1, double>()})};
+  const DoubleWord<double> r = full_product(fraction, term<HalfPi, 0, double>());
+  return {nearest, {r.high, fma<double>(fraction.high, term<HalfPi, 1, double>(), r.low)}};
 }
 
 }  // namespace ndb::lanes

@@ -41,19 +41,6 @@ struct CothSeries {
   };
 };
 
-// 2^r = 1 + r P(r) for |r| <= 1/2. Only float32 pow uses it, in float64. Error: 2^-28.3 and
-// 2^-28.9.
-struct ShortExp2Series {
-  static constexpr float kSingle[] = {
-      0x1.62e43p-1F, 0x1.ebfbdcp-3F, 0x1.c6af7cp-5F, 0x1.3b2dep-7F, 0x1.5f082ep-10F,
-      0x1.416b5ep-13F,
-  };
-  static constexpr double kDouble[] = {
-      0x1.62e430af28429p-1, 0x1.ebfbdc3d121e2p-3, 0x1.c6aee88c3faap-5, 0x1.3b2d4c48db736p-7,
-      0x1.5f3e552cc1523p-10, 0x1.41fc40c874cf6p-13,
-  };
-};
-
 // log2(e).
 struct Log2OfE {
   static constexpr float kSingle[] = {
@@ -113,18 +100,6 @@ struct LongLogSeries {
   static constexpr double kDouble[] = {
       0x1.9999999999b33p-2, 0x1.2492492457781p-2, 0x1.c71c722def19ep-3, 0x1.745ce9b2b15d4p-3,
       0x1.3b1ef51f166a8p-3, 0x1.0f7f0f495784bp-3, 0x1.0e4ad21909848p-3,
-  };
-};
-
-// The same in base 2, as s P(s^2). Only float32 pow uses it, in float64. Error: 2^-26.2 and
-// 2^-37.8.
-struct ShortLog2Series {
-  static constexpr float kSingle[] = {
-      0x1.715476p+1F, 0x1.ec761cp-1F, 0x1.23d1c8p-1F, 0x1.98fdbp-1F, -0x1.8edf22p+2F,
-  };
-  static constexpr double kDouble[] = {
-      0x1.71547652bee71p+1, 0x1.ec709d1228ee8p-1, 0x1.2777806d877adp-1, 0x1.a58d453495465p-2,
-      0x1.5ced8e204394fp-2,
   };
 };
 

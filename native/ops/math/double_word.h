@@ -51,12 +51,6 @@ NDB_LANE DoubleWord<V> full_product(DoubleWord<V> a, V b) {
   return {product.high, fma(a.low, b, product.low)};
 }
 
-template <class V>
-NDB_LANE DoubleWord<V> full_product(DoubleWord<V> a, DoubleWord<V> b) {
-  const DoubleWord<V> product = full_product(a, b.high);
-  return {product.high, fma(a.high, b.low, product.low)};
-}
-
 // a * b + c where the two cancel, so the product must stay whole even on a processor without FMA.
 template <class V>
 NDB_LANE V cancelling_fma(V a, V b, V c) {
@@ -66,6 +60,13 @@ NDB_LANE V cancelling_fma(V a, V b, V c) {
     const DoubleWord<V> product = full_product(a, b);
     return (product.high + c) + product.low;
   }
+}
+
+// a * b + c, where the product is at most half of c.
+template <class V>
+NDB_LANE DoubleWord<V> ordered_fma(V a, V b, V c) {
+  const V sum = fma(a, b, c);
+  return {sum, cancelling_fma(a, b, c - sum)};
 }
 
 }  // namespace ndb::lanes

@@ -36,7 +36,7 @@ struct ExpReduction {
   // expm1(r) - head, for sums that cannot afford to round r.
   NDB_LANE V beyond_head() const { return fma(r * r, polynomial<ExpSeries>(r), tail); }
 
-  // e^r to within half an ULP before its words are added.
+  // The two words together are within half an ULP of e^r.
   NDB_LANE DoubleWord<V> long_exp_of_r() const {
     const DoubleWord<V> linear = ordered_sum(splat<V>(1), head);
     return ordered_sum(linear.high, linear.low + beyond_head());

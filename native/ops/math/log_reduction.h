@@ -23,7 +23,7 @@ struct LogReduction {
   NDB_LANE static LogReduction of_one_plus(V x, V x_low = splat<V>(-0.0)) {
     const V sum = x + 1;
     LogReduction reduced(factor(sum));
-    reduced.deficit -= (x - (sum - 1) + x_low) / sum;
+    reduced.deficit = reduced.deficit - (x - (sum - 1) + x_low) / sum;
     return reduced;
   }
 
@@ -39,27 +39,25 @@ struct LogReduction {
   }
 };
 
-// ln x to about eleven bits more than V holds.
+// ln x to about ten bits more than V holds, which is what x^y loses when y ln x is largest.
 template <class V>
 NDB_LANE DoubleWord<V> long_log(Factored<V> x) {
   const V f = x.significand - 1;
   const V s = f / (x.significand + 1);
-  const V twice = s + s;
   const DoubleWord<V> square = full_product(s, s);
+  const DoubleWord<V> cube = full_product(square, s);
+  const DoubleWord<V> series =
+      ordered_fma(square.high, polynomial<LongLogSeries>(square.high), term<TwoThirds, 0, V>());
+  const DoubleWord<V> linear = ordered_sum(x.exponent * term<Ln2, 0, V>(), s + s);
+  const DoubleWord<V> sum = ordered_fma(cube.high, series.high, linear.high);
 
   // What rounding s took from the logarithm is the division's remainder over 1 + s.
-  const V remainder = cancelling_fma(-s, f, f - twice);
+  const V remainder = cancelling_fma(-s, f, f - (s + s));
   const V lost = fma(-s, remainder, remainder);
-
-  const V higher = square.high * polynomial<LongLogSeries>(square.high);
-  DoubleWord<V> series = ordered_sum(term<TwoThirds, 0, V>(), higher);
-  series.low += term<TwoThirds, 1, V>();
-  const DoubleWord<V> cubic = full_product(full_product(square, s), series);
-
-  const DoubleWord<V> linear = ordered_sum(x.exponent * term<Ln2, 0, V>(), twice);
-  const DoubleWord<V> sum = ordered_sum(linear.high, cubic.high);
-  const V small = fma(x.exponent, term<Ln2, 1, V>(), fma(lost, square.high, lost));
-  return {sum.high, sum.low + (cubic.low + (linear.low + small))};
+  V low = fma(x.exponent, term<Ln2, 1, V>(), fma(lost, square.high, lost) + linear.low);
+  low = fma(cube.low, series.high, low);
+  low = fma(cube.high, series.low + term<TwoThirds, 1, V>(), low);
+  return {sum.high, sum.low + low};
 }
 
 }  // namespace ndb::lanes
