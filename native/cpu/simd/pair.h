@@ -1,6 +1,5 @@
 // Two vectors that act as one lane type. A long formula is a chain of dependent instructions, which
-// leaves the processor mostly waiting; on a pair it becomes interleaved chains. The bits are the
-// same.
+// leaves the processor mostly waiting; on a pair it becomes interleaved chains, with equal bits.
 #pragma once
 
 #include <type_traits>

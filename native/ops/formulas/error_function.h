@@ -14,8 +14,8 @@ struct GaussianTail {
   NDB_LANE static V times(V factor, V x) {
     const DoubleWord<V> exponent = full_product(x, x * splat<V>(-1.0 / Spread));
     const ExpReduction<V> reduced(exponent);
-    const V slope = term<Slope, 0, V>() - polynomial<Numerator>(x) / polynomial<Denominator>(x);
-    const V quotient = factor / fma(x, slope, splat<V>(Spread));
+    const V fraction = polynomial<Numerator>(x) / polynomial<Denominator>(x);
+    const V quotient = factor / fma(x, term<Slope, 0, V>(), fma(-x, fraction, splat<V>(Spread)));
     const V significand = fma(quotient, reduced.expm1_of_r(), quotient);
     if (!all_exp_normal(exponent.high)) [[unlikely]] {
       return select(is_nan(x), x, scale_exponential(significand, reduced.n.value(), exponent.high));

@@ -12,7 +12,7 @@ struct Exp : Formula<1, Typing::floating> {
   template <class V>
   NDB_LANE static V apply(V x) {
     const ExpReduction<V> reduced(x);
-    const V significand = reduced.expm1_of_r() + 1;
+    const V significand = 1 + (reduced.head + reduced.beyond_head());
     if (!all_exp_normal(x)) [[unlikely]] {
       return select(is_nan(x), x, scale_exponential(significand, reduced.n.value(), x));
     }

@@ -50,8 +50,8 @@ struct Pow : Formula<2, Typing::counting> {
     const ExpReduction<V> reduced(exponent);
     const V significand = reduced.long_exp_of_r().high;
     if (!ordinary || !all_exp_normal(exponent.high)) [[unlikely]] {
-      return with_special_cases(scale_exponential(significand, reduced.n.value(), exponent.high), x,
-                                y);
+      const V size = scale_exponential(significand, reduced.n.value(), exponent.high);
+      return with_special_cases(size, x, y);
     }
     return significand * reduced.n.power_of_two();
   }

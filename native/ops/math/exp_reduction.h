@@ -25,7 +25,7 @@ struct ExpReduction {
       : n(Whole<V>::nearest_product(x, term<Log2OfE, 0, V>())),
         head(fma(n.value(), -term<Ln2, 0, V>(), x)),
         tail(n.value() * -term<Ln2, 1, V>()),
-        r(fma(n.value(), -term<Ln2, 1, V>(), head)) {}
+        r(head + tail) {}
 
   NDB_LANE explicit ExpReduction(DoubleWord<V> x) : ExpReduction(x.high) {
     tail = fma(n.value(), -term<Ln2, 1, V>(), x.low);
