@@ -12,6 +12,17 @@ from textwrap import wrap
 from mpmath import mp, mpf
 
 HEADER = Path(__file__).parent.parent / "native/ops/math/coefficients.h"
+PREAMBLE = """\
+// Written by tools/fit_polynomials.py. Polynomials list their lowest term first, and
+// constants their largest part. Errors are relative to the whole function, for float32
+// and float64.
+#pragma once
+
+#include <cstdint>
+
+// clang-format off
+namespace ndb::lanes {
+"""
 SIGNIFICANT_BITS = (24, 53)
 GRID_POINTS = 600
 mp.prec = 320
@@ -292,10 +303,7 @@ def error_functions() -> Iterator[str]:
 
 def main() -> None:
     sections = [
-        "// Written by tools/fit_polynomials.py. Polynomials list their lowest term first, and\n"
-        "// constants their largest part. Errors are relative to the whole function, for float32\n"
-        "// and float64.\n"
-        "#pragma once\n\n#include <cstdint>\n\n// clang-format off\nnamespace ndb::lanes {\n",
+        PREAMBLE,
         *exponentials(),
         *logarithms(),
         *circular(),
