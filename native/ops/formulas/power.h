@@ -78,7 +78,8 @@ struct Rsqrt : Formula<1, Typing::floating> {
   static constexpr const char* name = "rsqrt";
   template <class V>
   NDB_LANE static V apply(V x) {
-    return 1 / sqrt(x);
+    // Processors differ on the sign of the NaN that sqrt makes.
+    return select(x < 0, not_a_number<V>(), 1 / sqrt(x));
   }
 };
 
