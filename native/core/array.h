@@ -1,0 +1,59 @@
+// A strided view, and an array, which is a view that keeps its memory alive.
+#pragma once
+
+#include <memory>
+
+#include "core/buffer.h"
+#include "core/shape.h"
+
+namespace ndb {
+
+struct View {
+  std::byte* data;  // the element whose indices are all zero
+  DType dtype;
+  Dims shape;
+  Dims strides;
+
+  int rank() const { return shape.size(); }
+  int64_t count() const { return shape.product(); }
+  Type type() const { return {dtype, shape}; }
+  bool is_row_major() const { return ndb::is_row_major(shape, strides); }
+  std::byte* at(int64_t offset) const { return data + offset * size_of(dtype); }
+  template <class T>
+  T* as() const {
+    return reinterpret_cast<T*>(data);
+  }
+
+  View permuted(const Dims& axes) const {
+    return {data, dtype, ndb::permuted(shape, axes), ndb::permuted(strides, axes)};
+  }
+  View broadcast(const Dims& target) const {
+    return {data, dtype, target, broadcast_strides(shape, strides, target)};
+  }
+  // `length` positions along one axis, from `start`.
+  View narrowed(int axis, int64_t start, int64_t length) const {
+    View part = *this;
+    part.data = at(start * strides[axis]);
+    part.shape[axis] = length;
+    return part;
+  }
+  // The same view with `axis` moved behind the others.
+  View with_axis_last(int axis) const;
+};
+
+// Whether the two might share an element. It compares address ranges, so it errs towards yes.
+bool may_overlap(const View& a, const View& b);
+
+// Whether two different indices might reach the same element.
+bool may_overlap_itself(const View& view);
+
+struct Array : View {
+  std::shared_ptr<Buffer> buffer;
+  bool writable = true;
+
+  Device device() const { return buffer->device(); }
+  // Another view of this array's memory.
+  Array viewed(const View& view) const { return {view, buffer, writable}; }
+};
+
+}  // namespace ndb

@@ -1,0 +1,32 @@
+#include "core/buffer.h"
+
+#include <atomic>
+
+namespace ndb {
+namespace {
+
+std::atomic<int64_t> bytes_in_buffers{0};
+std::atomic<uint64_t> last_epoch{0};
+thread_local uint64_t current_epoch = 0;
+
+}  // namespace
+
+Buffer::Buffer(Device device, std::byte* data, int64_t bytes, Release release)
+    : device_(device),
+      data_(data),
+      bytes_(bytes),
+      epoch_(current_epoch),
+      release_(std::move(release)) {
+  bytes_in_buffers.fetch_add(bytes_, std::memory_order_relaxed);
+}
+
+Buffer::~Buffer() {
+  bytes_in_buffers.fetch_sub(bytes_, std::memory_order_relaxed);
+  if (release_) release_();
+}
+
+uint64_t mark_epoch() { return current_epoch = ++last_epoch; }
+
+int64_t live_bytes() { return bytes_in_buffers.load(); }
+
+}  // namespace ndb

@@ -1,0 +1,69 @@
+// Element types and how they promote.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+
+namespace ndb {
+
+// In the order of the ABI's NDB_BOOL to NDB_FLOAT64.
+enum class DType : uint8_t {
+  boolean,
+  int8,
+  int16,
+  int32,
+  int64,
+  uint8,
+  uint16,
+  uint32,
+  uint64,
+  float32,
+  float64,
+};
+constexpr int kDTypeCount = 11;
+
+using ElementTypes = std::tuple<bool, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t,
+                                uint32_t, uint64_t, float, double>;
+
+constexpr int index_of(DType dtype) { return static_cast<int>(dtype); }
+constexpr bool is_float(DType dtype) { return dtype >= DType::float32; }
+constexpr bool is_signed_integer(DType dtype) {
+  return dtype >= DType::int8 && dtype <= DType::int64;
+}
+constexpr bool is_unsigned_integer(DType dtype) {
+  return dtype >= DType::uint8 && dtype <= DType::uint64;
+}
+constexpr bool is_integer(DType dtype) { return dtype != DType::boolean && !is_float(dtype); }
+
+constexpr int64_t size_of(DType dtype) {
+  constexpr std::array<int8_t, kDTypeCount> kSizes{1, 1, 2, 4, 8, 1, 2, 4, 8, 4, 8};
+  return kSizes[index_of(dtype)];
+}
+
+// Calls `body` with a zero of the dtype's C++ type.
+template <int Index = 0, class Body>
+decltype(auto) with_element_type(DType dtype, const Body& body) {
+  if constexpr (Index + 1 < kDTypeCount) {
+    if (index_of(dtype) != Index) return with_element_type<Index + 1>(dtype, body);
+  }
+  return body(std::tuple_element_t<Index, ElementTypes>{});
+}
+
+// As with_element_type, for a dtype known to be a float.
+template <class Body>
+decltype(auto) with_float_type(DType dtype, const Body& body) {
+  return with_element_type<index_of(DType::float32)>(dtype, body);
+}
+
+std::string_view to_text(DType dtype);
+std::optional<DType> dtype_named(std::string_view name);
+DType dtype_numbered(int64_t number);
+
+// The narrowest dtype that holds both, by NumPy's rules.
+DType promote(DType a, DType b);
+
+}  // namespace ndb

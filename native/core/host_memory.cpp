@@ -1,0 +1,162 @@
+#include "core/host_memory.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <bit>
+#include <cstdlib>
+#include <vector>
+
+#include "core/machine.h"
+#include "core/process_lock.h"
+#include "core/shape.h"
+
+namespace ndb {
+namespace {
+
+// Below this malloc recycles memory by itself. Lower wastes pages; higher meets malloc's own mmap.
+constexpr int64_t kSmallestMapped = int64_t{1} << 16;
+constexpr int64_t kHugePage = int64_t{1} << 21;
+constexpr int64_t kLargestDefaultCache = int64_t{1} << 29;
+// Keeps the search short.
+constexpr size_t kMostCachedBlocks = 256;
+
+struct Block {
+  std::byte* data;
+  int64_t bytes;
+};
+
+// Eight sizes per doubling: similar requests share blocks, and at most an eighth goes unused.
+int64_t size_class(int64_t bytes) {
+  static const int64_t page = sysconf(_SC_PAGESIZE);
+  const auto doubling = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)));
+  return round_up(bytes, std::max(page, std::min(doubling / 8, 32 * kHugePage)));
+}
+
+std::byte* map(int64_t bytes) {
+  // Huge pages need an aligned address, so map one more and trim.
+  const int64_t slack = bytes >= kHugePage ? kHugePage : 0;
+  void* mapped =
+      mmap(nullptr, bytes + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) return nullptr;
+  auto* data = static_cast<std::byte*>(mapped);
+  if (slack == 0) return data;
+  const auto address = reinterpret_cast<intptr_t>(data);
+  const int64_t head = round_up(address, kHugePage) - address;
+  if (head > 0) munmap(data, head);
+  munmap(data + head + bytes, slack - head);
+#ifdef MADV_HUGEPAGE
+  madvise(data + head, bytes, MADV_HUGEPAGE);
+#endif
+  return data + head;
+}
+
+class BlockCache {
+ public:
+  BlockCache() { blocks_.reserve(kMostCachedBlocks + 1); }
+
+  std::byte* take(int64_t bytes) {
+    const std::scoped_lock lock(process_mutex);
+    const auto found = std::find_if(blocks_.rbegin(), blocks_.rend(),
+                                    [&](const Block& block) { return block.bytes == bytes; });
+    if (found == blocks_.rend()) return nullptr;
+    std::byte* data = found->data;
+    blocks_.erase(std::next(found).base());
+    total_ -= bytes;
+    return data;
+  }
+
+  void give(Block block) {
+    std::unique_lock lock(process_mutex);
+    if (block.bytes > limit_ || blocks_.size() == blocks_.capacity()) {
+      lock.unlock();
+      munmap(block.data, block.bytes);
+      return;
+    }
+    blocks_.push_back(block);
+    total_ += block.bytes;
+    shrink(lock, limit_);
+  }
+
+  void clear() {
+    std::unique_lock lock(process_mutex);
+    shrink(lock, 0);
+  }
+
+  void set_limit(int64_t bytes) {
+    std::unique_lock lock(process_mutex);
+    limit_ = bytes;
+    shrink(lock, bytes);
+  }
+
+  int64_t total() const {
+    const std::scoped_lock lock(process_mutex);
+    return total_;
+  }
+
+ private:
+  void shrink(std::unique_lock<std::mutex>& lock, int64_t bytes) {
+    while (total_ > bytes || blocks_.size() > kMostCachedBlocks) {
+      const Block oldest = blocks_.front();
+      blocks_.erase(blocks_.begin());
+      total_ -= oldest.bytes;
+      lock.unlock();
+      munmap(oldest.data, oldest.bytes);
+      lock.lock();
+    }
+  }
+
+  std::vector<Block> blocks_;  // oldest first
+  int64_t total_ = 0;
+  int64_t limit_ = std::min(kLargestDefaultCache, usable_memory() / 8);
+};
+
+// Never destroyed: other threads may still free arrays while the process exits.
+BlockCache* const cache = new BlockCache;
+
+[[noreturn]] void fail_to_allocate(int64_t bytes) {
+  fail(NDB_OUT_OF_MEMORY, "cannot allocate ", bytes, " bytes");
+}
+
+std::byte* aligned(void* memory) {
+  const auto address = reinterpret_cast<intptr_t>(memory);
+  return static_cast<std::byte*>(memory) + (round_up(address, kAlignment) - address);
+}
+
+}  // namespace
+
+std::shared_ptr<Buffer> allocate_host(int64_t bytes) {
+  if (bytes < kSmallestMapped) {
+    // Aligned by hand, because aligned_alloc bypasses malloc's per-thread cache.
+    void* memory = std::malloc(bytes + kAlignment);
+    if (memory == nullptr) fail_to_allocate(bytes);
+    return std::make_shared<Buffer>(Device::cpu, aligned(memory), bytes,
+                                    [memory] { std::free(memory); });
+  }
+  // The system might promise such a block, and then kill the process for touching it.
+  if (bytes > usable_memory()) fail_to_allocate(bytes);
+  Block block{nullptr, size_class(bytes)};
+  block.data = cache->take(block.bytes);
+  if (block.data == nullptr) block.data = map(block.bytes);
+  if (block.data == nullptr) {
+    cache->clear();
+    block.data = map(block.bytes);
+  }
+  if (block.data == nullptr) fail_to_allocate(bytes);
+  return std::make_shared<Buffer>(Device::cpu, block.data, bytes, [block] { cache->give(block); });
+}
+
+int64_t cached_bytes() { return cache->total(); }
+
+void set_cache_limit(int64_t bytes) {
+  require(bytes >= 0, "the cache limit cannot be negative, got ", bytes);
+  cache->set_limit(bytes);
+}
+
+std::byte* thread_scratch(int64_t bytes) {
+  thread_local std::vector<std::byte> scratch;
+  if (std::ssize(scratch) < bytes + kAlignment) scratch.assign(bytes + kAlignment, std::byte{});
+  return aligned(scratch.data());
+}
+
+}  // namespace ndb

@@ -1,0 +1,23 @@
+// Host memory. Large blocks are reused through a bounded cache, because faulting in fresh pages
+// costs more than most ops that would fill them.
+#pragma once
+
+#include <memory>
+
+#include "core/buffer.h"
+
+namespace ndb {
+
+constexpr int64_t kAlignment = 64;
+
+std::shared_ptr<Buffer> allocate_host(int64_t bytes);
+
+int64_t cached_bytes();
+
+// The least recently freed blocks go back to the system until the cache fits.
+void set_cache_limit(int64_t bytes);
+
+// Memory for one task on this thread, valid until the thread's next call.
+std::byte* thread_scratch(int64_t bytes);
+
+}  // namespace ndb

@@ -1,0 +1,50 @@
+// One pool for the process. The caller always works too, so a job never waits for a thread to wake.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+namespace ndb {
+
+constexpr int kMaxThreads = 1024;
+
+int thread_count();
+void set_thread_count(int64_t count);
+
+struct Task {
+  const void* body;
+  void (*run)(const void* body, int64_t index);
+};
+
+// Runs the task for each index below `count`, and rethrows the first exception. While the pool
+// serves another caller, or from inside a task, all of it runs on the calling thread.
+void run_tasks(int64_t count, Task task);
+
+template <class Body>
+void parallel_for(int64_t count, const Body& body) {
+  run_tasks(count, {&body, [](const void* erased, int64_t index) {
+                      (*static_cast<const Body*>(erased))(index);
+                    }});
+}
+
+// About how many simple operations repay handing work to another thread. Lower spends the gain on
+// synchronisation; higher leaves cores idle on mid-sized arrays.
+constexpr int64_t kTaskWork = 16384;
+
+// Calls body(begin, end) over ranges that cover `count` items, each costing `work_per_item`.
+template <class Body>
+void parallel_ranges(int64_t count, int64_t work_per_item, const Body& body) {
+  const int64_t least = std::max<int64_t>(kTaskWork / std::max<int64_t>(work_per_item, 1), 1);
+  if (count < 2 * least) {
+    if (count > 0) body(0, count);
+    return;
+  }
+  // Several ranges per thread, so that a thread that lost its core delays little.
+  const int64_t ranges = std::min<int64_t>(count / least, int64_t{16} * thread_count());
+  const auto start = [&](int64_t range) {
+    return range * (count / ranges) + std::min(range, count % ranges);
+  };
+  parallel_for(ranges, [&](int64_t range) { body(start(range), start(range + 1)); });
+}
+
+}  // namespace ndb

@@ -1,0 +1,47 @@
+// Reading the line-based text of attributes, programs and manifests. None of it uses the locale.
+#pragma once
+
+#include <charconv>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/error.h"
+
+namespace ndb {
+
+using Words = std::vector<std::string_view>;
+
+// The non-empty pieces between separators.
+Words split(std::string_view text, char separator);
+
+// Text from a caller or a file, made safe and short enough for a message.
+std::string quoted(std::string_view text);
+
+// Undoes percent-encoding, which lets any name be one word.
+std::string unescaped(std::string_view word);
+
+template <class Number>
+std::optional<Number> parse_number(std::string_view word) {
+  Number number{};
+  const char* const end = word.data() + word.size();
+  const auto [stop, error] = std::from_chars(
+      word.data(), end, number);  // NOLINT(bugprone-suspicious-stringview-data-usage)
+  if (error != std::errc{} || stop != end) return std::nullopt;
+  return number;
+}
+
+template <class Number>
+Number number_in(std::string_view word) {
+  const std::optional<Number> number = parse_number<Number>(word);
+  if (!number) fail(NDB_INVALID_VALUE, quoted(word), " is not a valid number here");
+  return *number;
+}
+
+// Passes each line's words to `read`, and puts `source` and the line number before any error.
+void read_lines(std::string_view text, std::string_view source,
+                const std::function<void(const Words&)>& read);
+
+}  // namespace ndb

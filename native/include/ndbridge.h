@@ -1,0 +1,270 @@
+/* The C ABI of ndbridge.
+ *
+ * Errors. A function returns a status, or a pointer that is NULL on failure. Either way
+ * ndb_last_status and ndb_last_message then describe the calling thread's failure. Nothing aborts
+ * or prints.
+ *
+ * Handles. Arrays, programs and models are reference-counted. A returned handle belongs to the
+ * caller, who releases it; an argument is only borrowed. Any thread may use any handle.
+ *
+ * Sizes and strides count elements, unless a name says bytes. Text is UTF-8.
+ */
+#ifndef NDBRIDGE_H
+#define NDBRIDGE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/* ---- Errors ---- */
+
+typedef int32_t ndb_status;
+enum {
+  NDB_OK,
+  NDB_INVALID_VALUE,
+  NDB_INVALID_TYPE,
+  NDB_INDEX_OUT_OF_RANGE,
+  NDB_AXIS_OUT_OF_RANGE,
+  NDB_OVERFLOW,
+  NDB_OUT_OF_MEMORY,
+  NDB_INTERNAL_ERROR
+};
+
+ndb_status ndb_last_status(void);
+/* Valid until this thread's next failure. */
+const char* ndb_last_message(void);
+
+/* ---- The process ---- */
+
+typedef struct {
+  const char* isa;            /* the instruction set in use */
+  const char* available_isas; /* those this processor can run, separated by spaces */
+  int64_t threads;
+  int64_t live_bytes;   /* in arrays and programs */
+  int64_t cached_bytes; /* freed, and kept for reuse */
+} ndb_runtime_info;
+
+/* Fails if NDBRIDGE_ISA or NDBRIDGE_NUM_THREADS is invalid. */
+ndb_status ndb_runtime_describe(ndb_runtime_info* info);
+ndb_status ndb_set_threads(int64_t count);
+ndb_status ndb_set_cache_limit(int64_t bytes);
+/* Stamps the memory that this thread allocates from now on with a new number. */
+ndb_status ndb_mark_epoch(uint64_t* epoch);
+
+/* ---- Arrays ---- */
+
+typedef int32_t ndb_dtype;
+enum {
+  NDB_NO_DTYPE = -1,
+  NDB_BOOL,
+  NDB_INT8,
+  NDB_INT16,
+  NDB_INT32,
+  NDB_INT64,
+  NDB_UINT8,
+  NDB_UINT16,
+  NDB_UINT32,
+  NDB_UINT64,
+  NDB_FLOAT32,
+  NDB_FLOAT64
+};
+
+typedef int32_t ndb_device;
+enum { NDB_CPU };
+
+enum { NDB_MAX_RANK = 32 };
+
+typedef struct ndb_array ndb_array;
+
+typedef struct {
+  void* data; /* the element whose indices are all zero */
+  ndb_dtype dtype;
+  int32_t rank;
+  const int64_t* shape;
+  const int64_t* strides; /* may be zero or negative */
+  bool writable;
+} ndb_view;
+
+typedef struct {
+  ndb_view view; /* valid while the array lives */
+  ndb_device device;
+  bool shared;    /* another array views the same memory */
+  uint64_t epoch; /* see ndb_mark_epoch; 0 for borrowed memory */
+} ndb_array_info;
+
+/* Row-major and uninitialised. */
+ndb_array* ndb_array_empty(ndb_dtype dtype, const int64_t* shape, int64_t rank, ndb_device device);
+
+/* Borrows host memory, which must be aligned to its element size. NULL strides mean row-major.
+ * `release`, unless NULL, is called once with `owner`, on any thread, when no array needs the
+ * memory any more, or before this function fails. */
+ndb_array* ndb_array_borrow(const ndb_view* view, void (*release)(void*), void* owner);
+
+/* A read-only array of the present values, which no later write can change. Snapshots with equal
+ * contents share memory. */
+ndb_array* ndb_array_snapshot(const ndb_array* array);
+
+ndb_status ndb_array_describe(const ndb_array* array, ndb_array_info* info);
+void ndb_array_retain(ndb_array* array);
+void ndb_array_release(ndb_array* array);
+
+/* ---- Stored arrays ---- */
+
+/* Copies row-major elements whose `encoding` is a NumPy type string, such as "<f4" or ">i2", or
+ * "<bf2" for bfloat16. The 16-bit floats widen exactly to float32. */
+ndb_array* ndb_array_decode(const char* encoding, const int64_t* shape, int64_t rank,
+                            const void* data, int64_t bytes);
+
+/* Reads the contents of a .npy file. */
+ndb_array* ndb_npy_read(const void* data, int64_t bytes);
+
+/* The bytes, as a uint8 array, that precede the array's row-major elements in a .npy file. */
+ndb_array* ndb_npy_header(const ndb_array* array);
+
+/* ---- Ops ---- */
+
+typedef int32_t ndb_op;
+
+typedef struct {
+  const char* name;
+  int32_t arity; /* of an elementwise formula, or 0 for any other op */
+  bool is_view;
+} ndb_op_info;
+
+/* Ops are numbered from 0. The numbers may change between releases; the names do not. */
+int32_t ndb_op_count(void);
+ndb_status ndb_op_describe(ndb_op op, ndb_op_info* info);
+
+enum {
+  NDB_OPERAND_ARRAY,
+  NDB_OPERAND_BOOL,     /* in `integer` */
+  NDB_OPERAND_SIGNED,   /* in `integer` */
+  NDB_OPERAND_UNSIGNED, /* the bits of `integer` */
+  NDB_OPERAND_HUGE,     /* an integer past 64 bits, as the nearest double in `real` */
+  NDB_OPERAND_REAL,     /* in `real` */
+  NDB_OPERAND_TYPE      /* only a dtype and shape, for ndb_op_infer */
+};
+
+typedef struct {
+  int32_t kind;
+  /* A number with a dtype promotes as an array does. With NDB_NO_DTYPE it takes the others'. */
+  ndb_dtype dtype;
+  const ndb_array* array;
+  int64_t integer;
+  double real;
+  const int64_t* shape;
+  int64_t rank;
+} ndb_operand;
+
+typedef struct {
+  ndb_dtype dtype;
+  int32_t rank;
+  int64_t shape[NDB_MAX_RANK];
+} ndb_type;
+
+/* Runs an op. `attributes` holds lists of integers, as in "axes=0,2 dtype=float32", or is NULL.
+ * With `out`, the result is written there, and a new reference to `out` is returned; operands may
+ * overlap it, and its dtype must hold the result's. */
+ndb_array* ndb_op_run(ndb_op op, const char* attributes, const ndb_operand* operands, int64_t count,
+                      ndb_array* out);
+
+/* Gives the type of the result without running the op, and for each operand the dtype that it
+ * would be converted to. It refuses what ndb_op_run would, with `out` standing for the array. */
+ndb_status ndb_op_infer(ndb_op op, const char* attributes, const ndb_operand* operands,
+                        int64_t count, const ndb_type* out, ndb_type* result,
+                        ndb_dtype* operand_dtypes);
+
+/* Short forms of ndb_op_run, which save a binding the cost of filling structs. */
+ndb_array* ndb_op_unary(ndb_op op, const ndb_array* x);
+ndb_array* ndb_op_binary(ndb_op op, const ndb_array* a, const ndb_array* b);
+ndb_array* ndb_op_binary_real(ndb_op op, const ndb_array* array, double number, bool number_first);
+ndb_array* ndb_op_binary_integer(ndb_op op, const ndb_array* array, int64_t number,
+                                 bool number_first);
+
+/* ---- Programs ---- */
+
+typedef struct ndb_program ndb_program;
+
+typedef struct {
+  int64_t inputs;
+  int64_t outputs;
+  int64_t kernels;       /* launched by one run, after fusion */
+  int64_t scratch_bytes; /* needed by one run, besides its outputs */
+} ndb_program_info;
+
+/* Parses, checks and plans a program's text. `constants` follow the order of its `constant`
+ * lines; their values are taken now. */
+ndb_program* ndb_program_build(const char* text, const ndb_array* const* constants, int64_t count);
+
+/* Fills `outputs` with new arrays. Any number of threads may run one program at once. */
+ndb_status ndb_program_run(const ndb_program* program, const ndb_array* const* inputs,
+                           int64_t input_count, ndb_array** outputs, int64_t output_count);
+
+ndb_status ndb_program_describe(const ndb_program* program, ndb_program_info* info);
+void ndb_program_retain(ndb_program* program);
+void ndb_program_release(ndb_program* program);
+
+/* ---- Models: the entries of a .ndb file, loaded in one dtype ---- */
+
+typedef struct ndb_model ndb_model;
+
+typedef struct {
+  const char* name;
+  const char* layout; /* such as "NCHW", or empty */
+  ndb_type type;      /* -1 for a length that is free or differs between programs */
+} ndb_port;
+
+typedef struct {
+  ndb_dtype dtype;
+  int64_t input_count;
+  int64_t output_count;
+  int64_t label_count;
+  const ndb_port* inputs;
+  const ndb_port* outputs;
+  const char* const* labels;
+  bool has_preprocessing;
+} ndb_model_info;
+
+/* Starts loading, in the model's own dtype for NDB_NO_DTYPE. One thread then supplies each entry
+ * that ndb_model_wanted names, until it names none. */
+ndb_model* ndb_model_begin(ndb_dtype dtype);
+/* The next entry's name, valid until it is supplied, or "" once the model is ready. */
+const char* ndb_model_wanted(const ndb_model* model);
+ndb_status ndb_model_supply(ndb_model* model, const void* data, int64_t bytes);
+/* Supplies a .npy entry as the array that it would hold. */
+ndb_status ndb_model_supply_array(ndb_model* model, const ndb_array* array);
+
+/* The pointers in `info` are valid while the model lives. */
+ndb_status ndb_model_describe(const ndb_model* model, ndb_model_info* info);
+
+/* Converts the inputs to the model's dtype, picks programs by shape and fills `outputs`. */
+ndb_status ndb_model_run(const ndb_model* model, const ndb_array* const* inputs,
+                         int64_t input_count, ndb_array** outputs, int64_t output_count);
+
+/* Turns uint8 RGB pixels of shape (height, width, 3) into one sample, with no sample axis. */
+ndb_array* ndb_model_preprocess(const ndb_model* model, const ndb_array* pixels);
+
+/* Runs a batch, and gives each sample's `top_k` best classes, best first, as int64 indices and
+ * probabilities of shape (samples, top_k). A larger `top_k` than there are classes gives all. */
+ndb_status ndb_model_classify(const ndb_model* model, const ndb_array* batch, int64_t top_k,
+                              ndb_array** indices, ndb_array** probabilities);
+
+void ndb_model_retain(ndb_model* model);
+void ndb_model_release(ndb_model* model);
+
+/* ---- Images ---- */
+
+/* Resizes uint8 pixels of shape (height, width, channels) exactly as Pillow does. `filter` is
+ * "nearest", "box", "bilinear", "hamming", "bicubic" or "lanczos". */
+ndb_array* ndb_image_resize(const ndb_array* pixels, int64_t height, int64_t width,
+                            const char* filter);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif
