@@ -22,6 +22,11 @@ enum class Typing : uint8_t {
   selection,   // the first operand becomes bool; the others promote
 };
 
+// The formulas of these rules take several times as long as an addition.
+constexpr bool is_costly(Typing rule) {
+  return rule == Typing::floating || rule == Typing::counting;
+}
+
 constexpr int kMaxArity = 4;
 
 template <int Arity, Typing Rule>

@@ -1,0 +1,50 @@
+// Ops that build a new array out of pieces, with no arithmetic on them.
+#include "ops/rules.h"
+
+namespace ndb {
+namespace {
+
+Type iota_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand> /*operands*/) {
+  return {DType::int64, {attributes.number("count")}};
+}
+
+Type concat_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand> operands) {
+  Dims shape = operands[0].shape;
+  require(!shape.empty(), "arrays without axes cannot be joined");
+  const int axis = normalize_axis(attributes.number("axis"), shape.size());
+  for (const Operand& operand : operands.subspan(1)) {
+    Dims across = operand.shape;
+    if (across.size() == shape.size()) across[axis] = shape[axis];
+    require(across == shape, "shapes ", operands[0].shape, " and ", operand.shape,
+            " differ along more than axis ", axis);
+    shape[axis] += operand.shape[axis];
+    check_shape(shape);
+  }
+  return {read_all_as(operands, common_dtype(operands)), shape};
+}
+
+// The first operand with a slice of it replaced by the second: assignment as a pure op.
+Type update_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand> operands) {
+  const Dims slice = sliced_shape(attributes, operands[0].shape);
+  require(broadcasts_to(operands[1].shape, slice), "cannot write values of shape ",
+          operands[1].shape, " to a slice of shape ", slice);
+  return {read_all_as(operands, operands[0].dtype), operands[0].shape};
+}
+
+}  // namespace
+
+std::vector<Op> assembly_ops() {
+  return {
+      {.name = "iota", .fewest_operands = 0, .attributes = "count", .rule = iota_rule},
+      {.name = "concat",
+       .most_operands = Op::kAnyNumber,
+       .attributes = "axis",
+       .rule = concat_rule},
+      {.name = "update",
+       .fewest_operands = 2,
+       .attributes = "start step count",
+       .rule = update_rule},
+  };
+}
+
+}  // namespace ndb

@@ -1,0 +1,65 @@
+// What a device provides. Eager calls and programs both reach kernels through this and nothing
+// else.
+#pragma once
+
+#include <array>
+
+#include "ops/op.h"
+
+namespace ndb {
+
+// One elementwise op in a chain. Values are numbered: first the chain's inputs, then its links.
+struct Link {
+  const Op* op;
+  DType dtype;  // of its result
+  std::array<int, kMaxArity> operands;
+};
+
+// Elementwise ops done in one pass. The inputs broadcast to the output, which takes the last link.
+// An input may be the output itself, but must not otherwise overlap it.
+struct Chain {
+  std::span<const Link> links;
+  std::span<const View> inputs;
+  const View& output;
+};
+
+// Work that a matmul or a convolution does on each result before storing it.
+struct Epilogue {
+  static constexpr int kMostAddends = 2;  // a convolution's bias counts as one
+
+  std::span<const View> addends;  // added in order; each broadcasts to the output
+  bool rectify = false;           // then maximum(x, 0)
+};
+
+// Any other op. Its rule has passed, and the inputs have the dtypes that it asked for. The output
+// is not empty, has the op's own layout and overlaps no input.
+struct Call {
+  const Op& op;
+  const Attributes& attributes;
+  std::span<const View> inputs;
+  const View& output;
+  // What `pack` made of inputs[1], whose own data is then absent.
+  const View* packed = nullptr;
+  Epilogue epilogue = {};
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual std::shared_ptr<Buffer> allocate(int64_t bytes) = 0;
+  virtual void run(const Chain& chain) = 0;
+  virtual void run(const Call& call) = 0;
+
+  virtual bool takes_epilogue(const Op& op, DType dtype) = 0;
+
+  // Names the form in which `op` would rather have a constant second operand of this type, or
+  // gives nothing. Equal names for equal constants mean equal results from `pack`.
+  virtual std::optional<std::string> packing(const Op& op, const Attributes& attributes,
+                                             const Type& weights) = 0;
+  virtual Array pack(const Op& op, const Attributes& attributes, const View& weights) = 0;
+};
+
+Backend& backend_for(Device device);
+
+}  // namespace ndb

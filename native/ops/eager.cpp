@@ -1,0 +1,180 @@
+#include "ops/eager.h"
+
+#include <memory_resource>
+
+namespace ndb {
+namespace {
+
+const Dims kNoAxes;
+
+// One call's operands, typed by the op's rule. The lists live on the stack unless they are long.
+class Invocation {
+ public:
+  Invocation(const Op& op, const Attributes& attributes, std::span<const Argument> arguments,
+             const Type* out)
+      : op_(op), attributes_(attributes) {
+    operands_.reserve(arguments.size());
+    for (const Argument& argument : arguments) operands_.push_back(argument.operand());
+    result_ = infer(op, attributes, operands_, out);
+
+    inputs_.reserve(arguments.size());
+    for (size_t position = 0; position < arguments.size(); ++position) {
+      const Argument& argument = arguments[position];
+      if (argument.array != nullptr) {
+        inputs_.push_back(*argument.array);
+        device_ = argument.array->device();
+      } else {
+        inputs_.push_back(number_view(argument, operands_[position].read_as));
+      }
+    }
+  }
+
+  Array view_of(const Argument& source) {
+    Array base = source.array != nullptr ? *source.array : copy_of(inputs_[0], result_.dtype);
+    const std::optional<Placement> placement = op_.place(attributes_, base, result_.shape);
+    if (!placement) return view_of(copy_of(base, base.dtype, device_));
+    base.data = base.at(placement->offset);
+    base.shape = result_.shape;
+    base.strides = placement->strides;
+    if (op_.is("broadcast")) base.writable = false;
+    return base;
+  }
+
+  Array run() {
+    Array result = new_array(result_, result_strides(op_, result_.shape, inputs_), device_);
+    run_into(result);
+    return result;
+  }
+
+  // As if every operand were read before anything is written.
+  void run_into_existing(const Array& out) {
+    const bool direct = op_.elementwise || (out.dtype == result_.dtype &&
+                                            out.strides == result_strides(op_, out.shape, inputs_));
+    if (!direct || may_fail_midway()) {
+      copy_elements(run(), out, device_);
+      return;
+    }
+    for (View& input : inputs_) {
+      if (may_overlap(input, out) && !(op_.elementwise && same_elements(input, out))) {
+        input = keep(copy_of(input, input.dtype, device_));
+      }
+    }
+    run_into(out);
+  }
+
+ private:
+  static bool same_elements(const View& a, const View& b) {
+    return a.data == b.data && a.dtype == b.dtype && a.shape == b.shape && a.strides == b.strides;
+  }
+
+  // A refusal must leave the destination as it was.
+  bool may_fail_midway() const { return op_.refuses_values && !is_float(result_.dtype); }
+
+  View number_view(const Argument& argument, DType read_as) {
+    const DType dtype = argument.plain ? read_as : argument.dtype;
+    const bool among_integers = op_.typing == Typing::comparison && !is_float(operands_[0].dtype) &&
+                                !is_float(operands_[1].dtype);
+    void* element = memory_.allocate(sizeof(double));
+    (among_integers ? argument.number.for_comparison() : argument.number).write(dtype, element);
+    return {static_cast<std::byte*>(element), dtype, {}, {}};
+  }
+
+  View keep(Array temporary) {
+    temporaries_.push_back(temporary.buffer);
+    return temporary;
+  }
+
+  void run_into(const View& out) {
+    if (out.count() == 0) return;
+    if (op_.elementwise) return run_chain(out);
+    for (size_t position = 0; position < inputs_.size(); ++position) {
+      const DType wanted = operands_[position].read_as;
+      if (inputs_[position].dtype != wanted) {
+        inputs_[position] = keep(copy_of(inputs_[position], wanted, device_));
+      }
+    }
+    backend_for(device_).run(Call{op_, attributes_, inputs_, out});
+  }
+
+  // Conversions become links, so that mixed dtypes need no temporary array.
+  void run_chain(const View& out) {
+    std::array<Link, kMaxArity + 2> links;
+    const int input_count = static_cast<int>(inputs_.size());
+    int link_count = 0;
+    const auto append = [&](const Link& link) {
+      links[link_count] = link;
+      return input_count + link_count++;
+    };
+    Link main{&op_, result_.dtype, {}};
+    for (int input = 0; input < input_count; ++input) {
+      const DType wanted = operands_[input].read_as;
+      main.operands[input] =
+          inputs_[input].dtype == wanted ? input : append({&cast_op(), wanted, {input}});
+    }
+    const int value = append(main);
+    if (out.dtype != result_.dtype) append({&cast_op(), out.dtype, {value}});
+    backend_for(device_).run(Chain{std::span(links).first(link_count), inputs_, out});
+  }
+
+  const Op& op_;
+  const Attributes& attributes_;
+  std::array<std::byte, kMaxArity * (sizeof(View) + sizeof(Operand) + 32)> stack_;
+  std::pmr::monotonic_buffer_resource memory_{stack_.data(), stack_.size()};
+  std::pmr::vector<Operand> operands_{&memory_};
+  std::pmr::vector<View> inputs_{&memory_};
+  std::vector<std::shared_ptr<Buffer>> temporaries_;
+  Type result_;
+  Device device_ = Device::cpu;
+};
+
+}  // namespace
+
+Operand Argument::operand() const {
+  return {dtype, array != nullptr ? array->shape : kNoAxes, plain ? &number : nullptr};
+}
+
+Array run_op(const Op& op, const Attributes& attributes, std::span<const Argument> arguments) {
+  Invocation invocation(op, attributes, arguments, nullptr);
+  return op.is_view() ? invocation.view_of(arguments[0]) : invocation.run();
+}
+
+Array run_op(std::string_view name, std::string_view attributes,
+             std::initializer_list<Argument> arguments) {
+  return run_op(op_named(name), Attributes(attributes), arguments);
+}
+
+void run_op_into(const Op& op, const Attributes& attributes, std::span<const Argument> arguments,
+                 const Array& out) {
+  require(out.writable, "the array is read-only");
+  const Type type = out.type();
+  Invocation(op, attributes, arguments, &type).run_into_existing(out);
+}
+
+Array new_array(const Type& type, const Dims& strides, Device device) {
+  check_shape(type.shape);
+  std::shared_ptr<Buffer> buffer = backend_for(device).allocate(type.bytes());
+  return {{buffer->data(), type.dtype, type.shape, strides}, std::move(buffer)};
+}
+
+Array new_array(const Type& type, Device device) {
+  return new_array(type, row_major_strides(type.shape), device);
+}
+
+void copy_elements(const View& from, const View& to, Device device) {
+  if (to.count() == 0) return;
+  const Link cast{&cast_op(), to.dtype, {0}};
+  backend_for(device).run(Chain{{&cast, 1}, {&from, 1}, to});
+}
+
+Array copy_of(const View& view, DType dtype, Device device) {
+  Array copy = new_array({dtype, view.shape}, device);
+  copy_elements(view, copy, device);
+  return copy;
+}
+
+Array as_row_major(const Array& array, DType dtype) {
+  return array.dtype == dtype && array.is_row_major() ? array
+                                                      : copy_of(array, dtype, array.device());
+}
+
+}  // namespace ndb

@@ -1,0 +1,91 @@
+// Ops whose result at each position depends only on the operands at that position.
+#include "ops/formulas.h"
+#include "ops/rules.h"
+
+namespace ndb {
+namespace {
+
+[[noreturn]] void refuse(DType dtype) {
+  fail(NDB_INVALID_TYPE, "not defined for ", dtype, " operands");
+}
+
+DType working_dtype(Typing typing, DType common) {
+  const DType counted = common == DType::boolean ? DType::int8 : common;
+  switch (typing) {
+    case Typing::numeric:
+      if (common == DType::boolean) refuse(common);
+      return common;
+    case Typing::counting:
+      return counted;
+    case Typing::floating:
+    case Typing::predicate:
+      return as_float(common);
+    case Typing::quotient:
+      return is_float(common) ? common : DType::float64;
+    case Typing::bitwise:
+    case Typing::shift:
+      if (is_float(common)) refuse(common);
+      return typing == Typing::shift ? counted : common;
+    case Typing::logical:
+      return DType::boolean;
+    default:
+      return common;
+  }
+}
+
+// Promotion would refuse `uint8 < -1`, and would round int64 against uint64 through float64.
+void widen_integer_comparison(std::span<Operand> operands) {
+  if (is_float(operands[0].dtype) || is_float(operands[1].dtype)) return;
+  const auto unfit = [](const Operand& operand) {
+    return is_float(operand.read_as) || (operand.plain && !operand.plain->fits(operand.read_as));
+  };
+  if (std::ranges::none_of(operands, unfit)) return;
+  bool huge = false;
+  for (Operand& operand : operands) {
+    operand.read_as = operand.dtype == DType::uint64 ? DType::uint64 : DType::int64;
+    huge = huge || (operand.plain != nullptr && !operand.plain->fits(operand.read_as));
+  }
+  if (huge) read_all_as(operands, DType::float64);
+}
+
+Type formula_rule(const Op& op, const Attributes& /*attributes*/, std::span<Operand> operands) {
+  const std::span<Operand> values = operands.subspan(op.typing == Typing::selection ? 1 : 0);
+  if (op.typing == Typing::selection) operands[0].read_as = DType::boolean;
+  Type result{read_all_as(values, working_dtype(op.typing, common_dtype(values))),
+              operands[0].shape};
+  if (op.typing == Typing::comparison) widen_integer_comparison(operands);
+  if (op.typing == Typing::comparison || op.typing == Typing::predicate)
+    result.dtype = DType::boolean;
+  for (const Operand& operand : operands.subspan(1)) {
+    if (!operand.shape.empty() && operand.shape != result.shape) {
+      result.shape = broadcast_shapes(result.shape, operand.shape);
+    }
+  }
+  return result;
+}
+
+Type cast_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand> operands) {
+  if (operands[0].plain != nullptr) operands[0].read_as = attributes.dtype();
+  return {attributes.dtype(), operands[0].shape};
+}
+
+}  // namespace
+
+std::vector<Op> elementwise_ops() {
+  std::vector<Op> ops{{.name = "cast", .attributes = "dtype", .rule = cast_rule}};
+  for_each_formula(kFormulas, [&]<class F>(int position, F) {
+    ops.push_back({.name = F::name,
+                   .fewest_operands = F::kArity,
+                   .rule = formula_rule,
+                   .formula = position,
+                   .typing = F::kTyping,
+                   .refuses_values = requires { F::refusal; }});
+  });
+  for (Op& op : ops) {
+    op.elementwise = true;
+    op.layout = Layout::like_operands;
+  }
+  return ops;
+}
+
+}  // namespace ndb

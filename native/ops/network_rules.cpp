@@ -1,0 +1,109 @@
+// Matrix products, convolution and pooling.
+#include "ops/rules.h"
+#include "ops/window.h"
+
+namespace ndb {
+namespace {
+
+// Keeps products of two settings far from overflow.
+constexpr int64_t kLargestSetting = int64_t{1} << 24;
+
+int spatial_rank(const Dims& image_shape) {
+  require(image_shape.size() >= 3, "needs an input of shape (samples, channels, space...), got ",
+          image_shape);
+  return image_shape.size() - 2;
+}
+
+// Stacks of matrices. Vectors are reshaped by the caller.
+Type matmul_rule(const Op& /*op*/, const Attributes& /*attributes*/, std::span<Operand> operands) {
+  const Dims& a = operands[0].shape;
+  const Dims& b = operands[1].shape;
+  require(a.size() >= 2 && b.size() >= 2, "needs matrices, got shapes ", a, " and ", b);
+  require(a.back() == b[b.size() - 2], "the inner lengths of shapes ", a, " and ", b, " differ");
+  Dims shape = broadcast_shapes(a.first(a.size() - 2), b.first(b.size() - 2));
+  shape.push_back(a[a.size() - 2]);
+  shape.push_back(b.back());
+  return {read_all_as(operands, common_dtype(operands)), shape};
+}
+
+// Weights are (output channels, input channels / groups, window...); a bias is optional.
+Type conv_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand> operands) {
+  const Dims& image = operands[0].shape;
+  const Dims& weights = operands[1].shape;
+  require(weights.size() == spatial_rank(image) + 2, "an input of shape ", image,
+          " needs weights with ", image.size(), " axes, got shape ", weights);
+  const int64_t groups = attributes.list("groups", 1, 1, kLargestSetting)[0];
+  require(image[1] % groups == 0 && image[1] / groups == weights[1], "the input has ", image[1],
+          " channels, but weights of shape ", weights, " take ", weights[1], " in each of ", groups,
+          " groups");
+  require(weights[0] % groups == 0, weights[0], " output channels do not divide into ", groups,
+          " groups");
+  if (operands.size() == 3) {
+    require(operands[2].shape == Dims{weights[0]}, "the bias must have shape ", Dims{weights[0]},
+            ", got ", operands[2].shape);
+  }
+  return {read_all_as(operands, as_float(common_dtype(operands))),
+          Window(attributes, image, weights.from(2)).result_shape(image[0], weights[0])};
+}
+
+Type pool_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand> operands) {
+  const Dims& image = operands[0].shape;
+  const Dims& size = attributes.list("size", spatial_rank(image), 1, kLargestSetting);
+  attributes.flag("count_padding");
+  return {read_all_as(operands, as_float(operands[0].dtype)),
+          Window(attributes, image, size).result_shape(image[0], image[1])};
+}
+
+}  // namespace
+
+Window::Window(const Attributes& attributes, const Dims& image_shape, const Dims& window_size)
+    : size(window_size),
+      stride(attributes.list("stride", rank(), 1, kLargestSetting)),
+      dilation(attributes.list("dilation", rank(), 1, kLargestSetting)),
+      before(attributes.list("before", rank(), 0, kLargestSetting)),
+      after(attributes.list("after", rank(), 0, kLargestSetting)),
+      input(image_shape.from(2)) {
+  const Dims overhang = attributes.has("overhang")
+                            ? attributes.list("overhang", rank(), 0, kLargestSetting)
+                            : Dims::filled(rank(), 0);
+  check_shape(size);
+  Dims padded = image_shape;
+  for (int axis = 0; axis < rank(); ++axis) {
+    require(size[axis] >= 1 && size[axis] <= kLargestSetting,
+            "the window's lengths must be from 1 to ", kLargestSetting, ", got ", size);
+    const int64_t span = (size[axis] - 1) * dilation[axis] + 1;
+    const int64_t room = padded[axis + 2] += before[axis] + after[axis] + overhang[axis];
+    require(span <= room, "a window spanning ", span, " does not fit an axis of length ",
+            input[axis], ", or ", room, " with padding");
+    output.push_back((room - span) / stride[axis] + 1);
+  }
+  check_shape(padded);
+}
+
+Dims Window::result_shape(int64_t samples, int64_t channels) const {
+  Dims shape{samples, channels};
+  for (const int64_t length : output) shape.push_back(length);
+  return shape;
+}
+
+std::vector<Op> network_ops() {
+  return {
+      {.name = "matmul", .fewest_operands = 2, .rule = matmul_rule},
+      {.name = "conv",
+       .fewest_operands = 2,
+       .most_operands = 3,
+       .attributes = "stride dilation before after groups",
+       .rule = conv_rule,
+       .layout = Layout::channels_last},
+      {.name = "max_pool",
+       .attributes = "size stride dilation before after overhang",
+       .rule = pool_rule,
+       .layout = Layout::channels_last},
+      {.name = "avg_pool",
+       .attributes = "size stride dilation before after overhang count_padding",
+       .rule = pool_rule,
+       .layout = Layout::channels_last},
+  };
+}
+
+}  // namespace ndb

@@ -1,0 +1,108 @@
+#include "ops/op.h"
+
+#include "core/words.h"
+#include "ops/rules.h"
+
+namespace ndb {
+namespace {
+
+std::vector<Op> gather_ops() {
+  std::vector<Op> ops;
+  for (const auto family : {elementwise_ops, view_ops, assembly_ops, reduction_ops, network_ops}) {
+    for (Op op : family()) {
+      op.number = static_cast<int>(ops.size());
+      ops.push_back(op);
+    }
+  }
+  return ops;
+}
+
+int kind_of(DType dtype) {
+  if (is_float(dtype)) return 2;
+  return is_integer(dtype) ? 1 : 0;
+}
+
+void check_destination(const Op& op, Type& result, const Type& out) {
+  require(!op.is_view(), "a view cannot be written to another array");
+  require(op.elementwise ? broadcasts_to(result.shape, out.shape) : result.shape == out.shape,
+          "cannot write values of shape ", result.shape, " to an array of shape ", out.shape);
+  if (promote(result.dtype, out.dtype) != out.dtype) {
+    fail(NDB_INVALID_TYPE, "the ", result.dtype, " result does not fit the ", out.dtype,
+         " array that it is written to; convert one of them with astype");
+  }
+  result.shape = out.shape;
+}
+
+}  // namespace
+
+std::span<const Op> op_table() {
+  // Never destroyed: other threads may still run ops while the process exits.
+  static const auto* const table = new std::vector<Op>(gather_ops());
+  return *table;
+}
+
+const Op& op_named(std::string_view name) {
+  for (const Op& op : op_table()) {
+    if (op.is(name)) return op;
+  }
+  fail(NDB_INVALID_VALUE, "there is no op named ", quoted(name));
+}
+
+const Op& cast_op() {
+  static const Op& cast = op_named("cast");
+  return cast;
+}
+
+DType common_dtype(std::span<const Operand> operands) {
+  std::optional<DType> typed;
+  DType plain = DType::boolean;
+  for (const Operand& operand : operands) {
+    if (operand.plain != nullptr) {
+      plain = std::max(plain, operand.dtype);
+    } else {
+      typed = typed ? promote(*typed, operand.dtype) : operand.dtype;
+    }
+  }
+  return typed && kind_of(*typed) >= kind_of(plain) ? *typed : plain;
+}
+
+Type infer(const Op& op, const Attributes& attributes, std::span<Operand> operands,
+           const Type* out) {
+  try {
+    const auto count = std::ssize(operands);
+    if (count < op.fewest_operands || count > op.most_operands) {
+      fail(NDB_INVALID_VALUE, "needs ", count < op.fewest_operands ? "at least " : "at most ",
+           count < op.fewest_operands ? op.fewest_operands : op.most_operands, " operands, got ",
+           count);
+    }
+    attributes.check_names(op.attributes);
+    Type result = op.rule(op, attributes, operands);
+    check_shape(result.shape);
+    if (out != nullptr) check_destination(op, result, *out);
+    return result;
+  } catch (const Error& error) {
+    fail(error.status(), op.name, ": ", error.what());
+  }
+}
+
+Dims result_strides(const Op& op, const Dims& shape, std::span<const View> inputs) {
+  if (op.layout == Layout::channels_last) {
+    return dense_strides(shape, channels_last_order(shape.size()));
+  }
+  if (op.layout == Layout::like_operands && shape.size() > 1) {
+    // Following the first full-sized operand keeps a network channels-last without any copy.
+    const auto model = std::ranges::find_if(inputs, [&](const View& input) {
+      bool full = input.shape == shape;
+      for (int axis = 0; full && axis < shape.size(); ++axis) {
+        full = shape[axis] == 1 || input.strides[axis] != 0;
+      }
+      return full;
+    });
+    if (model != inputs.end() && !model->is_row_major()) {
+      return dense_strides(shape, memory_order(model->strides));
+    }
+  }
+  return row_major_strides(shape);
+}
+
+}  // namespace ndb

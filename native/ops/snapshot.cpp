@@ -1,0 +1,68 @@
+#include "ops/snapshot.h"
+
+#include <unordered_map>
+
+#include "core/process_lock.h"
+#include "ops/eager.h"
+
+namespace ndb {
+namespace {
+
+using Table = std::unordered_multimap<size_t, std::weak_ptr<Buffer>>;
+
+// Never destroyed: other threads may still build programs while the process exits.
+Table* const frozen_by_hash = new Table;
+size_t sweep_at = 64;
+
+std::string_view contents(const Buffer& buffer) {
+  return {reinterpret_cast<const char*>(buffer.data()), static_cast<size_t>(buffer.bytes())};
+}
+
+// Weak, because the last owner of a buffer must not let go of it while the lock is held.
+std::vector<std::weak_ptr<Buffer>> candidates(size_t hash) {
+  std::vector<std::weak_ptr<Buffer>> found;
+  const std::scoped_lock lock(process_mutex);
+  for (auto [entry, end] = frozen_by_hash->equal_range(hash); entry != end; ++entry) {
+    found.push_back(entry->second);
+  }
+  return found;
+}
+
+void remember(size_t hash, const std::shared_ptr<Buffer>& buffer) {
+  const std::scoped_lock lock(process_mutex);
+  frozen_by_hash->emplace(hash, buffer);
+  if (frozen_by_hash->size() < sweep_at) return;
+  std::erase_if(*frozen_by_hash, [](const auto& entry) { return entry.second.expired(); });
+  sweep_at = 2 * frozen_by_hash->size() + 64;
+}
+
+}  // namespace
+
+Array freeze(Array array) {
+  array.writable = false;
+  const std::string_view bytes = contents(*array.buffer);
+  const size_t hash = std::hash<std::string_view>{}(bytes);
+  for (const std::weak_ptr<Buffer>& candidate : candidates(hash)) {
+    if (std::shared_ptr<Buffer> twin = candidate.lock(); twin && contents(*twin) == bytes) {
+      array.data = twin->data();
+      array.buffer = std::move(twin);
+      return array;
+    }
+  }
+  array.buffer->freeze();
+  remember(hash, array.buffer);
+  return array;
+}
+
+Array snapshot(const Array& array) {
+  if (array.buffer->frozen()) return array;
+  // A broadcast axis holds one value, so only that is copied.
+  View distinct = array;
+  for (int axis = 0; axis < array.rank(); ++axis) {
+    if (array.strides[axis] == 0) distinct.shape[axis] = std::min<int64_t>(array.shape[axis], 1);
+  }
+  const Array frozen = freeze(copy_of(distinct, array.dtype));
+  return distinct.shape == array.shape ? frozen : frozen.viewed(frozen.broadcast(array.shape));
+}
+
+}  // namespace ndb

@@ -1,0 +1,106 @@
+// Ops that show their operand's memory in another arrangement, and so need no kernel.
+#include "ops/rules.h"
+
+namespace ndb {
+namespace {
+
+Type reshape_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand> operands) {
+  const Dims& asked = attributes.list("shape");
+  const int64_t count = operands[0].shape.product();
+  Dims shape = asked;
+  require(std::ranges::count(shape, -1) <= 1, "only one length can be -1, got ", asked);
+  int64_t* const inferred = std::ranges::find(shape, -1);
+  if (inferred != shape.end()) *inferred = 1;
+  check_shape(shape);
+  const bool ambiguous = inferred != shape.end() && shape.product() == 0;
+  if (inferred != shape.end() && !ambiguous) *inferred = count / shape.product();
+  require(!ambiguous && shape.product() == count, "cannot give an array of shape ",
+          operands[0].shape, " the shape ", asked);
+  return {operands[0].dtype, shape};
+}
+
+std::optional<Placement> place_reshape(const Attributes& /*attributes*/, const View& source,
+                                       const Dims& shape) {
+  const std::optional<Dims> strides = reshaped_strides(source.shape, source.strides, shape);
+  if (!strides) return std::nullopt;
+  return Placement{0, *strides};
+}
+
+Type permute_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand> operands) {
+  const Dims& shape = operands[0].shape;
+  const Dims& axes = attributes.list("axes");
+  require(axes.size() == shape.size(), "axes ", axes, " do not list the ", shape.size(),
+          " axes of the array");
+  return {operands[0].dtype, permuted(shape, normalize_axes(axes, shape.size()))};
+}
+
+std::optional<Placement> place_permute(const Attributes& attributes, const View& source,
+                                       const Dims& /*shape*/) {
+  return Placement{
+      0, permuted(source.strides, normalize_axes(attributes.list("axes"), source.rank()))};
+}
+
+Type slice_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand> operands) {
+  return {operands[0].dtype, sliced_shape(attributes, operands[0].shape)};
+}
+
+std::optional<Placement> place_slice(const Attributes& attributes, const View& source,
+                                     const Dims& /*shape*/) {
+  return slice_placement(attributes, source);
+}
+
+Type broadcast_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand> operands) {
+  const Dims& shape = attributes.list("shape");
+  require(broadcasts_to(operands[0].shape, shape), "shape ", operands[0].shape,
+          " does not broadcast to ", shape);
+  return {operands[0].dtype, shape};
+}
+
+std::optional<Placement> place_broadcast(const Attributes& /*attributes*/, const View& source,
+                                         const Dims& shape) {
+  return Placement{0, broadcast_strides(source.shape, source.strides, shape)};
+}
+
+}  // namespace
+
+Dims sliced_shape(const Attributes& attributes, const Dims& shape) {
+  const Dims& start = attributes.list("start", shape.size(), 0, INT64_MAX);
+  const Dims& step = attributes.list("step", shape.size(), -INT64_MAX, INT64_MAX);
+  const Dims& count = attributes.list("count", shape.size(), 0, INT64_MAX);
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    require(step[axis] != 0, "a step cannot be zero");
+    const int64_t room = step[axis] > 0 ? shape[axis] - 1 - start[axis] : start[axis];
+    if (count[axis] > 0 &&
+        (start[axis] >= shape[axis] || count[axis] - 1 > room / std::abs(step[axis]))) {
+      fail(NDB_INDEX_OUT_OF_RANGE, "the slice leaves axis ", axis, " of length ", shape[axis]);
+    }
+  }
+  return count;
+}
+
+Placement slice_placement(const Attributes& attributes, const View& source) {
+  const Dims& start = attributes.list("start");
+  const Dims& step = attributes.list("step");
+  const Dims& count = attributes.list("count");
+  Placement placement{0, source.strides};
+  if (count.contains(0)) return placement;
+  for (int axis = 0; axis < source.rank(); ++axis) {
+    placement.offset += start[axis] * source.strides[axis];
+    if (count[axis] > 1) placement.strides[axis] *= step[axis];
+  }
+  return placement;
+}
+
+std::vector<Op> view_ops() {
+  return {
+      {.name = "reshape", .attributes = "shape", .rule = reshape_rule, .place = place_reshape},
+      {.name = "permute", .attributes = "axes", .rule = permute_rule, .place = place_permute},
+      {.name = "slice", .attributes = "start step count", .rule = slice_rule, .place = place_slice},
+      {.name = "broadcast",
+       .attributes = "shape",
+       .rule = broadcast_rule,
+       .place = place_broadcast},
+  };
+}
+
+}  // namespace ndb
