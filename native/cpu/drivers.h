@@ -1,0 +1,25 @@
+// One driver for each op that is not a view. A driver splits the work and calls kernels.
+#pragma once
+
+#include "cpu/kernels.h"
+#include "ops/backend.h"
+
+namespace ndb::cpu {
+
+void run_chain(const Chain& chain);
+
+void iota(const Call& call);
+void concat(const Call& call);
+void update(const Call& call);
+
+void reduce(const Call& call);
+void softmax(const Call& call);
+
+void matmul(const Call& call);
+void convolve(const Call& call);
+void pool(const Call& call);
+
+Array pack_matmul(const View& right);
+Array pack_convolution(const Attributes& attributes, const View& weights);
+
+}  // namespace ndb::cpu

@@ -1,0 +1,147 @@
+// The innermost loops, as a table that is filled once for the instruction set in use. They see
+// only pointers and counts; the drivers beside this file own shapes, blocking and threads.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "core/dtype.h"
+#include "ops/formula.h"
+
+namespace ndb::cpu {
+
+// ---- Elementwise ----
+
+// A `repeated` operand is one value, written out this many times: enough for the widest vector.
+constexpr int kRepeats = 16;
+
+struct Stream {
+  const std::byte* data;
+  bool repeated;
+};
+
+// `out` may be one of the operands.
+using MapKernel = void (*)(const Stream* operands, std::byte* out, int64_t count);
+
+struct FormulaKernels {
+  std::array<MapKernel, kDTypeCount> by_dtype;
+  MapKernel signed_with_unsigned;  // comparisons of int64 with uint64
+  MapKernel unsigned_with_signed;
+};
+
+struct Grid {
+  std::byte* data;
+  int64_t row_stride;
+  int64_t column_stride;
+};
+
+using CopyKernel = void (*)(Grid from, Grid to, int64_t rows, int64_t columns);
+
+// ---- Reductions ----
+
+enum class Reducer : uint8_t { sum, product, max, min };
+constexpr int kReducerCount = 4;
+
+constexpr int64_t kWidestColumns = 1024;
+constexpr int64_t kLongestColumns = int64_t{1} << 14;
+constexpr int64_t kColumnScratchBytes = 32 * kWidestColumns * sizeof(double);
+
+// Both combine `length` values in the same order, so a result does not depend on the layout.
+struct ReduceKernels {
+  // `count` contiguous lines that start `stride` apart.
+  void (*lines)(const std::byte* from, int64_t length, int64_t stride, int64_t count,
+                std::byte* to);
+  // `count` adjacent columns, whose values lie `stride` apart.
+  void (*columns)(const std::byte* from, int64_t length, int64_t stride, int64_t count,
+                  std::byte* to);
+};
+
+using RowKernel = void (*)(const std::byte* from, std::byte* to, int64_t length);
+
+// ---- Matrix products ----
+
+constexpr int kTileRows = 6;
+constexpr int kMostTileVectors = 4;
+
+// A run of consecutive terms within each row of the left matrix.
+struct Segment {
+  int64_t offset;
+  int64_t length;
+};
+
+// Rows of consecutive elements. A stride of zero repeats one row.
+struct Rows {
+  std::byte* data;
+  int64_t stride;
+};
+
+// A few rows by a few vectors of a product, summed in registers.
+struct Tile {
+  const std::byte* left;
+  const int64_t* row_offsets;
+  const Segment* segments;
+  int64_t segment_count;
+  Rows right;  // one row per term, readable to the end of its last vector
+  const std::byte* prefetch;
+  int64_t prefetch_step;  // bytes per term
+  std::array<Rows, 3> addends;
+  int addend_count;
+  bool rectify;
+  Rows out;
+  int64_t columns;
+};
+
+using TileKernel = void (*)(const Tile&);
+// Indexed by rows - 1 and vectors - 1.
+using TileKernels = std::array<std::array<TileKernel, kMostTileVectors>, kTileRows>;
+
+// ---- Pooling ----
+
+// The part of one window, along one axis, that lies inside the input.
+struct Reach {
+  int64_t offset;
+  int64_t taps;
+  int64_t counted;  // what an average divides by
+};
+
+// One row of output pixels, with channels innermost.
+struct PoolRow {
+  const std::byte* image;
+  const int64_t* row_offsets;  // the input rows that its windows cover
+  int64_t row_count;
+  int64_t rows_counted;
+  const Reach* pixels;
+  int64_t pixel_count;
+  int64_t tap_stride;
+  int64_t channels;
+  std::byte* out;
+};
+
+struct FloatKernels {
+  int64_t lanes;
+  int64_t tile_vectors;
+  TileKernels product;
+  TileKernels depthwise;  // each column has its own left operand
+  void (*max_pool)(const PoolRow&);
+  void (*avg_pool)(const PoolRow&);
+  RowKernel softmax;
+};
+
+constexpr int kMostFormulas = 128;
+
+struct Kernels {
+  const char* isa;
+  std::array<FormulaKernels, kMostFormulas> formulas;
+  std::array<std::array<MapKernel, kDTypeCount>, kDTypeCount> casts;  // from, then to
+  std::array<CopyKernel, sizeof(double) + 1> copies;                  // by element size
+  std::array<std::array<ReduceKernels, kDTypeCount>, kReducerCount> reductions;
+  std::array<FloatKernels, 2> floats;
+
+  const FloatKernels& of(DType dtype) const { return floats[dtype == DType::float64 ? 1 : 0]; }
+};
+
+const Kernels& kernels();
+const char* available_isas();
+
+}  // namespace ndb::cpu

@@ -1,0 +1,38 @@
+// Small services that drivers share.
+#pragma once
+
+#include "ops/eager.h"
+
+namespace ndb::cpu {
+
+// A view that keeps alive the copy behind it, if one had to be made.
+struct Held : View {
+  std::shared_ptr<Buffer> buffer;
+
+  explicit Held(const View& view) : View(view) {}
+  explicit Held(const Array& array) : View(array), buffer(array.buffer) {}
+};
+
+inline Held row_major(const View& view) {
+  return view.is_row_major() ? Held(view) : Held(copy_of(view, view.dtype));
+}
+
+// The same elements under another shape, copied only if the strides do not allow it.
+inline Held reshaped(const View& view, const Dims& shape) {
+  const std::optional<Dims> strides = reshaped_strides(view.shape, view.strides, shape);
+  Held held = strides ? Held(view) : Held(copy_of(view, view.dtype));
+  held.shape = shape;
+  held.strides = strides.value_or(row_major_strides(shape));
+  return held;
+}
+
+inline void fill(const View& view, int64_t value) {
+  copy_elements({reinterpret_cast<std::byte*>(&value), DType::int64, {}, {}}, view);
+}
+
+inline void clear(const View& view) {
+  int64_t zero = 0;
+  copy_elements({reinterpret_cast<std::byte*>(&zero), view.dtype, {}, {}}, view);
+}
+
+}  // namespace ndb::cpu

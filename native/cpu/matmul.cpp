@@ -1,0 +1,104 @@
+#include "core/thread_pool.h"
+#include "cpu/drivers.h"
+#include "cpu/product.h"
+
+namespace ndb::cpu {
+namespace {
+
+// A stack of matrices, broadcast to the output's stack.
+View stacked(const View& matrices, const View& output) {
+  Dims shape = output.shape.first(output.rank() - 2);
+  shape.push_back(matrices.shape[matrices.rank() - 2]);
+  shape.push_back(matrices.shape.back());
+  return matrices.broadcast(shape);
+}
+
+template <class T>
+void multiply_integers(const View& left, const View& right, const View& out) {
+  const int rank = out.rank();
+  const int64_t terms = left.shape.back();
+  const int64_t columns = out.shape.back();
+  const Dims row_shape = out.shape.first(rank - 1);
+  Dims right_strides = right.strides.first(rank - 1);
+  right_strides.back() = 0;
+  clear(out);
+  parallel_ranges(row_shape.product(), terms * columns, [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) {
+      const T* factors = left.as<T>() + offset_at(row, row_shape, left.strides);
+      const T* matrix = right.as<T>() + offset_at(row, row_shape, right_strides);
+      T* sums = out.as<T>() + row * columns;
+      for (int64_t term = 0; term < terms; ++term) {
+        const T factor = factors[term * left.strides.back()];
+        for (int64_t column = 0; column < columns; ++column) {
+          sums[column] = static_cast<T>(sums[column] + factor * matrix[term * columns + column]);
+        }
+      }
+    }
+  });
+}
+
+Product describe(const View& left, const View& right, const View& out) {
+  const int stack = out.rank() - 2;
+  Product product{.dtype = out.dtype,
+                  .terms = left.shape.back(),
+                  .columns = out.shape.back(),
+                  .left = left.data,
+                  .row_shape = left.shape.first(stack + 1),
+                  .row_strides = left.strides.first(stack + 1),
+                  .segments = {{0, left.shape.back()}},
+                  .right = {right.data, right.strides[stack], right.strides[stack + 1]},
+                  .out = {out.data, out.shape.back()}};
+  // With one right matrix, the whole stack is so many more rows.
+  bool shared = true;
+  for (int axis = 0; axis < stack; ++axis) shared = shared && right.strides[axis] == 0;
+  if (!shared) {
+    product.batch_shape = out.shape.first(stack);
+    product.left_batch_strides = left.strides.first(stack);
+    product.right_batch_strides = right.strides.first(stack);
+    product.row_shape = product.row_shape.from(stack);
+    product.row_strides = product.row_strides.from(stack);
+  }
+  return product;
+}
+
+View transposed(View matrices) {
+  std::swap(matrices.shape[matrices.rank() - 2], matrices.shape.back());
+  std::swap(matrices.strides[matrices.rank() - 2], matrices.strides.back());
+  return matrices;
+}
+
+}  // namespace
+
+void matmul(const Call& call) {
+  View left = call.inputs[0];
+  View right = call.inputs[1];
+  View out = call.output;
+  if (left.shape.back() == 0) return clear(out);
+  if (!is_float(out.dtype)) {
+    const Held matrices = row_major(right);
+    return with_element_type(out.dtype, [&]<class T>(T) {
+      if constexpr (std::is_integral_v<T>)
+        multiply_integers<T>(stacked(left, out), stacked(matrices, out), out);
+    });
+  }
+  // One column would fill one lane. The transposed product has the same sums, and fills them all.
+  if (out.shape.back() == 1) {
+    left = transposed(std::exchange(right, transposed(left)));
+    out = transposed(out);
+  }
+  const Held rows =
+      left.strides.back() == 1 || left.shape.back() == 1 ? Held(left) : row_major(left);
+  Product product = describe(stacked(rows, out), stacked(right, out), out);
+  if (call.packed != nullptr) {
+    product.right.data = call.packed->data;
+    product.packed = true;
+  }
+  product.add_epilogue(call.epilogue, call.output, axes_in_order(out.rank()));
+  multiply(product);
+}
+
+Array pack_matmul(const View& right) {
+  return pack_panels(right.broadcast({1, right.shape[0], right.shape[1]}));
+}
+
+}  // namespace ndb::cpu

@@ -1,0 +1,47 @@
+// The one matrix product, which matmul and convolution both describe their work to.
+//
+// The left matrix is never packed. A row is an offset, and its terms are segments from there, so a
+// convolution's windows are read where they lie. The right matrix is packed in panels of one
+// tile's width.
+#pragma once
+
+#include "cpu/kernels.h"
+#include "cpu/layout.h"
+
+namespace ndb::cpu {
+
+struct Product {
+  DType dtype;
+  int64_t terms;
+  int64_t columns;
+
+  const std::byte* left;
+  Dims row_shape;  // a row's number, taken as an index into this shape, gives its offset
+  Dims row_strides;
+  std::vector<Segment> segments;
+  bool depthwise = false;  // column c reads its terms c elements further on
+
+  Grid right;  // terms by columns; of a packed matrix, only `data` counts
+  bool packed = false;
+
+  // Several products of one size: a stack of matrices, or a convolution's groups.
+  Dims batch_shape = {};
+  Dims left_batch_strides = {};
+  Dims right_batch_strides = {};  // unused if packed: the matrices then follow each other
+  bool side_by_side = false;      // their results fill columns of `out` rather than rows
+
+  Rows out;
+  std::vector<Held> addends = {};  // matrices as large as `out`
+  bool rectify = false;
+
+  // Takes addends that broadcast to `output`, whose axes in `order` are the rows and then the
+  // columns of `out`.
+  void add_epilogue(const Epilogue& epilogue, const View& output, const Dims& order);
+};
+
+void multiply(const Product& product);
+
+// `matrices` is (count, terms..., columns), with the terms spread over any number of axes.
+Array pack_panels(const View& matrices);
+
+}  // namespace ndb::cpu

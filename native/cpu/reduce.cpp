@@ -1,0 +1,122 @@
+// Reductions. The reduced axes become one, last; kernels then run along it or across its neighbour,
+// whichever is contiguous. A long axis is reduced in fixed pieces, and then those results are.
+#include "core/thread_pool.h"
+#include "cpu/drivers.h"
+#include "cpu/layout.h"
+#include "cpu/traversal.h"
+
+namespace ndb::cpu {
+namespace {
+
+Reducer reducer_for(const Op& op) {
+  if (op.is("sum")) return Reducer::sum;
+  if (op.is("prod")) return Reducer::product;
+  return op.is("max") ? Reducer::max : Reducer::min;
+}
+
+View without_last_axis(View view) {
+  view.shape.pop_back();
+  view.strides.pop_back();
+  return view;
+}
+
+// `in` has the axes of `out` and one more, no longer than kLongestColumns.
+void reduce_short_axis(Reducer reducer, const View& in, const View& out) {
+  const int64_t length = in.shape.back();
+  const int64_t stride = in.strides.back();
+  // Nested as the input is, so that the kernels' neighbours are neighbours in its memory.
+  Traversal outer({&out, 1}, without_last_axis(in));
+  const Traversal::Axis inner = outer.take_last();
+  const int64_t out_stride = inner.strides[0];
+  const int64_t in_stride = inner.strides[1];
+  const bool along = stride == 1 || length == 1;
+  if (!along && in_stride != 1) return reduce_short_axis(reducer, copy_of(in, in.dtype), out);
+
+  const ReduceKernels& kernel = kernels().reductions[static_cast<int>(reducer)][index_of(in.dtype)];
+  const int64_t batch =
+      along ? std::clamp<int64_t>(kTaskWork / length, 1, kWidestColumns)
+            : std::clamp(round_up(inner.length / thread_count(), 64), int64_t{64}, kWidestColumns);
+  const int64_t batches = divide_up(inner.length, batch);
+  parallel_ranges(
+      outer.shape.product() * batches, length * std::min(batch, inner.length),
+      [&](int64_t begin, int64_t end) {
+        std::array<std::byte, kWidestColumns * sizeof(double)> results;
+        for (int64_t task = begin; task < end; ++task) {
+          const int64_t first = task % batches * batch;
+          const int64_t count = std::min(batch, inner.length - first);
+          const std::byte* from =
+              in.at(offset_at(task / batches, outer.shape, outer.strides[1]) + first * in_stride);
+          std::byte* to =
+              out.at(offset_at(task / batches, outer.shape, outer.strides[0]) + first * out_stride);
+          (along ? kernel.lines : kernel.columns)(from, length, along ? in_stride : stride, count,
+                                                  results.data());
+          kernels().copies[size_of(out.dtype)]({results.data(), 0, 1}, {to, 0, out_stride}, 1,
+                                               count);
+        }
+      });
+}
+
+void reduce_last_axis(Reducer reducer, const View& in, const View& out) {
+  const int64_t length = in.shape.back();
+  if (length <= kLongestColumns) return reduce_short_axis(reducer, in, out);
+
+  const int last = in.rank() - 1;
+  const int64_t whole = length / kLongestColumns;
+  const int64_t rest = length % kLongestColumns;
+  Dims shape = in.shape;
+  shape.back() = whole + (rest > 0 ? 1 : 0);
+  const Array partials = new_array({out.dtype, shape});
+
+  View pieces = in.narrowed(last, 0, whole);
+  pieces.strides.back() *= kLongestColumns;
+  pieces.shape.push_back(kLongestColumns);
+  pieces.strides.push_back(in.strides.back());
+  reduce_short_axis(reducer, pieces, partials.narrowed(last, 0, whole));
+  if (rest > 0) {
+    reduce_short_axis(reducer, in.narrowed(last, length - rest, rest),
+                      without_last_axis(partials.narrowed(last, whole, 1)));
+  }
+  reduce_last_axis(reducer, partials, out);
+}
+
+}  // namespace
+
+void reduce(const Call& call) {
+  const View& in = call.inputs[0];
+  const Reducer reducer = reducer_for(call.op);
+  if (in.count() == 0) return fill(call.output, reducer == Reducer::product ? 1 : 0);
+
+  const Dims axes = normalize_axes(call.attributes.list("axes"), in.rank());
+  // Only float totals depend on the order of their terms; the others may follow memory.
+  const bool ordered =
+      is_float(in.dtype) && (reducer == Reducer::sum || reducer == Reducer::product);
+  Dims order;
+  Dims shape;
+  for (int axis = 0; axis < in.rank(); ++axis) {
+    if (axes.contains(axis)) continue;
+    order.push_back(axis);
+    if (in.shape[axis] > 1) shape.push_back(in.shape[axis]);
+  }
+  for (const int64_t axis : ordered ? axes_in_order(in.rank()) : memory_order(in.strides)) {
+    if (axes.contains(axis)) order.push_back(axis);
+  }
+  const View out{call.output.data, call.output.dtype, shape, row_major_strides(shape)};
+  shape.push_back(in.count() / out.count());
+  reduce_last_axis(reducer, reshaped(in.permuted(order), shape), out);
+}
+
+void softmax(const Call& call) {
+  const int axis = normalize_axis(call.attributes.number("axis"), call.output.rank());
+  const View target = call.output.with_axis_last(axis);
+  const Held in = row_major(call.inputs[0].with_axis_last(axis));
+  const Held out = target.is_row_major() ? Held(target) : Held(new_array(target.type()));
+  const int64_t length = in.shape.back();
+  const RowKernel kernel = kernels().of(in.dtype).softmax;
+  parallel_ranges(in.count() / length, 8 * length, [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row)
+      kernel(in.at(row * length), out.at(row * length), length);
+  });
+  if (out.data != target.data) copy_elements(out, target);
+}
+
+}  // namespace ndb::cpu

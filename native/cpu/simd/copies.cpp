@@ -1,0 +1,108 @@
+// Copies of a block between any two pairs of strides.
+#include "cpu/simd/install.h"
+#include "cpu/simd/vector.h"
+
+namespace ndb::cpu::NDB_ISA {
+namespace {
+
+// Swaps the off-diagonal blocks of each pair of rows `Size` apart, for every size down to one.
+template <int Size, class V, int... Lane>
+NDB_LANE void transpose(V* rows, std::integer_sequence<int, Lane...> lanes) {
+  constexpr int kCount = sizeof...(Lane);
+#pragma GCC unroll 16
+  for (int row = 0; row < kCount; ++row) {
+    if ((row & Size) != 0) continue;
+    const V a = rows[row];
+    const V b = rows[row + Size];
+    rows[row] =
+        __builtin_shufflevector(a, b, ((Lane & Size) != 0 ? kCount + Lane - Size : Lane)...);
+    rows[row + Size] =
+        __builtin_shufflevector(a, b, ((Lane & Size) != 0 ? kCount + Lane : Lane + Size)...);
+  }
+  if constexpr (Size > 1) transpose<Size / 2>(rows, lanes);
+}
+
+template <class T>
+struct Copy {
+  static T* at(Grid grid, int64_t row, int64_t column) {
+    return reinterpret_cast<T*>(grid.data) + row * grid.row_stride + column * grid.column_stride;
+  }
+  static Grid from_corner(Grid grid, int64_t row, int64_t column) {
+    return {reinterpret_cast<std::byte*>(at(grid, row, column)), grid.row_stride,
+            grid.column_stride};
+  }
+  static Grid flipped(Grid grid) { return {grid.data, grid.column_stride, grid.row_stride}; }
+
+  static void one_by_one(Grid from, Grid to, int64_t rows, int64_t columns) {
+    if (columns < 8 && columns < rows) return one_by_one(flipped(from), flipped(to), columns, rows);
+    for (int64_t row = 0; row < rows; ++row) {
+      const T* source = at(from, row, 0);
+      T* target = at(to, row, 0);
+      for (int64_t column = 0; column < columns; ++column) {
+        target[column * to.column_stride] = source[column * from.column_stride];
+      }
+    }
+  }
+
+  static void transposing(Grid from, Grid to, int64_t rows, int64_t columns) {
+    constexpr int kSide = kLanes<T>;
+    const int64_t whole_rows = rows - rows % kSide;
+    const int64_t whole_columns = columns - columns % kSide;
+    for (int64_t column = 0; column < whole_columns; column += kSide) {
+      for (int64_t row = 0; row < whole_rows; row += kSide) {
+        Vector<T> square[kSide];
+#pragma GCC unroll 16
+        for (int line = 0; line < kSide; ++line) square[line] = load(at(from, row, column + line));
+        transpose<kSide / 2>(square, std::make_integer_sequence<int, kSide>{});
+#pragma GCC unroll 16
+        for (int line = 0; line < kSide; ++line) store(at(to, row + line, column), square[line]);
+      }
+    }
+    one_by_one(from_corner(from, 0, whole_columns), from_corner(to, 0, whole_columns), whole_rows,
+               columns - whole_columns);
+    one_by_one(from_corner(from, whole_rows, 0), from_corner(to, whole_rows, 0), rows - whole_rows,
+               columns);
+  }
+
+  // The last vector overlaps the one before it, so a row must be at least one vector long.
+  template <class Read>
+  NDB_LANE static void by_vectors(Grid from, Grid to, int64_t rows, int64_t columns,
+                                  const Read& read) {
+    const int64_t last = columns - kLanes<T>;
+    for (int64_t row = 0; row < rows; ++row) {
+      const T* source = at(from, row, 0);
+      T* target = at(to, row, 0);
+      for (int64_t column = 0; column < last; column += kLanes<T>)
+        store(target + column, read(source, column));
+      store(target + last, read(source, last));
+    }
+  }
+
+  static void run(Grid from, Grid to, int64_t rows, int64_t columns) {
+    if (to.column_stride == 1 && columns >= kLanes<T>) {
+      if (from.column_stride == 1) {
+        return by_vectors(from, to, rows, columns,
+                          [](const T* row, int64_t at) { return load(row + at); });
+      }
+      if (from.column_stride == 0) {
+        return by_vectors(from, to, rows, columns,
+                          [](const T* row, int64_t) { return *row - Vector<T>{}; });
+      }
+      if constexpr (sizeof(T) >= sizeof(float)) {
+        if (from.row_stride == 1) return transposing(from, to, rows, columns);
+      }
+    }
+    one_by_one(from, to, rows, columns);
+  }
+};
+
+}  // namespace
+
+void install_copies(Kernels& table) {
+  table.copies[1] = Copy<uint8_t>::run;
+  table.copies[2] = Copy<uint16_t>::run;
+  table.copies[4] = Copy<uint32_t>::run;
+  table.copies[8] = Copy<uint64_t>::run;
+}
+
+}  // namespace ndb::cpu::NDB_ISA

@@ -1,0 +1,13 @@
+#include "cpu/simd/install.h"
+
+namespace ndb::cpu::NDB_ISA {
+
+void install(Kernels& table) {
+  install_formulas(table);
+  install_copies(table);
+  install_reductions(table);
+  install_tiles(table);
+  install_pooling(table);
+}
+
+}  // namespace ndb::cpu::NDB_ISA

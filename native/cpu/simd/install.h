@@ -1,0 +1,26 @@
+// Each kernel file is compiled once per instruction set, into the namespace that NDB_ISA names,
+// and puts its kernels in the table.
+#pragma once
+
+#include "cpu/kernels.h"
+
+namespace ndb::cpu::NDB_ISA {
+
+void install(Kernels& table);
+void install_formulas(Kernels& table);
+void install_copies(Kernels& table);
+void install_reductions(Kernels& table);
+void install_tiles(Kernels& table);
+void install_pooling(Kernels& table);
+
+// Built for the baseline alone.
+void install_integers(Kernels& table);
+
+// Calls body(T{}, dtype's index, that dtype's kernels) for float and for double.
+template <class Body>
+void for_each_float(Kernels& table, const Body& body) {
+  body(float{}, index_of(DType::float32), table.floats[0]);
+  body(double{}, index_of(DType::float64), table.floats[1]);
+}
+
+}  // namespace ndb::cpu::NDB_ISA

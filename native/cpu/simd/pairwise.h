@@ -1,0 +1,155 @@
+// The order in which floats are combined, which follows from their number alone.
+//
+// Value i belongs to lane i mod kGroup, where a group is 64 bytes on every instruction set. Each
+// lane is combined as a binary tree whose left subtrees are full, and then the lanes likewise.
+#pragma once
+
+#include "core/host_memory.h"
+#include "cpu/kernels.h"
+#include "cpu/simd/partial.h"
+#include "ops/formulas/arithmetic.h"
+#include "ops/formulas/ordering.h"
+
+namespace ndb::cpu::NDB_ISA {
+
+// The value that changes no result, not even the sign of a zero.
+template <class F>
+constexpr double kNeutral = -0.0;
+template <>
+inline constexpr double kNeutral<lanes::Multiply> = 1;
+template <>
+inline constexpr double kNeutral<lanes::Maximum> = -HUGE_VAL;
+template <>
+inline constexpr double kNeutral<lanes::Minimum> = HUGE_VAL;
+
+template <class F, class T>
+class Pairwise {
+ public:
+  static T line(const T* from, int64_t length) {
+    const int64_t groups = length / kGroup;
+    const T* end = from + groups * kGroup;
+    Group total = partial_group(end, length % kGroup);
+    for (int64_t left = groups; left != 0; left &= left - 1) {
+      const int64_t size = left & -left;
+      end -= size * kGroup;
+      total = combined(size == 1 ? full_tree<1>(end) : full_tree(end, size), total);
+    }
+    return across_lanes<0, kParts>(total)[0];
+  }
+
+  static void columns(const T* from, int64_t length, int64_t stride, int64_t width, T* to) {
+    T* const by_lane = reinterpret_cast<T*>(thread_scratch(kColumnScratchBytes));
+    T* const stack = by_lane + kGroup * kWidestColumns;
+    if (length <= kGroup) return rows(from, length, stride, width, to, stack);
+    // Narrow rows that touch each other are taken several lanes at a time.
+    const bool touching = stride == width && kGroup * width <= kWidestColumns;
+    const int64_t longer_lanes = length % kGroup;
+    for (int64_t lane = 0, together = 1; lane < kGroup; lane += together) {
+      if (touching) together = (lane < longer_lanes ? longer_lanes : kGroup) - lane;
+      rows(from + lane * stride, length / kGroup + (lane < longer_lanes ? 1 : 0), kGroup * stride,
+           together * width, by_lane + lane * width, stack);
+    }
+    rows(by_lane, kGroup, width, width, to, stack);
+  }
+
+ private:
+  using V = Vector<T>;
+  static constexpr int kGroup = 64 / sizeof(T);
+  static constexpr int kParts = kGroup / kLanes<T>;
+
+  struct Group {
+    V parts[kParts];
+  };
+
+  template <class Make>
+  NDB_LANE static Group group_of(const Make& make) {
+    Group group;
+#pragma GCC unroll 4
+    for (int part = 0; part < kParts; ++part) group.parts[part] = make(part);
+    return group;
+  }
+
+  NDB_LANE static Group combined(const Group& a, const Group& b) {
+    return group_of([&](int part) { return F::apply(a.parts[part], b.parts[part]); });
+  }
+
+  NDB_LANE static Group partial_group(const T* from, int64_t length) {
+    return group_of([&](int part) {
+      const int64_t left = length - part * kLanes<T>;
+      const V neutral = lanes::splat<V>(kNeutral<F>);
+      if (left <= 0) return neutral;
+      return left >= kLanes<T> ? load(from + part * kLanes<T>)
+                               : load_first(from + part * kLanes<T>, left, neutral);
+    });
+  }
+
+  // `Count` vectors that lie `stride` apart, where `Count` is a power of two.
+  template <int Count, class Position>
+  NDB_LANE static V tree(const T* from, int64_t stride, Position position) {
+    if constexpr (Count == 1) {
+      return position.load(from);
+    } else {
+      return F::apply(tree<Count / 2>(from, stride, position),
+                      tree<Count / 2>(from + Count / 2 * stride, stride, position));
+    }
+  }
+
+  template <int Groups>
+  NDB_LANE static Group full_tree(const T* from) {
+    Group group;
+#pragma GCC unroll 4
+    for (int part = 0; part < kParts; ++part) {
+      group.parts[part] = tree<Groups>(from, kGroup, WholeVector<T>{part * kLanes<T>});
+    }
+    return group;
+  }
+
+  [[gnu::noinline]] static Group full_tree(const T* from, int64_t groups) {
+    if (groups == 2) return full_tree<2>(from);
+    if (groups == 4) return full_tree<4>(from);
+    if (groups == 16) return full_tree<16>(from);
+    const Group left = full_tree(from, groups / 2);
+    return combined(left, full_tree(from + groups / 2 * kGroup, groups / 2));
+  }
+
+  template <int Distance, int... Lane>
+  NDB_LANE static V within_vector(V x, std::integer_sequence<int, Lane...> lanes) {
+    if constexpr (Distance == kLanes<T>) {
+      return x;
+    } else {
+      return within_vector<2 * Distance>(
+          F::apply(x, __builtin_shufflevector(x, x, (Lane ^ Distance)...)), lanes);
+    }
+  }
+
+  template <int First, int Count>
+  NDB_LANE static V across_lanes(const Group& group) {
+    if constexpr (Count == 1) {
+      return within_vector<1>(group.parts[First], std::make_integer_sequence<int, kLanes<T>>{});
+    } else {
+      return F::apply(across_lanes<First, Count / 2>(group),
+                      across_lanes<First + Count / 2, Count / 2>(group));
+    }
+  }
+
+  template <int Count>
+  static void few_rows(const T* from, int64_t stride, int64_t width, T* to) {
+    for_each_vector<T>(width, [&](auto at) { at.store(to, tree<Count>(from, stride, at)); });
+  }
+
+  // One tree for each column. `stack` has a row for each level.
+  [[gnu::noinline]] static void rows(const T* from, int64_t count, int64_t stride, int64_t width,
+                                     T* to, T* stack) {
+    if (count == 1) return few_rows<1>(from, stride, width, to);
+    if (count == 2) return few_rows<2>(from, stride, width, to);
+    if (count == 4) return few_rows<4>(from, stride, width, to);
+    if (count == 8) return few_rows<8>(from, stride, width, to);
+    const int64_t left = int64_t{1} << (63 - __builtin_clzll(count - 1));
+    rows(from, left, stride, width, to, stack);
+    rows(from + left * stride, count - left, stride, width, stack, stack + kWidestColumns);
+    for_each_vector<T>(width,
+                       [&](auto at) { at.store(to, F::apply(at.load(to), at.load(stack))); });
+  }
+};
+
+}  // namespace ndb::cpu::NDB_ISA
