@@ -1,0 +1,109 @@
+#include "program/graph.h"
+
+#include <unordered_map>
+
+#include "core/words.h"
+
+namespace ndb {
+namespace {
+
+constexpr size_t kMostValues = size_t{1} << 20;
+
+DType parse_dtype(std::string_view word) {
+  const std::optional<DType> dtype = dtype_named(word);
+  if (!dtype) fail(NDB_INVALID_VALUE, quoted(word), " is not a dtype");
+  return *dtype;
+}
+
+// "float32[1,3]"
+Type parse_type(std::string_view word) {
+  const size_t open = word.find('[');
+  if (open == word.npos || word.back() != ']')
+    fail(NDB_INVALID_VALUE, quoted(word), " is not a type");
+  Type type{parse_dtype(word.substr(0, open)),
+            parse_dims(word.substr(open + 1, word.size() - open - 2))};
+  check_shape(type.shape);
+  return type;
+}
+
+Scalar parse_scalar(DType dtype, std::string_view word) {
+  if (is_float(dtype)) return Scalar(number_in<double>(word));
+  return dtype == DType::uint64 ? Scalar(number_in<uint64_t>(word))
+                                : Scalar(number_in<int64_t>(word));
+}
+
+class Parser {
+ public:
+  void read(const Words& words) {
+    const std::string_view keyword = words[0];
+    if (words.size() >= 4 && words[2] == "=") {
+      read_op(words);
+    } else if (keyword == "input" && words.size() == 3) {
+      graph.inputs.push_back(define(words[1], parse_type(words[2])));
+    } else if (keyword == "constant" && words.size() == 3) {
+      graph.constants.push_back(define(words[1], parse_type(words[2])));
+    } else if (keyword == "scalar" && words.size() == 4) {
+      const DType dtype = parse_dtype(words[2]);
+      const int value = define(words[1], {dtype, {}});
+      graph.values[value].number = parse_scalar(dtype, words[3]);
+    } else if (keyword == "output" && words.size() == 2) {
+      graph.outputs.push_back(find(words[1]));
+    } else {
+      fail(NDB_INVALID_VALUE, "cannot read a line that starts with ", quoted(keyword));
+    }
+  }
+
+  Graph graph;
+
+ private:
+  int define(std::string_view name, const Type& type) {
+    require(graph.values.size() < kMostValues, "a program has at most ", kMostValues, " values");
+    const int value = static_cast<int>(graph.values.size());
+    if (!by_name_.emplace(name, value).second)
+      fail(NDB_INVALID_VALUE, quoted(name), " is defined twice");
+    graph.values.push_back({type, std::string(name)});
+    return value;
+  }
+
+  int find(std::string_view name) const {
+    const auto found = by_name_.find(name);
+    if (found == by_name_.end()) fail(NDB_INVALID_VALUE, quoted(name), " is not defined");
+    return found->second;
+  }
+
+  // NAME TYPE = OP OPERAND... ATTRIBUTE...
+  void read_op(const Words& words) {
+    Graph::Node node{&op_named(words[3]), {}, {}, 0};
+    std::vector<Operand> operands;
+    for (const std::string_view word : std::span(words).subspan(4)) {
+      if (word.find('=') != word.npos) {
+        node.attributes.add(word);
+      } else {
+        node.operands.push_back(find(word));
+        const Type& type = graph.values[node.operands.back()].type;
+        operands.push_back({type.dtype, type.shape});
+      }
+    }
+    const Type type = infer(*node.op, node.attributes, operands);
+    for (const Operand& operand : operands) {
+      require(operand.read_as == operand.dtype, node.op->name, " needs its ", operand.dtype,
+              " operand cast to ", operand.read_as);
+    }
+    const Type declared = parse_type(words[1]);
+    require(type == declared, node.op->name, " gives ", type, ", not ", declared);
+    node.result = define(words[0], type);
+    graph.nodes.push_back(std::move(node));
+  }
+
+  std::unordered_map<std::string_view, int> by_name_;
+};
+
+}  // namespace
+
+Graph parse_graph(std::string_view text, std::string_view source) {
+  Parser parser;
+  read_lines(text, source, [&](const Words& words) { parser.read(words); });
+  return std::move(parser.graph);
+}
+
+}  // namespace ndb

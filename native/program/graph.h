@@ -1,0 +1,35 @@
+// A program's text, parsed and checked: every op's rule has passed on the types that it is given.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ops/op.h"
+
+namespace ndb {
+
+struct Graph {
+  struct Value {
+    Type type;
+    std::string name;
+    std::optional<Scalar> number = std::nullopt;  // of a `scalar` line
+  };
+
+  struct Node {
+    const Op* op;
+    Attributes attributes;
+    std::vector<int> operands;
+    int result;
+  };
+
+  std::vector<Value> values;
+  std::vector<Node> nodes;  // each after those that it reads
+  std::vector<int> inputs;
+  std::vector<int> constants;
+  std::vector<int> outputs;
+};
+
+// `source` names the text in messages.
+Graph parse_graph(std::string_view text, std::string_view source);
+
+}  // namespace ndb

@@ -1,0 +1,133 @@
+#include "program/plan.h"
+
+#include "program/arena.h"
+
+namespace ndb {
+namespace {
+
+using Kind = Plan::Storage::Kind;
+
+class Planner {
+ public:
+  Planner(Plan& plan, const Graph& graph, Backend& backend)
+      : plan_(plan), graph_(graph), backend_(backend) {}
+
+  void run() {
+    plan_.places.resize(graph_.values.size());
+    for (int position = 0; position < std::ssize(graph_.inputs); ++position) {
+      place_given(graph_.inputs[position], {Kind::input, position});
+    }
+    for (const int constant : graph_.constants) place_given(constant, {Kind::constant, constant});
+    for (int value = 0; value < std::ssize(graph_.values); ++value) {
+      if (graph_.values[value].number) place_given(value, {Kind::constant, value});
+    }
+    for (const Step& step : fuse(graph_, backend_)) {
+      step.node->op->is_view() ? place_view(step) : place_kernel(step);
+    }
+    for (int position = 0; position < std::ssize(graph_.outputs); ++position)
+      place_output(position);
+    lay_out_arena();
+  }
+
+ private:
+  Plan::Place new_place(const Type& type, const Dims& strides, Plan::Storage storage) {
+    storage.bytes = type.bytes();
+    plan_.storages.push_back(storage);
+    return {static_cast<int>(plan_.storages.size()) - 1, 0, type.dtype, type.shape, strides};
+  }
+
+  void place_given(int value, Plan::Storage storage) {
+    const Type& type = graph_.values[value].type;
+    plan_.places[value] = new_place(type, row_major_strides(type.shape), storage);
+  }
+
+  View layout_of(int place) const {
+    const Plan::Place& at = plan_.places[place];
+    return {nullptr, at.dtype, at.shape, at.strides};
+  }
+
+  int row_major_copy(int source) {
+    const Type type = layout_of(source).type();
+    plan_.places.push_back(new_place(type, row_major_strides(type.shape), {Kind::arena, 0}));
+    const int copy = static_cast<int>(plan_.places.size()) - 1;
+    plan_.kernels.push_back({{nullptr, {source}, copy, {{&cast_op(), type.dtype, {0}}}}});
+    return copy;
+  }
+
+  void place_view(const Step& step) {
+    const Type& type = graph_.values[step.result].type;
+    const auto place = [&](int source) {
+      return step.node->op->place(step.node->attributes, layout_of(source), type.shape);
+    };
+    const int source = place(step.inputs[0]) ? step.inputs[0] : row_major_copy(step.inputs[0]);
+    const Placement placement = place(source).value();
+    const Plan::Place& base = plan_.places[source];
+    plan_.places[step.result] = {base.storage, base.offset + placement.offset * size_of(type.dtype),
+                                 type.dtype, type.shape, placement.strides};
+  }
+
+  void place_kernel(const Step& step) {
+    const Type& type = graph_.values[step.result].type;
+    std::vector<View> inputs;
+    for (const int input : step.inputs) inputs.push_back(layout_of(input));
+    plan_.places[step.result] =
+        new_place(type, result_strides(*step.node->op, type.shape, inputs), {Kind::arena, 0});
+    if (type.shape.product() == 0) return;
+
+    Plan::Kernel& kernel = plan_.kernels.emplace_back(Plan::Kernel{step});
+    if (step.links.empty() && step.inputs.size() >= 2) {
+      const Plan::Storage& second = plan_.storages[plan_.places[step.inputs[1]].storage];
+      if (second.kind == Kind::constant && second.where == step.inputs[1]) {
+        kernel.packing = backend_.packing(*step.node->op, step.node->attributes, inputs[1].type());
+      }
+    }
+  }
+
+  // A kernel writes an output in place when the output is the whole of what it writes.
+  void place_output(int position) {
+    int value = graph_.outputs[position];
+    const View view = layout_of(value);
+    const Plan::Storage& storage = plan_.storages[plan_.places[value].storage];
+    if (storage.kind != Kind::arena || !view.is_row_major() ||
+        view.type().bytes() != storage.bytes) {
+      if (view.count() == 0) return;
+      value = row_major_copy(value);
+    }
+    plan_.storages[plan_.places[value].storage] = {Kind::output, position};
+  }
+
+  void lay_out_arena() {
+    std::vector<size_t> last_use(plan_.storages.size());
+    const auto for_each_storage = [&](size_t kernel, const auto& visit) {
+      const Step& step = plan_.kernels[kernel].step;
+      for (const int input : step.inputs) visit(plan_.places[input].storage);
+      visit(plan_.places[step.result].storage);
+    };
+    for (size_t kernel = 0; kernel < plan_.kernels.size(); ++kernel) {
+      for_each_storage(kernel, [&](int storage) { last_use[storage] = kernel; });
+    }
+    ArenaPlan arena;
+    for (size_t kernel = 0; kernel < plan_.kernels.size(); ++kernel) {
+      Plan::Storage& written =
+          plan_.storages[plan_.places[plan_.kernels[kernel].step.result].storage];
+      if (written.kind == Kind::arena) written.where = arena.take(written.bytes);
+      for_each_storage(kernel, [&](int number) {
+        const Plan::Storage& storage = plan_.storages[number];
+        if (storage.kind != Kind::arena || storage.bytes == 0 || last_use[number] != kernel) return;
+        arena.give_back(storage.where, storage.bytes);
+        last_use[number] = SIZE_MAX;
+      });
+    }
+    plan_.arena_bytes = arena.size();
+  }
+
+  Plan& plan_;
+  const Graph& graph_;
+  Backend& backend_;
+};
+
+}  // namespace
+
+Plan::Plan(const Graph& graph, Backend& backend) { Planner(*this, graph, backend).run(); }
+
+}  // namespace ndb

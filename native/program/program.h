@@ -1,0 +1,57 @@
+// A planned graph with its constants. Once they are bound it never changes, so threads share it.
+#pragma once
+
+#include <map>
+
+#include "program/plan.h"
+
+namespace ndb {
+
+// One constant's values, in each form that programs ask for. Every form is made once.
+class Weights {
+ public:
+  explicit Weights(Array values) : values_(std::move(values)) {}
+
+  Type type() const { return values_.type(); }
+  const Array& plain();
+  const Array& packed(const std::string& packing, const Graph::Node& node, Backend& backend);
+
+ private:
+  Array values_;
+  std::map<std::string, Array> forms_;
+};
+
+class Program {
+ public:
+  Program(std::string_view text, std::string_view source);
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+
+  const Graph& graph() const { return graph_; }
+  const Plan& plan() const { return plan_; }
+  const Type& input_type(size_t position) const {
+    return graph_.values[graph_.inputs[position]].type;
+  }
+  const Type& output_type(size_t position) const {
+    return graph_.values[graph_.outputs[position]].type;
+  }
+
+  // `position` counts the graph's constants. All must be bound before the first run.
+  void bind(size_t position, Weights& weights);
+
+  std::vector<Array> run(std::span<const Array> inputs) const;
+
+  // Both are row-major and have the program's types.
+  void run_into(std::span<const View> inputs, std::span<const View> outputs) const;
+
+ private:
+  Backend& backend_;
+  Graph graph_;
+  Plan plan_;
+  std::vector<std::vector<int>> packers_;  // by storage: the kernels that read it packed
+  std::vector<bool> read_plain_;           // by storage
+  std::vector<Array> constants_;           // by storage
+  std::vector<Array> packed_;              // by kernel
+};
+
+}  // namespace ndb
