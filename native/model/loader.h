@@ -1,0 +1,43 @@
+// Loads a model by asking for one entry at a time. The binding does the unzipping, and no more
+// than one unpacked constant is in memory at once.
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "model/model.h"
+
+namespace ndb {
+
+class Loader {
+ public:
+  // Without a dtype, the model's own.
+  explicit Loader(std::optional<DType> dtype)
+      : dtype_(dtype), wanted_{std::string(kManifestEntry)} {}
+
+  bool done() const { return wanted_.empty(); }
+  const std::string& wanted() const { return wanted_.front(); }
+
+  void supply(std::span<const std::byte> entry);
+  void supply(const Array& constant);
+
+  const Model& model() const;
+
+ private:
+  void take_manifest(std::string_view text);
+  void take_program(std::string_view text);
+
+  struct Use {
+    Program* program;
+    size_t position;
+  };
+
+  std::optional<DType> dtype_;
+  std::deque<std::string> wanted_;
+  std::optional<Manifest> manifest_;
+  std::vector<std::shared_ptr<Program>> programs_;
+  std::unordered_map<std::string, std::vector<Use>> uses_;  // by entry
+  std::optional<Model> model_;
+};
+
+}  // namespace ndb

@@ -1,0 +1,39 @@
+// A .ndb file's table of contents.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/preprocess.h"
+
+namespace ndb {
+
+constexpr int kFormatVersion = 1;
+constexpr std::string_view kManifestEntry = "manifest.txt";
+
+struct Manifest {
+  struct Port {
+    std::string name;
+    std::string layout;
+    bool samples = false;  // its first axis may have any length
+  };
+
+  struct ProgramEntry {
+    DType dtype;
+    std::string path;
+  };
+
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<ProgramEntry> programs;  // the first has the model's own dtype
+  std::vector<std::string> labels;
+  std::optional<Preprocess> preprocess;
+  bool gives_probabilities = false;
+
+  bool has_samples() const;
+};
+
+Manifest parse_manifest(std::string_view text);
+
+}  // namespace ndb

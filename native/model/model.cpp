@@ -1,0 +1,193 @@
+#include "model/model.h"
+
+#include <set>
+
+#include "ops/eager.h"
+
+namespace ndb {
+namespace {
+
+constexpr int64_t kFree = -1;
+
+template <class TypeOf>
+Type common_type(std::span<const std::shared_ptr<const Program>> programs, bool samples,
+                 const TypeOf& type_of) {
+  Type common = type_of(*programs[0]);
+  for (const auto& program : programs) {
+    for (int axis = 0; axis < common.shape.size(); ++axis) {
+      if (type_of(*program).shape[axis] != common.shape[axis]) common.shape[axis] = kFree;
+    }
+  }
+  if (samples) common.shape[0] = kFree;
+  return common;
+}
+
+std::string shown(const Dims& shape) {
+  std::string text = to_text(shape);
+  return text.starts_with("(-1") ? text.replace(1, 2, "any") : text;
+}
+
+}  // namespace
+
+Model::Model(Manifest manifest, DType dtype, std::vector<std::shared_ptr<const Program>> programs)
+    : manifest_(std::move(manifest)), dtype_(dtype), programs_(std::move(programs)) {
+  for (const auto& program : programs_) check(*program);
+  std::ranges::stable_sort(programs_, std::greater{},
+                           [&](const auto& program) { return samples_in(*program); });
+  if (manifest_.preprocess) {
+    require(manifest_.inputs.size() == 1 && !input_type(0).shape.empty(),
+            "preprocessing needs a model with one input");
+    const Dims sample = manifest_.preprocess->sample_shape();
+    const auto takes_it = [&](const auto& program) {
+      return program->input_type(0).shape.from(1) == sample;
+    };
+    require(std::ranges::any_of(programs_, takes_it), "preprocessing gives samples of shape ",
+            sample, ", but the model takes ", shown(input_type(0).shape));
+  }
+  if (!manifest_.labels.empty()) {
+    const Dims& scores = programs_[0]->output_type(0).shape;
+    const int64_t classes = scores.empty() ? 1 : scores.from(1).product();
+    require(classes == std::ssize(manifest_.labels), "there are ", manifest_.labels.size(),
+            " labels, but the model has ", classes, " classes");
+  }
+}
+
+void Model::check(const Program& program) const {
+  require(program.graph().inputs.size() == manifest_.inputs.size() &&
+              program.graph().outputs.size() == manifest_.outputs.size(),
+          "a program's inputs and outputs are not those of the manifest");
+  const auto check_port = [&](const Manifest::Port& port, const Type& type, const Type& first) {
+    require(type.dtype == first.dtype && type.shape.size() == first.shape.size(),
+            "the programs disagree about ", quoted(port.name));
+    require(!port.samples ||
+                (!type.shape.empty() && type.shape[0] > 0 && type.shape[0] == samples_in(program)),
+            quoted(port.name), " lacks the sample axis");
+  };
+  for (size_t at = 0; at < manifest_.inputs.size(); ++at)
+    check_port(manifest_.inputs[at], program.input_type(at), programs_[0]->input_type(at));
+  for (size_t at = 0; at < manifest_.outputs.size(); ++at)
+    check_port(manifest_.outputs[at], program.output_type(at), programs_[0]->output_type(at));
+}
+
+Type Model::input_type(size_t position) const {
+  return common_type(programs_, manifest_.inputs[position].samples,
+                     [&](const Program& program) { return program.input_type(position); });
+}
+
+Type Model::output_type(size_t position) const {
+  return common_type(programs_, manifest_.has_samples(),
+                     [&](const Program& program) { return program.output_type(position); });
+}
+
+int64_t Model::samples_in(const Program& program) const {
+  const Dims& shape = program.output_type(0).shape;
+  return manifest_.has_samples() && !shape.empty() ? shape[0] : 1;
+}
+
+int64_t Model::samples_in(std::span<const Array> inputs) const {
+  std::optional<size_t> first;
+  for (size_t at = 0; at < inputs.size(); ++at) {
+    if (!manifest_.inputs[at].samples) continue;
+    if (!first) first = at;
+    require(inputs[at].shape[0] == inputs[*first].shape[0], "input ",
+            quoted(manifest_.inputs[*first].name), " has ", inputs[*first].shape[0],
+            " samples, but ", quoted(manifest_.inputs[at].name), " has ", inputs[at].shape[0]);
+  }
+  return first ? inputs[*first].shape[0] : 1;
+}
+
+Dims Model::accepted_shape(const Program& program, size_t input) const {
+  Dims shape = program.input_type(input).shape;
+  if (manifest_.inputs[input].samples) shape[0] = kFree;
+  return shape;
+}
+
+bool Model::accepts(const Program& program, std::span<const Array> inputs) const {
+  for (size_t at = 0; at < inputs.size(); ++at) {
+    Dims given = inputs[at].shape;
+    if (manifest_.inputs[at].samples && !given.empty()) given[0] = kFree;
+    if (given != accepted_shape(program, at)) return false;
+  }
+  return true;
+}
+
+void Model::refuse_shapes(std::span<const Array> inputs) const {
+  const auto listed = [&](const auto& shape_of) {
+    std::string text;
+    for (size_t at = 0; at < inputs.size(); ++at)
+      text += join(at > 0 ? " with " : "", quoted(manifest_.inputs[at].name), " of shape ",
+                   shown(shape_of(at)));
+    return text;
+  };
+  std::set<std::string> choices;
+  for (const auto& program : programs_)
+    choices.insert(listed([&](size_t at) { return accepted_shape(*program, at); }));
+  std::string accepted;
+  for (const std::string& choice : choices)
+    accepted += join(accepted.empty() ? "" : ", or ", choice);
+  fail(NDB_INVALID_VALUE, "the model takes ", accepted, "; got ",
+       listed([&](size_t at) { return inputs[at].shape; }));
+}
+
+// Floats are rounded to the dtype that the caller chose. Integers must keep their values.
+Array Model::converted(const Array& given, size_t input, DType wanted) const {
+  Array array = as_row_major(given, wanted);
+  if (is_float(wanted) || given.dtype == wanted || given.count() == 0) return array;
+  if (!is_float(given.dtype)) {
+    const Array kept = run_op("reshape", "shape=-1", {run_op("equal", "", {given, array})});
+    if (*run_op("min", "axes=0", {kept}).as<bool>()) return array;
+  }
+  fail(NDB_INVALID_TYPE, "input ", quoted(manifest_.inputs[input].name), " is ", wanted,
+       ", which cannot hold these ", given.dtype, " values");
+}
+
+std::vector<Array> Model::run(std::span<const Array> inputs) const {
+  require(inputs.size() == manifest_.inputs.size(), "the model takes ", manifest_.inputs.size(),
+          " inputs, got ", inputs.size());
+  std::vector<const Program*> fitting;
+  for (const auto& program : programs_) {
+    if (accepts(*program, inputs)) fitting.push_back(program.get());
+  }
+  if (fitting.empty()) refuse_shapes(inputs);
+  const int64_t samples = samples_in(inputs);
+
+  std::vector<Array> outputs;
+  for (size_t at = 0; at < manifest_.outputs.size(); ++at) {
+    Type type = fitting[0]->output_type(at);
+    if (manifest_.has_samples()) type.shape[0] = samples;
+    outputs.push_back(new_array(type));
+  }
+  int64_t done = 0;
+  for (const Program* program : fitting) {
+    for (const int64_t count = samples_in(*program); samples - done >= count; done += count) {
+      std::vector<Array> parts;
+      std::vector<View> results;
+      for (size_t at = 0; at < inputs.size(); ++at) {
+        const Array part = manifest_.inputs[at].samples
+                               ? inputs[at].viewed(inputs[at].narrowed(0, done, count))
+                               : inputs[at];
+        parts.push_back(converted(part, at, program->input_type(at).dtype));
+      }
+      for (size_t at = 0; at < outputs.size(); ++at) {
+        results.push_back(manifest_.has_samples() ? outputs[at].narrowed(0, done, count)
+                                                  : View(outputs[at]));
+        require(results[at].type() == program->output_type(at), "the programs disagree about ",
+                quoted(manifest_.outputs[at].name));
+      }
+      program->run_into(std::vector<View>(parts.begin(), parts.end()), results);
+    }
+  }
+  require(done == samples, "the model has no program for a single sample of this shape");
+  return outputs;
+}
+
+Array Model::preprocess(const Array& pixels) const {
+  if (!manifest_.preprocess) {
+    fail(NDB_INVALID_VALUE,
+         "the model does not say how to prepare an image; load or export it with the preprocess "
+         "option");
+  }
+  return manifest_.preprocess->apply(pixels, dtype_);
+}
+
+}  // namespace ndb

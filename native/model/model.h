@@ -1,0 +1,42 @@
+// A manifest with its programs in one dtype. It never changes, so threads share it.
+#pragma once
+
+#include <memory>
+
+#include "model/manifest.h"
+#include "program/program.h"
+
+namespace ndb {
+
+class Model {
+ public:
+  // Checks that the programs agree with the manifest. Their constants may be bound afterwards.
+  Model(Manifest manifest, DType dtype, std::vector<std::shared_ptr<const Program>> programs);
+
+  const Manifest& manifest() const { return manifest_; }
+  DType dtype() const { return dtype_; }
+
+  // With -1 for a length that is free or differs between programs.
+  Type input_type(size_t position) const;
+  Type output_type(size_t position) const;
+
+  // A batch is split along its sample axis, over the largest programs that fit.
+  std::vector<Array> run(std::span<const Array> inputs) const;
+
+  Array preprocess(const Array& pixels) const;
+
+ private:
+  void check(const Program& program) const;
+  int64_t samples_in(const Program& program) const;
+  int64_t samples_in(std::span<const Array> inputs) const;
+  Dims accepted_shape(const Program& program, size_t input) const;
+  bool accepts(const Program& program, std::span<const Array> inputs) const;
+  [[noreturn]] void refuse_shapes(std::span<const Array> inputs) const;
+  Array converted(const Array& given, size_t input, DType wanted) const;
+
+  Manifest manifest_;
+  DType dtype_;
+  std::vector<std::shared_ptr<const Program>> programs_;  // most samples first
+};
+
+}  // namespace ndb
