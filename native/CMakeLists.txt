@@ -1,0 +1,42 @@
+# The engine: one shared library that exports the C ABI and nothing else.
+find_package(Threads REQUIRED)
+
+add_library(ndbridge_options INTERFACE)
+target_compile_features(ndbridge_options INTERFACE cxx_std_20)
+target_include_directories(ndbridge_options INTERFACE . include)
+# Only an explicit fma may fuse, and integers wrap. Neither math flag changes a result.
+target_compile_options(ndbridge_options INTERFACE
+  -ffp-contract=off -fno-math-errno -fno-trapping-math -fwrapv -fno-strict-aliasing
+  -Wall -Wextra -Wno-psabi $<$<CXX_COMPILER_ID:Clang>:-Wno-bitwise-instead-of-logical>)
+
+file(GLOB engine_sources CONFIGURE_DEPENDS
+  core/*.cpp ops/*.cpp cpu/*.cpp program/*.cpp files/*.cpp model/*.cpp capi/*.cpp)
+add_library(ndbridge_engine OBJECT ${engine_sources})
+target_link_libraries(ndbridge_engine PUBLIC ndbridge_options)
+
+add_library(ndbridge SHARED $<TARGET_OBJECTS:ndbridge_engine>)
+
+# The same kernel sources, once per instruction set. The baseline is linked first, so that its
+# copy of any inline function that they share is the one kept.
+file(GLOB kernel_sources CONFIGURE_DEPENDS cpu/simd/*.cpp)
+list(FILTER kernel_sources EXCLUDE REGEX "integers.cpp$")
+function(add_kernels isa)
+  add_library(ndbridge_${isa} OBJECT ${kernel_sources})
+  target_link_libraries(ndbridge_${isa} PRIVATE ndbridge_options)
+  target_compile_definitions(ndbridge_${isa} PRIVATE NDB_ISA=${isa})
+  target_compile_options(ndbridge_${isa} PRIVATE ${ARGN})
+  target_sources(ndbridge PRIVATE $<TARGET_OBJECTS:ndbridge_${isa}>)
+endfunction()
+
+add_kernels(baseline)
+target_sources(ndbridge_baseline PRIVATE cpu/simd/integers.cpp)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_kernels(avx2 -mavx2 -mfma)
+  add_kernels(avx512 -mavx2 -mfma -mavx512f -mavx512dq -mavx512vl -mavx512bw)
+endif()
+
+target_include_directories(ndbridge INTERFACE include)
+target_link_libraries(ndbridge PRIVATE Threads::Threads)
+# nodelete: the pool's threads run this library's code for as long as the process lives.
+target_link_options(ndbridge PRIVATE
+  LINKER:-z,nodelete LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -1,0 +1,94 @@
+#include "capi/guard.h"
+#include "files/encoding.h"
+#include "files/npy.h"
+#include "ops/eager.h"
+#include "ops/snapshot.h"
+
+using namespace ndb;
+
+namespace {
+
+View checked_view(const ndb_view& given) {
+  View view{static_cast<std::byte*>(given.data),
+            dtype_numbered(given.dtype),
+            Dims(span_of(given.shape, given.rank)),
+            {}};
+  check_shape(view.shape);
+  const bool strided = given.strides != nullptr && view.count() > 0;
+  view.strides = strided ? Dims(span_of(given.strides, given.rank)) : row_major_strides(view.shape);
+  for (int axis = 0; strided && axis < view.rank(); ++axis) {
+    // Producers leave anything in the stride of an axis with one position.
+    if (view.shape[axis] == 1) view.strides[axis] = 1;
+    const int64_t farthest = (int64_t{1} << 56) / view.shape[axis];
+    require(view.strides[axis] >= -farthest && view.strides[axis] <= farthest, "strides ",
+            view.strides, " reach too far");
+  }
+  require(view.data != nullptr || view.count() == 0, "the data pointer is null");
+  require(reinterpret_cast<uintptr_t>(view.data) % size_of(view.dtype) == 0,
+          "the memory is not aligned for ", view.dtype);
+  return view;
+}
+
+}  // namespace
+
+ndb_array* ndb_array_empty(ndb_dtype dtype, const int64_t* shape, int64_t rank, ndb_device device) {
+  return guarded([&] {
+    require(device == NDB_CPU, "there is no device numbered ", device);
+    return new ndb_array(new_array({dtype_numbered(dtype), Dims(span_of(shape, rank))}));
+  });
+}
+
+ndb_array* ndb_array_borrow(const ndb_view* view, void (*release)(void*), void* owner) {
+  const auto let_go = [release, owner] {
+    if (release != nullptr) release(owner);
+  };
+  bool owned = false;
+  ndb_array* handle = guarded([&] {
+    auto buffer = std::make_shared<Buffer>(let_go);
+    owned = true;
+    const View checked = checked_view(required(view));
+    // Writing elements that share memory would make the result depend on the threads.
+    return new ndb_array(
+        {checked, std::move(buffer), view->writable && !may_overlap_itself(checked)});
+  });
+  if (!owned) let_go();
+  return handle;
+}
+
+ndb_array* ndb_array_snapshot(const ndb_array* array) {
+  return guarded([&] { return new ndb_array(snapshot(required(array).array)); });
+}
+
+ndb_status ndb_array_describe(const ndb_array* array, ndb_array_info* info) {
+  return guarded([&] {
+    const Array& held = required(array).array;
+    required(info) = {{held.data, index_of(held.dtype), held.rank(), held.shape.begin(),
+                       held.strides.begin(), held.writable},
+                      static_cast<ndb_device>(held.device()),
+                      held.buffer.use_count() > 1 || array->references > 1,
+                      held.buffer->epoch()};
+  });
+}
+
+void ndb_array_retain(ndb_array* array) { retain(array); }
+void ndb_array_release(ndb_array* array) { release(array); }
+
+ndb_array* ndb_array_decode(const char* encoding, const int64_t* shape, int64_t rank,
+                            const void* data, int64_t bytes) {
+  return guarded([&] {
+    return new ndb_array(
+        decode_array(text_of(encoding), Dims(span_of(shape, rank)), bytes_of(data, bytes)));
+  });
+}
+
+ndb_array* ndb_npy_read(const void* data, int64_t bytes) {
+  return guarded([&] { return new ndb_array(read_npy(bytes_of(data, bytes))); });
+}
+
+ndb_array* ndb_npy_header(const ndb_array* array) {
+  return guarded([&] {
+    const std::string header = npy_header(required(array).array.type());
+    return new ndb_array(
+        decode_array("|u1", {std::ssize(header)}, std::as_bytes(std::span(header))));
+  });
+}

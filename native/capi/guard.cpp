@@ -1,0 +1,60 @@
+#include "capi/guard.h"
+
+namespace ndb {
+namespace {
+
+// A fixed buffer, since recording a failure must not allocate.
+struct Failure {
+  ndb_status status;
+  std::array<char, 1024> message;
+};
+thread_local Failure last_failure{};
+
+ndb_status record(ndb_status status, std::string_view message) {
+  last_failure.message[message.copy(last_failure.message.data(), last_failure.message.size() - 1)] =
+      '\0';
+  return last_failure.status = status;
+}
+
+}  // namespace
+
+ndb_status record_failure() noexcept {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return record(error.status(), error.what());
+  } catch (const std::bad_alloc&) {
+    return record(NDB_OUT_OF_MEMORY, "out of memory");
+  } catch (const std::length_error&) {
+    return record(NDB_OUT_OF_MEMORY, "out of memory");
+  } catch (const std::exception& error) {
+    return record(NDB_INTERNAL_ERROR, error.what());
+  } catch (...) {
+    return record(NDB_INTERNAL_ERROR, "unknown failure");
+  }
+}
+
+std::vector<Array> arrays_of(const ndb_array* const* handles, int64_t count) {
+  std::vector<Array> arrays;
+  for (const ndb_array* handle : span_of(handles, count)) arrays.push_back(required(handle).array);
+  return arrays;
+}
+
+void hand_over(std::span<const Array> arrays, std::span<ndb_array*> handles) {
+  require(arrays.size() == handles.size(), "there are ", arrays.size(), " outputs, but room for ",
+          handles.size());
+  std::vector<std::unique_ptr<ndb_array>> made;
+  for (const Array& array : arrays) made.push_back(std::make_unique<ndb_array>(array));
+  for (size_t at = 0; at < made.size(); ++at) handles[at] = made[at].release();
+}
+
+ndb_type exported(const Type& type) {
+  ndb_type plain{index_of(type.dtype), type.shape.size(), {}};
+  std::ranges::copy(type.shape, plain.shape);
+  return plain;
+}
+
+}  // namespace ndb
+
+ndb_status ndb_last_status() { return ndb::last_failure.status; }
+const char* ndb_last_message() { return ndb::last_failure.message.data(); }

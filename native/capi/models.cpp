@@ -1,0 +1,103 @@
+#include "capi/guard.h"
+#include "model/classify.h"
+#include "model/loader.h"
+
+using namespace ndb;
+
+struct ndb_model : Counted {
+  explicit ndb_model(std::optional<DType> dtype) : loader(dtype) {}
+
+  // After a failure the loader is half changed, so it takes nothing more.
+  template <class Entry>
+  void supply(const Entry& entry) {
+    require(!loader.done(), "the model is already loaded");
+    require(!std::exchange(failed, true), "loading this model has already failed");
+    loader.supply(entry);
+    if (loader.done()) list_contents(loader.model());
+    failed = false;
+  }
+
+  void list_contents(const Model& model) {
+    for (const Manifest::Port& port : model.manifest().inputs) {
+      inputs.push_back(
+          {port.name.c_str(), port.layout.c_str(), exported(model.input_type(inputs.size()))});
+    }
+    for (const Manifest::Port& port : model.manifest().outputs) {
+      outputs.push_back(
+          {port.name.c_str(), port.layout.c_str(), exported(model.output_type(outputs.size()))});
+    }
+    for (const std::string& label : model.manifest().labels) labels.push_back(label.c_str());
+  }
+
+  Loader loader;
+  bool failed = false;
+  std::vector<ndb_port> inputs;
+  std::vector<ndb_port> outputs;
+  std::vector<const char*> labels;
+};
+
+ndb_model* ndb_model_begin(ndb_dtype dtype) {
+  return guarded([&] {
+    return new ndb_model(dtype == NDB_NO_DTYPE ? std::nullopt
+                                               : std::optional(dtype_numbered(dtype)));
+  });
+}
+
+const char* ndb_model_wanted(const ndb_model* model) {
+  return guarded(
+      [&] { return required(model).loader.done() ? "" : model->loader.wanted().c_str(); });
+}
+
+ndb_status ndb_model_supply(ndb_model* model, const void* data, int64_t bytes) {
+  return guarded([&] { required(model).supply(bytes_of(data, bytes)); });
+}
+
+ndb_status ndb_model_supply_array(ndb_model* model, const ndb_array* array) {
+  return guarded([&] { required(model).supply(required(array).array); });
+}
+
+ndb_status ndb_model_describe(const ndb_model* model, ndb_model_info* info) {
+  return guarded([&] {
+    const Model& loaded = required(model).loader.model();
+    required(info) = {index_of(loaded.dtype()),   std::ssize(model->inputs),
+                      std::ssize(model->outputs), std::ssize(model->labels),
+                      model->inputs.data(),       model->outputs.data(),
+                      model->labels.data(),       loaded.manifest().preprocess.has_value()};
+  });
+}
+
+ndb_status ndb_model_run(const ndb_model* model, const ndb_array* const* inputs,
+                         int64_t input_count, ndb_array** outputs, int64_t output_count) {
+  return guarded([&] {
+    hand_over(required(model).loader.model().run(arrays_of(inputs, input_count)),
+              span_of(outputs, output_count));
+  });
+}
+
+ndb_array* ndb_model_preprocess(const ndb_model* model, const ndb_array* pixels) {
+  return guarded([&] {
+    return new ndb_array(required(model).loader.model().preprocess(required(pixels).array));
+  });
+}
+
+ndb_status ndb_model_classify(const ndb_model* model, const ndb_array* batch, int64_t top_k,
+                              ndb_array** indices, ndb_array** probabilities) {
+  return guarded([&] {
+    auto results = std::tie(required(indices), required(probabilities));
+    const Ranking best = classify(required(model).loader.model(), required(batch).array, top_k);
+    std::array<ndb_array*, 2> handles{};
+    hand_over(std::array{best.indices, best.probabilities}, handles);
+    results = std::pair(handles[0], handles[1]);
+  });
+}
+
+void ndb_model_retain(ndb_model* model) { retain(model); }
+void ndb_model_release(ndb_model* model) { release(model); }
+
+ndb_array* ndb_image_resize(const ndb_array* pixels, int64_t height, int64_t width,
+                            const char* filter) {
+  return guarded([&] {
+    return new ndb_array(
+        resize(required(pixels).array, {height}, {width}, filter_named(text_of(filter))));
+  });
+}
