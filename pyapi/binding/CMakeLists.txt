@@ -1,0 +1,15 @@
+# The cffi module, generated from the ABI's own header.
+find_package(Python REQUIRED COMPONENTS Interpreter Development.SABIModule)
+
+set(header ${PROJECT_SOURCE_DIR}/native/include/ndbridge.h)
+add_custom_command(
+  OUTPUT _native.c
+  COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/generate.py ${header} _native.c
+  DEPENDS generate.py python_owner.h ${header}
+  VERBATIM)
+
+Python_add_library(_native MODULE USE_SABI 3.11 WITH_SOABI _native.c)
+target_include_directories(_native PRIVATE .)
+target_link_libraries(_native PRIVATE ndbridge)
+set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN")
+install(TARGETS _native LIBRARY DESTINATION ndbridge)

@@ -1,0 +1,20 @@
+"""One numeric engine for Python and the JVM, with float32 and float64 as equals."""
+
+# First: the modules that hold its methods and the array class import each other.
+from ndbridge._array import NDArray as NDArray
+
+# isort: split
+from ndbridge._compile.compiled import compile as compile
+from ndbridge._creation import *
+from ndbridge._data_desc import DataDesc as DataDesc
+from ndbridge._elementwise import *
+from ndbridge._handle import TraceError as TraceError
+from ndbridge._linear import *
+from ndbridge._manipulation import *
+from ndbridge._namespace import *
+from ndbridge._network import *
+from ndbridge._primitives import *
+from ndbridge._reductions import *
+from ndbridge._runtime import *
+
+__version__ = "0.1.0"

@@ -1,0 +1,263 @@
+"""The NDArray class. Its methods hand over to the modules that hold the functions."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ndbridge._abi import Handle, checked, lib
+from ndbridge._dtypes import DType, DTypeLike
+from ndbridge._handle import ArrayHandle, Shape
+from ndbridge._op_table import OPS
+from ndbridge._runtime import device_code
+
+Number: TypeAlias = bool | int | float | np.number[Any] | np.bool_
+Operand: TypeAlias = "NDArray | Number | np.ndarray[Any, Any] | Sequence[Any]"
+Axes: TypeAlias = int | Sequence[int] | None
+
+_allocate = object.__new__
+_binary = lib.ndb_op_binary
+_binary_real = lib.ndb_op_binary_real
+_binary_integer = lib.ndb_op_binary_integer
+
+
+def wrap(handle: Handle) -> NDArray:
+    """Takes over a handle from the ABI, or raises the failure that a null one stands for."""
+    array = _allocate(NDArray) if handle else checked(handle)
+    array._handle = handle
+    array._type = None
+    return array
+
+
+def _operator(op: str, *, reflected: bool = False) -> Callable[[NDArray, Operand], NDArray]:
+    number = OPS[op].number
+
+    # Small arrays are bound by this call's own cost, so the common cases take no other Python call.
+    # Whatever fails here, a traced operand included, goes on to the general path.
+    def method(self: NDArray, other: Operand) -> NDArray:
+        if type(other) is NDArray and not reflected:
+            handle = _binary(number, self._handle, other._handle)
+        elif type(other) is float:
+            handle = _binary_real(number, self._handle, other, reflected)
+        elif type(other) is int and -(2**63) <= other < 2**63:
+            handle = _binary_integer(number, self._handle, other, reflected)
+        else:
+            handle = None
+        if not handle:
+            return _dispatch.operate(op, *((other, self) if reflected else (self, other)))
+        result = _allocate(NDArray)
+        result._handle = handle
+        result._type = None
+        return result
+
+    return method
+
+
+def _in_place(op: str) -> Callable[[NDArray, Operand], NDArray]:
+    def method(self: NDArray, other: Operand) -> NDArray:
+        return _dispatch.operate_in_place(op, self, other)
+
+    return method
+
+
+class NDArray(ArrayHandle):
+    """An n-dimensional array. It is made by `asarray`, `zeros`, `full` and the like."""
+
+    __slots__ = ()
+    __module__ = "ndbridge"
+
+    @property
+    def dtype(self) -> DType:
+        return (self._type or self._find_type())[0]
+
+    @property
+    def shape(self) -> Shape:
+        return (self._type or self._find_type())[1]
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+    @property
+    def device(self) -> str:
+        return "cpu"
+
+    @property
+    def T(self) -> NDArray:  # noqa: N802
+        """A view with the axes reversed."""
+        return _manipulation.permute_dims(self, range(self.ndim)[::-1])
+
+    @property
+    def mT(self) -> NDArray:  # noqa: N802
+        """A view with the last two axes swapped."""
+        return _manipulation.matrix_transpose(self)
+
+    # ---- Copies and writes ----
+
+    def set(self, value: Operand, /) -> NDArray:
+        """Overwrites every element with `value`, broadcast and converted. Returns this array."""
+        return _dispatch.assign(self, value)
+
+    def copy_to(self, target: NDArray, /) -> NDArray:
+        """Writes these values into `target`, converted to its dtype. Returns `target`."""
+        return _dispatch.assign(target, self)
+
+    def copy(self) -> NDArray:
+        """A new row-major array with the same values."""
+        return _creation.empty(self.shape, dtype=self.dtype).set(self)
+
+    def astype(self, dtype: DTypeLike, /, *, copy: bool = True) -> NDArray:
+        return _creation.astype(self, dtype, copy=copy)
+
+    def to_device(self, device: str, /, *, stream: None = None) -> NDArray:
+        """The array on `device`: this very one, if it is there already."""
+        device_code(device)
+        if stream is not None:
+            raise ValueError("the CPU has no streams")
+        return self
+
+    def reshape(self, *shape: int | Sequence[int]) -> NDArray:
+        return _manipulation.reshape(self, shape[0] if len(shape) == 1 else shape)  # type: ignore[arg-type]
+
+    def sum(
+        self, axis: Axes = None, *, dtype: DTypeLike | None = None, keepdims: bool = False
+    ) -> NDArray:
+        return _reductions.sum(self, axis, dtype=dtype, keepdims=keepdims)
+
+    # ---- Indexing ----
+
+    def __getitem__(self, key: Any) -> NDArray:
+        return _indexing.get(self, key)
+
+    def __setitem__(self, key: Any, value: Operand) -> None:
+        _indexing.put(self, key, value)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("an array without axes has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[NDArray]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __contains__(self, value: Operand) -> bool:
+        return bool((self == value).sum())
+
+    # ---- Values as Python and NumPy objects ----
+
+    def _only_element(self, use: str) -> Any:
+        view = _numpy.view_of(self, use)
+        if view.size != 1:
+            raise ValueError(f"only an array of one element can be {use}; this one has {view.size}")
+        return view.item()
+
+    def item(self) -> Any:
+        """The only element, as a Python number."""
+        return self._only_element("read with item()")
+
+    def tolist(self) -> Any:
+        """The elements as nested lists of Python numbers."""
+        return _numpy.view_of(self, "read with tolist()").tolist()
+
+    def __bool__(self) -> bool:
+        return bool(self._only_element("the condition of a Python `if` or `while`"))
+
+    def __float__(self) -> float:
+        return float(self._only_element("turned into a Python float"))
+
+    def __int__(self) -> int:
+        return int(self._only_element("turned into a Python int"))
+
+    def __index__(self) -> int:
+        if self.dtype.kind not in "iu" or self.shape:
+            raise TypeError("only an integer array without axes can be an index or a length")
+        return operator.index(self._only_element("an index or a length"))
+
+    def __array__(
+        self, dtype: DTypeLike | None = None, copy: bool | None = None
+    ) -> np.ndarray[Any, Any]:
+        return np.asarray(_numpy.view_of(self, "given to NumPy"), dtype=dtype, copy=copy)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        return _numpy.run_ufunc(ufunc, method, inputs, options)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _creation.asarray, (_numpy.view_of(self.copy(), "copied or pickled"),)
+
+    def __repr__(self) -> str:
+        return _numpy.describe(self)
+
+    def __format__(self, spec: str) -> str:
+        return format(self._only_element("formatted as a number"), spec) if spec else str(self)
+
+    # ---- Operators ----
+
+    def __neg__(self) -> NDArray:
+        return _dispatch.operate("negative", self)
+
+    def __pos__(self) -> NDArray:
+        return _dispatch.operate("multiply", self, True)
+
+    def __abs__(self) -> NDArray:
+        return _dispatch.operate("abs", self)
+
+    def __matmul__(self, other: Operand) -> NDArray:
+        return _linear.matmul(self, other) if _dispatch.is_operand(other) else NotImplemented
+
+    def __rmatmul__(self, other: Operand) -> NDArray:
+        return _linear.matmul(other, self) if _dispatch.is_operand(other) else NotImplemented
+
+    def __imatmul__(self, other: Operand) -> NDArray:
+        return _dispatch.apply("matmul", self, other, out=self)
+
+    __add__ = _operator("add")
+    __radd__ = _operator("add", reflected=True)
+    __iadd__ = _in_place("add")
+    __sub__ = _operator("subtract")
+    __rsub__ = _operator("subtract", reflected=True)
+    __isub__ = _in_place("subtract")
+    __mul__ = _operator("multiply")
+    __rmul__ = _operator("multiply", reflected=True)
+    __imul__ = _in_place("multiply")
+    __truediv__ = _operator("divide")
+    __rtruediv__ = _operator("divide", reflected=True)
+    __itruediv__ = _in_place("divide")
+    __floordiv__ = _operator("floor_divide")
+    __rfloordiv__ = _operator("floor_divide", reflected=True)
+    __ifloordiv__ = _in_place("floor_divide")
+    __mod__ = _operator("remainder")
+    __rmod__ = _operator("remainder", reflected=True)
+    __imod__ = _in_place("remainder")
+    __pow__ = _operator("pow")
+    __rpow__ = _operator("pow", reflected=True)
+    __ipow__ = _in_place("pow")
+    __lt__ = _operator("less")
+    __le__ = _operator("less_equal")
+    __gt__ = _operator("greater")
+    __ge__ = _operator("greater_equal")
+    __eq__ = _operator("equal")  # type: ignore[assignment]
+    __ne__ = _operator("not_equal")  # type: ignore[assignment]
+
+
+# Last, because each of them imports the class above.
+from ndbridge import (  # noqa: E402
+    _creation,
+    _dispatch,
+    _indexing,
+    _linear,
+    _manipulation,
+    _numpy,
+    _reductions,
+)

@@ -1,0 +1,32 @@
+"""Writing a file so that a failure or a crash leaves the old one whole."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+
+@contextmanager
+def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """A new file that takes the place of `path`, and its permissions, once it is complete."""
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise OSError(f"cannot write {os.fspath(path)!r}: it is not a regular file")
+    draft = target.with_name(f".{target.name[:32]}.{os.urandom(6).hex()}.tmp")
+    try:
+        with draft.open("xb") as file:
+            with suppress(FileNotFoundError):
+                os.fchmod(file.fileno(), stat.S_IMODE(target.stat().st_mode))
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        if error.filename in (None, os.fspath(draft)) and error.errno is not None:
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+        raise
+    finally:
+        with suppress(OSError):
+            draft.unlink()

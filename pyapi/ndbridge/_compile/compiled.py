@@ -1,0 +1,137 @@
+"""`compile`: a function of arrays as a cache of native programs."""
+
+import functools
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple, ParamSpec, TypeVar
+
+import numpy as np
+
+from ndbridge._array import NDArray
+from ndbridge._compile import trace
+from ndbridge._compile.cache import BuildCache
+from ndbridge._compile.graph import Graph
+from ndbridge._compile.passes import optimize
+from ndbridge._compile.program import Program
+from ndbridge._compile.trace import Role
+from ndbridge._compile.tree import Structure, flatten, unflatten
+from ndbridge._creation import asarray, full
+from ndbridge._dtypes import DType
+from ndbridge._handle import Shape
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+MOST_PROGRAMS = 32
+
+
+class Input(NamedTuple):
+    dtype: DType
+    shape: Shape
+    role: Role = Role.ARRAY
+
+
+class Fixed(NamedTuple):
+    """A leaf that is no array. With its type, since True == 1."""
+
+    value: Any
+    kind: type
+
+
+class Traced(NamedTuple):
+    graph: Graph
+    structure: Structure  # of the result
+    leaves: list[Fixed | None]  # None for each output of the graph
+
+
+def trace_function(
+    function: Callable[..., Any], inputs: Sequence[Input], *, narrow_constants: bool = False
+) -> Traced:
+    """The optimised graph of a function that takes just these inputs, in order."""
+    with trace.tracing(narrow_constants=narrow_constants) as active:
+        arrays = [active.input(*given) for given in inputs]
+        nodes = [array._symbol.node for array in arrays]
+        results: list[Any] = []
+        structure = flatten(function(*arrays), results)
+        results = [asarray(leaf) if isinstance(leaf, np.ndarray) else leaf for leaf in results]
+        outputs = [
+            active.node_of(leaf, leaf.dtype) for leaf in results if isinstance(leaf, NDArray)
+        ]
+    leaves = [None if isinstance(leaf, NDArray) else Fixed(leaf, type(leaf)) for leaf in results]
+    return Traced(optimize(Graph(nodes, outputs)), structure, leaves)
+
+
+def _filled(structure: Structure, leaves: Sequence[object], arrays: Sequence[NDArray]) -> Any:
+    remaining = iter(arrays)
+    values = [leaf.value if isinstance(leaf, Fixed) else next(remaining) for leaf in leaves]
+    return unflatten(structure, iter(values))
+
+
+def _signature(leaf: Any, arrays: list[NDArray]) -> Input | Fixed:
+    """Appends the leaf to `arrays` if it is a run-time input."""
+    if isinstance(leaf, NDArray | np.ndarray):
+        array, role = leaf if isinstance(leaf, NDArray) else asarray(leaf), Role.ARRAY
+    elif isinstance(leaf, float | np.floating) and hasattr(leaf, "dtype"):
+        array, role = asarray(leaf), Role.TYPED_NUMBER
+    elif isinstance(leaf, float):
+        array, role = full((), leaf, dtype=np.float64), Role.PLAIN_NUMBER
+    elif isinstance(leaf, Hashable):
+        return Fixed(leaf, type(leaf))
+    else:
+        raise TypeError(
+            f"a compiled function cannot take a {type(leaf).__name__}: an argument must be an "
+            "array, a number, a hashable setting, or a list, tuple, dict or dataclass of those"
+        )
+    array._concrete("used outside the function call that it belongs to")
+    arrays.append(array)
+    return Input(array.dtype, array.shape, role)
+
+
+class Compiled:
+    def __init__(self, function: Callable[..., Any], *, narrow_constants: bool = False) -> None:
+        self._function = function
+        self._narrow_constants = narrow_constants
+        self._programs: BuildCache[tuple[Program, Structure, list[Fixed | None]]] = BuildCache(
+            MOST_PROGRAMS
+        )
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if trace.is_active():
+            return self._function(*args, **kwargs)
+        leaves: list[Any] = []
+        arrays: list[NDArray] = []
+        structure = flatten((args, kwargs), leaves)
+        signature = tuple([_signature(leaf, arrays) for leaf in leaves])
+        program, result_structure, result_leaves = self._programs.get(
+            (structure, signature), lambda: self._build(structure, signature)
+        )
+        return _filled(result_structure, result_leaves, program.run(arrays))
+
+    def _build(
+        self, structure: Structure, signature: Sequence[Input | Fixed]
+    ) -> tuple[Program, Structure, list[Fixed | None]]:
+        def on_arrays(*arrays: NDArray) -> Any:
+            args, kwargs = _filled(structure, signature, arrays)
+            return self._function(*args, **kwargs)
+
+        inputs = [leaf for leaf in signature if isinstance(leaf, Input)]
+        traced = trace_function(on_arrays, inputs, narrow_constants=self._narrow_constants)
+        return Program(traced.graph), traced.structure, traced.leaves
+
+
+def compile(function: Callable[Arguments, Result], /) -> Callable[Arguments, Result]:
+    """The same function, traced into a native program once for each kind of call.
+
+    Arrays and floats among the arguments are inputs of the program. Their shapes and dtypes, and
+    every other argument, select it. Arrays that the function captures are snapshotted when it is
+    traced. Any number of threads may call the result at once.
+    """
+    if not callable(function):
+        raise TypeError(f"compile needs a function, got {type(function).__name__}")
+    compiled = Compiled(function)
+
+    @functools.wraps(function)
+    def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        result: Result = compiled(*args, **kwargs)
+        return result
+
+    return call

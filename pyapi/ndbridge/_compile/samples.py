@@ -1,0 +1,109 @@
+"""Proves that a graph never mixes the samples of a batch, by following their axis through it."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ndbridge._compile.graph import Graph, Node
+from ndbridge._op_table import OPS
+
+
+class Position(NamedTuple):
+    """Where samples lie. A reshape may merge their axis with others, and `step` is then above 1."""
+
+    axis: int
+    step: int = 1
+
+
+# Given a node, one of its operands and the samples' position in it, a rule gives their position
+# in the result, or None if the op mixes them.
+Rule = Callable[[Node, int, Position, int], Position | None]
+
+
+def _axes(node: Node, name: str) -> list[int]:
+    return [axis % len(node.operands[0].shape) for axis in node.attributes[name]]
+
+
+def _broadcast(node: Node, operand: int, at: Position, _samples: int) -> Position | None:
+    return at._replace(axis=at.axis + len(node.shape) - len(node.operands[operand].shape))
+
+
+def _reshape(node: Node, _operand: int, at: Position, samples: int) -> Position | None:
+    distance = at.step * math.prod(node.operands[0].shape[at.axis + 1 :])
+    for axis, length in enumerate(node.shape):
+        inner = math.prod(node.shape[axis + 1 :])
+        if inner and distance % inner == 0 and length % (distance // inner * samples) == 0:
+            return Position(axis, distance // inner)
+    return None
+
+
+def _permute(node: Node, _operand: int, at: Position, _samples: int) -> Position | None:
+    return at._replace(axis=_axes(node, "axes").index(at.axis))
+
+
+def _slice(node: Node, operand: int, at: Position, samples: int) -> Position | None:
+    at = at._replace(axis=at.axis + len(node.shape) - len(node.operands[operand].shape))
+    taken = [node.attributes[name][at.axis] for name in ("start", "step", "count")]
+    return at if taken == [0, 1, node.operands[0].shape[at.axis]] else None
+
+
+def _reduction(node: Node, _operand: int, at: Position, _samples: int) -> Position | None:
+    axes = _axes(node, "axes")
+    if at.axis in axes:
+        return None
+    dropped = (
+        0
+        if len(node.shape) == len(node.operands[0].shape)
+        else sum(axis < at.axis for axis in axes)
+    )
+    return at._replace(axis=at.axis - dropped)
+
+
+def _along_an_axis(node: Node, _operand: int, at: Position, _samples: int) -> Position | None:
+    return None if at.axis in _axes(node, "axis") else at
+
+
+def _matmul(node: Node, operand: int, at: Position, samples: int) -> Position | None:
+    summed = len(node.operands[operand].shape) - 1 - operand
+    return None if at.axis == summed else _broadcast(node, operand, at, samples)
+
+
+def _window(_node: Node, operand: int, at: Position, _samples: int) -> Position | None:
+    return at if operand == at.axis == 0 else None
+
+
+# An op that is missing here is taken to mix samples.
+_RULES: dict[str, Rule] = {
+    **{name: _broadcast for name, op in OPS.items() if op.arity},
+    **dict.fromkeys(["cast", "broadcast"], _broadcast),
+    **dict.fromkeys(["slice", "update"], _slice),
+    **dict.fromkeys(["sum", "prod", "max", "min"], _reduction),
+    **dict.fromkeys(["softmax", "concat"], _along_an_axis),
+    **dict.fromkeys(["conv", "max_pool", "avg_pool"], _window),
+    "reshape": _reshape,
+    "permute": _permute,
+    "matmul": _matmul,
+}
+
+
+def why_samples_mix(graph: Graph, batched: Sequence[bool], samples: int) -> str | None:
+    """The reason, if there is one. `batched` marks the inputs whose first axis holds samples."""
+    positions = {
+        node: Position(0) for node, free in zip(graph.inputs, batched, strict=True) if free
+    }
+    for node in graph.nodes():
+        rule = _RULES.get(node.op, lambda *_: None)
+        found = {
+            rule(node, number, positions[operand], samples)
+            for number, operand in enumerate(node.operands)
+            if operand in positions and 0 not in operand.shape
+        }
+        if found:
+            position = found.pop()
+            if position is None or found:
+                return f"its `{node.op}` lets one sample affect another"
+            positions[node] = position
+    for number, node in enumerate(graph.outputs):
+        if node.shape[:1] != (samples,) or positions.get(node, Position(0)) != Position(0):
+            return f"output {number} does not have the samples as its first axis"
+    return None

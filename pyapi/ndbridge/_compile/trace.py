@@ -1,0 +1,292 @@
+"""Records what a function does to its inputs.
+
+Only ops that depend on an input are recorded. The others run at once, which folds constants.
+"""
+
+from __future__ import annotations
+
+import math
+import threading
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any
+
+import numpy as np
+
+from ndbridge import _dispatch
+from ndbridge._abi import check, ffi, lib
+from ndbridge._array import NDArray, wrap
+from ndbridge._compile.graph import Node
+from ndbridge._dtypes import BY_CODE, CODES, DType
+from ndbridge._handle import NULL, Shape, TraceError
+from ndbridge._op_table import OPS, Attribute, attribute_text, integers
+
+
+class Role(Enum):
+    """What a traced value stands for in the function's own, untraced run."""
+
+    ARRAY = auto()
+    PLAIN_NUMBER = auto()  # a Python float, which takes its dtype from arrays
+    TYPED_NUMBER = auto()  # a primitive or a NumPy scalar
+
+
+@dataclass(eq=False)
+class Memory:
+    """What an array and its views would share."""
+
+    is_input: bool = False
+    holders: weakref.WeakSet[Symbol] = field(default_factory=weakref.WeakSet)
+
+
+@dataclass(eq=False)
+class Symbol:
+    """A traced array's present value. It lives exactly as long as that array."""
+
+    trace: Trace
+    node: Node
+    memory: Memory = field(default_factory=Memory)
+    role: Role = Role.ARRAY
+    read_only: bool = False
+
+    def __post_init__(self) -> None:
+        self.memory.holders.add(self)
+
+    def bind(self, array: NDArray | None = None) -> NDArray:
+        """Makes `array`, or a new one, stand for this symbol."""
+        if array is None:
+            array = object.__new__(NDArray)
+        else:
+            lib.ndb_array_release(array._handle)
+        array._handle, array._symbol, array._type = NULL, self, (self.node.dtype, self.node.shape)
+        return array
+
+
+class Trace:
+    def __init__(self, *, narrow_constants: bool) -> None:
+        self.open = True
+        self.narrow_constants = narrow_constants
+        self._epochs: set[int] = set()
+        self._constants: dict[tuple[Any, ...], Node] = {}
+
+    def claim_new_arrays(self) -> None:
+        epoch = ffi.new("uint64_t*")
+        check(lib.ndb_mark_epoch(epoch))
+        self._epochs.add(epoch[0])
+
+    def made(self, array: NDArray) -> bool:
+        """Whether the traced function made this concrete array, rather than captured it."""
+        return array._describe().epoch in self._epochs
+
+    def input(self, dtype: DType, shape: Shape, role: Role = Role.ARRAY) -> NDArray:
+        return Symbol(self, Node("input", dtype, shape), Memory(is_input=True), role).bind()
+
+    def node_of(self, value: Any, dtype: DType) -> Node:
+        """An array or a number as a node of this dtype. A concrete one is snapshotted now."""
+        if not any_traced(value):
+            if not isinstance(value, NDArray) or value.dtype != dtype:
+                value = _dispatch.apply("cast", value, dtype=dtype)
+            frozen = snapshot(value)
+            constant = Node("constant", dtype, frozen.shape, value=frozen)
+            return self._constants.setdefault(identity_of(frozen), constant)
+        if value._symbol.trace is not self or not self.open:
+            raise TraceError(
+                "a traced value was used outside the function call that it belongs to; "
+                "return it from the compiled function instead of storing it"
+            )
+        return converted(value._symbol.node, dtype)
+
+
+def snapshot(array: NDArray) -> NDArray:
+    """A read-only array of the present values. A snapshot of a snapshot costs nothing."""
+    return wrap(lib.ndb_array_snapshot(array._handle))
+
+
+def identity_of(frozen: NDArray) -> tuple[Any, ...]:
+    """A key that equal snapshots share, for as long as one of them lives."""
+    info = frozen._describe()
+    strides = tuple(info.view.strides[0 : frozen.ndim])
+    return int(ffi.cast("uintptr_t", info.view.data)), frozen.dtype, frozen.shape, strides
+
+
+def converted(node: Node, dtype: DType) -> Node:
+    return (
+        node if node.dtype == dtype else Node("cast", dtype, node.shape, (node,), {"dtype": dtype})
+    )
+
+
+class _Active(threading.local):
+    trace: Trace | None = None
+
+
+_active = _Active()
+
+
+def is_active() -> bool:
+    return _active.trace is not None
+
+
+@contextmanager
+def tracing(*, narrow_constants: bool = False) -> Iterator[Trace]:
+    """With `narrow_constants`, captured float64 arrays are read as float32."""
+    outer, trace = _active.trace, Trace(narrow_constants=narrow_constants)
+    _active.trace = trace
+    trace.claim_new_arrays()
+    try:
+        yield trace
+    finally:
+        trace.open = False
+        _active.trace = outer
+        if outer is not None:
+            outer.claim_new_arrays()
+
+
+def any_traced(*values: object) -> bool:
+    return any(isinstance(value, NDArray) and not value._handle for value in values)
+
+
+def is_number(array: NDArray) -> bool:
+    return not array._handle and array._symbol.role is not Role.ARRAY
+
+
+def as_array(number: NDArray) -> NDArray:
+    return Symbol(number._symbol.trace, number._symbol.node).bind()
+
+
+def as_plain_number(number: NDArray) -> NDArray:
+    return Symbol(number._symbol.trace, number._symbol.node, role=Role.PLAIN_NUMBER).bind()
+
+
+def keep_numbers_numbers(result: NDArray, operands: Sequence[Any]) -> None:
+    """Python's operators on numbers give numbers, so `rate * 2` promotes as `rate` does."""
+    roles = set()
+    for operand in operands:
+        if any_traced(operand):
+            roles.add(operand._symbol.role)
+        elif isinstance(operand, int | float | np.generic):
+            roles.add(Role.TYPED_NUMBER if hasattr(operand, "dtype") else Role.PLAIN_NUMBER)
+        else:
+            return
+    if Role.ARRAY not in roles and result.dtype.kind == "f":
+        result._symbol.role = Role.TYPED_NUMBER if Role.TYPED_NUMBER in roles else Role.PLAIN_NUMBER
+
+
+def _infer(
+    op: str, values: Sequence[Any], attributes: Mapping[str, Attribute], out: NDArray | None = None
+) -> tuple[DType, Shape, list[DType]]:
+    slots = _dispatch.native_operands(values)
+    shapes = [ffi.new("int64_t[]", getattr(value, "shape", ())) for value in values]
+    for slot, value, shape in zip(slots, values, shapes, strict=True):
+        if any_traced(value) and value._symbol.role is Role.PLAIN_NUMBER:
+            slot.kind, slot.dtype = lib.NDB_OPERAND_REAL, lib.NDB_NO_DTYPE
+        elif any_traced(value):
+            slot.kind, slot.dtype = lib.NDB_OPERAND_TYPE, CODES[value.dtype]
+            slot.shape, slot.rank = shape, value.ndim
+    target = NULL if out is None else ffi.new("ndb_type*", (CODES[out.dtype], out.ndim, out.shape))
+    result, read_as = ffi.new("ndb_type*"), ffi.new("ndb_dtype[]", len(values))
+    settings = attribute_text(attributes).encode()
+    check(lib.ndb_op_infer(OPS[op].number, settings, slots, len(values), target, result, read_as))
+    return (
+        BY_CODE[result.dtype],
+        tuple(result.shape[0 : result.rank]),
+        [BY_CODE[code] for code in read_as],
+    )
+
+
+def _narrowed(value: Any) -> Any:
+    wide = isinstance(value, NDArray) and value._handle and value.dtype == np.float64
+    return value.astype(np.float32) if wide else value
+
+
+def _is_huge_integer(value: Any) -> bool:
+    return isinstance(value, int) and not -(2**63) <= value < 2**64
+
+
+def _compared_exactly(values: Sequence[Any]) -> Sequence[Any]:
+    """Against integers, the nearest double to a huge one could tie where infinity cannot."""
+    if any(any_traced(value) and value.dtype.kind == "f" for value in values):
+        return values
+    return [
+        math.copysign(math.inf, value) if _is_huge_integer(value) else value for value in values
+    ]
+
+
+def _node(
+    trace: Trace, op: str, values: Sequence[Any], attributes: Mapping[str, Attribute]
+) -> Node:
+    dtype, shape, read_as = _infer(op, values, attributes)
+    if dtype == np.bool_ and op != "cast" and any(map(_is_huge_integer, values)):
+        values = _compared_exactly(values)
+    operands = tuple(map(trace.node_of, values, read_as))
+    if op == "cast":
+        return converted(operands[0], dtype)
+    settled = {
+        name: value if isinstance(value, np.dtype) else integers(value)
+        for name, value in attributes.items()
+    }
+    return Node(op, dtype, shape, operands, settled)
+
+
+def _trace_of(values: Sequence[Any]) -> Trace:
+    trace: Trace = next(value for value in values if any_traced(value))._symbol.trace
+    return trace
+
+
+def record(op: str, values: Sequence[Any], attributes: Mapping[str, Attribute]) -> NDArray:
+    trace = _trace_of(values)
+    node = _node(
+        trace, op, list(map(_narrowed, values)) if trace.narrow_constants else values, attributes
+    )
+    if not OPS[op].is_view:
+        return Symbol(trace, node).bind()
+    source = values[0]._symbol
+    return Symbol(
+        trace, node, source.memory, read_only=source.read_only or op == "broadcast"
+    ).bind()
+
+
+_CAPTURED = "a compiled function cannot write to an array that it captured; return the new value"
+_ALIASED = (
+    "a compiled function cannot write to an array while a view shares its memory; "
+    "copy it first, or write `a[i] = a[i] + b` in place of `a[i] += b`"
+)
+
+
+def check_concrete_write(target: NDArray) -> None:
+    """Such a write would happen once, while tracing, and never when the program runs."""
+    if _active.trace is not None and not _active.trace.made(target):
+        raise TraceError(_CAPTURED)
+
+
+def _check_traced_write(trace: Trace, target: NDArray) -> None:
+    if target._handle:
+        if not trace.made(target):
+            raise TraceError(_CAPTURED)
+        info = target._describe()
+        read_only, aliased = not info.view.writable, info.shared
+    else:
+        symbol = target._symbol
+        if symbol.memory.is_input:
+            raise TraceError("a compiled function cannot write to its input; copy it first")
+        read_only, aliased = symbol.read_only, len(symbol.memory.holders) > 1
+    if read_only:
+        raise ValueError("the array is read-only")
+    if aliased:
+        raise TraceError(_ALIASED)
+
+
+def record_write(
+    op: str, values: Sequence[Any], attributes: Mapping[str, Attribute], out: NDArray
+) -> NDArray:
+    """A write to an intermediate becomes a pure op, and `out` then stands for its result."""
+    trace = _trace_of([out, *values])
+    _check_traced_write(trace, out)
+    if trace.narrow_constants:
+        values = list(map(_narrowed, values))
+    _infer(op, values, attributes, out)
+    node = converted(_node(trace, op, values, attributes), out.dtype)
+    if node.shape != out.shape:
+        node = Node("broadcast", out.dtype, out.shape, (node,), {"shape": out.shape})
+    return Symbol(trace, node).bind(out)

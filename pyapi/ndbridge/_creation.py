@@ -1,0 +1,218 @@
+"""Functions that make arrays."""
+
+import math
+import numbers
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ndbridge import _dispatch, _manipulation, _numpy
+from ndbridge._abi import lib
+from ndbridge._array import NDArray, Operand, wrap
+from ndbridge._compile import trace
+from ndbridge._dtypes import CODES, DType, DTypeLike, as_dtype, is_float
+from ndbridge._op_table import integers
+from ndbridge._primitives import Float32, Primitive
+from ndbridge._runtime import device_code
+
+__all__ = [
+    "arange",
+    "asarray",
+    "astype",
+    "empty",
+    "empty_like",
+    "full",
+    "full_like",
+    "ones",
+    "ones_like",
+    "zeros",
+    "zeros_like",
+]
+
+ShapeLike = int | Sequence[int]
+
+
+def _leaf_types(nested: Sequence[Any], depth: int = 1) -> set[type]:
+    if depth > lib.NDB_MAX_RANK:
+        raise ValueError(f"an array has at most {lib.NDB_MAX_RANK} axes")
+    types = set(map(type, nested))
+    lists = {kind for kind in types if issubclass(kind, list | tuple)}
+    if lists:
+        for item in nested:
+            if type(item) in lists:
+                types |= _leaf_types(item, depth + 1)
+    return types - lists
+
+
+def _from_python(value: Any, dtype: DType | None) -> NDArray:
+    """Numbers, or nested lists of numbers and arrays."""
+    types = _leaf_types(value if isinstance(value, list | tuple) else [value])
+    if NDArray in types:
+        return _manipulation.stack([asarray(item, dtype=dtype) for item in value])
+    for kind in types:
+        if not issubclass(kind, numbers.Number | np.bool_ | np.ndarray | range):
+            raise TypeError(f"an array holds numbers, not {kind.__name__}")
+        if issubclass(kind, complex | np.complexfloating):
+            raise TypeError("complex numbers are not supported")
+    if dtype is None and Float32 in types and types <= {Float32, np.float32}:
+        dtype = Float32.dtype
+    with np.errstate(over="ignore"):
+        array = np.array(value, dtype=dtype)
+    if int in types and types <= {int, bool} and dtype is None and array.dtype.kind not in "iu":
+        raise OverflowError("these integers do not fit in one integer dtype; pass a float dtype")
+    return _numpy.from_numpy(array).copy()
+
+
+def asarray(
+    obj: Any,
+    /,
+    *,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+    copy: bool | None = None,
+) -> NDArray:
+    """An array of `obj`: an array, a buffer, a number or nested lists.
+
+    Memory is shared where it can be, unless `copy` is true. With `copy=False` it must be.
+    """
+    device_code(device)
+    wanted = None if dtype is None else as_dtype(dtype)
+    if isinstance(obj, NDArray):
+        array, shared = (trace.as_array(obj), False) if trace.is_number(obj) else (obj, True)
+    elif isinstance(obj, list | tuple | numbers.Number | np.bool_):
+        array, shared = _from_python(obj, wanted), False
+    else:
+        if type(obj) is not np.ndarray and isinstance(obj, np.ma.MaskedArray):
+            raise TypeError("a masked array would lose its mask; pass its filled() values")
+        source = np.asarray(memoryview(obj) if isinstance(obj, bytes) else obj)
+        if source.dtype.kind in "OSU":
+            what = f"{source.dtype} values" if source is obj else f"a {type(obj).__name__}"
+            raise TypeError(f"cannot make an array of numbers from {what}")
+        array, shared = _numpy.from_numpy(source), _numpy.can_share(source)
+    if wanted is not None and wanted != array.dtype:
+        array, shared = astype(array, wanted), False
+    if copy is False and not shared:
+        raise ValueError(
+            "copy=False, but this value cannot be an array of that dtype without a copy"
+        )
+    return array.copy() if copy and shared else array
+
+
+def astype(
+    x: Operand, dtype: DTypeLike, /, *, copy: bool = True, device: str | None = None
+) -> NDArray:
+    """`x` converted. A float outside an integer dtype's range saturates, and NaN becomes 0."""
+    array, wanted = asarray(x, device=device), as_dtype(dtype)
+    if not copy and array.dtype == wanted:
+        return array
+    return _dispatch.apply("cast", array, dtype=wanted)
+
+
+def empty(
+    shape: ShapeLike, *, dtype: DTypeLike | None = None, device: str | None = None
+) -> NDArray:
+    """An array whose elements are not set; float64 by default."""
+    lengths = integers(shape)
+    if any(abs(length) >= 2**63 for length in lengths):
+        raise ValueError(f"shape {lengths} is too large")
+    code = CODES[as_dtype(np.float64 if dtype is None else dtype)]
+    return wrap(lib.ndb_array_empty(code, lengths, len(lengths), device_code(device)))
+
+
+def full(
+    shape: ShapeLike,
+    fill_value: Operand,
+    *,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+) -> NDArray:
+    """An array of one value, whose own dtype it has by default."""
+    if dtype is None:
+        fill_value = asarray(fill_value)
+        dtype = fill_value.dtype
+    return empty(shape, dtype=dtype, device=device).set(fill_value)
+
+
+def zeros(
+    shape: ShapeLike, *, dtype: DTypeLike | None = None, device: str | None = None
+) -> NDArray:
+    """An array of zeros; float64 by default."""
+    return empty(shape, dtype=dtype, device=device).set(0)
+
+
+def ones(shape: ShapeLike, *, dtype: DTypeLike | None = None, device: str | None = None) -> NDArray:
+    """An array of ones; float64 by default."""
+    return empty(shape, dtype=dtype, device=device).set(1)
+
+
+def empty_like(
+    x: Operand, /, *, dtype: DTypeLike | None = None, device: str | None = None
+) -> NDArray:
+    """`empty`, with the shape of `x` and by default its dtype."""
+    array = asarray(x)
+    return empty(array.shape, dtype=array.dtype if dtype is None else dtype, device=device)
+
+
+def full_like(
+    x: Operand, /, fill_value: Operand, *, dtype: DTypeLike | None = None, device: str | None = None
+) -> NDArray:
+    """`full`, with the shape of `x` and by default its dtype."""
+    return empty_like(x, dtype=dtype, device=device).set(fill_value)
+
+
+def zeros_like(
+    x: Operand, /, *, dtype: DTypeLike | None = None, device: str | None = None
+) -> NDArray:
+    """`zeros`, with the shape of `x` and by default its dtype."""
+    return full_like(x, 0, dtype=dtype, device=device)
+
+
+def ones_like(
+    x: Operand, /, *, dtype: DTypeLike | None = None, device: str | None = None
+) -> NDArray:
+    """`ones`, with the shape of `x` and by default its dtype."""
+    return full_like(x, 1, dtype=dtype, device=device)
+
+
+def range_dtype(*bounds: Any) -> DType:
+    """float32 if the only floats with a precision are float32, as they are in arithmetic."""
+    floats = [bound for bound in bounds if not isinstance(bound, numbers.Integral)]
+    precisions = {bound.dtype for bound in floats if isinstance(bound, Primitive | np.floating)}
+    if precisions == {Float32.dtype}:
+        return Float32.dtype
+    return np.dtype(np.float64 if floats else np.int64)
+
+
+def arange(
+    start: float,
+    /,
+    stop: float | None = None,
+    step: float = 1,
+    *,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+) -> NDArray:
+    """`start + i * step` for each i that stays short of `stop`, worked out in 64 bits."""
+    device_code(device)
+    given = (0, start, step) if stop is None else (start, stop, step)
+    bounds = [bound.item() if isinstance(bound, NDArray) else bound for bound in given]
+    natural = range_dtype(*bounds)
+    wanted = natural if dtype is None else as_dtype(dtype)
+    first, end, stride = map(float if is_float(natural) else int, bounds)
+    if stride == 0 or not all(map(math.isfinite, (first, end, stride))):
+        raise ValueError(f"arange needs finite bounds and a step other than 0, got {given}")
+    count = max(
+        math.ceil((end - first) / stride) if is_float(natural) else -((first - end) // stride), 0
+    )
+    if count >= 2**63:
+        raise ValueError("arange: the range is too long")
+    steps = _dispatch.apply("iota", count=int(count))
+    if is_float(natural):
+        return astype(steps * stride + first, wanted, copy=False)
+    working = np.dtype(np.uint64 if wanted == np.uint64 else np.int64)
+    if count:  # the ends must fit, and then the wrapping arithmetic between them is exact
+        for value in (first, first + (count - 1) * stride):
+            full((), value, dtype=working if is_float(wanted) else wanted)
+    wrapped = [(number + 2**63) % 2**64 - 2**63 for number in (stride, first)]
+    return astype(steps * wrapped[0] + wrapped[1], wanted, copy=False)

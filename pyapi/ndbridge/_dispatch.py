@@ -1,0 +1,136 @@
+"""The one way from Python to an op: it runs now, or is recorded if an operand is being traced."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ndbridge import _creation
+from ndbridge._abi import ffi, lib
+from ndbridge._array import NDArray, Operand, wrap
+from ndbridge._compile import trace
+from ndbridge._dtypes import CODES, as_dtype
+from ndbridge._handle import NULL
+from ndbridge._op_table import OPS, Attribute, attribute_text
+from ndbridge._primitives import Primitive
+
+_NUMBERS = (int, float, np.bool_, np.integer, np.floating)
+
+
+def is_operand(value: object) -> bool:
+    """Whether an operator should take `value`, rather than let it try its own method."""
+    return isinstance(value, (NDArray, *_NUMBERS, np.ndarray, np.number, complex, list, tuple))
+
+
+def _prepared(value: Operand) -> Any:
+    return value if isinstance(value, (NDArray, *_NUMBERS)) else _creation.asarray(value)
+
+
+def _fill_number(slot: Any, value: Any) -> None:
+    slot.dtype = lib.NDB_NO_DTYPE
+    if isinstance(value, np.generic | Primitive):
+        half = value.dtype == np.float16
+        slot.dtype = CODES[as_dtype(np.float32 if half else value.dtype)]
+        value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, float):
+        slot.kind, slot.real = lib.NDB_OPERAND_REAL, value
+    elif isinstance(value, bool):
+        slot.kind, slot.integer = lib.NDB_OPERAND_BOOL, value
+    elif -(2**63) <= value < 2**63:
+        slot.kind, slot.integer = lib.NDB_OPERAND_SIGNED, value
+    elif 0 <= value < 2**64:
+        slot.kind, slot.integer = lib.NDB_OPERAND_UNSIGNED, value - 2**64
+    elif abs(value) <= sys.float_info.max:
+        slot.kind, slot.real = lib.NDB_OPERAND_HUGE, float(value)
+    else:
+        raise OverflowError("an integer operand is too large for any dtype")
+
+
+def native_operands(operands: Sequence[Any]) -> Any:
+    """The ABI's form of arrays and numbers, which the caller keeps alive."""
+    slots = ffi.new("ndb_operand[]", len(operands))
+    for slot, value in zip(slots, operands, strict=True):
+        if isinstance(value, NDArray):
+            slot.array = value._handle
+        else:
+            _fill_number(slot, value)
+    return slots
+
+
+def apply(
+    op: str, /, *operands: Operand, out: NDArray | None = None, **attributes: Attribute
+) -> NDArray:
+    """Runs an op of the table, into `out` if that is given."""
+    values = [_prepared(operand) for operand in operands]
+    traced = any(isinstance(value, NDArray) and not value._handle for value in values)
+    if out is not None:
+        if not isinstance(out, NDArray):
+            raise TypeError(f"{op}: the destination must be an NDArray, got {type(out).__name__}")
+        if traced or not out._handle:
+            return trace.record_write(op, values, attributes, out)
+        trace.check_concrete_write(out)
+    elif traced:
+        return trace.record(op, values, attributes)
+
+    settings = attribute_text(attributes).encode() if attributes else NULL
+    destination = NULL if out is None else out._handle
+    slots = native_operands(values)
+    result = wrap(lib.ndb_op_run(OPS[op].number, settings, slots, len(values), destination))
+    return result if out is None else out
+
+
+def unary(op: str, x: Operand, out: NDArray | None) -> NDArray:
+    """`apply`, by a shorter way where there is one."""
+    if out is None and type(x) is NDArray and x._handle:
+        return wrap(lib.ndb_op_unary(OPS[op].number, x._handle))
+    return apply(op, x, out=out)
+
+
+def binary(op: str, x1: Operand, x2: Operand, out: NDArray | None) -> NDArray:
+    """`apply`, by a shorter way where there is one."""
+    if out is None and type(x1) is NDArray and type(x2) is NDArray and x1._handle and x2._handle:
+        return wrap(lib.ndb_op_binary(OPS[op].number, x1._handle, x2._handle))
+    return apply(op, x1, x2, out=out)
+
+
+def operate(op: str, *operands: Operand) -> NDArray:
+    """An op reached through a Python operator."""
+    if not all(map(is_operand, operands)):
+        return NotImplemented  # type: ignore[no-any-return]
+    result = apply(op, *operands)
+    if not result._handle:
+        trace.keep_numbers_numbers(result, operands)
+    return result
+
+
+def operate_in_place(op: str, target: NDArray, other: Operand) -> NDArray:
+    """The target keeps its dtype, so a scalar of any precision is rounded to it."""
+    if trace.is_number(target) or not is_operand(other):
+        return NotImplemented  # type: ignore[no-any-return]
+    if isinstance(other, Primitive):
+        other = other.data
+    elif isinstance(other, np.bool_ | np.integer | np.floating):
+        other = other.item()
+    elif isinstance(other, NDArray) and trace.is_number(other):
+        other = trace.as_plain_number(other)
+    return apply(op, target, other, out=target)
+
+
+def assign(target: NDArray, value: Operand) -> NDArray:
+    """Broadcasts and converts, as NumPy's assignment does."""
+    if not isinstance(target, NDArray):
+        raise TypeError(f"the destination must be an NDArray, got {type(target).__name__}")
+    return apply("cast", for_assignment(value, target, target.ndim), out=target, dtype=target.dtype)
+
+
+def for_assignment(value: Operand, target: NDArray, rank: int) -> Operand:
+    """Drops leading axes of length 1 beyond `rank`, and reads a list in the target's dtype."""
+    if isinstance(value, _NUMBERS):
+        return value.item() if isinstance(value, np.integer) else value
+    if not isinstance(value, NDArray):
+        value = _creation.asarray(value, dtype=target.dtype)
+    extra = value.ndim - rank
+    if extra > 0 and value.shape[:extra] == (1,) * extra:
+        return apply("reshape", value, shape=value.shape[extra:])
+    return value

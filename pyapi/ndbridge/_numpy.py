@@ -1,0 +1,95 @@
+"""Exchange with NumPy, which shares memory in both directions."""
+
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from ndbridge import _dispatch, _linear
+from ndbridge._abi import ffi, lib
+from ndbridge._array import NDArray, wrap
+from ndbridge._dtypes import CODES, as_dtype
+
+# NumPy's own operators arrive as these ufuncs when an NDArray is on their right.
+_OPERATORS = {
+    np.add: "add",
+    np.subtract: "subtract",
+    np.multiply: "multiply",
+    np.divide: "divide",
+    np.floor_divide: "floor_divide",
+    np.remainder: "remainder",
+    np.power: "pow",
+    np.less: "less",
+    np.less_equal: "less_equal",
+    np.greater: "greater",
+    np.greater_equal: "greater_equal",
+    np.equal: "equal",
+    np.not_equal: "not_equal",
+}
+
+
+def view_of(array: NDArray, use: str) -> np.ndarray[Any, Any]:
+    """A NumPy array over the same memory, which it keeps alive."""
+    info = array._describe(use)
+    view = info.view
+    lib.ndb_array_retain(array._handle)
+    owner = wrap(array._handle)
+    interface = {
+        "version": 3,
+        "shape": array.shape,
+        "typestr": array.dtype.str,
+        "strides": tuple(stride * array.dtype.itemsize for stride in view.strides[0 : view.rank]),
+        "data": (int(ffi.cast("uintptr_t", view.data)), not view.writable),
+    }
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=owner))
+
+
+def can_share(array: np.ndarray[Any, Any]) -> bool:
+    return array.dtype in CODES and array.flags.aligned
+
+
+def from_numpy(array: np.ndarray[Any, Any]) -> NDArray:
+    """An NDArray over the same memory if `can_share`, or else a copy."""
+    shape = ffi.new("int64_t[]", array.shape)
+    if not can_share(array):
+        if array.dtype.newbyteorder("=") != np.float16:
+            as_dtype(array.dtype)
+        data = array.tobytes()
+        return wrap(
+            lib.ndb_array_decode(array.dtype.str.encode(), shape, array.ndim, data, len(data))
+        )
+    strides = ffi.new("int64_t[]", [stride // array.itemsize for stride in array.strides])
+    address, read_only = array.__array_interface__["data"]
+    data = ffi.cast("void*", address if array.size else 0)
+    view = ffi.new(
+        "ndb_view*", (data, CODES[array.dtype], array.ndim, shape, strides, not read_only)
+    )
+    return wrap(lib.borrow_from_python(view, id(array)))
+
+
+def _views_in(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_views_in, value))
+    return view_of(value, "given to NumPy") if isinstance(value, NDArray) else value
+
+
+def run_ufunc(
+    ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]
+) -> Any:
+    """Operators stay here. Any other ufunc was asked of NumPy, which gets views."""
+    if method == "__call__" and not options:
+        if ufunc is np.matmul:
+            return _linear.matmul(*inputs)
+        if ufunc in _OPERATORS:
+            return _dispatch.operate(_OPERATORS[ufunc], *inputs)
+    options = {name: _views_in(value) for name, value in options.items()}
+    return getattr(ufunc, method)(*_views_in(inputs), **options)
+
+
+def describe(array: NDArray) -> str:
+    if not array._handle:
+        return f"NDArray(traced, shape={array.shape}, dtype={array.dtype})"
+    view = view_of(array, "printed")
+    values = np.array2string(view, separator=", ", prefix="NDArray(")
+    shape = f", shape={array.shape}" if "..." in values or view.size == 0 else ""
+    return f"NDArray({values}{shape}, dtype={array.dtype})"
