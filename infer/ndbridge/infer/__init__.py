@@ -1,0 +1,8 @@
+"""Inference: models from the Hugging Face hub, `.ndb` files and Python functions."""
+
+from ndbridge import DataDesc
+from ndbridge.infer._classifier import Classifier, Prediction
+from ndbridge.infer._predictor import Predictor
+from ndbridge.infer._preprocess import Preprocess
+
+__all__ = ["Classifier", "DataDesc", "Prediction", "Predictor", "Preprocess"]

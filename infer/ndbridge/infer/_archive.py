@@ -1,0 +1,125 @@
+"""A `.ndb` file: a zip of a manifest, programs and constants."""
+
+import errno
+import io
+import os
+import weakref
+import zipfile
+import zlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import ndbridge as nd
+from ndbridge._atomic import atomic_write
+from ndbridge._dtypes import DType
+from ndbridge._stored import write_npy
+from ndbridge.infer._export import MANIFEST, constant_entry, description_lines
+from ndbridge.infer._preprocess import Preprocess
+
+
+class _PrivatePosition(io.RawIOBase):
+    """An open file whose position is not shared with forked processes, as a descriptor's is."""
+
+    def __init__(self, path: Path) -> None:
+        self._descriptor = os.open(path, os.O_RDONLY)
+        weakref.finalize(self, os.close, self._descriptor)
+        self._position = 0
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        position = offset + (0, self._position, os.fstat(self._descriptor).st_size)[whence]
+        if position < 0:
+            raise OSError(errno.EINVAL, "an offset lies before the start of the file")
+        self._position = position
+        return position
+
+    def read(self, size: int = -1) -> bytes:
+        left = max(os.fstat(self._descriptor).st_size - self._position, 0)
+        data = os.pread(self._descriptor, left if size < 0 else min(size, left), self._position)
+        self._position += len(data)
+        return data
+
+
+class Archive:
+    """Stays open, so the other dtype can still be loaded after the file is replaced or removed."""
+
+    def __init__(
+        self, path: Path, labels: Sequence[str] | None, preprocess: Preprocess | None
+    ) -> None:
+        self.name = str(path)
+        file: Any = _PrivatePosition(path)
+        try:
+            self._zip = zipfile.ZipFile(file)
+        except (zipfile.BadZipFile, NotImplementedError, OSError, ValueError):
+            raise ValueError(f"{self.name!r} is not a .ndb model, or is cut short") from None
+        replaced = ["label"] * (labels is not None) + ["preprocess"] * (preprocess is not None)
+        lines = self._read(MANIFEST).decode(errors="replace").split("\n")
+        self._manifest = [line for line in lines if line and line.partition(" ")[0] not in replaced]
+        self._manifest += description_lines(labels, preprocess)
+
+    def _read(self, entry: str) -> bytes:
+        try:
+            return self._zip.read(entry)
+        except KeyError:
+            raise ValueError(
+                f"{self.name!r} is not a whole .ndb model: it has no {entry!r}"
+            ) from None
+        except (
+            zipfile.BadZipFile,
+            zlib.error,
+            EOFError,
+            RuntimeError,
+            OSError,
+            ValueError,
+        ) as error:
+            raise ValueError(f"{self.name!r} is damaged: {error}") from None
+
+    def read(self, entry: str) -> bytes:
+        return "\n".join([*self._manifest, ""]).encode() if entry == MANIFEST else self._read(entry)
+
+    def programs(self) -> list[tuple[str, str]]:
+        """The dtype and entry of each, once the native side has accepted the manifest."""
+        return [
+            (words[1], words[2])
+            for words in map(str.split, self._manifest)
+            if words[:1] == ["program"]
+        ]
+
+    def entries(self, dtypes: Sequence[DType]) -> Iterable[tuple[str, bytes]]:
+        """Those of a file that holds just these dtypes."""
+        programs = [
+            (held, path) for dtype in dtypes for held, path in self.programs() if dtype == held
+        ]
+        lines = [line for line in self._manifest if line.split()[:1] != ["program"]]
+        lines[1:1] = [f"program {dtype} {path}" for dtype, path in programs]
+        yield MANIFEST, "\n".join([*lines, ""]).encode()
+        constants: dict[str, None] = {}
+        for path in dict.fromkeys(path for _, path in programs):
+            text = self._read(path)
+            yield path, text
+            declarations = [
+                words for words in map(str.split, text.decode().split("\n")) if len(words) == 3
+            ]
+            constants |= {
+                constant_entry(words[1]): None for words in declarations if words[0] == "constant"
+            }
+        yield from ((entry, self._read(entry)) for entry in constants)
+
+
+def write_archive(
+    path: str | os.PathLike[str], entries: Iterable[tuple[str, bytes | nd.NDArray]]
+) -> None:
+    """Uncompressed, since weights barely shrink; undated, so equal models give equal files."""
+    with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, content in entries:
+            info = zipfile.ZipInfo(name)
+            info.external_attr = 0o644 << 16
+            info.file_size = len(content) if isinstance(content, bytes) else content.nbytes
+            with archive.open(info, "w") as entry:
+                if isinstance(content, bytes):
+                    entry.write(content)
+                else:
+                    write_npy(entry, content)

@@ -1,0 +1,148 @@
+"""Naming what is in an image or a sample."""
+
+import itertools
+import operator
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from PIL import Image
+
+import ndbridge as nd
+from ndbridge._dtypes import DType, DTypeLike
+from ndbridge.infer._images import ImageLike, read_pixels
+from ndbridge.infer._labels import Labels, as_labels
+from ndbridge.infer._model import DTypes, Model, ModelLike
+from ndbridge.infer._native_model import NativeModel
+from ndbridge.infer._preprocess import Preprocess, as_preprocess
+
+# Images prepared at a time, so that memory does not grow with their number.
+_IMAGES_AT_ONCE = 8
+
+
+class Prediction(NamedTuple):
+    label: str
+    probability: float
+    index: int  # type: ignore[assignment]
+
+
+def _ranked(model: NativeModel, batch: nd.NDArray, top_k: int | None) -> list[list[Prediction]]:
+    count = (
+        sys.maxsize if top_k is None else max(min(operator.index(top_k), sys.maxsize), -sys.maxsize)
+    )
+    indices, probabilities = model.classify(batch, count)
+    labels = model.labels
+    return [
+        [
+            Prediction(labels[index] if labels else str(index), share, index)
+            for index, share in zip(*row, strict=True)
+        ]
+        for row in zip(indices.tolist(), probabilities.tolist(), strict=True)
+    ]
+
+
+class Classifier:
+    """Gives the likeliest classes, best first. One instance serves any number of threads.
+
+    `model`, `inputs`, `dtype` and `device` are as for `Predictor`. `labels` (a list, or a file
+    with one per line) and `preprocess` replace the model's own. Without `top_k`, a call gives
+    every class.
+    """
+
+    def __init__(
+        self,
+        model: ModelLike,
+        *,
+        inputs: Sequence[nd.DataDesc] | None = None,
+        dtype: DTypeLike | None = None,
+        device: str | None = None,
+        labels: Labels | None = None,
+        preprocess: Preprocess | str | None = None,
+    ) -> None:
+        self._model = Model(
+            model,
+            dtype=dtype,
+            device=device,
+            inputs=inputs,
+            labels=as_labels(labels),
+            preprocess=as_preprocess(preprocess),
+        )
+        loaded = self._model.loaded()
+        if len(loaded.inputs) != 1 or len(loaded.outputs) != 1:
+            raise ValueError(
+                "a classifier has one input and one output, but this model has "
+                f"{len(loaded.inputs)} "
+                f"and {len(loaded.outputs)}; use Predictor"
+            )
+
+    @property
+    def dtype(self) -> DType:
+        """The dtype that it runs in, unless an input is wider or a call asks for another."""
+        return self._model.dtype
+
+    @property
+    def labels(self) -> list[str]:
+        """By class index. If there are none, a prediction's label is its index as text."""
+        return list(self._model.loaded().labels)
+
+    @property
+    def inputs(self) -> list[nd.DataDesc]:
+        return list(self._model.loaded().inputs)
+
+    @property
+    def outputs(self) -> list[nd.DataDesc]:
+        return list(self._model.loaded().outputs)
+
+    def classify(
+        self, sample: Any, top_k: int | None = None, *, dtype: DTypeLike | None = None
+    ) -> list[Prediction]:
+        """Classifies one prepared sample, which has no sample axis."""
+        array, desc = nd.asarray(sample), self._model.loaded().inputs[0]
+        if not desc.accepts((1, *array.shape)):
+            raise ValueError(
+                f"one sample has shape {desc.shape[1:]}, got {array.shape}; give a batch to "
+                "classify_batch"
+            )
+        return self.classify_batch(array.reshape(1, *array.shape), top_k, dtype=dtype)[0]
+
+    def classify_batch(
+        self, samples: Any, top_k: int | None = None, *, dtype: DTypeLike | None = None
+    ) -> list[list[Prediction]]:
+        """Classifies prepared samples: an array with a sample axis, or a list of samples."""
+        if isinstance(samples, list | tuple) and not samples:
+            return []
+        batch = nd.asarray(samples)
+        return _ranked(self._model.loaded(self._model.dtype_for([batch], dtype)), batch, top_k)
+
+    def prepare_image(self, image: ImageLike, *, dtype: DTypeLike | None = None) -> nd.NDArray:
+        """The sample that `classify_image` would give to the model."""
+        return self._model.loaded(self._model.dtype_for([], dtype)).preprocess(read_pixels(image))
+
+    def classify_image(
+        self, image: ImageLike, top_k: int | None = None, *, dtype: DTypeLike | None = None
+    ) -> list[Prediction]:
+        """Classifies a path, the bytes of a file, a Pillow image, or an array of RGB pixels."""
+        return self.classify(self.prepare_image(image, dtype=dtype), top_k, dtype=dtype)
+
+    def classify_image_batch(
+        self,
+        images: Iterable[ImageLike],
+        top_k: int | None = None,
+        *,
+        dtype: DTypeLike | None = None,
+    ) -> list[list[Prediction]]:
+        """As `classify_image` for each, to the bit."""
+        if isinstance(images, str | bytes | os.PathLike | Image.Image) or (
+            getattr(images, "ndim", 4) == 3 and images.shape[2] <= 4
+        ):  # type: ignore[attr-defined]
+            raise TypeError("classify_image_batch takes several images; give one to classify_image")
+        samples = (self.prepare_image(image, dtype=dtype) for image in images)
+        results = []
+        while group := list(itertools.islice(samples, _IMAGES_AT_ONCE)):
+            results += self.classify_batch(nd.stack(group), top_k, dtype=dtype)
+        return results
+
+    def save(self, path: str | os.PathLike[str], *, dtype: DTypes = None) -> None:
+        """Writes a `.ndb` file with the labels and preprocessing. `dtype` is as for `Predictor`."""
+        self._model.save(path, dtype)

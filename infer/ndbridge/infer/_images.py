@@ -1,0 +1,85 @@
+"""Decoding images into upright 8-bit RGB. Colour profiles and alpha are ignored."""
+
+import io
+import os
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+import ndbridge as nd
+
+ImageLike: TypeAlias = (
+    str
+    | os.PathLike[str]
+    | bytes
+    | bytearray
+    | memoryview
+    | Image.Image
+    | nd.NDArray
+    | np.ndarray[Any, Any]
+)
+
+
+def _from_array(given: Any) -> nd.NDArray:
+    array = nd.asarray(given)
+    if array.dtype == nd.uint16:
+        array = (array // 256).astype(nd.uint8)
+    if array.ndim == 2:
+        array = array[:, :, None]
+    if array.dtype != nd.uint8 or array.ndim != 3 or not 1 <= array.shape[2] <= 4:
+        raise ValueError(
+            "an image array must be uint8 or uint16, of shape (height, width) or (height, width, "
+            f"channels); got {array.dtype} of shape {array.shape}. Give prepared samples to "
+            "classify"
+        )
+    if array.shape[2] < 3:
+        return nd.broadcast_to(array[:, :, :1], (*array.shape[:2], 3))
+    return array[:, :, :3]
+
+
+def _from_pillow(image: Image.Image) -> nd.NDArray:
+    # Pillow's own conversion would clip deep greyscale. Netpbm's is opened as "I".
+    deep = image.mode.startswith("I;16") or (image.mode == "I" and image.format == "PPM")
+    if not deep and image.mode in ("I", "F"):
+        raise ValueError(
+            f"pixels of mode {image.mode!r} have no fixed range; convert them to 8 bits"
+        )
+    if image.getexif():
+        image = ImageOps.exif_transpose(image)
+    if deep:
+        return _from_array(nd.asarray(np.asarray(image), dtype=nd.uint16))
+    if image.mode not in ("RGB", "RGBA", "L"):
+        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    return _from_array(np.asarray(image))
+
+
+def _decode(file: IO[bytes], name: str) -> nd.NDArray:
+    try:
+        with Image.open(file) as image:
+            if image.format == "EPS":  # a program, which Pillow would have Ghostscript run
+                raise UnidentifiedImageError
+            return _from_pillow(image)
+    except UnidentifiedImageError:
+        raise ValueError(f"{name} is not an image in a known format") from None
+    except MemoryError:
+        raise
+    except Exception as error:  # Pillow's decoders raise many kinds for a damaged file
+        raise ValueError(f"{name} cannot be decoded: {error}") from error
+
+
+def read_pixels(image: ImageLike) -> nd.NDArray:
+    """uint8 of shape (height, width, 3)."""
+    if isinstance(image, str | os.PathLike):
+        with Path(image).open("rb") as file:
+            return _decode(file, repr(os.fspath(image)))
+    if isinstance(image, bytes | bytearray | memoryview):
+        return _decode(io.BytesIO(image), "the data")
+    if isinstance(image, Image.Image):
+        return _from_pillow(image)
+    if isinstance(image, nd.NDArray | np.ndarray):
+        return _from_array(image)
+    raise TypeError(
+        f"an image is a path, bytes, a Pillow image or an array, not {type(image).__name__}"
+    )

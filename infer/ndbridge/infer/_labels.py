@@ -1,0 +1,41 @@
+"""Class names."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+Labels = Iterable[str] | str | os.PathLike[str]
+
+_WORDNET_ID = re.compile(r"^n\d{8}\s+")
+
+
+def read_labels(path: Path) -> list[str]:
+    """One label for each line. A WordNet id before it is dropped, as in `synset.txt`."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError(
+            f"the label file {str(path)!r} is not UTF-8 text; save it as UTF-8"
+        ) from None
+    if "\0" in text or not text.strip():
+        raise ValueError(f"the label file {str(path)!r} is empty or is not UTF-8 text")
+    return [_WORDNET_ID.sub("", line.strip()) for line in text.rstrip().split("\n")]
+
+
+def as_labels(given: Labels | None) -> list[str] | None:
+    if given is None:
+        return None
+    if isinstance(given, str | os.PathLike):
+        return read_labels(Path(given))
+    labels = list(given) if not isinstance(given, dict | set) else []
+    if not labels or not all(isinstance(label, str) for label in labels):
+        raise TypeError(
+            "labels must be a list of strings in class order, or a file with one per line"
+        )
+    return labels
+
+
+def imagenet_labels() -> list[str]:
+    """The 1,000 classes of ILSVRC 2012, as ImageNet names them after WordNet."""
+    return read_labels(Path(__file__).with_name("imagenet_labels.txt"))

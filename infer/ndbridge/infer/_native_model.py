@@ -1,0 +1,52 @@
+"""A model loaded in one dtype. Java loads the same entries into the same native code."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import ndbridge as nd
+from ndbridge._abi import check, checked, ffi, lib, text
+from ndbridge._array import wrap
+from ndbridge._compile.program import run_native
+from ndbridge._dtypes import BY_CODE, CODES, DType
+
+
+def _described(port: Any) -> nd.DataDesc:
+    shape = [None if length < 0 else length for length in port.type.shape[0 : port.type.rank]]
+    return nd.DataDesc(text(port.name), shape, BY_CODE[port.type.dtype], text(port.layout) or None)
+
+
+class NativeModel:
+    def __init__(self, read: Callable[[str], bytes | nd.NDArray], dtype: DType | None) -> None:
+        """`read` gives an entry by name. Without a dtype, the model's own is loaded."""
+        begun = checked(lib.ndb_model_begin(lib.NDB_NO_DTYPE if dtype is None else CODES[dtype]))
+        self._handle = ffi.gc(begun, lib.ndb_model_release)
+        while name := text(checked(lib.ndb_model_wanted(self._handle))):
+            entry = read(name)
+            if isinstance(entry, bytes):
+                check(lib.ndb_model_supply(self._handle, entry, len(entry)))
+            else:
+                check(lib.ndb_model_supply_array(self._handle, entry._handle))
+
+        info = ffi.new("ndb_model_info*")
+        check(lib.ndb_model_describe(self._handle, info))
+        self.dtype = BY_CODE[info.dtype]
+        self.inputs = [_described(info.inputs[at]) for at in range(info.input_count)]
+        self.outputs = [_described(info.outputs[at]) for at in range(info.output_count)]
+        self.labels = [text(info.labels[at]) for at in range(info.label_count)]
+        self.has_preprocessing = bool(info.has_preprocessing)
+
+    def run(self, inputs: Sequence[nd.NDArray]) -> list[nd.NDArray]:
+        return run_native(lib.ndb_model_run, self._handle, inputs, len(self.outputs))
+
+    def preprocess(self, pixels: nd.NDArray) -> nd.NDArray:
+        return wrap(lib.ndb_model_preprocess(self._handle, pixels._concrete("resized")))
+
+    def classify(self, batch: nd.NDArray, top_k: int) -> tuple[nd.NDArray, nd.NDArray]:
+        """Indices and probabilities, each of shape (samples, top_k or fewer)."""
+        results = ffi.new("ndb_array*[2]")
+        check(
+            lib.ndb_model_classify(
+                self._handle, batch._concrete("classified"), top_k, results, results + 1
+            )
+        )
+        return wrap(results[0]), wrap(results[1])

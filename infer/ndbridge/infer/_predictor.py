@@ -1,0 +1,177 @@
+"""Running a model on arrays."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+import ndbridge as nd
+from ndbridge._compile import text
+from ndbridge._compile.compiled import Compiled
+from ndbridge._compile.trace import any_traced
+from ndbridge._compile.tree import flatten
+from ndbridge._dtypes import DType, DTypeLike, is_float
+from ndbridge._stored import read_npy
+from ndbridge.infer._archive import Archive
+from ndbridge.infer._export import constant_entry, output_names, trace_network
+from ndbridge.infer._model import DTypes, Model, ModelLike
+from ndbridge.infer._network import Network, input_dtype
+
+
+def _in_order(
+    names: list[str], positional: Sequence[Any], named: Mapping[str, Any]
+) -> list[nd.NDArray]:
+    if len(positional) == 1 and isinstance(positional[0], Mapping):
+        return _in_order(names, (), {**positional[0], **named})
+    rest = names[len(positional) :]
+    if len(positional) > len(names) or set(named) != set(rest):
+        raise TypeError(
+            f"the model takes the inputs {names}; got {len(positional)} by position and "
+            f"{list(named)} by name"
+        )
+    return [nd.asarray(value) for value in (*positional, *map(named.__getitem__, rest))]
+
+
+def _converted(array: nd.NDArray, desc: nd.DataDesc, dtype: DType) -> nd.NDArray:
+    if not desc.accepts(array.shape):
+        raise ValueError(f"the model takes {desc.name!r} of shape {desc.shape}; got {array.shape}")
+    wanted = input_dtype(desc, dtype)
+    result = nd.asarray(array, dtype=wanted)
+    if is_float(wanted) or np.can_cast(array.dtype, wanted):
+        return result
+    if is_float(array.dtype) or any_traced(array) or (result != array).sum():
+        raise TypeError(
+            f"input {desc.name!r} is {wanted}, which cannot hold these {array.dtype} values"
+        )
+    return result
+
+
+def _replay(
+    archive: Archive, dtype: DType, descs: list[nd.DataDesc], inputs: list[nd.NDArray]
+) -> list[nd.NDArray]:
+    """A saved model's ops on traced inputs, split along the sample axis as a native run is."""
+    constants: dict[str, nd.NDArray] = {}
+
+    def constant(name: str) -> nd.NDArray:
+        if name not in constants:
+            constants[name] = read_npy(archive.read(constant_entry(name)))
+        return constants[name]
+
+    batched = [desc.shape[:1] == (None,) for desc in descs]
+    samples = next((len(array) for array, free in zip(inputs, batched, strict=True) if free), 1)
+    programs = [archive.read(path).decode() for held, path in archive.programs() if dtype == held]
+    pieces, done = [], 0
+    for program in sorted(programs, key=text.input_shapes, reverse=True):
+        shapes = text.input_shapes(program)
+        length = shapes[batched.index(True)][0] if any(batched) else 1
+        while samples - done >= length:
+            parts = [
+                array[done : done + length] if free else array
+                for array, free in zip(inputs, batched, strict=True)
+            ]
+            if [part.shape for part in parts] != shapes:
+                break
+            pieces.append(text.replay(program, parts, constant))
+            done += length
+    if not pieces or any(
+        free and len(array) != done for array, free in zip(inputs, batched, strict=True)
+    ):
+        raise ValueError(
+            f"the model has no program for inputs of shapes {[array.shape for array in inputs]}"
+        )
+    return (
+        pieces[0]
+        if len(pieces) == 1
+        else [nd.concat(outputs) for outputs in zip(*pieces, strict=True)]
+    )
+
+
+class Predictor:
+    """Runs a model on arrays. One instance serves any number of threads.
+
+    `model` is a hub name, a hub-style folder, a `.ndb` file, or a function of arrays whose
+    `inputs` are described. It runs in `dtype` if that is given, or else in the wider of its own
+    float dtype and its inputs'.
+    """
+
+    def __init__(
+        self,
+        model: ModelLike,
+        *,
+        inputs: Sequence[nd.DataDesc] | None = None,
+        dtype: DTypeLike | None = None,
+        device: str | None = None,
+    ) -> None:
+        self._model = Model(model, dtype=dtype, device=device, inputs=inputs)
+        source = self._model.source
+        if isinstance(source, Network):
+            self._inputs = [
+                nd.DataDesc(desc.name, desc.shape, input_dtype(desc, self.dtype), desc.layout)
+                for desc in source.inputs
+            ]
+            self._compiled = {
+                np.dtype(np.float32): Compiled(source.function, narrow_constants=True),
+                np.dtype(np.float64): Compiled(source.function),
+            }
+        else:
+            self._inputs = self._model.loaded().inputs
+        if self._runs_natively():
+            self._model.loaded()
+
+    def _runs_natively(self) -> bool:
+        """Otherwise the samples might affect each other, so each shape is compiled whole."""
+        source = self._model.source
+        return isinstance(source, Archive) or (
+            source.samples_independent and not any(None in desc.shape[1:] for desc in source.inputs)
+        )
+
+    @property
+    def dtype(self) -> DType:
+        """The dtype that it runs in, unless an input is wider."""
+        return self._model.dtype
+
+    @property
+    def inputs(self) -> list[nd.DataDesc]:
+        return list(self._inputs)
+
+    @property
+    def outputs(self) -> list[nd.DataDesc]:
+        """With None for a length that follows the inputs'."""
+        source = self._model.source
+        if isinstance(source, Archive) or self._runs_natively():
+            return list(self._model.loaded().outputs)
+        one, other = (trace_network(source, self.dtype, length) for length in (96, 160))
+        return [
+            nd.DataDesc(
+                name,
+                [a if a == b else None for a, b in zip(x.shape, y.shape, strict=True)],
+                x.dtype,
+            )
+            for name, x, y in zip(
+                output_names(one), one.graph.outputs, other.graph.outputs, strict=True
+            )
+        ]
+
+    def predict(self, /, *inputs: Any, **named: Any) -> list[nd.NDArray]:
+        """The outputs for inputs given by position, by name, or as one dict."""
+        arrays = _in_order([desc.name for desc in self._inputs], inputs, named)
+        dtype = self._model.dtype_for(arrays)
+        if self._runs_natively() and not any_traced(*arrays):
+            return self._model.loaded(dtype).run(arrays)
+        arrays = [
+            _converted(array, desc, dtype) for array, desc in zip(arrays, self._inputs, strict=True)
+        ]
+        if isinstance(self._model.source, Archive):
+            return _replay(self._model.source, dtype, self._model.loaded(dtype).inputs, arrays)
+        outputs: list[nd.NDArray] = []
+        flatten(self._compiled[dtype](*arrays), outputs)
+        if not all(isinstance(output, nd.NDArray) for output in outputs):
+            raise TypeError("a model must return an array, or a list, tuple or dict of arrays")
+        return outputs
+
+    __call__ = predict
+
+    def save(self, path: str | os.PathLike[str], *, dtype: DTypes = None) -> None:
+        """Writes a `.ndb` file. `dtype` is one dtype, or both with the file's own first."""
+        self._model.save(path, dtype)

@@ -1,0 +1,57 @@
+"""What the command line shows. Text from users and models is never markup or control codes."""
+
+from collections.abc import Sequence
+
+from rich.bar import Bar
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+from rich.table import Table
+from rich.text import Text
+
+from ndbridge.infer._classifier import Prediction
+
+output = Console(markup=False, emoji=False, highlight=False)
+errors = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+_BAR_WIDTH = 20
+
+
+def printable(text: str) -> str:
+    """With control characters, and any that the terminal's encoding lacks, as escapes."""
+    escaped = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+    return escaped.encode(output.encoding, "backslashreplace").decode(output.encoding)
+
+
+def show_error(error: BaseException) -> None:
+    message = str(error) or type(error).__name__
+    if isinstance(error, OSError) and error.filename is not None:
+        message = f"{str(error.filename)!r}: {error.strerror}"
+    errors.print(Text.assemble(("error: ", "bold red"), printable(message)), soft_wrap=True)
+
+
+def _bar(share: float) -> Bar | str:
+    share = share if 0 <= share <= 1 else 0
+    if output.options.ascii_only:
+        return "#" * round(share * _BAR_WIDTH)
+    return Bar(1, 0, share, width=_BAR_WIDTH, color="cyan")
+
+
+def show_predictions(image: str, predictions: Sequence[Prediction]) -> None:
+    output.print(printable(image), style="bold", soft_wrap=True)
+    table = Table(box=None, show_header=False)
+    table.add_column(justify="right", width=7)
+    table.add_column(width=_BAR_WIDTH)
+    table.add_column(overflow="fold")
+    for label, probability, _ in predictions:
+        table.add_row(f"{probability:.2%}", _bar(probability), Text(printable(label)))
+    output.print(table)
+
+
+def progress(*, shown: bool) -> Progress:
+    """On the terminal, where results scroll above it. Results sent to a file stay apart."""
+    console = output if output.is_terminal else errors
+    columns = (BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+    hidden = not (shown and console.is_terminal)
+    return Progress(
+        *columns, console=console, transient=True, disable=hidden, redirect_stdout=False
+    )
