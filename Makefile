@@ -1,0 +1,48 @@
+# Every target sets up what it needs, in .venv.
+PYTHON ?= python3
+VENV := .venv
+BIN := $(CURDIR)/$(VENV)/bin
+export PATH := $(BIN):$(PATH)
+
+NATIVE := $(shell find native pyapi/binding -type f) CMakeLists.txt
+PACKAGE := $(shell find pyapi/ndbridge infer/ndbridge -type d -not -name __pycache__)
+CXX_FILES := $(shell find native pyapi tests -name '*.h' -o -name '*.cpp' -o -name '*.cu')
+
+.PHONY: demo test install lint format bench clean
+
+demo: install
+	$(BIN)/ndbridge classify examples/cat.png --model microsoft/resnet-50
+
+test: install $(VENV)/test.stamp
+	$(BIN)/python -m pytest $(ARGS)
+
+install: $(VENV)/install.stamp
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --upgrade pip
+
+$(VENV)/%.stamp: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --group $*
+	@touch $@
+
+$(VENV)/install.stamp: $(VENV)/build.stamp $(NATIVE) $(PACKAGE)
+	@echo "Building ndbridge; the first build takes about two minutes."
+	@touch $@.new
+	$(BIN)/pip install --quiet --no-build-isolation --config-settings build-dir=build/editable --editable .
+	@mv $@.new $@
+
+lint: install $(VENV)/lint.stamp
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	@$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
+	$(BIN)/python tools/check_native.py
+
+format: $(VENV)/lint.stamp
+	$(BIN)/ruff check --fix-only --quiet
+	$(BIN)/ruff format
+	@$(BIN)/clang-format -i $(CXX_FILES)
+
+clean:
+	rm -rf $(VENV) build dist

@@ -1,0 +1,24 @@
+"""Times contenders beside each other, so that the machine's moods fall on all of them alike."""
+
+import statistics
+import time
+from collections.abc import Callable, Mapping
+
+# Long enough for a library's idle threads to stop spinning before the next one is timed.
+PAUSE_SECONDS = 0.25
+
+
+def median_seconds(
+    contenders: Mapping[str, Callable[[], object]], *, rounds: int = 5, turn_seconds: float = 0.3
+) -> dict[str, float]:
+    """Each contender's median time per call, over several turns taken in rotation."""
+    samples: dict[str, list[float]] = {name: [] for name in contenders}
+    for _ in range(rounds):
+        for name, call in contenders.items():
+            time.sleep(PAUSE_SECONDS)
+            call()
+            turn_ends = time.perf_counter() + turn_seconds
+            while (start := time.perf_counter()) < turn_ends:
+                call()
+                samples[name].append(time.perf_counter() - start)
+    return {name: statistics.median(times) for name, times in samples.items()}
