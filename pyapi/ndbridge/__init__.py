@@ -4,10 +4,13 @@
 from ndbridge._array import NDArray as NDArray
 
 # isort: split
+from ndbridge import random as random
 from ndbridge._compile.compiled import compile as compile
 from ndbridge._creation import *
 from ndbridge._data_desc import DataDesc as DataDesc
+from ndbridge._dlpack import *
 from ndbridge._elementwise import *
+from ndbridge._files import *
 from ndbridge._handle import TraceError as TraceError
 from ndbridge._linear import *
 from ndbridge._manipulation import *

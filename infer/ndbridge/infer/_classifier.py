@@ -7,11 +7,9 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from PIL import Image
-
 import ndbridge as nd
 from ndbridge._dtypes import DType, DTypeLike
-from ndbridge.infer._images import ImageLike, read_pixels
+from ndbridge.infer._images import ImageLike, is_one_image, read_pixels
 from ndbridge.infer._labels import Labels, as_labels
 from ndbridge.infer._model import DTypes, Model, ModelLike
 from ndbridge.infer._native_model import NativeModel
@@ -133,9 +131,7 @@ class Classifier:
         dtype: DTypeLike | None = None,
     ) -> list[list[Prediction]]:
         """As `classify_image` for each, to the bit."""
-        if isinstance(images, str | bytes | os.PathLike | Image.Image) or (
-            getattr(images, "ndim", 4) == 3 and images.shape[2] <= 4
-        ):  # type: ignore[attr-defined]
+        if is_one_image(images):
             raise TypeError("classify_image_batch takes several images; give one to classify_image")
         samples = (self.prepare_image(image, dtype=dtype) for image in images)
         results = []

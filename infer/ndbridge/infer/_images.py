@@ -69,6 +69,13 @@ def _decode(file: IO[bytes], name: str) -> nd.NDArray:
         raise ValueError(f"{name} cannot be decoded: {error}") from error
 
 
+def is_one_image(given: Any) -> bool:
+    """Whether something that could be iterated over is itself an image."""
+    if isinstance(given, nd.NDArray | np.ndarray):
+        return given.ndim < 3 or (given.ndim == 3 and given.shape[2] <= 4)
+    return isinstance(given, str | os.PathLike | bytes | bytearray | memoryview | Image.Image)
+
+
 def read_pixels(image: ImageLike) -> nd.NDArray:
     """uint8 of shape (height, width, 3)."""
     if isinstance(image, str | os.PathLike):

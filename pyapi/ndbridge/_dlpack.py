@@ -1,0 +1,3 @@
+"""Exchange with other array libraries."""
+
+__all__: list[str] = []
