@@ -2,12 +2,14 @@
 #pragma once
 
 #include "ops/formulas/arithmetic.h"
+#include "ops/formulas/bitwise.h"
 #include "ops/formulas/error_function.h"
 #include "ops/formulas/exponential.h"
 #include "ops/formulas/hyperbolic.h"
 #include "ops/formulas/inverse_trigonometric.h"
 #include "ops/formulas/ordering.h"
 #include "ops/formulas/power.h"
+#include "ops/formulas/representation.h"
 #include "ops/formulas/rounding.h"
 #include "ops/formulas/trigonometric.h"
 
@@ -16,7 +18,7 @@ namespace ndb {
 constexpr auto kFormulas = lanes::kArithmetic + lanes::kOrdering + lanes::kRounding +
                            lanes::kExponential + lanes::kPower + lanes::kTrigonometric +
                            lanes::kInverseTrigonometric + lanes::kHyperbolic +
-                           lanes::kErrorFunction;
+                           lanes::kErrorFunction + lanes::kRepresentation + lanes::kBitwise;
 
 template <class... Formulas>
 constexpr int count_of(List<Formulas...> /*formulas*/) {

@@ -42,7 +42,9 @@ struct Divide : Formula<2, Typing::quotient> {
 };
 
 // The remainder of truncating division, which has the dividend's sign and is always exact.
-struct TruncatedRemainder {
+struct TruncatedRemainder : Formula<2, Typing::counting> {
+  static constexpr const char* name = "fmod";
+
   struct OneLane {
     NDB_LANE static float apply(float a, float b) { return ::fmodf(a, b); }
     NDB_LANE static double apply(double a, double b) { return ::fmod(a, b); }
@@ -109,6 +111,14 @@ struct FloorDivide : Formula<2, Typing::counting> {
   }
 };
 
+struct Positive : Formula<1, Typing::numeric> {
+  static constexpr const char* name = "positive";
+  template <class V>
+  NDB_LANE static V apply(V x) {
+    return x;
+  }
+};
+
 struct Negative : Formula<1, Typing::numeric> {
   static constexpr const char* name = "negative";
   template <class V>
@@ -131,6 +141,55 @@ struct Abs : Formula<1, Typing::any> {
   }
 };
 
+struct Sign : Formula<1, Typing::numeric> {
+  static constexpr const char* name = "sign";
+  template <class V>
+  NDB_LANE static V apply(V x) {
+    if constexpr (kIsFloat<V>) {
+      return select(is_nan(x), x, select(x == 0, V{}, copysign(splat<V>(1), x)));
+    } else if constexpr (std::is_signed_v<V>) {
+      return x < 0 ? V(-1) : V(x != 0);
+    } else {
+      return x != 0;
+    }
+  }
+};
+
+struct Square : Formula<1, Typing::counting> {
+  static constexpr const char* name = "square";
+  template <class V>
+  NDB_LANE static V apply(V x) {
+    return x * x;
+  }
+};
+
+struct Reciprocal : Formula<1, Typing::quotient> {
+  static constexpr const char* name = "reciprocal";
+  template <class V>
+  NDB_LANE static V apply(V x) {
+    return 1 / x;
+  }
+};
+
+// Rounded once even on a processor without the instruction, since that is all it is asked for.
+struct FusedMultiplyAdd : Formula<3, Typing::numeric> {
+  static constexpr const char* name = "fma";
+
+  struct OneLane {
+    NDB_LANE static float apply(float a, float b, float c) { return ::fmaf(a, b, c); }
+    NDB_LANE static double apply(double a, double b, double c) { return ::fma(a, b, c); }
+  };
+
+  template <class V>
+  NDB_LANE static V apply(V a, V b, V c) {
+    if constexpr (kIsFloat<V> && !kHasFma) {
+      return each_lane<OneLane>(a, b, c);
+    } else {
+      return fma(a, b, c);
+    }
+  }
+};
+
 struct Sqrt : Formula<1, Typing::floating> {
   static constexpr const char* name = "sqrt";
   template <class V>
@@ -148,8 +207,8 @@ struct Normalize : Formula<4, Typing::floating> {
   }
 };
 
-constexpr List<Add, Subtract, Multiply, Divide, Remainder, FloorDivide, Negative, Abs, Sqrt,
-               Normalize>
+constexpr List<Add, Subtract, Multiply, Divide, TruncatedRemainder, Remainder, FloorDivide,
+               Positive, Negative, Abs, Sign, Square, Reciprocal, FusedMultiplyAdd, Sqrt, Normalize>
     kArithmetic;
 
 }  // namespace ndb::lanes
