@@ -7,15 +7,37 @@ namespace {
 using Driver = void (*)(const Call&);
 
 constexpr std::pair<std::string_view, Driver> kDrivers[] = {
-    {"iota", cpu::iota},     {"concat", cpu::concat},   {"update", cpu::update},
-    {"sum", cpu::reduce},    {"prod", cpu::reduce},     {"max", cpu::reduce},
-    {"min", cpu::reduce},    {"softmax", cpu::softmax}, {"matmul", cpu::matmul},
-    {"conv", cpu::convolve}, {"max_pool", cpu::pool},   {"avg_pool", cpu::pool},
+    {"iota", cpu::iota},
+    {"concat", cpu::concat},
+    {"update", cpu::update},
+    {"sum", cpu::reduce},
+    {"prod", cpu::reduce},
+    {"max", cpu::reduce},
+    {"min", cpu::reduce},
+    {"softmax", cpu::softmax},
+    {"log_softmax", cpu::softmax},
+    {"layer_norm", cpu::layer_norm},
+    {"cumulative_sum", cpu::scan},
+    {"cumulative_prod", cpu::scan},
+    {"gather", cpu::gather},
+    {"scatter", cpu::scatter},
+    {"take_along", cpu::take_along},
+    {"find", cpu::find},
+    {"sort", cpu::sort},
+    {"argsort", cpu::sort},
+    {"argmax", cpu::find_extreme},
+    {"argmin", cpu::find_extreme},
+    {"searchsorted", cpu::search_sorted},
+    {"matmul", cpu::matmul},
+    {"conv", cpu::convolve},
+    {"max_pool", cpu::pool},
+    {"avg_pool", cpu::pool},
 };
 
 class CpuBackend final : public Backend {
  public:
   CpuBackend() : drivers_(op_table().size()) {
+    for (const Op& op : op_table()) drivers_[op.number] = op.compose;
     for (const auto& [name, driver] : kDrivers) drivers_[op_named(name).number] = driver;
   }
 

@@ -13,7 +13,18 @@ void concat(const Call& call);
 void update(const Call& call);
 
 void reduce(const Call& call);
+void scan(const Call& call);
 void softmax(const Call& call);
+void layer_norm(const Call& call);
+
+void gather(const Call& call);
+void scatter(const Call& call);
+void take_along(const Call& call);
+void find(const Call& call);
+
+void sort(const Call& call);
+void find_extreme(const Call& call);
+void search_sorted(const Call& call);
 
 void matmul(const Call& call);
 void convolve(const Call& call);

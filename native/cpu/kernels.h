@@ -59,6 +59,12 @@ struct ReduceKernels {
 
 using RowKernel = void (*)(const std::byte* from, std::byte* to, int64_t length);
 
+struct Normalization {
+  const std::byte* weight;
+  const std::byte* bias;
+  const std::byte* epsilon;  // one value
+};
+
 // ---- Matrix products ----
 
 constexpr int kTileRows = 6;
@@ -126,6 +132,8 @@ struct FloatKernels {
   void (*max_pool)(const PoolRow&);
   void (*avg_pool)(const PoolRow&);
   RowKernel softmax;
+  RowKernel log_softmax;
+  void (*layer_norm)(const std::byte* from, const Normalization&, std::byte* to, int64_t length);
 };
 
 constexpr int kMostFormulas = 128;

@@ -105,18 +105,4 @@ void reduce(const Call& call) {
   reduce_last_axis(reducer, reshaped(in.permuted(order), shape), out);
 }
 
-void softmax(const Call& call) {
-  const int axis = normalize_axis(call.attributes.number("axis"), call.output.rank());
-  const View target = call.output.with_axis_last(axis);
-  const Held in = row_major(call.inputs[0].with_axis_last(axis));
-  const Held out = target.is_row_major() ? Held(target) : Held(new_array(target.type()));
-  const int64_t length = in.shape.back();
-  const RowKernel kernel = kernels().of(in.dtype).softmax;
-  parallel_ranges(in.count() / length, 8 * length, [&](int64_t begin, int64_t end) {
-    for (int64_t row = begin; row < end; ++row)
-      kernel(in.at(row * length), out.at(row * length), length);
-  });
-  if (out.data != target.data) copy_elements(out, target);
-}
-
 }  // namespace ndb::cpu

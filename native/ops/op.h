@@ -32,6 +32,8 @@ struct Placement {
 // How a new result is laid out in memory. No value ever depends on it.
 enum class Layout : uint8_t { row_major, like_operands, channels_last };
 
+struct Call;
+
 struct Op {
   static constexpr int kAnyNumber = 1 << 24;
   static constexpr int kNoFormula = -1;
@@ -48,12 +50,16 @@ struct Op {
   std::optional<Placement> (*place)(const Attributes&, const View& source,
                                     const Dims& shape) = nullptr;
 
+  // Set for an op that is made of others, and so needs no kernel of its own.
+  void (*compose)(const Call&) = nullptr;
+
   Layout layout = Layout::row_major;
   bool elementwise = false;
   int formula = kNoFormula;  // its position in kFormulas
   Typing typing = Typing::any;
-  bool refuses_values = false;  // its kernel may meet a value that it must refuse
-  int number = -1;              // its position in the table
+  bool refuses_values = false;       // its kernel may meet a value that it must refuse
+  bool edits_first_operand = false;  // which may then be the output, with any strides
+  int number = -1;                   // its position in the table
 
   bool is_view() const { return place != nullptr; }
   bool is(std::string_view other) const { return other == name; }

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 import operator
+import sys
 from collections.abc import Callable, Iterator, Sequence
+from types import ModuleType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -128,13 +130,96 @@ class NDArray(ArrayHandle):
             raise ValueError("the CPU has no streams")
         return self
 
-    def reshape(self, *shape: int | Sequence[int]) -> NDArray:
-        return _manipulation.reshape(self, shape[0] if len(shape) == 1 else shape)  # type: ignore[arg-type]
+    def __array_namespace__(self, *, api_version: str | None = None) -> ModuleType:
+        if api_version not in (None, "2021.12", "2022.12", "2023.12", "2024.12"):
+            raise ValueError(
+                f"array API version {api_version!r} is not supported; ndbridge follows 2024.12"
+            )
+        return sys.modules["ndbridge"]
+
+    # ---- NumPy's everyday methods, each described by the function of its name ----
+
+    def reshape(self, *shape: Any) -> NDArray:
+        return _manipulation.reshape(self, shape[0] if len(shape) == 1 else shape)
+
+    def transpose(self, *axes: Any) -> NDArray:
+        order = axes[0] if len(axes) == 1 else axes or None
+        return self.T if order is None else _manipulation.permute_dims(self, order)
+
+    def swapaxes(self, axis1: int, axis2: int) -> NDArray:
+        return _manipulation.swapaxes(self, axis1, axis2)
+
+    def squeeze(self, axis: Axes = None) -> NDArray:
+        return _manipulation.squeeze(self, axis)
+
+    def ravel(self) -> NDArray:
+        return self.reshape(-1)
+
+    def flatten(self) -> NDArray:
+        return self.copy().reshape(-1)
+
+    def fill(self, value: Operand) -> None:
+        self.set(value)
+
+    def take(self, indices: Operand, axis: int | None = None) -> NDArray:
+        return _indexing.take(self, indices, axis)
+
+    def nonzero(self) -> tuple[NDArray, ...]:
+        return _indexing.nonzero(self)
+
+    def argsort(self, axis: int | None = -1) -> NDArray:
+        return _sorting.argsort(self, axis)
+
+    def sort(self, axis: int = -1) -> None:
+        """Sorts in place."""
+        self.set(_sorting.sort(self, operator.index(axis)))
+
+    def cumsum(self, axis: int | None = None, dtype: DTypeLike | None = None) -> NDArray:
+        return _reductions.cumulative_sum(self.ravel() if axis is None else self, axis, dtype=dtype)
+
+    def cumprod(self, axis: int | None = None, dtype: DTypeLike | None = None) -> NDArray:
+        return _reductions.cumulative_prod(
+            self.ravel() if axis is None else self, axis, dtype=dtype
+        )
 
     def sum(
         self, axis: Axes = None, *, dtype: DTypeLike | None = None, keepdims: bool = False
     ) -> NDArray:
         return _reductions.sum(self, axis, dtype=dtype, keepdims=keepdims)
+
+    def prod(
+        self, axis: Axes = None, *, dtype: DTypeLike | None = None, keepdims: bool = False
+    ) -> NDArray:
+        return _reductions.prod(self, axis, dtype=dtype, keepdims=keepdims)
+
+    def mean(
+        self, axis: Axes = None, *, dtype: DTypeLike | None = None, keepdims: bool = False
+    ) -> NDArray:
+        return _reductions.mean(self, axis, dtype=dtype, keepdims=keepdims)
+
+    def var(self, axis: Axes = None, *, ddof: float = 0, keepdims: bool = False) -> NDArray:
+        return _reductions.var(self, axis, ddof=ddof, keepdims=keepdims)
+
+    def std(self, axis: Axes = None, *, ddof: float = 0, keepdims: bool = False) -> NDArray:
+        return _reductions.std(self, axis, ddof=ddof, keepdims=keepdims)
+
+    def max(self, axis: Axes = None, *, keepdims: bool = False) -> NDArray:
+        return _reductions.max(self, axis, keepdims=keepdims)
+
+    def min(self, axis: Axes = None, *, keepdims: bool = False) -> NDArray:
+        return _reductions.min(self, axis, keepdims=keepdims)
+
+    def any(self, axis: Axes = None, *, keepdims: bool = False) -> NDArray:
+        return _reductions.any(self, axis, keepdims=keepdims)
+
+    def all(self, axis: Axes = None, *, keepdims: bool = False) -> NDArray:
+        return _reductions.all(self, axis, keepdims=keepdims)
+
+    def argmax(self, axis: int | None = None, *, keepdims: bool = False) -> NDArray:
+        return _sorting.argmax(self, axis, keepdims=keepdims)
+
+    def argmin(self, axis: int | None = None, *, keepdims: bool = False) -> NDArray:
+        return _sorting.argmin(self, axis, keepdims=keepdims)
 
     # ---- Indexing ----
 
@@ -153,7 +238,7 @@ class NDArray(ArrayHandle):
         return map(self.__getitem__, range(len(self)))
 
     def __contains__(self, value: Operand) -> bool:
-        return bool((self == value).sum())
+        return bool(_reductions.any(self == value))
 
     # ---- Values as Python and NumPy objects ----
 
@@ -260,4 +345,5 @@ from ndbridge import (  # noqa: E402
     _manipulation,
     _numpy,
     _reductions,
+    _sorting,
 )

@@ -1,90 +1,190 @@
-"""Indexing with integers, slices, None and the ellipsis."""
+"""Indexing and assignment by NumPy's rules, with integer arrays and masks as well as slices."""
 
-import operator
 from typing import Any, NamedTuple
 
-from ndbridge import _dispatch
+import numpy as np
+
+from ndbridge import _creation, _dispatch, _manipulation, _reductions
 from ndbridge._array import NDArray, Operand
 from ndbridge._compile import trace
-from ndbridge._handle import Shape
+from ndbridge._handle import Shape, TraceError
+from ndbridge._slicing import Selection, select
+
+__all__ = ["nonzero", "take", "take_along_axis"]
+
+_ARRAY_INDICES = (NDArray, np.ndarray, list, tuple, range, bool, np.bool_)
+_WHOLE_AXIS = slice(None)
 
 
-class Selection(NamedTuple):
-    """A slice of every axis, and its shape once integers drop axes and None adds them."""
+def _as_indices(given: Any) -> NDArray:
+    indices = _creation.asarray(given)
+    # An empty list has no integers to show what it is.
+    return indices if indices.size or hasattr(given, "dtype") else indices.astype(np.int64)
 
-    start: list[int]
-    step: list[int]
-    length: list[int]
-    shape: list[int]
 
-    def of(self, array: NDArray) -> NDArray:
-        part = _dispatch.apply("slice", array, start=self.start, step=self.step, count=self.length)
-        return (
-            part
-            if self.shape == self.length
-            else _dispatch.apply("reshape", part, shape=self.shape)
+def take(x: Operand, indices: Operand, /, axis: int | None = None) -> NDArray:
+    """The elements at these positions of an axis, or of the flattened array."""
+    array = _manipulation.reshape(x, -1) if axis is None else _creation.asarray(x)
+    return _dispatch.apply("gather", array, _as_indices(indices), axis=axis or 0)
+
+
+def take_along_axis(x: Operand, indices: Operand, /, axis: int = -1) -> NDArray:
+    """For each element of `indices`, the element of `x` at that position along the axis."""
+    return _dispatch.apply("take_along", _creation.asarray(x), _as_indices(indices), axis=axis)
+
+
+def nonzero(x: Operand, /) -> tuple[NDArray, ...]:
+    """The positions of the elements that are not zero, as one vector for each axis."""
+    mask = _creation.asarray(x, dtype=np.bool_)
+    if not mask.shape:
+        raise ValueError("nonzero needs an array with at least one axis")
+    if trace.any_traced(mask):
+        raise TraceError(
+            "the shape that nonzero, a mask or unique gives depends on the values, "
+            "so it cannot be compiled; use ndbridge.where"
         )
+    flat = _dispatch.apply("find", mask, count=int(_reductions.sum(mask)))
+    positions = []
+    for length in mask.shape[:0:-1]:
+        positions.append(flat % length)
+        flat = flat // length
+    return flat, *reversed(positions)
 
 
-def _position(item: Any, axis: int, length: int) -> int:
-    if isinstance(item, bool) or not hasattr(item, "__index__"):
-        raise IndexError(f"an index must be an integer, a slice, None or ..., got {item!r}")
-    position = operator.index(item)
-    if not -length <= position < length:
-        raise IndexError(f"index {position} is out of range for axis {axis} of length {length}")
-    return position % length
+class _Key(NamedTuple):
+    """An index with arrays: a view, and then a gather from consecutive axes of it."""
+
+    selection: Selection
+    order: list[int]  # brings the view's indexed axes together
+    axis: int  # where they then start
+    indices: list[NDArray]
+
+    def view_of(self, array: NDArray) -> NDArray:
+        return _manipulation.permute_dims(self.selection.of(array), self.order)
+
+    def gathered_rank(self) -> int:
+        return len(self.order) - len(self.indices) + max(index.ndim for index in self.indices)
 
 
-def _one_per_axis(items: tuple[Any, ...], rank: int) -> tuple[Any, ...]:
-    ellipses = [at for at, item in enumerate(items) if item is Ellipsis]
-    used = sum(item is not None for item in items) - len(ellipses)
-    if len(ellipses) > 1:
-        raise IndexError("an index can have only one ellipsis")
-    if used > rank:
-        raise IndexError(f"{used} indices are too many for an array with {rank} axes")
-    at = ellipses[0] if ellipses else len(items)
-    return (*items[:at], *[slice(None)] * (rank - used), *items[at + 1 :])
+def _mask_indices(mask: NDArray, lengths: Shape) -> tuple[NDArray, ...]:
+    if mask.shape != lengths:
+        raise IndexError(
+            f"a mask of shape {mask.shape} does not match the lengths {lengths} that it indexes"
+        )
+    return nonzero(mask)
 
 
-def select(items: tuple[Any, ...], shape: Shape) -> Selection:
-    selection = Selection([], [], [], [])
-    for item in _one_per_axis(items, len(shape)):
-        if item is None:
-            selection.shape.append(1)
-            continue
-        axis = len(selection.start)
-        if isinstance(item, slice):
-            positions = range(shape[axis])[item]
-            selection.shape.append(len(positions))
+def _parse(key: tuple[Any, ...], shape: Shape) -> _Key:
+    # Beside an array, an integer is one too.
+    items = [
+        item if item is None or item is ... or isinstance(item, slice) else _as_indices(item)
+        for item in key
+    ]
+    widths = [
+        item.ndim
+        if isinstance(item, NDArray) and item.dtype == np.bool_
+        else int(item is not None and item is not ...)
+        for item in items
+    ]
+    if sum(widths) > len(shape):
+        raise IndexError(f"{sum(widths)} indices are too many for an array with {len(shape)} axes")
+    basic: list[Any] = []
+    indices: dict[int, NDArray] = {}  # by axis of the view
+    source_axis = view_axis = 0
+    for item, width in zip(items, widths, strict=True):
+        if isinstance(item, NDArray):
+            if item.dtype != np.bool_:
+                found: tuple[NDArray, ...] = (item,)
+            else:  # a mask without axes indexes a new one
+                found = (
+                    _mask_indices(item, shape[source_axis : source_axis + width])
+                    if width
+                    else nonzero(item[None])
+                )
+            indices |= dict(enumerate(found, view_axis))
+            basic += [_WHOLE_AXIS] * width or [None]
         else:
-            positions = range(shape[axis])[_position(item, axis, shape[axis]) :][:1]
-        selection.start.append(positions.start if positions else 0)
-        selection.step.append(positions.step if len(positions) > 1 else 1)
-        selection.length.append(len(positions))
-    return selection
+            width = len(shape) - sum(widths) if item is ... else width
+            basic.append(item)
+        source_axis += width
+        view_axis += width if item is ... else max(width, 1)
+
+    selection = select(tuple(basic), shape)
+    try:
+        _manipulation.broadcast_shapes(*(index.shape for index in indices.values()))
+    except ValueError:
+        raise IndexError(
+            f"indices of shapes {[index.shape for index in indices.values()]} do not broadcast "
+            "together"
+        ) from None
+    arrays = [at for at, item in enumerate(items) if isinstance(item, NDArray)]
+    order = list(range(len(selection.shape)))
+    if arrays[-1] - arrays[0] < len(arrays):
+        return _Key(selection, order, min(indices), list(indices.values()))
+    # Arrays that something else separates put their result first.
+    return _Key(
+        selection, sorted(order, key=lambda axis: axis not in indices), 0, list(indices.values())
+    )
+
+
+def _has_arrays(items: tuple[Any, ...]) -> bool:
+    return any(isinstance(item, _ARRAY_INDICES) for item in items)
 
 
 def get(array: NDArray, key: Any) -> NDArray:
     items = key if isinstance(key, tuple) else (key,)
+    if _has_arrays(items):
+        parsed = _parse(items, array.shape)
+        return _dispatch.apply("gather", parsed.view_of(array), *parsed.indices, axis=parsed.axis)
     part = select(items, array.shape).of(array)
     # One element is a value of its own, as in NumPy, so `a[0], a[1] = a[1], a[0]` swaps.
-    return part if part.shape or any(item is Ellipsis for item in items) else part.copy()
+    return part if part.shape or any(item is ... for item in items) else part.copy()
 
 
-def put(array: NDArray, key: Any, value: Operand) -> None:
-    selection = select(key if isinstance(key, tuple) else (key,), array.shape)
+def _put_slice(array: NDArray, selection: Selection, value: Operand) -> None:
     value = _dispatch.for_assignment(value, array, len(selection.shape))
     if not trace.any_traced(array, value):
         selection.of(array).set(value)
         return
-    values = _dispatch.apply("cast", value, dtype=array.dtype)
-    values = _dispatch.apply("broadcast", values, shape=selection.shape).reshape(selection.length)
-    _dispatch.apply(
-        "update",
-        array,
-        values,
-        out=array,
-        start=selection.start,
-        step=selection.step,
-        count=selection.length,
+    values = _manipulation.broadcast_to(
+        _dispatch.apply("cast", value, dtype=array.dtype), selection.shape
     )
+    start, step, count = selection[:3]
+    _dispatch.apply(
+        "update", array, values.reshape(count), out=array, start=start, step=step, count=count
+    )
+
+
+def _put_gathered(array: NDArray, key: _Key, value: Operand) -> None:
+    value = _dispatch.for_assignment(value, array, key.gathered_rank())
+    operands = key.view_of(array), _dispatch.apply("cast", value, dtype=array.dtype), *key.indices
+    if not trace.any_traced(*operands):
+        _dispatch.apply("scatter", *operands, out=operands[0], axis=key.axis)
+        return
+    changed = _dispatch.apply("scatter", *operands, axis=key.axis)
+    del operands  # its view would count as an alias of the array
+    _put_slice(
+        array, key.selection, _manipulation.moveaxis(changed, range(changed.ndim), key.order)
+    )
+
+
+def _put_where(array: NDArray, mask: NDArray, value: Operand) -> bool:
+    """One value under a mask needs no positions, so it is faster and can be compiled."""
+    if mask.dtype != np.bool_ or mask.shape != array.shape[: mask.ndim]:
+        return False
+    value = _dispatch.for_assignment(value, array, 1)
+    if isinstance(value, NDArray) and value.shape:
+        return False
+    chosen = mask.reshape(mask.shape + (1,) * (array.ndim - mask.ndim))
+    _dispatch.apply(
+        "where", chosen, _dispatch.apply("cast", value, dtype=array.dtype), array, out=array
+    )
+    return True
+
+
+def put(array: NDArray, key: Any, value: Operand) -> None:
+    items = key if isinstance(key, tuple) else (key,)
+    if not _has_arrays(items):
+        _put_slice(array, select(items, array.shape), value)
+    elif len(items) > 1 or not _put_where(array, _as_indices(items[0]), value):
+        _put_gathered(array, _parse(items, array.shape), value)

@@ -1,9 +1,15 @@
 """Matrix products."""
 
-from ndbridge import _creation, _dispatch
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from ndbridge import _creation, _dispatch, _manipulation, _reductions
 from ndbridge._array import NDArray, Operand
 
-__all__ = ["matmul"]
+__all__ = ["matmul", "tensordot", "vecdot"]
 
 
 def matmul(x1: Operand, x2: Operand, /) -> NDArray:
@@ -15,8 +21,48 @@ def matmul(x1: Operand, x2: Operand, /) -> NDArray:
         raise ValueError(
             f"matmul: the inner lengths of shapes {left.shape} and {right.shape} differ"
         )
+    if left.ndim == right.ndim:
+        return vecdot(left, right)
     rows = left if left.ndim > 1 else left.reshape(1, left.size)
     columns = right if right.ndim > 1 else right.reshape(right.size, 1)
     product = _dispatch.apply("matmul", rows, columns)
     last = right.shape[-1:] if right.ndim > 1 else ()
     return product.reshape(product.shape[:-2] + left.shape[-2:-1] + last)
+
+
+def vecdot(x1: Operand, x2: Operand, /, *, axis: int = -1) -> NDArray:
+    """The dot products along an axis, summed pairwise. The other axes broadcast."""
+    left, right = (_manipulation.moveaxis(x, axis, -1) for x in (x1, x2))
+    if left.shape[-1] != right.shape[-1]:
+        raise ValueError(f"vecdot: the vectors have lengths {left.shape[-1]} and {right.shape[-1]}")
+    products = left * right
+    return _reductions.sum(products, -1, dtype=products.dtype)
+
+
+def tensordot(
+    x1: Operand, x2: Operand, /, axes: int | Sequence[int | Sequence[int]] = 2
+) -> NDArray:
+    """The sum of products over pairs of axes: those listed, or the last of `x1` with the first of `x2`."""
+    left, right = _creation.asarray(x1), _creation.asarray(x2)
+    if isinstance(axes, int | np.integer):
+        if axes < 0:
+            raise ValueError(f"tensordot: the number of axes cannot be negative, got {axes}")
+        axes = range(-axes, 0), range(axes)
+    left_axes, right_axes = (
+        normalize_axis_tuple(each, x.ndim) for each, x in zip(axes, (left, right), strict=True)
+    )
+    count = len(left_axes)
+    if [left.shape[axis] for axis in left_axes] != [right.shape[axis] for axis in right_axes]:
+        raise ValueError(
+            f"tensordot: axes {left_axes} of {left.shape} do not match axes {right_axes} of "
+            f"{right.shape}"
+        )
+    left = _manipulation.moveaxis(left, left_axes, range(-count, 0))
+    right = _manipulation.moveaxis(right, right_axes, range(count))
+    rows, terms, columns = (
+        left.shape[: left.ndim - count],
+        math.prod(right.shape[:count]),
+        right.shape[count:],
+    )
+    product = matmul(left.reshape(math.prod(rows), terms), right.reshape(terms, math.prod(columns)))
+    return product.reshape(rows + columns)

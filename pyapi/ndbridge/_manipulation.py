@@ -2,19 +2,27 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from ndbridge import _creation, _dispatch
-from ndbridge._array import NDArray, Operand
+from ndbridge._array import Axes, NDArray, Operand
 
 __all__ = [
+    "broadcast_arrays",
+    "broadcast_shapes",
     "broadcast_to",
     "concat",
     "expand_dims",
+    "flip",
     "matrix_transpose",
+    "moveaxis",
     "permute_dims",
     "reshape",
+    "squeeze",
     "stack",
+    "swapaxes",
+    "unstack",
 ]
 
 
@@ -74,3 +82,76 @@ def stack(arrays: Sequence[Operand], /, *, axis: int = 0) -> NDArray:
         raise ValueError(f"stack needs arrays of one shape, got {shapes or 'none'}")
     axis = normalize_axis_index(axis, parts[0].ndim + 1)
     return concat([expand_dims(part, axis) for part in parts], axis=axis)
+
+
+def unstack(x: Operand, /, *, axis: int = 0) -> tuple[NDArray, ...]:
+    """Views of the positions along an axis."""
+    array = moveaxis(x, axis, 0)
+    return tuple(array[position, ...] for position in range(len(array)))
+
+
+def broadcast_shapes(*shapes: int | Sequence[int]) -> tuple[int, ...]:
+    """The shape that arrays of these shapes broadcast to."""
+    return np.broadcast_shapes(*shapes)
+
+
+def broadcast_arrays(*arrays: Operand) -> list[NDArray]:
+    """Read-only views of one shape."""
+    parts = [_creation.asarray(array) for array in arrays]
+    shape = broadcast_shapes(*(part.shape for part in parts))
+    return [broadcast_to(part, shape) for part in parts]
+
+
+def _axes_or_all(array: NDArray, axis: Axes) -> tuple[int, ...]:
+    return tuple(range(array.ndim)) if axis is None else normalize_axis_tuple(axis, array.ndim)
+
+
+def squeeze(x: Operand, /, axis: Axes = None) -> NDArray:
+    """A view without these axes, which must have length 1; by default, without all such."""
+    array = _creation.asarray(x)
+    dropped = _axes_or_all(array, axis)
+    if axis is not None and any(array.shape[each] != 1 for each in dropped):
+        raise ValueError(f"cannot squeeze axis {axis} of shape {array.shape}: its length is not 1")
+    return reshape(
+        array,
+        [length for each, length in enumerate(array.shape) if length != 1 or each not in dropped],
+    )
+
+
+def moveaxis(
+    x: Operand, source: int | Sequence[int], destination: int | Sequence[int], /
+) -> NDArray:
+    """A view with some axes in new places, and the others in their old order."""
+    array = _creation.asarray(x)
+    moved, places = (normalize_axis_tuple(axes, array.ndim) for axes in (source, destination))
+    if len(moved) != len(places):
+        raise ValueError(
+            f"moveaxis needs a destination for each axis, got {source} and {destination}"
+        )
+    order = [axis for axis in range(array.ndim) if axis not in moved]
+    for place, axis in sorted(zip(places, moved, strict=True)):
+        order.insert(place, axis)
+    return permute_dims(array, order)
+
+
+def swapaxes(x: Operand, /, axis1: int, axis2: int) -> NDArray:
+    """A view with two axes exchanged."""
+    array = _creation.asarray(x)
+    order = list(range(array.ndim))
+    first, second = (normalize_axis_index(axis, array.ndim) for axis in (axis1, axis2))
+    order[first], order[second] = second, first
+    return permute_dims(array, order)
+
+
+def along(array: NDArray, axis: int, part: slice) -> NDArray:
+    """A view of a slice of one axis."""
+    return array[(slice(None),) * normalize_axis_index(axis, array.ndim) + (part,)]
+
+
+def flip(x: Operand, /, axis: Axes = None) -> NDArray:
+    """A view with the order along these axes, or all, reversed."""
+    array = _creation.asarray(x)
+    flipped = _axes_or_all(array, axis)
+    return array[
+        (*(slice(None, None, -1 if each in flipped else 1) for each in range(array.ndim)), ...)
+    ]

@@ -1,15 +1,19 @@
-"""Convolution, pooling and batch norm on arrays of shape (samples, channels, space...)."""
+"""The layers of networks. Images have the shape (samples, channels, space...)."""
 
+import math
 from collections.abc import Sequence
 from typing import TypeAlias
+
+from numpy.lib.array_utils import normalize_axis_index
 
 from ndbridge._array import NDArray, Operand
 from ndbridge._creation import asarray
 from ndbridge._dispatch import apply
 from ndbridge._elementwise import sqrt
+from ndbridge._manipulation import broadcast_to
 from ndbridge._op_table import integers
 
-__all__ = ["avg_pool", "batch_norm", "conv", "max_pool"]
+__all__ = ["avg_pool", "batch_norm", "conv", "layer_norm", "log_softmax", "max_pool", "softmax"]
 
 # One number for all spatial axes, or one for each.
 PerAxis: TypeAlias = int | Sequence[int]
@@ -162,3 +166,35 @@ def batch_norm(
     scale = gain / sqrt(per_channel("variance", variance) + eps)
     shift = 0 if bias is None else per_channel("bias", bias)
     return apply("normalize", values, per_channel("mean", mean), scale, shift)
+
+
+def layer_norm(
+    x: Operand,
+    weight: "Operand | None" = None,
+    bias: "Operand | None" = None,
+    *,
+    axis: int = -1,
+    eps: float = 1e-5,
+) -> NDArray:
+    """`(x - mean) / sqrt(variance + eps) * weight + bias`, over the axes from `axis` to the last."""
+    values = asarray(x)
+    first = normalize_axis_index(axis, values.ndim)
+    inner = values.shape[first:]
+    length = math.prod(inner)
+    gain, shift = (
+        default if given is None else broadcast_to(given, inner).reshape(length)
+        for given, default in ((weight, True), (bias, False))
+    )
+    return apply(
+        "layer_norm", values.reshape(*values.shape[:first], length), gain, shift, eps
+    ).reshape(values.shape)
+
+
+def softmax(x: Operand, /, axis: int = -1) -> NDArray:
+    """`exp(x)` divided by its sum along an axis, without overflow."""
+    return apply("softmax", asarray(x), axis=axis)
+
+
+def log_softmax(x: Operand, /, axis: int = -1) -> NDArray:
+    """The logarithm of `softmax`, accurate where that would round to 0 or 1."""
+    return apply("log_softmax", asarray(x), axis=axis)

@@ -1,15 +1,30 @@
 """Functions that combine the elements along some axes, or all of them if `axis` is None."""
 
-import math
+import builtins
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
 
-from ndbridge import _creation, _dispatch
+from ndbridge import _creation, _dispatch, _manipulation
 from ndbridge._array import Axes, NDArray, Operand
-from ndbridge._dtypes import DTypeLike, is_float
+from ndbridge._dtypes import DTypeLike
 from ndbridge._op_table import integers
 
-__all__ = ["max", "mean", "min", "prod", "softmax", "sum"]
+__all__ = [
+    "all",
+    "any",
+    "count_nonzero",
+    "cumulative_prod",
+    "cumulative_sum",
+    "diff",
+    "max",
+    "mean",
+    "min",
+    "prod",
+    "std",
+    "sum",
+    "var",
+]
 
 
 def _axes(array: NDArray, axis: Axes) -> tuple[int, ...]:
@@ -48,13 +63,137 @@ def min(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> NDArray:
     return _reduce("min", x, axis, keepdims)
 
 
-def mean(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> NDArray:
+def any(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> NDArray:
+    """Whether some element is not zero."""
+    flags = _creation.asarray(x, dtype=np.bool_)
+    return (
+        max(flags, axis, keepdims=keepdims)
+        if flags.size
+        else sum(flags, axis, keepdims=keepdims) > 0
+    )
+
+
+def all(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> NDArray:
+    """Whether no element is zero."""
+    flags = _creation.asarray(x, dtype=np.bool_)
+    return (
+        min(flags, axis, keepdims=keepdims)
+        if flags.size
+        else prod(flags, axis, keepdims=keepdims) > 0
+    )
+
+
+def count_nonzero(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> NDArray:
+    """How many elements are not zero."""
+    return sum(_creation.asarray(x, dtype=np.bool_), axis, keepdims=keepdims)
+
+
+def mean(
+    x: Operand, /, axis: Axes = None, *, dtype: DTypeLike | None = None, keepdims: bool = False
+) -> NDArray:
     """The arithmetic mean; float64 for integers."""
+    return _reduce("mean", x, axis, keepdims, dtype)
+
+
+def var(
+    x: Operand,
+    /,
+    axis: Axes = None,
+    *,
+    correction: float = 0,
+    ddof: float | None = None,
+    keepdims: bool = False,
+) -> NDArray:
+    """The variance, over a count reduced by `correction`, which NumPy calls `ddof`."""
+    if ddof is not None and correction != 0:
+        raise ValueError("give correction or ddof, not both")
     array = _creation.asarray(x)
-    total = sum(array, axis, dtype=None if is_float(array.dtype) else np.float64, keepdims=keepdims)
-    return total / math.prod(array.shape[each] for each in _axes(array, axis))
+    fewer = correction if ddof is None else ddof
+    return _dispatch.apply(
+        "variance", array, fewer, axes=_axes(array, axis), keepdims=bool(keepdims)
+    )
 
 
-def softmax(x: Operand, /, axis: int = -1) -> NDArray:
-    """`exp(x)` divided by its sum along an axis, without overflow."""
-    return _dispatch.apply("softmax", _creation.asarray(x), axis=axis)
+def std(
+    x: Operand,
+    /,
+    axis: Axes = None,
+    *,
+    correction: float = 0,
+    ddof: float | None = None,
+    keepdims: bool = False,
+) -> NDArray:
+    """The square root of `var`."""
+    return _dispatch.apply(
+        "sqrt", var(x, axis, correction=correction, ddof=ddof, keepdims=keepdims)
+    )
+
+
+def _scan(
+    op: str, x: Operand, axis: int | None, dtype: DTypeLike | None, initial: int | None
+) -> NDArray:
+    array = _creation.asarray(x, dtype=dtype)
+    if axis is None and array.ndim > 1:
+        raise ValueError(f"{op} needs an axis for an array of shape {array.shape}")
+    axis = axis or 0
+    totals = _dispatch.apply(op, array if array.ndim else array.reshape(1), axis=axis)
+    if initial is not None:
+        totals = _manipulation.concat([_border(totals, axis, bool(initial)), totals], axis=axis)
+    return _creation.asarray(totals, dtype=dtype)
+
+
+def _border(array: NDArray, axis: int, value: Operand) -> NDArray:
+    """One position along an axis of `array`, filled with `value`."""
+    shape = list(array.shape)
+    shape[normalize_axis_index(axis, array.ndim)] = 1
+    return _creation.full(shape, value)
+
+
+def cumulative_sum(
+    x: Operand,
+    /,
+    axis: int | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    include_initial: bool = False,
+) -> NDArray:
+    """The running sums along an axis, after a zero with `include_initial`."""
+    return _scan("cumulative_sum", x, axis, dtype, 0 if include_initial else None)
+
+
+def cumulative_prod(
+    x: Operand,
+    /,
+    axis: int | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    include_initial: bool = False,
+) -> NDArray:
+    """The running products along an axis, after a one with `include_initial`."""
+    return _scan("cumulative_prod", x, axis, dtype, 1 if include_initial else None)
+
+
+def diff(
+    x: Operand,
+    /,
+    n: int = 1,
+    axis: int = -1,
+    *,
+    prepend: "Operand | None" = None,
+    append: "Operand | None" = None,
+) -> NDArray:
+    """The differences between neighbours along an axis, taken `n` times; for bool, whether they differ."""
+    array = _creation.asarray(x)
+    if n < 0:
+        raise ValueError(f"diff: n cannot be negative, got {n}")
+    parts = [_creation.asarray(part) for part in (prepend, array, append) if part is not None]
+    if len(parts) > 1:
+        parts = [part if part.ndim else _border(array, axis, part) for part in parts]
+        array = _manipulation.concat(parts, axis=axis)
+    op = "not_equal" if array.dtype == np.bool_ else "subtract"
+    for _ in range(builtins.min(n, array.shape[normalize_axis_index(axis, array.ndim)])):
+        later, earlier = (
+            _manipulation.along(array, axis, part) for part in (slice(1, None), slice(-1))
+        )
+        array = _dispatch.apply(op, later, earlier)
+    return array.copy() if array is x else array

@@ -19,15 +19,63 @@ constexpr ReduceKernels kReduction{
                               reinterpret_cast<T*>(to));
     }};
 
+// y = exp(x - largest).
+template <class T>
+[[gnu::noinline]] void exponentials(const T* x, T largest, T* y, int64_t length) {
+  constexpr int kBundle = kBundleVectors * kLanes<T>;
+  const int64_t whole = length - length % kBundle;
+  for (int64_t at = 0; at < whole; at += kBundle)
+    store(y + at, lanes::Exp::apply(load_bundle(x + at) - largest));
+  for_each_vector<T>(length - whole, [=](auto at) {
+    at.store(y + whole, lanes::Exp::apply(at.load(x + whole) - largest));
+  });
+}
+
 template <class T>
 void softmax(const std::byte* from, std::byte* to, int64_t length) {
   const auto* x = reinterpret_cast<const T*>(from);
   auto* y = reinterpret_cast<T*>(to);
-  const T largest = Pairwise<lanes::Maximum, T>::line(x, length);
-  for_each_vector<T>(length,
-                     [=](auto at) { at.store(y, lanes::Exp::apply(at.load(x) - largest)); });
+  exponentials(x, Pairwise<lanes::Maximum, T>::line(x, length), y, length);
   const T total = Pairwise<lanes::Add, T>::line(y, length);
   for_each_vector<T>(length, [=](auto at) { at.store(y, at.load(y) / total); });
+}
+
+// The terms that are 1 are counted apart from the rest, whose sum would round away beside them.
+// That keeps the likeliest class's result accurate, tiny as it is.
+template <class T>
+void log_softmax(const std::byte* from, std::byte* to, int64_t length) {
+  using V = Vector<T>;
+  const auto* x = reinterpret_cast<const T*>(from);
+  auto* y = reinterpret_cast<T*>(to);
+  const T largest = Pairwise<lanes::Maximum, T>::line(x, length);
+  exponentials(x, largest, y, length);
+  int64_t ones = 0;
+  for_each_vector<T>(length, [&](auto at) {
+    const auto is_one = at.load(y) == 1;
+    if (!lanes::any<V>(is_one)) return;
+    for (int lane = 0; lane < kLanes<T>; ++lane) ones -= is_one[lane];
+    at.store(y, lanes::select(is_one, V{}, at.load(y)));
+  });
+  const T log_total =
+      lanes::Log1p::apply(static_cast<T>(ones - 1) + Pairwise<lanes::Add, T>::line(y, length));
+  for_each_vector<T>(length, [=](auto at) { at.store(y, at.load(x) - largest - log_total); });
+}
+
+template <class T>
+void layer_norm(const std::byte* from, const Normalization& settings, std::byte* to,
+                int64_t length) {
+  const auto* x = reinterpret_cast<const T*>(from);
+  const auto* weight = reinterpret_cast<const T*>(settings.weight);
+  const auto* bias = reinterpret_cast<const T*>(settings.bias);
+  auto* y = reinterpret_cast<T*>(to);
+  const T mean = Pairwise<lanes::Add, T>::line(x, length) / static_cast<T>(length);
+  for_each_vector<T>(length,
+                     [=](auto at) { at.store(y, (at.load(x) - mean) * (at.load(x) - mean)); });
+  const T variance = Pairwise<lanes::Add, T>::line(y, length) / static_cast<T>(length);
+  const T scale = 1 / lanes::sqrt(variance + *reinterpret_cast<const T*>(settings.epsilon));
+  for_each_vector<T>(length, [=](auto at) {
+    at.store(y, lanes::fma((at.load(x) - mean) * scale, at.load(weight), at.load(bias)));
+  });
 }
 
 }  // namespace
@@ -40,6 +88,8 @@ void install_reductions(Kernels& table) {
     max[dtype] = kReduction<lanes::Maximum, T>;
     min[dtype] = kReduction<lanes::Minimum, T>;
     own.softmax = softmax<T>;
+    own.log_softmax = log_softmax<T>;
+    own.layer_norm = layer_norm<T>;
   });
 }
 

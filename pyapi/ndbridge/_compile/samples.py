@@ -48,7 +48,7 @@ def _slice(node: Node, operand: int, at: Position, samples: int) -> Position | N
 
 
 def _reduction(node: Node, _operand: int, at: Position, _samples: int) -> Position | None:
-    axes = _axes(node, "axes")
+    axes = _axes(node, "axes" if "axes" in node.attributes else "axis")
     if at.axis in axes:
         return None
     dropped = (
@@ -64,7 +64,7 @@ def _along_an_axis(node: Node, _operand: int, at: Position, _samples: int) -> Po
 
 
 def _matmul(node: Node, operand: int, at: Position, samples: int) -> Position | None:
-    summed = len(node.operands[operand].shape) - 1 - operand
+    summed = len(node.operands[operand].shape) - 1 - operand if operand < 2 else None
     return None if at.axis == summed else _broadcast(node, operand, at, samples)
 
 
@@ -72,17 +72,59 @@ def _window(_node: Node, operand: int, at: Position, _samples: int) -> Position 
     return at if operand == at.axis == 0 else None
 
 
+def _gather(node: Node, operand: int, at: Position, _samples: int) -> Position | None:
+    (first,), indices = _axes(node, "axis"), node.operands[1:]
+    chosen = max(len(index.shape) for index in indices)
+    if operand > 0:
+        return at._replace(axis=first + chosen - len(node.operands[operand].shape) + at.axis)
+    if at.axis < first:
+        return at
+    return (
+        at._replace(axis=at.axis + chosen - len(indices))
+        if at.axis >= first + len(indices)
+        else None
+    )
+
+
+def _scatter(node: Node, operand: int, at: Position, _samples: int) -> Position | None:
+    """Only samples that lie before the indexed axes are followed."""
+    indices = node.operands[2:]
+    selected = len(node.shape) - len(indices) + max(len(index.shape) for index in indices)
+    axis = at.axis + (selected - len(node.operands[1].shape) if operand == 1 else 0)
+    return at._replace(axis=axis) if operand < 2 and axis < _axes(node, "axis")[0] else None
+
+
+def _take_along(node: Node, operand: int, at: Position, samples: int) -> Position | None:
+    return at if operand == 1 else _along_an_axis(node, operand, at, samples)
+
+
+def _layer_norm(node: Node, operand: int, at: Position, _samples: int) -> Position | None:
+    return at if operand == 0 and at.axis < len(node.shape) - 1 else None
+
+
+def _search(_node: Node, operand: int, at: Position, _samples: int) -> Position | None:
+    return at if operand == 1 else None
+
+
 # An op that is missing here is taken to mix samples.
 _RULES: dict[str, Rule] = {
     **{name: _broadcast for name, op in OPS.items() if op.arity},
     **dict.fromkeys(["cast", "broadcast"], _broadcast),
     **dict.fromkeys(["slice", "update"], _slice),
-    **dict.fromkeys(["sum", "prod", "max", "min"], _reduction),
-    **dict.fromkeys(["softmax", "concat"], _along_an_axis),
+    **dict.fromkeys(["sum", "prod", "max", "min", "mean", "variance", "norm"], _reduction),
+    **dict.fromkeys(["argmax", "argmin"], _reduction),
+    **dict.fromkeys(["sort", "argsort", "cumulative_sum", "cumulative_prod"], _along_an_axis),
+    **dict.fromkeys(["softmax", "log_softmax", "concat"], _along_an_axis),
     **dict.fromkeys(["conv", "max_pool", "avg_pool"], _window),
     "reshape": _reshape,
     "permute": _permute,
     "matmul": _matmul,
+    "gemm": _matmul,
+    "gather": _gather,
+    "scatter": _scatter,
+    "take_along": _take_along,
+    "layer_norm": _layer_norm,
+    "searchsorted": _search,
 }
 
 

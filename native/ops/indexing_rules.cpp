@@ -1,0 +1,87 @@
+// Ops that read or write the positions that integer arrays name. A negative index counts from
+// the end, and one out of range is an error when the op runs.
+#include "ops/indexing.h"
+#include "ops/rules.h"
+
+namespace ndb {
+namespace {
+
+void read_as_indices(std::span<Operand> operands) {
+  for (Operand& operand : operands) {
+    if (!is_integer(operand.dtype))
+      fail(NDB_INDEX_OUT_OF_RANGE, "indices must be integers, not ", operand.dtype);
+    // As int64, the largest values would wrap around to valid negative ones.
+    operand.read_as = operand.dtype == DType::uint64 ? DType::uint64 : DType::int64;
+  }
+}
+
+// The indices broadcast together, and their shape replaces the axes that they index.
+Dims gathered_shape(const Attributes& attributes, const Dims& source, std::span<Operand> indices) {
+  read_as_indices(indices);
+  const int first = normalize_axis(attributes.number("axis"), source.size());
+  require(std::ssize(indices) <= source.size() - first, "there are more indices than axes");
+  Dims chosen;
+  for (const Operand& index : indices) chosen = broadcast_shapes(chosen, index.shape);
+  Dims shape = source.first(first);
+  for (const int64_t length : chosen) shape.push_back(length);
+  for (const int64_t length : source.from(first + static_cast<int>(indices.size())))
+    shape.push_back(length);
+  check_shape(shape);
+  return shape;
+}
+
+Type gather_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand> operands) {
+  return {operands[0].dtype, gathered_shape(attributes, operands[0].shape, operands.subspan(1))};
+}
+
+// The first operand, with the second merged into it at the positions that the rest name.
+Type scatter_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand> operands) {
+  const Dims target = gathered_shape(attributes, operands[0].shape, operands.subspan(2));
+  merge_of(attributes);
+  require(broadcasts_to(operands[1].shape, target), "cannot write values of shape ",
+          operands[1].shape, " to a selection of shape ", target);
+  return {read_all_as(operands.first(2), operands[0].dtype), operands[0].shape};
+}
+
+// One index for each element of the result; the other axes broadcast.
+Type take_along_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand> operands) {
+  read_as_indices(operands.subspan(1));
+  Dims source = operands[0].shape;
+  require(source.size() == operands[1].shape.size(), "indices of shape ", operands[1].shape,
+          " need as many axes as the array of shape ", source);
+  source[normalize_axis(attributes.number("axis"), source.size())] = 1;
+  return {operands[0].dtype, broadcast_shapes(source, operands[1].shape)};
+}
+
+// The row-major positions of the first `count` true elements, and zeros if there are fewer.
+Type find_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand> operands) {
+  read_all_as(operands, DType::boolean);
+  return {DType::int64, {attributes.number("count")}};
+}
+
+}  // namespace
+
+Merge merge_of(const Attributes& attributes) {
+  if (!attributes.has("merge")) return Merge::replace;
+  return static_cast<Merge>(attributes.list("merge", 1, 0, static_cast<int>(Merge::minimum))[0]);
+}
+
+std::vector<Op> indexing_ops() {
+  return {
+      {.name = "gather",
+       .fewest_operands = 2,
+       .most_operands = 1 + kMaxRank,
+       .attributes = "axis",
+       .rule = gather_rule},
+      {.name = "scatter",
+       .fewest_operands = 3,
+       .most_operands = 2 + kMaxRank,
+       .attributes = "axis merge",
+       .rule = scatter_rule,
+       .edits_first_operand = true},
+      {.name = "take_along", .fewest_operands = 2, .attributes = "axis", .rule = take_along_rule},
+      {.name = "find", .attributes = "count", .rule = find_rule},
+  };
+}
+
+}  // namespace ndb

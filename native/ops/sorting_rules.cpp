@@ -1,0 +1,53 @@
+// Ops that depend on the order of values. NaN is above every number, and the two zeros are equal.
+#include "ops/rules.h"
+
+namespace ndb {
+namespace {
+
+// Sorts are stable. With `count`, only that many of the first are kept.
+Dims sorted_shape(const Attributes& attributes, Dims shape) {
+  int64_t& length = shape[normalize_axis(attributes.number("axis"), shape.size())];
+  attributes.flag("descending");
+  if (attributes.has("count")) length = attributes.list("count", 1, 0, length)[0];
+  return shape;
+}
+
+Type sort_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand> operands) {
+  return {operands[0].dtype, sorted_shape(attributes, operands[0].shape)};
+}
+
+Type argsort_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand> operands) {
+  return {DType::int64, sorted_shape(attributes, operands[0].shape)};
+}
+
+// The first NaN if there is one, or else the first of the extreme values.
+Type position_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand> operands) {
+  Dims shape = operands[0].shape;
+  const int axis = normalize_axis(attributes.number("axis"), shape.size());
+  require(shape[axis] > 0, "axis ", axis, " is empty, so there is no element to choose");
+  shape[axis] = 1;
+  if (!attributes.flag("keepdims")) shape.erase(axis);
+  return {DType::int64, shape};
+}
+
+Type search_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand> operands) {
+  require(operands[0].shape.size() == 1, "the sorted array must have one axis, got shape ",
+          operands[0].shape);
+  attributes.flag("right");
+  read_all_as(operands, common_dtype(operands));
+  return {DType::int64, operands[1].shape};
+}
+
+}  // namespace
+
+std::vector<Op> sorting_ops() {
+  return {
+      {.name = "sort", .attributes = "axis descending count", .rule = sort_rule},
+      {.name = "argsort", .attributes = "axis descending count", .rule = argsort_rule},
+      {.name = "argmax", .attributes = "axis keepdims", .rule = position_rule},
+      {.name = "argmin", .attributes = "axis keepdims", .rule = position_rule},
+      {.name = "searchsorted", .fewest_operands = 2, .attributes = "right", .rule = search_rule},
+  };
+}
+
+}  // namespace ndb

@@ -1,0 +1,124 @@
+"""Functions that make regular arrays: ranges, grids and triangles."""
+
+import operator
+from typing import Literal
+
+import numpy as np
+
+from ndbridge._array import NDArray, Operand
+from ndbridge._creation import arange, asarray, astype, range_dtype, zeros
+from ndbridge._dtypes import DTypeLike, as_dtype, is_float
+from ndbridge._elementwise import floor, where
+from ndbridge._indexing import take
+from ndbridge._manipulation import broadcast_arrays, moveaxis, reshape
+
+__all__ = ["eye", "linspace", "meshgrid", "one_hot", "tril", "triu"]
+
+
+def linspace(
+    start: float,
+    stop: float,
+    /,
+    num: int = 50,
+    *,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+    endpoint: bool = True,
+) -> NDArray:
+    """`num` evenly spaced values, worked out in float64. Both ends are exact."""
+    count = operator.index(num)
+    if count < 0:
+        raise ValueError(f"linspace: num cannot be negative, got {num}")
+    wanted = range_dtype(start, stop, 0.0) if dtype is None else as_dtype(dtype)
+    first, last = float(start), float(stop)
+    positions = arange(count, dtype=np.float64, device=device)
+    intervals = max(count - bool(endpoint), 1)
+    step = (last - first) / intervals
+    if step == 0 or abs(step) == float("inf"):  # the step underflowed, or the span overflowed
+        values = (
+            positions / intervals * last + (1 - positions / intervals) * first
+            if step
+            else positions / intervals * (last - first) + first
+        )
+    else:
+        values = positions * step + first
+    if endpoint and count > 1:
+        values[-1] = last
+    return astype(values if is_float(wanted) else floor(values), wanted, copy=False)
+
+
+def _diagonal_numbers(rows: int, columns: int) -> NDArray:
+    """0 on the main diagonal, and positive above it."""
+    if min(rows, columns) < 0:
+        raise ValueError(f"a matrix cannot have the shape {(rows, columns)}")
+    return arange(columns) - arange(rows)[:, None]
+
+
+def eye(
+    n_rows: int,
+    n_cols: int | None = None,
+    /,
+    k: int = 0,
+    *,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+) -> NDArray:
+    """Ones on diagonal `k`, and zeros elsewhere; float64 by default."""
+    matrix = zeros((n_rows, n_rows if n_cols is None else n_cols), dtype=dtype, device=device)
+    corner = matrix[max(-k, 0) :, max(k, 0) :]
+    positions = arange(min(corner.shape))
+    corner[positions, positions] = 1
+    return matrix
+
+
+def _triangle(x: Operand, k: int, compare: str) -> NDArray:
+    matrices = asarray(x)
+    if matrices.ndim < 2:
+        raise ValueError(f"a matrix has two axes, but this array has shape {matrices.shape}")
+    kept = getattr(operator, compare)(_diagonal_numbers(*matrices.shape[-2:]), operator.index(k))
+    return where(kept, matrices, False)
+
+
+def tril(x: Operand, /, k: int = 0) -> NDArray:
+    """Each matrix with zeros above diagonal `k`."""
+    return _triangle(x, k, "le")
+
+
+def triu(x: Operand, /, k: int = 0) -> NDArray:
+    """Each matrix with zeros below diagonal `k`."""
+    return _triangle(x, k, "ge")
+
+
+def meshgrid(*arrays: Operand, indexing: Literal["xy", "ij"] = "xy") -> list[NDArray]:
+    """Coordinate arrays, one for each vector. With "xy" the first two axes are swapped."""
+    if indexing not in ("xy", "ij"):
+        raise ValueError(f"indexing must be 'xy' or 'ij', got {indexing!r}")
+    axes = list(range(len(arrays)))
+    if indexing == "xy" and len(axes) > 1:
+        axes[:2] = 1, 0
+    vectors = [
+        reshape(array, (-1, *[1] * (len(axes) - 1 - axis)))
+        for array, axis in zip(arrays, axes, strict=True)
+    ]
+    return [grid.copy() for grid in broadcast_arrays(*vectors)]
+
+
+def one_hot(
+    x: Operand, /, num_classes: int, *, dtype: DTypeLike | None = None, axis: int = -1
+) -> NDArray:
+    """A new axis that is 1 at each index and 0 elsewhere; float64 by default.
+
+    An index outside `range(num_classes)` is an error.
+    """
+    indices = asarray(x)
+    if indices.dtype.kind not in "iu":
+        raise TypeError(f"one_hot needs integers, got {indices.dtype}")
+    classes = arange(num_classes)
+    # The gather checks the range, in a compiled program too. It would wrap a negative index.
+    checked = take(
+        classes,
+        where(indices < 0, astype(indices, np.int64) - num_classes, astype(indices, np.int64)),
+    )
+    return astype(
+        moveaxis(checked[..., None] == classes, -1, axis), np.float64 if dtype is None else dtype
+    )

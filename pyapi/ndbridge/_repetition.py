@@ -1,0 +1,144 @@
+"""Functions that repeat, shift and pad the elements of an array."""
+
+import operator
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from ndbridge._array import Axes, NDArray, Operand
+from ndbridge._creation import arange, asarray, full
+from ndbridge._elementwise import clip, minimum
+from ndbridge._indexing import take
+from ndbridge._manipulation import along, broadcast_to, concat, reshape
+from ndbridge._op_table import integers
+from ndbridge._reductions import cumulative_sum, min, sum
+from ndbridge._sorting import searchsorted
+
+__all__ = ["pad", "repeat", "roll", "tile"]
+
+PadMode = Literal["constant", "edge", "reflect", "symmetric", "wrap"]
+
+
+def _stretched(
+    array: NDArray, spread: list[int], stretched: list[int], shape: list[int]
+) -> NDArray:
+    return reshape(broadcast_to(reshape(array, spread), stretched), shape, copy=True)
+
+
+def tile(x: Operand, repetitions: int | Sequence[int], /) -> NDArray:
+    """The whole array, repeated so many times along each of its last axes."""
+    array, counts = asarray(x), integers(repetitions)
+    array = reshape(array, (1,) * (len(counts) - array.ndim) + array.shape)
+    if any(count < 0 for count in counts):
+        raise ValueError(f"tile: repetitions cannot be negative, got {counts}")
+    repeated = [
+        (axis, count) for axis, count in enumerate(counts, array.ndim - len(counts)) if count != 1
+    ]
+    for axis, count in repeated:
+        before, length, after = array.shape[:axis], array.shape[axis], array.shape[axis + 1 :]
+        array = _stretched(
+            array,
+            [*before, 1, length, *after],
+            [*before, count, length, *after],
+            [*before, count * length, *after],
+        )
+    return array if repeated else array.copy()
+
+
+def repeat(x: Operand, repeats: Operand, /, axis: int | None = None) -> NDArray:
+    """Each position along an axis, or of the flattened array, repeated by one count or its own."""
+    array = reshape(x, -1) if axis is None else asarray(x)
+    axis = normalize_axis_index(axis or 0, array.ndim)
+    counts = asarray(repeats)
+    if counts.size and counts.dtype.kind not in "iu":
+        raise TypeError(f"repeat: the counts must be integers, got {counts.dtype}")
+    before, length, after = array.shape[:axis], array.shape[axis], array.shape[axis + 1 :]
+    if counts.size and min(counts) < 0:
+        raise ValueError("repeat: a count cannot be negative")
+    if counts.size == 1:
+        count = counts.item()
+        return _stretched(
+            array,
+            [*before, length, 1, *after],
+            [*before, length, count, *after],
+            [*before, length * count, *after],
+        )
+    counts = broadcast_to(counts.astype(np.int64), length)
+    return take(
+        array,
+        searchsorted(cumulative_sum(counts), arange(int(sum(counts))), side="right"),
+        axis=axis,
+    )
+
+
+def roll(x: Operand, /, shift: int | Sequence[int], axis: Axes = None) -> NDArray:
+    """Elements moved along axes, or along the flattened array; what leaves one end enters the other."""
+    array = asarray(x)
+    if axis is None:
+        return reshape(roll(reshape(array, -1), shift, 0), array.shape)
+    shifts, axes = integers(shift), integers(axis)
+    if len(shifts) != len(axes) and 1 not in (len(shifts), len(axes)):
+        raise ValueError(f"roll needs one shift, or one for each axis; got {shift} and {axis}")
+    count = len(axes) if len(shifts) == 1 else len(shifts)
+    for number in range(count):
+        each = normalize_axis_index(axes[number % len(axes)], array.ndim)
+        cut = -shifts[number % len(shifts)] % (array.shape[each] or 1)
+        array = concat(
+            [along(array, each, slice(cut, None)), along(array, each, slice(cut))], axis=each
+        )
+    return array if count else array.copy()
+
+
+def _source_positions(length: int, before: int, after: int, mode: PadMode) -> NDArray:
+    positions = arange(-before, length + after)
+    if mode == "edge" or length == 1:
+        return clip(positions, 0, length - 1)
+    if mode == "wrap":
+        return positions % length
+    period = 2 * length - 2 if mode == "reflect" else 2 * length
+    return minimum(positions % period, (-positions - (mode == "symmetric")) % period)
+
+
+def pad(
+    x: Operand,
+    /,
+    pad_width: int | Sequence[int] | Sequence[Sequence[int]],
+    mode: PadMode = "constant",
+    *,
+    constant_values: Operand = 0,
+) -> NDArray:
+    """`x` with a border, as NumPy's `pad` makes it.
+
+    `pad_width` is one width, a pair (before, after), or a pair for each axis.
+    """
+    array, given = asarray(x), asarray(pad_width)
+    if mode not in PadMode.__args__:  # type: ignore[attr-defined]
+        raise ValueError(f"pad: mode must be one of {PadMode.__args__}, got {mode!r}")  # type: ignore[attr-defined]
+    pairs = broadcast_to(given, (array.ndim, 2)).tolist() if array.ndim else []
+    widths = [(operator.index(before), operator.index(after)) for before, after in pairs]
+    if any(before < 0 or after < 0 for before, after in widths):
+        raise ValueError(f"pad: a width cannot be negative, got {pad_width}")
+    if mode == "constant":
+        shape = [
+            before + length + after
+            for length, (before, after) in zip(array.shape, widths, strict=True)
+        ]
+        padded = full(shape, reshape(asarray(constant_values, dtype=array.dtype), ()))
+        padded[
+            (
+                *(
+                    slice(before, before + length)
+                    for length, (before, _) in zip(array.shape, widths, strict=True)
+                ),
+                ...,
+            )
+        ] = array
+        return padded
+    bordered = [axis for axis, width in enumerate(widths) if any(width)]
+    for axis in bordered:
+        if array.shape[axis] == 0:
+            raise ValueError(f"pad: axis {axis} is empty, so mode {mode!r} has nothing to repeat")
+        array = take(array, _source_positions(array.shape[axis], *widths[axis], mode), axis=axis)
+    return array if bordered else array.copy()
