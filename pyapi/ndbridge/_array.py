@@ -293,10 +293,19 @@ class NDArray(ArrayHandle):
         return _dispatch.operate("negative", self)
 
     def __pos__(self) -> NDArray:
-        return _dispatch.operate("multiply", self, True)
+        return _dispatch.operate("positive", self)
 
     def __abs__(self) -> NDArray:
         return _dispatch.operate("abs", self)
+
+    def __invert__(self) -> NDArray:
+        return _dispatch.operate("bitwise_invert", self)
+
+    def __divmod__(self, other: Operand) -> tuple[NDArray, NDArray]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: Operand) -> tuple[NDArray, NDArray]:
+        return self.__rfloordiv__(other), self.__rmod__(other)
 
     def __matmul__(self, other: Operand) -> NDArray:
         return _linear.matmul(self, other) if _dispatch.is_operand(other) else NotImplemented
@@ -328,6 +337,21 @@ class NDArray(ArrayHandle):
     __pow__ = _operator("pow")
     __rpow__ = _operator("pow", reflected=True)
     __ipow__ = _in_place("pow")
+    __and__ = _operator("bitwise_and")
+    __rand__ = _operator("bitwise_and", reflected=True)
+    __iand__ = _in_place("bitwise_and")
+    __or__ = _operator("bitwise_or")
+    __ror__ = _operator("bitwise_or", reflected=True)
+    __ior__ = _in_place("bitwise_or")
+    __xor__ = _operator("bitwise_xor")
+    __rxor__ = _operator("bitwise_xor", reflected=True)
+    __ixor__ = _in_place("bitwise_xor")
+    __lshift__ = _operator("bitwise_left_shift")
+    __rlshift__ = _operator("bitwise_left_shift", reflected=True)
+    __ilshift__ = _in_place("bitwise_left_shift")
+    __rshift__ = _operator("bitwise_right_shift")
+    __rrshift__ = _operator("bitwise_right_shift", reflected=True)
+    __irshift__ = _in_place("bitwise_right_shift")
     __lt__ = _operator("less")
     __le__ = _operator("less_equal")
     __gt__ = _operator("greater")

@@ -42,7 +42,7 @@ def vecdot(x1: Operand, x2: Operand, /, *, axis: int = -1) -> NDArray:
 def tensordot(
     x1: Operand, x2: Operand, /, axes: int | Sequence[int | Sequence[int]] = 2
 ) -> NDArray:
-    """The sum of products over pairs of axes: those listed, or the last of `x1` with the first of `x2`."""
+    """Sums products over pairs of axes: those listed, or `x1`'s last with `x2`'s first."""
     left, right = _creation.asarray(x1), _creation.asarray(x2)
     if isinstance(axes, int | np.integer):
         if axes < 0:

@@ -176,7 +176,7 @@ def layer_norm(
     axis: int = -1,
     eps: float = 1e-5,
 ) -> NDArray:
-    """`(x - mean) / sqrt(variance + eps) * weight + bias`, over the axes from `axis` to the last."""
+    """`(x - mean) / sqrt(variance + eps) * weight + bias`, over the axes from `axis` on."""
     values = asarray(x)
     first = normalize_axis_index(axis, values.ndim)
     inner = values.shape[first:]

@@ -182,7 +182,7 @@ def diff(
     prepend: "Operand | None" = None,
     append: "Operand | None" = None,
 ) -> NDArray:
-    """The differences between neighbours along an axis, taken `n` times; for bool, whether they differ."""
+    """The differences between neighbours, taken `n` times; for bool, whether they differ."""
     array = _creation.asarray(x)
     if n < 0:
         raise ValueError(f"diff: n cannot be negative, got {n}")

@@ -74,7 +74,7 @@ def repeat(x: Operand, repeats: Operand, /, axis: int | None = None) -> NDArray:
 
 
 def roll(x: Operand, /, shift: int | Sequence[int], axis: Axes = None) -> NDArray:
-    """Elements moved along axes, or along the flattened array; what leaves one end enters the other."""
+    """Elements moved along axes, or along the flat array; what leaves one end enters the other."""
     array = asarray(x)
     if axis is None:
         return reshape(roll(reshape(array, -1), shift, 0), array.shape)

@@ -79,7 +79,7 @@ def _position(op: str, x: Operand, axis: int | None, keepdims: bool) -> NDArray:
 
 
 def argmax(x: Operand, /, axis: int | None = None, *, keepdims: bool = False) -> NDArray:
-    """The position of the first largest element, or of the first NaN; by default in the flat array."""
+    """The position of the first largest element, or first NaN; by default in the flat array."""
     return _position("argmax", x, axis, keepdims)
 
 
@@ -131,7 +131,7 @@ def unique_counts(x: Operand, /) -> UniqueCounts:
 
 
 def unique_all(x: Operand, /) -> UniqueAll:
-    """The distinct values, the first flat position of each, which one each element is, and counts."""
+    """The distinct values, their first flat positions, which one each element is, and counts."""
     array = _creation.asarray(x)
     order = argsort(array, axis=None)
     ordered = array.reshape(-1)[order]

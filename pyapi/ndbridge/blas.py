@@ -114,7 +114,7 @@ def gemm(
     trans_a: bool = False,
     trans_b: bool = False,
 ) -> NDArray:
-    """`c = alpha * a @ b + beta * c`; without `c`, a new matrix. With `beta` 0, `c` may hold anything."""
+    """`c = alpha * a @ b + beta * c`, or a new matrix. With `beta` 0, `c` may hold anything."""
     left, right = _floats("gemm", "a", a, 2), _floats("gemm", "b", b, 2)
     return _product(
         "gemm", alpha, left.T if trans_a else left, right.T if trans_b else right, beta, "c", c

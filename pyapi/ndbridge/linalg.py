@@ -85,7 +85,7 @@ def vector_norm(
         _largest(sizes, axes, True) if order > 0 else _reductions.min(sizes, axes, keepdims=True)
     )
     if math.isfinite(order):
-        scale = where((extreme > 0) * (extreme < math.inf), extreme, 1)
+        scale = where((extreme > 0) & (extreme < math.inf), extreme, 1)
         extreme = (
             _reductions.sum((sizes / scale) ** order, axes, keepdims=True) ** (1 / order) * scale
         )
