@@ -7,6 +7,9 @@ namespace {
 
 // Longer chains would push their own blocks out of L1.
 constexpr size_t kLongestChain = 48;
+// Full-sized results of other kernels that one chain reads, all of which are in memory together.
+// Fewer cut chains short; more make a running total keep that many of its terms.
+constexpr int kMostHeldResults = 6;
 
 class Fuser {
  public:
@@ -61,7 +64,10 @@ class Fuser {
     const Graph::Node& node = graph_.nodes[position];
     Step step{&node, node.operands, node.result};
     fused_[position] = true;
-    const bool open = backend_.takes_epilogue(*node.op, graph_.values[node.result].type.dtype);
+    // A product of no terms is a fill, with no store for an epilogue to go before.
+    const bool open =
+        backend_.takes_epilogue(*node.op, graph_.values[node.result].type.dtype) &&
+        std::ranges::none_of(node.operands, [&](int value) { return shape_of(value).contains(0); });
     while (open && !step.rectify && reads_[step.result] == 1 &&
            !fused_[last_reader_[step.result]]) {
       const Graph::Node& next = graph_.nodes[last_reader_[step.result]];
@@ -86,13 +92,16 @@ class Fuser {
   std::vector<int> chain_members(int last) {
     std::vector<int> members;
     std::map<int, int64_t> reads_inside{{last, reads_[graph_.nodes[last].result]}};
-    while (!reads_inside.empty() && members.size() < kLongestChain) {
+    int held = 0;
+    while (!reads_inside.empty() && members.size() < kLongestChain && held < kMostHeldResults) {
       const auto [position, reads] = *reads_inside.rbegin();
       reads_inside.erase(position);
       const Graph::Node& node = graph_.nodes[position];
-      if (fused_[position] || reads != reads_[node.result] ||
-          shape_of(node.result) != shape_of(graph_.nodes[last].result))
+      if (shape_of(node.result) != shape_of(graph_.nodes[last].result)) continue;
+      if (fused_[position] || reads != reads_[node.result]) {
+        if (!node.op->is_view()) ++held;
         continue;
+      }
       fused_[position] = true;
       members.push_back(position);
       for (const int operand : node.operands) {
