@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,21 @@ class Node:
     operands: tuple[Node, ...] = ()
     attributes: Mapping[str, Any] = field(default_factory=dict)
     value: NDArray | None = None  # of a constant
+    serial: int = field(default_factory=itertools.count().__next__)  # grows as nodes are made
+
+
+def _operands_first(roots: Sequence[Node]) -> list[Node]:
+    ordered: dict[Node, None] = {}
+    # Not recursive, since a graph may be far deeper than Python's stack.
+    pending = [(node, False) for node in reversed(roots)]
+    while pending:
+        node, ready = pending.pop()
+        if ready:
+            ordered[node] = None
+        elif node not in ordered:
+            pending.append((node, True))
+            pending.extend((operand, False) for operand in reversed(node.operands))
+    return list(ordered)
 
 
 @dataclass(frozen=True)
@@ -32,18 +48,12 @@ class Graph:
     outputs: list[Node]
 
     def nodes(self) -> list[Node]:
-        """Those that the outputs need, each after its operands. The rest is dead code."""
-        ordered: dict[Node, None] = {}
-        # Not recursive, since a graph may be far deeper than Python's stack.
-        pending = [(node, False) for node in reversed(self.outputs)]
-        while pending:
-            node, ready = pending.pop()
-            if ready:
-                ordered[node] = None
-            elif node not in ordered:
-                pending.append((node, True))
-                pending.extend((operand, False) for operand in reversed(node.operands))
-        return list(ordered)
+        """Those that the outputs need, each after its operands. The rest is dead code.
+
+        They keep the function's own order, so values live no longer than they would eagerly.
+        """
+        needed = _operands_first(self.outputs)
+        return _operands_first(sorted(needed, key=lambda node: node.serial))
 
     def readers(self) -> Counter[Node]:
         """How often each node is read, by another or as an output."""
