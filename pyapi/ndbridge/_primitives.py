@@ -11,6 +11,13 @@ from ndbridge._dtypes import DType
 __all__ = ["Float32", "Float64", "Primitive"]
 
 
+def _through(dtype: DType, value: Any) -> float:
+    """Converted by the engine, which ignores the caller's floating-point mode."""
+    from ndbridge._dispatch import apply  # it imports this module
+
+    return float(apply("cast", apply("cast", value, dtype=dtype), dtype=Float64.dtype))
+
+
 def _arithmetic(op: str, *, reflected: bool = False) -> Callable[["Primitive", float], "Primitive"]:
     def method(self: "Primitive", other: float) -> "Primitive":
         from ndbridge._dispatch import apply  # it imports this module
@@ -18,7 +25,7 @@ def _arithmetic(op: str, *, reflected: bool = False) -> Callable[["Primitive", f
         if not isinstance(other, int | float | np.integer | np.floating):
             return NotImplemented
         result = apply(op, other, self) if reflected else apply(op, self, other)
-        return (Float32 if result.dtype == np.float32 else Float64)(result)
+        return (Float32 if result.dtype == np.float32 else Float64)(_through(result.dtype, result))
 
     return method
 
@@ -37,8 +44,8 @@ class Primitive(float):
         if cls is Primitive:
             raise TypeError("Primitive is abstract; use Float32 or Float64")
         number = float(value)
-        if cls.dtype == np.float32:
-            number = float(ffi.cast("float", number))
+        if cls.dtype == np.float32 and float(ffi.cast("float", number)) != number:
+            number = _through(cls.dtype, number)
         return super().__new__(cls, number)
 
     @property

@@ -7,9 +7,10 @@ import numpy as np
 
 from ndbridge._array import NDArray
 from ndbridge._compile.graph import Graph, Node
-from ndbridge._compile.trace import identity_of
+from ndbridge._compile.trace import identity_of, snapshot
 from ndbridge._creation import asarray, full
 from ndbridge._dispatch import apply
+from ndbridge._dtypes import DType, is_float
 from ndbridge._op_table import attribute_text
 
 
@@ -30,6 +31,18 @@ def _type_text(node: Node) -> str:
     return f"{node.dtype}[{','.join(map(str, node.shape))}]"
 
 
+def _scalar_text(value: NDArray) -> str | None:
+    """A snapshot as one word, if that reads back to the same bits. Most NaNs' words do not."""
+    if value.shape:
+        return None
+    word = repr(+value.item())
+    return word if identity_of(snapshot(_scalar(word, value.dtype))) == identity_of(value) else None
+
+
+def _scalar(word: str, dtype: DType) -> NDArray:
+    return full((), float(word) if is_float(dtype) else int(word), dtype=dtype)
+
+
 def program_text(graph: Graph, constants: ConstantPool) -> str:
     names = {node: f"x{position}" for position, node in enumerate(graph.inputs)}
     lines = [f"input {name} {_type_text(node)}" for node, name in names.items()]
@@ -45,8 +58,8 @@ def program_text(graph: Graph, constants: ConstantPool) -> str:
                 attribute_text(node.attributes),
             ]
             lines.append(f"{name} {_type_text(node)} = {' '.join(words)}".rstrip())
-        elif not node.shape:
-            lines.append(f"scalar {name} {node.dtype} {+node.value.item()!r}")
+        elif number := _scalar_text(node.value):
+            lines.append(f"scalar {name} {node.dtype} {number}")
         elif (name := constants.name_of(node.value)) not in declared:
             declared.add(name)
             lines.append(f"constant {name} {_type_text(node)}")
@@ -91,9 +104,7 @@ def replay(
             case ["constant", name, _]:
                 values[name] = constant(name)
             case ["scalar", name, dtype, number]:
-                values[name] = full(
-                    (), float(number) if "float" in dtype else int(number), dtype=dtype
-                )
+                values[name] = _scalar(number, np.dtype(dtype))
             case ["output", name]:
                 outputs.append(values[name])
     return outputs
