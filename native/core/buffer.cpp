@@ -1,6 +1,9 @@
 #include "core/buffer.h"
 
+#include <unistd.h>
+
 #include <atomic>
+#include <exception>
 
 namespace ndb {
 namespace {
@@ -22,7 +25,13 @@ Buffer::Buffer(Device device, std::byte* data, int64_t bytes, Release release)
 
 Buffer::~Buffer() {
   bytes_in_buffers.fetch_sub(bytes_, std::memory_order_relaxed);
-  if (release_) release_();
+  try {
+    if (release_) release_();
+  } catch (...) {
+    // A lender may end the thread, as an exiting interpreter does to any that asks for its lock.
+    // That unwinds with no exception object, and would abort the process here, so the thread waits.
+    while (!std::current_exception()) pause();
+  }
 }
 
 uint64_t mark_epoch() { return current_epoch = ++last_epoch; }
