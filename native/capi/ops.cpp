@@ -41,6 +41,8 @@ Argument argument_of(const ndb_operand& operand) {
 }
 
 Type type_of(ndb_dtype dtype, const int64_t* shape, int64_t rank) {
+  // Checked first, because an ndb_type holds no more lengths than this.
+  require(rank <= kMaxRank, "an array has at most ", kMaxRank, " axes");
   Type type{dtype_numbered(dtype), Dims(span_of(shape, rank))};
   check_shape(type.shape);
   return type;

@@ -40,12 +40,13 @@ void widen_integer_comparison(std::span<Operand> operands) {
     return is_float(operand.read_as) || (operand.plain && !operand.plain->fits(operand.read_as));
   };
   if (std::ranges::none_of(operands, unfit)) return;
-  bool huge = false;
+  int huge = 0;
   for (Operand& operand : operands) {
     operand.read_as = operand.dtype == DType::uint64 ? DType::uint64 : DType::int64;
-    huge = huge || (operand.plain != nullptr && !operand.plain->fits(operand.read_as));
+    if (operand.plain != nullptr && !operand.plain->fits(operand.read_as)) ++huge;
   }
-  if (huge) read_all_as(operands, DType::float64);
+  if (huge == 2) fail(NDB_OVERFLOW, "neither integer fits in 64 bits");
+  if (huge == 1) read_all_as(operands, DType::float64);
 }
 
 Type formula_rule(const Op& op, const Attributes& /*attributes*/, std::span<Operand> operands) {
