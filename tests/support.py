@@ -54,3 +54,74 @@ def run_python(code, *, check=True, timeout=120, **environment):
     )
     assert not check or result.returncode == 0, result.stderr
     return result
+
+
+def assert_same_bits(actual, expected):
+    actual, expected = as_numpy_like(actual, expected)
+    unsigned = f"u{expected.itemsize}"
+    np.testing.assert_array_equal(actual.view(unsigned), expected.view(unsigned))
+
+
+def special_values(dtype):
+    """The values of a dtype that kernels get wrong first, and a few ordinary ones."""
+    dtype = np.dtype(dtype)
+    if dtype.kind == "b":
+        return np.array([False, True])
+    if dtype.kind == "f":
+        limits = np.finfo(dtype)
+        sizes = [0, limits.smallest_subnormal, limits.tiny, 0.1, 0.5, 1, 2, 2.5, 3, 7, 1e10]
+        sizes = np.array([*sizes, 1 / limits.eps + 1, limits.max, np.inf], dtype)
+        return np.concatenate([sizes, -sizes, np.array([np.nan], dtype)])
+    limits = np.iinfo(dtype)
+    values = [0, 1, 2, 3, 7, 100, -1, -2, -7, limits.max - 1, limits.max, limits.min, 2**53 + 1]
+    return np.array([value for value in values if limits.min <= value <= limits.max], dtype)
+
+
+def random_values(rng, shape, dtype):
+    """Normal floats, or integers from the dtype's whole range."""
+    dtype = np.dtype(dtype)
+    if dtype.kind == "f":
+        return rng.standard_normal(shape).astype(dtype)
+    low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return rng.integers(low, high, shape, dtype, endpoint=True)
+
+
+def whole_numbers(rng, shape, dtype):
+    """Small enough that sums of their products are exact in any order."""
+    return rng.integers(-4, 5, shape).astype(dtype)
+
+
+def _strided(shape, dtype):
+    return np.ones([2 * length for length in shape], dtype)[(..., *[np.s_[::2]] * len(shape))]
+
+
+def _reversed(shape, dtype):
+    return np.ones(shape, dtype)[(..., *[np.s_[::-1]] * len(shape))]
+
+
+def _channels_last(shape, dtype):
+    if len(shape) < 2:
+        return np.ones(shape, dtype)
+    return np.moveaxis(np.ones((shape[0], *shape[2:], shape[1]), dtype), -1, 1)
+
+
+def _offset(shape, dtype):
+    """Rows that neither touch each other nor start on a vector's boundary."""
+    return np.ones([length + 1 for length in shape], dtype)[(..., *[np.s_[1:]] * len(shape))]
+
+
+LAYOUTS = {
+    "contiguous": np.ones,
+    "strided": _strided,
+    "reversed": _reversed,
+    "transposed": lambda shape, dtype: np.ones(shape, dtype, order="F"),
+    "channels_last": _channels_last,
+    "offset": _offset,
+}
+
+
+def laid_out(values, layout):
+    """An NDArray of these values, over new memory in one of LAYOUTS."""
+    memory = LAYOUTS[layout](values.shape, values.dtype)
+    memory[...] = values
+    return nd.asarray(memory, copy=False)

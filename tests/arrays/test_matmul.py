@@ -1,0 +1,123 @@
+import itertools
+
+import numpy as np
+import pytest
+
+import ndbridge as nd
+from support import (
+    FLOATS,
+    INTEGERS,
+    LAYOUTS,
+    assert_close,
+    assert_same,
+    assert_same_bits,
+    laid_out,
+    random_values,
+    whole_numbers,
+)
+
+pytestmark = pytest.mark.every_isa
+
+# Rows, terms and columns.
+PATHS = {
+    "small, read in place": (20, 9, 64),
+    "few rows, read in place": (5, 300, 150),
+    "packed block by block": (30, 300, 150),
+    "packed once for several chunks": (130, 70, 150),
+    "weights larger than the cache": (450, 520, 200),
+    "one block of terms exactly": (7, 256, 33),
+    "one term past a block": (7, 257, 33),
+    "one term": (70, 1, 70),
+    "one row": (1, 700, 90),
+    "one column": (90, 700, 1),
+    "one result": (1, 1000, 1),
+}
+
+
+def exact_product(a, b):
+    """Of whole numbers. Adding zero gives a zero sum the sign that starting from zero does."""
+    return np.matmul(a, b) + 0
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_every_size_of_edge_tile(rng, dtype):
+    a, b = whole_numbers(rng, (13, 5), dtype), whole_numbers(rng, (5, 70), dtype)
+    for rows, columns in itertools.product(range(1, 14), range(1, 71)):
+        left, right = a[:rows], b[:, :columns]
+        assert_same(nd.matmul(left, right), exact_product(left, right))
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize(("rows", "terms", "columns"), PATHS.values(), ids=PATHS)
+def test_every_path_gives_the_same_accurate_bits(rng, rows, terms, columns, dtype):
+    a, b = whole_numbers(rng, (rows, terms), dtype), whole_numbers(rng, (terms, columns), dtype)
+    assert_same(nd.matmul(a, b), exact_product(a, b))
+
+    a, b = random_values(rng, a.shape, dtype), random_values(rng, b.shape, dtype)
+    product = nd.matmul(a, b)
+    expected = (a[:8].astype(np.longdouble) @ b.astype(np.longdouble)).astype(dtype)
+    assert_close(product[:8], expected, ulps=2, scale=(abs(a) @ abs(b)).max())
+    for layout in LAYOUTS:
+        assert_same_bits(laid_out(a, layout) @ b, product)
+        assert_same_bits(a @ laid_out(b, layout), product)
+    assert_same_bits(nd.matmul(a[-1], b), product[-1])
+    assert_same_bits(nd.matmul(a, b[:, -1]), product[:, -1])
+    assert_same_bits(nd.compile(lambda x: x @ b)(a), product)
+
+
+@pytest.mark.parametrize("dtype", [*FLOATS, "int32"])
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        ((3,), (3,)),
+        ((4,), (2, 4, 5)),
+        ((2, 5, 4), (4,)),
+        ((3, 7, 4), (4, 19)),
+        ((7, 4), (3, 4, 19)),
+        ((2, 1, 7, 4), (3, 4, 5)),
+        ((2, 3, 7, 4), (2, 3, 4, 1)),
+        ((2, 2, 60, 130), (2, 1, 130, 70)),
+        ((900, 2, 3), (900, 3, 2)),
+        ((0, 3), (3, 2)),
+        ((2, 0), (0, 3)),
+        ((0, 2, 3), (3, 4)),
+    ],
+    ids=str,
+)
+def test_vectors_stacks_and_empty_matrices(rng, left, right, dtype):
+    a, b = whole_numbers(rng, left, dtype), whole_numbers(rng, right, dtype)
+    for layout in LAYOUTS:
+        assert_same(laid_out(a, layout) @ laid_out(b, layout), exact_product(a, b))
+
+
+def test_broadcast_operands(rng):
+    values = whole_numbers(rng, (70, 70), "float64")
+    for view in (np.broadcast_to(part, (70, 70)) for part in (values[:1], values[:, :1])):
+        assert_same(nd.matmul(view, values), exact_product(view, values))
+        assert_same(nd.matmul(values, view), exact_product(values, view))
+
+
+@pytest.mark.parametrize("dtype", ["bool", *INTEGERS])
+def test_integers_wrap(rng, dtype):
+    a, b = random_values(rng, (9, 4), dtype), random_values(rng, (4, 11), dtype)
+    assert_same(nd.matmul(a, b), a @ b)
+
+
+def test_mixed_dtypes_promote():
+    assert_same(nd.ones((1, 1), dtype="float32") @ [[0.1]], np.array([[0.1]]))
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_a_nan_or_infinity_stays_in_its_row_and_column(dtype):
+    a, b = np.ones((8, 300), dtype), np.ones((300, 19), dtype)
+    a[2, 299], b[0, 18] = np.inf, np.nan
+    expected = np.full((8, 19), 300, dtype)
+    expected[2], expected[:, 18] = np.inf, np.nan
+    assert_same(nd.matmul(a, b), expected)
+
+
+@pytest.mark.parametrize(("left", "right"), [((2, 3), (2, 3)), ((3,), (4,)), ((), (1, 1))])
+def test_mismatched_shapes_are_named(left, right):
+    with pytest.raises(ValueError, match="matmul") as refusal:
+        nd.ones(left) @ nd.ones(right)
+    assert f"{left} and {right}" in str(refusal.value)

@@ -1,0 +1,122 @@
+"""What a program is planned to do: how many kernels, in how much memory."""
+
+import numpy as np
+import pytest
+
+import ndbridge as nd
+import network_references as reference
+from ndbridge._compile.compiled import Input, trace_function
+from ndbridge._compile.program import Program
+from support import FLOATS, assert_close, assert_same, random_values
+
+SQUARE = (64, 64)
+SQUARE_BYTES = 64 * 64 * 8
+
+
+def graph_of(function, *shapes, dtype="float64"):
+    return trace_function(function, [Input(np.dtype(dtype), shape) for shape in shapes]).graph
+
+
+def ops_of(graph):
+    return [node.op for node in graph.nodes() if node.operands]
+
+
+def plan_of(function, *shapes):
+    return Program(graph_of(function, *shapes)).describe()
+
+
+def test_an_elementwise_chain_is_one_kernel_with_no_scratch():
+    plan = plan_of(lambda a, b: nd.exp(-a * a) * b + 2 * a - b / 3, SQUARE, SQUARE)
+    assert (plan.inputs, plan.outputs, plan.kernels, plan.scratch_bytes) == (2, 1, 1, 0)
+
+
+def test_a_product_takes_its_bias_residual_and_relu():
+    weight, bias = nd.ones(SQUARE), nd.ones(64)
+    assert plan_of(lambda x: nd.relu(x @ weight + bias + x), SQUARE).kernels == 1
+
+
+def test_views_cost_no_kernel():
+    assert plan_of(lambda x: x[::2, None].reshape(32, 8, 8)[::-1] + 1, SQUARE).kernels == 1
+
+
+def test_a_smaller_operand_is_computed_once_and_not_for_every_row():
+    assert plan_of(lambda x, row: x + nd.exp(row), SQUARE, (64,)).kernels == 2
+
+
+def test_constants_fold_duplicates_merge_and_dead_code_goes():
+    weight = nd.ones(64)
+
+    def function(x):
+        nd.softmax(x)
+        return nd.exp(x) * nd.exp(x) + nd.sqrt(weight * 2)
+
+    assert ops_of(graph_of(function, SQUARE)) == ["exp", "multiply", "add"]
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("groups", [1, 2, 8])
+@pytest.mark.parametrize("biased", [False, True])
+def test_batch_norm_folds_into_a_convolution(rng, biased, groups, dtype):
+    x = random_values(rng, (2, 8, 5, 5), dtype)
+    weights = [random_values(rng, (8, 8 // groups, 3, 3), dtype)]
+    weights += [random_values(rng, 8, dtype)] * biased
+    statistics = rng.uniform(0.5, 2, (4, 8)).astype(dtype)
+    window = {"stride": [1, 1], "padding": [(1, 1)] * 2, "dilation": [1, 1], "groups": groups}
+
+    def block(x):
+        return nd.relu(nd.batch_norm(nd.conv(x, *weights, **window), *statistics) + x)
+
+    graph = graph_of(block, x.shape, dtype=dtype)
+    assert ops_of(graph) == ["conv", "add", "maximum"]
+    # The second kernel turns the channels-last result into a row-major output.
+    assert Program(graph).describe().kernels == 2
+    convolved = reference.conv(x.astype(np.longdouble), *weights, **window)
+    expected = np.maximum(reference.batch_norm(convolved, *statistics) + x, 0).astype(dtype)
+    assert_close(nd.compile(block)(x), expected, ulps=4, scale=expected.max())
+
+
+def test_batch_norm_stays_when_it_cannot_fold(rng):
+    x, weight = nd.asarray(rng.random((1, 2, 4))), rng.random((2, 2, 1))
+    mean, variance = rng.random((2, 2))
+
+    def read_twice(x, _mean):
+        convolved = nd.conv(x, weight)
+        return nd.batch_norm(convolved, mean, variance) * convolved
+
+    def run_time_mean(x, mean):
+        return nd.batch_norm(nd.conv(x, weight), mean, variance)
+
+    for function in (read_twice, run_time_mean):
+        assert "normalize" in ops_of(graph_of(function, x.shape, (2,)))
+        assert_same(nd.compile(function)(x, mean), function(x, mean))
+
+
+def test_a_deep_network_reuses_its_memory():
+    def deep(x):
+        for _ in range(50):
+            x = nd.softmax(x)
+        return x
+
+    plan = plan_of(deep, SQUARE)
+    assert (plan.kernels, plan.scratch_bytes) == (50, 2 * SQUARE_BYTES)
+
+
+@pytest.mark.parametrize("new_term_first", [False, True])
+def test_a_running_total_does_not_hold_all_its_terms(new_term_first):
+    def accumulate(x):
+        total = x
+        for step in range(200):
+            term = nd.softmax(x * step)
+            total = term + total if new_term_first else total + term
+        return total
+
+    assert plan_of(accumulate, SQUARE).scratch_bytes <= 10 * SQUARE_BYTES
+
+
+def test_a_graph_far_deeper_than_the_stack():
+    def count(x):
+        for _ in range(3000):
+            x = x + x[::-1] - x[::-1]
+        return x
+
+    assert nd.compile(count)(nd.arange(3)).tolist() == [0, 1, 2]
