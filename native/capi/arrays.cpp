@@ -85,6 +85,20 @@ ndb_array* ndb_npy_read(const void* data, int64_t bytes) {
   return guarded([&] { return new ndb_array(read_npy(bytes_of(data, bytes))); });
 }
 
+ndb_status ndb_npy_describe(const void* data, int64_t bytes, int64_t file_bytes,
+                            ndb_npy_info* info) {
+  return guarded([&] {
+    required(info) = {};
+    info->header_bytes = npy_header_bytes(bytes_of(data, bytes), file_bytes);
+    if (bytes < info->header_bytes) return;
+    const NpyLayout layout = npy_layout(bytes_of(data, bytes), file_bytes);
+    layout.encoding.copy(info->encoding, sizeof info->encoding - 1);
+    info->fortran_order = layout.fortran_order;
+    info->rank = layout.shape.size();
+    std::ranges::copy(layout.shape, info->shape);
+  });
+}
+
 ndb_array* ndb_npy_header(const ndb_array* array) {
   return guarded([&] {
     const std::string header = npy_header(required(array).array.type());

@@ -38,6 +38,19 @@ DType stored_dtype(std::string_view encoding) {
   fail(NDB_INVALID_TYPE, "elements of type ", quoted(encoding), " are not supported");
 }
 
+Array widened(std::string_view encoding, const Dims& shape, const std::byte* data) {
+  const auto widen = encoding.ends_with("bf2") ? from_bfloat16 : from_float16;
+  const int high = encoding[0] == '>' ? 0 : 1;
+  Array array = new_array({DType::float32, shape});
+  parallel_ranges(array.count(), 1, [&](int64_t begin, int64_t end) {
+    for (int64_t at = begin; at < end; ++at) {
+      const auto byte = [&](int which) { return std::to_integer<unsigned>(data[2 * at + which]); };
+      array.as<float>()[at] = widen(static_cast<uint16_t>(byte(high) << 8U | byte(1 - high)));
+    }
+  });
+  return array;
+}
+
 }  // namespace
 
 std::string encoding_of(DType dtype) {
@@ -45,24 +58,26 @@ std::string encoding_of(DType dtype) {
   return join(size_of(dtype) == 1 ? "|" : "<", name.substr(0, 1), size_of(dtype));
 }
 
-Array decode_array(std::string_view encoding, const Dims& shape, std::span<const std::byte> data) {
+int64_t stored_bytes(std::string_view encoding, const Dims& shape) {
   const Type type{stored_dtype(encoding), shape};
   check_shape(shape);
-  require(type.bytes() == std::ssize(data), "shape ", shape, " of ", quoted(encoding), " needs ",
-          type.bytes(), " bytes, but there are ", data.size());
-  Array stored = new_array(type);
-  const int64_t size = size_of(type.dtype);
-  parallel_ranges(stored.count(), 1, [&](int64_t begin, int64_t end) {
-    std::memcpy(stored.at(begin), data.data() + begin * size, (end - begin) * size);
-    if (encoding[0] != '>') return;
-    for (int64_t at = begin; at < end; ++at) std::reverse(stored.at(at), stored.at(at + 1));
-  });
-  if (!encoding.ends_with("f2")) return stored;
+  return type.bytes();
+}
 
-  Array widened = new_array({DType::float32, shape});
-  std::transform(stored.as<uint16_t>(), stored.as<uint16_t>() + stored.count(), widened.as<float>(),
-                 encoding.ends_with("bf2") ? from_bfloat16 : from_float16);
-  return widened;
+Array decode_array(std::string_view encoding, const Dims& shape, std::span<const std::byte> data) {
+  const int64_t needed = stored_bytes(encoding, shape);
+  require(needed == std::ssize(data), "shape ", shape, " of ", quoted(encoding), " needs ", needed,
+          " bytes, but there are ", data.size());
+  if (encoding.ends_with("f2")) return widened(encoding, shape, data.data());
+
+  Array array = new_array({stored_dtype(encoding), shape});
+  const int64_t size = size_of(array.dtype);
+  parallel_ranges(array.count(), 1, [&](int64_t begin, int64_t end) {
+    std::memcpy(array.at(begin), data.data() + begin * size, (end - begin) * size);
+    if (encoding[0] != '>') return;
+    for (int64_t at = begin; at < end; ++at) std::reverse(array.at(at), array.at(at + 1));
+  });
+  return array;
 }
 
 }  // namespace ndb

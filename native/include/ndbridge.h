@@ -119,8 +119,23 @@ void ndb_array_release(ndb_array* array);
 ndb_array* ndb_array_decode(const char* encoding, const int64_t* shape, int64_t rank,
                             const void* data, int64_t bytes);
 
-/* Reads the contents of a .npy file. */
+/* Reads the contents of a .npy file. The result is row-major. */
 ndb_array* ndb_npy_read(const void* data, int64_t bytes);
+
+enum { NDB_NPY_PREFIX_BYTES = 12 };
+
+typedef struct {
+  int64_t header_bytes; /* the elements start here, and fill the rest of the file */
+  char encoding[8];     /* for ndb_array_decode */
+  bool fortran_order;
+  int32_t rank;
+  int64_t shape[NDB_MAX_RANK];
+} ndb_npy_info;
+
+/* Checks a .npy file of `file_bytes` from its first `bytes`, so that a large one can be read in
+ * pieces. Given NDB_NPY_PREFIX_BYTES it sets `header_bytes`; given that many, the rest too. */
+ndb_status ndb_npy_describe(const void* data, int64_t bytes, int64_t file_bytes,
+                            ndb_npy_info* info);
 
 /* The bytes, as a uint8 array, that precede the array's row-major elements in a .npy file. */
 ndb_array* ndb_npy_header(const ndb_array* array);

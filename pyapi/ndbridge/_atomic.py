@@ -1,5 +1,6 @@
 """Writing a file so that a failure or a crash leaves the old one whole."""
 
+import errno
 import os
 import stat
 from collections.abc import Iterator
@@ -14,6 +15,9 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise OSError(f"cannot write {os.fspath(path)!r}: it is not a regular file")
+    # A rename would get past the file's own permissions.
+    if target.exists() and not os.access(target, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), os.fspath(path))
     draft = target.with_name(f".{target.name[:32]}.{os.urandom(6).hex()}.tmp")
     try:
         with draft.open("xb") as file:

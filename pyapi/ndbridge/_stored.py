@@ -1,29 +1,103 @@
 """Arrays to and from the bytes that files hold."""
 
+import io
+import math
 from collections.abc import Sequence
 from typing import IO, Any
 
 from ndbridge._abi import ffi, lib
 from ndbridge._array import NDArray, wrap
+from ndbridge._creation import empty
 from ndbridge._numpy import view_of
 
 Bytes = bytes | bytearray | memoryview
 
-# How safetensors names the element types, as NumPy type strings.
-SAFETENSORS_ENCODINGS = {
-    "BOOL": "|b1",
-    "BF16": "<bf2",
-    **{f"F{bits}": f"<f{bits // 8}" for bits in (16, 32, 64)},
-    **{f"{kind}{bits}": f"<{kind.lower()}{bits // 8}" for kind in "IU" for bits in (8, 16, 32, 64)},
-}
+# How much is converted at once. Lower pays Python's overhead more often; higher leaves the cache.
+PIECE_BYTES = 2**20
 
 
 def decode(encoding: str, shape: Sequence[int], data: Bytes) -> NDArray:
-    """A copy of row-major elements. The 16-bit floats widen exactly to float32."""
+    """A copy of row-major elements. The 16-bit floats widen exactly to float32.
+
+    Pickles name this function.
+    """
     buffer = ffi.from_buffer(data)
     return wrap(
         lib.ndb_array_decode(encoding.encode(), list(shape), len(shape), buffer, len(buffer))
     )
+
+
+def element_bytes(array: NDArray, use: str = "saved") -> Any:
+    """The row-major elements as a buffer, copied only if they do not lie that way."""
+    view = view_of(array, use)
+    dense = view if view.flags.c_contiguous else view_of(array.copy(), use)
+    return dense.reshape(-1).view("u1").data
+
+
+def stored_bytes(encoding: str, shape: Sequence[int]) -> int:
+    """An encoding ends in the size of one element."""
+    return math.prod(shape) * int(encoding[-1])
+
+
+class Source:
+    """A stream of known size. Nothing is allocated for more than it has left."""
+
+    def __init__(self, stream: IO[bytes], size: int) -> None:
+        self.stream: Any = stream
+        self.size = size
+        self.position = 0
+
+    @property
+    def left(self) -> int:
+        return self.size - self.position
+
+    def require(self, count: int) -> None:
+        if count > self.left:
+            raise ValueError(
+                f"it is cut short or damaged: {count} bytes should follow byte {self.position}, "
+                f"but there are {self.left}"
+            )
+
+    def seek(self, position: int) -> None:
+        self.require(position - self.position)
+        self.stream.seek(position)
+        self.position = position
+
+    def _fill(self, buffer: memoryview) -> None:
+        for start in range(0, len(buffer), PIECE_BYTES):
+            piece = buffer[start : start + PIECE_BYTES]
+            if self.stream.readinto(piece) != len(piece):
+                raise ValueError("it is cut short")
+        self.position += len(buffer)
+
+    def read(self, count: int) -> bytearray:
+        self.require(count)
+        data = bytearray(count)
+        self._fill(memoryview(data))
+        return data
+
+    def read_elements(self, encoding: str, shape: Sequence[int]) -> NDArray:
+        """As `decode`, with no more than a piece in memory besides the result."""
+        self.require(stored_bytes(encoding, shape))
+        array = empty(shape, dtype=decode(encoding, [0], b"").dtype)
+        if encoding == array.dtype.str:
+            self._fill(element_bytes(array))
+            return array
+        flat, step = array.reshape(-1), PIECE_BYTES // array.dtype.itemsize
+        for start in range(0, flat.size, step):
+            part = flat[start : start + step]
+            part.set(decode(encoding, part.shape, self.read(stored_bytes(encoding, part.shape))))
+        return array
+
+
+def write_elements(file: IO[bytes], array: NDArray) -> None:
+    """In row-major order. Any other layout is copied a piece at a time."""
+    if array.nbytes <= PIECE_BYTES or view_of(array, "saved").flags.c_contiguous:
+        file.write(element_bytes(array))
+        return
+    rows = PIECE_BYTES * len(array) // array.nbytes
+    for start in range(0, len(array), rows or 1):
+        write_elements(file, array[start : start + rows] if rows else array[start])
 
 
 def read_npy(data: Bytes) -> NDArray:
@@ -31,34 +105,14 @@ def read_npy(data: Bytes) -> NDArray:
     return wrap(lib.ndb_npy_read(buffer, len(buffer)))
 
 
-def element_bytes(array: NDArray) -> Any:
-    """The row-major elements as a buffer, copied only if they do not lie that way."""
-    view = view_of(array, "saved")
-    dense = view if view.flags.c_contiguous else view_of(array.copy(), "saved")
-    return dense.reshape(-1).view("u1").data
-
-
 def write_npy(file: IO[bytes], array: NDArray) -> None:
-    file.write(element_bytes(wrap(lib.ndb_npy_header(array._concrete("saved")))))
-    file.write(element_bytes(array))
+    write_elements(file, wrap(lib.ndb_npy_header(array._concrete("saved"))))
+    write_elements(file, array)
 
 
 def read_safetensors(data: bytes) -> dict[str, NDArray]:
-    import safetensors  # not on import of ndbridge, which must stay quick
+    """The arrays, sorted by name."""
+    from ndbridge._files import safetensors
 
-    try:
-        stored = safetensors.deserialize(data)  # type: ignore[no-untyped-call]
-    except safetensors.SafetensorError as error:
-        raise ValueError(f"this is not a whole safetensors file ({error})") from None
-    del data
-    arrays = {}
-    while stored:  # each tensor's bytes go as soon as they are copied
-        name, tensor = stored.pop()
-        if tensor["dtype"] not in SAFETENSORS_ENCODINGS:
-            raise TypeError(
-                f"{name!r} has elements of type {tensor['dtype']}, which are not supported"
-            )
-        arrays[name] = decode(
-            SAFETENSORS_ENCODINGS[tensor["dtype"]], tensor["shape"], tensor["data"]
-        )
-    return dict(sorted(arrays.items()))
+    contents = safetensors.read(Source(io.BytesIO(data), len(data)))
+    return dict(sorted(zip(contents.names, contents.arrays, strict=True)))
