@@ -5,7 +5,7 @@ set(header ${PROJECT_SOURCE_DIR}/native/include/ndbridge.h)
 add_custom_command(
   OUTPUT _native.c
   COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/generate.py ${header} _native.c
-  DEPENDS generate.py python_owner.h ${header}
+  DEPENDS generate.py dlpack_types.h ${header}
   VERBATIM)
 
 Python_add_library(_native MODULE USE_SABI 3.11 WITH_SOABI _native.c)

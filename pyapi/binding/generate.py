@@ -6,6 +6,15 @@ from pathlib import Path
 
 from cffi import FFI
 
+# From python_owner.h and dlpack_capsule.h. A Python object crosses as its id.
+PYTHON_GLUE = """
+ndb_array* borrow_from_python(const ndb_view* view, uintptr_t owner);
+void stop_releasing_owners(void);
+bool export_capsule(ndb_array* array, bool versioned, uint64_t flags, DLDataType dtype,
+                    uintptr_t list);
+void* consume_capsule(uintptr_t capsule, bool versioned, uintptr_t list);
+"""
+
 
 def declarations(header: str) -> str:
     """The header without its preprocessor lines, which cffi cannot read."""
@@ -16,8 +25,9 @@ def declarations(header: str) -> str:
 def main(header: str, output: str) -> None:
     ffi = FFI()
     ffi.cdef(declarations(Path(header).read_text(encoding="utf-8")))
-    ffi.cdef("ndb_array* borrow_from_python(const ndb_view* view, uintptr_t owner);")
-    ffi.set_source("ndbridge._native", '#include "python_owner.h"')
+    ffi.cdef(declarations(Path(__file__).with_name("dlpack_types.h").read_text(encoding="utf-8")))
+    ffi.cdef(PYTHON_GLUE)
+    ffi.set_source("ndbridge._native", '#include "dlpack_capsule.h"\n#include "python_owner.h"')
     ffi.emit_c_code(output)
 
 

@@ -1,15 +1,20 @@
 """What an array is underneath: a native handle, or a value in a trace."""
 
-from typing import TYPE_CHECKING, Any, Self
+import atexit
+from pickle import PickleBuffer
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex, cast
 
 from ndbridge._abi import Handle, check, ffi, lib
 from ndbridge._dtypes import BY_CODE, DType
 
 if TYPE_CHECKING:
+    from ndbridge._array import NDArray
     from ndbridge._compile.trace import Symbol
 
 NULL: Handle = ffi.NULL
 Shape = tuple[int, ...]
+
+atexit.register(lib.stop_releasing_owners)
 
 
 class TraceError(TypeError):
@@ -51,3 +56,40 @@ class ArrayHandle:
         view = info.view
         self._type = BY_CODE[view.dtype], tuple(view.shape[0 : view.rank])
         return self._type
+
+    # ---- Exchange. The modules that do the work need the array class, so they are imported late.
+
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """A DLPack capsule over this array's memory, for another library's `from_dlpack`."""
+        from ndbridge import _dlpack
+
+        return _dlpack.export(cast("NDArray", self), stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        """The device's type and number, as DLPack counts them."""
+        from ndbridge import _dlpack
+
+        return _dlpack.CPU
+
+    def __copy__(self) -> "NDArray":
+        return cast("NDArray", self).copy()
+
+    def __deepcopy__(self, _memo: dict[int, Any]) -> "NDArray":
+        return self.__copy__()
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        from ndbridge._stored import decode, element_bytes
+
+        array = cast("NDArray", self)
+        elements = element_bytes(array, "pickled")
+        # From protocol 5 on, pickle reads the array's own memory.
+        data = PickleBuffer(elements) if int(protocol) >= 5 else bytes(elements)
+        return decode, (array.dtype.str, array.shape, data)
