@@ -9,7 +9,6 @@ from cffi import FFI
 # From python_owner.h and dlpack_capsule.h. A Python object crosses as its id.
 PYTHON_GLUE = """
 ndb_array* borrow_from_python(const ndb_view* view, uintptr_t owner);
-void stop_releasing_owners(void);
 bool export_capsule(ndb_array* array, bool versioned, uint64_t flags, DLDataType dtype,
                     uintptr_t list);
 void* consume_capsule(uintptr_t capsule, bool versioned, uintptr_t list);

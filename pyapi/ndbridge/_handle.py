@@ -1,6 +1,5 @@
 """What an array is underneath: a native handle, or a value in a trace."""
 
-import atexit
 from pickle import PickleBuffer
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex, cast
 
@@ -13,8 +12,6 @@ if TYPE_CHECKING:
 
 NULL: Handle = ffi.NULL
 Shape = tuple[int, ...]
-
-atexit.register(lib.stop_releasing_owners)
 
 
 class TraceError(TypeError):
