@@ -16,4 +16,5 @@ install(FILES native/include/ndbridge.h DESTINATION ndbridge/include)
 
 if(SKBUILD)
   add_subdirectory(pyapi/binding)
+  add_subdirectory(jvm_bridge)
 endif()

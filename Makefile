@@ -5,8 +5,11 @@ BIN := $(CURDIR)/$(VENV)/bin
 export PATH := $(BIN):$(PATH)
 
 NATIVE := $(shell find native pyapi/binding -type f) CMakeLists.txt
-PACKAGE := $(shell find pyapi/ndbridge infer/ndbridge -type d -not -name __pycache__)
-CXX_FILES := $(shell find native pyapi tests -name '*.h' -o -name '*.cpp' -o -name '*.cu')
+JAVA := $(shell find jvm_bridge/java/src/main jvm_bridge/jni -type f) jvm_bridge/CMakeLists.txt
+PACKAGE := $(shell find pyapi/ndbridge infer/ndbridge jvm_bridge/ndbridge -type d -not -name __pycache__)
+CXX_FILES := $(shell find native pyapi jvm_bridge/jni tests -name '*.h' -o -name '*.cpp' -o -name '*.cu')
+JAVA_FILES := $(shell find jvm_bridge tests examples benchmarks -name target -prune -o -name '*.java' -print)
+JAVA_STYLE := --style='{BasedOnStyle: Google, BreakStringLiterals: false}'
 
 .PHONY: demo test install lint format bench clean
 
@@ -26,7 +29,7 @@ $(VENV)/%.stamp: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --group $*
 	@touch $@
 
-$(VENV)/install.stamp: $(VENV)/build.stamp $(NATIVE) $(PACKAGE)
+$(VENV)/install.stamp: $(VENV)/build.stamp $(NATIVE) $(JAVA) $(PACKAGE)
 	@echo "Building ndbridge; the first build takes about two minutes."
 	@touch $@.new
 	$(BIN)/pip install --quiet --no-build-isolation --config-settings build-dir=build/editable --editable .
@@ -37,12 +40,14 @@ lint: install $(VENV)/lint.stamp
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	@$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
+	@$(BIN)/clang-format $(JAVA_STYLE) --dry-run --Werror $(JAVA_FILES)
 	$(BIN)/python tools/check_native.py
 
 format: $(VENV)/lint.stamp
 	$(BIN)/ruff check --fix-only --quiet
 	$(BIN)/ruff format
 	@$(BIN)/clang-format -i $(CXX_FILES)
+	@$(BIN)/clang-format $(JAVA_STYLE) -i $(JAVA_FILES)
 
 clean:
 	rm -rf $(VENV) build dist

@@ -9,6 +9,17 @@ target_compile_options(ndbridge_options INTERFACE
   -ffp-contract=off -fno-math-errno -fno-trapping-math -fwrapv -fno-strict-aliasing
   -Wall -Wextra -Wno-psabi $<$<CXX_COMPILER_ID:Clang>:-Wno-bitwise-instead-of-logical>)
 
+# A library that links this needs only glibc, so a jar runs where the C++ library is old or absent.
+include(CheckLinkerFlag)
+check_linker_flag(CXX "-static-libstdc++;-static-libgcc" NDBRIDGE_HAS_STATIC_RUNTIME)
+add_library(ndbridge_standalone INTERFACE)
+if(NDBRIDGE_HAS_STATIC_RUNTIME)
+  target_link_options(ndbridge_standalone INTERFACE
+    -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL LINKER:--gc-sections)
+else()
+  message(WARNING "There is no static libstdc++, so this build will need the shared one to run")
+endif()
+
 file(GLOB engine_sources CONFIGURE_DEPENDS
   core/*.cpp ops/*.cpp cpu/*.cpp program/*.cpp files/*.cpp model/*.cpp capi/*.cpp)
 add_library(ndbridge_engine OBJECT ${engine_sources})
@@ -36,7 +47,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 target_include_directories(ndbridge INTERFACE include)
-target_link_libraries(ndbridge PRIVATE Threads::Threads)
+target_link_libraries(ndbridge PRIVATE Threads::Threads ndbridge_standalone)
 # nodelete: the pool's threads run this library's code for as long as the process lives.
 target_link_options(ndbridge PRIVATE
   LINKER:-z,nodelete LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

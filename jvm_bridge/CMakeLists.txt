@@ -1,0 +1,52 @@
+# The jar: the Java API, its JNI shim, and a copy of the core. It takes a JDK and nothing else.
+find_package(Java 17 QUIET COMPONENTS Development)
+if(Java_FOUND)
+  file(REAL_PATH ${Java_JAVAC_EXECUTABLE} javac)
+  cmake_path(SET jni_headers NORMALIZE ${javac}/../../include)
+endif()
+if(NOT Java_FOUND OR NOT EXISTS ${jni_headers}/jni.h)
+  message(STATUS "No JDK 17 or later was found, so ndbridge.jar is left out")
+  return()
+endif()
+
+set(classes ${CMAKE_CURRENT_BINARY_DIR}/classes)
+set(headers ${CMAKE_CURRENT_BINARY_DIR}/headers)
+set(resources ${CMAKE_CURRENT_BINARY_DIR}/resources)
+set(jar ${CMAKE_CURRENT_BINARY_DIR}/ndbridge.jar)
+
+# The generated header lets the C++ compiler check the shim against the native methods.
+file(GLOB_RECURSE java_sources CONFIGURE_DEPENDS java/src/main/java/*.java)
+add_custom_command(
+  OUTPUT ${headers}/org_ndbridge_internal_Native.h
+  COMMAND ${CMAKE_COMMAND} -E rm -rf ${classes}
+  COMMAND ${javac} --release 17 -encoding UTF-8 -g -parameters -d ${classes} -h ${headers}
+          ${java_sources}
+  DEPENDS ${java_sources}
+  COMMENT "Compiling the Java API"
+  VERBATIM)
+
+file(GLOB shim_sources CONFIGURE_DEPENDS jni/*.cpp)
+add_library(ndbridge_jni MODULE ${shim_sources} ${headers}/org_ndbridge_internal_Native.h)
+target_compile_features(ndbridge_jni PRIVATE cxx_std_20)
+target_compile_options(ndbridge_jni PRIVATE -Wall -Wextra -Wmissing-declarations -fno-exceptions)
+target_include_directories(ndbridge_jni SYSTEM PRIVATE
+  ${headers} ${jni_headers} ${jni_headers}/linux)
+# The shim names the core by its SONAME, so it binds to one that the process has already loaded,
+# and only otherwise to the copy beside it. The old RPATH tag outranks LD_LIBRARY_PATH.
+target_link_libraries(ndbridge_jni PRIVATE ndbridge ndbridge_standalone)
+target_link_options(ndbridge_jni PRIVATE LINKER:--disable-new-dtags LINKER:-z,now)
+set_target_properties(ndbridge_jni PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
+
+add_custom_command(
+  OUTPUT ${jar}
+  COMMAND ${CMAKE_COMMAND} -D core=$<TARGET_FILE:ndbridge> -D shim=$<TARGET_FILE:ndbridge_jni>
+          -D platform=linux-${CMAKE_SYSTEM_PROCESSOR} -D resources=${resources}
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/jni/stage.cmake
+  COMMAND ${Java_JAR_EXECUTABLE} --create --file ${jar}
+          --manifest ${CMAKE_CURRENT_SOURCE_DIR}/java/src/main/MANIFEST.MF
+          -C ${classes} . -C ${resources} .
+  DEPENDS ndbridge ndbridge_jni ${java_sources} jni/stage.cmake java/src/main/MANIFEST.MF
+  COMMENT "Packing ndbridge.jar"
+  VERBATIM)
+add_custom_target(ndbridge_jar ALL DEPENDS ${jar})
+install(FILES ${jar} DESTINATION ndbridge/jvm)

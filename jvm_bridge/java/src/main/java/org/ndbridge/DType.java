@@ -1,0 +1,61 @@
+package org.ndbridge;
+
+import java.util.Locale;
+
+/** The type of an array's elements. */
+public enum DType {
+  // In the order of the C ABI's numbers.
+  BOOL(1),
+  INT8(1),
+  INT16(2),
+  INT32(4),
+  INT64(8),
+  UINT8(1),
+  UINT16(2),
+  UINT32(4),
+  UINT64(8),
+  FLOAT32(4),
+  FLOAT64(8);
+
+  private final int byteSize;
+
+  DType(int byteSize) {
+    this.byteSize = byteSize;
+  }
+
+  /** The bytes in one element. */
+  public int byteSize() {
+    return byteSize;
+  }
+
+  /** Whether this is float32 or float64. */
+  public boolean isFloat() {
+    return this == FLOAT32 || this == FLOAT64;
+  }
+
+  /** Whether this is one of the eight integer types. */
+  public boolean isInteger() {
+    return this != BOOL && !isFloat();
+  }
+
+  /** Whether this is an unsigned integer type. */
+  public boolean isUnsigned() {
+    return isInteger() && compareTo(UINT8) >= 0;
+  }
+
+  /** The least value of an integer type. */
+  long minimum() {
+    return isUnsigned() ? 0 : -1L << (8 * byteSize - 1);
+  }
+
+  /** The greatest value of an integer type that a {@code long} can hold. */
+  long maximum() {
+    return isUnsigned() && this != UINT64 ? (1L << 8 * byteSize) - 1 : ~(-1L << (8 * byteSize - 1));
+  }
+
+  /** The name that NumPy uses, such as {@code float32}. */
+  @Override
+  public String toString() {
+    return name().toLowerCase(Locale.ROOT);
+  }
+}

@@ -1,0 +1,154 @@
+package org.ndbridge;
+
+import java.nio.Buffer;
+import java.nio.ByteBuffer;
+import java.nio.DoubleBuffer;
+import java.nio.FloatBuffer;
+import java.nio.IntBuffer;
+import java.nio.LongBuffer;
+import java.nio.ShortBuffer;
+
+/**
+ * Copying elements to and from Java, in row-major order.
+ *
+ * <p>Reading widens but never narrows: {@link #toArray} refuses float64, and {@link
+ * NDArray#asType} is the way to ask for rounding. An unsigned dtype and the Java type of the same
+ * width exchange bits, so a uint8 of 255 is the {@code byte} -1 and the {@code int} 255.
+ */
+public sealed interface ElementOps extends ArrayOps permits NDArray {
+  /** The elements of any dtype as doubles. */
+  default double[] toFloat64Array() {
+    double[] values = new double[length()];
+    read(0, DoubleBuffer.wrap(values));
+    return values;
+  }
+
+  /** The elements as floats. It refuses float64, and integers of 32 bits or more. */
+  default float[] toArray() {
+    float[] values = new float[length()];
+    read(0, FloatBuffer.wrap(values));
+    return values;
+  }
+
+  /** Integer or bool elements as longs. */
+  default long[] toLongArray() {
+    long[] values = new long[length()];
+    read(0, LongBuffer.wrap(values));
+    return values;
+  }
+
+  /** Integer or bool elements of up to 32 bits as ints. */
+  default int[] toIntArray() {
+    int[] values = new int[length()];
+    read(0, IntBuffer.wrap(values));
+    return values;
+  }
+
+  /** Integer or bool elements of up to 16 bits as shorts. */
+  default short[] toShortArray() {
+    short[] values = new short[length()];
+    read(0, ShortBuffer.wrap(values));
+    return values;
+  }
+
+  /** Integer or bool elements of 8 bits as bytes. */
+  default byte[] toByteArray() {
+    byte[] values = new byte[length()];
+    read(0, ByteBuffer.wrap(values));
+    return values;
+  }
+
+  /** Whether each element is other than zero. */
+  default boolean[] toBooleanArray() {
+    boolean[] values = new boolean[length()];
+    try (NDArray flags = ((NDArray) this).asType(DType.BOOL)) {
+      byte[] bytes = flags.toByteArray();
+      for (int at = 0; at < values.length; at++) {
+        values[at] = bytes[at] != 0;
+      }
+    }
+    return values;
+  }
+
+  /** The only element, as a double. */
+  default double toFloat64Scalar() {
+    requireOneElement();
+    return toFloat64Array()[0];
+  }
+
+  /** The only element, as a float. It refuses what {@link #toArray} does. */
+  default float toScalar() {
+    requireOneElement();
+    return toArray()[0];
+  }
+
+  /** The only element of an integer or bool array, as a long. */
+  default long toLongScalar() {
+    requireOneElement();
+    return toLongArray()[0];
+  }
+
+  /** Whether the only element is other than zero. */
+  default boolean toBooleanScalar() {
+    requireOneElement();
+    return toBooleanArray()[0];
+  }
+
+  /** The only element, as a {@link Float32} from float32 and otherwise as a {@link Float64}. */
+  default Primitive toPrimitive() {
+    return dtype() == DType.FLOAT32 ? new Float32(toScalar()) : new Float64(toFloat64Scalar());
+  }
+
+  /**
+   * Fills what remains of a buffer with the elements from row-major position {@code start} on, and
+   * advances it. This serves arrays of any size: {@code read(start, DoubleBuffer.wrap(chunk))}.
+   */
+  default void read(long start, Buffer target) {
+    Transfer.read((NDArray) this, start, target);
+    target.position(target.limit());
+  }
+
+  /**
+   * Overwrites the elements from row-major position {@code start} on with what remains of a buffer,
+   * converted as by {@link InplaceOps#set(NDArray)}, and advances it.
+   */
+  default void write(long start, Buffer source) {
+    Transfer.write((NDArray) this, start, source);
+    source.position(source.limit());
+  }
+
+  /** Overwrites every element, from as many row-major values, converted. Returns this array. */
+  default NDArray set(double[] values) {
+    return setAll(DoubleBuffer.wrap(values));
+  }
+
+  /** As {@link #set(double[])}. */
+  default NDArray set(float[] values) {
+    return setAll(FloatBuffer.wrap(values));
+  }
+
+  private NDArray setAll(Buffer values) {
+    if (values.remaining() != size()) {
+      throw new IllegalArgumentException(
+          "the array has " + size() + " elements, but there are " + values.remaining() + " values");
+    }
+    write(0, values);
+    return (NDArray) this;
+  }
+
+  private int length() {
+    // The JVM's own limit lies a little below the largest int.
+    if (size() > Integer.MAX_VALUE - 8) {
+      throw new IllegalArgumentException(
+          size() + " elements do not fit in a Java array; copy ranges with read(start, buffer)");
+    }
+    return (int) size();
+  }
+
+  private void requireOneElement() {
+    if (size() != 1) {
+      throw new IllegalArgumentException(
+          "only an array of one element is a scalar; this one has " + size());
+    }
+  }
+}

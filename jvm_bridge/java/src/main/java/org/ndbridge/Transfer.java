@@ -1,0 +1,180 @@
+package org.ndbridge;
+
+import java.nio.Buffer;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.DoubleBuffer;
+import java.nio.FloatBuffer;
+import java.nio.IntBuffer;
+import java.nio.LongBuffer;
+import java.nio.ReadOnlyBufferException;
+import java.nio.ShortBuffer;
+import java.util.Objects;
+import java.util.function.Consumer;
+import org.ndbridge.internal.Native;
+
+/** Copies between a range of an array's row-major elements and a buffer, whose position stays. */
+final class Transfer {
+  /** Bounds the temporary that a conversion or a strided array needs. */
+  private static final int MOST_AT_ONCE = 1 << 22;
+
+  private Transfer() {}
+
+  static void read(NDArray array, long start, Buffer target) {
+    DType held = dtypeFor(array, target);
+    if (!holds(held, array.dtype())) {
+      throw new IllegalArgumentException("reading " + array.dtype() + " as " + held
+          + " could lose information; use a wider type, as toFloat64Array and "
+          + "toFloat64Scalar do, or convert with asType first");
+    }
+    if (target.isReadOnly()) {
+      throw new ReadOnlyBufferException();
+    }
+    inPieces(array, start, target, (first, piece) -> {
+      if (array.dtype() == held && array.layout().isRowMajor()) {
+        withElements(array, first, piece.remaining(), elements -> copy(elements, piece));
+        return;
+      }
+      try (NDArray dense = NDArray.empty(held, piece.remaining())) {
+        pair(array, first, dense, (part, staged) -> part.copyTo(staged));
+        withElements(dense, 0, piece.remaining(), elements -> copy(elements, piece));
+      }
+    });
+  }
+
+  static void write(NDArray array, long start, Buffer source) {
+    if (!array.isWritable()) {
+      throw new IllegalArgumentException("the array is read-only");
+    }
+    DType held = dtypeFor(array, source);
+    inPieces(array, start, source, (first, piece) -> {
+      if (array.dtype() == held && array.layout().isRowMajor()) {
+        withElements(array, first, piece.remaining(), elements -> copy(piece, elements));
+        return;
+      }
+      try (NDArray dense = NDArray.empty(held, piece.remaining())) {
+        withElements(dense, 0, piece.remaining(), elements -> copy(piece, elements));
+        pair(array, first, dense, (part, staged) -> part.set(staged));
+      }
+    });
+  }
+
+  static DType dtypeOf(Buffer buffer) {
+    if (buffer instanceof DoubleBuffer) {
+      return DType.FLOAT64;
+    } else if (buffer instanceof FloatBuffer) {
+      return DType.FLOAT32;
+    } else if (buffer instanceof LongBuffer) {
+      return DType.INT64;
+    } else if (buffer instanceof IntBuffer) {
+      return DType.INT32;
+    } else if (buffer instanceof ShortBuffer) {
+      return DType.INT16;
+    } else if (Objects.requireNonNull(buffer) instanceof ByteBuffer) {
+      return DType.INT8;
+    }
+    throw new IllegalArgumentException("a CharBuffer holds text, not numbers");
+  }
+
+  static Buffer viewAs(ByteBuffer bytes, DType dtype) {
+    if (bytes.remaining() % dtype.byteSize() != 0) {
+      throw new IllegalArgumentException(
+          bytes.remaining() + " bytes are not a whole number of " + dtype + " elements");
+    }
+    return switch (dtype) {
+      case FLOAT64 -> bytes.asDoubleBuffer();
+      case FLOAT32 -> bytes.asFloatBuffer();
+      case INT64, UINT64 -> bytes.asLongBuffer();
+      case INT32, UINT32 -> bytes.asIntBuffer();
+      case INT16, UINT16 -> bytes.asShortBuffer();
+      case INT8, UINT8, BOOL -> bytes;
+    };
+  }
+
+  /**
+   * Java has no unsigned types, so those travel as their bits in the signed type of their width.
+   */
+  private static DType dtypeFor(NDArray array, Buffer buffer) {
+    DType own = array.dtype();
+    DType held = dtypeOf(buffer);
+    return own.isUnsigned() && held.isInteger() && own.byteSize() == held.byteSize() ? own : held;
+  }
+
+  /** As in NumPy's safe casting, where float64 takes every integer. */
+  private static boolean holds(DType wide, DType narrow) {
+    return wide == narrow || wide == DType.FLOAT64 || narrow == DType.BOOL
+        || !narrow.isFloat() && wide.byteSize() > narrow.byteSize();
+  }
+
+  private interface PieceAction {
+    void accept(long first, Buffer piece);
+  }
+
+  private static void inPieces(NDArray array, long start, Buffer buffer, PieceAction action) {
+    Buffer whole = buffer.slice();
+    int count = whole.remaining();
+    Objects.checkFromIndexSize(start, count, array.size());
+    for (long done = 0; done < count; done += MOST_AT_ONCE) {
+      action.accept(
+          start + done, whole.slice((int) done, (int) Math.min(MOST_AT_ONCE, count - done)));
+    }
+  }
+
+  /** The buffer is valid only during {@code action}. */
+  private static void withElements(NDArray dense, long first, int count, Consumer<Buffer> action) {
+    dense.acquire();
+    try {
+      Layout layout = dense.layout();
+      int width = layout.dtype().byteSize();
+      ByteBuffer bytes = Native.window(layout.address() + first * width, count * width);
+      action.accept(viewAs(bytes.order(ByteOrder.nativeOrder()), layout.dtype()));
+    } finally {
+      dense.release();
+    }
+  }
+
+  private static void copy(Buffer from, Buffer to) {
+    if (to instanceof DoubleBuffer doubles) {
+      doubles.put((DoubleBuffer) from);
+    } else if (to instanceof FloatBuffer floats) {
+      floats.put((FloatBuffer) from);
+    } else if (to instanceof LongBuffer longs) {
+      longs.put((LongBuffer) from);
+    } else if (to instanceof IntBuffer ints) {
+      ints.put((IntBuffer) from);
+    } else if (to instanceof ShortBuffer shorts) {
+      shorts.put((ShortBuffer) from);
+    } else {
+      ((ByteBuffer) to).put((ByteBuffer) from);
+    }
+  }
+
+  private interface PairAction {
+    void accept(NDArray part, NDArray staged);
+  }
+
+  /**
+   * Splits the elements of {@code array} from {@code first} on into views, each with the matching
+   * view of the vector {@code dense}: the end of a row, whole rows, and the start of a row.
+   */
+  @SuppressWarnings("try")
+  private static void pair(NDArray array, long first, NDArray dense, PairAction action) {
+    try (Scope scope = Scope.open()) {
+      long count = dense.size();
+      if (count == array.size()) {
+        action.accept(array, dense.reshape(array.shape()));
+        return;
+      }
+      long rowSize = array.size() / array.shape()[0];
+      for (long done = 0; done < count;) {
+        long row = (first + done) / rowSize;
+        long within = (first + done) % rowSize;
+        long rows = within == 0 ? (count - done) / rowSize : 0;
+        long length = rows > 0 ? rows * rowSize : Math.min(rowSize - within, count - done);
+        NDArray part = rows > 0 ? array.slice(row, row + rows) : array.at(row);
+        pair(part, within, dense.slice(done, done + length), action);
+        done += length;
+      }
+    }
+  }
+}

@@ -1,0 +1,113 @@
+package org.ndbridge.internal;
+
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+
+/**
+ * The C ABI, as {@code ndbridge.h} describes it. Handles and addresses are not checked: the caller
+ * keeps them alive for the call. Text is UTF-8.
+ */
+public final class Native {
+  /** {@code NDB_NO_DTYPE}. The other dtypes and the devices are their enums' ordinals. */
+  public static final int NO_DTYPE = -1;
+
+  private static final int INVALID_VALUE = 1;
+  private static final int INVALID_TYPE = 2;
+  private static final int INDEX_OUT_OF_RANGE = 3;
+  private static final int AXIS_OUT_OF_RANGE = 4;
+  private static final int OVERFLOW = 5;
+  private static final int OUT_OF_MEMORY = 6;
+
+  static {
+    Libraries.load();
+    // Reports a bad environment variable now, rather than in whichever op first reads it.
+    runtime();
+  }
+
+  private Native() {}
+
+  public static String text(byte[] bytes) {
+    return new String(bytes, StandardCharsets.UTF_8);
+  }
+
+  /** The shim calls this for every failure. */
+  private static void fail(int status, byte[] bytes) {
+    String message = text(bytes);
+    switch (status) {
+      case INVALID_VALUE, INVALID_TYPE -> throw new IllegalArgumentException(message);
+      case INDEX_OUT_OF_RANGE, AXIS_OUT_OF_RANGE -> throw new IndexOutOfBoundsException(message);
+      case OVERFLOW -> throw new ArithmeticException(message);
+      case OUT_OF_MEMORY -> throw new OutOfMemoryError(message);
+      default -> throw new IllegalStateException(message);
+    }
+  }
+
+  public static native long coreAddress();
+
+  /** The thread count, the live bytes and the cached bytes. */
+  public static native long[] runtime();
+
+  public static native byte[] isa();
+
+  public static native void setThreads(long count);
+
+  public static native void setCacheLimit(long bytes);
+
+  public static native long empty(int dtype, long[] shape, int device);
+
+  /** The data's address, the dtype, the device, 1 if writable, the shape, then the strides. */
+  public static native long[] describe(long array);
+
+  public static native long size(long array);
+
+  public static native void retain(long array);
+
+  public static native void release(long array);
+
+  /** A big-endian buffer over memory that it does not keep alive. */
+  public static native ByteBuffer window(long start, int bytes);
+
+  public static native long npyRead(long start, long bytes);
+
+  public static native long npyHeader(long array);
+
+  public static native int opCount();
+
+  public static native byte[] opName(int op);
+
+  public static native int opArity(int op);
+
+  /** Each operand is three numbers: its kind, its dtype, and its handle or its value's bits. */
+  public static native long run(int op, byte[] attributes, long[] operands, long out);
+
+  public static native long unary(int op, long x);
+
+  public static native long binary(int op, long a, long b);
+
+  public static native long binaryReal(int op, long array, double number);
+
+  public static native long binaryInteger(int op, long array, long number);
+
+  public static native long modelBegin(int dtype);
+
+  public static native byte[] modelWanted(long model);
+
+  public static native void modelSupply(long model, long start, long bytes);
+
+  public static native void modelSupplyArray(long model, long array);
+
+  /** The dtype; how many inputs, outputs and labels; then each port's dtype, rank and shape. */
+  public static native long[] modelNumbers(long model);
+
+  /** Each port's name and layout, then the labels, each ended by a zero byte. */
+  public static native byte[] modelTexts(long model);
+
+  public static native long[] modelRun(long model, long[] inputs, int outputCount);
+
+  public static native long modelPreprocess(long model, long pixels);
+
+  /** The indices and the probabilities. */
+  public static native long[] modelClassify(long model, long batch, long topK);
+
+  public static native void modelRelease(long model);
+}

@@ -1,0 +1,168 @@
+package org.ndbridge.internal;
+
+import java.lang.ref.Reference;
+import java.lang.ref.ReferenceQueue;
+import java.lang.ref.WeakReference;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * The cleaner: it closes the resources that their owners dropped.
+ *
+ * <p>The collector does not see native memory, and an idle heap would never call it. So a thread
+ * that takes native memory past a limit calls it, and frees what it found before going on. That
+ * last step is what {@link java.lang.ref.Cleaner} lacks: its one thread can be outrun.
+ */
+public final class Reclaimer {
+  static final ReferenceQueue<Object> ABANDONED = new ReferenceQueue<>();
+
+  /** What a handle costs besides its elements. */
+  private static final long HANDLE_BYTES = 1024;
+  /** Between looks at the total. Less costs time; more lets memory overshoot the limit. */
+  private static final long CHECK_BYTES = 8L << 20;
+  /** The least growth between collections. */
+  private static final long SLACK_BYTES = Long.getLong("ndbridge.gcBytes",
+      Math.max(64L << 20, Math.min(1L << 30, Runtime.getRuntime().maxMemory() / 4)));
+  private static final long IDLE_MILLIS = 2000;
+
+  /** Memory that another language owns, and that the engine therefore does not count. */
+  public record Loan(long address, long bytes) {}
+
+  private static final Object LEDGER = new Object();
+  private static final Map<Loan, Integer> LOANS = new HashMap<>();
+  private static Resource newest;
+  private static long bytesBesideEngine;
+  private static long bytesUnchecked;
+  private static boolean watching;
+
+  private static volatile long limit = SLACK_BYTES;
+
+  private Reclaimer() {}
+
+  static void track(Resource resource, long bytes) {
+    boolean due;
+    synchronized (LEDGER) {
+      resource.next = newest;
+      if (newest != null) {
+        newest.previous = resource;
+      }
+      newest = resource;
+      bytesBesideEngine += HANDLE_BYTES;
+      bytesUnchecked += HANDLE_BYTES + Math.min(bytes, CHECK_BYTES);
+      due = bytesUnchecked >= CHECK_BYTES;
+      if (due) {
+        bytesUnchecked = 0;
+      }
+      if (!watching) {
+        startWatching();
+      }
+    }
+    if (due && bytesInUse() > limit) {
+      reclaim();
+    }
+  }
+
+  static void forget(Resource resource) {
+    synchronized (LEDGER) {
+      if (resource.next != null) {
+        resource.next.previous = resource.previous;
+      }
+      if (resource.previous != null) {
+        resource.previous.next = resource.next;
+      } else {
+        newest = resource.next;
+      }
+      resource.previous = null;
+      resource.next = null;
+      bytesBesideEngine -= HANDLE_BYTES;
+    }
+  }
+
+  /** Counts the memory towards the limit until it is repaid, once however often it is lent. */
+  public static void borrow(Loan loan) {
+    synchronized (LEDGER) {
+      if (LOANS.merge(loan, 1, Integer::sum) == 1) {
+        bytesBesideEngine += loan.bytes();
+      }
+    }
+  }
+
+  public static void repay(Loan loan) {
+    synchronized (LEDGER) {
+      if (LOANS.compute(loan, (same, count) -> count == 1 ? null : count - 1) == null) {
+        bytesBesideEngine -= loan.bytes();
+      }
+    }
+  }
+
+  private static long bytesInUse() {
+    long live = Native.runtime()[1];
+    synchronized (LEDGER) {
+      return live + bytesBesideEngine;
+    }
+  }
+
+  private static synchronized void reclaim() {
+    if (bytesInUse() <= limit) {
+      return;
+    }
+    collectGarbage();
+    List<Resource> abandoned = new ArrayList<>();
+    synchronized (LEDGER) {
+      for (Resource resource = newest; resource != null; resource = resource.next) {
+        if (resource.refersTo(null)) {
+          abandoned.add(resource);
+        }
+      }
+    }
+    abandoned.forEach(Resource::close);
+    // In proportion, so that a program that needs its memory is rarely interrupted.
+    long needed = bytesInUse();
+    limit = needed + Math.max(SLACK_BYTES, needed / 2);
+  }
+
+  private static void collectGarbage() {
+    Reference<Object> witness = new WeakReference<>(new Object());
+    System.gc();
+    // Under -XX:+DisableExplicitGC, only allocating brings a collection about.
+    int step = 1 << 16;
+    for (long left = Runtime.getRuntime().maxMemory(); left > 0 && !witness.refersTo(null);
+        left -= step) {
+      Reference.reachabilityFence(new byte[step]);
+    }
+  }
+
+  private static void startWatching() {
+    Thread thread = new Thread(null, Reclaimer::watch, "ndbridge-cleaner", 0, false);
+    thread.setDaemon(true);
+    thread.setContextClassLoader(null);
+    thread.start();
+    watching = true;
+  }
+
+  /** Ends once nothing is left to watch, so that this class's loader can be collected. */
+  private static void watch() {
+    while (true) {
+      if (nextAbandoned() instanceof Resource resource) {
+        resource.close();
+        continue;
+      }
+      synchronized (LEDGER) {
+        if (newest == null) {
+          watching = false;
+          return;
+        }
+      }
+    }
+  }
+
+  private static Reference<?> nextAbandoned() {
+    try {
+      return ABANDONED.remove(IDLE_MILLIS);
+    } catch (InterruptedException interrupted) {
+      return null;
+    }
+  }
+}

@@ -1,0 +1,121 @@
+// The process, arrays and ops.
+#include <array>
+#include <bit>
+
+#include "shim.h"
+
+using namespace ndb::jni;
+
+jlong NATIVE(coreAddress)(JNIEnv* env, jclass native) {
+  ndb_op_info first{};
+  return succeeded(env, native, ndb_op_describe(0, &first)) ? address(first.name) : 0;
+}
+
+jlongArray NATIVE(runtime)(JNIEnv* env, jclass native) {
+  ndb_runtime_info info{};
+  if (!succeeded(env, native, ndb_runtime_describe(&info))) return nullptr;
+  return to_java(env, std::array{info.threads, info.live_bytes, info.cached_bytes});
+}
+
+jbyteArray NATIVE(isa)(JNIEnv* env, jclass native) {
+  ndb_runtime_info info{};
+  return succeeded(env, native, ndb_runtime_describe(&info)) ? to_java(env, info.isa) : nullptr;
+}
+
+void NATIVE(setThreads)(JNIEnv* env, jclass native, jlong count) {
+  succeeded(env, native, ndb_set_threads(count));
+}
+
+void NATIVE(setCacheLimit)(JNIEnv* env, jclass native, jlong bytes) {
+  succeeded(env, native, ndb_set_cache_limit(bytes));
+}
+
+jlong NATIVE(empty)(JNIEnv* env, jclass native, jint dtype, jlongArray shape, jint device) {
+  const std::vector<jlong> lengths = from_java(env, shape);
+  return checked(env, native, ndb_array_empty(dtype, lengths.data(), std::ssize(lengths), device));
+}
+
+jlongArray NATIVE(describe)(JNIEnv* env, jclass native, jlong array) {
+  ndb_array_info info{};
+  if (!succeeded(env, native, ndb_array_describe(array_at(array), &info))) return nullptr;
+  const ndb_view& view = info.view;
+  std::vector<jlong> facts{address(view.data), view.dtype, info.device, view.writable};
+  facts.insert(facts.end(), view.shape, view.shape + view.rank);
+  facts.insert(facts.end(), view.strides, view.strides + view.rank);
+  return to_java(env, facts);
+}
+
+jlong NATIVE(size)(JNIEnv* env, jclass native, jlong array) {
+  ndb_array_info info{};
+  if (!succeeded(env, native, ndb_array_describe(array_at(array), &info))) return 0;
+  jlong count = 1;
+  for (const int64_t length : std::span(info.view.shape, info.view.rank)) count *= length;
+  return count;
+}
+
+void NATIVE(retain)(JNIEnv* /*env*/, jclass /*native*/, jlong array) {
+  ndb_array_retain(array_at(array));
+}
+
+void NATIVE(release)(JNIEnv* /*env*/, jclass /*native*/, jlong array) {
+  ndb_array_release(array_at(array));
+}
+
+jobject NATIVE(window)(JNIEnv* env, jclass /*native*/, jlong start, jint bytes) {
+  return env->NewDirectByteBuffer(pointer<void>(start), bytes);
+}
+
+jlong NATIVE(npyRead)(JNIEnv* env, jclass native, jlong start, jlong bytes) {
+  return checked(env, native, ndb_npy_read(pointer<void>(start), bytes));
+}
+
+jlong NATIVE(npyHeader)(JNIEnv* env, jclass native, jlong array) {
+  return checked(env, native, ndb_npy_header(array_at(array)));
+}
+
+jint NATIVE(opCount)(JNIEnv* /*env*/, jclass /*native*/) { return ndb_op_count(); }
+
+jbyteArray NATIVE(opName)(JNIEnv* env, jclass native, jint op) {
+  ndb_op_info info{};
+  return succeeded(env, native, ndb_op_describe(op, &info)) ? to_java(env, info.name) : nullptr;
+}
+
+jint NATIVE(opArity)(JNIEnv* env, jclass native, jint op) {
+  ndb_op_info info{};
+  return succeeded(env, native, ndb_op_describe(op, &info)) ? info.arity : 0;
+}
+
+jlong NATIVE(run)(JNIEnv* env, jclass native, jint op, jbyteArray attributes, jlongArray operands,
+                  jlong out) {
+  const std::vector<jlong> triples = from_java(env, operands);
+  std::vector<ndb_operand> slots(triples.size() / 3);
+  for (size_t at = 0; at < slots.size(); ++at) {
+    // The kind says which of the three readings of the value counts.
+    const jlong value = triples[3 * at + 2];
+    slots[at].kind = static_cast<int32_t>(triples[3 * at]);
+    slots[at].dtype = static_cast<ndb_dtype>(triples[3 * at + 1]);
+    slots[at].array = array_at(value);
+    slots[at].integer = value;
+    slots[at].real = std::bit_cast<double>(value);
+  }
+  const std::string text = from_java(env, attributes);
+  return checked(env, native,
+                 ndb_op_run(op, text.empty() ? nullptr : text.c_str(), slots.data(),
+                            std::ssize(slots), array_at(out)));
+}
+
+jlong NATIVE(unary)(JNIEnv* env, jclass native, jint op, jlong x) {
+  return checked(env, native, ndb_op_unary(op, array_at(x)));
+}
+
+jlong NATIVE(binary)(JNIEnv* env, jclass native, jint op, jlong a, jlong b) {
+  return checked(env, native, ndb_op_binary(op, array_at(a), array_at(b)));
+}
+
+jlong NATIVE(binaryReal)(JNIEnv* env, jclass native, jint op, jlong array, jdouble number) {
+  return checked(env, native, ndb_op_binary_real(op, array_at(array), number, false));
+}
+
+jlong NATIVE(binaryInteger)(JNIEnv* env, jclass native, jint op, jlong array, jlong number) {
+  return checked(env, native, ndb_op_binary_integer(op, array_at(array), number, false));
+}

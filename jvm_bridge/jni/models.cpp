@@ -1,0 +1,98 @@
+// Models.
+#include <array>
+
+#include "shim.h"
+
+using namespace ndb::jni;
+
+namespace {
+
+ndb_model* model_at(jlong handle) { return pointer<ndb_model>(handle); }
+
+// Java cannot release what it never receives.
+jlongArray hand_over(JNIEnv* env, std::span<ndb_array* const> arrays) {
+  std::vector<jlong> handles;
+  for (const ndb_array* array : arrays) handles.push_back(address(array));
+  jlongArray result = to_java(env, handles);
+  if (result == nullptr) {
+    for (ndb_array* array : arrays) ndb_array_release(array);
+  }
+  return result;
+}
+
+std::vector<ndb_port> ports_of(const ndb_model_info& info) {
+  std::vector<ndb_port> ports(info.inputs, info.inputs + info.input_count);
+  ports.insert(ports.end(), info.outputs, info.outputs + info.output_count);
+  return ports;
+}
+
+}  // namespace
+
+jlong NATIVE(modelBegin)(JNIEnv* env, jclass native, jint dtype) {
+  return checked(env, native, ndb_model_begin(dtype));
+}
+
+jbyteArray NATIVE(modelWanted)(JNIEnv* env, jclass native, jlong model) {
+  const char* name = ndb_model_wanted(model_at(model));
+  return checked(env, native, name) != 0 ? to_java(env, name) : nullptr;
+}
+
+void NATIVE(modelSupply)(JNIEnv* env, jclass native, jlong model, jlong start, jlong bytes) {
+  succeeded(env, native, ndb_model_supply(model_at(model), pointer<void>(start), bytes));
+}
+
+void NATIVE(modelSupplyArray)(JNIEnv* env, jclass native, jlong model, jlong array) {
+  succeeded(env, native, ndb_model_supply_array(model_at(model), array_at(array)));
+}
+
+jlongArray NATIVE(modelNumbers)(JNIEnv* env, jclass native, jlong model) {
+  ndb_model_info info{};
+  if (!succeeded(env, native, ndb_model_describe(model_at(model), &info))) return nullptr;
+  std::vector<jlong> numbers{info.dtype, info.input_count, info.output_count, info.label_count};
+  for (const ndb_port& port : ports_of(info)) {
+    numbers.insert(numbers.end(), {port.type.dtype, port.type.rank});
+    numbers.insert(numbers.end(), port.type.shape, port.type.shape + port.type.rank);
+  }
+  return to_java(env, numbers);
+}
+
+jbyteArray NATIVE(modelTexts)(JNIEnv* env, jclass native, jlong model) {
+  ndb_model_info info{};
+  if (!succeeded(env, native, ndb_model_describe(model_at(model), &info))) return nullptr;
+  std::string texts;
+  const auto add = [&](const char* text) { texts.append(text).push_back('\0'); };
+  for (const ndb_port& port : ports_of(info)) {
+    add(port.name);
+    add(port.layout);
+  }
+  for (const char* label : std::span(info.labels, info.label_count)) add(label);
+  return to_java(env, texts);
+}
+
+jlongArray NATIVE(modelRun)(JNIEnv* env, jclass native, jlong model, jlongArray inputs,
+                            jint output_count) {
+  std::vector<const ndb_array*> given;
+  for (const jlong handle : from_java(env, inputs)) given.push_back(array_at(handle));
+  std::vector<ndb_array*> outputs(output_count);
+  const ndb_status status =
+      ndb_model_run(model_at(model), given.data(), std::ssize(given), outputs.data(), output_count);
+  return succeeded(env, native, status) ? hand_over(env, outputs) : nullptr;
+}
+
+jlong NATIVE(modelPreprocess)(JNIEnv* env, jclass native, jlong model, jlong pixels) {
+  return checked(env, native, ndb_model_preprocess(model_at(model), array_at(pixels)));
+}
+
+jlongArray NATIVE(modelClassify)(JNIEnv* env, jclass native, jlong model, jlong batch,
+                                 jlong top_k) {
+  ndb_array* indices = nullptr;
+  ndb_array* probabilities = nullptr;
+  const ndb_status status =
+      ndb_model_classify(model_at(model), array_at(batch), top_k, &indices, &probabilities);
+  if (!succeeded(env, native, status)) return nullptr;
+  return hand_over(env, std::array{indices, probabilities});
+}
+
+void NATIVE(modelRelease)(JNIEnv* /*env*/, jclass /*native*/, jlong model) {
+  ndb_model_release(model_at(model));
+}
