@@ -66,7 +66,7 @@ class Taps {
 
   int64_t first() const { return runs.front().first; }
   int64_t end() const { return runs.back().first + std::ssize(runs.back().weights); }
-  int64_t longest() const { return std::ssize(runs[runs.size() / 2].weights); }
+  int64_t typical_length() const { return std::ssize(runs[runs.size() / 2].weights); }
 
   std::vector<Run> runs;
 
@@ -105,10 +105,10 @@ uint8_t to_byte(int32_t sum) {
   return static_cast<uint8_t>(std::clamp((sum + kOne / 2) >> kFractionBits, 0, 255));
 }
 
-// `image` is the source from column `origin` on.
+// `row` starts at the first column that `taps` reads.
 template <int Channels>
-void mix_pixels(const uint8_t* row, int64_t pixel_stride, const Taps& taps, int64_t origin,
-                uint8_t* out) {
+void mix_pixels(const uint8_t* row, int64_t pixel_stride, const Taps& taps, uint8_t* out) {
+  const int64_t origin = taps.first();
   for (const Taps::Run& run : taps.runs) {
     std::array<int32_t, Channels> sums{};
     const uint8_t* pixel = row + (run.first - origin) * pixel_stride;
@@ -125,25 +125,26 @@ void mix_pixels(const uint8_t* row, int64_t pixel_stride, const Taps& taps, int6
 Array resize_width(const View& image, const Taps& taps) {
   const int64_t channels = image.shape[2];
   Array out = new_array({DType::uint8, {image.shape[0], std::ssize(taps.runs), channels}});
-  parallel_ranges(image.shape[0], out.strides[0] * taps.longest(), [&](int64_t begin, int64_t end) {
-    for (int64_t y = begin; y < end; ++y) {
-      const uint8_t* row = image.as<uint8_t>() + y * image.strides[0];
-      uint8_t* target = out.as<uint8_t>() + y * out.strides[0];
-      if (channels == 3) {
-        mix_pixels<3>(row, channels, taps, taps.first(), target);
-        continue;
-      }
-      for (int64_t channel = 0; channel < channels; ++channel)
-        mix_pixels<1>(row + channel, channels, taps, taps.first(), target + channel);
-    }
-  });
+  parallel_ranges(image.shape[0], out.strides[0] * taps.typical_length(),
+                  [&](int64_t begin, int64_t end) {
+                    for (int64_t y = begin; y < end; ++y) {
+                      const uint8_t* row = image.as<uint8_t>() + y * image.strides[0];
+                      uint8_t* target = out.as<uint8_t>() + y * out.strides[0];
+                      if (channels == 3) {
+                        mix_pixels<3>(row, channels, taps, target);
+                        continue;
+                      }
+                      for (int64_t channel = 0; channel < channels; ++channel)
+                        mix_pixels<1>(row + channel, channels, taps, target + channel);
+                    }
+                  });
   return out;
 }
 
 Array resize_height(const View& image, const Taps& taps) {
   Array out = new_array({DType::uint8, {std::ssize(taps.runs), image.shape[1], image.shape[2]}});
-  const int64_t length = out.strides[0];
-  parallel_ranges(out.shape[0], length * taps.longest(), [&](int64_t begin, int64_t end) {
+  const int64_t length = out.shape.from(1).product();
+  parallel_ranges(out.shape[0], length * taps.typical_length(), [&](int64_t begin, int64_t end) {
     std::vector<int32_t> sums;
     for (int64_t y = begin; y < end; ++y) {
       sums.assign(length, 0);
@@ -178,7 +179,7 @@ void check_pixels(const View& pixels) {
 }
 
 Array resize(const Array& pixels, Extent height, Extent width, Filter filter) {
-  constexpr int64_t kLongestSide = int64_t{1} << 24;
+  constexpr int64_t kLongestSide = int64_t{1} << 28;
   check_pixels(pixels);
   for (const Extent& side : {height, width}) {
     require(side.length >= 1 && side.length <= kLongestSide, "a resized side must be from 1 to ",
@@ -189,7 +190,10 @@ Array resize(const Array& pixels, Extent height, Extent width, Filter filter) {
   const Taps across(image.shape[1], width, filter);
   const View used = image.narrowed(0, down.first(), down.end() - down.first())
                         .narrowed(1, across.first(), across.end() - across.first());
-  // Each pass rounds to bytes, so their order shows.
+  // Each pass rounds to bytes, so their order shows. This is the order of Pillow 13.
+  const int64_t rows_lost = image.shape[0] - height.length;
+  if (rows_lost > std::max<int64_t>(2 * (image.shape[1] - width.length), 0))
+    return resize_width(resize_height(used, down), across);
   return resize_height(resize_width(used, across), down);
 }
 
