@@ -7,20 +7,48 @@
 
 namespace ndb {
 
+namespace {
+
+// A model that was saved for one sample is given a batch one sample at a time.
+Array output_for(const Model& model, const Array& batch) {
+  const Dims taken = model.input_type(0).shape;
+  if (taken.empty() || taken[0] != 1 || batch.rank() == 0 || batch.shape[0] <= 1)
+    return model.run({&batch, 1})[0];
+  std::vector<Array> rows;
+  for (int64_t sample = 0; sample < batch.shape[0]; ++sample) {
+    const Array one = batch.viewed(batch.narrowed(0, sample, 1));
+    rows.push_back(model.run({&one, 1})[0]);
+  }
+  const std::vector<Argument> pieces(rows.begin(), rows.end());
+  return as_row_major(run_op(op_named("concat"), Attributes("axis=0"), pieces), rows[0].dtype);
+}
+
+Array probabilities_of(const Array& scores, Scores kind) {
+  if (kind == Scores::probabilities) return scores;
+  // The softmax of a lone logit would be 1, whatever the sample.
+  if (kind == Scores::independent_logits || scores.shape[1] == 1)
+    return run_op("sigmoid", "", {scores});
+  return run_op("softmax", "axis=1", {scores});
+}
+
+}  // namespace
+
 Ranking classify(const Model& model, const Array& batch, int64_t top_k) {
   require(top_k >= 1, "top_k must be at least 1, got ", top_k);
-  const std::vector<Array> outputs = model.run({&batch, 1});
-  require(outputs.size() == 1, "a classifier has one output, but this model has ", outputs.size());
-  const Array& output = outputs[0];
+  const Manifest& manifest = model.manifest();
+  require(manifest.inputs.size() == 1 && manifest.outputs.size() == 1,
+          "a classifier has one input and one output, but this model has ", manifest.inputs.size(),
+          " and ", manifest.outputs.size());
+  const Array output = output_for(model, batch);
   const int64_t classes = output.rank() < 2 ? 0 : output.shape.from(1).product();
-  require(classes > 0 && output.shape.from(1).contains(classes) && is_float(output.dtype),
+  require(classes > 0 && output.shape.from(1).contains(classes) && is_float(output.dtype) &&
+              batch.rank() > 0 && output.shape[0] == batch.shape[0],
           "a classifier gives floats of shape (samples, classes), but this model gives ",
           output.type());
 
   const int64_t samples = output.shape[0];
   const Array scores = output.viewed({output.data, output.dtype, {samples, classes}, {classes, 1}});
-  const Array probabilities =
-      model.manifest().gives_probabilities ? scores : run_op("softmax", "axis=1", {scores});
+  const Array probabilities = probabilities_of(scores, manifest.outputs[0].scores);
   const int64_t kept = std::min(top_k, classes);
   Ranking best{new_array({DType::int64, {samples, kept}}),
                new_array({output.dtype, {samples, kept}})};

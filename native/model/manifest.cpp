@@ -1,44 +1,49 @@
 #include "model/manifest.h"
 
+#include <utility>
+
 namespace ndb {
 namespace {
 
+// Comes before any other check, since a later version may change all that follows its number.
 void read_version(const Words& words) {
-  require(words.size() == 2 && words[0] == "ndb", "this is not an ndbridge model");
-  const auto version = number_in<int64_t>(words[1]);
-  require(version >= 1 && version <= kFormatVersion, "the file has format version ", version,
+  const auto version = words.size() >= 2 ? parse_number<int64_t>(words[1]) : std::nullopt;
+  require(words[0] == "ndb" && version > 0, "this is not an ndbridge model");
+  require(version <= kFormatVersion, "the file has format version ", version.value_or(0),
           ", and this release reads up to version ", kFormatVersion, "; upgrade ndbridge");
 }
 
-Manifest::Port read_port(const Words& words) {
+void read_port(const Words& words, std::vector<Manifest::Port>& ports) {
   Manifest::Port port{unescaped(words[1]), ""};
+  require(std::ranges::count(ports, port.name, &Manifest::Port::name) == 0, "two ", words[0],
+          "s have the name ", quoted(port.name));
   for (const std::string_view word : std::span(words).subspan(2)) {
     if (word == "samples") {
       port.samples = true;
     } else if (word.starts_with("layout=")) {
       port.layout = unescaped(word.substr(word.find('=') + 1));
-    } else {
+    } else if (word == "scores=probabilities") {
+      port.scores = Scores::probabilities;
+    } else if (word == "scores=independent_logits") {
+      port.scores = Scores::independent_logits;
+    } else if (word != "scores=logits") {
       fail(NDB_INVALID_VALUE, "unknown setting ", quoted(word));
     }
   }
-  return port;
+  ports.push_back(std::move(port));
 }
 
 void read_line(const Words& words, Manifest& manifest) {
   const std::string_view keyword = words[0];
   if (keyword == "input" && words.size() >= 2) {
-    manifest.inputs.push_back(read_port(words));
+    read_port(words, manifest.inputs);
   } else if (keyword == "output" && words.size() >= 2) {
-    manifest.outputs.push_back(read_port(words));
+    read_port(words, manifest.outputs);
   } else if (keyword == "program" && words.size() == 3 &&
              (words[1] == "float32" || words[1] == "float64")) {
     manifest.programs.push_back({dtype_named(words[1]).value(), std::string(words[2])});
   } else if (keyword == "label" && words.size() <= 2) {
     manifest.labels.push_back(words.size() == 2 ? unescaped(words[1]) : "");
-  } else if (keyword == "preprocess") {
-    manifest.preprocess.emplace(std::span(words).subspan(1));
-  } else if (keyword == "probabilities" && words.size() == 1) {
-    manifest.gives_probabilities = true;
   } else {
     fail(NDB_INVALID_VALUE, "cannot read a line that starts with ", quoted(keyword));
   }
@@ -51,10 +56,15 @@ bool Manifest::has_samples() const { return std::ranges::any_of(inputs, &Port::s
 Manifest parse_manifest(std::string_view text) {
   Manifest manifest;
   bool versioned = false;
+  Words preprocess;
   read_lines(text, kManifestEntry, [&](const Words& words) {
-    versioned ? read_line(words, manifest) : read_version(words);
-    versioned = true;
+    if (!std::exchange(versioned, true)) return read_version(words);
+    if (words[0] != "preprocess") return read_line(words, manifest);
+    require(preprocess.empty(), "preprocessing is given twice");
+    preprocess = words;
   });
+  // Its settings are often the caller's own, to whom a line number would mean nothing.
+  if (!preprocess.empty()) manifest.preprocess.emplace(std::span(preprocess).subspan(1));
   require(!manifest.programs.empty() && !manifest.outputs.empty(), kManifestEntry,
           " lists no program or no output");
   for (const Manifest::Port& output : manifest.outputs) {

@@ -12,11 +12,15 @@ namespace ndb {
 constexpr int kFormatVersion = 1;
 constexpr std::string_view kManifestEntry = "manifest.txt";
 
+// What a classifier's output holds, and so how it becomes probabilities.
+enum class Scores : uint8_t { logits, independent_logits, probabilities };
+
 struct Manifest {
   struct Port {
     std::string name;
     std::string layout;
     bool samples = false;  // its first axis may have any length
+    Scores scores = Scores::logits;
   };
 
   struct ProgramEntry {
@@ -29,7 +33,6 @@ struct Manifest {
   std::vector<ProgramEntry> programs;  // the first has the model's own dtype
   std::vector<std::string> labels;
   std::optional<Preprocess> preprocess;
-  bool gives_probabilities = false;
 
   bool has_samples() const;
 };

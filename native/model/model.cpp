@@ -48,7 +48,8 @@ Model::Model(Manifest manifest, DType dtype, std::vector<std::shared_ptr<const P
     const Dims& scores = programs_[0]->output_type(0).shape;
     const int64_t classes = scores.empty() ? 1 : scores.from(1).product();
     require(classes == std::ssize(manifest_.labels), "there are ", manifest_.labels.size(),
-            " labels, but the model has ", classes, " classes");
+            " labels, but the model has ", classes, " classes: its output has shape ",
+            shown(output_type(0).shape));
   }
 }
 

@@ -1,6 +1,7 @@
 #include "model/preprocess.h"
 
 #include <cmath>
+#include <set>
 
 #include "ops/eager.h"
 
@@ -26,14 +27,18 @@ std::array<double, 3> per_channel(std::string_view name, std::string_view value)
 }  // namespace
 
 Preprocess::Preprocess(std::span<const std::string_view> settings) {
+  constexpr size_t kSettings = 9;
+  std::set<std::string_view> names;
   for (const std::string_view setting : settings) {
     const Words parts = split(setting, '=');
     if (parts.size() != 2) fail(NDB_INVALID_VALUE, "expected name=value, got ", quoted(setting));
     read(parts[0], parts[1]);
+    names.insert(parts[0]);
   }
-  if (crop_.empty() && size_.size() == 2) crop_ = size_;
+  require(names.size() == kSettings && settings.size() == kSettings,
+          "preprocessing needs each of its ", kSettings, " settings once");
   require(crop_.size() == 2 && (size_.size() == 1 || size_.size() == 2),
-          "preprocessing needs a height and width, or a shorter side and a crop");
+          "preprocessing needs a size of one or two lengths, and a crop of two");
   for (int axis = 0; axis < 2; ++axis) {
     const int64_t side = size_[axis % size_.size()];
     require(side >= 1 && side <= kLongestSide, "size must be from 1 to ", kLongestSide, ", got ",
@@ -42,7 +47,8 @@ Preprocess::Preprocess(std::span<const std::string_view> settings) {
             size_);
   }
   for (int channel = 0; channel < 3; ++channel) {
-    require(std::isfinite((255 * scale_ - mean_[channel]) / std_[channel]),
+    require(std::isfinite((255 * scale_ - mean_[channel]) / std_[channel]) &&
+                std::isfinite(std_[channel]),
             "scale, mean and std must be finite, and std not zero");
   }
 }

@@ -1,7 +1,7 @@
 """The description of a model's input or output."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +27,8 @@ class DataDesc:
     ) -> None:
         if not isinstance(name, str) or not name:
             raise ValueError(f"a DataDesc needs a name, got {name!r}")
+        if not isinstance(shape, Iterable) or not isinstance(layout, str | None):
+            raise TypeError(f"{name!r}: give a shape such as (None, 3), and a layout such as 'NC'")
         lengths = tuple(None if length is None else operator.index(length) for length in shape)
         if any(length is not None and length < 0 for length in lengths):
             raise ValueError(f"{name!r}: shape {lengths} has a negative length; use None for any")

@@ -17,6 +17,16 @@ from ndbridge._stored import write_npy
 from ndbridge.infer._export import MANIFEST, constant_entry, description_lines
 from ndbridge.infer._preprocess import Preprocess
 
+_ZIP_FAILURES = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    RuntimeError,
+    OSError,
+    ValueError,
+    OverflowError,
+)
+
 
 class _PrivatePosition(io.RawIOBase):
     """An open file whose position is not shared with forked processes, as a descriptor's is."""
@@ -53,12 +63,21 @@ class Archive:
         file: Any = _PrivatePosition(path)
         try:
             self._zip = zipfile.ZipFile(file)
-        except (zipfile.BadZipFile, NotImplementedError, OSError, ValueError):
+        except _ZIP_FAILURES:
             raise ValueError(f"{self.name!r} is not a .ndb model, or is cut short") from None
+        self._check_entries()
         replaced = ["label"] * (labels is not None) + ["preprocess"] * (preprocess is not None)
         lines = self._read(MANIFEST).decode(errors="replace").split("\n")
         self._manifest = [line for line in lines if line and line.partition(" ")[0] not in replaced]
         self._manifest += description_lines(labels, preprocess)
+
+    def _check_entries(self) -> None:
+        """Refuses what another language's zip reader would read differently, or not at all."""
+        entries = self._zip.infolist()
+        if len({entry.filename for entry in entries}) < len(entries):
+            raise ValueError(f"{self.name!r} is damaged: two entries have the same name")
+        if {entry.compress_type for entry in entries} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+            raise ValueError(f"{self.name!r} is damaged, or compressed other than by deflate")
 
     def _read(self, entry: str) -> bytes:
         try:
@@ -67,14 +86,7 @@ class Archive:
             raise ValueError(
                 f"{self.name!r} is not a whole .ndb model: it has no {entry!r}"
             ) from None
-        except (
-            zipfile.BadZipFile,
-            zlib.error,
-            EOFError,
-            RuntimeError,
-            OSError,
-            ValueError,
-        ) as error:
+        except _ZIP_FAILURES as error:
             raise ValueError(f"{self.name!r} is damaged: {error}") from None
 
     def read(self, entry: str) -> bytes:
@@ -100,12 +112,10 @@ class Archive:
         for path in dict.fromkeys(path for _, path in programs):
             text = self._read(path)
             yield path, text
-            declarations = [
-                words for words in map(str.split, text.decode().split("\n")) if len(words) == 3
-            ]
-            constants |= {
-                constant_entry(words[1]): None for words in declarations if words[0] == "constant"
-            }
+            for line in text.decode().split("\n"):
+                match line.split():
+                    case ["constant", name, _]:
+                        constants[constant_entry(name)] = None
         yield from ((entry, self._read(entry)) for entry in constants)
 
 

@@ -26,10 +26,8 @@ class Prediction(NamedTuple):
 
 
 def _ranked(model: NativeModel, batch: nd.NDArray, top_k: int | None) -> list[list[Prediction]]:
-    count = (
-        sys.maxsize if top_k is None else max(min(operator.index(top_k), sys.maxsize), -sys.maxsize)
-    )
-    indices, probabilities = model.classify(batch, count)
+    count = sys.maxsize if top_k is None else operator.index(top_k)
+    indices, probabilities = model.classify(batch, max(-sys.maxsize, min(count, sys.maxsize)))
     labels = model.labels
     return [
         [
@@ -70,8 +68,12 @@ class Classifier:
         if len(loaded.inputs) != 1 or len(loaded.outputs) != 1:
             raise ValueError(
                 "a classifier has one input and one output, but this model has "
-                f"{len(loaded.inputs)} "
-                f"and {len(loaded.outputs)}; use Predictor"
+                f"{len(loaded.inputs)} and {len(loaded.outputs)}; use Predictor"
+            )
+        if len(loaded.outputs[0].shape) < 2 or not loaded.inputs[0].shape:
+            raise ValueError(
+                "a classifier gives scores of shape (samples, classes), but this model gives "
+                f"{loaded.outputs[0].shape}; use Predictor"
             )
 
     @property
@@ -97,7 +99,7 @@ class Classifier:
     ) -> list[Prediction]:
         """Classifies one prepared sample, which has no sample axis."""
         array, desc = nd.asarray(sample), self._model.loaded().inputs[0]
-        if not desc.accepts((1, *array.shape)):
+        if not desc.accepts((desc.shape[0] or 1, *array.shape)):
             raise ValueError(
                 f"one sample has shape {desc.shape[1:]}, got {array.shape}; give a batch to "
                 "classify_batch"

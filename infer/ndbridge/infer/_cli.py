@@ -108,18 +108,19 @@ def classify(
     )
     classifier.prepare_image(nd.zeros((1, 1), dtype=nd.uint8))  # a model's fault is told once
     failed = bool(failures)
-    with _terminal.progress(shown=len(paths) > 1) as progress:
-        for path in progress.track(paths):
-            try:
+    progress = _terminal.ProgressBar(len(paths))
+    for path in paths:
+        try:
+            with progress.step():
                 predictions = classifier.classify_image(path, top_k)
-            except _EXPECTED_FAILURES as error:
-                _terminal.show_error(error)
-                failed = True
-                continue
-            if as_json:
-                _terminal.output.print(_json_line(path, predictions), soft_wrap=True)
-            else:
-                _terminal.show_predictions(path, predictions)
+        except _EXPECTED_FAILURES as error:
+            _terminal.show_error(error)
+            failed = True
+            continue
+        if as_json:
+            print(_json_line(path, predictions), flush=True)
+        else:
+            _terminal.show_predictions(path, predictions)
     raise typer.Exit(int(failed))
 
 
@@ -137,14 +138,7 @@ def export(
     """Save a model as one .ndb file, with its labels and preprocessing."""
     if out.suffix != ".ndb":  # also catches swapped arguments, before they overwrite something
         raise ValueError(f"the file to write must end in .ndb, got {str(out)!r}")
-    source = Model(
-        model,
-        dtype=None,
-        device=None,
-        inputs=None,
-        labels=as_labels(labels),
-        preprocess=as_preprocess(preprocess),
-    )
+    source = Model(model, labels=as_labels(labels), preprocess=as_preprocess(preprocess))
     source.save(out, [each.value for each in dtype] if dtype else None)
     _terminal.output.print(
         f"Wrote {_terminal.printable(str(out))} ({out.stat().st_size / 1e6:.1f} MB)", soft_wrap=True

@@ -2,11 +2,12 @@
 
 import io
 import os
+import struct
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 import ndbridge as nd
 
@@ -20,6 +21,17 @@ ImageLike: TypeAlias = (
     | nd.NDArray
     | np.ndarray[Any, Any]
 )
+
+# By EXIF orientation: whether rows and columns swap, and then the step along each.
+_UPRIGHT = {
+    2: (False, 1, -1),
+    3: (False, -1, -1),
+    4: (False, -1, 1),
+    5: (True, 1, 1),
+    6: (True, 1, -1),
+    7: (True, -1, -1),
+    8: (True, -1, 1),
+}
 
 
 def _from_array(given: Any) -> nd.NDArray:
@@ -39,20 +51,28 @@ def _from_array(given: Any) -> nd.NDArray:
     return array[:, :, :3]
 
 
-def _from_pillow(image: Image.Image) -> nd.NDArray:
+def _as_stored(image: Image.Image) -> nd.NDArray:
     # Pillow's own conversion would clip deep greyscale. Netpbm's is opened as "I".
     deep = image.mode.startswith("I;16") or (image.mode == "I" and image.format == "PPM")
     if not deep and image.mode in ("I", "F"):
         raise ValueError(
             f"pixels of mode {image.mode!r} have no fixed range; convert them to 8 bits"
         )
-    if image.getexif():
-        image = ImageOps.exif_transpose(image)
     if deep:
         return _from_array(nd.asarray(np.asarray(image), dtype=nd.uint16))
     if image.mode not in ("RGB", "RGBA", "L"):
         image = image.convert("RGBA" if image.has_transparency_data else "RGB")
     return _from_array(np.asarray(image))
+
+
+def _from_pillow(image: Image.Image) -> nd.NDArray:
+    image.load()  # first, since Pillow turns a TIFF upright and drops its tag
+    pixels = _as_stored(image)
+    try:
+        swapped, down, across = _UPRIGHT[image.getexif()[ExifTags.Base.Orientation]]
+    except (KeyError, SyntaxError, ValueError, struct.error):  # no tag, or none that is readable
+        return pixels
+    return (nd.permute_dims(pixels, (1, 0, 2)) if swapped else pixels)[::down, ::across]
 
 
 def _decode(file: IO[bytes], name: str) -> nd.NDArray:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
 
 Labels = Iterable[str] | str | os.PathLike[str]
@@ -28,7 +28,7 @@ def as_labels(given: Labels | None) -> list[str] | None:
         return None
     if isinstance(given, str | os.PathLike):
         return read_labels(Path(given))
-    labels = list(given) if not isinstance(given, dict | set) else []
+    labels = [] if isinstance(given, Mapping | Set) else list(given)
     if not labels or not all(isinstance(label, str) for label in labels):
         raise TypeError(
             "labels must be a list of strings in class order, or a file with one per line"

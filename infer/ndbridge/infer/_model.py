@@ -12,11 +12,13 @@ import ndbridge as nd
 from ndbridge._compile.cache import BuildCache
 from ndbridge._dtypes import DType, DTypeLike, as_dtype, is_float
 from ndbridge.infer._archive import Archive, write_archive
-from ndbridge.infer._export import export, own_dtype
+from ndbridge.infer._export import export
 from ndbridge.infer._hub import import_hub_model
+from ndbridge.infer._hub.files import NO_PICKLES, PICKLE_SUFFIXES
 from ndbridge.infer._native_model import NativeModel
-from ndbridge.infer._network import Network, widest_float
+from ndbridge.infer._network import Network, input_dtype, widest_float
 from ndbridge.infer._preprocess import Preprocess
+from ndbridge.infer._tracing import own_dtype
 
 ModelLike: TypeAlias = str | os.PathLike[str] | Callable[..., Any]
 DTypes: TypeAlias = DTypeLike | Sequence[DTypeLike] | None
@@ -29,25 +31,38 @@ def float_dtype(given: DTypeLike | None) -> DType | None:
     return dtype
 
 
-def _function_network(
-    function: Callable[..., Any], inputs: Sequence[nd.DataDesc] | None
-) -> Network:
+def _checked(inputs: Sequence[nd.DataDesc] | None) -> list[nd.DataDesc]:
     if not isinstance(inputs, Sequence) or not all(
         isinstance(desc, nd.DataDesc) for desc in inputs
     ):
-        raise TypeError("a function needs inputs=[DataDesc(name, shape, dtype), ...]")
+        raise TypeError("describe the inputs as inputs=[DataDesc(name, shape, dtype), ...]")
     if len({desc.name for desc in inputs}) < len(inputs):
         raise ValueError("two inputs have the same name")
-    return Network(function, list(inputs))
+    return list(inputs)
 
 
-def _with_preprocess(network: Network, preprocess: Preprocess) -> Network:
+def _sized_for(network: Network, preprocess: Preprocess) -> Network:
     """A hub model's convolutions take any size, so its input follows the preprocessing."""
     desc = network.inputs[0]
-    if desc.layout != f"N{preprocess.layout}" or not network.samples_independent:
-        return replace(network, preprocess=preprocess)
-    resized = nd.DataDesc(desc.name, (None, *preprocess.sample_shape()), desc.dtype, desc.layout)
-    return replace(network, inputs=[resized], preprocess=preprocess)
+    if desc.layout != f"N{preprocess.layout}":
+        return network
+    shape = (None, *preprocess.sample_shape())
+    return replace(network, inputs=[nd.DataDesc(desc.name, shape, desc.dtype, desc.layout)])
+
+
+def _with_inputs(network: Network, inputs: Sequence[nd.DataDesc]) -> Network:
+    """An imported model for other shapes. It keeps its preprocessing if that still fits."""
+
+    def kinds(descs: Sequence[nd.DataDesc]) -> list[tuple[int, DType]]:
+        return [(len(desc.shape), input_dtype(desc, np.dtype(np.float32))) for desc in descs]
+
+    if kinds(inputs) != kinds(network.inputs):
+        raise ValueError(
+            f"inputs may change only the names, lengths and float dtypes of {network.inputs}"
+        )
+    own = network.preprocess
+    fits = own is not None and inputs[0].shape[1:] == own.sample_shape()
+    return replace(network, inputs=inputs, preprocess=own if fits else None)
 
 
 def _open(
@@ -57,20 +72,24 @@ def _open(
     preprocess: Preprocess | None,
 ) -> Network | Archive:
     if callable(model):
-        network = _function_network(model, inputs)
+        network = Network(model, _checked(inputs))
     elif not isinstance(model, str | os.PathLike):
         raise TypeError(f"a model is a hub name, a path or a function, not {type(model).__name__}")
     elif Path(model).is_file():
+        if Path(model).suffix in PICKLE_SUFFIXES:
+            raise ValueError(f"cannot load {os.fspath(model)!r}. {NO_PICKLES}")
         if inputs is not None:
             raise ValueError("a .ndb file fixes its inputs; export the original model with others")
         return Archive(Path(model), labels, preprocess)
     else:
         network = import_hub_model(model)
         if inputs is not None:
-            network = replace(network, inputs=_function_network(network.function, inputs).inputs)
-    if labels is not None:
-        network = replace(network, labels=labels)
-    return network if preprocess is None else _with_preprocess(network, preprocess)
+            network = _with_inputs(network, _checked(inputs))
+        elif preprocess is not None:
+            network = _sized_for(network, preprocess)
+    return replace(
+        network, labels=labels or network.labels, preprocess=preprocess or network.preprocess
+    )
 
 
 class Model:
@@ -78,9 +97,9 @@ class Model:
         self,
         model: ModelLike,
         *,
-        dtype: DTypeLike | None,
-        device: str | None,
-        inputs: Sequence[nd.DataDesc] | None,
+        dtype: DTypeLike | None = None,
+        device: str | None = None,
+        inputs: Sequence[nd.DataDesc] | None = None,
         labels: Sequence[str] | None = None,
         preprocess: Preprocess | None = None,
     ) -> None:

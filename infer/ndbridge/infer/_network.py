@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from ndbridge import DataDesc
 from ndbridge._dtypes import DType, is_float
 from ndbridge.infer._preprocess import Preprocess
+
+# What a classifier's output holds. Independent logits are those of classes that may all apply.
+Scores = Literal["logits", "independent_logits", "probabilities"]
 
 
 @dataclass(frozen=True)
@@ -18,7 +21,8 @@ class Network:
     inputs: Sequence[DataDesc]
     labels: Sequence[str] = field(default_factory=list)
     preprocess: Preprocess | None = None
-    # An importer knows these two. For a user's function they are found by tracing it.
+    # An importer may know these. Otherwise they are found by tracing the function.
+    scores: Scores | None = None
     dtype: DType | None = None
     samples_independent: bool = False
 

@@ -1,22 +1,28 @@
 """Running a model on arrays."""
 
+import functools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 import ndbridge as nd
 from ndbridge._compile import text
-from ndbridge._compile.compiled import Compiled
+from ndbridge._compile.cache import BuildCache
+from ndbridge._compile.compiled import MOST_PROGRAMS
+from ndbridge._compile.program import Program
 from ndbridge._compile.trace import any_traced
 from ndbridge._compile.tree import flatten
 from ndbridge._dtypes import DType, DTypeLike, is_float
 from ndbridge._stored import read_npy
 from ndbridge.infer._archive import Archive
-from ndbridge.infer._export import constant_entry, output_names, trace_network
+from ndbridge.infer._export import constant_entry
 from ndbridge.infer._model import DTypes, Model, ModelLike
+from ndbridge.infer._native_model import NativeModel
 from ndbridge.infer._network import Network, input_dtype
+from ndbridge.infer._tracing import PROBE_LENGTHS, output_names, shapes_with, trace_network
 
 
 def _in_order(
@@ -47,44 +53,47 @@ def _converted(array: nd.NDArray, desc: nd.DataDesc, dtype: DType) -> nd.NDArray
     return result
 
 
-def _replay(
-    archive: Archive, dtype: DType, descs: list[nd.DataDesc], inputs: list[nd.NDArray]
-) -> list[nd.NDArray]:
+@contextmanager
+def _narrowing(inputs: Sequence[nd.NDArray], narrow: bool) -> Iterator[None]:
+    """A model keeps its own precision inside another's trace."""
+    trace = next(array for array in inputs if any_traced(array))._symbol.trace
+    outer, trace.narrow_constants = trace.narrow_constants, narrow
+    try:
+        yield
+    finally:
+        trace.narrow_constants = outer
+
+
+def _replay(archive: Archive, model: NativeModel, inputs: list[nd.NDArray]) -> list[nd.NDArray]:
     """A saved model's ops on traced inputs, split along the sample axis as a native run is."""
-    constants: dict[str, nd.NDArray] = {}
+    constant = functools.cache(lambda name: read_npy(archive.read(constant_entry(name))))
+    batched = [at for at, desc in enumerate(model.inputs) if desc.shape[:1] == (None,)]
+    counts = {len(inputs[at]) for at in batched} or {1}
+    if len(counts) > 1:
+        raise ValueError(f"the inputs differ in their numbers of samples: {sorted(counts)}")
+    samples = counts.pop()
+    if samples == 0:
+        return model.run([nd.zeros(array.shape, dtype=array.dtype) for array in inputs])
 
-    def constant(name: str) -> nd.NDArray:
-        if name not in constants:
-            constants[name] = read_npy(archive.read(constant_entry(name)))
-        return constants[name]
-
-    batched = [desc.shape[:1] == (None,) for desc in descs]
-    samples = next((len(array) for array, free in zip(inputs, batched, strict=True) if free), 1)
-    programs = [archive.read(path).decode() for held, path in archive.programs() if dtype == held]
+    paths = [path for held, path in archive.programs() if model.dtype == held]
+    programs = [archive.read(path).decode() for path in paths]
     pieces, done = [], 0
     for program in sorted(programs, key=text.input_shapes, reverse=True):
         shapes = text.input_shapes(program)
-        length = shapes[batched.index(True)][0] if any(batched) else 1
+        length = shapes[batched[0]][0] if batched else 1
         while samples - done >= length:
-            parts = [
-                array[done : done + length] if free else array
-                for array, free in zip(inputs, batched, strict=True)
-            ]
+            rows = slice(done, done + length)
+            parts = [array[rows] if at in batched else array for at, array in enumerate(inputs)]
             if [part.shape for part in parts] != shapes:
                 break
             pieces.append(text.replay(program, parts, constant))
             done += length
-    if not pieces or any(
-        free and len(array) != done for array, free in zip(inputs, batched, strict=True)
-    ):
-        raise ValueError(
-            f"the model has no program for inputs of shapes {[array.shape for array in inputs]}"
-        )
-    return (
-        pieces[0]
-        if len(pieces) == 1
-        else [nd.concat(outputs) for outputs in zip(*pieces, strict=True)]
-    )
+    if done < samples:
+        shapes = [array.shape for array in inputs]
+        raise ValueError(f"the model has no program for inputs of shapes {shapes}")
+    if len(pieces) == 1:
+        return pieces[0]
+    return [nd.concat(outputs) for outputs in zip(*pieces, strict=True)]
 
 
 class Predictor:
@@ -110,12 +119,9 @@ class Predictor:
                 nd.DataDesc(desc.name, desc.shape, input_dtype(desc, self.dtype), desc.layout)
                 for desc in source.inputs
             ]
-            self._compiled = {
-                np.dtype(np.float32): Compiled(source.function, narrow_constants=True),
-                np.dtype(np.float64): Compiled(source.function),
-            }
         else:
             self._inputs = self._model.loaded().inputs
+        self._programs: BuildCache[Program] = BuildCache(MOST_PROGRAMS)
         if self._runs_natively():
             self._model.loaded()
 
@@ -141,7 +147,10 @@ class Predictor:
         source = self._model.source
         if isinstance(source, Archive) or self._runs_natively():
             return list(self._model.loaded().outputs)
-        one, other = (trace_network(source, self.dtype, length) for length in (96, 160))
+        one, other = (
+            trace_network(source, self.dtype, shapes_with(source, length))
+            for length in PROBE_LENGTHS
+        )
         return [
             nd.DataDesc(
                 name,
@@ -162,13 +171,20 @@ class Predictor:
         arrays = [
             _converted(array, desc, dtype) for array, desc in zip(arrays, self._inputs, strict=True)
         ]
-        if isinstance(self._model.source, Archive):
-            return _replay(self._model.source, dtype, self._model.loaded(dtype).inputs, arrays)
-        outputs: list[nd.NDArray] = []
-        flatten(self._compiled[dtype](*arrays), outputs)
-        if not all(isinstance(output, nd.NDArray) for output in outputs):
-            raise TypeError("a model must return an array, or a list, tuple or dict of arrays")
-        return outputs
+        source = self._model.source
+        if isinstance(source, Archive):
+            with _narrowing(arrays, False):
+                return _replay(source, self._model.loaded(dtype), arrays)
+        if any_traced(*arrays):
+            outputs: list[Any] = []
+            with _narrowing(arrays, dtype == np.float32):
+                flatten(source.function(*arrays), outputs)
+            return [nd.asarray(output) for output in outputs]
+        shapes = tuple(array.shape for array in arrays)
+        program = self._programs.get(
+            (dtype, shapes), lambda: Program(trace_network(source, dtype, shapes).graph)
+        )
+        return program.run(arrays)
 
     __call__ = predict
 

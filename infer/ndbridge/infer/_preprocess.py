@@ -1,8 +1,9 @@
 """How a model wants its images."""
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
-from typing import Literal
+from typing import Any, Literal
 
 Filter = Literal["nearest", "box", "bilinear", "hamming", "bicubic", "lanczos"]
 
@@ -27,9 +28,11 @@ class Preprocess:
     layout: Literal["CHW", "HWC"] = "CHW"
 
     def __post_init__(self) -> None:
-        crop = self.size if self.crop is None else self.crop
+        size = _lengths(self.size)
+        crop = size if self.crop is None else _lengths(self.crop)
         vars(self).update(
-            crop=tuple(crop) if isinstance(crop, Sequence) else (crop, crop),
+            size=size,
+            crop=crop if isinstance(crop, tuple) else (crop, crop),
             scale=float(self.scale),
             mean=_per_channel(self.mean),
             std=_per_channel(self.std),
@@ -44,13 +47,18 @@ class Preprocess:
         words = ["preprocess"]
         for field in fields(self):
             value = getattr(self, field.name)
-            values = value if isinstance(value, tuple | list) else [value]
+            values = value if isinstance(value, tuple) else [value]
             words.append(f"{field.name}={','.join(''.join(str(item).split()) for item in values)}")
         return " ".join(words)
 
 
-def _per_channel(value: float | Sequence[float]) -> tuple[float, ...]:
-    return (float(value),) * 3 if isinstance(value, int | float) else tuple(map(float, value))
+def _lengths(value: Any) -> int | tuple[int, ...]:
+    many = isinstance(value, Iterable)
+    return tuple(map(operator.index, value)) if many else operator.index(value)
+
+
+def _per_channel(value: Any) -> tuple[float, ...]:
+    return tuple(map(float, value)) if isinstance(value, Iterable) else (float(value),) * 3
 
 
 PRESETS = {

@@ -1,6 +1,9 @@
 """What the command line shows. Text from users and models is never markup or control codes."""
 
-from collections.abc import Sequence
+import sys
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 
 from rich.bar import Bar
 from rich.console import Console
@@ -18,7 +21,12 @@ _BAR_WIDTH = 20
 
 def printable(text: str) -> str:
     """With control characters, and any that the terminal's encoding lacks, as escapes."""
-    escaped = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+    escaped = "".join(
+        letter
+        if letter.isprintable() or unicodedata.category(letter) == "Zs"
+        else ascii(letter)[1:-1]
+        for letter in text
+    )
     return escaped.encode(output.encoding, "backslashreplace").decode(output.encoding)
 
 
@@ -47,11 +55,26 @@ def show_predictions(image: str, predictions: Sequence[Prediction]) -> None:
     output.print(table)
 
 
-def progress(*, shown: bool) -> Progress:
-    """On the terminal, where results scroll above it. Results sent to a file stay apart."""
-    console = output if output.is_terminal else errors
-    columns = (BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
-    hidden = not (shown and console.is_terminal)
-    return Progress(
-        *columns, console=console, transient=True, disable=hidden, redirect_stdout=False
-    )
+class ProgressBar:
+    """On standard error, if that is a terminal. It is drawn only between one print and the next."""
+
+    def __init__(self, total: int) -> None:
+        self._progress = Progress(
+            *(BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()),
+            console=errors,
+            auto_refresh=False,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        self._task = self._progress.add_task("", total=total)
+        self._shown = total > 1 and sys.stderr.isatty() and errors.is_interactive
+
+    @contextmanager
+    def step(self) -> Iterator[None]:
+        """Shows the bar during one piece of work, which must print nothing."""
+        try:
+            with self._progress if self._shown else nullcontext():
+                yield
+        finally:
+            self._progress.advance(self._task)

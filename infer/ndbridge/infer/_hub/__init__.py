@@ -14,7 +14,7 @@ def import_hub_model(model: str | os.PathLike[str]) -> Network:
     importer = timm.import_model if "architecture" in config else transformers.import_model
     try:
         return importer(files, config)
-    except (KeyError, TypeError, AttributeError, IndexError, ZeroDivisionError) as error:
+    except (LookupError, TypeError, AttributeError, ArithmeticError) as error:
         raise ValueError(
             f"{files.name!r} has a missing or invalid setting in its config: {error}"
         ) from error

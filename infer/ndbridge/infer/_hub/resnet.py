@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import ndbridge as nd
 from ndbridge.infer._hub.weights import Layer, Weights, sequence
-from ndbridge.infer._network import Network
+from ndbridge.infer._network import Network, Scores
 from ndbridge.infer._preprocess import Preprocess
 
 
@@ -34,6 +34,7 @@ def image_classifier(
     shape: Sequence[int],
     labels: Sequence[str],
     preprocess: Preprocess | None,
+    scores: Scores = "logits",
 ) -> Network:
     """`shape` is that of one sample, for a model that does not say how to prepare images."""
     weights.check_all_used()
@@ -45,6 +46,7 @@ def image_classifier(
         [nd.DataDesc("pixel_values", (None, *sample), weights.dtype, "NCHW")],
         labels,
         preprocess,
+        scores,
         weights.dtype,
         samples_independent=True,
     )

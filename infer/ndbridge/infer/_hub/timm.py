@@ -8,6 +8,7 @@ from typing import Any
 import ndbridge as nd
 from ndbridge.infer._hub.files import ModelFiles
 from ndbridge.infer._hub.resnet import image_classifier, residual_block, resnet
+from ndbridge.infer._hub.settings import check_settings
 from ndbridge.infer._hub.weights import Layer, Weights, sequence
 from ndbridge.infer._labels import imagenet_labels
 from ndbridge.infer._network import Network
@@ -18,14 +19,8 @@ _RESNETS = re.compile(r"resnet\d+[cdst]?|wide_resnet\d+_2|resnext\d+d?_\d+x\d+d"
 # Likewise for the arguments that a config may pass to the constructor.
 _VISIBLE_ARGUMENTS = {
     *("layers", "channels", "cardinality", "base_width", "stem_width", "stem_type", "avg_down"),
-    *(
-        "in_chans",
-        "num_classes",
-        "drop_rate",
-        "drop_path_rate",
-        "drop_block_rate",
-        "zero_init_last",
-    ),
+    *("in_chans", "num_classes", "drop_rate", "drop_path_rate", "drop_block_rate"),
+    "zero_init_last",
 }
 
 
@@ -53,7 +48,10 @@ def _resnet(weights: Weights) -> Layer:
             count = 3 if f"{name}.conv3.weight" in weights else 2
             convolutions = [
                 weights.conv_norm(
-                    f"{name}.conv{at}", f"{name}.bn{at}", stride if at == count - 1 else 1
+                    f"{name}.conv{at}",
+                    f"{name}.bn{at}",
+                    stride if at == count - 1 else 1,
+                    grouped=(at, count) == (2, 3),
                 )
                 for at in range(1, count + 1)
             ]
@@ -105,8 +103,14 @@ def import_model(files: ModelFiles, config: dict[str, Any]) -> Network:
     weights = Weights(files.name, files.weights())
     model = _resnet(weights)
     settings = config.get("pretrained_cfg", config)  # early configs were flat
+    check_settings(settings, "whole numbers", "input_size")
+    check_settings(settings, "numbers", "crop_pct", "mean", "std")
     channels = weights["conv1.weight" if "conv1.weight" in weights else "conv1.0.weight"].shape[1]
     shape = (channels, *settings.get("input_size", (3, 224, 224))[1:])
     return image_classifier(
-        model, weights, shape, _labels(config, len(weights["fc.bias"])), _preprocess(settings)
+        model,
+        weights,
+        shape,
+        _labels(settings | config, len(weights["fc.bias"])),
+        _preprocess(settings),
     )

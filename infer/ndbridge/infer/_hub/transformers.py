@@ -4,19 +4,24 @@ from typing import Any
 
 from ndbridge.infer._hub.files import ModelFiles
 from ndbridge.infer._hub.resnet import image_classifier, residual_block, resnet
+from ndbridge.infer._hub.settings import check_settings
 from ndbridge.infer._hub.weights import Layer, Weights
 from ndbridge.infer._network import Network
 from ndbridge.infer._preprocess import Filter, Preprocess
 
 # By Pillow's numbers.
-_FILTERS: list[Filter] = ["nearest", "lanczos", "bilinear", "bicubic", "box", "hamming"]
+_FILTERS: dict[int, Filter] = dict(
+    enumerate(["nearest", "lanczos", "bilinear", "bicubic", "box", "hamming"])
+)
 # ConvNeXt's processor stretches images to this size or more, rather than crop them.
 _STRETCHED_FROM = 384
+_SUPPORTED = {"hidden_act": ["relu"], "layer_type": ["bottleneck", "basic"]}
 
 
 def _resnet(config: dict[str, Any], weights: Weights) -> Layer:
-    if config.get("hidden_act", "relu") != "relu":
-        raise ValueError(f"a ResNet with the activation {config['hidden_act']!r} is not supported")
+    for setting, supported in _SUPPORTED.items():
+        if config.get(setting, supported[0]) not in supported:
+            raise ValueError(f"a ResNet with {setting} {config[setting]!r} is not supported")
 
     def conv_norm(name: str, stride: int) -> Layer:
         return weights.conv_norm(f"{name}.convolution", f"{name}.normalization", stride)
@@ -59,8 +64,13 @@ def _preprocess(files: ModelFiles) -> Preprocess | None:
         or settings.get("do_center_crop")
     ):
         return None
+    check_settings(settings, "numbers", "crop_pct", "rescale_factor", "image_mean", "image_std")
+    check_settings(settings, "true or false", "do_rescale", "do_normalize")
     size = settings.get("size", _STRETCHED_FROM)
-    side = size["shortest_edge"] if isinstance(size, dict) else size
+    side = size.get("shortest_edge") if isinstance(size, dict) else size
+    if side is None:
+        return None
+    check_settings(settings | {"size": side}, "whole numbers", "size", "resample")
     normalized = settings.get("do_normalize", True)
     return Preprocess(
         size=(side, side)
@@ -81,8 +91,23 @@ def import_model(files: ModelFiles, config: dict[str, Any]) -> Network:
             f"{files.name!r} has the architecture {config.get('model_type')!r}; only ResNets are "
             "supported"
         )
+    check_settings(config, "whole numbers", "depths", "num_channels")
+    check_settings(config, "true or false", "downsample_in_first_stage", "downsample_in_bottleneck")
+    check_settings(config, "text", "id2label")
     weights = Weights(files.name, files.weights())
     names = config.get("id2label") or {}
-    labels = [str(names[str(index)]) for index in range(len(names))]
+    if set(names) != {str(index) for index in range(len(names))}:
+        raise ValueError(
+            f"id2label of {files.name!r} does not number its labels from 0 without gaps"
+        )
+    labels = [names[str(index)] for index in range(len(names))]
     shape = (config.get("num_channels", 3), 224, 224)
-    return image_classifier(_resnet(config, weights), weights, shape, labels, _preprocess(files))
+    multi_label = config.get("problem_type") == "multi_label_classification"
+    return image_classifier(
+        _resnet(config, weights),
+        weights,
+        shape,
+        labels,
+        _preprocess(files),
+        "independent_logits" if multi_label else "logits",
+    )

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 import ndbridge as nd
-from ndbridge._dtypes import DType
+from ndbridge._dtypes import DType, is_float
 from ndbridge.infer._network import widest_float
 
 Layer: TypeAlias = Callable[[nd.NDArray], nd.NDArray]
@@ -34,6 +34,11 @@ class Weights:
     def __getitem__(self, name: str) -> nd.NDArray:
         if name not in self._arrays:
             raise ValueError(f"the weights of {self._model!r} lack {name!r}")
+        dtype = self._arrays[name].dtype
+        if not is_float(dtype):
+            raise ValueError(
+                f"{name!r} of {self._model!r} is {dtype}; quantised weights are not supported"
+            )
         self._unused.discard(name)
         return self._arrays[name]
 
@@ -45,7 +50,7 @@ class Weights:
                 f"{min(self._unused)!r}"
             )
 
-    def conv_norm(self, conv: str, norm: str, stride: int = 1) -> Layer:
+    def conv_norm(self, conv: str, norm: str, stride: int = 1, *, grouped: bool = False) -> Layer:
         """A convolution padded by half its window, then a batch norm."""
         kernel = self[f"{conv}.weight"]
         statistics = [
@@ -57,7 +62,7 @@ class Weights:
                 nd.asarray(each, dtype=x.dtype) for each in (kernel, *statistics)
             )
             padding = [length // 2 for length in weight.shape[2:]]
-            groups = max(x.shape[1] // weight.shape[1], 1)
+            groups = max(x.shape[1] // weight.shape[1], 1) if grouped else 1
             y = nd.conv(x, weight, stride=stride, padding=padding, groups=groups)
             return nd.batch_norm(y, mean, variance, gain, bias)
 

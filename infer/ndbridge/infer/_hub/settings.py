@@ -1,0 +1,21 @@
+"""Checks on a config, so that a mistyped setting is named and never misread."""
+
+from collections.abc import Mapping
+from typing import Any
+
+_KINDS: dict[str, tuple[type, ...]] = {
+    "whole numbers": (int,),
+    "numbers": (int, float),
+    "true or false": (bool,),
+    "text": (str,),
+}
+
+
+def check_settings(settings: Mapping[str, Any], kind: str, *names: str) -> None:
+    """Each that is set must be of this kind, or be a list or an object of such values."""
+    for name in names:
+        given = settings.get(name)
+        values = list(given.values()) if isinstance(given, dict) else given
+        for value in values if isinstance(values, list) else [values] * (given is not None):
+            if type(value) not in _KINDS[kind]:
+                raise TypeError(f"{name} must hold {kind}, not {value!r}")
