@@ -1,0 +1,292 @@
+package org.ndbridge.infer;
+
+import java.awt.image.BufferedImage;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.ndbridge.DType;
+import org.ndbridge.NDArray;
+import org.ndbridge.Scope;
+
+/**
+ * Gives the likeliest classes, best first. One instance serves any number of threads.
+ *
+ * <pre>{@code
+ * try (Classifier classifier = Classifier.load("resnet50.ndb")) {
+ *   for (Prediction best : classifier.classifyImage(Path.of("cat.png"), 5)) {
+ *     System.out.println(best.label() + " " + best.probability());
+ *   }
+ * }
+ * }</pre>
+ *
+ * <p>A call may name a dtype that the file holds, which is loaded on first use; null stands for the
+ * usual choice. Images are decoded as {@link Images} describes.
+ */
+@SuppressWarnings("try")
+public final class Classifier implements AutoCloseable {
+  /** A {@code topK} that gives every class. */
+  public static final int ALL = Integer.MAX_VALUE;
+
+  /** Images prepared at a time, so that memory does not grow with their number. */
+  private static final int IMAGES_AT_ONCE = 8;
+
+  private final Model model;
+
+  private Classifier(Model model) {
+    this.model = model;
+    if (inputs().size() != 1 || outputs().size() != 1) {
+      model.close();
+      throw new IllegalArgumentException("a classifier has one input and one output, but this "
+          + "model has " + inputs().size() + " and " + outputs().size() + "; use Predictor");
+    }
+  }
+
+  /**
+   * Loads a {@code .ndb} file, or under the {@code ndbridge-java} launcher any model that Python
+   * can. It runs in the wider of its own float dtype and its inputs'.
+   */
+  public static Classifier load(String model) throws IOException {
+    return load(model, null);
+  }
+
+  /** As {@link #load(String)}, but it runs in {@code dtype}, unless that is null. */
+  public static Classifier load(String model, DType dtype) throws IOException {
+    return load(model, dtype, Map.of());
+  }
+
+  /**
+   * As {@link #load(String, DType)}, with settings for Python's importers by their Python names,
+   * such as {@code preprocess} or {@code epoch}. They need the launcher.
+   */
+  public static Classifier load(String model, DType dtype, Map<String, String> options)
+      throws IOException {
+    return new Classifier(new Model(Source.open(model, options), dtype));
+  }
+
+  /** As {@link #load(String)}. */
+  public static Classifier load(Path model) throws IOException {
+    return load(model, null);
+  }
+
+  /** As {@link #load(String, DType)}. */
+  public static Classifier load(Path model, DType dtype) throws IOException {
+    return new Classifier(new Model(Source.open(model), dtype));
+  }
+
+  /** Loads the bytes of a {@code .ndb} file, such as a resource. The stream is left open. */
+  public static Classifier load(InputStream model) throws IOException {
+    return load(model, null);
+  }
+
+  /** As {@link #load(InputStream)}, but it runs in {@code dtype}, unless that is null. */
+  public static Classifier load(InputStream model, DType dtype) throws IOException {
+    return new Classifier(new Model(Source.open(model), dtype));
+  }
+
+  /** The dtype that it runs in, unless a call needs another. */
+  public DType dtype() {
+    return model.primary.dtype;
+  }
+
+  /** What the model takes, in order. */
+  public List<DataDesc> inputs() {
+    return model.primary.inputs;
+  }
+
+  /** What the model gives, in order. */
+  public List<DataDesc> outputs() {
+    return model.primary.outputs;
+  }
+
+  /** The names by class index, or an empty list if the model has none. */
+  public List<String> labels() {
+    return model.primary.labels;
+  }
+
+  /** Every class, for one prepared sample. */
+  public List<Prediction> classify(NDArray sample) {
+    return classify(sample, ALL);
+  }
+
+  /** The best classes for one prepared sample, which has no sample axis. */
+  public List<Prediction> classify(NDArray sample, int topK) {
+    return classify(sample, topK, null);
+  }
+
+  /** As {@link #classify(NDArray, int)}, in {@code dtype}. */
+  public List<Prediction> classify(NDArray sample, int topK, DType dtype) {
+    try (NDArray batch = sample.expandDims(0)) {
+      if (!inputs().get(0).accepts(batch.shape())) {
+        throw new IllegalArgumentException("one sample has shape " + sampleShape() + ", got "
+            + Arrays.toString(sample.shape()) + "; give a batch to classifyBatch");
+      }
+      return classifyBatch(batch, topK, dtype).get(0);
+    }
+  }
+
+  /** The best classes for the row-major values of one prepared sample. */
+  public List<Prediction> classify(double[] sample, int topK) {
+    try (Scope scope = Scope.open()) {
+      return classifyRow(NDArray.array(sample), topK);
+    }
+  }
+
+  /** As {@link #classify(double[], int)}. */
+  public List<Prediction> classify(float[] sample, int topK) {
+    try (Scope scope = Scope.open()) {
+      return classifyRow(NDArray.array(sample), topK);
+    }
+  }
+
+  /** The best classes for each prepared sample along the first axis. */
+  public List<List<Prediction>> classifyBatch(NDArray samples, int topK) {
+    return classifyBatch(samples, topK, null);
+  }
+
+  /** As {@link #classifyBatch(NDArray, int)}, in {@code dtype}. */
+  public List<List<Prediction>> classifyBatch(NDArray samples, int topK, DType dtype) {
+    try (Scope scope = Scope.open()) {
+      NativeModel loaded = model.choose(dtype, samples);
+      List<NDArray> ranking = loaded.classify(samples, topK);
+      long[] indices = ranking.get(0).toLongArray();
+      double[] probabilities = ranking.get(1).toFloat64Array();
+      List<Prediction> all = IntStream.range(0, indices.length)
+                                 .mapToObj(at
+                                     -> new Prediction(loaded.label((int) indices[at]),
+                                         probabilities[at], (int) indices[at]))
+                                 .toList();
+      int kept = (int) ranking.get(0).shape()[1];
+      return IntStream.range(0, all.size() / kept)
+          .mapToObj(sample -> List.copyOf(all.subList(sample * kept, (sample + 1) * kept)))
+          .toList();
+    }
+  }
+
+  /** The sample that {@code classifyImage} would give to the model for uint8 RGB pixels. */
+  public NDArray prepareImage(NDArray pixels) {
+    return prepareImage(pixels, null);
+  }
+
+  /** As {@link #prepareImage(NDArray)}, in {@code dtype}. */
+  public NDArray prepareImage(NDArray pixels, DType dtype) {
+    return model.choose(dtype).preprocess(pixels);
+  }
+
+  /** Every class, for an image file. */
+  public List<Prediction> classifyImage(Path image) throws IOException {
+    return classifyImage(image, ALL);
+  }
+
+  /** The best classes for an image file. */
+  public List<Prediction> classifyImage(Path image, int topK) throws IOException {
+    return classifyImage(image, topK, null);
+  }
+
+  /** As {@link #classifyImage(Path, int)}, in {@code dtype}. */
+  public List<Prediction> classifyImage(Path image, int topK, DType dtype) throws IOException {
+    try (NDArray pixels = Images.read(image)) {
+      return classifyImage(pixels, topK, dtype);
+    }
+  }
+
+  /** Every class, for the bytes of an image file. */
+  public List<Prediction> classifyImage(byte[] image) throws IOException {
+    return classifyImage(image, ALL);
+  }
+
+  /** The best classes for the bytes of an image file. */
+  public List<Prediction> classifyImage(byte[] image, int topK) throws IOException {
+    return classifyImage(image, topK, null);
+  }
+
+  /** As {@link #classifyImage(byte[], int)}, in {@code dtype}. */
+  public List<Prediction> classifyImage(byte[] image, int topK, DType dtype) throws IOException {
+    try (NDArray pixels = Images.read(image)) {
+      return classifyImage(pixels, topK, dtype);
+    }
+  }
+
+  /** Every class, for an image of any type. */
+  public List<Prediction> classifyImage(BufferedImage image) {
+    return classifyImage(image, ALL);
+  }
+
+  /** The best classes for an image of any type. */
+  public List<Prediction> classifyImage(BufferedImage image, int topK) {
+    return classifyImage(image, topK, null);
+  }
+
+  /** As {@link #classifyImage(BufferedImage, int)}, in {@code dtype}. */
+  public List<Prediction> classifyImage(BufferedImage image, int topK, DType dtype) {
+    try (NDArray pixels = Images.read(image)) {
+      return classifyImage(pixels, topK, dtype);
+    }
+  }
+
+  /** Every class, for uint8 RGB pixels of shape (height, width, 3). */
+  public List<Prediction> classifyImage(NDArray image) {
+    return classifyImage(image, ALL);
+  }
+
+  /** The best classes for uint8 RGB pixels of shape (height, width, 3). */
+  public List<Prediction> classifyImage(NDArray image, int topK) {
+    return classifyImage(image, topK, null);
+  }
+
+  /** As {@link #classifyImage(NDArray, int)}, in {@code dtype}. */
+  public List<Prediction> classifyImage(NDArray image, int topK, DType dtype) {
+    try (NDArray sample = prepareImage(image, dtype)) {
+      return classify(sample, topK, dtype);
+    }
+  }
+
+  /**
+   * As {@code classifyImage} for each, to the bit. The images may be of any kinds that it takes.
+   */
+  public List<List<Prediction>> classifyImageBatch(List<?> images, int topK) throws IOException {
+    return classifyImageBatch(images, topK, null);
+  }
+
+  /** As {@link #classifyImageBatch(List, int)}, in {@code dtype}. */
+  public List<List<Prediction>> classifyImageBatch(List<?> images, int topK, DType dtype)
+      throws IOException {
+    List<List<Prediction>> results = new ArrayList<>();
+    for (Iterator<?> rest = images.iterator(); rest.hasNext();) {
+      try (Scope scope = Scope.open()) {
+        List<NDArray> samples = new ArrayList<>();
+        while (rest.hasNext() && samples.size() < IMAGES_AT_ONCE) {
+          try (NDArray pixels = Images.readAny(rest.next())) {
+            samples.add(prepareImage(pixels, dtype));
+          }
+        }
+        results.addAll(classifyBatch(NDArray.stack(samples, 0), topK, dtype));
+      }
+    }
+    return List.copyOf(results);
+  }
+
+  /** Frees the model, once the calls that are using it end. Closing it again does nothing. */
+  @Override
+  public void close() {
+    model.close();
+  }
+
+  private List<Prediction> classifyRow(NDArray row, int topK) {
+    NDArray batch = FlatRows.asInput(row, inputs().get(0));
+    if (batch.ndim() == 0 || batch.shape()[0] != 1) {
+      throw new IllegalArgumentException("one sample has shape " + sampleShape()
+          + ", but there are " + row.size() + " values; give a batch to classifyBatch");
+    }
+    return classifyBatch(batch, topK).get(0);
+  }
+
+  private String sampleShape() {
+    return Arrays.toString(Arrays.stream(inputs().get(0).shape()).skip(1).toArray());
+  }
+}

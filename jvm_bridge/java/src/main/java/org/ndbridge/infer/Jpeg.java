@@ -1,0 +1,180 @@
+package org.ndbridge.infer;
+
+import java.awt.image.Raster;
+import java.awt.image.WritableRaster;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+import javax.imageio.ImageReader;
+
+/**
+ * A JPEG file. ImageIO sees it without its metadata and only decompresses it, because it would
+ * apply a colour profile, guess the colour space in its own way, and refuse CMYK.
+ */
+final class Jpeg {
+  private static final int END = 0xD9;
+  private static final int APP0 = 0xE0;
+  private static final int APP1 = 0xE1;
+  private static final int APP14 = 0xEE;
+  private static final int COMMENT = 0xFE;
+  private static final String EXIF = "Exif\0\0";
+  private static final String XMP = "http://ns.adobe.com/xap/1.0/\0";
+
+  private final ByteArrayOutputStream bare = new ByteArrayOutputStream();
+  private final ByteArrayOutputStream exif = new ByteArrayOutputStream();
+  private String xmp;
+  private boolean isJfif;
+  private int adobeTransform = -1;
+  /** For each component: its name, its two sampling factors in one byte, and its table. */
+  private byte[] components = {};
+
+  Jpeg(byte[] file) throws IOException {
+    ByteBuffer bytes = ByteBuffer.wrap(file);
+    int copied = 0;
+    for (int at = 2; at + 1 < file.length;) {
+      int marker = file[at + 1] & 0xFF;
+      if (file[at] != (byte) 0xFF || !startsSegment(marker)) {
+        at++;
+        continue;
+      }
+      if (marker == END) {
+        bare.write(file, copied, at + 2 - copied);
+        return;
+      }
+      if (at + 4 > file.length || bytes.getChar(at + 2) > file.length - at - 2) {
+        break;
+      }
+      int end = at + 2 + Math.max(bytes.getChar(at + 2), 2);
+      note(marker, Arrays.copyOfRange(file, at + 4, end));
+      if (marker >= APP0 && marker <= COMMENT) {
+        bare.write(file, copied, at - copied);
+        copied = end;
+      }
+      at = end;
+    }
+    // ImageIO would fill the rest with grey.
+    throw new IOException("the file is cut short");
+  }
+
+  Decoders.Decoded decode(ImageReader reader) throws IOException {
+    Decoders.open(reader, bare.toByteArray());
+    Raster raster = reader.readRaster(0, null);
+    int bands = raster.getNumBands();
+    if (bands == 2 || bands > 4) {
+      throw new IOException("it has " + bands + " colour components");
+    }
+    for (int band = 0; band < bands; band++) {
+      if (hasHalfTheRowsOnly(band)) {
+        interpolateRows((WritableRaster) raster, band);
+      }
+    }
+    return new Decoders.Decoded(toRgb(raster), Orientation.of(exif.toByteArray(), xmp));
+  }
+
+  /** Not an escaped byte, a restart, the start of the image, or padding. */
+  private static boolean startsSegment(int marker) {
+    return marker >= 0xC0 && marker != 0xFF && (marker < 0xD0 || marker >= END);
+  }
+
+  private void note(int marker, byte[] segment) {
+    String text = new String(segment, StandardCharsets.ISO_8859_1);
+    if (marker == APP0 && text.startsWith("JFIF\0")) {
+      isJfif = true;
+    } else if (marker == APP1 && text.startsWith(EXIF)) {
+      exif.write(segment, EXIF.length(), segment.length - EXIF.length());
+    } else if (marker == APP1 && text.startsWith(XMP)) {
+      xmp = text;
+    } else if (marker == APP14 && text.startsWith("Adobe") && segment.length >= 12) {
+      adobeTransform = segment[11] & 0xFF;
+    } else if (marker < 0xD0 && marker != 0xC4 && marker != 0xCC && segment.length > 6) {
+      components = Arrays.copyOfRange(segment, 6, segment.length);
+    }
+  }
+
+  /** Whether the first three components are YCbCr, by libjpeg's rules. */
+  private boolean isLumaAndChroma(int bands) {
+    if (bands != 3) {
+      return bands == 4 && adobeTransform > 0;
+    }
+    boolean namedRgb = components[0] == 'R' && components[3] == 'G' && components[6] == 'B';
+    return isJfif || (adobeTransform >= 0 ? adobeTransform != 0 : !namedRgb);
+  }
+
+  private Rgb toRgb(Raster raster) {
+    Rgb rgb = new Rgb(raster.getWidth(), raster.getHeight());
+    int bands = raster.getNumBands();
+    boolean transformed = isLumaAndChroma(bands);
+    int[] row = new int[rgb.width() * bands];
+    for (int y = 0; y < rgb.height(); y++) {
+      raster.getPixels(0, y, rgb.width(), 1, row);
+      for (int x = 0, at = 0; x < rgb.width(); x++, at += bands) {
+        if (transformed) {
+          undoTransform(row, at);
+        }
+        if (bands == 1) {
+          rgb.set(x, y, row[at], row[at], row[at]);
+        } else if (bands == 3) {
+          rgb.set(x, y, row[at], row[at + 1], row[at + 2]);
+        } else {
+          // Inks are stored inverted, and the transform inverts the first three once more.
+          int flip = transformed ? 0 : 255;
+          rgb.setInks(
+              x, y, row[at] ^ flip, row[at + 1] ^ flip, row[at + 2] ^ flip, 255 - row[at + 3]);
+        }
+      }
+    }
+    return rgb;
+  }
+
+  /** YCbCr to RGB, with JFIF's coefficients in libjpeg's 16-bit fixed point. */
+  private static void undoTransform(int[] row, int at) {
+    int luma = (row[at] << 16) + (1 << 15);
+    int blue = row[at + 1] - 128;
+    int red = row[at + 2] - 128;
+    row[at] = toByte(luma + 91881 * red);
+    row[at + 1] = toByte(luma - 22554 * blue - 46802 * red);
+    row[at + 2] = toByte(luma + 116130 * blue);
+  }
+
+  private static int toByte(int fixed) {
+    return Math.max(0, Math.min(255, fixed >> 16));
+  }
+
+  /** As in 4:4:0, which comes of turning a camera's 4:2:2 without recompressing it. */
+  private boolean hasHalfTheRowsOnly(int band) {
+    int across = 0;
+    int down = 0;
+    for (int at = 1; at < components.length; at += 3) {
+      across = Math.max(across, components[at] >> 4);
+      down = Math.max(down, components[at] & 15);
+    }
+    int own = components[3 * band + 1];
+    return own >> 4 == across && 2 * (own & 15) == down;
+  }
+
+  /** Pillow's libjpeg interpolates such rows. The one in most JDKs repeats them, as shows here. */
+  private static void interpolateRows(WritableRaster raster, int band) {
+    int width = raster.getWidth();
+    int height = raster.getHeight();
+    int[][] stored = new int[(height + 1) / 2][];
+    for (int y = 0; y < height; y++) {
+      int[] row = raster.getSamples(0, y, width, 1, band, (int[]) null);
+      if (y % 2 == 1 && !Arrays.equals(row, stored[y / 2])) {
+        return;
+      }
+      stored[y / 2] = row;
+    }
+    int[] row = new int[width];
+    for (int y = 0; y < height; y++) {
+      int[] near = stored[y / 2];
+      int[] far =
+          stored[y % 2 == 0 ? Math.max(y / 2 - 1, 0) : Math.min(y / 2 + 1, stored.length - 1)];
+      for (int x = 0; x < width; x++) {
+        row[x] = (3 * near[x] + far[x] + 1 + y % 2) >> 2;
+      }
+      raster.setSamples(0, y, width, 1, band, row);
+    }
+  }
+}

@@ -1,0 +1,79 @@
+package org.ndbridge.infer;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.ndbridge.DType;
+import org.ndbridge.NDArray;
+
+/** What every kind of model shares: choosing a dtype, loading it on first use, and closing. */
+final class Model {
+  /** In the dtype that was asked for at loading, or else in the model's own. */
+  final NativeModel primary;
+
+  private final Source source;
+  private final boolean dtypeIsFixed;
+  private final Map<DType, NativeModel> loaded = new ConcurrentHashMap<>();
+  private boolean closed;
+
+  /** Takes over the source. A null dtype leaves the choice to the model and its inputs. */
+  Model(Source source, DType dtype) throws IOException {
+    this.source = source;
+    dtypeIsFixed = dtype != null;
+    try {
+      primary = NativeModel.load(source, requireFloat(dtype));
+    } catch (Throwable failure) {
+      source.close();
+      throw failure;
+    }
+    loaded.put(primary.dtype, primary);
+  }
+
+  /** In the dtype asked for, unless that is null; or else the wider of its own and the inputs'. */
+  NativeModel choose(DType asked, NDArray... inputs) {
+    DType dtype = asked == null ? primary.dtype : requireFloat(asked);
+    for (NDArray input : inputs) {
+      if (asked == null && !dtypeIsFixed && input.dtype() == DType.FLOAT64) {
+        dtype = DType.FLOAT64;
+      }
+    }
+    NativeModel model = loaded.get(dtype);
+    return model != null ? model : load(dtype);
+  }
+
+  synchronized void close() {
+    if (closed) {
+      return;
+    }
+    closed = true;
+    loaded.values().forEach(NativeModel::close);
+    loaded.clear();
+    try {
+      source.close();
+    } catch (IOException failure) {
+      throw new UncheckedIOException(failure);
+    }
+  }
+
+  private synchronized NativeModel load(DType dtype) {
+    if (closed) {
+      throw new IllegalStateException("the model is closed");
+    }
+    try {
+      if (!loaded.containsKey(dtype)) {
+        loaded.put(dtype, NativeModel.load(source, dtype));
+      }
+      return loaded.get(dtype);
+    } catch (IOException failure) {
+      throw new UncheckedIOException(failure);
+    }
+  }
+
+  private static DType requireFloat(DType dtype) {
+    if (dtype != null && !dtype.isFloat()) {
+      throw new IllegalArgumentException("a model runs in float32 or float64, not " + dtype);
+    }
+    return dtype;
+  }
+}

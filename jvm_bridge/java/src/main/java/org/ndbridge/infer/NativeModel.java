@@ -1,0 +1,100 @@
+package org.ndbridge.infer;
+
+import java.io.IOException;
+import java.lang.ref.Reference;
+import java.nio.LongBuffer;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.function.LongFunction;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.ndbridge.DType;
+import org.ndbridge.Interop;
+import org.ndbridge.NDArray;
+import org.ndbridge.internal.Native;
+import org.ndbridge.internal.Resource;
+
+/** A model loaded in one dtype. Python loads the same entries into the same native code. */
+final class NativeModel {
+  final DType dtype;
+  final List<DataDesc> inputs;
+  final List<DataDesc> outputs;
+  final List<String> labels;
+  private final Resource resource;
+
+  /** A null dtype is the model's own. */
+  static NativeModel load(Source source, DType dtype) throws IOException {
+    long handle = Native.modelBegin(dtype == null ? Native.NO_DTYPE : dtype.ordinal());
+    try {
+      source.supply(handle, dtype);
+    } catch (Throwable failure) {
+      Native.modelRelease(handle);
+      throw failure;
+    }
+    return new NativeModel(handle);
+  }
+
+  private NativeModel(long handle) {
+    LongBuffer numbers = LongBuffer.wrap(Native.modelNumbers(handle));
+    Iterator<String> texts =
+        List.of(Native.text(Native.modelTexts(handle)).split("\0", -1)).iterator();
+    dtype = DType.values()[(int) numbers.get()];
+    long inputCount = numbers.get();
+    long outputCount = numbers.get();
+    long labelCount = numbers.get();
+    inputs = readPorts(inputCount, numbers, texts);
+    outputs = readPorts(outputCount, numbers, texts);
+    labels = Stream.generate(texts::next).limit(labelCount).toList();
+    resource = Resource.of(this, "model", handle, Native::modelRelease, Long.MAX_VALUE);
+  }
+
+  List<NDArray> run(NDArray... arrays) {
+    try (Handles given = new Handles(arrays)) {
+      return call(model -> Native.modelRun(model, given.all(), outputs.size()));
+    }
+  }
+
+  /** Turns uint8 RGB pixels into one sample. */
+  NDArray preprocess(NDArray pixels) {
+    try (Handles given = new Handles(pixels)) {
+      return call(model -> new long[] {Native.modelPreprocess(model, given.get(0))}).get(0);
+    }
+  }
+
+  /** The indices and the probabilities, each of shape (samples, topK or fewer). */
+  List<NDArray> classify(NDArray batch, int topK) {
+    try (Handles given = new Handles(batch)) {
+      return call(model -> Native.modelClassify(model, given.get(0), topK));
+    }
+  }
+
+  String label(int index) {
+    return labels.isEmpty() ? Integer.toString(index) : labels.get(index);
+  }
+
+  void close() {
+    resource.close();
+  }
+
+  private List<NDArray> call(LongFunction<long[]> body) {
+    long model = resource.acquire();
+    Reference.reachabilityFence(this);
+    try {
+      return LongStream.of(body.apply(model)).mapToObj(Interop::adopt).toList();
+    } finally {
+      resource.release();
+    }
+  }
+
+  private static List<DataDesc> readPorts(long count, LongBuffer numbers, Iterator<String> texts) {
+    List<DataDesc> ports = new ArrayList<>();
+    while (ports.size() < count) {
+      DType dtype = DType.values()[(int) numbers.get()];
+      long[] shape = new long[(int) numbers.get()];
+      numbers.get(shape);
+      ports.add(new DataDesc(texts.next(), shape, dtype, texts.next()));
+    }
+    return List.copyOf(ports);
+  }
+}

@@ -1,0 +1,10 @@
+package org.ndbridge.infer;
+
+/**
+ * One class of a classifier's answer.
+ *
+ * @param label the class's name, or its index as text if the model has no labels
+ * @param probability exactly what the model computed, in either dtype
+ * @param index the class's position in the model's output
+ */
+public record Prediction(String label, double probability, int index) {}

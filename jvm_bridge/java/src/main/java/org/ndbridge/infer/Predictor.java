@@ -1,0 +1,155 @@
+package org.ndbridge.infer;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.ndbridge.DType;
+import org.ndbridge.NDArray;
+import org.ndbridge.Scope;
+
+/**
+ * Runs a model on arrays. One instance serves any number of threads.
+ *
+ * <pre>{@code
+ * try (Predictor predictor = Predictor.load("f.ndb")) {
+ *   double[][] outputs = predictor.predict(new double[][] {{1, 2, 3}});
+ * }
+ * }</pre>
+ *
+ * <p>Doubles given to a file that holds only float32 are refused, unless it was loaded with {@link
+ * DType#FLOAT32}.
+ */
+@SuppressWarnings("try")
+public final class Predictor implements AutoCloseable {
+  private final Model model;
+
+  private Predictor(Model model) {
+    this.model = model;
+  }
+
+  /**
+   * Loads a {@code .ndb} file, or under the {@code ndbridge-java} launcher any model that Python
+   * can. It runs in the wider of its own float dtype and its inputs'.
+   */
+  public static Predictor load(String model) throws IOException {
+    return load(model, null);
+  }
+
+  /** As {@link #load(String)}, but it runs in {@code dtype}, unless that is null. */
+  public static Predictor load(String model, DType dtype) throws IOException {
+    return load(model, dtype, Map.of());
+  }
+
+  /**
+   * As {@link #load(String, DType)}, with settings for Python's importers by their Python names,
+   * such as {@code preprocess} or {@code epoch}. They need the launcher.
+   */
+  public static Predictor load(String model, DType dtype, Map<String, String> options)
+      throws IOException {
+    return new Predictor(new Model(Source.open(model, options), dtype));
+  }
+
+  /** As {@link #load(String)}. */
+  public static Predictor load(Path model) throws IOException {
+    return load(model, null);
+  }
+
+  /** As {@link #load(String, DType)}. */
+  public static Predictor load(Path model, DType dtype) throws IOException {
+    return new Predictor(new Model(Source.open(model), dtype));
+  }
+
+  /** Loads the bytes of a {@code .ndb} file, such as a resource. The stream is left open. */
+  public static Predictor load(InputStream model) throws IOException {
+    return load(model, null);
+  }
+
+  /** As {@link #load(InputStream)}, but it runs in {@code dtype}, unless that is null. */
+  public static Predictor load(InputStream model, DType dtype) throws IOException {
+    return new Predictor(new Model(Source.open(model), dtype));
+  }
+
+  /** The dtype that it runs in, unless a call needs another. */
+  public DType dtype() {
+    return model.primary.dtype;
+  }
+
+  /** What the model takes, in order. */
+  public List<DataDesc> inputs() {
+    return model.primary.inputs;
+  }
+
+  /** What the model gives, in order. */
+  public List<DataDesc> outputs() {
+    return model.primary.outputs;
+  }
+
+  /** The outputs, which the caller owns, for inputs in the order of {@link #inputs}. */
+  public List<NDArray> predict(NDArray... inputs) {
+    requireCount(inputs.length);
+    return model.choose(null, inputs).run(inputs);
+  }
+
+  /** As {@link #predict(NDArray...)}. */
+  public List<NDArray> predict(List<NDArray> inputs) {
+    return predict(inputs.toArray(NDArray[] ::new));
+  }
+
+  /** As {@link #predict(NDArray...)}, with the inputs by name. */
+  public List<NDArray> predict(Map<String, NDArray> inputs) {
+    if (!inputs.keySet().equals(Set.copyOf(inputNames()))) {
+      throw new IllegalArgumentException(
+          "the model takes the inputs " + inputNames() + "; got " + inputs.keySet());
+    }
+    return predict(inputNames().stream().map(inputs::get).toList());
+  }
+
+  /** One flat row-major row per output, from one per input. A row may hold several samples. */
+  public double[][] predict(double[][] inputs) {
+    try (Scope scope = Scope.open()) {
+      return predictRows(Stream.of(inputs).map(NDArray::array).toList(), DType.FLOAT64)
+          .map(NDArray::toFloat64Array)
+          .toArray(double[][] ::new);
+    }
+  }
+
+  /** As {@link #predict(double[][])}. It refuses to round a float64 output. */
+  public float[][] predict(float[][] inputs) {
+    try (Scope scope = Scope.open()) {
+      return predictRows(Stream.of(inputs).map(NDArray::array).toList(), DType.FLOAT32)
+          .map(NDArray::toArray)
+          .toArray(float[][] ::new);
+    }
+  }
+
+  /** Frees the model, once the calls that are using it end. Closing it again does nothing. */
+  @Override
+  public void close() {
+    model.close();
+  }
+
+  private Stream<NDArray> predictRows(List<NDArray> rows, DType dtype) {
+    requireCount(rows.size());
+    List<NDArray> results = predict(IntStream.range(0, rows.size())
+            .mapToObj(at -> FlatRows.asInput(rows.get(at), inputs().get(at)))
+            .toList());
+    return IntStream.range(0, results.size())
+        .mapToObj(at -> FlatRows.asOutput(results.get(at), dtype, outputs().get(at)));
+  }
+
+  private void requireCount(int count) {
+    if (count != inputs().size()) {
+      throw new IllegalArgumentException(
+          "the model takes the inputs " + inputNames() + "; got " + count + " by position");
+    }
+  }
+
+  private List<String> inputNames() {
+    return inputs().stream().map(DataDesc::name).toList();
+  }
+}
