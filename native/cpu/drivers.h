@@ -26,6 +26,13 @@ void sort(const Call& call);
 void find_extreme(const Call& call);
 void search_sorted(const Call& call);
 
+void draw_uniform(const Call& call);
+void draw_normal(const Call& call);
+void draw_bernoulli(const Call& call);
+void draw_poisson(const Call& call);
+void draw_integers(const Call& call);
+void draw_permutation(const Call& call);
+
 void matmul(const Call& call);
 void convolve(const Call& call);
 void pool(const Call& call);

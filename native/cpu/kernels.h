@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "core/dtype.h"
+#include "cpu/random_kernels.h"
 #include "ops/formula.h"
 
 namespace ndb::cpu {
@@ -145,6 +146,7 @@ struct Kernels {
   std::array<CopyKernel, sizeof(double) + 1> copies;                  // by element size
   std::array<std::array<ReduceKernels, kDTypeCount>, kReducerCount> reductions;
   std::array<FloatKernels, 2> floats;
+  RandomKernels random;
 
   const FloatKernels& of(DType dtype) const { return floats[dtype == DType::float64 ? 1 : 0]; }
 };

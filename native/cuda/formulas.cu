@@ -1,9 +1,10 @@
-// Instantiates every elementwise formula as device code, so that none can come to depend on the
-// host. `make lint` compiles this file; it is not part of the library.
+// Instantiates every formula and distribution as device code, so that none can come to depend on
+// the host. `make lint` compiles this file; it is not part of the library.
 #include <utility>
 
 #include "ops/formulas.h"
 #include "ops/formulas/cast.h"
+#include "ops/random/discrete.h"
 
 namespace ndb {
 
@@ -37,3 +38,27 @@ void launch_each(List<Formulas...> /*formulas*/) {
 void launch_every_formula() { launch_each(kFormulas); }
 
 }  // namespace ndb
+
+namespace ndb::random {
+
+template <class T>
+__global__ void continuous_kernel(State state, T a, T b, T* result) {
+  const auto word = static_cast<Word<T>>(word_at(state, threadIdx.x, 0));
+  if (Uniform::accepts(a, b)) result[0] = Uniform::apply(word, a, b);
+  if (Normal::accepts(a, b)) result[1] = Normal::standard<T>(word, word).first;
+}
+
+__global__ void discrete_kernel(State state, double parameter, uint64_t* result) {
+  const uint64_t word = word_at(state, threadIdx.x, 0);
+  if (Bernoulli::accepts(parameter)) result[0] = Bernoulli::apply(word, parameter);
+  if (Poisson::accepts(parameter)) result[1] = Poisson(parameter)(state, threadIdx.x);
+  result[2] = integer_up_to(result[2], word, state, threadIdx.x);
+}
+
+void launch_every_distribution() {
+  continuous_kernel<float><<<1, 1>>>({}, 0, 0, nullptr);
+  continuous_kernel<double><<<1, 1>>>({}, 0, 0, nullptr);
+  discrete_kernel<<<1, 1>>>({}, 0, nullptr);
+}
+
+}  // namespace ndb::random

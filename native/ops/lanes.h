@@ -15,7 +15,9 @@
 
 namespace ndb::lanes {
 
-#if defined(__FMA__) || defined(__ARM_FEATURE_FMA) || defined(__CUDA_ARCH__)
+// A file that defines NDB_WITHOUT_FMA gets the same bits on every processor, with or without it.
+#if !defined(NDB_WITHOUT_FMA) && \
+    (defined(__FMA__) || defined(__ARM_FEATURE_FMA) || defined(__CUDA_ARCH__))
 constexpr bool kHasFma = true;
 #else
 constexpr bool kHasFma = false;

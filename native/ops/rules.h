@@ -13,6 +13,7 @@ std::vector<Op> network_ops();
 std::vector<Op> indexing_ops();
 std::vector<Op> sorting_ops();
 std::vector<Op> composite_ops();
+std::vector<Op> random_ops();
 
 // The dtype that operands promote to. A plain number counts only if it is of a higher kind than
 // all the others: bool, then integer, then float.

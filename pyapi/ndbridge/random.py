@@ -1,1 +1,206 @@
-"""Random numbers."""
+"""Random numbers. A seed gives one stream, on any processor and any number of threads."""
+
+import operator
+import os
+import threading
+from collections.abc import Iterable
+from typing import Any, SupportsIndex, TypeAlias
+
+import numpy as np
+
+from ndbridge._array import NDArray, Operand
+from ndbridge._compile import trace
+from ndbridge._creation import ShapeLike, asarray
+from ndbridge._dispatch import apply
+from ndbridge._dtypes import DTypeLike, as_dtype
+from ndbridge._handle import TraceError
+from ndbridge._indexing import take
+from ndbridge._op_table import Attribute
+
+__all__ = [
+    "Generator",
+    "bernoulli",
+    "integers",
+    "normal",
+    "permutation",
+    "poisson",
+    "seed",
+    "uniform",
+]
+
+_Size: TypeAlias = ShapeLike | None
+
+# Held only to read or move a counter, so one serves all generators.
+_lock = threading.Lock()
+
+
+def _renew_lock() -> None:
+    """A forked child may inherit it held."""
+    global _lock
+    _lock = threading.Lock()
+
+
+os.register_at_fork(after_in_child=_renew_lock)
+
+
+def _word(value: SupportsIndex, what: str) -> int:
+    number = operator.index(value)
+    if not 0 <= number < 2**64:
+        raise ValueError(f"{what} must be from 0 to 2**64 - 1, got {number}")
+    return number
+
+
+def _refuse_in_trace(action: str) -> None:
+    if trace.is_active():
+        raise TraceError(
+            f"a compiled function cannot {action}: that would happen once, while it is traced, "
+            "and every call would repeat the numbers. Pass it an ndbridge.random.Generator as an "
+            "argument, and only draw from that"
+        )
+
+
+class Generator:
+    """A stream of random numbers, which threads may share.
+
+    Each call takes the next draw of the stream, whatever its size. Parameters are numbers or
+    arrays. They broadcast to `size`, or without that to each other.
+
+    Without a seed, the stream comes from the operating system, and anew in a forked child.
+    """
+
+    _key: int
+    _draw: int
+    _unseeded_in: int | None  # the process for which the system chose the stream
+
+    def __init__(self, seed: int | None = None) -> None:
+        self._restart(seed)
+
+    def seed(self, seed: int | None = None) -> None:
+        """Starts again, as `Generator(seed)` would."""
+        _refuse_in_trace("seed a generator")
+        with _lock:
+            self._restart(seed)
+
+    @property
+    def state(self) -> tuple[int, int]:
+        """The key and the number of the next draw. Assign it to go on from there."""
+        _refuse_in_trace("read a generator's state")
+        return self._advance(0)
+
+    @state.setter
+    def state(self, state: Iterable[int]) -> None:
+        _refuse_in_trace("set a generator's state")
+        words = [_word(value, "each part of a state") for value in state]
+        if len(words) != 2:
+            raise ValueError(f"a state is two integers, got {len(words)}")
+        with _lock:
+            self._key, self._draw, self._unseeded_in = words[0], words[1], None
+
+    def uniform(
+        self,
+        low: Operand = 0.0,
+        high: Operand = 1.0,
+        size: _Size = None,
+        *,
+        dtype: DTypeLike | None = None,
+    ) -> NDArray:
+        """From `low` up to but never `high`; float64 unless the parameters are float32."""
+        return self._sample("random_uniform", low, high, size=size, dtype=dtype)
+
+    def normal(
+        self,
+        loc: Operand = 0.0,
+        scale: Operand = 1.0,
+        size: _Size = None,
+        *,
+        dtype: DTypeLike | None = None,
+    ) -> NDArray:
+        """Of mean `loc` and deviation `scale`; float64 unless the parameters are float32."""
+        return self._sample("random_normal", loc, scale, size=size, dtype=dtype)
+
+    def bernoulli(self, p: Operand = 0.5, size: _Size = None) -> NDArray:
+        """True with probability `p`."""
+        return self._sample("random_bernoulli", p, size=size)
+
+    def poisson(self, lam: Operand = 1.0, size: _Size = None) -> NDArray:
+        """int64 counts of mean `lam`, which is at most 2**62."""
+        return self._sample("random_poisson", lam, size=size)
+
+    def integers(
+        self,
+        low: Operand,
+        high: "Operand | None" = None,
+        size: _Size = None,
+        dtype: DTypeLike = np.int64,
+        endpoint: bool = False,
+    ) -> NDArray:
+        """From `low` up to `high`, or from 0 up to `low`. `endpoint` includes the upper bound."""
+        if high is None:
+            low, high = 0, low
+        if isinstance(high, int) and high == 2**64 and not endpoint:  # no dtype holds this bound
+            high, endpoint = high - 1, True
+        return self._sample(
+            "random_integers", low, high, size=size, dtype=as_dtype(dtype), endpoint=bool(endpoint)
+        )
+
+    def permutation(self, x: Operand, axis: int = 0) -> NDArray:
+        """`arange(x)` for an integer, or else a copy of `x`, in random order along an axis."""
+        array = asarray(x)
+        if array.ndim == 0:
+            return self._sample("random_permutation", count=operator.index(array))
+        if not -array.ndim <= axis < array.ndim:
+            raise np.exceptions.AxisError(axis, array.ndim)
+        return take(array, self._sample("random_permutation", count=array.shape[axis]), axis=axis)
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        # The module's functions are its methods. In another process they mean that one's own.
+        return "_default" if self is _default else (Generator, (), self.state)
+
+    def __setstate__(self, state: tuple[int, int]) -> None:
+        self.state = state
+
+    def _restart(self, seed: int | None) -> None:
+        if seed is None:
+            self._key, self._draw = divmod(int.from_bytes(os.urandom(16)), 2**64)
+        else:
+            self._key, self._draw = _word(seed, "a seed"), 0
+        self._unseeded_in = os.getpid() if seed is None else None
+
+    def _advance(self, draws: int) -> tuple[int, int]:
+        """Claims so many draws, and gives the state for the first."""
+        with _lock:
+            if self._unseeded_in is not None and self._unseeded_in != os.getpid():
+                self._restart(None)
+            first = self._draw
+            self._draw = (first + draws) % 2**64
+            return self._key, first
+
+    def _claim(self, draws: int) -> NDArray:
+        """`_advance`, as the ops take it."""
+        _refuse_in_trace("draw from a generator that it captured or made")
+        return asarray(np.array(self._advance(draws), np.uint64))
+
+    def _sample(
+        self,
+        op: str,
+        *parameters: Operand,
+        size: _Size = None,
+        dtype: DTypeLike | None = None,
+        **attributes: Attribute,
+    ) -> NDArray:
+        if size is not None:
+            attributes["shape"] = size
+        if dtype is not None:
+            attributes["dtype"] = as_dtype(dtype)
+        return apply(op, self._claim(1), *parameters, out=None, **attributes)
+
+
+_default = Generator()
+
+seed = _default.seed
+uniform = _default.uniform
+normal = _default.normal
+bernoulli = _default.bernoulli
+poisson = _default.poisson
+integers = _default.integers
+permutation = _default.permutation

@@ -8,6 +8,7 @@ void install(Kernels& table) {
   install_reductions(table);
   install_tiles(table);
   install_pooling(table);
+  install_random(table);
 }
 
 }  // namespace ndb::cpu::NDB_ISA

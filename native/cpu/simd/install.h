@@ -12,6 +12,7 @@ void install_copies(Kernels& table);
 void install_reductions(Kernels& table);
 void install_tiles(Kernels& table);
 void install_pooling(Kernels& table);
+void install_random(Kernels& table);
 
 // Built for the baseline alone.
 void install_integers(Kernels& table);

@@ -72,7 +72,11 @@ struct TruncatedRemainder : Formula<2, Typing::counting> {
   // Whether flooring and truncating division differ.
   template <class V>
   NDB_LANE static Mask<V> crosses_zero(V rest, V b) {
-    return ((rest < V{}) & (b > V{})) | ((rest > V{}) & (b < V{}));
+    if constexpr (std::is_unsigned_v<V>) {
+      return false;
+    } else {
+      return ((rest < V{}) & (b > V{})) | ((rest > V{}) & (b < V{}));
+    }
   }
 };
 

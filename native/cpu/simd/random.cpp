@@ -1,0 +1,199 @@
+// Random draws. A run's words are made first, a block in each lane, and then become numbers.
+#define NDB_WITHOUT_FMA
+
+#include "cpu/simd/flags.h"
+#include "cpu/simd/install.h"
+#include "ops/random/discrete.h"
+
+namespace ndb::cpu::NDB_ISA {
+namespace {
+
+using Words = Vector<uint64_t>;
+
+// Compilers do not see that the high halves are of no account.
+// NOLINTBEGIN(portability-simd-intrinsics)
+struct LowHalfProducts {
+  NDB_LANE static Words of(Words x, uint32_t factor) {
+#ifdef __AVX512F__
+    return Words(_mm512_maskz_mul_epu32(-1, __m512i(x), _mm512_set1_epi64(factor)));
+#elif defined(__AVX2__)
+    return Words(_mm256_mul_epu32(__m256i(x), _mm256_set1_epi64x(factor)));
+#elif defined(__x86_64__)
+    return Words(_mm_mul_epu32(__m128i(x), _mm_set1_epi64x(factor)));
+#else
+    return Words(vmull_n_u32(vmovn_u64(uint64x2_t(x)), factor));
+#endif
+  }
+
+  template <class Half>
+  NDB_LANE static lanes::Pair<Half> of(lanes::Pair<Half> x, uint32_t factor) {
+    return {of(x.first, factor), of(x.second, factor)};
+  }
+};
+// NOLINTEND(portability-simd-intrinsics)
+
+template <int... Lane>
+NDB_LANE void store_blocks(uint64_t* to, Words low, Words high,
+                           std::integer_sequence<int, Lane...> /*lanes*/) {
+  constexpr int kCount = sizeof...(Lane);
+  store(to, __builtin_shufflevector(low, high, (Lane / 2 + Lane % 2 * kCount)...));
+  store(to + kCount,
+        __builtin_shufflevector(low, high, ((kCount + Lane) / 2 + Lane % 2 * kCount)...));
+}
+
+// The first attempt's blocks from `first` on, as 64-bit words.
+[[gnu::noinline]] void fill_blocks(random::State state, uint64_t first, int64_t count,
+                                   uint64_t* to) {
+  constexpr int kCount = kLanes<uint64_t>;
+  constexpr auto kEachLane = std::make_integer_sequence<int, kCount>{};
+  Words lane_numbers;
+  for (int lane = 0; lane < kCount; ++lane) lane_numbers[lane] = lane;
+  auto positions = lanes::pair_of(lane_numbers, lane_numbers + kCount) + first;
+  for (; count > 0; count -= 2 * kCount, to += 4 * kCount, positions = positions + 2 * kCount) {
+    const auto [low, high] = random::philox<LowHalfProducts>(state, positions);
+    store_blocks(to, low.first, high.first, kEachLane);
+    store_blocks(to + 2 * kCount, low.second, high.second, kEachLane);
+  }
+}
+
+// The words of a run and of the rest of its last tile, each as wide as T.
+template <class T>
+class RunWords {
+ public:
+  NDB_LANE RunWords(random::State state, int64_t first, int64_t count) {
+    constexpr int kPerBlock = sizeof(random::Block<uint64_t>) / sizeof(T);
+    const int64_t tiles = (count + kDrawTile - 1) / kDrawTile;
+    fill_blocks(state, first / kPerBlock, tiles * kDrawTile / kPerBlock,
+                reinterpret_cast<uint64_t*>(words_));
+  }
+  NDB_LANE explicit RunWords(const Run& run) : RunWords(run.state, run.first, run.count) {}
+
+  NDB_LANE random::Word<T> operator[](int64_t at) const { return words_[at]; }
+
+  template <int Count = 1>
+  NDB_LANE auto from(int64_t at) const {
+    return load_bundle<Count>(words_ + at);
+  }
+
+ private:
+  alignas(kVectorBytes) random::Word<T> words_[kLongestRun];
+};
+
+template <class T>
+NDB_LANE const T* parameter(const Run& run, int position) {
+  return reinterpret_cast<const T*>(run.parameters[position]);
+}
+
+template <class Distribution, class T, int... Position>
+NDB_LANE bool all_accepted(const Run& run) {
+  lanes::Mask<Vector<T>> refused{};
+  for (int64_t at = 0; at < run.count; at += kLanes<T>) {
+    refused |= !Distribution::accepts(load(parameter<T>(run, Position) + at)...);
+  }
+  return !lanes::any<Vector<T>>(refused);
+}
+
+template <class T>
+bool uniform(const Run& given) {
+  const Run run = given;  // a local copy, which no store can alias
+  const RunWords<T> words(run);
+  for (int64_t at = 0; at < run.count; at += kLanes<T>) {
+    store(reinterpret_cast<T*>(run.out) + at,
+          random::Uniform::apply(words.from(at), load(parameter<T>(run, 0) + at),
+                                 load(parameter<T>(run, 1) + at)));
+  }
+  return all_accepted<random::Uniform, T, 0, 1>(run);
+}
+
+template <class T>
+bool normal(const Run& given) {
+  constexpr int kApart = random::Normal::kPairDistance;
+  static_assert(kDrawTile == 2 * kApart);
+  using V = decltype(load_bundle(static_cast<const T*>(nullptr)));
+  const Run run = given;
+  const RunWords<T> words(run);
+  const auto put = [&](int64_t at, V standard) __attribute__((always_inline)) {
+    store(
+        reinterpret_cast<T*>(run.out) + at,
+        load_bundle(parameter<T>(run, 0) + at) + standard * load_bundle(parameter<T>(run, 1) + at));
+  };
+  for (int64_t tile = 0; tile < run.count; tile += kDrawTile) {
+    for (int64_t at = tile; at < tile + kApart; at += kBundleVectors * kLanes<T>) {
+      const auto two =
+          random::Normal::standard<V>(words.template from<kBundleVectors>(at),
+                                      words.template from<kBundleVectors>(at + kApart));
+      put(at, two.first);
+      put(at + kApart, two.second);
+    }
+  }
+  return all_accepted<random::Normal, T, 0, 1>(run);
+}
+
+bool bernoulli(const Run& given) {
+  const Run run = given;
+  const RunWords<double> words(run);
+  for (int64_t at = 0; at < run.count; at += kLanes<double>) {
+    mask_to_flags<double>(
+        random::Bernoulli::apply(words.from(at), load(parameter<double>(run, 0) + at)),
+        run.out + at);
+  }
+  return all_accepted<random::Bernoulli, double, 0>(run);
+}
+
+bool poisson(const Run& run) {
+  random::Poisson distribution(0);
+  for (int64_t at = 0; at < run.count; ++at) {
+    const double mean = parameter<double>(run, 0)[at];
+    if (!random::Poisson::accepts(mean)) return false;
+    if (mean != distribution.mean()) distribution = random::Poisson(mean);
+    reinterpret_cast<int64_t*>(run.out)[at] = distribution(run.state, run.first + at);
+  }
+  return true;
+}
+
+NDB_LANE __int128_t value_of(uint64_t bits, bool is_signed) {
+  return is_signed ? __int128_t{static_cast<int64_t>(bits)} : __int128_t{bits};
+}
+
+bool integers(const Run& given) {
+  const Run run = given;
+  const IntegerBounds bounds = run.bounds;
+  const RunWords<uint64_t> words(run);
+  for (int64_t at = 0; at < run.count; ++at) {
+    const __int128_t low = value_of(parameter<uint64_t>(run, 0)[at], bounds.low_is_signed);
+    const __int128_t last = value_of(parameter<uint64_t>(run, 1)[at], bounds.high_is_signed) -
+                            (bounds.endpoint ? 0 : 1);
+    if (low < bounds.smallest || last < low || last > bounds.largest) return false;
+    reinterpret_cast<uint64_t*>(run.out)[at] =
+        static_cast<uint64_t>(low) + random::integer_up_to(static_cast<uint64_t>(last - low),
+                                                           words[at], run.state, run.first + at);
+  }
+  return true;
+}
+
+// Fisher and Yates's shuffle, inside out: each number takes a random place among those so far.
+void permutation(random::State state, int64_t* out, int64_t count) {
+  for (int64_t first = 0; first < count; first += kLongestRun) {
+    const int64_t length = count - first < kLongestRun ? count - first : kLongestRun;
+    const RunWords<uint64_t> words(state, first, length);
+    for (int64_t number = first; number < first + length; ++number) {
+      const uint64_t place = random::integer_up_to(number, words[number - first], state, number);
+      out[number] = number;
+      out[number] = out[place];
+      out[place] = number;
+    }
+  }
+}
+
+}  // namespace
+
+void install_random(Kernels& table) {
+  table.random = {{uniform<float>, uniform<double>},
+                  {normal<float>, normal<double>},
+                  bernoulli,
+                  poisson,
+                  integers,
+                  permutation};
+}
+
+}  // namespace ndb::cpu::NDB_ISA
