@@ -1,11 +1,12 @@
 """The residual network, whichever library named its weights."""
 
+import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import ndbridge as nd
+from ndbridge.infer._hub.settings import check_settings, choice
 from ndbridge.infer._hub.weights import Layer, Weights, sequence
-from ndbridge.infer._network import Network, Scores
-from ndbridge.infer._preprocess import Preprocess
 
 
 def residual_block(convolutions: Sequence[Layer], shortcut: Layer | None) -> Layer:
@@ -18,35 +19,82 @@ def residual_block(convolutions: Sequence[Layer], shortcut: Layer | None) -> Lay
     return run
 
 
-def resnet(stem: Sequence[Layer], blocks: Sequence[Layer], head: Layer) -> Layer:
+def resnet(stem: Sequence[Layer], blocks: Sequence[Layer]) -> Layer:
+    """From images to the last feature map."""
     return sequence(
         *(sequence(convolution, nd.relu) for convolution in stem),
         lambda x: nd.max_pool(x, 3, stride=2, padding=1),
         *blocks,
-        lambda x: nd.mean(x, axis=(2, 3)),
-        head,
     )
 
 
-def image_classifier(
-    model: Layer,
-    weights: Weights,
-    shape: Sequence[int],
-    labels: Sequence[str],
-    preprocess: Preprocess | None,
-    scores: Scores = "logits",
-) -> Network:
-    """`shape` is that of one sample, for a model that does not say how to prepare images."""
-    weights.check_all_used()
-    if shape[0] != 3:
-        preprocess = None
-    sample = preprocess.sample_shape() if preprocess else shape
-    return Network(
-        lambda pixels: {"logits": model(pixels)},
-        [nd.DataDesc("pixel_values", (None, *sample), weights.dtype, "NCHW")],
-        labels,
-        preprocess,
-        scores,
-        weights.dtype,
-        samples_independent=True,
+def _timm_shortcut(weights: Weights, name: str, stride: int) -> Layer | None:
+    if f"{name}.0.weight" in weights:
+        return weights.conv_norm(f"{name}.0", f"{name}.1", stride)
+    if f"{name}.1.weight" not in weights:
+        return None
+    project = weights.conv_norm(f"{name}.1", f"{name}.2")
+    if stride == 1:
+        return project
+    return sequence(lambda x: nd.avg_pool(x, 2, ceil_mode=True, count_padding=False), project)
+
+
+def timm_resnet(weights: Weights, prefix: str = "", *, dilated: bool = False) -> Layer:
+    """The weights give the structure. If `dilated`, the last stage keeps its input's size."""
+    deep_stem = [("conv1.0", "conv1.1", 2), ("conv1.3", "conv1.4", 1), ("conv1.6", "bn1", 1)]
+    stem = [("conv1", "bn1", 2)] if f"{prefix}conv1.0.weight" not in weights else deep_stem
+    blocks = []
+    for stage in range(1, 5):
+        spread = dilated and stage == 4
+        for number in itertools.count():
+            name = f"{prefix}layer{stage}.{number}"
+            if number > 0 and f"{name}.conv1.weight" not in weights:
+                break
+            stride = 2 if stage > 1 and number == 0 and not spread else 1
+            count = 3 if f"{name}.conv3.weight" in weights else 2
+            convolutions = [
+                weights.conv_norm(
+                    f"{name}.conv{at}",
+                    f"{name}.bn{at}",
+                    stride if at == count - 1 else 1,
+                    dilation=2 if spread and (number > 0 or at == count) else 1,
+                    grouped=(at, count) == (2, 3),
+                )
+                for at in range(1, count + 1)
+            ]
+            shortcut = _timm_shortcut(weights, f"{name}.downsample", stride)
+            blocks.append(residual_block(convolutions, shortcut))
+    return resnet(
+        [weights.conv_norm(prefix + conv, prefix + norm, stride) for conv, norm, stride in stem],
+        blocks,
     )
+
+
+def transformers_resnet(config: dict[str, Any], weights: Weights, prefix: str) -> Layer:
+    check_settings(config, "whole numbers", "depths")
+    check_settings(config, "true or false", "downsample_in_first_stage", "downsample_in_bottleneck")
+
+    def conv_norm(name: str, stride: int) -> Layer:
+        return weights.conv_norm(f"{name}.convolution", f"{name}.normalization", stride)
+
+    choice(config, "hidden_act", {"relu": nd.relu})
+    bottleneck = choice(config, "layer_type", {"bottleneck": True, "basic": False})
+    strided = 1 if bottleneck and not config.get("downsample_in_bottleneck") else 0
+    blocks = []
+    for stage, depth in enumerate(config.get("depths", [3, 4, 6, 3])):
+        for number in range(depth):
+            name = f"{prefix}encoder.stages.{stage}.layers.{number}"
+            stride = (
+                2 if number == 0 and (stage > 0 or config.get("downsample_in_first_stage")) else 1
+            )
+            convolutions = [
+                conv_norm(f"{name}.layer.{at}", stride if at == strided else 1)
+                for at in range(3 if bottleneck else 2)
+            ]
+            projected = f"{name}.shortcut.convolution.weight" in weights
+            blocks.append(
+                residual_block(
+                    convolutions, conv_norm(f"{name}.shortcut", stride) if projected else None
+                )
+            )
+    return resnet([conv_norm(f"{prefix}embedder.embedder", 2)], blocks)

@@ -1,7 +1,9 @@
 """Checks on a config, so that a mistyped setting is named and never misread."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 _KINDS: dict[str, tuple[type, ...]] = {
     "whole numbers": (int,),
@@ -19,3 +21,18 @@ def check_settings(settings: Mapping[str, Any], kind: str, *names: str) -> None:
         for value in values if isinstance(values, list) else [values] * (given is not None):
             if type(value) not in _KINDS[kind]:
                 raise TypeError(f"{name} must hold {kind}, not {value!r}")
+
+
+def choice(settings: Mapping[str, Any], name: str, known: Mapping[str, T], default: str = "") -> T:
+    """What a setting's text stands for. The default's default is the first that is known."""
+    given = settings.get(name, default or next(iter(known)))
+    if given not in known:
+        raise ValueError(f"{name} {given!r} is not supported, only {', '.join(known)}")
+    return known[given]
+
+
+def unknown_architecture(model: str, architecture: object, known: str) -> ValueError:
+    return ValueError(
+        f"{model!r} has the architecture {architecture!r}, but only {known} are built in. Export "
+        "it to ONNX, as with torch.onnx.export, and load the .onnx file"
+    )

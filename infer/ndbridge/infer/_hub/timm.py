@@ -1,15 +1,16 @@
 """Models that timm saved. Their config has only a name, so the weights give the structure."""
 
-import itertools
 import math
 import re
 from typing import Any
 
-import ndbridge as nd
 from ndbridge.infer._hub.files import ModelFiles
-from ndbridge.infer._hub.resnet import image_classifier, residual_block, resnet
-from ndbridge.infer._hub.settings import check_settings
-from ndbridge.infer._hub.weights import Layer, Weights, sequence
+from ndbridge.infer._hub.image_model import image_model
+from ndbridge.infer._hub.layers import global_mean
+from ndbridge.infer._hub.mobilenet import MOBILENETS, mobilenet_v3
+from ndbridge.infer._hub.resnet import timm_resnet
+from ndbridge.infer._hub.settings import check_settings, unknown_architecture
+from ndbridge.infer._hub.weights import Weights, sequence
 from ndbridge.infer._labels import imagenet_labels
 from ndbridge.infer._network import Network
 from ndbridge.infer._preprocess import Preprocess
@@ -22,43 +23,6 @@ _VISIBLE_ARGUMENTS = {
     *("in_chans", "num_classes", "drop_rate", "drop_path_rate", "drop_block_rate"),
     "zero_init_last",
 }
-
-
-def _shortcut(weights: Weights, name: str, stride: int) -> Layer | None:
-    if f"{name}.0.weight" in weights:
-        return weights.conv_norm(f"{name}.0", f"{name}.1", stride)
-    if f"{name}.1.weight" not in weights:
-        return None
-    project = weights.conv_norm(f"{name}.1", f"{name}.2")
-    if stride == 1:
-        return project
-    return sequence(lambda x: nd.avg_pool(x, 2, ceil_mode=True, count_padding=False), project)
-
-
-def _resnet(weights: Weights) -> Layer:
-    deep_stem = [("conv1.0", "conv1.1", 2), ("conv1.3", "conv1.4", 1), ("conv1.6", "bn1", 1)]
-    stem = [("conv1", "bn1", 2)] if "conv1.weight" in weights else deep_stem
-    blocks = []
-    for stage in range(1, 5):
-        for number in itertools.count():
-            name = f"layer{stage}.{number}"
-            if number > 0 and f"{name}.conv1.weight" not in weights:
-                break
-            stride = 2 if stage > 1 and number == 0 else 1
-            count = 3 if f"{name}.conv3.weight" in weights else 2
-            convolutions = [
-                weights.conv_norm(
-                    f"{name}.conv{at}",
-                    f"{name}.bn{at}",
-                    stride if at == count - 1 else 1,
-                    grouped=(at, count) == (2, 3),
-                )
-                for at in range(1, count + 1)
-            ]
-            blocks.append(
-                residual_block(convolutions, _shortcut(weights, f"{name}.downsample", stride))
-            )
-    return resnet([weights.conv_norm(*layer) for layer in stem], blocks, weights.linear("fc"))
 
 
 def _preprocess(settings: dict[str, Any]) -> Preprocess | None:
@@ -90,10 +54,11 @@ def _labels(config: dict[str, Any], classes: int) -> list[str]:
 
 
 def import_model(files: ModelFiles, config: dict[str, Any]) -> Network:
-    if not _RESNETS.fullmatch(config["architecture"]):
-        raise ValueError(
-            f"{files.name!r} has the architecture {config['architecture']!r}; of timm's, only "
-            "ResNet, its C, D, S and T forms, Wide ResNet and ResNeXt are supported"
+    architecture = config["architecture"]
+    is_resnet = _RESNETS.fullmatch(architecture)
+    if not is_resnet and not MOBILENETS.fullmatch(architecture):
+        raise unknown_architecture(
+            files.name, architecture, "of timm's, ResNet, Wide ResNet, ResNeXt and MobileNetV3"
         )
     unknown = sorted(set(config.get("model_args") or ()) - _VISIBLE_ARGUMENTS)
     if config.get("global_pool", "avg") != "avg":
@@ -101,16 +66,19 @@ def import_model(files: ModelFiles, config: dict[str, Any]) -> Network:
     if unknown:
         raise ValueError(f"{files.name!r} changes settings that are not supported: {unknown}")
     weights = Weights(files.name, files.weights())
-    model = _resnet(weights)
+    if is_resnet:
+        model = sequence(timm_resnet(weights), global_mean, weights.linear("fc"))
+        first, last = "conv1" if "conv1.weight" in weights else "conv1.0", "fc"
+    else:
+        model, first, last = mobilenet_v3(architecture, weights), "conv_stem", "classifier"
     settings = config.get("pretrained_cfg", config)  # early configs were flat
     check_settings(settings, "whole numbers", "input_size")
     check_settings(settings, "numbers", "crop_pct", "mean", "std")
-    channels = weights["conv1.weight" if "conv1.weight" in weights else "conv1.0.weight"].shape[1]
-    shape = (channels, *settings.get("input_size", (3, 224, 224))[1:])
-    return image_classifier(
-        model,
+    channels = weights[f"{first}.weight"].shape[1]
+    return image_model(
+        lambda pixels: {"logits": model(pixels)},
         weights,
-        shape,
-        _labels(settings | config, len(weights["fc.bias"])),
+        (channels, *settings.get("input_size", (3, 224, 224))[1:]),
+        _labels(settings | config, len(weights[f"{last}.bias"])),
         _preprocess(settings),
     )

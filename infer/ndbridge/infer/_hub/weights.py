@@ -1,6 +1,6 @@
 """A checkpoint's arrays, handed out as layers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import ndbridge as nd
@@ -8,6 +8,17 @@ from ndbridge._dtypes import DType, is_float
 from ndbridge.infer._network import widest_float
 
 Layer: TypeAlias = Callable[[nd.NDArray], nd.NDArray]
+# From an axis's length, the window's span and the stride to the padding before and after.
+Padding: TypeAlias = Callable[[int, int, int], tuple[int, int]]
+
+
+def half_window(length: int, span: int, stride: int) -> tuple[int, int]:
+    return span // 2, span // 2
+
+
+def like(x: nd.NDArray, *weights: nd.NDArray) -> list[nd.NDArray]:
+    """The weights in the dtype of `x`."""
+    return [nd.asarray(weight, dtype=x.dtype) for weight in weights]
 
 
 def sequence(*layers: Layer) -> Layer:
@@ -50,24 +61,57 @@ class Weights:
                 f"{min(self._unused)!r}"
             )
 
-    def conv_norm(self, conv: str, norm: str, stride: int = 1, *, grouped: bool = False) -> Layer:
-        """A convolution padded by half its window, then a batch norm."""
-        kernel = self[f"{conv}.weight"]
-        statistics = [
-            self[f"{norm}.{part}"] for part in ("running_mean", "running_var", "weight", "bias")
-        ]
+    def conv(
+        self,
+        name: str,
+        stride: int | Sequence[int] = 1,
+        *,
+        dilation: int = 1,
+        grouped: bool = False,
+        padding: Padding = half_window,
+    ) -> Layer:
+        kernel = self[f"{name}.weight"]
+        biases = [self[f"{name}.bias"]] if f"{name}.bias" in self else []
 
         def run(x: nd.NDArray) -> nd.NDArray:
-            weight, mean, variance, gain, bias = (
-                nd.asarray(each, dtype=x.dtype) for each in (kernel, *statistics)
+            strides = [stride] * 2 if isinstance(stride, int) else stride
+            spans = [(length - 1) * dilation + 1 for length in kernel.shape[2:]]
+            return nd.conv(
+                x,
+                *like(x, kernel, *biases),
+                stride=stride,
+                padding=list(map(padding, x.shape[2:], spans, strides)),
+                dilation=dilation,
+                groups=max(x.shape[1] // kernel.shape[1], 1) if grouped else 1,
             )
-            padding = [length // 2 for length in weight.shape[2:]]
-            groups = max(x.shape[1] // weight.shape[1], 1) if grouped else 1
-            y = nd.conv(x, weight, stride=stride, padding=padding, groups=groups)
-            return nd.batch_norm(y, mean, variance, gain, bias)
 
         return run
 
-    def linear(self, name: str) -> Layer:
-        weight, bias = self[f"{name}.weight"], self[f"{name}.bias"]
-        return lambda x: x @ nd.asarray(weight, dtype=x.dtype).T + nd.asarray(bias, dtype=x.dtype)
+    def batch_norm(self, name: str, eps: float = 1e-5) -> Layer:
+        parts = [
+            self[f"{name}.{part}"] for part in ("running_mean", "running_var", "weight", "bias")
+        ]
+        return lambda x: nd.batch_norm(x, *like(x, *parts), eps=eps)
+
+    def conv_norm(
+        self, conv: str, norm: str, stride: int = 1, *, dilation: int = 1, grouped: bool = False
+    ) -> Layer:
+        return sequence(
+            self.conv(conv, stride, dilation=dilation, grouped=grouped), self.batch_norm(norm)
+        )
+
+    def layer_norm(self, name: str, eps: float = 1e-5) -> Layer:
+        parts = self[f"{name}.weight"], self[f"{name}.bias"]
+        return lambda x: nd.layer_norm(x, *like(x, *parts), eps=eps)
+
+    def linear(self, name: str, *, bias: bool = True) -> Layer:
+        """It may be stored as a 1 x 1 convolution."""
+        weight = self[f"{name}.weight"]
+        shifts = [self[f"{name}.bias"]] if bias else []
+
+        def run(x: nd.NDArray) -> nd.NDArray:
+            matrix, *shift = like(x, weight, *shifts)
+            product = x @ matrix.reshape(len(matrix), -1).T
+            return product + shift[0] if shift else product
+
+        return run

@@ -18,6 +18,8 @@ MODELS = [
     "microsoft/resnet-50",
     "timm/resnet18.a1_in1k",
     "timm/resnet50.a1_in1k",
+    "timm/mobilenetv3_small_100.lamb_in1k",
+    "google/vit-base-patch16-224",
 ]
 
 
@@ -54,6 +56,7 @@ def test_top_five(name, classifier, dtype):
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("name", MODELS[:-1], indirect=True)  # a small ViT is checked elsewhere
 def test_bits_do_not_depend_on_threads_batch_or_saving(classifier, dtype, set_threads, tmp_path):
     images = PHOTOGRAPHS[::2]
 
