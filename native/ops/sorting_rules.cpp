@@ -8,7 +8,11 @@ namespace {
 Dims sorted_shape(const Attributes& attributes, Dims shape) {
   int64_t& length = shape[normalize_axis(attributes.number("axis"), shape.size())];
   attributes.flag("descending");
-  if (attributes.has("count")) length = attributes.list("count", 1, 0, length)[0];
+  if (!attributes.has("count")) return shape;
+  const int64_t kept = attributes.number("count");
+  require(0 <= kept && kept <= length, "cannot keep ", kept, " values of an axis of length ",
+          length);
+  length = kept;
   return shape;
 }
 

@@ -143,8 +143,7 @@ class NDArray(ArrayHandle):
         return _manipulation.reshape(self, shape[0] if len(shape) == 1 else shape)
 
     def transpose(self, *axes: Any) -> NDArray:
-        order = axes[0] if len(axes) == 1 else axes or None
-        return self.T if order is None else _manipulation.permute_dims(self, order)
+        return _manipulation.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
     def swapaxes(self, axis1: int, axis2: int) -> NDArray:
         return _manipulation.swapaxes(self, axis1, axis2)
@@ -164,6 +163,18 @@ class NDArray(ArrayHandle):
     def take(self, indices: Operand, axis: int | None = None) -> NDArray:
         return _indexing.take(self, indices, axis)
 
+    def repeat(self, repeats: Operand, axis: int | None = None) -> NDArray:
+        return _repetition.repeat(self, repeats, axis)
+
+    def clip(self, min: Operand | None = None, max: Operand | None = None) -> NDArray:
+        return _elementwise.clip(self, min, max)
+
+    def round(self, decimals: int = 0) -> NDArray:
+        return _formulas.around(self, decimals)
+
+    def dot(self, other: Operand, /) -> NDArray:
+        return _linear.dot(self, other)
+
     def nonzero(self) -> tuple[NDArray, ...]:
         return _indexing.nonzero(self)
 
@@ -175,12 +186,10 @@ class NDArray(ArrayHandle):
         self.set(_sorting.sort(self, operator.index(axis)))
 
     def cumsum(self, axis: int | None = None, dtype: DTypeLike | None = None) -> NDArray:
-        return _reductions.cumulative_sum(self.ravel() if axis is None else self, axis, dtype=dtype)
+        return _reductions.cumsum(self, axis, dtype)
 
     def cumprod(self, axis: int | None = None, dtype: DTypeLike | None = None) -> NDArray:
-        return _reductions.cumulative_prod(
-            self.ravel() if axis is None else self, axis, dtype=dtype
-        )
+        return _reductions.cumprod(self, axis, dtype)
 
     def sum(
         self, axis: Axes = None, *, dtype: DTypeLike | None = None, keepdims: bool = False
@@ -262,6 +271,9 @@ class NDArray(ArrayHandle):
     def __float__(self) -> float:
         return float(self._only_element("turned into a Python float"))
 
+    def __complex__(self) -> complex:
+        return complex(float(self))
+
     def __int__(self) -> int:
         return int(self._only_element("turned into a Python int"))
 
@@ -278,8 +290,10 @@ class NDArray(ArrayHandle):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         return _numpy.run_ufunc(ufunc, method, inputs, options)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _creation.asarray, (_numpy.view_of(self.copy(), "copied or pickled"),)
+    def __array_function__(
+        self, function: Any, types: Sequence[type], args: Any, options: dict[str, Any]
+    ) -> Any:
+        return _numpy_functions.run(function, types, args, options)
 
     def __repr__(self) -> str:
         return _numpy.describe(self)
@@ -314,7 +328,9 @@ class NDArray(ArrayHandle):
         return _linear.matmul(other, self) if _dispatch.is_operand(other) else NotImplemented
 
     def __imatmul__(self, other: Operand) -> NDArray:
-        return _dispatch.apply("matmul", self, other, out=self)
+        rows = self[None] if self.ndim == 1 else self
+        _dispatch.apply("matmul", rows, other, out=rows)
+        return self
 
     __add__ = _operator("add")
     __radd__ = _operator("add", reflected=True)
@@ -364,10 +380,14 @@ class NDArray(ArrayHandle):
 from ndbridge import (  # noqa: E402
     _creation,
     _dispatch,
+    _elementwise,
+    _formulas,
     _indexing,
     _linear,
     _manipulation,
     _numpy,
+    _numpy_functions,
     _reductions,
+    _repetition,
     _sorting,
 )

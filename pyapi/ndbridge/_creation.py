@@ -18,8 +18,10 @@ from ndbridge._runtime import device_code
 
 __all__ = [
     "arange",
+    "array",
     "asarray",
     "astype",
+    "copy",
     "empty",
     "empty_like",
     "full",
@@ -67,8 +69,8 @@ def _from_python(value: Any, dtype: DType | None) -> NDArray:
 def asarray(
     obj: Any,
     /,
-    *,
     dtype: DTypeLike | None = None,
+    *,
     device: str | None = None,
     copy: bool | None = None,
 ) -> NDArray:
@@ -99,6 +101,23 @@ def asarray(
     return array.copy() if copy and shared else array
 
 
+def array(
+    obj: Any,
+    /,
+    dtype: DTypeLike | None = None,
+    *,
+    device: str | None = None,
+    copy: bool | None = True,
+) -> NDArray:
+    """`asarray`, but it copies by default."""
+    return asarray(obj, dtype=dtype, device=device, copy=copy)
+
+
+def copy(x: Operand, /) -> NDArray:
+    """A new array with the same values."""
+    return asarray(x, copy=True)
+
+
 def astype(
     x: Operand, dtype: DTypeLike, /, *, copy: bool = True, device: str | None = None
 ) -> NDArray:
@@ -110,7 +129,7 @@ def astype(
 
 
 def empty(
-    shape: ShapeLike, *, dtype: DTypeLike | None = None, device: str | None = None
+    shape: ShapeLike, dtype: DTypeLike | None = None, *, device: str | None = None
 ) -> NDArray:
     """An array whose elements are not set; float64 by default."""
     lengths = integers(shape)
@@ -123,8 +142,8 @@ def empty(
 def full(
     shape: ShapeLike,
     fill_value: Operand,
-    *,
     dtype: DTypeLike | None = None,
+    *,
     device: str | None = None,
 ) -> NDArray:
     """An array of one value, whose own dtype it has by default."""
@@ -135,19 +154,19 @@ def full(
 
 
 def zeros(
-    shape: ShapeLike, *, dtype: DTypeLike | None = None, device: str | None = None
+    shape: ShapeLike, dtype: DTypeLike | None = None, *, device: str | None = None
 ) -> NDArray:
     """An array of zeros; float64 by default."""
     return empty(shape, dtype=dtype, device=device).set(0)
 
 
-def ones(shape: ShapeLike, *, dtype: DTypeLike | None = None, device: str | None = None) -> NDArray:
+def ones(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: str | None = None) -> NDArray:
     """An array of ones; float64 by default."""
     return empty(shape, dtype=dtype, device=device).set(1)
 
 
 def empty_like(
-    x: Operand, /, *, dtype: DTypeLike | None = None, device: str | None = None
+    x: Operand, /, dtype: DTypeLike | None = None, *, device: str | None = None
 ) -> NDArray:
     """`empty`, with the shape of `x` and by default its dtype."""
     array = asarray(x)
@@ -155,21 +174,21 @@ def empty_like(
 
 
 def full_like(
-    x: Operand, /, fill_value: Operand, *, dtype: DTypeLike | None = None, device: str | None = None
+    x: Operand, /, fill_value: Operand, dtype: DTypeLike | None = None, *, device: str | None = None
 ) -> NDArray:
     """`full`, with the shape of `x` and by default its dtype."""
     return empty_like(x, dtype=dtype, device=device).set(fill_value)
 
 
 def zeros_like(
-    x: Operand, /, *, dtype: DTypeLike | None = None, device: str | None = None
+    x: Operand, /, dtype: DTypeLike | None = None, *, device: str | None = None
 ) -> NDArray:
     """`zeros`, with the shape of `x` and by default its dtype."""
     return full_like(x, 0, dtype=dtype, device=device)
 
 
 def ones_like(
-    x: Operand, /, *, dtype: DTypeLike | None = None, device: str | None = None
+    x: Operand, /, dtype: DTypeLike | None = None, *, device: str | None = None
 ) -> NDArray:
     """`ones`, with the shape of `x` and by default its dtype."""
     return full_like(x, 1, dtype=dtype, device=device)
@@ -216,3 +235,16 @@ def arange(
             full((), value, dtype=working if is_float(wanted) else wanted)
     wrapped = [(number + 2**63) % 2**64 - 2**63 for number in (stride, first)]
     return astype(steps * wrapped[0] + wrapped[1], wanted, copy=False)
+
+
+def as_floats(x: Operand) -> NDArray:
+    """`x` itself if it holds floats, and otherwise as float64."""
+    values = asarray(x)
+    return values if is_float(values.dtype) else astype(values, np.float64)
+
+
+def as_matrices(x: Operand) -> NDArray:
+    values = asarray(x)
+    if values.ndim < 2:
+        raise ValueError(f"a matrix has two axes, but this array has shape {values.shape}")
+    return values

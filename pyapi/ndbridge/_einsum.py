@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from ndbridge._array import NDArray, Operand
 from ndbridge._creation import asarray
+from ndbridge._diagonals import diagonal
 from ndbridge._manipulation import permute_dims, squeeze
 from ndbridge._namespace import result_type
 from ndbridge._reductions import sum
-from ndbridge.linalg import diagonal
 
 __all__ = ["einsum"]
 
@@ -71,9 +71,8 @@ def _without_repeats(term: _Term) -> _Term:
                 raise ValueError(
                     f"einsum: label {label!r} is on axes of different lengths in {array.shape}"
                 )
-            others = [axis for axis in range(len(labels)) if axis not in (first, second)]
-            array = diagonal(permute_dims(array, [*others, first, second]))
-            labels = [*(labels[axis] for axis in others), label]
+            array = diagonal(array, 0, first, second)
+            labels = [*labels[:first], *labels[first + 1 : second], *labels[second + 1 :], label]
     return _Term(array, labels)
 
 
@@ -113,11 +112,14 @@ def _contract(left: _Term, right: _Term, needed: set[Label], lengths: dict[Label
     return _Term((a @ b if summed else a * b).reshape([lengths[label] for label in labels]), labels)
 
 
-def einsum(subscripts: str, /, *operands: Operand) -> NDArray:
+def einsum(subscripts: str, /, *operands: Operand, optimize: object = True) -> NDArray:
     """The sum of products that the subscripts describe, as in "ij,jk->ik".
 
-    Operands are joined two at a time, always the pair whose result is smallest.
+    Operands are joined two at a time, always the pair whose result is smallest, whatever NumPy's
+    `optimize` says.
     """
+    if not isinstance(subscripts, str):
+        raise TypeError(f"einsum: the subscripts must be text, got {type(subscripts).__name__}")
     inputs, arrow, output = subscripts.replace(" ", "").partition("->")
     texts = inputs.split(",")
     if len(texts) != len(operands):

@@ -1,18 +1,19 @@
 """Functions that make regular arrays: ranges, grids and triangles."""
 
+import math
 import operator
 from typing import Literal
 
 import numpy as np
 
 from ndbridge._array import NDArray, Operand
-from ndbridge._creation import arange, asarray, astype, range_dtype, zeros
+from ndbridge._creation import arange, as_matrices, asarray, astype, range_dtype, zeros
 from ndbridge._dtypes import DTypeLike, as_dtype, is_float
 from ndbridge._elementwise import floor, where
 from ndbridge._indexing import take
 from ndbridge._manipulation import broadcast_arrays, moveaxis, reshape
 
-__all__ = ["eye", "linspace", "meshgrid", "one_hot", "tril", "triu"]
+__all__ = ["eye", "identity", "linspace", "logspace", "meshgrid", "one_hot", "tril", "triu"]
 
 
 def linspace(
@@ -34,12 +35,10 @@ def linspace(
     positions = arange(count, dtype=np.float64, device=device)
     intervals = max(count - bool(endpoint), 1)
     step = (last - first) / intervals
-    if step == 0 or abs(step) == float("inf"):  # the step underflowed, or the span overflowed
-        values = (
-            positions / intervals * last + (1 - positions / intervals) * first
-            if step
-            else positions / intervals * (last - first) + first
-        )
+    if step == 0:  # it may have underflowed
+        values = positions / intervals * (last - first) + first
+    elif math.isinf(step):  # the span overflowed
+        values = positions / intervals * last + (1 - positions / intervals) * first
     else:
         values = positions * step + first
     if endpoint and count > 1:
@@ -47,11 +46,21 @@ def linspace(
     return astype(values if is_float(wanted) else floor(values), wanted, copy=False)
 
 
-def _diagonal_numbers(rows: int, columns: int) -> NDArray:
-    """0 on the main diagonal, and positive above it."""
-    if min(rows, columns) < 0:
-        raise ValueError(f"a matrix cannot have the shape {(rows, columns)}")
-    return arange(columns) - arange(rows)[:, None]
+def logspace(
+    start: float,
+    stop: float,
+    /,
+    num: int = 50,
+    *,
+    endpoint: bool = True,
+    base: float = 10.0,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+) -> NDArray:
+    """`base ** linspace(start, stop, num)`, worked out in float64."""
+    exponents = linspace(start, stop, num, dtype=np.float64, device=device, endpoint=endpoint)
+    wanted = range_dtype(start, stop, 0.0) if dtype is None else dtype
+    return astype(base**exponents, wanted, copy=False)
 
 
 def eye(
@@ -71,22 +80,27 @@ def eye(
     return matrix
 
 
-def _triangle(x: Operand, k: int, compare: str) -> NDArray:
-    matrices = asarray(x)
-    if matrices.ndim < 2:
-        raise ValueError(f"a matrix has two axes, but this array has shape {matrices.shape}")
-    kept = getattr(operator, compare)(_diagonal_numbers(*matrices.shape[-2:]), operator.index(k))
-    return where(kept, matrices, False)
+def identity(n: int, /, dtype: DTypeLike | None = None, *, device: str | None = None) -> NDArray:
+    """The identity matrix; float64 by default."""
+    return eye(n, dtype=dtype, device=device)
+
+
+def _up_to_diagonal(matrices: NDArray, k: int) -> NDArray:
+    rows, columns = matrices.shape[-2:]
+    offset = max(-rows, min(operator.index(k), columns))
+    return arange(columns) <= arange(offset, offset + rows)[:, None]
 
 
 def tril(x: Operand, /, k: int = 0) -> NDArray:
     """Each matrix with zeros above diagonal `k`."""
-    return _triangle(x, k, "le")
+    matrices = as_matrices(x)
+    return where(_up_to_diagonal(matrices, k), matrices, False)
 
 
 def triu(x: Operand, /, k: int = 0) -> NDArray:
     """Each matrix with zeros below diagonal `k`."""
-    return _triangle(x, k, "ge")
+    matrices = as_matrices(x)
+    return where(_up_to_diagonal(matrices, k - 1), False, matrices)
 
 
 def meshgrid(*arrays: Operand, indexing: Literal["xy", "ij"] = "xy") -> list[NDArray]:
@@ -113,12 +127,13 @@ def one_hot(
     indices = asarray(x)
     if indices.dtype.kind not in "iu":
         raise TypeError(f"one_hot needs integers, got {indices.dtype}")
-    classes = arange(num_classes)
-    # The gather checks the range, in a compiled program too. It would wrap a negative index.
-    checked = take(
-        classes,
-        where(indices < 0, astype(indices, np.int64) - num_classes, astype(indices, np.int64)),
-    )
-    return astype(
-        moveaxis(checked[..., None] == classes, -1, axis), np.float64 if dtype is None else dtype
-    )
+    if num_classes < 0:
+        raise ValueError(f"one_hot: num_classes cannot be negative, got {num_classes}")
+    classes = arange(operator.index(num_classes))
+    # The gather checks the range, in a compiled program too. Unsigned, no index can wrap around.
+    try:
+        checked = take(classes, astype(indices, np.uint64))
+    except IndexError:
+        raise IndexError(f"one_hot: an index is outside range({num_classes})") from None
+    hot = moveaxis(checked[..., None] == classes, -1, axis)
+    return astype(hot, np.float64 if dtype is None else dtype)

@@ -1,5 +1,7 @@
 """Indexing and assignment by NumPy's rules, with integer arrays and masks as well as slices."""
 
+import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,9 +10,10 @@ from ndbridge import _creation, _dispatch, _manipulation, _reductions
 from ndbridge._array import NDArray, Operand
 from ndbridge._compile import trace
 from ndbridge._handle import Shape, TraceError
+from ndbridge._op_table import integers
 from ndbridge._slicing import Selection, select
 
-__all__ = ["nonzero", "take", "take_along_axis"]
+__all__ = ["argwhere", "flatnonzero", "nonzero", "take", "take_along_axis", "unravel_index"]
 
 _ARRAY_INDICES = (NDArray, np.ndarray, list, tuple, range, bool, np.bool_)
 _WHOLE_AXIS = slice(None)
@@ -28,27 +31,58 @@ def take(x: Operand, indices: Operand, /, axis: int | None = None) -> NDArray:
     return _dispatch.apply("gather", array, _as_indices(indices), axis=axis or 0)
 
 
-def take_along_axis(x: Operand, indices: Operand, /, axis: int = -1) -> NDArray:
+def take_along_axis(x: Operand, indices: Operand, /, axis: int | None = -1) -> NDArray:
     """For each element of `indices`, the element of `x` at that position along the axis."""
-    return _dispatch.apply("take_along", _creation.asarray(x), _as_indices(indices), axis=axis)
+    array = _manipulation.ravel(x) if axis is None else _creation.asarray(x)
+    return _dispatch.apply("take_along", array, _as_indices(indices), axis=axis or 0)
 
 
-def nonzero(x: Operand, /) -> tuple[NDArray, ...]:
-    """The positions of the elements that are not zero, as one vector for each axis."""
+def flatnonzero(x: Operand, /) -> NDArray:
+    """The positions in the flattened array of the elements that are not zero."""
     mask = _creation.asarray(x, dtype=np.bool_)
-    if not mask.shape:
-        raise ValueError("nonzero needs an array with at least one axis")
     if trace.any_traced(mask):
         raise TraceError(
             "the shape that nonzero, a mask or unique gives depends on the values, "
             "so it cannot be compiled; use ndbridge.where"
         )
-    flat = _dispatch.apply("find", mask, count=int(_reductions.sum(mask)))
+    return _dispatch.apply("find", mask, count=int(_reductions.sum(mask)))
+
+
+def _unraveled(flat: NDArray, shape: Shape) -> tuple[NDArray, ...]:
     positions = []
-    for length in mask.shape[:0:-1]:
+    for length in shape[:0:-1]:
         positions.append(flat % length)
         flat = flat // length
-    return flat, *reversed(positions)
+    return (flat, *reversed(positions)) if shape else ()
+
+
+def nonzero(x: Operand, /) -> tuple[NDArray, ...]:
+    """The positions of the elements that are not zero, as one vector for each axis."""
+    array = _creation.asarray(x)
+    if not array.shape:
+        raise ValueError("nonzero needs an array with at least one axis")
+    return _unraveled(flatnonzero(array), array.shape)
+
+
+def argwhere(x: Operand, /) -> NDArray:
+    """The positions of the elements that are not zero, one in each row."""
+    array = _creation.asarray(x)
+    if array.shape:
+        return _manipulation.stack(nonzero(array), axis=1)
+    return _creation.empty((flatnonzero(array).size, 0), dtype=np.int64)
+
+
+def unravel_index(indices: Operand, /, shape: int | Sequence[int]) -> tuple[NDArray, ...]:
+    """Positions in a flattened array of this shape, as positions along each of its axes."""
+    flat, lengths = _as_indices(indices), integers(shape)
+    if flat.dtype.kind not in "iu":
+        raise TypeError(f"unravel_index needs integers, got {flat.dtype}")
+    size = math.prod(lengths)
+    if min(lengths, default=0) < 0 or size >= 2**63:
+        raise ValueError(f"unravel_index: no array has the shape {lengths}")
+    if _reductions.any((flat < 0) | (flat >= size)):
+        raise ValueError(f"unravel_index: an index is out of range for shape {lengths}")
+    return _unraveled(flat.astype(np.int64), lengths)
 
 
 class _Key(NamedTuple):

@@ -9,7 +9,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from ndbridge import _creation, _dispatch, _manipulation, _reductions
 from ndbridge._array import NDArray, Operand
 
-__all__ = ["matmul", "tensordot", "vecdot"]
+__all__ = ["dot", "matmul", "outer", "tensordot", "vecdot"]
 
 
 def matmul(x1: Operand, x2: Operand, /) -> NDArray:
@@ -28,6 +28,19 @@ def matmul(x1: Operand, x2: Operand, /) -> NDArray:
     product = _dispatch.apply("matmul", rows, columns)
     last = right.shape[-1:] if right.ndim > 1 else ()
     return product.reshape(product.shape[:-2] + left.shape[-2:-1] + last)
+
+
+def dot(x1: Operand, x2: Operand, /) -> NDArray:
+    """`x1 @ x2` up to two axes. With more, every row of `x1` meets every matrix of `x2`."""
+    left, right = _creation.asarray(x1), _creation.asarray(x2)
+    if not left.shape or not right.shape:
+        return _dispatch.apply("multiply", x1, x2)
+    return matmul(left, right) if right.ndim <= 2 else tensordot(left, right, (-1, -2))
+
+
+def outer(x1: Operand, x2: Operand, /) -> NDArray:
+    """The matrix of every product of an element of `x1` with one of `x2`."""
+    return _manipulation.ravel(x1)[:, None] * _manipulation.ravel(x2)
 
 
 def vecdot(x1: Operand, x2: Operand, /, *, axis: int = -1) -> NDArray:

@@ -18,10 +18,12 @@ __all__ = [
     "matrix_transpose",
     "moveaxis",
     "permute_dims",
+    "ravel",
     "reshape",
     "squeeze",
     "stack",
     "swapaxes",
+    "transpose",
     "unstack",
 ]
 
@@ -39,17 +41,25 @@ def reshape(x: Operand, /, shape: int | Sequence[int], *, copy: bool | None = No
     return result
 
 
+def ravel(x: Operand, /) -> NDArray:
+    """The elements as a vector, which is a view if the strides allow."""
+    return reshape(x, -1)
+
+
 def permute_dims(x: Operand, /, axes: Sequence[int]) -> NDArray:
     """A view whose axis i is `axes[i]` of `x`."""
     return _dispatch.apply("permute", _creation.asarray(x), axes=axes)
 
 
+def transpose(x: Operand, /, axes: Sequence[int] | None = None) -> NDArray:
+    """`permute_dims`, by default reversing the axes."""
+    array = _creation.asarray(x)
+    return permute_dims(array, range(array.ndim)[::-1] if axes is None else axes)
+
+
 def matrix_transpose(x: Operand, /) -> NDArray:
     """A view with the last two axes swapped."""
-    array = _creation.asarray(x)
-    if array.ndim < 2:
-        raise ValueError(f"a matrix has two axes, but this array has shape {array.shape}")
-    return permute_dims(array, (*range(array.ndim - 2), -1, -2))
+    return swapaxes(_creation.as_matrices(x), -1, -2)
 
 
 def broadcast_to(x: Operand, /, shape: int | Sequence[int]) -> NDArray:
@@ -66,15 +76,17 @@ def expand_dims(x: Operand, /, axis: int | Sequence[int] = 0) -> NDArray:
     return reshape(array, [1 if position in added else next(lengths) for position in range(rank)])
 
 
-def concat(arrays: Sequence[Operand], /, *, axis: int | None = 0) -> NDArray:
+def concat(arrays: Sequence[Operand], /, axis: int | None = 0) -> NDArray:
     """Joins arrays along an axis that they have, or flattened if `axis` is None."""
     parts = [_creation.asarray(array) for array in arrays]
+    if not parts:
+        raise ValueError("concat needs at least one array")
     if axis is None:
         return concat([reshape(part, -1) for part in parts])
     return _dispatch.apply("concat", *parts, axis=axis)
 
 
-def stack(arrays: Sequence[Operand], /, *, axis: int = 0) -> NDArray:
+def stack(arrays: Sequence[Operand], /, axis: int = 0) -> NDArray:
     """Joins arrays of one shape along a new axis."""
     parts = [_creation.asarray(array) for array in arrays]
     shapes = list(dict.fromkeys(part.shape for part in parts))
@@ -102,14 +114,14 @@ def broadcast_arrays(*arrays: Operand) -> list[NDArray]:
     return [broadcast_to(part, shape) for part in parts]
 
 
-def _axes_or_all(array: NDArray, axis: Axes) -> tuple[int, ...]:
+def axes_or_all(array: NDArray, axis: Axes) -> tuple[int, ...]:
     return tuple(range(array.ndim)) if axis is None else normalize_axis_tuple(axis, array.ndim)
 
 
 def squeeze(x: Operand, /, axis: Axes = None) -> NDArray:
     """A view without these axes, which must have length 1; by default, without all such."""
     array = _creation.asarray(x)
-    dropped = _axes_or_all(array, axis)
+    dropped = axes_or_all(array, axis)
     if axis is not None and any(array.shape[each] != 1 for each in dropped):
         raise ValueError(f"cannot squeeze axis {axis} of shape {array.shape}: its length is not 1")
     return reshape(
@@ -151,7 +163,7 @@ def along(array: NDArray, axis: int, part: slice) -> NDArray:
 def flip(x: Operand, /, axis: Axes = None) -> NDArray:
     """A view with the order along these axes, or all, reversed."""
     array = _creation.asarray(x)
-    flipped = _axes_or_all(array, axis)
+    flipped = axes_or_all(array, axis)
     return array[
         (*(slice(None, None, -1 if each in flipped else 1) for each in range(array.ndim)), ...)
     ]

@@ -14,6 +14,8 @@ __all__ = [
     "all",
     "any",
     "count_nonzero",
+    "cumprod",
+    "cumsum",
     "cumulative_prod",
     "cumulative_sum",
     "diff",
@@ -173,6 +175,22 @@ def cumulative_prod(
     return _scan("cumulative_prod", x, axis, dtype, 1 if include_initial else None)
 
 
+def cumsum(x: Operand, /, axis: int | None = None, dtype: DTypeLike | None = None) -> NDArray:
+    """`cumulative_sum`, by default of the flattened array."""
+    return cumulative_sum(_manipulation.ravel(x) if axis is None else x, axis, dtype=dtype)
+
+
+def cumprod(x: Operand, /, axis: int | None = None, dtype: DTypeLike | None = None) -> NDArray:
+    """`cumulative_prod`, by default of the flattened array."""
+    return cumulative_prod(_manipulation.ravel(x) if axis is None else x, axis, dtype=dtype)
+
+
+def _end(array: NDArray, axis: int, given: Operand) -> NDArray:
+    """What `diff` puts at an end of the axis. A number promotes as it does in arithmetic."""
+    end = _dispatch.apply("where", True, given, array.dtype.type(0))
+    return end if end.shape else _border(array, axis, end)
+
+
 def diff(
     x: Operand,
     /,
@@ -186,14 +204,15 @@ def diff(
     array = _creation.asarray(x)
     if n < 0:
         raise ValueError(f"diff: n cannot be negative, got {n}")
-    parts = [_creation.asarray(part) for part in (prepend, array, append) if part is not None]
-    if len(parts) > 1:
-        parts = [part if part.ndim else _border(array, axis, part) for part in parts]
-        array = _manipulation.concat(parts, axis=axis)
+    axis = normalize_axis_index(axis, array.ndim)
+    before, after = ([] if end is None else [_end(array, axis, end)] for end in (prepend, append))
+    if before or after:
+        array = _manipulation.concat([*before, array, *after], axis=axis)
     op = "not_equal" if array.dtype == np.bool_ else "subtract"
-    for _ in range(builtins.min(n, array.shape[normalize_axis_index(axis, array.ndim)])):
+    rounds = builtins.min(n, array.shape[axis])
+    for _ in range(rounds):
         later, earlier = (
             _manipulation.along(array, axis, part) for part in (slice(1, None), slice(-1))
         )
         array = _dispatch.apply(op, later, earlier)
-    return array.copy() if array is x else array
+    return array if rounds else array.copy()

@@ -1,8 +1,7 @@
 """Functions that repeat, shift and pad the elements of an array."""
 
-import operator
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
@@ -65,7 +64,11 @@ def repeat(x: Operand, repeats: Operand, /, axis: int | None = None) -> NDArray:
             [*before, length, count, *after],
             [*before, length * count, *after],
         )
-    counts = broadcast_to(counts.astype(np.int64), length)
+    if counts.shape != (length,):
+        raise ValueError(f"repeat needs one count or {length}, got shape {counts.shape}")
+    if sum(counts, dtype=np.float64) >= 2.0**63:
+        raise ValueError("repeat: the result is too large")
+    counts = counts.astype(np.int64)
     return take(
         array,
         searchsorted(cumulative_sum(counts), arange(int(sum(counts))), side="right"),
@@ -101,6 +104,29 @@ def _source_positions(length: int, before: int, after: int, mode: PadMode) -> ND
     return minimum(positions % period, (-positions - (mode == "symmetric")) % period)
 
 
+def _pairs(name: str, given: NDArray, rank: int) -> NDArray:
+    if given.shape not in ((), (1,), (2,), (1, 1), (1, 2), (rank, 1), (rank, 2)):
+        raise ValueError(
+            f"pad: {name} must be a number, a pair or {rank} pairs, got shape {given.shape}"
+        )
+    return broadcast_to(given, (rank, 2))
+
+
+def _padded_with(array: NDArray, widths: list[list[int]], values: NDArray) -> NDArray:
+    inside = [
+        slice(before, before + length)
+        for length, (before, _) in zip(array.shape, widths, strict=True)
+    ]
+    shape = [part.stop + after for part, (_, after) in zip(inside, widths, strict=True)]
+    padded = full(shape, False if values.shape else values, dtype=array.dtype)
+    if values.shape:
+        for axis, (first, last) in enumerate(_pairs("constant_values", values, array.ndim)):
+            padded[*[slice(None)] * axis, : inside[axis].start] = first
+            padded[*[slice(None)] * axis, inside[axis].stop :] = last
+    padded[*inside, ...] = array
+    return padded
+
+
 def pad(
     x: Operand,
     /,
@@ -111,34 +137,23 @@ def pad(
 ) -> NDArray:
     """`x` with a border, as NumPy's `pad` makes it.
 
-    `pad_width` is one width, a pair (before, after), or a pair for each axis.
+    `pad_width` and `constant_values` are each one number, a pair (before, after), or a pair for
+    each axis.
     """
     array, given = asarray(x), asarray(pad_width)
-    if mode not in PadMode.__args__:  # type: ignore[attr-defined]
-        raise ValueError(f"pad: mode must be one of {PadMode.__args__}, got {mode!r}")  # type: ignore[attr-defined]
-    pairs = broadcast_to(given, (array.ndim, 2)).tolist() if array.ndim else []
-    widths = [(operator.index(before), operator.index(after)) for before, after in pairs]
-    if any(before < 0 or after < 0 for before, after in widths):
+    if mode not in get_args(PadMode):
+        raise ValueError(f"pad: mode must be one of {get_args(PadMode)}, got {mode!r}")
+    if given.dtype.kind not in "iu":
+        raise TypeError(f"pad: the widths must be integers, got {given.dtype}")
+    widths = _pairs("pad_width", given, array.ndim).tolist()
+    if any(width < 0 for pair in widths for width in pair):
         raise ValueError(f"pad: a width cannot be negative, got {pad_width}")
     if mode == "constant":
-        shape = [
-            before + length + after
-            for length, (before, after) in zip(array.shape, widths, strict=True)
-        ]
-        padded = full(shape, reshape(asarray(constant_values, dtype=array.dtype), ()))
-        padded[
-            (
-                *(
-                    slice(before, before + length)
-                    for length, (before, _) in zip(array.shape, widths, strict=True)
-                ),
-                ...,
-            )
-        ] = array
-        return padded
+        return _padded_with(array, widths, asarray(constant_values, dtype=array.dtype))
     bordered = [axis for axis, width in enumerate(widths) if any(width)]
     for axis in bordered:
         if array.shape[axis] == 0:
             raise ValueError(f"pad: axis {axis} is empty, so mode {mode!r} has nothing to repeat")
-        array = take(array, _source_positions(array.shape[axis], *widths[axis], mode), axis=axis)
+        before, after = widths[axis]
+        array = take(array, _source_positions(array.shape[axis], before, after, mode), axis=axis)
     return array if bordered else array.copy()

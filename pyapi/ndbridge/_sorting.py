@@ -1,10 +1,10 @@
-"""Sorting, searching and sets. NaN sorts after every number."""
+"""Sorting and searching. NaN sorts after every number."""
 
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ndbridge import _creation, _dispatch, _indexing, _manipulation, _reductions
+from ndbridge import _creation, _dispatch, _indexing, _manipulation
 from ndbridge._array import NDArray, Operand
 
 __all__ = [
@@ -14,33 +14,12 @@ __all__ = [
     "searchsorted",
     "sort",
     "top_k",
-    "unique_all",
-    "unique_counts",
-    "unique_inverse",
-    "unique_values",
 ]
 
 
 class TopK(NamedTuple):
     values: NDArray
     indices: NDArray
-
-
-class UniqueAll(NamedTuple):
-    values: NDArray
-    indices: NDArray
-    inverse_indices: NDArray
-    counts: NDArray
-
-
-class UniqueCounts(NamedTuple):
-    values: NDArray
-    counts: NDArray
-
-
-class UniqueInverse(NamedTuple):
-    values: NDArray
-    inverse_indices: NDArray
 
 
 def _sorted(op: str, x: Operand, axis: int | None, descending: bool) -> NDArray:
@@ -62,7 +41,7 @@ def argsort(
     return _sorted("argsort", x, axis, descending)
 
 
-def top_k(x: Operand, k: int, /, *, axis: int = -1, largest: bool = True) -> TopK:
+def top_k(x: Operand, /, k: int, *, axis: int = -1, largest: bool = True) -> TopK:
     """The `k` largest or smallest values along an axis, best first. Ties go to the lower index."""
     array = _creation.asarray(x)
     indices = _dispatch.apply("argsort", array, axis=axis, descending=bool(largest), count=k)
@@ -100,53 +79,6 @@ def searchsorted(
     if side not in ("left", "right"):
         raise ValueError(f"side must be 'left' or 'right', got {side!r}")
     ordered = _creation.asarray(x1) if sorter is None else _indexing.take(x1, sorter)
-    if type(x2) is int and ordered.dtype != np.uint64:
+    if type(x2) is int and (ordered.dtype != np.uint64 or x2 < 0):
         x2 = _creation.asarray(x2)  # it may lie outside a narrow dtype's range
     return _dispatch.apply("searchsorted", ordered, x2, right=side == "right")
-
-
-def _runs(ordered: NDArray) -> tuple[NDArray, NDArray]:
-    """Whether each element starts a run of equal ones, and the positions of those that do."""
-    is_start = _manipulation.concat(
-        [_creation.ones(min(ordered.size, 1), dtype=np.bool_), ordered[1:] != ordered[:-1]]
-    )
-    return is_start, _indexing.nonzero(is_start)[0]
-
-
-def _run_lengths(starts: NDArray, total: int) -> NDArray:
-    return _reductions.diff(starts, append=[total])
-
-
-def unique_values(x: Operand, /) -> NDArray:
-    """The distinct values, sorted. Every NaN is distinct."""
-    ordered = sort(x, axis=None)
-    return ordered[_runs(ordered)[1]]
-
-
-def unique_counts(x: Operand, /) -> UniqueCounts:
-    """The distinct values, and how often each occurs."""
-    ordered = sort(x, axis=None)
-    starts = _runs(ordered)[1]
-    return UniqueCounts(ordered[starts], _run_lengths(starts, ordered.size))
-
-
-def unique_all(x: Operand, /) -> UniqueAll:
-    """The distinct values, their first flat positions, which one each element is, and counts."""
-    array = _creation.asarray(x)
-    order = argsort(array, axis=None)
-    ordered = array.reshape(-1)[order]
-    is_start, starts = _runs(ordered)
-    inverse = _creation.empty_like(order)
-    inverse[order] = _reductions.cumulative_sum(is_start) - 1
-    return UniqueAll(
-        ordered[starts],
-        order[starts],
-        inverse.reshape(array.shape),
-        _run_lengths(starts, array.size),
-    )
-
-
-def unique_inverse(x: Operand, /) -> UniqueInverse:
-    """The distinct values, and which of them each element is."""
-    found = unique_all(x)
-    return UniqueInverse(found.values, found.inverse_indices)

@@ -6,23 +6,22 @@ Decompositions are LAPACK's job: call `numpy.linalg` on an NDArray, which it rea
 import math
 from typing import Literal
 
-import numpy as np
-
-from ndbridge import _reductions
+from ndbridge import _diagonals, _linear, _reductions
 from ndbridge._array import Axes, NDArray, Operand
-from ndbridge._creation import arange, asarray
+from ndbridge._creation import as_floats, as_matrices, asarray
 from ndbridge._dispatch import apply
-from ndbridge._dtypes import DTypeLike, is_float
+from ndbridge._dtypes import DTypeLike
 from ndbridge._elementwise import where
 from ndbridge._linear import matmul, tensordot, vecdot
-from ndbridge._manipulation import matrix_transpose
-from ndbridge._op_table import integers
+from ndbridge._manipulation import axes_or_all, matrix_transpose, moveaxis
 
 __all__ = [
+    "cross",
     "diagonal",
     "matmul",
     "matrix_norm",
     "matrix_transpose",
+    "norm",
     "outer",
     "tensordot",
     "trace",
@@ -31,35 +30,31 @@ __all__ = [
 ]
 
 
-def _matrices(x: Operand) -> NDArray:
-    array = asarray(x)
-    if array.ndim < 2:
-        raise ValueError(f"a matrix has two axes, but this array has shape {array.shape}")
-    return array
-
-
-def _as_floats(array: NDArray) -> NDArray:
-    return array if is_float(array.dtype) else array.astype(np.float64)
-
-
 def outer(x1: Operand, x2: Operand, /) -> NDArray:
     """The matrix of every product of an element of one vector with one of the other."""
     left, right = asarray(x1), asarray(x2)
     if left.ndim != 1 or right.ndim != 1:
         raise ValueError(f"outer needs two vectors, got shapes {left.shape} and {right.shape}")
-    return left[:, None] * right
+    return _linear.outer(left, right)
+
+
+def cross(x1: Operand, x2: Operand, /, *, axis: int = -1) -> NDArray:
+    """The cross products of the vectors of three elements along an axis."""
+    left, right = (moveaxis(x, axis, -1) for x in (x1, x2))
+    if left.shape[-1] != 3 or right.shape[-1] != 3:
+        raise ValueError(f"cross needs vectors of 3, got {left.shape[-1]} and {right.shape[-1]}")
+    ahead, behind = (..., [1, 2, 0]), (..., [2, 0, 1])
+    return moveaxis(left[ahead] * right[behind] - left[behind] * right[ahead], -1, axis)
 
 
 def diagonal(x: Operand, /, *, offset: int = 0) -> NDArray:
     """A copy of a diagonal of each matrix; one above the main diagonal if `offset` is positive."""
-    corner = _matrices(x)[..., max(-offset, 0) :, max(offset, 0) :]
-    positions = arange(min(corner.shape[-2:]))
-    return corner[..., positions, positions]
+    return _diagonals.diagonal(x, offset, -2, -1)
 
 
 def trace(x: Operand, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> NDArray:
     """The sum of a diagonal of each matrix."""
-    return _reductions.sum(diagonal(x, offset=offset), -1, dtype=dtype)
+    return _diagonals.trace(x, offset, -2, -1, dtype)
 
 
 def _largest(sizes: NDArray, axis: Axes, keepdims: bool) -> NDArray:
@@ -71,8 +66,8 @@ def vector_norm(
     x: Operand, /, *, axis: Axes = None, keepdims: bool = False, ord: float = 2
 ) -> NDArray:
     """`sum(abs(x) ** ord) ** (1 / ord)`, which overflows only if the result does."""
-    array = _as_floats(asarray(x))
-    axes = tuple(range(array.ndim)) if axis is None else integers(axis)
+    array = as_floats(x)
+    axes = axes_or_all(array, axis)
     order = float(ord)
     if order == 2:
         return apply("norm", array, axes=axes, keepdims=bool(keepdims))
@@ -96,7 +91,7 @@ def matrix_norm(
     x: Operand, /, *, keepdims: bool = False, ord: float | Literal["fro", "nuc"] = "fro"
 ) -> NDArray:
     """The Frobenius norm, or the extreme sum of a column (`ord` ±1) or a row (±inf)."""
-    array = _as_floats(_matrices(x))
+    array = as_floats(as_matrices(x))
     if ord == "fro":
         return vector_norm(array, axis=(-2, -1), keepdims=keepdims)
     if ord in (2, -2, "nuc"):
@@ -112,3 +107,23 @@ def matrix_norm(
         if ord > 0
         else _reductions.min(sums, (-2, -1), keepdims=keepdims)
     )
+
+
+def norm(
+    x: Operand,
+    /,
+    ord: float | Literal["fro", "nuc"] | None = None,
+    axis: Axes = None,
+    keepdims: bool = False,
+) -> NDArray:
+    """`vector_norm` over one axis, or `matrix_norm` over two. Without `ord`, any axes will do."""
+    array = asarray(x)
+    axes = axes_or_all(array, axis)
+    if ord is None:
+        return vector_norm(array, axis=axes, keepdims=keepdims)
+    if len(axes) == 2:
+        norms = matrix_norm(moveaxis(array, axes, (-2, -1)), keepdims=keepdims, ord=ord)
+        return moveaxis(norms, (-2, -1), axes) if keepdims else norms
+    if len(axes) != 1 or isinstance(ord, str):
+        raise ValueError(f"norm: ord={ord!r} is not defined over {len(axes)} axes")
+    return vector_norm(array, axis=axes, keepdims=keepdims, ord=ord)

@@ -4,7 +4,7 @@ from ndbridge._array import NDArray
 from ndbridge._creation import arange, zeros
 from ndbridge._handle import Shape
 from ndbridge._repetition import repeat
-from ndbridge._sorting import unique_values
+from ndbridge._sets import unique_values
 
 
 def _check(valid: object) -> None:

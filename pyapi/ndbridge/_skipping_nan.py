@@ -1,0 +1,65 @@
+"""Reductions that treat NaN as a missing value. Where no value is left, all but sums give NaN."""
+
+import math
+from collections.abc import Callable
+
+from ndbridge import _reductions
+from ndbridge._array import Axes, NDArray, Operand
+from ndbridge._creation import as_floats, asarray
+from ndbridge._dtypes import DTypeLike, is_float
+from ndbridge._elementwise import isnan, sqrt, square, where
+
+__all__ = ["nanmax", "nanmean", "nanmin", "nanstd", "nansum", "nanvar"]
+
+
+def nansum(
+    x: Operand, /, axis: Axes = None, *, dtype: DTypeLike | None = None, keepdims: bool = False
+) -> NDArray:
+    """The sum of the elements that are not NaN."""
+    array = asarray(x)
+    return _reductions.sum(where(isnan(array), False, array), axis, dtype=dtype, keepdims=keepdims)
+
+
+def _present(array: NDArray, axis: Axes, keepdims: bool) -> NDArray:
+    return _reductions.sum(~isnan(array), axis, keepdims=keepdims).astype(array.dtype)
+
+
+def nanmean(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> NDArray:
+    """The mean of the elements that are not NaN."""
+    array = as_floats(x)
+    return nansum(array, axis, keepdims=keepdims) / _present(array, axis, keepdims)
+
+
+def nanvar(x: Operand, /, axis: Axes = None, *, ddof: float = 0, keepdims: bool = False) -> NDArray:
+    """The variance of the elements that are not NaN, over their count less `ddof`."""
+    array = as_floats(x)
+    deviations = where(isnan(array), 0, array - nanmean(array, axis, keepdims=True))
+    freedom = _present(array, axis, keepdims) - asarray(ddof, dtype=array.dtype)
+    total = _reductions.sum(square(deviations), axis, keepdims=keepdims)
+    return total / where(freedom > 0, freedom, math.nan)
+
+
+def nanstd(x: Operand, /, axis: Axes = None, *, ddof: float = 0, keepdims: bool = False) -> NDArray:
+    """The square root of `nanvar`."""
+    return sqrt(nanvar(x, axis, ddof=ddof, keepdims=keepdims))
+
+
+def _extreme(
+    reduce: Callable[..., NDArray], neutral: float, x: Operand, axis: Axes, keepdims: bool
+) -> NDArray:
+    array = asarray(x)
+    if not is_float(array.dtype):
+        return reduce(array, axis, keepdims=keepdims)
+    missing = isnan(array)
+    found = reduce(where(missing, neutral, array), axis, keepdims=keepdims)
+    return where(_reductions.all(missing, axis, keepdims=keepdims), math.nan, found)
+
+
+def nanmax(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> NDArray:
+    """The largest element that is not NaN."""
+    return _extreme(_reductions.max, -math.inf, x, axis, keepdims)
+
+
+def nanmin(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> NDArray:
+    """The smallest element that is not NaN."""
+    return _extreme(_reductions.min, math.inf, x, axis, keepdims)
