@@ -1,0 +1,90 @@
+"""Every name of the standard is there, and every public name is tested."""
+
+import ast
+import re
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+import ndbridge as nd
+from support import ROOT
+
+# The main namespace of the array API standard, 2024.12, without the complex dtypes.
+STANDARD = """
+__array_api_version__ __array_namespace_info__ abs acos acosh add all any arange argmax argmin
+argsort asarray asin asinh astype atan atan2 atanh bitwise_and bitwise_invert bitwise_left_shift
+bitwise_or bitwise_right_shift bitwise_xor bool broadcast_arrays broadcast_to can_cast ceil clip
+concat conj copysign cos cosh count_nonzero cumulative_prod cumulative_sum diff divide e empty
+empty_like equal exp expand_dims expm1 eye finfo flip float32 float64 floor floor_divide from_dlpack
+full full_like greater greater_equal hypot iinfo imag inf int16 int32 int64 int8 isdtype isfinite
+isinf isnan less less_equal linspace log log10 log1p log2 logaddexp logical_and logical_not
+logical_or logical_xor matmul matrix_transpose max maximum mean meshgrid min minimum moveaxis
+multiply nan negative newaxis nextafter nonzero not_equal ones ones_like permute_dims pi positive
+pow prod real reciprocal remainder repeat reshape result_type roll round searchsorted sign signbit
+sin sinh sort sqrt square squeeze stack std subtract sum take take_along_axis tan tanh tensordot
+tile tril triu trunc uint16 uint32 uint64 uint8 unique_all unique_counts unique_inverse
+unique_values unstack var vecdot where zeros zeros_like
+"""
+# Its linear algebra extension, without what needs a decomposition.
+STANDARD_LINALG = """
+cross diagonal matmul matrix_norm matrix_transpose outer tensordot trace vecdot vector_norm
+"""
+STANDARD_MEMBERS = """
+T __abs__ __add__ __and__ __array_namespace__ __bool__ __complex__ __dlpack__ __dlpack_device__
+__eq__ __float__ __floordiv__ __ge__ __getitem__ __gt__ __index__ __int__ __invert__ __le__
+__lshift__ __lt__ __matmul__ __mod__ __mul__ __ne__ __neg__ __or__ __pos__ __pow__ __rshift__
+__setitem__ __sub__ __truediv__ __xor__ device dtype mT ndim shape size to_device
+"""
+
+
+def public_names(owner):
+    return {name for name in dir(owner) if not name.startswith("_")}
+
+
+@pytest.mark.parametrize(
+    ("owner", "names"),
+    [(nd, STANDARD), (nd.linalg, STANDARD_LINALG), (nd.NDArray, STANDARD_MEMBERS)],
+    ids=["ndbridge", "linalg", "NDArray"],
+)
+def test_the_standard_is_complete(owner, names):
+    assert set(names.split()) - set(dir(owner)) == set()
+
+
+@pytest.fixture(scope="module")
+def uses():
+    """The other tests' names, by what they are taken from: "nd", "linalg", "blas" or "array"."""
+    found, known = defaultdict(set), public_names(nd) | public_names(nd.NDArray)
+    owners = {"nd": "nd", "xp": "nd", "np": "numpy", "linalg": "linalg", "blas": "blas"}
+    for path in set((ROOT / "tests").rglob("*.py")) - {Path(__file__)}:
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            match node:
+                case ast.Attribute(ast.Attribute(ast.Name("np"))):
+                    pass
+                case ast.Attribute(ast.Name(owner) | ast.Attribute(attr=owner), name):
+                    found[owners.get(owner, "array")].add(name)
+                case ast.Attribute(attr=name):
+                    found["array"].add(name)
+                case ast.ImportFrom("ndbridge" | "ndbridge.infer", aliases):
+                    found["nd"] |= {alias.name for alias in aliases}
+                case ast.Constant(str(text)) if text.startswith("linalg."):
+                    found["linalg"].add(text.removeprefix("linalg."))
+                case ast.Constant(str(text)) if set(text.split()) <= known:  # for getattr
+                    found["nd"] |= set(text.split())
+                    found["array"] |= set(text.split())
+                case ast.Constant(str(text)):  # a program for another interpreter
+                    found["nd"] |= set(re.findall(r"\bnd\.(\w+)\(", text))
+    return found
+
+
+@pytest.mark.parametrize(
+    ("owner", "names"),
+    [
+        ("nd", public_names(nd) - {"infer", "jvm"}),
+        ("linalg", nd.linalg.__all__),
+        ("blas", nd.blas.__all__),
+        ("array", public_names(nd.NDArray)),
+    ],
+)
+def test_some_test_uses_every_public_name(uses, owner, names):
+    assert sorted(set(names) - uses[owner]) == []
