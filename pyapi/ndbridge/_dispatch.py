@@ -98,10 +98,9 @@ def operate(op: str, *operands: Operand) -> NDArray:
     """An op reached through a Python operator."""
     if not all(map(is_operand, operands)):
         return NotImplemented  # type: ignore[no-any-return]
-    result = apply(op, *operands)
-    if not result._handle:
-        trace.keep_numbers_numbers(result, operands)
-    return result
+    if trace.any_traced(*operands):
+        return trace.record_operator(op, operands)
+    return apply(op, *operands)
 
 
 def operate_in_place(op: str, target: NDArray, other: Operand) -> NDArray:

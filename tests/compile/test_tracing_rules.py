@@ -72,6 +72,18 @@ def test_floats_are_run_time_inputs_that_promote_as_they_do_eagerly(dtype, kind)
     assert len(traces) == 1
 
 
+@pytest.mark.parametrize("dtype", ["float32", "uint8"])
+def test_comparing_a_float_argument_gives_what_python_would(dtype):
+    def gate(x, rate):
+        high, low = rate > 0.5, rate < 2
+        return x * (high * 2.0), x * (high + low), x * (high & low), x < high * 300, x > -high
+
+    compiled, x = nd.compile(gate), nd.asarray([1, 100], dtype=dtype)
+    for rate in (0.1, 0.7):
+        for actual, expected in zip(compiled(x, rate), gate(x, rate), strict=True):
+            assert_same(actual, expected)
+
+
 @pytest.mark.parametrize("make", [np.ones, nd.ones])
 def test_captured_arrays_are_snapshots(make):
     weight = make((2, 2))
@@ -189,6 +201,18 @@ def test_nested_arguments_and_results_keep_their_structure():
     result = function({"only": [Layer(nd.ones(1), "a")]}, pair=Pair(0.5, None))
     assert (result["layer"].weight.item(), result["layer"].name) == (0.5, "a")
     assert (result["pair"].second, function.__doc__) == (3, "Its own words.")
+
+
+def test_a_dataclass_keeps_attributes_that_are_not_fields():
+    @dataclasses.dataclass
+    class Scaled:
+        values: nd.NDArray
+        scale = 1
+
+        def __post_init__(self):
+            self.scale = 1 / self.values.size
+
+    assert nd.compile(lambda x: x.values * x.scale)(Scaled(nd.ones(2))).tolist() == [0.5, 0.5]
 
 
 def test_what_cannot_be_compiled_or_passed():

@@ -29,7 +29,7 @@ class Role(Enum):
     """What a traced value stands for in the function's own, untraced run."""
 
     ARRAY = auto()
-    PLAIN_NUMBER = auto()  # a Python float, which takes its dtype from arrays
+    PLAIN_NUMBER = auto()  # a Python number, which takes its dtype from arrays
     TYPED_NUMBER = auto()  # a primitive or a NumPy scalar
 
 
@@ -159,29 +159,50 @@ def as_plain_number(number: NDArray) -> NDArray:
     return Symbol(number._symbol.trace, number._symbol.node, role=Role.PLAIN_NUMBER).bind()
 
 
-def keep_numbers_numbers(result: NDArray, operands: Sequence[Any]) -> None:
+def _role_of(value: Any) -> Role:
+    if any_traced(value):
+        role: Role = value._symbol.role
+        return role
+    if not isinstance(value, int | float | np.generic):
+        return Role.ARRAY
+    return Role.TYPED_NUMBER if hasattr(value, "dtype") else Role.PLAIN_NUMBER
+
+
+def _counted(value: Any) -> Any:
+    """A traced bool as the integer that Python's arithmetic takes it for."""
+    if not any_traced(value) or value.dtype != np.bool_:
+        return value
+    return as_plain_number(record("cast", [value], {"dtype": np.dtype(np.int64)}))
+
+
+def record_operator(op: str, operands: Sequence[Any]) -> NDArray:
     """Python's operators on numbers give numbers, so `rate * 2` promotes as `rate` does."""
-    roles = set()
-    for operand in operands:
-        if any_traced(operand):
-            roles.add(operand._symbol.role)
-        elif isinstance(operand, int | float | np.generic):
-            roles.add(Role.TYPED_NUMBER if hasattr(operand, "dtype") else Role.PLAIN_NUMBER)
-        else:
-            return
-    if Role.ARRAY not in roles and result.dtype.kind == "f":
+    roles = set(map(_role_of, operands))
+    if roles == {Role.PLAIN_NUMBER} and op not in ("bitwise_and", "bitwise_or", "bitwise_xor"):
+        operands = list(map(_counted, operands))
+    result = _dispatch.apply(op, *operands)
+    if Role.ARRAY not in roles:
         result._symbol.role = Role.TYPED_NUMBER if Role.TYPED_NUMBER in roles else Role.PLAIN_NUMBER
+    return result
+
+
+# What the rules see for a plain number of each kind. No narrower dtype holds this integer.
+_STAND_INS = {"b": True, "i": -(2**63), "u": 2**64 - 1, "f": 0.0}
 
 
 def _infer(
     op: str, values: Sequence[Any], attributes: Mapping[str, Attribute], out: NDArray | None = None
 ) -> tuple[DType, Shape, list[DType]]:
+    values = [
+        _STAND_INS[value.dtype.kind]
+        if any_traced(value) and value._symbol.role is Role.PLAIN_NUMBER
+        else value
+        for value in values
+    ]
     slots = _dispatch.native_operands(values)
     shapes = [ffi.new("int64_t[]", getattr(value, "shape", ())) for value in values]
     for slot, value, shape in zip(slots, values, shapes, strict=True):
-        if any_traced(value) and value._symbol.role is Role.PLAIN_NUMBER:
-            slot.kind, slot.dtype = lib.NDB_OPERAND_REAL, lib.NDB_NO_DTYPE
-        elif any_traced(value):
+        if any_traced(value):
             slot.kind, slot.dtype = lib.NDB_OPERAND_TYPE, CODES[value.dtype]
             slot.shape, slot.rank = shape, value.ndim
     target = NULL if out is None else ffi.new("ndb_type*", (CODES[out.dtype], out.ndim, out.shape))

@@ -14,7 +14,8 @@ def flatten(tree: Any, leaves: list[Any]) -> Structure:
     if isinstance(tree, list | tuple):
         return kind, None, tuple([flatten(item, leaves) for item in tree])
     if dataclasses.is_dataclass(kind):
-        tree = {field.name: getattr(tree, field.name) for field in dataclasses.fields(tree)}
+        fields = {field.name: getattr(tree, field.name) for field in dataclasses.fields(tree)}
+        tree = fields | getattr(tree, "__dict__", {})  # `__post_init__` may have set others
     if isinstance(tree, dict):
         return kind, tuple(tree), tuple([flatten(item, leaves) for item in tree.values()])
     leaves.append(tree)
