@@ -1,6 +1,7 @@
 #include "core/buffer.h"
 
 #include <unistd.h>
+#include <unwind.h>
 
 #include <atomic>
 #include <exception>
@@ -11,6 +12,11 @@ namespace {
 std::atomic<int64_t> bytes_in_buffers{0};
 std::atomic<uint64_t> last_epoch{0};
 thread_local uint64_t current_epoch = 0;
+
+// Linked statically, this library's unwinder is not the one that ends a thread, and it aborts in
+// ~Buffer's handler unless a walk of its own has already set up its tables.
+[[maybe_unused]] const _Unwind_Reason_Code kUnwinderReady =
+    _Unwind_Backtrace([](_Unwind_Context*, void*) { return _URC_END_OF_STACK; }, nullptr);
 
 }  // namespace
 
