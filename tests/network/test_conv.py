@@ -62,14 +62,15 @@ def test_random_windows_are_exact_on_whole_numbers(rng, groups, inputs, outputs,
 )
 def test_layers_are_accurate_and_repeat_their_bits(rng, image, weights, groups, window, dtype):
     x, weight = random_values(rng, image, dtype), random_values(rng, weights, dtype)
-    wide = x.astype(np.float64), weight.astype(np.float64)
+    # The reference needs more precision than the result, or its own rounding would count.
+    wider = np.float64 if dtype == "float32" else np.longdouble
 
     def layer(x):
         return nd.conv(x, weight, groups=groups, **window)
 
     result = layer(x)
-    scale = reference.conv(*map(abs, wide), groups=groups, **window).max()
-    expected = reference.conv(*wide, groups=groups, **window).astype(dtype)
+    scale = reference.conv(abs(x), abs(weight), groups=groups, **window).max()
+    expected = reference.conv(x.astype(wider), weight, groups=groups, **window).astype(dtype)
     assert_close(result, expected, ulps=2, scale=scale)
     assert_same_bits(layer(laid_out(x, "channels_last")), result)
     assert_same_bits(layer(x[1:2]), result[1:2])
