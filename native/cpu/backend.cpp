@@ -28,6 +28,7 @@ constexpr std::pair<std::string_view, Driver> kDrivers[] = {
     {"argmax", cpu::find_extreme},
     {"argmin", cpu::find_extreme},
     {"searchsorted", cpu::search_sorted},
+    {"suppress", cpu::suppress},
     {"random_uniform", cpu::draw_uniform},
     {"random_normal", cpu::draw_normal},
     {"random_bernoulli", cpu::draw_bernoulli},

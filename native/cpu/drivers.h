@@ -25,6 +25,7 @@ void find(const Call& call);
 void sort(const Call& call);
 void find_extreme(const Call& call);
 void search_sorted(const Call& call);
+void suppress(const Call& call);
 
 void draw_uniform(const Call& call);
 void draw_normal(const Call& call);

@@ -12,6 +12,7 @@ std::vector<Op> reduction_ops();
 std::vector<Op> network_ops();
 std::vector<Op> indexing_ops();
 std::vector<Op> sorting_ops();
+std::vector<Op> box_ops();
 std::vector<Op> composite_ops();
 std::vector<Op> random_ops();
 

@@ -7,6 +7,7 @@ from ndbridge._array import NDArray as NDArray
 from ndbridge import blas as blas
 from ndbridge import linalg as linalg
 from ndbridge import random as random
+from ndbridge._boxes import *
 from ndbridge._closeness import *
 from ndbridge._compile.compiled import compile as compile
 from ndbridge._counting import *

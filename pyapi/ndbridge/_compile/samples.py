@@ -106,6 +106,12 @@ def _search(_node: Node, operand: int, at: Position, _samples: int) -> Position 
     return at if operand == 1 else None
 
 
+def _suppress(node: Node, operand: int, at: Position, _samples: int) -> Position | None:
+    """The boxes have an axis more than the scores, and may lack leading ones."""
+    axis = at.axis + len(node.shape) - len(node.operands[operand].shape) + (operand == 0)
+    return at._replace(axis=axis) if axis < len(node.shape) - 1 else None
+
+
 # An op that is missing here is taken to mix samples.
 _RULES: dict[str, Rule] = {
     **{name: _broadcast for name, op in OPS.items() if op.arity},
@@ -125,6 +131,7 @@ _RULES: dict[str, Rule] = {
     "take_along": _take_along,
     "layer_norm": _layer_norm,
     "searchsorted": _search,
+    "suppress": _suppress,
 }
 
 
