@@ -1,5 +1,6 @@
 """Traces a network into the entries of a `.ndb` file."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from urllib.parse import quote
@@ -9,7 +10,7 @@ from ndbridge._compile.compiled import Traced
 from ndbridge._compile.graph import Graph
 from ndbridge._compile.text import ConstantPool, program_text
 from ndbridge._dtypes import DType
-from ndbridge.infer._network import Network
+from ndbridge.infer._network import Network, has_samples
 from ndbridge.infer._preprocess import Preprocess
 from ndbridge.infer._splitting import PROOF_LENGTHS, why_not_splittable
 from ndbridge.infer._tracing import output_names, scores_of, shapes_with, trace_network
@@ -44,9 +45,10 @@ def _batched(network: Network) -> list[bool]:
     for desc in network.inputs:
         if None in desc.shape[1:]:
             raise ValueError(
-                f"input {desc.name!r} has shape {desc.shape}, but only its first length can be free"
+                f"input {desc.name!r} has shape {desc.shape}, but only its first length can be "
+                "free; fix the others with inputs=, or with shapes= when saving"
             )
-    return [desc.shape[:1] == (None,) for desc in network.inputs]
+    return [has_samples(desc) for desc in network.inputs]
 
 
 def _batch_lengths(single: Graph) -> list[int]:
@@ -66,7 +68,8 @@ def _traces(network: Network, dtype: DType) -> dict[int, Traced]:
 
     batched = _batched(network)
     traces = {1: trace(1)}
-    if not any(batched):
+    free = {at for at, has in enumerate(batched) if has}
+    if not free or free == network.one_at_a_time:
         return traces
     traces |= {samples: trace(samples) for samples in _batch_lengths(traces[1].graph)[1:]}
     if not network.samples_independent:
@@ -93,15 +96,18 @@ def _port_lines(network: Network, traced: Traced) -> list[str]:
     return lines
 
 
-def export(network: Network, dtypes: Sequence[DType]) -> Entries:
-    """The first dtype is the file's own."""
+def export(forms: Sequence[Network], dtypes: Sequence[DType]) -> Entries:
+    """One network in a form for each shape of its inputs. The first dtype is the file's own."""
+    network = forms[0]
+    if any(_batched(form) != _batched(network) for form in forms):
+        raise ValueError("an input's first length must be None in all of the shapes, or in none")
     lines = [f"ndb {FORMAT_VERSION}"]
     pool = ConstantPool()
     programs: Entries = {}
-    for dtype in dtypes:
-        traces = _traces(network, dtype)
+    for dtype, (number, form) in itertools.product(dtypes, enumerate(forms)):
+        traces = _traces(form, dtype)
         for samples, traced in traces.items():
-            path = f"programs/{dtype}-{samples}.txt"
+            path = f"programs/{dtype}-{samples}{f'-{number}' if number else ''}.txt"
             lines.append(f"program {dtype} {path}")
             programs[path] = program_text(traced.graph, pool).encode()
     lines += _port_lines(network, traces[1])

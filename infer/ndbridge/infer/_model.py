@@ -11,17 +11,27 @@ import numpy as np
 import ndbridge as nd
 from ndbridge._compile.cache import BuildCache
 from ndbridge._dtypes import DType, DTypeLike, as_dtype, is_float
+from ndbridge.infer._adapting import (
+    Shapes,
+    checked_inputs,
+    checked_outputs,
+    for_shapes,
+    with_inputs,
+    with_outputs,
+    with_preprocess,
+)
 from ndbridge.infer._archive import Archive, write_archive
 from ndbridge.infer._export import export
-from ndbridge.infer._hub import import_hub_model
-from ndbridge.infer._hub.files import NO_PICKLES, PICKLE_SUFFIXES
+from ndbridge.infer._importers import check_options, import_model
 from ndbridge.infer._native_model import NativeModel
-from ndbridge.infer._network import Network, input_dtype, widest_float
+from ndbridge.infer._network import Network, Request, widest_float
 from ndbridge.infer._preprocess import Preprocess
 from ndbridge.infer._tracing import own_dtype
 
 ModelLike: TypeAlias = str | os.PathLike[str] | Callable[..., Any]
 DTypes: TypeAlias = DTypeLike | Sequence[DTypeLike] | None
+
+_FIXED = "a .ndb file fixes its inputs and outputs; export the original model with others"
 
 
 def float_dtype(given: DTypeLike | None) -> DType | None:
@@ -31,65 +41,30 @@ def float_dtype(given: DTypeLike | None) -> DType | None:
     return dtype
 
 
-def _checked(inputs: Sequence[nd.DataDesc] | None) -> list[nd.DataDesc]:
-    if not isinstance(inputs, Sequence) or not all(
-        isinstance(desc, nd.DataDesc) for desc in inputs
-    ):
-        raise TypeError("describe the inputs as inputs=[DataDesc(name, shape, dtype), ...]")
-    if len({desc.name for desc in inputs}) < len(inputs):
-        raise ValueError("two inputs have the same name")
-    return list(inputs)
-
-
-def _sized_for(network: Network, preprocess: Preprocess) -> Network:
-    """A hub model's convolutions take any size, so its input follows the preprocessing."""
-    desc = network.inputs[0]
-    if desc.layout != f"N{preprocess.layout}":
-        return network
-    shape = (None, *preprocess.sample_shape())
-    return replace(network, inputs=[nd.DataDesc(desc.name, shape, desc.dtype, desc.layout)])
-
-
-def _with_inputs(network: Network, inputs: Sequence[nd.DataDesc]) -> Network:
-    """An imported model for other shapes. It keeps its preprocessing if that still fits."""
-
-    def kinds(descs: Sequence[nd.DataDesc]) -> list[tuple[int, DType]]:
-        return [(len(desc.shape), input_dtype(desc, np.dtype(np.float32))) for desc in descs]
-
-    if kinds(inputs) != kinds(network.inputs):
-        raise ValueError(
-            f"inputs may change only the names, lengths and float dtypes of {network.inputs}"
-        )
-    own = network.preprocess
-    fits = own is not None and inputs[0].shape[1:] == own.sample_shape()
-    return replace(network, inputs=inputs, preprocess=own if fits else None)
-
-
 def _open(
     model: ModelLike,
-    inputs: Sequence[nd.DataDesc] | None,
+    request: Request,
     labels: Sequence[str] | None,
     preprocess: Preprocess | None,
 ) -> Network | Archive:
     if callable(model):
-        network = Network(model, _checked(inputs))
-    elif not isinstance(model, str | os.PathLike):
-        raise TypeError(f"a model is a hub name, a path or a function, not {type(model).__name__}")
-    elif Path(model).is_file():
-        if Path(model).suffix in PICKLE_SUFFIXES:
-            raise ValueError(f"cannot load {os.fspath(model)!r}. {NO_PICKLES}")
-        if inputs is not None:
-            raise ValueError("a .ndb file fixes its inputs; export the original model with others")
+        check_options(request, ())
+        network = with_outputs(Network(model, checked_inputs(request.inputs)), request.outputs)
+    elif (imported := import_model(request)) is None:
+        check_options(request, ())
+        if request.inputs is not None or request.outputs is not None:
+            raise ValueError(_FIXED)
         return Archive(Path(model), labels, preprocess)
+    elif request.inputs is not None:
+        network = with_inputs(imported, request.inputs)
     else:
-        network = import_hub_model(model)
-        if inputs is not None:
-            network = _with_inputs(network, _checked(inputs))
-        elif preprocess is not None:
-            network = _sized_for(network, preprocess)
-    return replace(
-        network, labels=labels or network.labels, preprocess=preprocess or network.preprocess
-    )
+        network = imported
+    network = replace(network, labels=labels or network.labels)
+    if preprocess is None:
+        return network
+    if callable(model) or request.inputs is not None:
+        return replace(network, preprocess=preprocess)
+    return with_preprocess(network, preprocess)
 
 
 class Model:
@@ -100,12 +75,26 @@ class Model:
         dtype: DTypeLike | None = None,
         device: str | None = None,
         inputs: Sequence[nd.DataDesc] | None = None,
+        outputs: str | Sequence[str] | None = None,
         labels: Sequence[str] | None = None,
         preprocess: Preprocess | None = None,
+        **options: Any,
     ) -> None:
+        """`options` are those of one format. None stands for one that was not given."""
         nd.empty((), device=device)  # refuses a device that is not there
         self.chosen_dtype = float_dtype(dtype)
-        self.source = _open(model, inputs, labels, preprocess)
+        if not callable(model) and not isinstance(model, str | os.PathLike):
+            kind = type(model).__name__
+            raise TypeError(f"a model is a hub name, a path or a function, not {kind}")
+        request = Request(
+            "" if callable(model) else model,
+            None if inputs is None else checked_inputs(inputs),
+            None if outputs is None else checked_outputs(outputs),
+            self.chosen_dtype,
+            {name: value for name, value in options.items() if value is not None},
+        )
+        self.source = _open(model, request, labels, preprocess)
+        self._chosen_preprocess = preprocess
         self._loaded: BuildCache[NativeModel] = BuildCache(2)
         if isinstance(self.source, Network):
             self.dtype = self.chosen_dtype or own_dtype(self.source)
@@ -124,19 +113,27 @@ class Model:
         def load() -> NativeModel:
             if isinstance(self.source, Archive):
                 return NativeModel(self.source.read, wanted)
-            return NativeModel(export(self.source, [wanted]).__getitem__, wanted)
+            return NativeModel(export([self.source], [wanted]).__getitem__, wanted)
 
         return self._loaded.get(wanted, load)
 
-    def save(self, path: str | os.PathLike[str], dtype: DTypes) -> None:
+    def save(
+        self, path: str | os.PathLike[str], dtype: DTypes, shapes: Sequence[Shapes] | None = None
+    ) -> None:
         asked: list[Any] = list(dtype) if isinstance(dtype, list | tuple) else [dtype]
         dtypes = list(dict.fromkeys(float_dtype(each) or self.dtype for each in asked or [None]))
         if isinstance(self.source, Network):
-            entries = export(self.source, dtypes)
+            forms = [self.source] if shapes is None else for_shapes(self.source, shapes)
+            kept = self._chosen_preprocess or next(
+                filter(None, (each.preprocess for each in forms)), None
+            )
+            entries = export([replace(form, preprocess=kept) for form in forms], dtypes)
             for each in dtypes:  # what cannot be loaded must not replace a good file
                 NativeModel(entries.__getitem__, each)
             write_archive(path, entries.items())
             return
+        if shapes is not None:
+            raise ValueError(_FIXED)
         if dtype is None and self.chosen_dtype is None:
             dtypes = [np.dtype(held) for held in dict(self.source.programs())]
         for each in dtypes:

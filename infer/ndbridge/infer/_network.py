@@ -1,17 +1,36 @@
-"""What an importer gives: a function of arrays, and what is known about it."""
+"""What an importer is asked for, and what it gives: a function of arrays, and facts about it."""
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
-from ndbridge import DataDesc
+from ndbridge import DataDesc, TraceError
 from ndbridge._dtypes import DType, is_float
 from ndbridge.infer._preprocess import Preprocess
 
 # What a classifier's output holds. Independent logits are those of classes that may all apply.
 Scores = Literal["logits", "independent_logits", "probabilities"]
+
+
+class DataDependentError(TraceError, ValueError):
+    """A shape depends on the inputs' values, so the model can only be run op by op."""
+
+    def __str__(self) -> str:
+        return f"the model cannot be compiled or saved, because {self.args[0]}"
+
+
+@dataclass(frozen=True)
+class Request:
+    """The model that the user named, and the options that they gave."""
+
+    model: str | os.PathLike[str]
+    inputs: Sequence[DataDesc] | None = None  # applied afterwards, so an importer may ignore them
+    outputs: Sequence[str] | None = None
+    dtype: DType | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)  # those of one format
 
 
 @dataclass(frozen=True)
@@ -25,6 +44,17 @@ class Network:
     scores: Scores | None = None
     dtype: DType | None = None
     samples_independent: bool = False
+    outputs: Sequence[DataDesc] | None = None
+    # The function has a `dtype` keyword, and alone sees to its precision. Integer inputs need this.
+    takes_dtype: bool = False
+    # The lengths in `inputs` are built into the function, but for a batch of one.
+    keeps_lengths: bool = False
+    # The positions of inputs of which the function takes a single sample, so a batch is split.
+    one_at_a_time: frozenset[int] = frozenset()
+    # The positions of inputs whose values set a shape, an axis or a branch.
+    setting_inputs: frozenset[int] = frozenset()
+    # For each output that a trace pads, the output that says how many of its rows are meant.
+    counts: Mapping[str, str] = field(default_factory=dict)
 
 
 def widest_float(dtypes: Sequence[DType]) -> DType:
@@ -34,3 +64,11 @@ def widest_float(dtypes: Sequence[DType]) -> DType:
 def input_dtype(desc: DataDesc, dtype: DType) -> DType:
     """What an input is converted to when the model runs in `dtype`."""
     return dtype if is_float(desc.dtype) else desc.dtype
+
+
+def has_samples(desc: DataDesc) -> bool:
+    return desc.shape[:1] == (None,)
+
+
+def reshaped(desc: DataDesc, shape: Sequence[int | None]) -> DataDesc:
+    return DataDesc(desc.name, shape, desc.dtype, desc.layout)

@@ -10,19 +10,18 @@ import numpy as np
 
 import ndbridge as nd
 from ndbridge._compile import text
-from ndbridge._compile.cache import BuildCache
-from ndbridge._compile.compiled import MOST_PROGRAMS
-from ndbridge._compile.program import Program
 from ndbridge._compile.trace import any_traced
 from ndbridge._compile.tree import flatten
 from ndbridge._dtypes import DType, DTypeLike, is_float
 from ndbridge._stored import read_npy
+from ndbridge.infer._adapting import Shapes
 from ndbridge.infer._archive import Archive
 from ndbridge.infer._export import constant_entry
 from ndbridge.infer._model import DTypes, Model, ModelLike
 from ndbridge.infer._native_model import NativeModel
-from ndbridge.infer._network import Network, input_dtype
-from ndbridge.infer._tracing import PROBE_LENGTHS, output_names, shapes_with, trace_network
+from ndbridge.infer._network import Network, has_samples, input_dtype
+from ndbridge.infer._running import Runner
+from ndbridge.infer._tracing import call, narrows, probed_outputs, sample_count
 
 
 def _in_order(
@@ -67,11 +66,8 @@ def _narrowing(inputs: Sequence[nd.NDArray], narrow: bool) -> Iterator[None]:
 def _replay(archive: Archive, model: NativeModel, inputs: list[nd.NDArray]) -> list[nd.NDArray]:
     """A saved model's ops on traced inputs, split along the sample axis as a native run is."""
     constant = functools.cache(lambda name: read_npy(archive.read(constant_entry(name))))
-    batched = [at for at, desc in enumerate(model.inputs) if desc.shape[:1] == (None,)]
-    counts = {len(inputs[at]) for at in batched} or {1}
-    if len(counts) > 1:
-        raise ValueError(f"the inputs differ in their numbers of samples: {sorted(counts)}")
-    samples = counts.pop()
+    batched = [at for at, desc in enumerate(model.inputs) if has_samples(desc)]
+    samples = sample_count(inputs, batched)
     if samples == 0:
         return model.run([nd.zeros(array.shape, dtype=array.dtype) for array in inputs])
 
@@ -99,9 +95,10 @@ def _replay(archive: Archive, model: NativeModel, inputs: list[nd.NDArray]) -> l
 class Predictor:
     """Runs a model on arrays. One instance serves any number of threads.
 
-    `model` is a hub name, a hub-style folder, a `.ndb` file, or a function of arrays whose
-    `inputs` are described. It runs in `dtype` if that is given, or else in the wider of its own
-    float dtype and its inputs'.
+    `model` is a hub name, a hub-style folder, an `.onnx` or `.ndb` file, or a function of arrays
+    whose `inputs` are described. It runs in `dtype` if that is given, or else in the wider of its
+    own float dtype and its inputs'. `outputs` picks outputs, or a graph's inner values, by name.
+    Any other `options` are those of the model's format.
     """
 
     def __init__(
@@ -109,19 +106,23 @@ class Predictor:
         model: ModelLike,
         *,
         inputs: Sequence[nd.DataDesc] | None = None,
+        outputs: str | Sequence[str] | None = None,
         dtype: DTypeLike | None = None,
         device: str | None = None,
+        **options: Any,
     ) -> None:
-        self._model = Model(model, dtype=dtype, device=device, inputs=inputs)
+        self._model = Model(
+            model, dtype=dtype, device=device, inputs=inputs, outputs=outputs, **options
+        )
         source = self._model.source
         if isinstance(source, Network):
             self._inputs = [
                 nd.DataDesc(desc.name, desc.shape, input_dtype(desc, self.dtype), desc.layout)
                 for desc in source.inputs
             ]
+            self._runner = Runner(source)
         else:
             self._inputs = self._model.loaded().inputs
-        self._programs: BuildCache[Program] = BuildCache(MOST_PROGRAMS)
         if self._runs_natively():
             self._model.loaded()
 
@@ -147,19 +148,13 @@ class Predictor:
         source = self._model.source
         if isinstance(source, Archive) or self._runs_natively():
             return list(self._model.loaded().outputs)
-        one, other = (
-            trace_network(source, self.dtype, shapes_with(source, length))
-            for length in PROBE_LENGTHS
-        )
+        if source.outputs is None:
+            return probed_outputs(source, self.dtype)
+        if self._model.chosen_dtype is None and self.dtype == source.dtype:
+            return list(source.outputs)
         return [
-            nd.DataDesc(
-                name,
-                [a if a == b else None for a, b in zip(x.shape, y.shape, strict=True)],
-                x.dtype,
-            )
-            for name, x, y in zip(
-                output_names(one), one.graph.outputs, other.graph.outputs, strict=True
-            )
+            nd.DataDesc(desc.name, desc.shape, input_dtype(desc, self.dtype))
+            for desc in source.outputs
         ]
 
     def predict(self, /, *inputs: Any, **named: Any) -> list[nd.NDArray]:
@@ -177,17 +172,23 @@ class Predictor:
                 return _replay(source, self._model.loaded(dtype), arrays)
         if any_traced(*arrays):
             outputs: list[Any] = []
-            with _narrowing(arrays, dtype == np.float32):
-                flatten(source.function(*arrays), outputs)
+            with _narrowing(arrays, narrows(source, dtype)):
+                flatten(call(source, dtype, arrays), outputs)
             return [nd.asarray(output) for output in outputs]
-        shapes = tuple(array.shape for array in arrays)
-        program = self._programs.get(
-            (dtype, shapes), lambda: Program(trace_network(source, dtype, shapes).graph)
-        )
-        return program.run(arrays)
+        return self._runner.run(dtype, arrays)
 
     __call__ = predict
 
-    def save(self, path: str | os.PathLike[str], *, dtype: DTypes = None) -> None:
-        """Writes a `.ndb` file. `dtype` is one dtype, or both with the file's own first."""
-        self._model.save(path, dtype)
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        dtype: DTypes = None,
+        shapes: Sequence[Shapes] | None = None,
+    ) -> None:
+        """Writes a `.ndb` file. `dtype` is one dtype, or both with the file's own first.
+
+        The file has programs for each of `shapes`, which share the weights. Each is a dict of
+        shapes by input name, or one shape for all the inputs that have a free length.
+        """
+        self._model.save(path, dtype, shapes)

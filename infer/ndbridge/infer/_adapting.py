@@ -1,0 +1,155 @@
+"""A network with other inputs or outputs than it came with."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+import ndbridge as nd
+from ndbridge._compile.tree import flatten
+from ndbridge._dtypes import DType
+from ndbridge.infer._network import Network, has_samples, input_dtype, reshaped
+from ndbridge.infer._preprocess import Preprocess
+from ndbridge.infer._tracing import leaf_names, own_dtype, probed_outputs
+
+# The shapes of some inputs by name, or one shape for all those that have a free length.
+Shapes: TypeAlias = Sequence[int | None] | Mapping[str, Sequence[int | None]]
+
+
+def checked_inputs(inputs: Sequence[nd.DataDesc] | None) -> list[nd.DataDesc]:
+    if not isinstance(inputs, Sequence) or not all(
+        isinstance(desc, nd.DataDesc) for desc in inputs
+    ):
+        raise TypeError("describe the inputs as inputs=[DataDesc(name, shape, dtype), ...]")
+    if len({desc.name for desc in inputs}) < len(inputs):
+        raise ValueError("two inputs have the same name")
+    return list(inputs)
+
+
+def checked_outputs(outputs: str | Sequence[str]) -> list[str]:
+    names = [outputs] if isinstance(outputs, str) else list(outputs)
+    if not names or not all(isinstance(name, str) and name for name in names):
+        raise TypeError(f"outputs must be one or more names, got {outputs!r}")
+    if len(set(names)) < len(names):
+        raise ValueError("two outputs have the same name")
+    return names
+
+
+def with_outputs(network: Network, names: Sequence[str] | None) -> Network:
+    """Only these of the function's results, in this order."""
+    if names is None:
+        return network
+
+    def function(*inputs: nd.NDArray, **keywords: Any) -> dict[str, nd.NDArray]:
+        results: list[nd.NDArray] = []
+        structure = flatten(network.function(*inputs, **keywords), results)
+        by_name = dict(zip(leaf_names(structure, len(results)), results, strict=True))
+        if unknown := [name for name in names if name not in by_name]:
+            raise ValueError(f"the model has no output {unknown[0]!r}; it has {list(by_name)}")
+        return {name: by_name[name] for name in names}
+
+    return replace(network, function=function, outputs=None)
+
+
+def _fits(own: nd.DataDesc, shape: Sequence[int | None]) -> bool:
+    return all(fixed in (None, length) for fixed, length in zip(own.shape, shape, strict=True))
+
+
+def with_inputs(network: Network, inputs: Sequence[nd.DataDesc]) -> Network:
+    """An imported model for other shapes. It keeps its preprocessing if that still fits."""
+
+    def kinds(descs: Sequence[nd.DataDesc]) -> list[tuple[int, DType]]:
+        return [(len(desc.shape), input_dtype(desc, np.dtype(np.float32))) for desc in descs]
+
+    if kinds(inputs) != kinds(network.inputs):
+        raise ValueError(
+            f"inputs may change only the names, lengths and float dtypes of {network.inputs}"
+        )
+    own_names = [desc.name for desc in network.inputs]
+    for own, desc in zip(network.inputs, inputs, strict=True):
+        if desc.name != own.name and desc.name in own_names:
+            raise ValueError(f"describe the inputs in the model's order: {own_names}")
+        if network.keeps_lengths and not _fits(own, desc.shape):
+            raise ValueError(f"the model takes {own.name!r} of shape {own.shape}, not {desc.shape}")
+    steps = network.preprocess
+    fits = steps is not None and inputs[0].shape[1:] == steps.sample_shape()
+    return replace(network, inputs=inputs, preprocess=steps if fits else None)
+
+
+def with_preprocess(network: Network, preprocess: Preprocess) -> Network:
+    """The steps take the model's layout, and its input their size, unless that is built in."""
+    desc = network.inputs[0] if network.inputs else None
+    if desc is None or desc.layout not in ("NCHW", "NHWC"):
+        return replace(network, preprocess=preprocess)
+    steps = replace(preprocess, layout="CHW" if desc.layout == "NCHW" else "HWC")
+    shape = (desc.shape[0], *steps.sample_shape())
+    if network.keeps_lengths and not _fits(desc, shape):
+        raise ValueError(
+            f"preprocessing gives samples of shape {shape[1:]}, but the model takes {desc.shape}"
+        )
+    return replace(network, inputs=[reshaped(desc, shape), *network.inputs[1:]], preprocess=steps)
+
+
+def _named(network: Network, shapes: Shapes) -> Mapping[str, Sequence[int | None]]:
+    names = [desc.name for desc in network.inputs]
+    if isinstance(shapes, Mapping):
+        if unknown := [name for name in shapes if name not in names]:
+            raise ValueError(f"the model has no input {unknown[0]!r}; it has {names}")
+        return shapes
+    if not isinstance(shapes, Sequence):
+        raise TypeError("shapes is a list of shapes, such as [(None, 64), (None, 128)]")
+    free = [desc.name for desc in network.inputs if None in desc.shape]
+    return dict.fromkeys(free or names, shapes)
+
+
+def for_shapes(network: Network, choices: Sequence[Shapes]) -> list[Network]:
+    """The network once for each distinct choice of its inputs' shapes."""
+    if not choices:
+        raise ValueError("shapes is empty; leave it out to save the model's own")
+    forms: dict[tuple[nd.DataDesc, ...], Network] = {}
+    for choice in choices:
+        named, inputs = _named(network, choice), []
+        for desc in network.inputs:
+            shape = named.get(desc.name, desc.shape)
+            if len(shape) != len(desc.shape):
+                raise ValueError(
+                    f"the model takes {desc.name!r} of shape {desc.shape}, not {shape}"
+                )
+            inputs.append(reshaped(desc, shape))
+        forms[tuple(inputs)] = with_inputs(network, inputs)
+    return list(forms.values())
+
+
+def _gives_one_sample(network: Network) -> bool:
+    outputs = network.outputs
+    if outputs is None or any(map(has_samples, outputs)):
+        try:
+            outputs = probed_outputs(network, own_dtype(network))
+        except (ValueError, IndexError):  # it stays as it was described
+            return False
+    return all(desc.shape[:1] == (1,) for desc in outputs)
+
+
+def with_free_batch(network: Network) -> Network:
+    """A model that was made for a batch of one takes any batch, a sample at a time."""
+    first = network.inputs[0].shape if network.inputs else ()
+    if len(first) < 2 or first[0] != 1 or any(map(has_samples, network.inputs)):
+        return network
+    if not _gives_one_sample(network):
+        return network
+    batched = frozenset(
+        at
+        for at, desc in enumerate(network.inputs)
+        if desc.shape[:1] == (1,) and at not in network.setting_inputs
+    )
+
+    def freed(desc: nd.DataDesc) -> nd.DataDesc:
+        return reshaped(desc, (None, *desc.shape[1:]))
+
+    return replace(
+        network,
+        inputs=[freed(desc) if at in batched else desc for at, desc in enumerate(network.inputs)],
+        outputs=network.outputs and [freed(desc) for desc in network.outputs],
+        one_at_a_time=batched,
+    )

@@ -1,0 +1,59 @@
+"""The formats that models are imported from. A new one is an entry in `IMPORTERS`."""
+
+import os
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import NamedTuple
+
+from ndbridge.infer import _onnx
+from ndbridge.infer._adapting import with_free_batch, with_outputs
+from ndbridge.infer._hub import import_hub_model
+from ndbridge.infer._hub.files import NO_PICKLES, PICKLE_SUFFIXES
+from ndbridge.infer._network import Network, Request
+
+
+class Importer(NamedTuple):
+    # Judges by names alone, and downloads nothing.
+    recognizes: Callable[[Request], bool]
+    load: Callable[[Request], Network]
+    # The keywords that only this format takes. With "outputs", it picks those itself.
+    options: Collection[str] = ()
+
+
+def _import_repository(request: Request) -> Network:
+    """A hub name or a folder: as its own architecture if that can be, and else its ONNX file."""
+    try:
+        network = import_hub_model(request.model)
+    except (ValueError, FileNotFoundError):
+        if (found := _onnx.find_in_repository(request.model)) is None:
+            raise
+    else:
+        return with_outputs(network, request.outputs)
+    return _onnx.import_from_repository(request, found)
+
+
+# The first that recognises a model loads it.
+IMPORTERS = [
+    Importer(_onnx.is_onnx_file, _onnx.import_file, ["outputs"]),
+    Importer(lambda request: not Path(request.model).is_file(), _import_repository, ["outputs"]),
+]
+
+
+def check_options(request: Request, taken: Collection[str]) -> None:
+    if others := [name for name in request.options if name not in taken]:
+        raise TypeError(f"this kind of model has no option {others[0]!r}")
+
+
+def import_model(request: Request) -> Network | None:
+    """None for a file in none of these formats."""
+    path = Path(request.model)
+    if path.suffix in PICKLE_SUFFIXES and path.is_file():
+        raise ValueError(f"cannot load {os.fspath(path)!r}. {NO_PICKLES}")
+    importer = next((each for each in IMPORTERS if each.recognizes(request)), None)
+    if importer is None:
+        return None
+    check_options(request, importer.options)
+    network = importer.load(request)
+    if "outputs" not in importer.options:
+        network = with_outputs(network, request.outputs)
+    return with_free_batch(network) if network.keeps_lengths else network

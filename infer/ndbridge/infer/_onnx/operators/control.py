@@ -1,0 +1,32 @@
+"""Operators that choose values or pass them on."""
+# ruff: noqa: N802
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import ndbridge as nd
+from ndbridge import NDArray
+from ndbridge.infer._onnx.operators.table import operator
+
+Branch: TypeAlias = Callable[[], list[NDArray]]
+
+TRAINING_MODE = "it is in training mode; export the model for inference"
+
+
+@operator
+def If(condition: bool, *, then_branch: Branch, else_branch: Branch) -> list[NDArray]:
+    return then_branch() if condition else else_branch()
+
+
+@operator
+def Identity(x: NDArray) -> NDArray:
+    return x
+
+
+@operator
+def Dropout(
+    x: NDArray, ratio: NDArray | float | None = None, training_mode: bool = False, *, seed: int = 0
+) -> list[NDArray]:
+    if training_mode:
+        raise ValueError(TRAINING_MODE)
+    return [x, nd.broadcast_to(True, x.shape)]

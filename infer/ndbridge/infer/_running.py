@@ -1,0 +1,68 @@
+"""Runs a network on inputs of any shape that it takes, with a program for each."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import ndbridge as nd
+from ndbridge._compile.cache import BuildCache
+from ndbridge._compile.compiled import MOST_PROGRAMS
+from ndbridge._compile.program import Program
+from ndbridge._compile.tree import flatten
+from ndbridge._dtypes import DType
+from ndbridge._stored import element_bytes
+from ndbridge.infer._network import DataDependentError, Network
+from ndbridge.infer._tracing import by_sample, call, leaf_names, output_names, trace_network
+
+_Run = Callable[[Sequence[nd.NDArray]], list[nd.NDArray]]
+
+
+def _trimmed(network: Network, names: list[str], outputs: list[nd.NDArray]) -> list[nd.NDArray]:
+    """Without the counts, and the rows beyond them."""
+    if not network.counts:
+        return outputs
+    by_name = dict(zip(names, outputs, strict=True))
+    return [
+        output[: by_name[network.counts[name]].item()] if name in network.counts else output
+        for name, output in by_name.items()
+        if name not in network.counts.values()
+    ]
+
+
+def _run_eagerly(network: Network, dtype: DType, inputs: Sequence[nd.NDArray]) -> list[nd.NDArray]:
+    outputs: list[Any] = []
+    names = leaf_names(flatten(call(network, dtype, inputs), outputs), len(outputs))
+    # Copies, since an output may be a view of an input or of a weight.
+    return [
+        output.copy()
+        for name, output in zip(names, outputs, strict=True)
+        if name not in network.counts.values()
+    ]
+
+
+def _build(network: Network, dtype: DType, inputs: Sequence[nd.NDArray]) -> _Run:
+    known = {at: inputs[at] for at in network.setting_inputs}
+    try:
+        traced = trace_network(network, dtype, [array.shape for array in inputs], known=known)
+    except DataDependentError:
+        return functools.partial(_run_eagerly, network, dtype)
+    program, names = Program(traced.graph), output_names(traced)
+    return lambda arrays: _trimmed(network, names, program.run(arrays))
+
+
+class Runner:
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        self._runs: BuildCache[_Run] = BuildCache(MOST_PROGRAMS)
+
+    def run(self, dtype: DType, inputs: Sequence[nd.NDArray]) -> list[nd.NDArray]:
+        network = self._network
+
+        def whole(arrays: Sequence[nd.NDArray]) -> list[nd.NDArray]:
+            shapes = tuple([array.shape for array in arrays])
+            settings = tuple([bytes(element_bytes(arrays[at])) for at in network.setting_inputs])
+            run = self._runs.get((dtype, shapes, settings), lambda: _build(network, dtype, arrays))
+            return run(arrays)
+
+        outputs: list[nd.NDArray] = by_sample(network, whole, inputs)
+        return outputs
