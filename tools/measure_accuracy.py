@@ -63,6 +63,14 @@ def powers(rng: np.random.Generator, dtype: str, count: int) -> list[Array]:
     return [np.concatenate([a, a]), np.concatenate([b, exponents])]
 
 
+def logarithms(rng: np.random.Generator, dtype: str, count: int) -> list[Array]:
+    """Besides ordinary pairs, those whose exponentials add up to about one."""
+    a, b = two_operands(rng, dtype, count // 2)
+    chances = 2 ** -rng.exponential(4, a.size)
+    rest = np.log1p(-chances) * rng.choice([1, 1.001, 2], a.size)
+    return [np.append(a, np.log(chances).astype(dtype)), np.append(b, rest.astype(dtype))]
+
+
 class Function(NamedTuple):
     bound: float
     # One of these gives the true values: the first on long double arrays, the second on numbers.
@@ -93,7 +101,7 @@ FUNCTIONS = {
     **{name: Function(4, getattr(np, name)) for name in ["sinh", "cosh", "tanh"]},
     **{name: Function(4, getattr(np, name)) for name in ["asinh", "acosh", "atanh"]},
     "sigmoid": Function(2, lambda x: 1 / (1 + np.exp(-x))),
-    "logaddexp": Function(2, in_mpmath=_logaddexp, sample=two_operands),
+    "logaddexp": Function(2, in_mpmath=_logaddexp, sample=logarithms),
     "erf": Function(4, in_mpmath=lambda x: mpmath.erf(_saturating(x))),
     "erfc": Function(4, in_mpmath=lambda x: mpmath.erfc(_saturating(x))),
     "ndtr": Function(4, in_mpmath=lambda x: mpmath.ncdf(_saturating(x))),
