@@ -44,7 +44,7 @@ struct PlainReduction {
   static void lines(const std::byte* from, int64_t length, int64_t stride, int64_t count,
                     std::byte* to) {
     for (int64_t line = 0; line < count; ++line, from += stride * sizeof(T)) {
-      Total total = element_at<T>(from, 0);
+      Total total = +element_at<T>(from, 0);
       for (int64_t at = 1; at < length; ++at)
         total = F::apply(total, Total{element_at<T>(from, at)});
       reinterpret_cast<Total*>(to)[line] = total;
@@ -54,7 +54,7 @@ struct PlainReduction {
   static void columns(const std::byte* from, int64_t length, int64_t stride, int64_t count,
                       std::byte* to) {
     auto* __restrict totals = reinterpret_cast<Total*>(to);
-    for (int64_t at = 0; at < count; ++at) totals[at] = element_at<T>(from, at);
+    for (int64_t at = 0; at < count; ++at) totals[at] = +element_at<T>(from, at);
     for (int64_t row = 1; row < length; ++row) {
       for (int64_t at = 0; at < count; ++at) {
         totals[at] = F::apply(totals[at], Total{element_at<T>(from, row * stride + at)});

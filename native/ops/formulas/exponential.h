@@ -48,6 +48,7 @@ NDB_LANE V with_log_special_cases(V result, V x) {
 }
 
 template <class Base>
+// NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): it has only static members
 struct Logarithm : Formula<1, Typing::floating> {
   template <class V>
   NDB_LANE static V apply(V x) {

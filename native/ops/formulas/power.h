@@ -26,8 +26,10 @@ struct Pow : Formula<2, Typing::counting> {
       return of_floats(x, y);
     } else {
       uint64_t result = 1;
-      auto square = static_cast<uint64_t>(x);
-      for (auto rest = static_cast<uint64_t>(y); rest != 0; rest >>= 1) {
+      // Bits above those of V never reach the result.
+      using Unsigned = std::make_unsigned_t<V>;
+      uint64_t square = static_cast<Unsigned>(x);
+      for (auto rest = static_cast<Unsigned>(y); rest != 0; rest >>= 1) {
         if ((rest & 1) != 0) result *= square;
         square *= square;
       }

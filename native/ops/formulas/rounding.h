@@ -6,6 +6,7 @@
 namespace ndb::lanes {
 
 template <class Direction>
+// NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): it has only static members
 struct Rounding : Formula<1, Typing::any> {
   template <class V>
   NDB_LANE static V apply(V x) {

@@ -8,6 +8,7 @@ namespace ndb::lanes {
 
 // Reduces |x| by the cheapest method that is accurate for it, then calls Function::of.
 template <class Function>
+// NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): it has only static members
 struct Periodic : Formula<1, Typing::floating> {
   struct Moderate {
     template <class V>
