@@ -9,6 +9,7 @@ import numpy as np
 from ndbridge._array import NDArray
 from ndbridge._compile import trace
 from ndbridge._compile.cache import BuildCache
+from ndbridge._compile.generators import STATE_TYPE, Slot, StandIn, claim_states, slot_among
 from ndbridge._compile.graph import Graph
 from ndbridge._compile.passes import optimize
 from ndbridge._compile.program import Program
@@ -17,6 +18,7 @@ from ndbridge._compile.tree import Structure, flatten, unflatten
 from ndbridge._creation import asarray, full
 from ndbridge._dtypes import DType
 from ndbridge._handle import Shape
+from ndbridge.random import Generator
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -43,6 +45,10 @@ class Traced(NamedTuple):
     leaves: list[Fixed | None]  # None for each output of the graph
 
 
+# A program, its result's structure and leaves, and the draws that it takes from each generator.
+Built = tuple[Program, Structure, list[Fixed | None], list[int]]
+
+
 def trace_function(
     function: Callable[..., Any], inputs: Sequence[Input], *, narrow_constants: bool = False
 ) -> Traced:
@@ -60,20 +66,29 @@ def trace_function(
     return Traced(optimize(Graph(nodes, outputs)), structure, leaves)
 
 
-def _filled(structure: Structure, leaves: Sequence[object], arrays: Sequence[NDArray]) -> Any:
+def _filled(
+    structure: Structure,
+    leaves: Sequence[object],
+    arrays: Sequence[NDArray],
+    generators: Sequence[Generator],
+) -> Any:
     remaining = iter(arrays)
     values = [leaf.value if isinstance(leaf, Fixed) else next(remaining) for leaf in leaves]
+    if generators:
+        values = [generators[x.position] if isinstance(x, Slot | StandIn) else x for x in values]
     return unflatten(structure, iter(values))
 
 
-def _signature(leaf: Any, arrays: list[NDArray]) -> Input | Fixed:
-    """Appends the leaf to `arrays` if it is a run-time input."""
+def _signature(leaf: Any, arrays: list[NDArray], generators: list[Generator]) -> Input | Fixed:
+    """Appends the leaf to `arrays` or `generators` if it is a run-time input."""
     if isinstance(leaf, NDArray | np.ndarray):
         array, role = leaf if isinstance(leaf, NDArray) else asarray(leaf), Role.ARRAY
     elif isinstance(leaf, float | np.floating) and hasattr(leaf, "dtype"):
         array, role = asarray(leaf), Role.TYPED_NUMBER
     elif isinstance(leaf, float):
         array, role = full((), leaf, dtype=np.float64), Role.PLAIN_NUMBER
+    elif isinstance(leaf, Generator):
+        return Fixed(slot_among(generators, leaf), Slot)
     elif isinstance(leaf, Hashable):
         return Fixed(leaf, type(leaf))
     else:
@@ -90,40 +105,50 @@ class Compiled:
     def __init__(self, function: Callable[..., Any], *, narrow_constants: bool = False) -> None:
         self._function = function
         self._narrow_constants = narrow_constants
-        self._programs: BuildCache[tuple[Program, Structure, list[Fixed | None]]] = BuildCache(
-            MOST_PROGRAMS
-        )
+        self._programs: BuildCache[Built] = BuildCache(MOST_PROGRAMS)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if trace.is_active():
             return self._function(*args, **kwargs)
         leaves: list[Any] = []
         arrays: list[NDArray] = []
+        generators: list[Generator] = []
         structure = flatten((args, kwargs), leaves)
-        signature = tuple([_signature(leaf, arrays) for leaf in leaves])
-        program, result_structure, result_leaves = self._programs.get(
-            (structure, signature), lambda: self._build(structure, signature)
+        signature = tuple([_signature(leaf, arrays, generators) for leaf in leaves])
+        program, result_structure, result_leaves, draws = self._programs.get(
+            (structure, signature), lambda: self._build(structure, signature, len(generators))
         )
-        return _filled(result_structure, result_leaves, program.run(arrays))
+        if generators:
+            arrays += claim_states(generators, draws)
+        return _filled(result_structure, result_leaves, program.run(arrays), generators)
 
     def _build(
-        self, structure: Structure, signature: Sequence[Input | Fixed]
-    ) -> tuple[Program, Structure, list[Fixed | None]]:
+        self, structure: Structure, signature: Sequence[Input | Fixed], generator_count: int
+    ) -> Built:
+        inputs = [leaf for leaf in signature if isinstance(leaf, Input)]
+        states = [Input(*STATE_TYPE)] * generator_count
+        stand_ins: list[StandIn] = []
+
         def on_arrays(*arrays: NDArray) -> Any:
-            args, kwargs = _filled(structure, signature, arrays)
+            stand_ins.extend(StandIn(*pair) for pair in enumerate(arrays[len(inputs) :]))
+            args, kwargs = _filled(structure, signature, arrays, stand_ins)
             return self._function(*args, **kwargs)
 
-        inputs = [leaf for leaf in signature if isinstance(leaf, Input)]
-        traced = trace_function(on_arrays, inputs, narrow_constants=self._narrow_constants)
-        return Program(traced.graph), traced.structure, traced.leaves
+        traced = trace_function(on_arrays, inputs + states, narrow_constants=self._narrow_constants)
+        return (
+            Program(traced.graph),
+            traced.structure,
+            traced.leaves,
+            [each.draws for each in stand_ins],
+        )
 
 
 def compile(function: Callable[Arguments, Result], /) -> Callable[Arguments, Result]:
     """The same function, traced into a native program once for each kind of call.
 
-    Arrays and floats among the arguments are inputs of the program. Their shapes and dtypes, and
-    every other argument, select it. Arrays that the function captures are snapshotted when it is
-    traced. Any number of threads may call the result at once.
+    Arrays, floats and random generators among the arguments are inputs of the program. Their shapes
+    and dtypes, and every other argument, select it. Arrays that the function captures are
+    snapshotted when it is traced. Any number of threads may call the result at once.
     """
     if not callable(function):
         raise TypeError(f"compile needs a function, got {type(function).__name__}")
