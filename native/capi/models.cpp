@@ -43,6 +43,10 @@ ndb_model* ndb_model_begin(ndb_dtype dtype) {
   });
 }
 
+ndb_status ndb_model_allow_winograd(ndb_model* model) {
+  return guarded([&] { required(model).loader.allow_winograd(); });
+}
+
 const char* ndb_model_wanted(const ndb_model* model) {
   return guarded(
       [&] { return required(model).loader.done() ? "" : model->loader.wanted().c_str(); });

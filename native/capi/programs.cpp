@@ -4,7 +4,7 @@
 using namespace ndb;
 
 struct ndb_program : Counted {
-  explicit ndb_program(std::string_view text) : program(text, "program") {}
+  explicit ndb_program(std::string_view text) : program(parse_graph(text, "program")) {}
   Program program;
 };
 

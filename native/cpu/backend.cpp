@@ -65,6 +65,7 @@ class CpuBackend final : public Backend {
   std::optional<std::string> packing(const Op& op, const Attributes& attributes,
                                      const Type& weights) override {
     if (!is_float(weights.dtype) || weights.shape.product() == 0) return std::nullopt;
+    if (attributes.has("winograd")) return join("winograd ", attributes.number("winograd"));
     if (op.is("conv")) return join("conv in ", attributes.number("groups"), " groups");
     if (op.is("matmul") && weights.shape.size() == 2 && weights.shape[1] > 1) return "matmul";
     return std::nullopt;

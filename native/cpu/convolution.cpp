@@ -1,7 +1,7 @@
 // Convolution as a matrix product whose rows are output pixels and whose terms are a window's taps
 // and channels. With channels innermost, those are a few segments of the padded image.
 #include "cpu/drivers.h"
-#include "cpu/product.h"
+#include "cpu/winograd.h"
 #include "ops/window.h"
 
 namespace ndb::cpu {
@@ -28,6 +28,14 @@ Held padded_copy(const View& image, const Window& window) {
   }
   copy_elements(image, inside);
   return Held(memory.viewed(padded));
+}
+
+Held channels_innermost(const View& image) {
+  if (image.strides[1] == 1) return Held(image);
+  const Array copy =
+      new_array(image.type(), dense_strides(image.shape, channels_last_order(image.rank())));
+  copy_elements(image, copy);
+  return Held(copy);
 }
 
 Held readable_image(const View& image, const Window& window, bool depthwise) {
@@ -65,7 +73,9 @@ Array pack_convolution(const Attributes& attributes, const View& weights) {
   const int64_t outputs = weights.shape[0] / groups;
   const Held grouped =
       reshaped(weights, {groups, outputs, weights.shape[1], weights.shape.from(2).product()});
-  return pack_panels(grouped.permuted({0, 3, 2, 1}));
+  const Array packed = pack_panels(grouped.permuted({0, 3, 2, 1}));
+  if (!attributes.has("winograd")) return packed;
+  return transform_weights(attributes.number("winograd"), weights.shape, packed);
 }
 
 void convolve(const Call& call) {
@@ -74,6 +84,14 @@ void convolve(const Call& call) {
   if (weights.count() == 0)
     return call.inputs.size() == 3 ? copy_elements(call.inputs[2], out.with_axis_last(1))
                                    : clear(out);
+
+  const Dims order = channels_last_order(out.rank());
+  Destination destination(out, out.shape[1]);
+  destination.add({call.inputs.subspan(2)}, out.permuted(order), axes_in_order(out.rank()));
+  destination.add(call.epilogue, out, order);
+  if (call.attributes.has("winograd")) {
+    return convolve_winograd(call, channels_innermost(call.inputs[0]), destination);
+  }
 
   const Window window(call.attributes, call.inputs[0].shape, weights.shape.from(2));
   const bool depthwise = is_depthwise(weights.shape, call.attributes.number("groups"));
@@ -94,17 +112,13 @@ void convolve(const Call& call) {
                   .packed = true,
                   .batch_shape = {groups},
                   .left_batch_strides = {weights.shape[1]},
-                  .side_by_side = true,
-                  .out = {out.data, out.shape[1]}};
+                  .side_by_side = true};
   for (int axis = 0; axis < window.rank(); ++axis) {
     product.row_shape.push_back(window.output[axis]);
     product.row_strides.push_back(
         window.output[axis] > 1 ? window.stride[axis] * image.strides[axis + 2] : 0);
   }
-  const Dims order = channels_last_order(out.rank());
-  product.add_epilogue({call.inputs.subspan(2)}, out.permuted(order), axes_in_order(out.rank()));
-  product.add_epilogue(call.epilogue, out, order);
-  multiply(product);
+  multiply(product, destination);
 }
 
 }  // namespace ndb::cpu

@@ -83,6 +83,15 @@ struct Rows {
   int64_t stride;
 };
 
+// What becomes of some rows of sums: the addends in order, perhaps maximum(x, 0), and a store.
+struct Finish {
+  std::array<Rows, 3> addends = {};
+  int addend_count = 0;
+  bool rectify = false;
+  Rows out;
+  int64_t columns;
+};
+
 // A few rows by a few vectors of a product, summed in registers.
 struct Tile {
   const std::byte* left;
@@ -90,18 +99,29 @@ struct Tile {
   const Segment* segments;
   int64_t segment_count;
   Rows right;  // one row per term, readable to the end of its last vector
-  const std::byte* prefetch;
-  int64_t prefetch_step;  // bytes per term
-  std::array<Rows, 3> addends;
-  int addend_count;
-  bool rectify;
-  Rows out;
-  int64_t columns;
+  const std::byte* prefetch = nullptr;
+  int64_t prefetch_step = 0;  // bytes per term
+  Finish finish;
 };
 
 using TileKernel = void (*)(const Tile&);
 // Indexed by rows - 1 and vectors - 1.
 using TileKernels = std::array<std::array<TileKernel, kMostTileVectors>, kTileRows>;
+
+// The output pixels that one Winograd transform gives, clipped to the image.
+struct Patch {
+  int64_t first_pixel;
+  int64_t image_width;
+  int64_t height;
+  int64_t width;
+};
+
+// `points` has one row for each point of the transform.
+struct WinogradKernels {
+  void (*of_input)(const std::byte* const* pixels, int64_t channels, Rows points);
+  void (*of_weights)(Rows taps, int64_t length, Rows points);
+  void (*of_products)(Rows points, const Patch&, const Finish&);
+};
 
 // ---- Pooling ----
 
@@ -130,6 +150,8 @@ struct FloatKernels {
   int64_t tile_vectors;
   TileKernels product;
   TileKernels depthwise;  // each column has its own left operand
+  WinogradKernels two_outputs;
+  WinogradKernels four_outputs;
   void (*max_pool)(const PoolRow&);
   void (*avg_pool)(const PoolRow&);
   RowKernel softmax;

@@ -46,8 +46,7 @@ Product describe(const View& left, const View& right, const View& out) {
                   .row_shape = left.shape.first(stack + 1),
                   .row_strides = left.strides.first(stack + 1),
                   .segments = {{0, left.shape.back()}},
-                  .right = {right.data, right.strides[stack], right.strides[stack + 1]},
-                  .out = {out.data, out.shape.back()}};
+                  .right = {right.data, right.strides[stack], right.strides[stack + 1]}};
   // With one right matrix, the whole stack is so many more rows.
   bool shared = true;
   for (int axis = 0; axis < stack; ++axis) shared = shared && right.strides[axis] == 0;
@@ -93,8 +92,9 @@ void matmul(const Call& call) {
     product.right.data = call.packed->data;
     product.packed = true;
   }
-  product.add_epilogue(call.epilogue, call.output, axes_in_order(out.rank()));
-  multiply(product);
+  Destination destination(out, out.shape.back());
+  destination.add(call.epilogue, call.output, axes_in_order(out.rank()));
+  multiply(product, destination);
 }
 
 Array pack_matmul(const View& right) {

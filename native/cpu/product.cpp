@@ -22,28 +22,6 @@ constexpr int64_t kTaskProducts = int64_t{1} << 19;
 // An unpacked matrix this small stays in L1 whatever its strides.
 constexpr int64_t kSmallMatrixBytes = int64_t{32} << 10;
 
-struct Panels {
-  int64_t lanes;
-  int64_t width;
-  int64_t columns;
-
-  Panels(DType dtype, int64_t column_count)
-      : lanes(kernels().of(dtype).lanes),
-        width(lanes * kernels().of(dtype).tile_vectors),
-        columns(column_count) {}
-
-  int64_t count() const { return divide_up(columns, width); }
-  int64_t columns_in(int64_t panel) const { return std::min(width, columns - panel * width); }
-  // The last panel is only as wide as the vectors that it needs.
-  int64_t stride_of(int64_t panel) const { return round_up(columns_in(panel), lanes); }
-  int64_t packed_size(int64_t terms) const { return terms * round_up(columns, lanes); }
-};
-
-void pack_block(Grid from, int64_t size, int64_t terms, int64_t columns, Rows to) {
-  if (columns < to.stride) std::memset(to.data, 0, terms * to.stride * size);
-  kernels().copies[size](from, {to.data, to.stride, 1}, terms, columns);
-}
-
 // The segments, cut where a block of terms ends.
 struct Blocks {
   std::vector<Segment> segments;
@@ -71,8 +49,9 @@ struct Blocks {
 
 class Multiplication {
  public:
-  explicit Multiplication(const Product& product)
+  Multiplication(const Product& product, const Destination& destination)
       : product_(product),
+        destination_(destination),
         size_(size_of(product.dtype)),
         rows_(product.row_shape.product()),
         panels_(product.dtype, product.columns),
@@ -196,26 +175,20 @@ class Multiplication {
     return {chunk.block_buffer, stride};
   }
 
-  // Where the sums go: to the partial sums, or after the last block through the epilogue.
-  void aim(Tile& tile, const Chunk& chunk, int64_t panel, int64_t block) const {
+  // To the partial sums, or after the last block to the destination.
+  Finish finish_of(const Chunk& chunk, int64_t panel, int64_t block) const {
     const Rows partial_sums{chunk.partial_sums, panels_.stride_of(panel)};
-    if (block > 0) tile.addends[tile.addend_count++] = partial_sums;
     if (block + 1 < blocks_.count()) {
-      tile.out = partial_sums;
-      tile.columns = partial_sums.stride;
-      return;
+      return {.addends = {partial_sums},
+              .addend_count = block > 0 ? 1 : 0,
+              .out = partial_sums,
+              .columns = partial_sums.stride};
     }
     const int64_t row = chunk.first_row + (product_.side_by_side ? 0 : chunk.batch * rows_);
     const int64_t column =
         panel * panels_.width + (product_.side_by_side ? chunk.batch * product_.columns : 0);
-    const auto corner = [&](std::byte* data, int64_t stride) {
-      return Rows{data + (row * stride + column) * size_, stride};
-    };
-    for (const Held& addend : product_.addends)
-      tile.addends[tile.addend_count++] = corner(addend.data, addend.strides[0]);
-    tile.rectify = product_.rectify;
-    tile.out = corner(product_.out.data, product_.out.stride);
-    tile.columns = panels_.columns_in(panel);
+    return destination_.finish_at(row, column, panels_.columns_in(panel),
+                                  block > 0 ? &partial_sums : nullptr);
   }
 
   void run_block(const Chunk& chunk, int64_t panel, int64_t block) const {
@@ -223,35 +196,17 @@ class Multiplication {
     const int64_t left_offset =
         offset_at(chunk.batch, product_.batch_shape, product_.left_batch_strides) +
         (product_.depthwise ? panel * panels_.width : 0);
-    Tile tile{};
-    tile.left = product_.left + left_offset * size_;
-    tile.row_offsets = chunk.row_offsets;
-    tile.segments = blocks_.segments.data() + blocks_.starts[block];
-    tile.segment_count = blocks_.starts[block + 1] - blocks_.starts[block];
-    tile.right = right_block(chunk, panel, block * kBlockTerms, terms);
-    aim(tile, chunk, panel, block);
-
-    // Between them, this block's tiles bring the next block of weights from memory.
-    const int64_t tiles = divide_up(chunk.rows, kTileRows);
-    tile.prefetch = tile.right.data;
-    if (packed_ != nullptr) {
-      tile.prefetch += terms * tile.right.stride * size_;
-      tile.prefetch_step = divide_up(tile.right.stride * size_, tiles);
-    }
-    const int64_t vectors = panels_.stride_of(panel) / panels_.lanes;
-    const int64_t shorter = chunk.rows / tiles;
-    const int64_t longer_tiles = chunk.rows % tiles;
-    for (int64_t number = 0; number < tiles; ++number) {
-      const int64_t rows = shorter + (number < longer_tiles ? 1 : 0);
-      tiles_[rows - 1][vectors - 1](tile);
-      tile.row_offsets += rows;
-      tile.prefetch += terms * tile.prefetch_step;
-      tile.out.data += rows * tile.out.stride * size_;
-      for (Rows& addend : tile.addends) addend.data += rows * addend.stride * size_;
-    }
+    Tile tile{.left = product_.left + left_offset * size_,
+              .row_offsets = chunk.row_offsets,
+              .segments = blocks_.segments.data() + blocks_.starts[block],
+              .segment_count = blocks_.starts[block + 1] - blocks_.starts[block],
+              .right = right_block(chunk, panel, block * kBlockTerms, terms),
+              .finish = finish_of(chunk, panel, block)};
+    run_tiles(tiles_, panels_, tile, chunk.rows, packed_ != nullptr ? terms : 0);
   }
 
   const Product& product_;
+  const Destination& destination_;
   int64_t size_;
   int64_t rows_;
   Panels panels_;
@@ -267,51 +222,8 @@ class Multiplication {
 
 }  // namespace
 
-void Product::add_epilogue(const Epilogue& epilogue, const View& output, const Dims& order) {
-  rectify = rectify || epilogue.rectify;
-  for (const View& addend : epilogue.addends) {
-    Held matrix = reshaped(addend.broadcast(output.shape).permuted(order),
-                           {output.count() / out.stride, out.stride});
-    if (matrix.strides[1] != 1 && out.stride > 1) {
-      const bool one_row = matrix.strides[0] == 0;
-      matrix = Held(copy_of(one_row ? matrix.narrowed(0, 0, 1) : matrix, dtype));
-      if (one_row) matrix.strides[0] = 0;
-    }
-    addends.push_back(matrix);
-  }
-}
-
-void multiply(const Product& product) { Multiplication(product).run(); }
-
-Array pack_panels(const View& matrices) {
-  const int64_t columns = matrices.shape.back();
-  const int64_t terms = matrices.count() / matrices.shape[0] / columns;
-  const Panels panels(matrices.dtype, columns);
-  Array packed = new_array({matrices.dtype, {matrices.shape[0], panels.packed_size(terms)}});
-
-  // Each piece is a run of terms along the last of their axes.
-  const int run_axis = matrices.rank() - 2;
-  const int64_t run = matrices.shape[run_axis];
-  const Dims run_shape = matrices.shape.first(run_axis).from(1);
-  const Dims run_strides = matrices.strides.first(run_axis).from(1);
-  parallel_ranges(
-      matrices.shape[0] * panels.count(), terms * panels.width, [&](int64_t begin, int64_t end) {
-        for (int64_t task = begin; task < end; ++task) {
-          const int64_t matrix = task / panels.count();
-          const int64_t panel = task % panels.count();
-          const int64_t stride = panels.stride_of(panel);
-          const int64_t source =
-              matrix * matrices.strides[0] + panel * panels.width * matrices.strides.back();
-          const int64_t target = matrix * packed.strides[0] + panel * panels.width * terms;
-          for (int64_t piece = 0; piece < terms / run; ++piece) {
-            const Grid from{matrices.at(source + offset_at(piece, run_shape, run_strides)),
-                            matrices.strides[run_axis], matrices.strides.back()};
-            pack_block(from, size_of(matrices.dtype), run, panels.columns_in(panel),
-                       {packed.at(target + piece * run * stride), stride});
-          }
-        }
-      });
-  return packed;
+void multiply(const Product& product, const Destination& destination) {
+  Multiplication(product, destination).run();
 }
 
 }  // namespace ndb::cpu

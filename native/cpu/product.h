@@ -5,8 +5,8 @@
 // tile's width.
 #pragma once
 
-#include "cpu/kernels.h"
-#include "cpu/layout.h"
+#include "cpu/destination.h"
+#include "cpu/panels.h"
 
 namespace ndb::cpu {
 
@@ -28,20 +28,9 @@ struct Product {
   Dims batch_shape = {};
   Dims left_batch_strides = {};
   Dims right_batch_strides = {};  // unused if packed: the matrices then follow each other
-  bool side_by_side = false;      // their results fill columns of `out` rather than rows
-
-  Rows out;
-  std::vector<Held> addends = {};  // matrices as large as `out`
-  bool rectify = false;
-
-  // Takes addends that broadcast to `output`, whose axes in `order` are the rows and then the
-  // columns of `out`.
-  void add_epilogue(const Epilogue& epilogue, const View& output, const Dims& order);
+  bool side_by_side = false;      // their results fill columns of the destination, not rows
 };
 
-void multiply(const Product& product);
-
-// `matrices` is (count, terms..., columns), with the terms spread over any number of axes.
-Array pack_panels(const View& matrices);
+void multiply(const Product& product, const Destination& destination);
 
 }  // namespace ndb::cpu

@@ -247,6 +247,9 @@ typedef struct {
 /* Starts loading, in the model's own dtype for NDB_NO_DTYPE. One thread then supplies each entry
  * that ndb_model_wanted names, until it names none. */
 ndb_model* ndb_model_begin(ndb_dtype dtype);
+/* Before the first entry: lets 3 x 3 convolutions use Winograd's method. It is faster, and close
+ * enough for photographs, but inexact even on integers. Classifiers and detectors allow it. */
+ndb_status ndb_model_allow_winograd(ndb_model* model);
 /* The next entry's name, valid until it is supplied, or "" once the model is ready. */
 const char* ndb_model_wanted(const ndb_model* model);
 ndb_status ndb_model_supply(ndb_model* model, const void* data, int64_t bytes);

@@ -1,8 +1,14 @@
 #include "model/loader.h"
 
 #include "files/npy.h"
+#include "program/winograd.h"
 
 namespace ndb {
+
+void Loader::allow_winograd() {
+  require(!manifest_, "Winograd convolution must be allowed before the first entry");
+  winograd_ = true;
+}
 
 void Loader::supply(std::span<const std::byte> entry) {
   require(!done(), "the model is already loaded");
@@ -43,7 +49,9 @@ void Loader::take_manifest(std::string_view text) {
 }
 
 void Loader::take_program(std::string_view text) {
-  programs_.push_back(std::make_shared<Program>(text, quoted(wanted())));
+  Graph parsed = parse_graph(text, quoted(wanted()));
+  programs_.push_back(
+      std::make_shared<Program>(winograd_ ? with_winograd(std::move(parsed)) : std::move(parsed)));
   if (wanted_.size() == 1) {
     model_.emplace(manifest_.value(), dtype_.value(),
                    std::vector<std::shared_ptr<const Program>>(programs_.begin(), programs_.end()));

@@ -15,6 +15,8 @@ class Loader {
   explicit Loader(std::optional<DType> dtype)
       : dtype_(dtype), wanted_{std::string(kManifestEntry)} {}
 
+  void allow_winograd();
+
   bool done() const { return wanted_.empty(); }
   const std::string& wanted() const { return wanted_.front(); }
 
@@ -33,6 +35,7 @@ class Loader {
   };
 
   std::optional<DType> dtype_;
+  bool winograd_ = false;
   std::deque<std::string> wanted_;
   std::optional<Manifest> manifest_;
   std::vector<std::shared_ptr<Program>> programs_;

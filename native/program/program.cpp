@@ -21,9 +21,9 @@ const Array& Weights::packed(const std::string& packing, const Graph::Node& node
   return forms_.at(packing);
 }
 
-Program::Program(std::string_view text, std::string_view source)
+Program::Program(Graph graph)
     : backend_(backend_for(Device::cpu)),
-      graph_(parse_graph(text, source)),
+      graph_(std::move(graph)),
       plan_(graph_, backend_),
       packers_(plan_.storages.size()),
       read_plain_(plan_.storages.size()),

@@ -23,7 +23,7 @@ class Weights {
 
 class Program {
  public:
-  Program(std::string_view text, std::string_view source);
+  explicit Program(Graph graph);
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
 

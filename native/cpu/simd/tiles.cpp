@@ -1,7 +1,7 @@
 // The register tile behind every matrix product and convolution. Each result is one chain of
 // fused multiply-adds in the order of its terms, so the tile's size never shows in the bits.
+#include "cpu/simd/epilogue.h"
 #include "cpu/simd/install.h"
-#include "cpu/simd/partial.h"
 
 namespace ndb::cpu::NDB_ISA {
 namespace {
@@ -9,27 +9,13 @@ namespace {
 // Three quarters of the registers hold sums; the rest hold one row of the right matrix.
 constexpr int kTileVectors = kVectorRegisters * 3 / 4 / kTileRows;
 
-template <class T>
-NDB_LANE T* row_of(Rows rows, int64_t row) {
-  return reinterpret_cast<T*>(rows.data) + row * rows.stride;
-}
-
-// maximum(x, 0), in fewer steps than the general formula.
-template <class V>
-NDB_LANE V rectified(V x) {
-  return lanes::select(x <= 0, V{}, x);
-}
-
 // The epilogue for a tile at the right edge, whose last vector is not full.
 template <class T>
-[[gnu::noinline]] void finish_edge(const Tile& tile, const T* sums, int rows, int64_t stride) {
+[[gnu::noinline]] void finish_edge(const Finish& given, const T* sums, int rows, int64_t stride) {
+  const Finish finish = given;  // a local copy, which no store can alias
   for (int row = 0; row < rows; ++row) {
-    for_each_vector<T>(tile.columns, [&](auto at) {
-      Vector<T> value = at.load(sums + row * stride);
-      for (int addend = 0; addend < tile.addend_count; ++addend) {
-        value += at.load(row_of<T>(tile.addends[addend], row));
-      }
-      at.store(row_of<T>(tile.out, row), tile.rectify ? rectified(value) : value);
+    for_each_vector<T>(finish.columns, [&](auto at) {
+      finish_vector<T>(finish, row, at, load(sums + row * stride + at.at));
     });
   }
 }
@@ -40,7 +26,7 @@ class TileSums {
   static void run(const Tile& tile) {
     TileSums sums;
     sums.accumulate(tile);
-    sums.finish(tile);
+    sums.store_results(tile.finish);
   }
 
  private:
@@ -83,20 +69,20 @@ class TileSums {
     }
   }
 
-  NDB_LANE void finish(const Tile& tile) {
-    if (tile.columns < kWidth) {
+  NDB_LANE void store_results(const Finish& finish) {
+    if (finish.columns < kWidth) {
       alignas(kVectorBytes) T spilled[RowCount * kWidth];
       each([&](V& sum, int row, int column) { store(spilled + row * kWidth + column, sum); });
-      finish_edge(tile, spilled, RowCount, kWidth);
+      finish_edge(finish, spilled, RowCount, kWidth);
       return;
     }
 #pragma GCC unroll 1
-    for (int addend = 0; addend < tile.addend_count; ++addend) {
-      const Rows rows = tile.addends[addend];
+    for (int addend = 0; addend < finish.addend_count; ++addend) {
+      const Rows rows = finish.addends[addend];
       each([&](V& sum, int row, int column) { sum += load(row_of<T>(rows, row) + column); });
     }
-    if (tile.rectify) each([](V& sum, int, int) { sum = rectified(sum); });
-    const Rows out = tile.out;
+    if (finish.rectify) each([](V& sum, int, int) { sum = rectified(sum); });
+    const Rows out = finish.out;
     each([&](V& sum, int row, int column) { store(row_of<T>(out, row) + column, sum); });
   }
 

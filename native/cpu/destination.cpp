@@ -1,0 +1,31 @@
+#include "cpu/destination.h"
+
+namespace ndb::cpu {
+
+void Destination::add(const Epilogue& epilogue, const View& output, const Dims& order) {
+  rectify_ = rectify_ || epilogue.rectify;
+  for (const View& addend : epilogue.addends) {
+    Held matrix = reshaped(addend.broadcast(output.shape).permuted(order),
+                           {output.count() / out_.stride, out_.stride});
+    if (matrix.strides[1] != 1 && out_.stride > 1) {
+      const bool one_row = matrix.strides[0] == 0;
+      matrix = Held(copy_of(one_row ? matrix.narrowed(0, 0, 1) : matrix, dtype_));
+      if (one_row) matrix.strides[0] = 0;
+    }
+    addends_.push_back(matrix);
+  }
+}
+
+Finish Destination::finish_at(int64_t row, int64_t column, int64_t columns,
+                              const Rows* partial_sums) const {
+  const auto corner = [&](std::byte* data, int64_t stride) {
+    return Rows{data + (row * stride + column) * size_of(dtype_), stride};
+  };
+  Finish finish{.rectify = rectify_, .out = corner(out_.data, out_.stride), .columns = columns};
+  if (partial_sums != nullptr) finish.addends[finish.addend_count++] = *partial_sums;
+  for (const Held& addend : addends_)
+    finish.addends[finish.addend_count++] = corner(addend.data, addend.strides[0]);
+  return finish;
+}
+
+}  // namespace ndb::cpu

@@ -1,0 +1,29 @@
+// A product's output as one row-major matrix, and what is done to each result on its way there.
+#pragma once
+
+#include "cpu/kernels.h"
+#include "cpu/layout.h"
+
+namespace ndb::cpu {
+
+class Destination {
+ public:
+  Destination(const View& output, int64_t columns)
+      : out_{output.data, columns}, dtype_(output.dtype) {}
+
+  // Takes addends that broadcast to `output`, whose axes in `order` are the matrix's rows and
+  // then its columns.
+  void add(const Epilogue& epilogue, const View& output, const Dims& order);
+
+  // For the results from this corner on. Any `partial_sums` are added first.
+  Finish finish_at(int64_t row, int64_t column, int64_t columns,
+                   const Rows* partial_sums = nullptr) const;
+
+ private:
+  Rows out_;
+  DType dtype_;
+  std::vector<Held> addends_;
+  bool rectify_ = false;
+};
+
+}  // namespace ndb::cpu

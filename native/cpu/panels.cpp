@@ -1,0 +1,65 @@
+#include "cpu/panels.h"
+
+#include "core/thread_pool.h"
+#include "ops/eager.h"
+
+namespace ndb::cpu {
+
+void pack_block(Grid from, int64_t element_size, int64_t terms, int64_t columns, Rows to) {
+  if (columns < to.stride) std::memset(to.data, 0, terms * to.stride * element_size);
+  kernels().copies[element_size](from, {to.data, to.stride, 1}, terms, columns);
+}
+
+Array pack_panels(const View& matrices) {
+  const int64_t columns = matrices.shape.back();
+  const int64_t terms = matrices.count() / matrices.shape[0] / columns;
+  const Panels panels(matrices.dtype, columns);
+  Array packed = new_array({matrices.dtype, {matrices.shape[0], panels.packed_size(terms)}});
+
+  // Each piece is a run of terms along the last of their axes.
+  const int run_axis = matrices.rank() - 2;
+  const int64_t run = matrices.shape[run_axis];
+  const Dims run_shape = matrices.shape.first(run_axis).from(1);
+  const Dims run_strides = matrices.strides.first(run_axis).from(1);
+  parallel_ranges(
+      matrices.shape[0] * panels.count(), terms * panels.width, [&](int64_t begin, int64_t end) {
+        for (int64_t task = begin; task < end; ++task) {
+          const int64_t matrix = task / panels.count();
+          const int64_t panel = task % panels.count();
+          const int64_t stride = panels.stride_of(panel);
+          const int64_t source =
+              matrix * matrices.strides[0] + panel * panels.width * matrices.strides.back();
+          const int64_t target = matrix * packed.strides[0] + panel * panels.width * terms;
+          for (int64_t piece = 0; piece < terms / run; ++piece) {
+            const Grid from{matrices.at(source + offset_at(piece, run_shape, run_strides)),
+                            matrices.strides[run_axis], matrices.strides.back()};
+            pack_block(from, size_of(matrices.dtype), run, panels.columns_in(panel),
+                       {packed.at(target + piece * run * stride), stride});
+          }
+        }
+      });
+  return packed;
+}
+
+void run_tiles(const TileKernels& sizes, const Panels& panels, Tile& tile, int64_t rows,
+               int64_t terms_ahead) {
+  const int64_t tiles = divide_up(rows, kTileRows);
+  const int64_t row_bytes = tile.right.stride * panels.element_size;
+  tile.prefetch = tile.right.data + terms_ahead * row_bytes;
+  tile.prefetch_step = terms_ahead > 0 ? divide_up(row_bytes, tiles) : 0;
+
+  const int64_t vectors = divide_up(tile.finish.columns, panels.lanes);
+  const int64_t shorter = rows / tiles;
+  const int64_t longer_tiles = rows % tiles;
+  for (int64_t number = 0; number < tiles; ++number) {
+    const int64_t height = shorter + (number < longer_tiles ? 1 : 0);
+    sizes[height - 1][vectors - 1](tile);
+    tile.row_offsets += height;
+    tile.prefetch += terms_ahead * tile.prefetch_step;
+    const int64_t step = height * panels.element_size;
+    tile.finish.out.data += tile.finish.out.stride * step;
+    for (Rows& addend : tile.finish.addends) addend.data += addend.stride * step;
+  }
+}
+
+}  // namespace ndb::cpu

@@ -1,0 +1,176 @@
+// A task takes some patches through all three stages while they are in its core's cache: transform
+// the input, multiply by the weights at each point, and transform the products back.
+#include "cpu/winograd.h"
+
+#include "core/host_memory.h"
+#include "core/thread_pool.h"
+#include "ops/window.h"
+
+namespace ndb::cpu {
+namespace {
+
+constexpr int kMostPoints = 36;
+
+// Bytes of transformed input in one task. Lower reads the weights more often; higher leaves L2.
+constexpr int64_t kChunkBytes = int64_t{512} << 10;
+constexpr int64_t kFewestPatches = int64_t{2} * kTileRows;
+constexpr int64_t kMostPatches = int64_t{8} * kTileRows;
+
+const WinogradKernels& transforms(DType dtype, int64_t side) {
+  return side == 2 ? kernels().of(dtype).two_outputs : kernels().of(dtype).four_outputs;
+}
+
+int64_t point_count(int64_t side) { return (side + 2) * (side + 2); }
+
+class Winograd {
+ public:
+  Winograd(const Call& call, const View& image, const Destination& destination)
+      : image_(image),
+        weights_(*call.packed),
+        destination_(destination),
+        window_(call.attributes, image.shape, {3, 3}),
+        side_(call.attributes.number("winograd")),
+        points_(point_count(side_)),
+        size_(size_of(image.dtype)),
+        channels_(image.shape[1]),
+        panels_(image.dtype, call.output.shape[1]),
+        down_(divide_up(window_.output[0], side_)),
+        across_(divide_up(window_.output[1], side_)),
+        patches_(image.shape[0] * down_ * across_),
+        zeros_(channels_ * size_) {
+    split_work();
+  }
+
+  void run() const {
+    parallel_for(chunks_ * panel_groups_,
+                 [&](int64_t task) { run_task(task / panel_groups_, task % panel_groups_); });
+  }
+
+ private:
+  // Threads share out whichever is larger, the patches or the weights, and each reads all of the
+  // other.
+  void split_work() {
+    const int64_t threads = thread_count();
+    const bool weights_stay_cached = weights_.type().bytes() <= kChunkBytes + kChunkBytes / 4;
+    const int64_t fitting = kChunkBytes / (points_ * channels_ * size_);
+    chunks_ = divide_up(patches_, weights_stay_cached
+                                      ? kFewestPatches
+                                      : std::clamp(fitting, 2 * kFewestPatches, kMostPatches));
+    if (chunks_ > 1) chunks_ = std::min(round_up(chunks_, std::min(threads, chunks_)), patches_);
+    panel_groups_ = std::min(divide_up(threads, chunks_), panels_.count());
+  }
+
+  struct Corner {
+    int64_t sample;
+    int64_t y;
+    int64_t x;
+  };
+
+  Corner corner_of(int64_t patch) const {
+    return {patch / across_ / down_, patch / across_ % down_ * side_, patch % across_ * side_};
+  }
+
+  void transform_input(int64_t patch, Rows points) const {
+    const auto [sample, top, left] = corner_of(patch);
+    std::array<const std::byte*, kMostPoints> pixels;
+    const std::byte** pixel = pixels.data();
+    const std::byte* plane = image_.at(sample * image_.strides[0]);
+    for (int64_t y = top - window_.before[0], bottom = y + side_ + 2; y < bottom; ++y) {
+      for (int64_t x = left - window_.before[1], right = x + side_ + 2; x < right; ++x) {
+        const bool inside = y >= 0 && y < window_.input[0] && x >= 0 && x < window_.input[1];
+        *pixel++ = inside ? plane + (y * image_.strides[2] + x * image_.strides[3]) * size_
+                          : zeros_.data();
+      }
+    }
+    transforms(image_.dtype, side_).of_input(pixels.data(), channels_, points);
+  }
+
+  void transform_products(int64_t patch, Rows points, const Finish& finish) const {
+    const auto [sample, top, left] = corner_of(patch);
+    const int64_t height = window_.output[0];
+    const int64_t width = window_.output[1];
+    const Patch place{(sample * height + top) * width + left, width, std::min(side_, height - top),
+                      std::min(side_, width - left)};
+    transforms(image_.dtype, side_).of_products(points, place, finish);
+  }
+
+  void run_task(int64_t chunk, int64_t group) const {
+    const int64_t first = patches_ * chunk / chunks_;
+    const int64_t count = patches_ * (chunk + 1) / chunks_ - first;
+    // One cache line more, or a patch's points would all fall in the same cache set.
+    const auto point_stride = [&](int64_t row) {
+      return round_up(count * row, 128 / size_) + kAlignment / size_;
+    };
+    const int64_t input_stride = point_stride(channels_);
+    const int64_t product_stride = point_stride(panels_.width);
+    std::byte* inputs = thread_scratch(points_ * (input_stride + product_stride) * size_);
+    std::byte* products = inputs + points_ * input_stride * size_;
+
+    std::array<int64_t, kMostPatches> row_offsets;
+    for (int64_t patch = 0; patch < count; ++patch) {
+      row_offsets[patch] = patch * channels_;
+      transform_input(first + patch, {inputs + patch * channels_ * size_, input_stride});
+    }
+    const Segment terms{0, channels_};
+    for (int64_t panel = panels_.count() * group / panel_groups_;
+         panel < panels_.count() * (group + 1) / panel_groups_; ++panel) {
+      const int64_t stride = panels_.stride_of(panel);
+      for (int64_t point = 0; point < points_; ++point) {
+        Tile tile{
+            .left = inputs + point * input_stride * size_,
+            .row_offsets = row_offsets.data(),
+            .segments = &terms,
+            .segment_count = 1,
+            .right = {weights_.at((panel * panels_.width * points_ + point * stride) * channels_),
+                      stride},
+            .finish = {.out = {products + point * product_stride * size_, stride},
+                       .columns = stride}};
+        run_tiles(kernels().of(image_.dtype).product, panels_, tile, count, channels_);
+      }
+      const Finish finish =
+          destination_.finish_at(0, panel * panels_.width, panels_.columns_in(panel));
+      for (int64_t patch = 0; patch < count; ++patch) {
+        transform_products(first + patch, {products + patch * stride * size_, product_stride},
+                           finish);
+      }
+    }
+  }
+
+  const View& image_;
+  const View& weights_;
+  const Destination& destination_;
+  Window window_;
+  int64_t side_;
+  int64_t points_;
+  int64_t size_;
+  int64_t channels_;
+  Panels panels_;
+  int64_t down_;
+  int64_t across_;
+  int64_t patches_;
+  std::vector<std::byte> zeros_;  // a pixel of padding
+  int64_t chunks_ = 0;
+  int64_t panel_groups_ = 0;
+};
+
+}  // namespace
+
+Array transform_weights(int64_t side, const Dims& weight_shape, const View& packed) {
+  const Panels panels(packed.dtype, weight_shape[0]);
+  const int64_t channels = weight_shape[1];
+  Array transformed = new_array({packed.dtype, {panels.packed_size(point_count(side) * channels)}});
+  parallel_for(panels.count(), [&](int64_t panel) {
+    const int64_t before = panel * panels.width * channels;
+    const int64_t length = panels.stride_of(panel) * channels;
+    transforms(packed.dtype, side)
+        .of_weights({packed.at(9 * before), length}, length,
+                    {transformed.at(point_count(side) * before), length});
+  });
+  return transformed;
+}
+
+void convolve_winograd(const Call& call, const View& image, const Destination& destination) {
+  Winograd(call, image, destination).run();
+}
+
+}  // namespace ndb::cpu
