@@ -65,8 +65,23 @@ jobject NATIVE(window)(JNIEnv* env, jclass /*native*/, jlong start, jint bytes) 
   return env->NewDirectByteBuffer(pointer<void>(start), bytes);
 }
 
-jlong NATIVE(npyRead)(JNIEnv* env, jclass native, jlong start, jlong bytes) {
-  return checked(env, native, ndb_npy_read(pointer<void>(start), bytes));
+jlongArray NATIVE(npyDescribe)(JNIEnv* env, jclass native, jbyteArray start, jlong file_bytes) {
+  const std::string header = from_java(env, start);
+  ndb_npy_info info{};
+  if (!succeeded(env, native,
+                 ndb_npy_describe(header.data(), std::ssize(header), file_bytes, &info)))
+    return nullptr;
+  std::vector<jlong> facts{info.header_bytes, std::bit_cast<jlong>(info.encoding),
+                           info.fortran_order};
+  facts.insert(facts.end(), info.shape, info.shape + info.rank);
+  return to_java(env, facts);
+}
+
+jlong NATIVE(decode)(JNIEnv* env, jclass native, jlong encoding, jlong count, jbyteArray data) {
+  const auto name = std::bit_cast<std::array<char, sizeof encoding>>(encoding);
+  const std::string bytes = from_java(env, data);
+  return checked(env, native,
+                 ndb_array_decode(name.data(), &count, 1, bytes.data(), std::ssize(bytes)));
 }
 
 jlong NATIVE(npyHeader)(JNIEnv* env, jclass native, jlong array) {

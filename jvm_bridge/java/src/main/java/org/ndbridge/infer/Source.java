@@ -13,7 +13,6 @@ import java.util.zip.ZipFile;
 import org.ndbridge.DType;
 import org.ndbridge.Interop;
 import org.ndbridge.NDArray;
-import org.ndbridge.internal.Bytes;
 import org.ndbridge.internal.Native;
 import org.ndbridge.internal.Zips;
 
@@ -96,7 +95,8 @@ interface Source extends Closeable {
         if (entry == null) {
           throw new IOException(name + " is not a whole .ndb model: it has no '" + next + "'");
         }
-        try (Bytes bytes = Bytes.read(zip, entry)) {
+        try (InputStream stream = Zips.read(zip, entry);
+            Bytes bytes = Bytes.read(stream, entry.getSize())) {
           Native.modelSupply(model, bytes.address(), bytes.size());
         } catch (IOException failure) {
           throw new IOException(name + " is damaged: " + failure.getMessage(), failure);

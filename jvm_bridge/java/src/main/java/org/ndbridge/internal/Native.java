@@ -67,7 +67,11 @@ public final class Native {
   /** A big-endian buffer over memory that it does not keep alive. */
   public static native ByteBuffer window(long start, int bytes);
 
-  public static native long npyRead(long start, long bytes);
+  /** The header's length, the encoding's eight bytes, 1 for Fortran order, then the shape. */
+  public static native long[] npyDescribe(byte[] start, long fileBytes);
+
+  /** A vector of elements in an encoding that {@link #npyDescribe} gave. */
+  public static native long decode(long encoding, long count, byte[] data);
 
   public static native long npyHeader(long array);
 

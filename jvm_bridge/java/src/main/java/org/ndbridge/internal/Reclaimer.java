@@ -38,6 +38,8 @@ public final class Reclaimer {
   private static boolean watching;
 
   private static volatile long limit = SLACK_BYTES;
+  /** Keeps the compiler from removing an allocation whose only purpose is to fill the heap. */
+  private static volatile byte[] garbage;
 
   private Reclaimer() {}
 
@@ -130,8 +132,9 @@ public final class Reclaimer {
     int step = 1 << 16;
     for (long left = Runtime.getRuntime().maxMemory(); left > 0 && !witness.refersTo(null);
         left -= step) {
-      Reference.reachabilityFence(new byte[step]);
+      garbage = new byte[step];
     }
+    garbage = null;
   }
 
   private static void startWatching() {

@@ -6,10 +6,17 @@ import java.io.OutputStream;
 import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.zip.CRC32;
+import java.util.zip.CheckedInputStream;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipException;
 import java.util.zip.ZipFile;
 
-/** Opens a zip from anywhere, though {@link ZipFile} takes only a local file. */
+/** What {@link ZipFile} lacks: opening more than local files, and checking what it reads. */
 public final class Zips {
+  /** The most that deflate can make of one byte. */
+  private static final long MOST_INFLATION = 1032;
+
   private Zips() {}
 
   public static ZipFile open(Path path) throws IOException {
@@ -32,5 +39,31 @@ public final class Zips {
     } finally {
       Files.delete(copy);
     }
+  }
+
+  /** An entry's bytes. The read that reaches the last of them fails if the checksum is wrong. */
+  public static InputStream read(ZipFile zip, ZipEntry entry) throws IOException {
+    if (entry.getSize() / MOST_INFLATION > entry.getCompressedSize()) {
+      throw new ZipException("'" + entry + "' claims more bytes than it can hold");
+    }
+    return new CheckedInputStream(zip.getInputStream(entry), new CRC32()) {
+      private long left = entry.getSize();
+
+      @Override
+      public int read() throws IOException {
+        byte[] one = new byte[1];
+        return read(one, 0, 1) < 0 ? -1 : one[0] & 0xFF;
+      }
+
+      @Override
+      public int read(byte[] bytes, int start, int most) throws IOException {
+        int count = super.read(bytes, start, most);
+        left -= Math.max(count, 0);
+        if (left <= 0 && getChecksum().getValue() != entry.getCrc()) {
+          throw new ZipException("the checksum of '" + entry + "' is wrong");
+        }
+        return count;
+      }
+    };
   }
 }
