@@ -1,0 +1,94 @@
+"""A model that Python saved gives the same bits in plain Java."""
+
+import numpy as np
+import pytest
+
+import ndbridge as nd
+from ndbridge.infer import Classifier, DataDesc, Predictor
+from support import FLOATS, ROOT, assert_same
+
+PHOTOGRAPHS = [
+    ROOT / name for name in ("examples/cat.png", "tests/data/coffee.png", "tests/data/rocket.jpg")
+]
+
+
+def table(predictions):
+    return np.array([[each.index, each.probability] for each in predictions])
+
+
+@pytest.mark.hub
+def test_resnet_50_on_the_photographs(evaluate, tmp_path):
+    Classifier("microsoft/resnet-50").save(tmp_path / "model.ndb", dtype=FLOATS)
+    python = Classifier(tmp_path / "model.ndb")
+    cases = {
+        f'table(c.classifyImage(Path.of("{path}"), 1000, DType.{dtype.upper()}))': (path, dtype)
+        for path in PHOTOGRAPHS
+        for dtype in FLOATS
+    }
+    label = f'c.classifyImage(Path.of("{PHOTOGRAPHS[1]}")).get(0).label()'
+    [java] = evaluate([*cases, label], [{}], setup='var c = Classifier.load("model.ndb");')
+    (tmp_path / "model.ndb").unlink()
+    for expression, (path, dtype) in cases.items():
+        assert_same(nd.asarray(java[expression]), table(python.classify_image(path, dtype=dtype)))
+    assert java[label] == "espresso"
+
+
+def test_every_way_to_classify(evaluate, jdk, tiny_model):
+    cat, rocket = PHOTOGRAPHS[0], PHOTOGRAPHS[2]
+    python = Classifier(tiny_model)
+    sample = python.prepare_image(cat, dtype="float64")
+    setup = f"""
+        var c = Classifier.load(Files.newInputStream(Path.of("{tiny_model}")));
+        Path cat = Path.of("{cat}"), rocket = Path.of("{rocket}");
+        var many = new ArrayList<Object>(Collections.nCopies(9, Files.readAllBytes(rocket)));
+        many.addAll(List.of(cat, Images.read(cat), javax.imageio.ImageIO.read(cat.toFile())));
+        var batch = c.classifyImageBatch(many, 3);
+    """
+    cases = {
+        "c.classifyImage(cat)": python.classify_image(cat),
+        "c.classifyImage(Files.readAllBytes(rocket), 2)": python.classify_image(rocket, 2),
+        "c.classifyImage(javax.imageio.ImageIO.read(cat.toFile()))": python.classify_image(cat),
+        "c.classify(x)": python.classify(sample),
+        "c.classify(x, 2, DType.FLOAT32)": python.classify(sample, 2, dtype="float32"),
+        "c.classify(x.toFloat64Array(), 2)": python.classify(sample, 2),
+        "c.classify(x.asType(DType.FLOAT32).toArray(), 2)": python.classify(
+            sample.astype("float32"), 2
+        ),
+        "batch.get(8)": python.classify_image(rocket, 3),
+        **{f"batch.get({at})": python.classify_image(cat, 3) for at in (9, 10, 11)},
+    }
+    expressions = [f"table({each})" for each in cases]
+    others = ["c.prepareImage(Images.read(cat), DType.FLOAT64)", 'String.join("|", c.labels())']
+    [java] = evaluate([*expressions, *others], [{"x": np.asarray(sample)}], setup=setup, jdk=jdk)
+    for expression, expected in zip(expressions, cases.values(), strict=True):
+        assert_same(nd.asarray(java[expression]), table(expected))
+    assert_same(sample, java[others[0]])
+    assert java[others[1]] == "|".join(python.labels)
+
+
+def test_a_saved_function_with_any_number_of_rows(evaluate, rng, tmp_path):
+    weights = nd.asarray(rng.standard_normal((3, 5)))
+
+    def function(x, shift):
+        hidden = nd.tanh(x @ weights.astype(x.dtype) * 0.7 + shift)
+        return hidden, nd.argmax(hidden, axis=1)
+
+    inputs = [DataDesc("x", (None, 3)), DataDesc("Größe 🙂", (5,))]
+    Predictor(function, inputs=inputs).save(tmp_path / "f.ndb", dtype=FLOATS)
+    sets = [
+        {"x": rng.standard_normal((rows, 3)).astype(dtype), "s": rng.random(5).astype(dtype)}
+        for rows in (1, 7, 1000)
+        for dtype in FLOATS
+    ]
+    expressions = [
+        "p.predict(x, s).get(0)",
+        'p.predict(Map.of("Gr\\u00f6\\u00dfe \\ud83d\\ude42", s, "x", x)).get(1)',
+        "x.dtype() == DType.FLOAT32"
+        " ? NDArray.array(p.predict(new float[][] {x.toArray(), s.toArray()})[0])"
+        " : NDArray.array(p.predict(new double[][] {x.toFloat64Array(), s.toFloat64Array()})[0])",
+    ]
+    results = evaluate(expressions, sets, setup='var p = Predictor.load(Path.of("f.ndb"));')
+    for variables, java in zip(sets, results, strict=True):
+        hidden, best = Predictor(tmp_path / "f.ndb").predict(variables["x"], variables["s"])
+        for expected, found in zip([hidden, best, hidden.ravel()], java.values(), strict=True):
+            assert_same(expected, found)
