@@ -10,8 +10,10 @@ PACKAGE := $(shell find pyapi/ndbridge infer/ndbridge jvm_bridge/ndbridge -type 
 CXX_FILES := $(shell find native pyapi jvm_bridge/jni tests -name '*.h' -o -name '*.cpp' -o -name '*.cu')
 JAVA_FILES := $(shell find jvm_bridge tests examples benchmarks -name target -prune -o -name '*.java' -print)
 JAVA_STYLE := --style='{BasedOnStyle: Google, BreakStringLiterals: false}'
+JAVAC_LINT := javac --release 17 -Xlint:all -Xdoclint:all,-missing -Werror -d build/java-lint \
+	$$(find jvm_bridge/java/src/main examples -name '*.java')
 
-.PHONY: demo test install lint format bench clean
+.PHONY: demo test install lint format bench bench-java clean
 
 demo: install
 	$(BIN)/ndbridge classify examples/cat.png --model microsoft/resnet-50
@@ -41,6 +43,7 @@ lint: install $(VENV)/lint.stamp
 	$(BIN)/mypy
 	@$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
 	@$(BIN)/clang-format $(JAVA_STYLE) --dry-run --Werror $(JAVA_FILES)
+	$(if $(shell command -v javac),$(JAVAC_LINT),@echo "There is no JDK, so javac checks nothing.")
 	$(BIN)/python tools/check_native.py
 
 format: $(VENV)/lint.stamp
@@ -48,6 +51,9 @@ format: $(VENV)/lint.stamp
 	$(BIN)/ruff format
 	@$(BIN)/clang-format -i $(CXX_FILES)
 	@$(BIN)/clang-format $(JAVA_STYLE) -i $(JAVA_FILES)
+
+bench-java: install
+	$(BIN)/python benchmarks/java/run.py $(ARGS)
 
 clean:
 	rm -rf $(VENV) build dist

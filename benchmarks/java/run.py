@@ -1,0 +1,136 @@
+"""Runs the JMH benchmarks, and prints how many times as fast as each peer ndbridge is."""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from importlib import resources
+from pathlib import Path
+
+from resnet_onnx import MODEL, write_onnx
+
+import ndbridge as nd
+from ndbridge.infer import Classifier
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent.parent
+WORK = ROOT / "build/benchmark-java"
+WARM_UPS = 2
+ITERATIONS = 4
+# The prediction's contenders take turns, so that the machine's moods fall on all of them alike.
+PREDICTION_ROUNDS = 3
+
+
+def run(*command: str | Path) -> None:
+    result = subprocess.run(command, cwd=WORK, capture_output=True, text=True)
+    if result.returncode:
+        raise SystemExit(result.stdout + result.stderr)
+
+
+def build() -> str:
+    """Compiles the benchmarks, and gives their class path."""
+    listing, classes = WORK / "classpath", WORK / "classes"
+    run("mvn", "-B", "-f", HERE, "dependency:build-classpath", f"-Dmdep.outputFile={listing}")
+    jar = resources.files("ndbridge.jvm") / "ndbridge.jar"
+    classpath = os.pathsep.join([str(classes), str(jar), listing.read_text()])
+    shutil.rmtree(classes, ignore_errors=True)
+    processor = ["-processor", "org.openjdk.jmh.generators.BenchmarkProcessor"]
+    run("javac", "-cp", classpath, *processor, "-d", classes, *HERE.glob("bench/*.java"))
+    return classpath
+
+
+def prepare_prediction() -> Callable[[], object]:
+    """Writes the files that ResNet50.java reads, and gives the same call in Python."""
+    Classifier(MODEL).save(WORK / "resnet50.ndb")
+    write_onnx(WORK / "resnet50.onnx")
+    classifier = Classifier(WORK / "resnet50.ndb")
+    sample = classifier.prepare_image(ROOT / "examples/cat.png").copy()
+    nd.save(WORK / "sample.npy", sample)
+    by_class = sorted(classifier.classify(sample), key=lambda each: each.index)
+    nd.save(WORK / "probabilities.npy", nd.asarray([each.probability for each in by_class]))
+    return lambda: classifier.classify(sample, top_k=5)
+
+
+class Timings:
+    """The mean seconds per call in each iteration, by work and contender."""
+
+    def __init__(self, classpath: str, seconds: float) -> None:
+        self._classpath, self._seconds = classpath, seconds
+        self._samples: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+
+    def measure_java(self, benchmark: str) -> None:
+        turn = f"{self._seconds * 1000:.0f}ms"
+        options = (
+            f"-bm avgt -tu s -f 1 -foe true -wi {WARM_UPS} -w {turn} -i {ITERATIONS} -r {turn}"
+        )
+        output = ["-rf", "json", "-rff", "jmh.json"]
+        run(
+            "java",
+            "-cp",
+            self._classpath,
+            "org.openjdk.jmh.Main",
+            benchmark,
+            *options.split(),
+            *output,
+        )
+        for result in json.loads((WORK / "jmh.json").read_text()):
+            work = result.get("params", {}).get("work", benchmark)
+            contender = result["benchmark"].rpartition(".")[2]
+            self._samples[work][contender] += result["primaryMetric"]["rawData"][0]
+
+    def measure_python(self, work: str, call: Callable[[], object]) -> None:
+        """As JMH does."""
+        for iteration in range(WARM_UPS + ITERATIONS):
+            start, calls = time.perf_counter(), 0
+            while (elapsed := time.perf_counter() - start) < self._seconds:
+                call()
+                calls += 1
+            if iteration >= WARM_UPS:
+                self._samples[work]["python"].append(elapsed / calls)
+
+    def medians(self) -> dict[str, dict[str, float]]:
+        return {
+            work: {name: statistics.median(times) for name, times in contenders.items()}
+            for work, contenders in self._samples.items()
+        }
+
+
+def print_row(work: str, ours: float, peer: str, theirs: float) -> None:
+    scale, unit = (1e6, "µs") if ours < 1e-4 else (1e3, "ms")
+    times = [f"{seconds * scale:.2f} {unit}" for seconds in (ours, theirs)]
+    print(f"| {work} | {times[0]} | {peer} | {times[1]} | {theirs / ours:.2f} |")
+
+
+def report(medians: dict[str, dict[str, float]]) -> None:
+    small, resnet = medians.pop("SmallAdd"), medians.pop("ResNet50")
+    print("| Work | ndbridge in Java | Peer | Its time | Times as fast |\n|---|---|---|---|---|")
+    fastest = min(small["nd4j"], small["nd4jInWorkspace"])
+    print_row("add, 8 float64, freed", small["ndbridge"], "ND4J, closed or in a workspace", fastest)
+    print_row("add, 8 float64, dropped", small["ndbridgeDropped"], "ND4J", small["nd4jDropped"])
+    for work, times in medians.items():
+        print_row(work.replace(" ", ", 2^24 "), times["ndbridge"], "ND4J", times["nd4j"])
+    for peer, name in {"ONNX Runtime": "onnxRuntime", "ndbridge in Python": "python"}.items():
+        print_row("ResNet-50, float32", resnet["ndbridge"], peer, resnet[name])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=0.6, help="the length of an iteration")
+    seconds = parser.parse_args().seconds
+    WORK.mkdir(parents=True, exist_ok=True)
+    timings, predict = Timings(build(), seconds), prepare_prediction()
+    timings.measure_java("SmallAdd")
+    timings.measure_java("LargeOps")
+    for _ in range(PREDICTION_ROUNDS):
+        timings.measure_java("ResNet50")
+        timings.measure_python("ResNet50", predict)
+    report(timings.medians())
+
+
+if __name__ == "__main__":
+    main()
