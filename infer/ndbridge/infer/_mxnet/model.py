@@ -1,0 +1,105 @@
+"""A checkpoint as a network."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import ndbridge as nd
+from ndbridge._dtypes import DType
+from ndbridge.infer._mxnet import files
+from ndbridge.infer._mxnet.graph import Graph, Value, find_value, read_graph
+from ndbridge.infer._mxnet.inputs import describe_input, input_nodes
+from ndbridge.infer._mxnet.interpreter import Interpreter, steps_for
+from ndbridge.infer._mxnet.pruning import needed_for, predictions
+from ndbridge.infer._network import Network, Request, widest_float
+
+_UNRECORDED = "The checkpoint does not record the size that it was made for; give it with inputs="
+
+
+def _by_name(heads: Sequence[Value]) -> dict[str, Value]:
+    """Gluon may give two layers one name."""
+    named: dict[str, Value] = {}
+    for position, head in enumerate(heads):
+        named[f"{head.name}:{position}" if head.name in named else head.name] = head
+    return named
+
+
+def _blame_axes(desc: nd.DataDesc, array: nd.NDArray) -> None:
+    """Says in the user's terms why a layer failed, if an image has the wrong axes."""
+    if desc.layout is None:
+        return
+    channels = desc.layout.index("C")
+    if array.ndim != len(desc.shape) or desc.shape[channels] not in (None, array.shape[channels]):
+        raise ValueError(
+            f"the model takes {desc.name!r} of shape {desc.shape}, laid out as {desc.layout}; got "
+            f"{array.shape}"
+        )
+
+
+def _gives_classes(graph: Graph, chosen: Sequence[Value]) -> bool:
+    """Whether the one output is the graph's own or the logits before its softmax, and not boxes."""
+    softmaxes = [head.node for head in graph.heads if head.node.op.lower().startswith("softmax")]
+    scores = {*graph.heads, *(value for node in softmaxes for value in node.inputs[:1])}
+    detects = any("box" in node.op.lower() for node in graph.nodes)
+    return len(chosen) == 1 and chosen[0] in scores and not detects
+
+
+def _network(
+    graph: Graph,
+    weights: Mapping[str, nd.NDArray],
+    path: Path,
+    request: Request,
+) -> Network:
+    named = [desc.name for desc in request.inputs or ()]
+    if request.outputs is None:
+        outputs = _by_name(predictions(graph, named))
+    else:
+        outputs = {name: find_value(graph, name) for name in request.outputs}
+    nodes = needed_for(graph, outputs.values())
+    steps = steps_for(nodes)
+    shapes = files.shapes_beside(path)
+    descs = [
+        describe_input(node, steps, weights, shapes.get(node.name))
+        for node in input_nodes(nodes, steps, weights, named)
+    ]
+    used = {
+        node.name: weights[node.name] for node in nodes if node.is_variable and node.name in weights
+    }
+    interpreter = Interpreter(steps, outputs)
+
+    def function(*inputs: nd.NDArray, dtype: DType) -> dict[str, nd.NDArray]:
+        given = {desc.name: array for desc, array in zip(descs, inputs, strict=True)}
+        try:
+            return interpreter.run(used | given, dtype)
+        except ValueError as error:
+            for desc in descs:
+                _blame_axes(desc, given[desc.name])
+            if request.inputs is None and any(None in desc.shape[1:] for desc in descs):
+                raise ValueError(f"{error}. {_UNRECORDED}") from error
+            raise
+
+    if request.inputs is not None and len(request.inputs) != len(descs):
+        raise ValueError(f"it takes the inputs {[desc.name for desc in descs]}, not {named}")
+    casts = [step.keywords["dtype"] for step in steps if step.node.op in ("Cast", "cast")]
+    return Network(
+        function,
+        # What the user says of an input's rank and dtype is better than what a graph hints at.
+        [
+            nd.DataDesc(own.name, given.shape, given.dtype)
+            for own, given in zip(descs, request.inputs or (), strict=False)
+        ]
+        or descs,
+        files.labels_beside(path) if _gives_classes(graph, list(outputs.values())) else [],
+        dtype=widest_float([*casts, *(array.dtype for array in used.values())]),
+        takes_dtype=True,
+        tries_any_shape=request.inputs is None,
+    )
+
+
+def read_model(request: Request) -> Network:
+    paths = files.find_checkpoint(request)
+    weights = files.read_weights(paths.weights)
+    try:
+        graph = read_graph(files.read_json(paths.graph))
+        return _network(graph, weights, paths.graph, request)
+    except ValueError as error:
+        raise ValueError(f"cannot load {str(paths.graph)!r}: {error}") from None
