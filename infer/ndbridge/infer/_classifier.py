@@ -41,9 +41,9 @@ def _ranked(model: NativeModel, batch: nd.NDArray, top_k: int | None) -> list[li
 class Classifier:
     """Gives the likeliest classes, best first. One instance serves any number of threads.
 
-    `model`, `inputs`, `dtype` and `device` are as for `Predictor`. `labels` (a list, or a file
-    with one per line) and `preprocess` replace the model's own. Without `top_k`, a call gives
-    every class.
+    `model`, `inputs`, `dtype`, `device` and other `options` are as for `Predictor`. `labels` (a
+    list, or a file with one per line) and `preprocess` replace the model's own. Without `top_k`,
+    a call gives every class.
     """
 
     def __init__(
@@ -55,6 +55,7 @@ class Classifier:
         device: str | None = None,
         labels: Labels | None = None,
         preprocess: Preprocess | str | None = None,
+        **options: Any,
     ) -> None:
         self._model = Model(
             model,
@@ -63,6 +64,7 @@ class Classifier:
             inputs=inputs,
             labels=as_labels(labels),
             preprocess=as_preprocess(preprocess),
+            **options,
         )
         loaded = self._model.loaded()
         if len(loaded.inputs) != 1 or len(loaded.outputs) != 1:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from ndbridge.infer import _onnx
+from ndbridge.infer import _mxnet, _onnx
 from ndbridge.infer._adapting import with_free_batch, with_outputs
 from ndbridge.infer._hub import import_hub_model
 from ndbridge.infer._hub.files import NO_PICKLES, PICKLE_SUFFIXES
@@ -34,6 +34,7 @@ def _import_repository(request: Request) -> Network:
 
 # The first that recognises a model loads it.
 IMPORTERS = [
+    Importer(_mxnet.is_checkpoint, _mxnet.import_checkpoint, ["outputs", "weights", "epoch"]),
     Importer(_onnx.is_onnx_file, _onnx.import_file, ["outputs"]),
     Importer(lambda request: not Path(request.model).is_file(), _import_repository, ["outputs"]),
 ]

@@ -49,6 +49,8 @@ class Network:
     takes_dtype: bool = False
     # The lengths in `inputs` are built into the function, but for a batch of one.
     keeps_lengths: bool = False
+    # `inputs` are only the likeliest shapes, and the function itself refuses what it cannot take.
+    tries_any_shape: bool = False
     # The positions of inputs of which the function takes a single sample, so a batch is split.
     one_at_a_time: frozenset[int] = frozenset()
     # The positions of inputs whose values set a shape, an axis or a branch.

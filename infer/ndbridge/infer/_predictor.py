@@ -163,10 +163,13 @@ class Predictor:
         dtype = self._model.dtype_for(arrays)
         if self._runs_natively() and not any_traced(*arrays):
             return self._model.loaded(dtype).run(arrays)
-        arrays = [
-            _converted(array, desc, dtype) for array, desc in zip(arrays, self._inputs, strict=True)
-        ]
-        source = self._model.source
+        source, descs = self._model.source, self._inputs
+        if isinstance(source, Network) and source.tries_any_shape:
+            descs = [
+                nd.DataDesc(desc.name, array.shape, desc.dtype)
+                for desc, array in zip(descs, arrays, strict=True)
+            ]
+        arrays = [_converted(array, desc, dtype) for array, desc in zip(arrays, descs, strict=True)]
         if isinstance(source, Archive):
             with _narrowing(arrays, False):
                 return _replay(source, self._model.loaded(dtype), arrays)
