@@ -1,0 +1,106 @@
+"""Each operator against what MXNet gave for the cases in fixtures/operator_cases.py."""
+
+import json
+import math
+from collections import defaultdict
+
+import numpy as np
+import pytest
+
+from mxnet_checkpoints import FIXTURES, write_graph
+from ndbridge.infer import Predictor
+from ndbridge.infer._mxnet.graph import read_graph
+from ndbridge.infer._mxnet.operators import OPERATORS
+from support import FLOATS, ROOT, as_numpy_like, assert_close, assert_same
+
+FOLDER = FIXTURES / "operators"
+
+
+def read_cases():
+    """The inputs by name, and the expected outputs by operator and then by name."""
+    with np.load(FOLDER / "expected.npz") as stored:
+        arrays = dict(stored)
+    graph = json.loads((FOLDER / "model-symbol.json").read_text())
+    index, rest = json.loads(arrays.pop("index").item()), arrays.pop("outputs")
+    cases = defaultdict(dict)
+    for (name, (dtype, shape)), head in zip(index.items(), graph["heads"], strict=True):
+        values, rest = np.split(rest, [math.prod(shape)])
+        cases[graph["nodes"][head[0]]["op"]][name] = values.astype(dtype).reshape(shape)
+    return arrays, cases
+
+
+INPUTS, CASES = read_cases()
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("operator", CASES)
+def test_operator_agrees_with_mxnet(operator, dtype):
+    model = Predictor(FOLDER, outputs=list(CASES[operator]), dtype=dtype)
+    outputs = model.predict({desc.name: INPUTS[desc.name] for desc in model.inputs})
+    for (name, expected), actual in zip(CASES[operator].items(), outputs, strict=True):
+        if expected.dtype.kind == "f":
+            empty_windows = expected == -np.inf  # the lowest float64, once stored as float32
+            expected = np.where(empty_windows, np.finfo(dtype).min, expected.astype(dtype))
+        actual, expected = as_numpy_like(actual, expected)
+        np.testing.assert_allclose(actual, expected, rtol=3e-6, atol=1e-6, err_msg=name)
+
+
+def test_outputs_have_mxnets_names():
+    graph = read_graph(json.loads((FOLDER / "model-symbol.json").read_text()))
+    assert {head.name for head in graph.heads} == {name for case in CASES.values() for name in case}
+
+
+def test_the_manual_lists_every_operator():
+    manual = (ROOT / "docs" / "mxnet.md").read_text(encoding="utf-8")
+    names = defaultdict(list)
+    for name, operator in OPERATORS.items():
+        names[id(operator)].append(name.removeprefix("_contrib_"))
+    unlisted = [
+        group
+        for group in names.values()
+        if not any(f"`{name}`" in manual or name.endswith("_scalar") for name in group)
+    ]
+    assert unlisted == []
+
+
+def run(folder, op, x, weights=None, **settings):
+    layer = (op, "layer", ["data", *(weights or {})], settings)
+    return Predictor(write_graph(folder, layer, weights=weights)).predict(x)[0]
+
+
+def test_rrelu_takes_its_mean_slope(tmp_path):
+    y = run(
+        tmp_path, "LeakyReLU", [-8.0, 8.0], act_type="rrelu", lower_bound="0.25", upper_bound="0.5"
+    )
+    assert_same(y, np.array([-3.0, 8.0]))
+
+
+def test_the_activations_of_mxnet_2(tmp_path):
+    x = np.array([-30, -1, 0.5, 30])
+    assert_close(
+        run(tmp_path, "Activation", x, act_type="log_sigmoid"), -np.log1p(np.exp(-x)), ulps=4
+    )
+    mish = x * np.tanh(np.log1p(np.exp(x)))
+    assert_close(run(tmp_path, "Activation", x, act_type="mish"), mish, ulps=8)
+
+
+def test_convolution_with_channels_last(tmp_path, rng):
+    x, weight = rng.integers(-4, 5, (1, 2, 3, 4)) * 1.0, rng.integers(-4, 5, (5, 2, 1, 4)) * 1.0
+    settings = {"kernel": "(2,1)", "num_filter": "5", "no_bias": "1", "layout": "NHWC"}
+    y = run(tmp_path, "Convolution", x, {"w": weight}, **settings)
+    assert_same(y, np.einsum("nhwc,ohc->nwo", x, weight[:, :, 0])[:, None])
+
+
+def test_float64_keeps_every_digit(tmp_path):
+    weights = {"w": np.array([[[1, -1]]], "float32")}
+    settings = {"kernel": "(2,)", "num_filter": "1", "no_bias": "True"}
+    assert run(tmp_path, "Convolution", [[[1 + 2**-40, 1]]], weights, **settings).item() == 2**-40
+    assert run(tmp_path, "_mul_scalar", [1.0], scalar="0.1").item() == 0.1
+    assert run(tmp_path, "Cast", [0.1], dtype="float16").item() == 0.1
+
+
+@pytest.mark.parametrize(("version", "expected"), [(904, [2.0]), (905, [1.0, 0.0])])
+def test_argmax_over_axis_minus_one_was_once_over_everything(tmp_path, version, expected):
+    layer = ("argmax", "best", ["data"], {"axis": "-1"})
+    prefix = write_graph(tmp_path, layer, attrs={"mxnet_version": ["int", version]})
+    assert Predictor(prefix).predict([[1.0, 2.0], [4.0, 3.0]])[0].tolist() == expected
