@@ -23,12 +23,14 @@ class Importer(NamedTuple):
 def _import_repository(request: Request) -> Network:
     """A hub name or a folder: as its own architecture if that can be, and else its ONNX file."""
     try:
-        network = import_hub_model(request.model)
-    except (ValueError, FileNotFoundError):
-        if (found := _onnx.find_in_repository(request.model)) is None:
+        return with_outputs(import_hub_model(request.model), request.outputs)
+    except (ValueError, FileNotFoundError) as refusal:
+        try:
+            found = _onnx.find_in_repository(request.model)
+        except ConnectionError as error:
+            raise ConnectionError(f"{refusal}; and {error}") from error
+        if found is None:
             raise
-    else:
-        return with_outputs(network, request.outputs)
     return _onnx.import_from_repository(request, found)
 
 

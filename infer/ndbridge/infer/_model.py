@@ -94,7 +94,7 @@ class Model:
             {name: value for name, value in options.items() if value is not None},
         )
         self.source = _open(model, request, labels, preprocess)
-        self._chosen_preprocess = preprocess
+        self._preprocess_was_chosen = preprocess is not None
         self._loaded: BuildCache[NativeModel] = BuildCache(2)
         if isinstance(self.source, Network):
             self.dtype = self.chosen_dtype or own_dtype(self.source)
@@ -124,9 +124,8 @@ class Model:
         dtypes = list(dict.fromkeys(float_dtype(each) or self.dtype for each in asked or [None]))
         if isinstance(self.source, Network):
             forms = [self.source] if shapes is None else for_shapes(self.source, shapes)
-            kept = self._chosen_preprocess or next(
-                filter(None, (each.preprocess for each in forms)), None
-            )
+            suited = self._preprocess_was_chosen or any(form.preprocess for form in forms)
+            kept = self.source.preprocess if suited else None
             entries = export([replace(form, preprocess=kept) for form in forms], dtypes)
             for each in dtypes:  # what cannot be loaded must not replace a good file
                 NativeModel(entries.__getitem__, each)

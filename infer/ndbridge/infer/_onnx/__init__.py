@@ -1,7 +1,6 @@
 """ONNX models. The `onnx` package, which only parses them, is slow to import and so comes late."""
 
 import os
-from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from ndbridge.infer._hub.files import ModelFiles
@@ -28,10 +27,18 @@ def import_file(request: Request) -> Network:
 
 def find_in_repository(model: str | os.PathLike[str]) -> str | None:
     """The ONNX file of a hub model or a folder, if it has one in a usual place or just one."""
+    unreachable = None
     for file in _USUAL_FILES:
-        with suppress(FileNotFoundError):
+        try:
             ModelFiles(model).path(file)
+        except ConnectionError as error:  # the next may be in the cache
+            unreachable = unreachable or error
+        except FileNotFoundError:
+            continue
+        else:
             return file
+    if unreachable:
+        raise unreachable
     others = list(Path(model).glob("*.onnx")) if os.fspath(model) else []
     return others[0].name if len(others) == 1 else None
 

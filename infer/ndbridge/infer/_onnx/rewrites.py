@@ -1,11 +1,12 @@
 """Turns what exporters spell out back into the one operator that the engine runs in one pass."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
 
 import ndbridge as nd
 from ndbridge import NDArray
+from ndbridge._compile.trace import any_traced
 from ndbridge.infer._onnx.graph import Graph, Node, needed
 from ndbridge.infer._onnx.operators import Operator
 from ndbridge.infer._onnx.operators.normalization import LayerNormalization
@@ -28,9 +29,27 @@ _LAYER_NORMS = [
     *(("shifted", "Add", ("scaled", "Mul", each, "scale"), "bias") for each in _NORMALIZED),
     *_NORMALIZED,
 ]
+_SCALED = ("scaled", "Mul", ("x", "Conv"), "scale")
+_SCALED_CONVOLUTIONS = [("shifted", "Add", _SCALED, "shift"), _SCALED]
 
 
-@Operator
+def _is_per_channel(factor: NDArray, x: NDArray) -> bool:
+    shape = (1,) * (x.ndim - factor.ndim) + factor.shape
+    channels = (1, x.shape[1], *[1] * (x.ndim - 2))
+    return shape == channels and factor.dtype == x.dtype and not any_traced(factor)
+
+
+def _scale(x: NDArray, scale: NDArray, shift: NDArray | None = None) -> NDArray:
+    """As a batch norm where it can be, which compiling then folds into the weights."""
+    if not _is_per_channel(scale, x):
+        return x * scale if shift is None else x * scale + shift
+    zeros = nd.zeros(scale.size, dtype=x.dtype)
+    if shift is None or _is_per_channel(shift, x):
+        bias = zeros if shift is None else shift.reshape(-1)
+        return nd.batch_norm(x, zeros, zeros + 1, scale.reshape(-1), bias, eps=0)
+    return _scale(x, scale) + shift
+
+
 def _normalize(x: NDArray, *affine: NDArray, axis: int, epsilon: float) -> NDArray:
     """Along one axis, which only the input's rank can show to be the last."""
     if affine and axis in (-1, x.ndim - 1):
@@ -63,6 +82,11 @@ class _Rewriter:
                 return extended
         return None
 
+    def _first_match(self, patterns: Sequence[Pattern], node: Node) -> dict[str, str] | None:
+        return next(
+            filter(None, (self._match(each, node.outputs[0], {}) for each in patterns)), None
+        )
+
     def _numbers(self, node: Node, position: int, attribute: str, default: Any = None) -> Any:
         """A flat list that is an attribute or a constant input; or None if it is computed."""
         if position >= len(node.inputs) or not node.inputs[position]:
@@ -76,8 +100,7 @@ class _Rewriter:
         return None if constant is None or constant.shape not in ((), (1,)) else constant.item()
 
     def layer_norm(self, node: Node) -> Node | None:
-        matches = (self._match(pattern, node.outputs[0], {}) for pattern in _LAYER_NORMS)
-        found = next(filter(None, matches), None)
+        found = self._first_match(_LAYER_NORMS, node)
         if found is None or ("power" in found and self._number(found["power"]) != 2):
             return None
         means = [self.makers[found[name]] for name in ("mean", "variance")]
@@ -90,7 +113,17 @@ class _Rewriter:
             return None
         inputs = [found[name] for name in ("x", "scale", "bias") if name in found]
         settings = {"axis": axes[0], "epsilon": epsilon}
-        return Node("LayerNormalization", node.name, _normalize, inputs, node.outputs, settings)
+        return Node(
+            "LayerNormalization", node.name, Operator(_normalize), inputs, node.outputs, settings
+        )
+
+    def scaled_convolution(self, node: Node) -> Node | None:
+        """How a frozen batch norm is written."""
+        found = self._first_match(_SCALED_CONVOLUTIONS, node)
+        if found is None:
+            return None
+        inputs = [found[name] for name in ("x", "scale", "shift") if name in found]
+        return Node(node.op, node.name, Operator(_scale), inputs, node.outputs)
 
     def padded_convolution(self, node: Node) -> Node | None:
         """A border of zeros is the convolution's own padding."""
@@ -118,6 +151,7 @@ def rewritten(graph: Graph) -> Graph:
     rewriter = _Rewriter(graph)
     makers = dict(rewriter.makers)
     for node in graph.nodes:
-        if better := rewriter.layer_norm(node) or rewriter.padded_convolution(node):
-            makers[node.outputs[0]] = better
+        for rule in (rewriter.layer_norm, rewriter.scaled_convolution, rewriter.padded_convolution):
+            if better := rule(node):
+                makers[node.outputs[0]] = better
     return replace(graph, nodes=needed(graph.outputs, makers, lambda node: node.reads))

@@ -74,12 +74,18 @@ def _sources(
         first = step / 2
     elif mode == "half_pixel_symmetric":
         first += (length - count * step) / 2
-    return nd.asarray([float(first + at * step) for at in range(count)], dtype=nd.float64)
+    unit = math.lcm(first.denominator, step.denominator)
+    numerators = nd.arange(count, dtype=nd.float64) * float(step * unit) + float(first * unit)
+    return numerators / float(unit)
 
 
-def _nearest(x: NDArray, axis: int, sources: NDArray, rounding: Rounding) -> NDArray:
-    # A scale such as a third is rounded in the file, and leaves 3 just short of itself.
-    near = sources.astype(nd.float32).astype(nd.float64)
+def _nearest(
+    x: NDArray, axis: int, sources: NDArray, places: Coordinates, rounding: Rounding
+) -> NDArray:
+    # A scale such as a third is rounded in the file, and 1 / scale falls just short of 3. Exporters
+    # count on float32 to round such quotients back.
+    offset = 0.5 if "half_pixel" in places else 0
+    near = (sources + offset).astype(nd.float32).astype(nd.float64) - offset
     shifted = near + {"round_prefer_floor": -0.5, "round_prefer_ceil": 0.5}.get(rounding, 0)
     whole = nd.ceil(shifted) if rounding in ("round_prefer_floor", "ceil") else nd.floor(shifted)
     return nd.take(x, nd.clip(whole, 0, x.shape[axis] - 1).astype(nd.int64), axis)
@@ -146,7 +152,7 @@ def Resize(
             continue
         sources = _sources(coordinate_transformation_mode, length, target, regions[axis])
         if mode == "nearest":
-            y = _nearest(y, axis, sources, nearest_mode)
+            y = _nearest(y, axis, sources, coordinate_transformation_mode, nearest_mode)
         else:
             width = max(float(1 / target.scale), 1) if antialias else 1
             cubic = cubic_coeff_a if mode == "cubic" else None
