@@ -1,0 +1,94 @@
+"""Starts the JVM, or joins the one that is running."""
+
+import os
+import threading
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+from ndbridge.jvm import _exit, _methods, _models
+from ndbridge.jvm._handles import require_one_core
+from ndbridge.jvm._installation import GET_JDK, OLDEST_JAVA, jar_path, jvm_library
+from ndbridge.jvm._java import INTEROP, java_class, jpype, refuse_if_forked
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+_NATIVE_ACCESS = "--enable-native-access=ALL-UNNAMED"
+_LEAVE_SIGNALS_TO_PYTHON = "-Xrs"
+
+_lock = threading.RLock()
+_joined = False
+_options: list[str] | None = None
+
+
+def start_jvm(options: Sequence[str], classpath: Sequence[str]) -> None:
+    """Our jar comes first, ahead of any other release of it inside the application's."""
+    jpype().startJVM(
+        _NATIVE_ACCESS,
+        *options,
+        jvmpath=jvm_library(),
+        classpath=[jar_path(), *classpath],
+        interrupt=True,  # JPype's own handlers crash on SIGTERM
+    )
+
+
+def join(*, owns_jvm: bool) -> None:
+    global _joined
+    if (version := jpype().getJVMVersion()[0]) < OLDEST_JAVA:
+        raise RuntimeError(f"this JVM is Java {version}. {GET_JDK}")
+    loader = java_class("org.jpype.JPypeContext").getInstance().getClassLoader()
+    if loader.getResource(f"{INTEROP.replace('.', '/')}.class") is None:
+        jpype().addClassPath(jar_path())
+    require_one_core()
+    _methods.install()
+    _models.install()
+    _exit.install(owns_jvm=owns_jvm)
+    _joined = True
+
+
+def _existing(classpath: PathLike | Iterable[PathLike]) -> list[str]:
+    if isinstance(classpath, str):
+        classpath = classpath.split(os.pathsep)
+    entries = [classpath] if isinstance(classpath, os.PathLike) else classpath
+    paths = [Path(entry).absolute() for entry in entries]
+    for path in paths:
+        if not (path.parent if path.name == "*" else path).exists():
+            raise FileNotFoundError(f"the class path names {str(path)!r}, which does not exist")
+    return list(map(str, paths))
+
+
+def start(*, classpath: PathLike | Iterable[PathLike] = (), options: Iterable[str] = ()) -> None:
+    """Starts a JVM in this process, with ndbridge's jar and `classpath` on its class path.
+
+    `classpath` holds jars, folders of classes, and `folder/*` for the jars in a folder. `options`
+    are the JVM's, such as `-Xmx2g`. If a JVM is running already, the bridge joins it and adds
+    `classpath` to it.
+    """
+    global _options
+    refuse_if_forked()
+    paths = _existing(classpath)
+    wanted = [options] if isinstance(options, str) else list(options)
+    with _lock:
+        if jpype().isJVMStarted():
+            if wanted and wanted != _options:
+                raise RuntimeError(f"the JVM is running already, so it cannot be given {wanted}")
+            for path in paths:
+                jpype().addClassPath(path)
+            require_bridge()
+            return
+        start_jvm([_LEAVE_SIGNALS_TO_PYTHON, _exit.OPEN_SHUTDOWN, *wanted], paths)
+        _options = wanted
+        if threading.current_thread() is not threading.main_thread():
+            java_class("java.lang.Thread").detach()  # or Java would wait for it at the exit
+        join(owns_jvm=True)
+
+
+def require_bridge() -> None:
+    """Joins a JVM that other code has started."""
+    refuse_if_forked()
+    if not jpype().isJVMStarted():
+        raise RuntimeError("no JVM is running; call ndbridge.jvm.start() first")
+    if not _joined:
+        with _lock:
+            if not _joined:
+                join(owns_jvm=False)

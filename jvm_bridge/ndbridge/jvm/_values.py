@@ -1,0 +1,58 @@
+"""Values that cross between the languages when asked to."""
+
+from typing import Any
+
+import numpy as np
+
+import ndbridge as nd
+from ndbridge._dtypes import as_dtype
+from ndbridge.jvm._arguments import Crossing
+from ndbridge.jvm._handles import python_array
+from ndbridge.jvm._java import ARRAY, PRIMITIVE, JavaObject, java_class
+from ndbridge.jvm._start import require_bridge
+
+
+def to_java(value: Any, /) -> JavaObject:
+    """The Java form of a value, whose exact type picks among overloaded methods.
+
+    An NDArray or a NumPy array becomes a Java `NDArray` over the same memory. A primitive becomes
+    a Java primitive of its name, any other number a `double`, `float`, `long` or `boolean`, and a
+    dtype a `DType`. A list, tuple or dict becomes a `List` or `Map` of such values.
+    """
+    require_bridge()
+    return Crossing().natural(value)
+
+
+def from_java(value: JavaObject, /) -> Any:
+    """The reverse of `to_java`. An array shares its memory, and outlives the Java one's closing."""
+    require_bridge()
+    if isinstance(value, java_class(ARRAY)):
+        return python_array(value)
+    if isinstance(value, java_class(PRIMITIVE)):
+        single = isinstance(value, java_class("org.ndbridge.Float32"))
+        return (nd.Float32 if single else nd.Float64)(value.data())
+    if isinstance(value, java_class("org.ndbridge.DType")):
+        return as_dtype(str(value))
+    if isinstance(value, java_class("java.util.Map")):
+        return {from_java(key): from_java(item) for key, item in value.items()}
+    if isinstance(value, java_class("java.util.List") | java_class("java.lang.Object[]")):
+        return [from_java(item) for item in value]
+    for name, convert in _PLAIN.items():
+        if isinstance(value, java_class(name)):
+            return convert(value)
+    for kind in (bool, int, float, str):
+        if isinstance(value, kind):
+            return kind(value)
+    raise TypeError(
+        "from_java takes a Java NDArray, primitive, DType, number or string, or a List, Map or "
+        f"array of them; got {type(value).__name__}"
+    )
+
+
+_PLAIN: dict[str, Any] = {
+    "boolean": bool,
+    "java.lang.Boolean": bool,
+    "float": np.float32,
+    "java.lang.Float": np.float32,
+    "java.lang.String": str,
+}
