@@ -10,25 +10,25 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from ndbridge.jvm._handles import java_array, java_primitive
+from ndbridge.jvm._java import ARRAY, PRIMITIVE, JavaObject, java_class, jpype
 
 import ndbridge as nd
 from ndbridge._dtypes import as_dtype
-from ndbridge.jvm._handles import java_array, java_primitive
-from ndbridge.jvm._java import ARRAY, PRIMITIVE, JavaObject, java_class, jpype
 
 _OBJECT = "java.lang.Object"
 _DTYPE = "org.ndbridge.DType"
 _LISTS = ["java.util.List", "java.util.Collection", "java.lang.Iterable"]
 _ELEMENTS = {
-    "bool": "boolean",
-    "int8": "byte",
-    "int16": "short",
-    "int32": "int",
-    "int64": "long",
-    "float32": "float",
-    "float64": "double",
+    "bool": ["boolean"],
+    "int8": ["byte"],
+    "int16": ["short"],
+    "int32": ["int", "long"],
+    "int64": ["long", "int"],
+    "float32": ["float", "double"],
+    "float64": ["double"],
 }
-_NUMBERS = set(_ELEMENTS.values())
+_NUMBERS = {names[0] for names in _ELEMENTS.values()}
 # The rank of a conversion that is left to JPype, behind each of the bridge's own.
 _BY_JPYPE = 10
 
@@ -48,9 +48,7 @@ def _is_dtype(value: Any) -> bool:
 def _types_of_array(array: Any) -> list[str]:
     if array.ndim == 0:
         return [ARRAY, *_types_of(np.asarray(array)[()])]
-    element = _ELEMENTS.get(array.dtype.name)
-    elements = {None: [], "float": ["float", "double"], "long": ["long", "int"]}
-    return [ARRAY, *(each + "[]" * array.ndim for each in elements.get(element, [str(element)]))]
+    return [ARRAY, *(each + "[]" * array.ndim for each in _ELEMENTS.get(array.dtype.name, []))]
 
 
 def _types_of(value: Any) -> list[str]:
@@ -62,7 +60,7 @@ def _types_of(value: Any) -> list[str]:
             return ["org.ndbridge.Float32", PRIMITIVE, "float", "double"]
         return ["org.ndbridge.Float64", PRIMITIVE, "double"]
     if isinstance(value, bool | np.bool_):
-        return ["boolean"]
+        return ["boolean", "long", "double"]
     if type(value) is int or isinstance(value, np.integer):
         sizes = {"long": 63, "int": 31, "short": 15, "byte": 7}
         fitting = [name for name, bits in sizes.items() if -(2**bits) <= int(value) < 2**bits]
@@ -85,7 +83,10 @@ def rank(value: Any, target: str) -> float:
         return types.index(target)
     if needs_fitting(value):
         return _BY_JPYPE if target == _OBJECT else math.inf
-    fit = java_class(target)._canConvertToJava(value)
+    try:
+        fit = java_class(target)._canConvertToJava(value)
+    except TypeError:  # only another class loader has a class of this name
+        return _BY_JPYPE
     return {"exact": 0, "implicit": _BY_JPYPE}.get(fit, math.inf)
 
 
@@ -104,7 +105,8 @@ class Crossing:
         if target.endswith("[]"):
             if target.startswith("int"):  # JPype would wrap a buffer's numbers that do not fit
                 return java_class(target)(value.tolist())
-            return jpype().JArray.of(np.ascontiguousarray(value), java_class(target.rstrip("[]")))
+            elements = np.ascontiguousarray(nd.asarray(value))
+            return jpype().JArray.of(elements, java_class(target.rstrip("[]")))
         if target in _NUMBERS:
             return java_class(target)(value if type(value) in (int, float, bool) else _item(value))
         if target.startswith((PRIMITIVE, "org.ndbridge.Float")):

@@ -58,12 +58,11 @@ def _wait_for_work() -> bool:
     """As Python does for its own threads and executors. Tells whether any thread is left."""
     was_idle = False
     with contextlib.suppress(KeyboardInterrupt):
-        while threads := _threads_idle():
-            if was_idle and all(threads):
-                break
+        while (threads := _threads_idle()) and not (was_idle and all(threads)):
             was_idle = all(threads)
             time.sleep(_POLL_SECONDS)
-    return bool(threads)
+        return bool(threads)
+    return True
 
 
 def _run_java_hooks() -> None:

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-import ndbridge as nd
 from ndbridge.jvm._handles import java_array, python_array
-from ndbridge.jvm._java import ARRAY, JavaObject, java_class
+from ndbridge.jvm._java import ARRAY, FUNCTION, JavaObject, java_class
 from ndbridge.jvm._proxies import proxy
 from ndbridge.jvm._start import require_bridge
+
+import ndbridge as nd
 
 
 def _as_array(value: Any) -> nd.NDArray:
@@ -42,6 +43,4 @@ def function(f: Callable[..., Any], /) -> JavaObject:
     def apply_all(inputs: JavaObject) -> JavaObject:
         return java_class(f"{ARRAY}[]")([java_array(array) for array in results(inputs)])
 
-    return proxy(
-        "org.ndbridge.ArrayFunction", "java.lang.RuntimeException", apply=apply, applyAll=apply_all
-    )
+    return proxy(FUNCTION, "java.lang.RuntimeException", apply=apply, applyAll=apply_all)

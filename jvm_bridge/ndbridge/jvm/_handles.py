@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from ndbridge.jvm._java import INTEROP, JavaObject, java_class
+
 import ndbridge as nd
 from ndbridge._abi import check, ffi, lib
 from ndbridge._array import wrap
-from ndbridge.jvm._java import INTEROP, JavaObject, java_class
 
 
 def _address(pointer: Any) -> int:

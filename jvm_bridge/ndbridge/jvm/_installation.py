@@ -2,6 +2,7 @@
 
 import importlib.resources
 import os
+import re
 import shutil
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,7 @@ def import_jpype() -> Any:
         import jpype.config
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(f"the JVM bridge needs JPype; {_GET_JPYPE}") from error
-    if tuple(jpype.__version_info__[:3]) < _OLDEST_JPYPE:
+    if tuple(map(int, re.findall(r"\d+", jpype.__version__))) < _OLDEST_JPYPE:
         raise ImportError(
             f"the JVM bridge needs a newer JPype than {jpype.__version__}; {_GET_JPYPE}"
         )

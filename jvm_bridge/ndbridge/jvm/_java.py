@@ -10,6 +10,7 @@ from ndbridge.jvm._installation import import_jpype
 JavaObject: TypeAlias = Any
 
 ARRAY = "org.ndbridge.NDArray"
+FUNCTION = "org.ndbridge.ArrayFunction"
 INTEROP = "org.ndbridge.Interop"
 PRIMITIVE = "org.ndbridge.Primitive"
 

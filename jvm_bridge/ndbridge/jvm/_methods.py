@@ -7,11 +7,19 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-
-import ndbridge as nd
 from ndbridge.jvm._arguments import Crossing, needs_fitting, rank
 from ndbridge.jvm._handles import java_array, python_array
-from ndbridge.jvm._java import ARRAY, INTEROP, JavaObject, java_class, jpype, refuse_if_forked
+from ndbridge.jvm._java import (
+    ARRAY,
+    FUNCTION,
+    INTEROP,
+    JavaObject,
+    java_class,
+    jpype,
+    refuse_if_forked,
+)
+
+import ndbridge as nd
 
 _PACKAGE = "org.ndbridge."
 _LEFT_ALONE = ("java.", "jdk.", "org.jpype.", "org.ndbridge.internal.", INTEROP)
@@ -134,7 +142,7 @@ def _fit_class(cls: Any) -> None:
     for method in methods:
         by_name.setdefault(str(method.getName()), []).append(method)
     # An ArrayFunction may be anybody's code.
-    keeps_nothing = ours and name != "org.ndbridge.ArrayFunction"
+    keeps_nothing = ours and name != FUNCTION
     for key, members in by_name.items():
         method = vars(cls).get(key)
         if isinstance(method, jpype().JMethod) and (ours or _PACKAGE in "".join(map(str, members))):
@@ -161,6 +169,7 @@ def install() -> None:
     """Applies to the classes that JPype has wrapped already, and to each one that follows."""
     every_class = type("EveryClass", (), {"__jclass_init__": _fit_class})
     jpype().JImplementationFor("java.lang.Object")(every_class)
+    _fit_class(java_class(FUNCTION))  # to JPype, an interface does not descend from Object
     array = java_class(ARRAY)
     array._customize("__array__", _as_numpy)
     for name in _OPERATORS:

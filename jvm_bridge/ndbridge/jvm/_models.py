@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-import ndbridge as nd
-from ndbridge._stored import read_npy
 from ndbridge.jvm._handles import java_array
 from ndbridge.jvm._java import INTEROP, JavaObject, java_class
 from ndbridge.jvm._proxies import proxy
+
+import ndbridge as nd
+from ndbridge._stored import read_npy
 
 if TYPE_CHECKING:
     from ndbridge.infer._model import Model

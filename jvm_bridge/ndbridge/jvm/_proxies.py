@@ -7,6 +7,9 @@ from typing import Any
 
 from ndbridge.jvm._java import JavaObject, java_class, java_text, jpype
 
+# For calls in progress at the exit. Less cuts a slow one off; more delays the exit for a stuck one.
+_PATIENCE_SECONDS = 10
+
 _running = 0
 _closed = False
 _changed = threading.Condition()
@@ -17,7 +20,7 @@ def close() -> None:
     global _closed
     with _changed:
         _closed = True
-        _changed.wait_for(lambda: _running == 0)
+        _changed.wait_for(lambda: _running == 0, _PATIENCE_SECONDS)
 
 
 def _count(change: int) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
-from ndbridge.jvm import _exit, _methods, _models
+from ndbridge.jvm import _exit, _interrupts, _methods, _models
 from ndbridge.jvm._handles import require_one_core
 from ndbridge.jvm._installation import GET_JDK, OLDEST_JAVA, jar_path, jvm_library
 from ndbridge.jvm._java import INTEROP, java_class, jpype, refuse_if_forked
@@ -78,7 +78,9 @@ def start(*, classpath: PathLike | Iterable[PathLike] = (), options: Iterable[st
             return
         start_jvm([_LEAVE_SIGNALS_TO_PYTHON, _exit.OPEN_SHUTDOWN, *wanted], paths)
         _options = wanted
-        if threading.current_thread() is not threading.main_thread():
+        if threading.current_thread() is threading.main_thread():
+            _interrupts.install()
+        else:
             java_class("java.lang.Thread").detach()  # or Java would wait for it at the exit
         join(owns_jvm=True)
 

@@ -3,13 +3,13 @@
 from typing import Any
 
 import numpy as np
-
-import ndbridge as nd
-from ndbridge._dtypes import as_dtype
 from ndbridge.jvm._arguments import Crossing
 from ndbridge.jvm._handles import python_array
 from ndbridge.jvm._java import ARRAY, PRIMITIVE, JavaObject, java_class
 from ndbridge.jvm._start import require_bridge
+
+import ndbridge as nd
+from ndbridge._dtypes import as_dtype
 
 
 def to_java(value: Any, /) -> JavaObject:

@@ -1,0 +1,95 @@
+import jpype
+import numpy as np
+import pytest
+
+import ndbridge as nd
+from bridge.in_jvm.java import JavaClassifier, JavaPredictor, nothing_leaks
+from ndbridge import jvm
+from ndbridge.infer import Classifier, DataDesc, Predictor
+from support import FLOATS, ROOT, assert_same_bits
+from tiny_resnets import CLASSES, Transformers
+
+PHOTOGRAPHS = [
+    ROOT / "examples/cat.png",
+    ROOT / "tests/data/coffee.png",
+    ROOT / "tests/data/rocket.jpg",
+]
+IOException = jpype.JClass("java.io.IOException")
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    return Transformers().write(tmp_path_factory.mktemp("tiny"))
+
+
+def as_tuples(predictions):
+    return [(str(each.label()), each.probability(), each.index()) for each in predictions]
+
+
+def assert_classifies_alike(model):
+    """Every class, and every bit of its probability."""
+    python = Classifier(model)
+    expected = {dtype: python.classify_image_batch(PHOTOGRAPHS, dtype=dtype) for dtype in FLOATS}
+    assert expected["float32"] != expected["float64"]
+    del python
+    with nothing_leaks(), JavaClassifier.load(model) as java:
+        for dtype in FLOATS:
+            results = [java.classifyImage(path, java.ALL, np.dtype(dtype)) for path in PHOTOGRAPHS]
+            assert list(map(as_tuples, results)) == expected[dtype]
+
+
+@pytest.mark.hub
+def test_resnet_50():
+    assert_classifies_alike("microsoft/resnet-50")
+
+
+def test_a_folder(tiny):
+    assert_classifies_alike(tiny)
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_options(tiny, tmp_path, saved):
+    labels = tmp_path / "labels.txt"
+    labels.write_text("\n".join(f"größe {index}" for index in range(CLASSES)), encoding="utf-8")
+    model, options = tiny, {"labels": str(labels), "preprocess": "imagenet"}
+    if saved:
+        model, options = tmp_path / "tiny.ndb", {"labels": str(labels)}
+        Classifier(tiny).save(model, dtype=FLOATS)
+    expected = Classifier(model, dtype="float64", **options).classify_image(PHOTOGRAPHS[0])
+    with nothing_leaks(), JavaClassifier.load(str(model), nd.float64, options) as java:
+        assert as_tuples(java.classifyImage(PHOTOGRAPHS[0])) == expected
+
+
+def test_failures_bring_python_s_text(tiny, tmp_path):
+    (tmp_path / "model.pt").write_bytes(b"x")
+    for model, options, text in [
+        (tmp_path, {}, "config.json"),
+        (tmp_path / "model.pt", {}, "Pickled"),
+        (tiny, {"preprocess": "guess"}, "imagenet"),
+        (tiny, {"colour": "red"}, "colour"),
+    ]:
+        with nothing_leaks(), pytest.raises(IOException) as caught:
+            JavaPredictor.load(str(model), None, options)
+        assert text in str(caught.value.getMessage()).partition("\n")[0]
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_a_saved_function(dtype, rng, tmp_path):
+    weights = nd.asarray(rng.standard_normal((3, 5)).astype(dtype))
+
+    def f(x):
+        return nd.tanh(x @ weights + 0.1), nd.exp(-x * x)
+
+    python = Predictor(f, inputs=[DataDesc("x", (None, 3), dtype)])
+    python.save(tmp_path / "f.ndb")
+    for rows in (1, 7, 1000):
+        x = rng.standard_normal((rows, 3)).astype(dtype)
+        expected = python.predict(x)
+        with nothing_leaks(), JavaPredictor.load(tmp_path / "f.ndb") as java:
+            for given in [x, nd.asarray(x), [x], {"x": x}]:
+                for at in range(2):
+                    assert_same_bits(jvm.from_java(java.predict(given))[at], expected[at])
+        if dtype == "float64":
+            with JavaPredictor.load(tmp_path / "f.ndb") as java:
+                flat = java.predict([x.ravel().tolist()])[0]
+            assert list(flat) == expected[0].ravel().tolist()

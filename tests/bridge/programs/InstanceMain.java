@@ -1,0 +1,5 @@
+public class InstanceMain {
+  void main() {
+    System.out.println("instance");
+  }
+}
