@@ -151,6 +151,19 @@ def test_ctrl_c_raises_and_sigterm_ends(processes, jdk):
     assert processes.finish(process) == (-signal.SIGTERM, "", "")
 
 
+def test_a_jvm_may_be_shut_down_by_hand(processes):
+    code = """
+        jpype.shutdownJVM()
+        try:
+            jvm.to_java(1.0)
+        except RuntimeError as error:
+            print(error)
+    """
+    status, output, _ = processes.finish(processes.bridged(code))
+    assert status == 0
+    assert "no JVM is running" in output
+
+
 def test_python_s_own_sigterm_handler_stays(processes):
     code = """
         import signal, time

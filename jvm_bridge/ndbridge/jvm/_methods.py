@@ -22,7 +22,7 @@ from ndbridge.jvm._java import (
 import ndbridge as nd
 
 _PACKAGE = "org.ndbridge."
-_LEFT_ALONE = ("java.", "jdk.", "org.jpype.", "org.ndbridge.internal.", INTEROP)
+_LEFT_ALONE = ("java.", "jdk.internal.", "org.jpype.", "org.ndbridge.internal.", INTEROP)
 _OPERATORS = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul"]
 
 

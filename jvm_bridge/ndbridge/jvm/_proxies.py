@@ -7,29 +7,12 @@ from typing import Any
 
 from ndbridge.jvm._java import JavaObject, java_class, java_text, jpype
 
-# For calls in progress at the exit. Less cuts a slow one off; more delays the exit for a stuck one.
-_PATIENCE_SECONDS = 10
-
-_running = 0
-_closed = False
-_changed = threading.Condition()
+_CALLS = "org.ndbridge.internal.PythonCalls"
 
 
 def close() -> None:
     """Refuses further calls and waits for the present ones, which cannot outlive Python."""
-    global _closed
-    with _changed:
-        _closed = True
-        _changed.wait_for(lambda: _running == 0, _PATIENCE_SECONDS)
-
-
-def _count(change: int) -> None:
-    global _running
-    with _changed:
-        if _closed and change > 0:
-            raise java_class("java.lang.IllegalStateException")("Python is exiting")
-        _running += change
-        _changed.notify_all()
+    java_class(_CALLS).close()
 
 
 def _in_java(error: BaseException, failure: str) -> JavaObject:
@@ -43,9 +26,8 @@ def _in_java(error: BaseException, failure: str) -> JavaObject:
     return exception
 
 
-def _guarded(method: Callable[..., Any], failure: str) -> Callable[..., Any]:
+def _reporting(method: Callable[..., Any], failure: str) -> Callable[..., Any]:
     def call(*arguments: Any) -> Any:
-        _count(+1)
         try:
             return method(*arguments)
         except BaseException as error:
@@ -54,8 +36,6 @@ def _guarded(method: Callable[..., Any], failure: str) -> Callable[..., Any]:
             if on_main and isinstance(error, KeyboardInterrupt | SystemExit):
                 raise
             thrown = [_in_java(error, failure)]
-        finally:
-            _count(-1)
         raise thrown.pop()  # in no variable, since its traceback holds this frame
 
     return call
@@ -63,5 +43,7 @@ def _guarded(method: Callable[..., Any], failure: str) -> Callable[..., Any]:
 
 def proxy(interface: str, failure: str, **methods: Callable[..., Any]) -> JavaObject:
     """A Java object whose methods throw the class `failure` when Python raises."""
-    guarded = {name: _guarded(method, failure) for name, method in methods.items()}
-    return jpype().JObject(jpype().JProxy(interface, dict=guarded), java_class(interface))
+    reporting = {name: _reporting(method, failure) for name, method in methods.items()}
+    kind = java_class(interface)
+    guarded = java_class(_CALLS).guard(kind, jpype().JProxy(kind, dict=reporting))
+    return jpype().JObject(guarded, kind)

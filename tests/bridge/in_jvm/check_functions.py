@@ -9,6 +9,9 @@ from bridge.in_jvm.java import JavaArray, Probe, lang, nothing_leaks
 from ndbridge import jvm
 from support import FLOATS, assert_same, assert_same_bits
 
+# Kept, or Java's collector would free its programs during a count of live bytes.
+COMPILED = nd.compile(lambda x, y: x * y + 0.1)
+
 
 def failure_on_a_java_thread(f):
     with pytest.raises(jpype.JClass("java.util.concurrent.ExecutionException")) as caught:
@@ -19,7 +22,7 @@ def failure_on_a_java_thread(f):
 @pytest.mark.parametrize("dtype", FLOATS)
 def test_results_keep_their_bits(dtype, rng):
     a, b = rng.standard_normal((2, 3, 4)).astype(dtype)
-    for f in [lambda x, y: x * y + 0.1, nd.compile(lambda x, y: x * y + 0.1)]:
+    for f in [lambda x, y: x * y + 0.1, COMPILED]:
         assert_same_bits(jvm.from_java(jvm.function(f).apply(a, b)), a * b + 0.1)
 
 
@@ -38,7 +41,7 @@ def test_inputs_are_shared_and_may_be_kept():
     jvm.function(lambda x: kept.append(x.set(3)) or x).apply(given).close()
     assert list(given.toFloat64Array()) == [3, 3]
     given.close()
-    assert kept[0].tolist() == [3, 3]
+    assert kept.pop().tolist() == [3, 3]
 
 
 def test_many_java_threads():
@@ -59,6 +62,8 @@ def test_java_holds_the_only_reference():
     functions.add(jvm.function(lambda x: x + 1))
     lang.System.gc()
     assert list(Probe.onThreads(functions.get(0), 2, 2)) == [1, 2]
+    assert functions.get(0).apply(nd.ones(1)).toFloat64Scalar() == 2
+    assert functions.contains(functions.get(0))
 
 
 def test_an_error_brings_its_text_and_traceback():

@@ -29,4 +29,4 @@ def nothing_leaks():
     with Scope.open():
         yield
     gc.collect()
-    assert nd.live_bytes() == Engine.liveBytes() == before
+    assert nd.live_bytes() == Engine.liveBytes() == before, nd.live_bytes() - before
