@@ -1,6 +1,9 @@
 """Python's importers, for Java's `load`. Java runs the very entries that Python would."""
 
+import json
+import tempfile
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ndbridge.jvm._handles import java_array
@@ -33,13 +36,18 @@ def _open(name: str, dtype: str | None, options: dict[str, str]) -> "Model":
 
 
 class _Entries:
-    def __init__(self, model: "Model", dtype: str | None) -> None:
+    def __init__(self, model: "Model", dtype: str | None, shapes: str | None) -> None:
+        from ndbridge.infer._archive import Archive
         from ndbridge.infer._export import export
         from ndbridge.infer._network import Network
 
         self._read: Callable[[str], Any]
-        if isinstance(model.source, Network):
-            self._read = export(model.source, [model.dtype_for([], dtype)]).__getitem__
+        if shapes is not None:
+            with tempfile.TemporaryDirectory() as folder:  # an archive outlives its file
+                model.save(path := Path(folder, "model.ndb"), dtype, json.loads(shapes))
+                self._read = Archive(path, None, None).read
+        elif isinstance(model.source, Network):
+            self._read = export([model.source], [model.dtype_for([], dtype)]).__getitem__
         else:
             self._read = model.source.read
 
@@ -60,13 +68,14 @@ class _ImportedModel:
 
     def __init__(self, name: str, options: dict[str, str]) -> None:
         self._name = name
+        self._shapes = options.pop("shapes", None)
         self._options = options
         self._model: Model | None = None
 
     def export(self, java_dtype: JavaObject) -> JavaObject:
         dtype = None if java_dtype is None else str(java_dtype)
         self._model = self._model or _open(self._name, dtype, self._options)
-        entries = _Entries(self._model, dtype)
+        entries = _Entries(self._model, dtype, self._shapes)
         return proxy(
             f"{INTEROP}$ModelEntries",
             _FAILURE,

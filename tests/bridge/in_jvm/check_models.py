@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import ndbridge as nd
+import onnx
 from bridge.in_jvm.java import JavaClassifier, JavaPredictor, nothing_leaks
 from ndbridge import jvm
 from ndbridge.infer import Classifier, DataDesc, Predictor
@@ -58,6 +59,21 @@ def test_options(tiny, tmp_path, saved):
     expected = Classifier(model, dtype="float64", **options).classify_image(PHOTOGRAPHS[0])
     with nothing_leaks(), JavaClassifier.load(str(model), nd.float64, options) as java:
         assert as_tuples(java.classifyImage(PHOTOGRAPHS[0])) == expected
+
+
+def test_an_onnx_file_with_free_lengths(rng, tmp_path):
+    def port(name):
+        return onnx.helper.make_tensor_value_info(name, onnx.TensorProto.DOUBLE, ["rows", "length"])
+
+    nodes = [onnx.helper.make_node(op, ["x"], [op]) for op in ["Neg", "Abs", "Tanh"]]
+    graph = onnx.helper.make_graph(nodes, "g", [port("x")], [port(x.op_type) for x in nodes])
+    onnx.save(onnx.helper.make_model(graph), path := str(tmp_path / "model.onnx"))
+    with pytest.raises(IOException, match="shapes"):
+        JavaPredictor.load(path)
+    options = {"shapes": "[[null, 2], [null, 5]]", "outputs": "Abs,Neg"}
+    with nothing_leaks(), JavaPredictor.load(path, None, options) as java:
+        for x in [rng.standard_normal((7, 2)), rng.standard_normal((3, 5))]:
+            assert_same_bits(nd.stack(jvm.from_java(java.predict(x))), np.stack([abs(x), -x]))
 
 
 def test_failures_bring_python_s_text(tiny, tmp_path):
