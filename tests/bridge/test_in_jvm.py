@@ -1,14 +1,11 @@
 """A JVM cannot be restarted, so the checks of in_jvm/ run in a pytest of their own for each JDK."""
 
-import re
 import sys
 from pathlib import Path
 
 import pytest
 
 CHECKS = Path(__file__).with_name("in_jvm")
-# A warning of -Xcheck:jni, and the innermost Java frame if it has one.
-JNI_WARNING = re.compile(r"^(?:WARNING|Warning|FATAL).*\n(?:\tat (\S+))?", re.MULTILINE)
 
 
 @pytest.mark.parametrize("selection", ["not hub", pytest.param("hub", marks=pytest.mark.hub)])
@@ -18,4 +15,4 @@ def test_checks_pass(processes, jdk, selection):
     process = processes.start(sys.executable, "-m", "pytest", *options, CHECKS, jdk=jdk)
     status, output, errors = processes.finish(process, timeout=1200)
     assert (status, errors) == (0, ""), output[-20_000:] + errors
-    assert not JNI_WARNING.findall(output), output[-20_000:]
+    assert "warning" not in output.lower(), output[-20_000:]  # -Xcheck:jni prints there

@@ -124,6 +124,17 @@ def test_arguments_are_released_after_the_call():
         del target
 
 
+def test_the_other_classes_of_the_api_take_python_s_values(tmp_path):
+    blas, files = (jpype.JClass(f"org.ndbridge.{name}") for name in ["Blas", "ArrayFiles"])
+    x, y = np.array(VALUES), nd.zeros(3)
+    blas.axpy(np.float64(0.1), x, y)
+    assert_same_bits(y, 0.1 * x)
+    files.save(tmp_path / "a.npz", {"y": y})
+    assert_same_bits(jvm.from_java(files.loadAll(tmp_path / "a.npz"))["y"], 0.1 * x)
+    drawn = jpype.JClass("org.ndbridge.Generator")(np.int64(7)).normal(np.float64(0.1), 1, 5)
+    assert_same_bits(jvm.from_java(drawn), nd.random.Generator(7).normal(0.1, 1, 5))
+
+
 def test_methods_keep_their_help_and_static_ones_work_through_an_instance():
     assert "Primitive" in JavaArray.add.__doc__
     assert list(JavaArray.ones(1).zeros((2, 3)).shape()) == [2, 3]

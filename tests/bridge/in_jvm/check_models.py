@@ -5,6 +5,7 @@ import pytest
 import ndbridge as nd
 import onnx
 from bridge.in_jvm.java import JavaClassifier, JavaPredictor, nothing_leaks
+from mxnet_checkpoints import FIXTURES, recorded
 from ndbridge import jvm
 from ndbridge.infer import Classifier, DataDesc, Predictor
 from support import FLOATS, ROOT, assert_same_bits
@@ -74,6 +75,13 @@ def test_an_onnx_file_with_free_lengths(rng, tmp_path):
     with nothing_leaks(), JavaPredictor.load(path, None, options) as java:
         for x in [rng.standard_normal((7, 2)), rng.standard_normal((3, 5))]:
             assert_same_bits(nd.stack(jvm.from_java(java.predict(x))), np.stack([abs(x), -x]))
+
+
+def test_an_mxnet_checkpoint():
+    prefix, (data, _) = FIXTURES / "sagemaker/model", recorded("sagemaker")
+    (expected,) = Predictor(prefix, epoch=12).predict(data)
+    with nothing_leaks(), JavaPredictor.load(str(prefix), None, {"epoch": "12"}) as java:
+        assert_same_bits(jvm.from_java(java.predict(data))[0], expected)
 
 
 def test_failures_bring_python_s_text(tiny, tmp_path):
