@@ -15,6 +15,9 @@ constexpr int64_t kOpenBlock = 8192;
 // Rows shorter than this share a block, at the price of gathering those that do not touch.
 constexpr int64_t kShortRow = 64;
 
+// An output this large would not stay in cache, so it is written past it and never read first.
+constexpr int64_t kStreamedBytes = int64_t{24} << 20;
+
 DType dtype_of(const Chain& chain, int value) {
   const int inputs = static_cast<int>(chain.inputs.size());
   return value < inputs ? chain.inputs[value].dtype : chain.links[value - inputs].dtype;
@@ -74,7 +77,7 @@ bool run_directly(const Chain& chain) {
 class Pass {
  public:
   explicit Pass(const Chain& chain) : chain_(chain), outer_(chain.inputs, chain.output) {
-    copying_ = chain.links.size() == 1 && chain.links[0].op == &cast_op() &&
+    copying_ = chain.links.size() == 1 && chain.links[0].op->formula == Op::kNoFormula &&
                chain.inputs[0].dtype == chain.output.dtype;
     choose_blocks();
     assign_buffers();
@@ -110,6 +113,20 @@ class Pass {
     return -1;
   }
 
+  // An output that is also an input is in cache already.
+  bool streams_output(bool transposed) const {
+    const int64_t size = size_of(chain_.output.dtype);
+    return chain_.output.count() * size >= kStreamedBytes && columns_.strides.back() == 1 &&
+           columns_.length * size >= 4 * kAlignment && (transposed || !copying_) &&
+           std::ranges::count(chain_.inputs, chain_.output.data, &View::data) == 0;
+  }
+
+  // Then a block of several rows costs no gathering, except once for a broadcast row.
+  bool rows_touch_or_repeat() const {
+    return std::ranges::all_of(
+        rows_.strides, [&](int64_t stride) { return stride == 0 || stride == columns_.length; });
+  }
+
   void choose_blocks() {
     int64_t widest = size_of(chain_.output.dtype);
     for (int value = 0; value < input_count() + std::ssize(chain_.links); ++value) {
@@ -128,7 +145,9 @@ class Pass {
     } else {
       block_columns_ = std::min(columns_.length, elements);
     }
-    const bool share = transposed >= 0 || copying_ || block_columns_ < kShortRow;
+    streamed_ = streams_output(transposed >= 0);
+    const bool share =
+        transposed >= 0 || copying_ || block_columns_ < kShortRow || rows_touch_or_repeat();
     block_rows_ = share ? std::clamp<int64_t>(elements / block_columns_, 1, rows_.length) : 1;
 
     for (int array = 0; array <= input_count(); ++array) access_.push_back(access_to(array));
@@ -145,6 +164,7 @@ class Pass {
   }
 
   Access access_to(int array) const {
+    if (array == input_count() && streamed_) return Access::buffered;
     const int64_t column_stride = columns_.strides[array];
     const int64_t row_stride = rows_.strides[array];
     if (array < input_count() && column_stride == 0 && (block_rows_ == 1 || row_stride == 0))
@@ -209,6 +229,7 @@ class Pass {
           run_block(at);
       }
     }
+    if (streamed_) kernels().finish_streaming();
   }
 
   void run_block(Cursor& at) const {
@@ -217,8 +238,12 @@ class Pass {
     const bool reshaped = std::exchange(at.rows, rows) != rows || at.columns != columns;
     at.columns = columns;
     const Grid out = block_of(input_count(), at);
-    const CopyKernel copy_out = kernels().copies[size_of(chain_.output.dtype)];
-    if (copying_) return copy_out(block_of(0, at), out, rows, columns);
+    if (copying_) {
+      const CopyKernel copy = kernels().copies[size_of(chain_.output.dtype)];
+      copy(block_of(0, at), streamed_ ? Grid{at.scratch, columns, 1} : out, rows, columns);
+      if (streamed_) write_out(at.scratch, out, at);
+      return;
+    }
 
     for (int input = 0; input < input_count(); ++input) fetch(input, reshaped, at);
     const bool buffered = access_.back() == Access::buffered;
@@ -231,7 +256,16 @@ class Pass {
       steps_[link].kernel(operands.data(), result, rows * columns);
       at.values[input_count() + link] = {result, false};
     }
-    if (buffered) copy_out({result, columns, 1}, out, rows, columns);
+    if (buffered) write_out(result, out, at);
+  }
+
+  void write_out(std::byte* buffer, Grid out, const Cursor& at) const {
+    const int64_t size = size_of(chain_.output.dtype);
+    if (streamed_) {
+      kernels().stream_rows(buffer, {out.data, out.row_stride * size}, at.rows, at.columns * size);
+    } else {
+      kernels().copies[size]({buffer, at.columns, 1}, out, at.rows, at.columns);
+    }
   }
 
   void fetch(int input, bool reshaped, Cursor& at) const {
@@ -257,6 +291,7 @@ class Pass {
   Traversal::Axis rows_;
   Traversal::Axis columns_;
   bool copying_;
+  bool streamed_ = false;
   int64_t block_rows_ = 0;
   int64_t block_columns_ = 0;
   int64_t row_blocks_ = 0;

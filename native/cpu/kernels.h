@@ -44,7 +44,7 @@ using CopyKernel = void (*)(Grid from, Grid to, int64_t rows, int64_t columns);
 enum class Reducer : uint8_t { sum, product, max, min };
 constexpr int kReducerCount = 4;
 
-constexpr int64_t kWidestColumns = 1024;
+constexpr int64_t kWidestColumns = 2048;
 constexpr int64_t kLongestColumns = int64_t{1} << 14;
 constexpr int64_t kColumnScratchBytes = 32 * kWidestColumns * sizeof(double);
 
@@ -67,6 +67,10 @@ struct Normalization {
 };
 
 // ---- Matrix products ----
+
+// Terms are summed in blocks of this many, and the blocks' sums are then added in order. That
+// keeps long sums accurate and a block of weights in cache. It is part of every result's bits.
+constexpr int64_t kBlockTerms = 256;
 
 constexpr int kTileRows = 6;
 constexpr int kMostTileVectors = 4;
@@ -107,6 +111,12 @@ struct Tile {
 using TileKernel = void (*)(const Tile&);
 // Indexed by rows - 1 and vectors - 1.
 using TileKernels = std::array<std::array<TileKernel, kMostTileVectors>, kTileRows>;
+
+constexpr int64_t kWidestVectorProduct = 2048;
+
+// One row times a matrix. `scratch` has room for two rows of the widest product.
+using VectorProduct = void (*)(const std::byte* vector, int64_t terms, Rows matrix,
+                               std::byte* scratch, const Finish&);
 
 // The output pixels that one Winograd transform gives, clipped to the image.
 struct Patch {
@@ -150,6 +160,8 @@ struct FloatKernels {
   int64_t tile_vectors;
   TileKernels product;
   TileKernels depthwise;  // each column has its own left operand
+  VectorProduct vector_by_rows;
+  VectorProduct vector_by_columns;
   WinogradKernels two_outputs;
   WinogradKernels four_outputs;
   void (*max_pool)(const PoolRow&);
@@ -168,6 +180,11 @@ struct Kernels {
   std::array<CopyKernel, sizeof(double) + 1> copies;                  // by element size
   std::array<std::array<ReduceKernels, kDTypeCount>, kReducerCount> reductions;
   std::array<FloatKernels, 2> floats;
+
+  // Copies rows that touch each other past the cache; here `to.stride` counts bytes. Other threads
+  // may see them only after finish_streaming.
+  void (*stream_rows)(const std::byte* from, Rows to, int64_t rows, int64_t bytes);
+  void (*finish_streaming)();
   RandomKernels random;
 
   const FloatKernels& of(DType dtype) const { return floats[dtype == DType::float64 ? 1 : 0]; }

@@ -6,10 +6,6 @@
 namespace ndb::cpu {
 namespace {
 
-// Terms are summed in blocks of this many, and the blocks' sums are then added in order. That
-// keeps long sums accurate and a block of weights in cache. It is part of every result's bits.
-constexpr int64_t kBlockTerms = 256;
-
 // What one task may keep in L2 of the matrix that it reuses. Lower rereads the other matrix more
 // often; higher evicts on processors with 512 KiB.
 constexpr int64_t kCachedBytes = int64_t{384} << 10;
@@ -220,9 +216,35 @@ class Multiplication {
   int64_t panel_groups_ = 0;
 };
 
+// Packing would read the matrix once only to have it read again.
+void multiply_vector(const Product& product, const Destination& destination) {
+  const FloatKernels& own = kernels().of(product.dtype);
+  const Grid& matrix = product.right;
+  const bool by_rows = matrix.column_stride == 1;
+  const int64_t size = size_of(product.dtype);
+  // Long rows keep the reads sequential.
+  const int64_t share = round_up(divide_up(product.columns, thread_count()), 64);
+  const int64_t width = by_rows ? std::min(share, kWidestVectorProduct) : 64;
+  parallel_ranges(
+      divide_up(product.columns, width), width * product.terms, [&](int64_t begin, int64_t end) {
+        for (int64_t column = begin * width; column < end * width; column += width) {
+          const Rows part{matrix.data + column * matrix.column_stride * size,
+                          by_rows ? matrix.row_stride : matrix.column_stride};
+          (by_rows ? own.vector_by_rows : own.vector_by_columns)(
+              product.left, product.terms, part, thread_scratch(2 * kWidestVectorProduct * size),
+              destination.finish_at(0, column, std::min(width, product.columns - column)));
+        }
+      });
+}
+
 }  // namespace
 
 void multiply(const Product& product, const Destination& destination) {
+  const bool one_row = product.row_shape.product() == 1 && product.batch_shape.product() == 1;
+  if (one_row && !product.packed &&
+      (product.right.column_stride == 1 || product.right.row_stride == 1)) {
+    return multiply_vector(product, destination);
+  }
   Multiplication(product, destination).run();
 }
 

@@ -48,13 +48,15 @@ class Invocation {
 
   // As if every operand were read before anything is written.
   void run_into_existing(const Array& out) {
-    const bool direct = op_.elementwise || (out.dtype == result_.dtype &&
-                                            out.strides == result_strides(op_, out.shape, inputs_));
+    const bool edited = op_.edits_first_operand && same_elements(inputs_[0], out);
+    const bool direct =
+        op_.elementwise || edited ||
+        (out.dtype == result_.dtype && out.strides == result_strides(op_, out.shape, inputs_));
     if (!direct || may_fail_midway()) {
       copy_elements(run(), out, device_);
       return;
     }
-    for (View& input : inputs_) {
+    for (View& input : std::span(inputs_).subspan(edited ? 1 : 0)) {
       if (may_overlap(input, out) && !(op_.elementwise && same_elements(input, out))) {
         input = keep(copy_of(input, input.dtype, device_));
       }
@@ -68,7 +70,9 @@ class Invocation {
   }
 
   // A refusal must leave the destination as it was.
-  bool may_fail_midway() const { return op_.refuses_values && !is_float(result_.dtype); }
+  bool may_fail_midway() const {
+    return op_.refuses_values && !(op_.elementwise && is_float(result_.dtype));
+  }
 
   View number_view(const Argument& argument, DType read_as) {
     const DType dtype = argument.plain ? read_as : argument.dtype;

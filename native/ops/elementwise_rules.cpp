@@ -70,6 +70,11 @@ Type cast_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand
   return {attributes.dtype(), operands[0].shape};
 }
 
+// A row-major copy.
+Type copy_rule(const Op& /*op*/, const Attributes& /*attributes*/, std::span<Operand> operands) {
+  return {operands[0].dtype, operands[0].shape};
+}
+
 }  // namespace
 
 std::vector<Op> elementwise_ops() {
@@ -86,6 +91,7 @@ std::vector<Op> elementwise_ops() {
     op.elementwise = true;
     op.layout = Layout::like_operands;
   }
+  ops.push_back({.name = "copy", .rule = copy_rule, .elementwise = true});
   return ops;
 }
 

@@ -84,7 +84,11 @@ std::vector<Op> indexing_ops() {
        .attributes = "axis merge",
        .rule = scatter_rule,
        .edits_first_operand = true},
-      {.name = "take_along", .fewest_operands = 2, .attributes = "axis", .rule = take_along_rule},
+      {.name = "take_along",
+       .fewest_operands = 2,
+       .attributes = "axis",
+       .rule = take_along_rule,
+       .refuses_values = true},
       {.name = "find", .attributes = "count", .rule = find_rule},
   };
 }

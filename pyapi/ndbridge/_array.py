@@ -118,7 +118,7 @@ class NDArray(ArrayHandle):
 
     def copy(self) -> NDArray:
         """A new row-major array with the same values."""
-        return _creation.empty(self.shape, dtype=self.dtype).set(self)
+        return _dispatch.unary("copy", self, None) if self._handle else self.astype(self.dtype)
 
     def astype(self, dtype: DTypeLike, /, *, copy: bool = True) -> NDArray:
         return _creation.astype(self, dtype, copy=copy)

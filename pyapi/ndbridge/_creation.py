@@ -59,8 +59,9 @@ def _from_python(value: Any, dtype: DType | None) -> NDArray:
             raise TypeError("complex numbers are not supported")
     if dtype is None and Float32 in types and types <= {Float32, np.float32}:
         dtype = Float32.dtype
-    with np.errstate(over="ignore"):
-        array = np.array(value, dtype=dtype)
+    if dtype == np.float32:  # rounded by the engine, which ignores the caller's rounding mode
+        return astype(_numpy.from_numpy(np.array(value, dtype=np.float64)), dtype)
+    array = np.array(value, dtype=dtype)
     if int in types and types <= {int, bool} and dtype is None and array.dtype.kind not in "iu":
         raise OverflowError("these integers do not fit in one integer dtype; pass a float dtype")
     return _numpy.from_numpy(array).copy()
@@ -78,6 +79,8 @@ def asarray(
 
     Memory is shared where it can be, unless `copy` is true. With `copy=False` it must be.
     """
+    if type(obj) is NDArray and dtype is None and device is None and not copy and obj._handle:
+        return obj
     device_code(device)
     wanted = None if dtype is None else as_dtype(dtype)
     if isinstance(obj, NDArray):

@@ -62,6 +62,14 @@ def apply(
     op: str, /, *operands: Operand, out: NDArray | None = None, **attributes: Attribute
 ) -> NDArray:
     """Runs an op of the table, into `out` if that is given."""
+    if out is None:
+        # Arrays alone are the usual case, and cffi fills their structs faster than Python can.
+        arrays = [
+            (0, 0, each._handle) for each in operands if type(each) is NDArray and each._handle
+        ]
+        if len(arrays) == len(operands):
+            settings = attribute_text(attributes).encode()
+            return wrap(lib.ndb_op_run(OPS[op].number, settings, arrays, len(arrays), NULL))
     values = [_prepared(operand) for operand in operands]
     traced = any(isinstance(value, NDArray) and not value._handle for value in values)
     if out is not None:

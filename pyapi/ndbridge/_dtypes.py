@@ -20,6 +20,9 @@ BY_CODE: dict[int, DType] = {code: dtype for dtype, code in CODES.items()}
 
 def as_dtype(given: DTypeLike) -> DType:
     """The supported dtype that `given` names. A primitive's class names its dtype."""
+    code = CODES.get(np.dtype(given))
+    if code is not None:
+        return BY_CODE[code]
     dtype = np.dtype(given).newbyteorder("=")
     if dtype not in CODES:
         raise TypeError(f"dtype {dtype} is not supported; use one of: {_NAMES}")

@@ -16,7 +16,7 @@ def matmul(x1: Operand, x2: Operand, /) -> NDArray:
     """`x1 @ x2`: a product of matrices, of stacks of them, or of vectors."""
     left, right = _creation.asarray(x1), _creation.asarray(x2)
     if left.ndim > 1 and right.ndim > 1:
-        return _dispatch.apply("matmul", left, right)
+        return _dispatch.binary("matmul", left, right, None)
     if not left.shape or not right.shape or left.shape[-1] != right.shape[-min(right.ndim, 2)]:
         raise ValueError(
             f"matmul: the inner lengths of shapes {left.shape} and {right.shape} differ"

@@ -33,12 +33,16 @@ _DTYPE_NAMES: dict[DType, str] = {}
 
 def integers(value: SupportsIndex | Iterable[SupportsIndex]) -> tuple[int, ...]:
     """One integer or several, as a tuple."""
+    if type(value) is int:
+        return (value,)
     if isinstance(value, Iterable) and getattr(value, "ndim", None) != 0:
         return tuple(map(operator.index, value))
     return (operator.index(value),)  # type: ignore[arg-type]
 
 
 def _value_text(value: Attribute) -> str:
+    if isinstance(value, int):
+        return f"{value:d}"
     if isinstance(value, np.dtype):
         # NumPy takes microseconds to work a name out.
         return _DTYPE_NAMES.get(value) or _DTYPE_NAMES.setdefault(value, value.name)

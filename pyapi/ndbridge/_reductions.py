@@ -37,8 +37,9 @@ def _reduce(
     op: str, x: Operand, axis: Axes, keepdims: bool, dtype: DTypeLike | None = None
 ) -> NDArray:
     array = _creation.asarray(x, dtype=dtype)
-    result = _dispatch.apply(op, array, axes=_axes(array, axis), keepdims=bool(keepdims))
-    return _creation.asarray(result, dtype=dtype)
+    axes = tuple(range(array.ndim)) if axis is None else axis
+    result = _dispatch.apply(op, array, axes=axes, keepdims=bool(keepdims))
+    return result if dtype is None else _creation.asarray(result, dtype=dtype)
 
 
 def sum(

@@ -1,26 +1,9 @@
 // Copies of a block between any two pairs of strides.
 #include "cpu/simd/install.h"
-#include "cpu/simd/vector.h"
+#include "cpu/simd/transpose.h"
 
 namespace ndb::cpu::NDB_ISA {
 namespace {
-
-// Swaps the off-diagonal blocks of each pair of rows `Size` apart, for every size down to one.
-template <int Size, class V, int... Lane>
-NDB_LANE void transpose(V* rows, std::integer_sequence<int, Lane...> lanes) {
-  constexpr int kCount = sizeof...(Lane);
-#pragma GCC unroll 16
-  for (int row = 0; row < kCount; ++row) {
-    if ((row & Size) != 0) continue;
-    const V a = rows[row];
-    const V b = rows[row + Size];
-    rows[row] =
-        __builtin_shufflevector(a, b, ((Lane & Size) != 0 ? kCount + Lane - Size : Lane)...);
-    rows[row + Size] =
-        __builtin_shufflevector(a, b, ((Lane & Size) != 0 ? kCount + Lane : Lane + Size)...);
-  }
-  if constexpr (Size > 1) transpose<Size / 2>(rows, lanes);
-}
 
 template <class T>
 struct Copy {
@@ -53,7 +36,7 @@ struct Copy {
         Vector<T> square[kSide];
 #pragma GCC unroll 16
         for (int line = 0; line < kSide; ++line) square[line] = load(at(from, row, column + line));
-        transpose<kSide / 2>(square, std::make_integer_sequence<int, kSide>{});
+        transpose<T>(square);
 #pragma GCC unroll 16
         for (int line = 0; line < kSide; ++line) store(at(to, row + line, column), square[line]);
       }
@@ -96,9 +79,27 @@ struct Copy {
   }
 };
 
+// The ends of a row that do not fill a cache line are written in the usual way.
+void stream_rows(const std::byte* from, Rows to, int64_t rows, int64_t bytes) {
+  constexpr int64_t kLine = 64;
+  for (int64_t row = 0; row < rows; ++row, from += bytes, to.data += to.stride) {
+    const auto gap = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(to.data) % kLine);
+    const int64_t head = gap < bytes ? gap : bytes;
+    const int64_t end = bytes - (bytes - head) % kLine;
+    if (head > 0) __builtin_memcpy(to.data, from, head);
+    for (int64_t at = head; at < end; at += kVectorBytes) {
+      instruction::stream(reinterpret_cast<float*>(to.data + at),
+                          load(reinterpret_cast<const float*>(from + at)));
+    }
+    if (end < bytes) __builtin_memcpy(to.data + end, from + end, bytes - end);
+  }
+}
+
 }  // namespace
 
 void install_copies(Kernels& table) {
+  table.stream_rows = stream_rows;
+  table.finish_streaming = [] { instruction::finish_streaming(); };
   table.copies[1] = Copy<uint8_t>::run;
   table.copies[2] = Copy<uint16_t>::run;
   table.copies[4] = Copy<uint32_t>::run;

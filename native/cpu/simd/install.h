@@ -11,6 +11,7 @@ void install_formulas(Kernels& table);
 void install_copies(Kernels& table);
 void install_reductions(Kernels& table);
 void install_tiles(Kernels& table);
+void install_vector_products(Kernels& table);
 void install_winograd(Kernels& table);
 void install_pooling(Kernels& table);
 void install_random(Kernels& table);

@@ -5,6 +5,32 @@
 namespace ndb::cpu::NDB_ISA {
 namespace {
 
+// A running sum of more taps than this would lose too many digits.
+constexpr int64_t kLongestRun = 32;
+
+// Adds runs of values pairwise, holding one partial sum for each set bit of their number.
+template <class V>
+class PairwiseSum {
+ public:
+  NDB_LANE void add(V value) {
+    run_ += value;
+    if (++count_ % kLongestRun != 0) return;
+    for (int64_t runs = count_ / kLongestRun; runs % 2 == 0; runs /= 2) run_ += partials_[--depth_];
+    partials_[depth_++] = run_;
+    run_ = V{};
+  }
+  NDB_LANE V total() {
+    while (depth_ > 0) run_ += partials_[--depth_];
+    return run_;
+  }
+
+ private:
+  V run_{};
+  int64_t count_ = 0;
+  int depth_ = 0;
+  V partials_[64];
+};
+
 template <class F, class T>
 void pool_row(const PoolRow& given) {
   const PoolRow row = given;  // a local copy, which no store can alias
@@ -13,15 +39,21 @@ void pool_row(const PoolRow& given) {
     const Reach reach = row.pixels[pixel];
     const T* corner = reinterpret_cast<const T*>(row.image) + reach.offset;
     for_each_vector<T>(row.channels, [&](auto at) {
-      auto total = lanes::splat<Vector<T>>(kNeutral<F>);
-      for (int64_t line = 0; line < row.row_count; ++line) {
-        for (int64_t tap = 0; tap < reach.taps; ++tap) {
-          total = F::apply(at.load(corner + row.row_offsets[line] + tap * row.tap_stride), total);
+      const auto each_tap = [&](const auto& visit) {
+        for (int64_t line = 0; line < row.row_count; ++line) {
+          for (int64_t tap = 0; tap < reach.taps; ++tap)
+            visit(at.load(corner + row.row_offsets[line] + tap * row.tap_stride));
         }
+      };
+      if constexpr (std::is_same_v<F, lanes::Add>) {
+        PairwiseSum<Vector<T>> sum;
+        each_tap([&](Vector<T> value) { sum.add(value); });
+        at.store(out, sum.total() / static_cast<T>(row.rows_counted * reach.counted));
+      } else {
+        auto largest = lanes::splat<Vector<T>>(kNeutral<F>);
+        each_tap([&](Vector<T> value) { largest = F::apply(value, largest); });
+        at.store(out, largest);
       }
-      if constexpr (std::is_same_v<F, lanes::Add>)
-        total /= static_cast<T>(row.rows_counted * reach.counted);
-      at.store(out, total);
     });
   }
 }

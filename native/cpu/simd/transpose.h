@@ -1,0 +1,30 @@
+// Transposes a square of vectors in registers.
+#pragma once
+
+#include "cpu/simd/vector.h"
+
+namespace ndb::cpu::NDB_ISA {
+
+// Swaps the off-diagonal blocks of each pair of rows `Size` apart, for every size down to one.
+template <int Size, class V, int... Lane>
+NDB_LANE void swap_blocks(V* rows, std::integer_sequence<int, Lane...> lanes) {
+  constexpr int kCount = sizeof...(Lane);
+#pragma GCC unroll 16
+  for (int row = 0; row < kCount; ++row) {
+    if ((row & Size) != 0) continue;
+    const V a = rows[row];
+    const V b = rows[row + Size];
+    rows[row] =
+        __builtin_shufflevector(a, b, ((Lane & Size) != 0 ? kCount + Lane - Size : Lane)...);
+    rows[row + Size] =
+        __builtin_shufflevector(a, b, ((Lane & Size) != 0 ? kCount + Lane : Lane + Size)...);
+  }
+  if constexpr (Size > 1) swap_blocks<Size / 2>(rows, lanes);
+}
+
+template <class T>
+NDB_LANE void transpose(Vector<T>* rows) {
+  swap_blocks<kLanes<T> / 2>(rows, std::make_integer_sequence<int, kLanes<T>>{});
+}
+
+}  // namespace ndb::cpu::NDB_ISA
