@@ -9,6 +9,8 @@ from importlib import resources
 from pathlib import Path
 
 JAR = Path(str(resources.files("ndbridge.jvm") / "ndbridge.jar"))
+# A short run ends before the optimising compiler has paid for itself.
+QUICK_START = "-XX:TieredStopAtLevel=1"
 
 
 @dataclass(frozen=True, order=True)
@@ -20,7 +22,7 @@ class Jdk:
         return f"jdk{self.version}"
 
     def compile(self, sources, classes, classpath=(JAR,)):
-        options = ["--release", "17", "-encoding", "UTF-8", "-J-XX:TieredStopAtLevel=1"]
+        options = ["--release", "17", "-encoding", "UTF-8", f"-J{QUICK_START}"]
         command = [self.home / "bin/javac", *options, "-cp", joined(classpath), "-d", classes]
         result = subprocess.run([*command, *sources], capture_output=True, text=True)
         assert result.returncode == 0, result.stderr

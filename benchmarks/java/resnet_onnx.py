@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-import onnx
 from huggingface_hub import hf_hub_download
-from onnx import helper, numpy_helper
 from safetensors.numpy import load_file
+
+import onnx
+from onnx import helper, numpy_helper
 
 MODEL = "microsoft/resnet-50"
 _DEPTHS = (3, 4, 6, 3)

@@ -21,6 +21,8 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 WORK = ROOT / "build/benchmark-java"
 WARM_UPS = 2
+# These spend their time in Java, and the JVM takes seconds to compile ND4J's share.
+WARM_UPS_FOR_SMALL_OPS = 8
 ITERATIONS = 4
 # The prediction's contenders take turns, so that the machine's moods fall on all of them alike.
 PREDICTION_ROUNDS = 3
@@ -63,10 +65,10 @@ class Timings:
         self._classpath, self._seconds = classpath, seconds
         self._samples: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
 
-    def measure_java(self, benchmark: str) -> None:
+    def measure_java(self, benchmark: str, warm_ups: int = WARM_UPS) -> None:
         turn = f"{self._seconds * 1000:.0f}ms"
         options = (
-            f"-bm avgt -tu s -f 1 -foe true -wi {WARM_UPS} -w {turn} -i {ITERATIONS} -r {turn}"
+            f"-bm avgt -tu s -f 1 -foe true -wi {warm_ups} -w {turn} -i {ITERATIONS} -r {turn}"
         )
         output = ["-rf", "json", "-rff", "jmh.json"]
         run(
@@ -120,11 +122,11 @@ def report(medians: dict[str, dict[str, float]]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=0.6, help="the length of an iteration")
+    parser.add_argument("--seconds", type=float, default=0.5, help="the length of an iteration")
     seconds = parser.parse_args().seconds
     WORK.mkdir(parents=True, exist_ok=True)
     timings, predict = Timings(build(), seconds), prepare_prediction()
-    timings.measure_java("SmallAdd")
+    timings.measure_java("SmallAdd", WARM_UPS_FOR_SMALL_OPS)
     timings.measure_java("LargeOps")
     for _ in range(PREDICTION_ROUNDS):
         timings.measure_java("ResNet50")

@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -5,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from jdks import JAR, JDKS
+from jdks import JAR, JDKS, QUICK_START
 from ndbridge.infer import Classifier
 from support import FLOATS
 from tiny_resnets import Transformers
@@ -40,7 +41,10 @@ def maven():
 
     def run(pom, *arguments):
         command = ["mvn", "--batch-mode", "--file", pom, *arguments]
-        result = subprocess.run(command, capture_output=True, text=True, timeout=900)
+        options = {"MAVEN_OPTS": f"{os.getenv('MAVEN_OPTS', '')} {QUICK_START}"}
+        result = subprocess.run(
+            command, capture_output=True, text=True, timeout=900, env=os.environ | options
+        )
         assert result.returncode == 0, result.stdout + result.stderr
         return result.stdout
 
@@ -98,7 +102,7 @@ def evaluate(oldest, programs, german, tmp_path):
             "void evaluate() throws Exception {\n" + "\n".join([*declarations, setup, *calls, "}}"])
         )
         classpath = [*programs, oldest.compile([source], tmp_path / "classes", programs)]
-        jdk.run("Cases", classpath=classpath, cwd=tmp_path, **german)
+        jdk.run(QUICK_START, "Cases", classpath=classpath, cwd=tmp_path, **german)
         with np.load(tmp_path / "results.npz") as saved:
             results = iter([_result(name, array) for name, array in saved.items()])
         return [{each: next(results) for each in expressions} for _ in variable_sets]

@@ -3,7 +3,7 @@
 import re
 import shutil
 
-from jdks import JAR
+from jdks import JAR, QUICK_START
 from ndbridge.infer import Classifier
 from support import ROOT, run_python
 
@@ -24,7 +24,7 @@ def test_java_classifies(oldest, tiny_model):
 
 def test_scala(oldest, tools, tmp_path):
     script, classpath = EXAMPLES / "scala/Precision.scala", [JAR, *tools("scala-lang"), tmp_path]
-    compiler = ["-XX:TieredStopAtLevel=1", "scala.tools.nsc.Main", "-usejavacp", "-d", tmp_path]
+    compiler = [QUICK_START, "scala.tools.nsc.Main", "-usejavacp", "-d", tmp_path]
     oldest.run(*compiler, script, classpath=classpath)
     assert oldest.run("Precision", classpath=classpath) == PRECISION
 

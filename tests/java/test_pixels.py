@@ -138,6 +138,7 @@ def forms():
             yield f"{kind} {mode}", encoded(PHOTO.convert(mode), kind)
     for image in (RGBA, CMYK, RGBA.convert("LA"), Image.fromarray(NOISE[:, :, 0])):
         yield f"TIFF {image.mode}", encoded(image, "TIFF", compression="tiff_lzw")
+    yield "TIFF holding a JPEG", encoded(PHOTO.convert("YCbCr"), "TIFF", compression="jpeg")
     yield "BMP RGBA", encoded(RGBA, "BMP")
     yield "BMP 565", bmp_565()
     yield "GIF animated", encoded(PHOTO, "GIF", save_all=True, append_images=[PHOTO.rotate(9)])
