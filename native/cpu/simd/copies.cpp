@@ -47,6 +47,32 @@ struct Copy {
                columns);
   }
 
+  // Lanes of the `Part`th vector of three planes woven together.
+  template <int Part, int... Lane>
+  NDB_LANE static Vector<T> woven(const Vector<T>* planes,
+                                  std::integer_sequence<int, Lane...> /*lanes*/) {
+    constexpr int kCount = kLanes<T>;
+    constexpr int kFirst = Part * kCount;
+    const Vector<T> two = __builtin_shufflevector(
+        planes[0], planes[1], ((kFirst + Lane) % 3 % 2 * kCount + (kFirst + Lane) / 3)...);
+    return __builtin_shufflevector(
+        two, planes[2], ((kFirst + Lane) % 3 == 2 ? kCount + (kFirst + Lane) / 3 : Lane)...);
+  }
+
+  // From three planes to pixels of three channels, as every image is on entering a network.
+  static void weaving(Grid from, Grid to, int64_t rows) {
+    constexpr auto kAll = std::make_integer_sequence<int, kLanes<T>>{};
+    int64_t row = 0;
+    for (; row + kLanes<T> <= rows; row += kLanes<T>) {
+      const Vector<T> planes[] = {load(at(from, row, 0)), load(at(from, row, 1)),
+                                  load(at(from, row, 2))};
+      store(at(to, row, 0), woven<0>(planes, kAll));
+      store(at(to, row, 0) + kLanes<T>, woven<1>(planes, kAll));
+      store(at(to, row, 0) + 2 * kLanes<T>, woven<2>(planes, kAll));
+    }
+    one_by_one(from_corner(from, row, 0), from_corner(to, row, 0), rows - row, 3);
+  }
+
   // The last vector overlaps the one before it, so a row must be at least one vector long.
   template <class Read>
   NDB_LANE static void by_vectors(Grid from, Grid to, int64_t rows, int64_t columns,
@@ -62,6 +88,10 @@ struct Copy {
   }
 
   static void run(Grid from, Grid to, int64_t rows, int64_t columns) {
+    if constexpr (sizeof(T) >= sizeof(float)) {
+      if (columns == 3 && from.row_stride == 1 && to.row_stride == 3 && to.column_stride == 1)
+        return weaving(from, to, rows);
+    }
     if (to.column_stride == 1 && columns >= kLanes<T>) {
       if (from.column_stride == 1) {
         return by_vectors(from, to, rows, columns,

@@ -1,0 +1,145 @@
+/* Prints a hash of many ops' results through the C ABI, to compare one processor with another. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ndbridge.h"
+
+static ndb_array* checked(ndb_array* array) {
+  if (array != NULL) return array;
+  fprintf(stderr, "%s\n", ndb_last_message());
+  exit(1);
+}
+
+static ndb_op op_named(const char* name) {
+  ndb_op_info info;
+  for (ndb_op op = 0; ndb_op_describe(op, &info) == NDB_OK; ++op) {
+    if (strcmp(info.name, name) == 0) return op;
+  }
+  return -1;
+}
+
+static ndb_array* try_op(const char* name, const char* attributes, ndb_array** arrays, int count) {
+  ndb_operand operands[4] = {{0}};
+  for (int at = 0; at < count; ++at) operands[at].array = arrays[at];
+  return ndb_op_run(op_named(name), attributes, operands, count, NULL);
+}
+
+#define TRY(name, attributes, ...) \
+  try_op(name, attributes, (ndb_array*[]){__VA_ARGS__}, sizeof((ndb_array*[]){__VA_ARGS__}) / sizeof(ndb_array*))
+#define RUN(...) checked(TRY(__VA_ARGS__))
+#define PRINT(name, ...) print(name, RUN(name, __VA_ARGS__))
+#define VALUES(spread, ...) values(spread, (int64_t[]){__VA_ARGS__}, sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t))
+
+static const char* dtype_name;
+static char cast[32];
+
+static double* elements_of(const ndb_array* array, int64_t* count) {
+  ndb_array_info info;
+  ndb_array_describe(array, &info);
+  *count = 1;
+  for (int axis = 0; axis < info.view.rank; ++axis) *count *= info.view.shape[axis];
+  return info.view.data;
+}
+
+/* Of either sign, with exponents within `spread` of zero. */
+static ndb_array* values(int spread, const int64_t* shape, int rank) {
+  static uint64_t state = 1;
+  ndb_array* array = checked(ndb_array_empty(NDB_FLOAT64, shape, rank, NDB_CPU));
+  int64_t count = 0;
+  double* elements = elements_of(array, &count);
+  for (int64_t at = 0; at < count; ++at) {
+    state = state * 6364136223846793005U + 1442695040888963407U;
+    const int exponent = (int)((state >> 20) % (2 * spread + 1)) - spread;
+    elements[at] = ldexp((double)((int64_t)state >> 11), exponent - 52);
+  }
+  return RUN("cast", cast, array);
+}
+
+static void print(const char* name, ndb_array* result) {
+  int64_t count = 0;
+  const double* elements = elements_of(RUN("copy", "", RUN("cast", "dtype=float64", result)), &count);
+  uint64_t hash = 0;
+  for (int64_t at = 0; at < count; ++at) {
+    uint64_t bits = 0;
+    if (!isnan(elements[at])) memcpy(&bits, &elements[at], sizeof bits);
+    hash = (hash ^ bits ^ (hash >> 29)) * 0x9E3779B97F4A7C15U + 1;
+  }
+  printf("%s %s %016llx\n", name, dtype_name, (unsigned long long)hash);
+}
+
+static void print_formulas(int spread) {
+  ndb_array* operands[4];
+  for (int at = 0; at < 4; ++at) operands[at] = VALUES(spread, 3001);
+  ndb_op_info info;
+  for (ndb_op op = 0; ndb_op_describe(op, &info) == NDB_OK; ++op) {
+    ndb_array* result = info.arity > 0 ? try_op(info.name, "", operands, info.arity) : NULL;
+    if (result != NULL) print(info.name, result); /* bitwise ops refuse floats */
+  }
+}
+
+static void print_winograd(int side) {
+  char manifest[99];
+  char program[400];
+  sprintf(manifest, "ndb 1\nprogram %s p\ninput x\noutput y\n", dtype_name);
+  sprintf(program,
+          "input x %1$s[1,35,%2$d,%2$d]\nconstant w %1$s[37,35,3,3]\ny %1$s[1,37,%2$d,%2$d] = conv x w "
+          "stride=1,1 dilation=1,1 before=1,1 after=1,1 groups=1\noutput y\n", dtype_name, side);
+  ndb_model* model = ndb_model_begin(NDB_NO_DTYPE);
+  ndb_model_allow_winograd(model);
+  ndb_model_supply(model, manifest, (int64_t)strlen(manifest));
+  ndb_model_supply(model, program, (int64_t)strlen(program));
+  ndb_model_supply_array(model, VALUES(1, 37, 35, 3, 3));
+  const ndb_array* image = VALUES(1, 1, 35, side, side);
+  ndb_array* result = NULL;
+  ndb_model_run(model, &image, 1, &result, 1);
+  print("winograd", checked(result));
+}
+
+static void print_sums_and_products(void) {
+  ndb_array* matrix = VALUES(3, 77, 531);
+  ndb_array* transposed = RUN("permute", "axes=1,0", matrix);
+  PRINT("sum", "axes=0", matrix);
+  PRINT("sum", "axes=1", matrix);
+  PRINT("sum", "axes=0,1", transposed);
+  PRINT("max", "axes=1", matrix);
+  PRINT("softmax", "axis=1", matrix);
+  PRINT("log_softmax", "axis=0", matrix);
+  PRINT("layer_norm", "", matrix, VALUES(1, 531), VALUES(1, 531), RUN("abs", "", RUN("sum", "axes=0", VALUES(0, 1))));
+  PRINT("matmul", "", matrix, transposed);
+  PRINT("matmul", "", matrix, VALUES(1, 531, 1));
+  PRINT("matmul", "", VALUES(1, 1, 77), matrix);
+
+  ndb_array* image = VALUES(1, 2, 34, 11, 13);
+  PRINT("conv", "stride=2,1 dilation=1,2 before=1,0 after=1,2 groups=1", image, VALUES(1, 21, 34, 3, 3), VALUES(1, 21));
+  PRINT("conv", "stride=1,1 dilation=1,1 before=1,1 after=1,1 groups=34", image, VALUES(1, 34, 1, 3, 3));
+  PRINT("conv", "stride=2,2 dilation=1,1 before=1,1 after=1,1 groups=1", VALUES(1, 1, 3, 40, 40), VALUES(1, 8, 3, 3, 3));
+  PRINT("avg_pool", "size=7,9 stride=2,2 dilation=1,1 before=1,1 after=1,1", image);
+  PRINT("max_pool", "size=3,3 stride=2,2 dilation=1,1 before=1,1 after=1,1", image);
+  print_winograd(7);
+  print_winograd(14);
+}
+
+static void print_draws(void) {
+  ndb_array* state = RUN("cast", "dtype=uint64", checked(try_op("iota", "count=2", NULL, 0)));
+  ndb_array* zero = RUN("sum", "axes=0", VALUES(0, 0));
+  char attributes[64];
+  sprintf(attributes, "shape=1001 %s", cast);
+  PRINT("random_uniform", attributes, state, zero, RUN("exp", "", zero));
+  PRINT("random_normal", attributes, state, zero, RUN("exp", "", zero));
+}
+
+int main(void) {
+  ndb_runtime_info runtime;
+  if (ndb_runtime_describe(&runtime) != NDB_OK) checked(NULL);
+  puts(runtime.isa);
+  for (int wide = 0; wide < 2; ++wide) {
+    dtype_name = wide ? "float64" : "float32";
+    sprintf(cast, "dtype=%s", dtype_name);
+    print_formulas(3);
+    print_formulas(wide ? 1060 : 140);
+    print_sums_and_products();
+    print_draws();
+  }
+}
