@@ -7,7 +7,7 @@ export PATH := $(BIN):$(PATH)
 NATIVE := $(shell find native pyapi/binding -type f) CMakeLists.txt
 JAVA := $(shell find jvm_bridge/java/src/main jvm_bridge/jni -type f) jvm_bridge/CMakeLists.txt
 PACKAGE := $(shell find pyapi/ndbridge infer/ndbridge jvm_bridge/ndbridge -type d -not -name __pycache__)
-CXX_FILES := $(shell find native pyapi jvm_bridge/jni tests -name '*.h' -o -name '*.cpp' -o -name '*.cu')
+CXX_FILES := $(shell find native pyapi jvm_bridge/jni tests benchmarks -name '*.h' -o -name '*.c' -o -name '*.cpp' -o -name '*.cu')
 JAVA_FILES := $(shell find jvm_bridge tests examples benchmarks -name target -prune -o -name '*.java' -print)
 JAVA_STYLE := --style='{BasedOnStyle: Google, BreakStringLiterals: false}'
 JAVAC_LINT := javac --release 17 -Xlint:all -Xdoclint:all,-missing -Werror -d build/java-lint \
@@ -52,8 +52,11 @@ format: $(VENV)/lint.stamp
 	@$(BIN)/clang-format -i $(CXX_FILES)
 	@$(BIN)/clang-format $(JAVA_STYLE) -i $(JAVA_FILES)
 
+bench:
+	benchmarks/run $(ARGS)
+
 bench-java: install
 	$(BIN)/python benchmarks/java/run.py $(ARGS)
 
 clean:
-	rm -rf $(VENV) build dist
+	rm -rf $(VENV) .venv-bench build dist

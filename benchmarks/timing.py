@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 
 # Long enough for a library's idle threads to stop spinning before the next one is timed.
-PAUSE_SECONDS = 0.25
+PAUSE_SECONDS = 0.1
 
 
 def median_seconds(

@@ -73,7 +73,7 @@ Array pack_convolution(const Attributes& attributes, const View& weights) {
   const int64_t outputs = weights.shape[0] / groups;
   const Held grouped =
       reshaped(weights, {groups, outputs, weights.shape[1], weights.shape.from(2).product()});
-  const Array packed = pack_panels(grouped.permuted({0, 3, 2, 1}));
+  Array packed = pack_panels(grouped.permuted({0, 3, 2, 1}));
   if (!attributes.has("winograd")) return packed;
   return transform_weights(attributes.number("winograd"), weights.shape, packed);
 }

@@ -26,11 +26,13 @@ static ndb_array* try_op(const char* name, const char* attributes, ndb_array** a
   return ndb_op_run(op_named(name), attributes, operands, count, NULL);
 }
 
-#define TRY(name, attributes, ...) \
-  try_op(name, attributes, (ndb_array*[]){__VA_ARGS__}, sizeof((ndb_array*[]){__VA_ARGS__}) / sizeof(ndb_array*))
+#define TRY(name, attributes, ...)                      \
+  try_op(name, attributes, (ndb_array*[]){__VA_ARGS__}, \
+         sizeof((ndb_array*[]){__VA_ARGS__}) / sizeof(ndb_array*))
 #define RUN(...) checked(TRY(__VA_ARGS__))
 #define PRINT(name, ...) print(name, RUN(name, __VA_ARGS__))
-#define VALUES(spread, ...) values(spread, (int64_t[]){__VA_ARGS__}, sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t))
+#define VALUES(spread, ...) \
+  values(spread, (int64_t[]){__VA_ARGS__}, sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t))
 
 static const char* dtype_name;
 static char cast[32];
@@ -59,7 +61,8 @@ static ndb_array* values(int spread, const int64_t* shape, int rank) {
 
 static void print(const char* name, ndb_array* result) {
   int64_t count = 0;
-  const double* elements = elements_of(RUN("copy", "", RUN("cast", "dtype=float64", result)), &count);
+  const double* elements =
+      elements_of(RUN("copy", "", RUN("cast", "dtype=float64", result)), &count);
   uint64_t hash = 0;
   for (int64_t at = 0; at < count; ++at) {
     uint64_t bits = 0;
@@ -83,9 +86,11 @@ static void print_winograd(int side) {
   char manifest[99];
   char program[400];
   sprintf(manifest, "ndb 1\nprogram %s p\ninput x\noutput y\n", dtype_name);
-  sprintf(program,
-          "input x %1$s[1,35,%2$d,%2$d]\nconstant w %1$s[37,35,3,3]\ny %1$s[1,37,%2$d,%2$d] = conv x w "
-          "stride=1,1 dilation=1,1 before=1,1 after=1,1 groups=1\noutput y\n", dtype_name, side);
+  sprintf(
+      program,
+      "input x %1$s[1,35,%2$d,%2$d]\nconstant w %1$s[37,35,3,3]\ny %1$s[1,37,%2$d,%2$d] = conv x w "
+      "stride=1,1 dilation=1,1 before=1,1 after=1,1 groups=1\noutput y\n",
+      dtype_name, side);
   ndb_model* model = ndb_model_begin(NDB_NO_DTYPE);
   ndb_model_allow_winograd(model);
   ndb_model_supply(model, manifest, (int64_t)strlen(manifest));
@@ -106,15 +111,19 @@ static void print_sums_and_products(void) {
   PRINT("max", "axes=1", matrix);
   PRINT("softmax", "axis=1", matrix);
   PRINT("log_softmax", "axis=0", matrix);
-  PRINT("layer_norm", "", matrix, VALUES(1, 531), VALUES(1, 531), RUN("abs", "", RUN("sum", "axes=0", VALUES(0, 1))));
+  PRINT("layer_norm", "", matrix, VALUES(1, 531), VALUES(1, 531),
+        RUN("abs", "", RUN("sum", "axes=0", VALUES(0, 1))));
   PRINT("matmul", "", matrix, transposed);
   PRINT("matmul", "", matrix, VALUES(1, 531, 1));
   PRINT("matmul", "", VALUES(1, 1, 77), matrix);
 
   ndb_array* image = VALUES(1, 2, 34, 11, 13);
-  PRINT("conv", "stride=2,1 dilation=1,2 before=1,0 after=1,2 groups=1", image, VALUES(1, 21, 34, 3, 3), VALUES(1, 21));
-  PRINT("conv", "stride=1,1 dilation=1,1 before=1,1 after=1,1 groups=34", image, VALUES(1, 34, 1, 3, 3));
-  PRINT("conv", "stride=2,2 dilation=1,1 before=1,1 after=1,1 groups=1", VALUES(1, 1, 3, 40, 40), VALUES(1, 8, 3, 3, 3));
+  PRINT("conv", "stride=2,1 dilation=1,2 before=1,0 after=1,2 groups=1", image,
+        VALUES(1, 21, 34, 3, 3), VALUES(1, 21));
+  PRINT("conv", "stride=1,1 dilation=1,1 before=1,1 after=1,1 groups=34", image,
+        VALUES(1, 34, 1, 3, 3));
+  PRINT("conv", "stride=2,2 dilation=1,1 before=1,1 after=1,1 groups=1", VALUES(1, 1, 3, 40, 40),
+        VALUES(1, 8, 3, 3, 3));
   PRINT("avg_pool", "size=7,9 stride=2,2 dilation=1,1 before=1,1 after=1,1", image);
   PRINT("max_pool", "size=3,3 stride=2,2 dilation=1,1 before=1,1 after=1,1", image);
   print_winograd(7);

@@ -1,0 +1,97 @@
+"""One measured comparison, and how a list of them is shown."""
+
+import math
+import statistics
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from timing import median_seconds
+
+OURS = "ndbridge"
+
+
+@dataclass(frozen=True)
+class Result:
+    work: str
+    ours: float  # seconds, or bytes
+    peer: str
+    theirs: float
+    unit: str = "s"
+    dtype: str = ""
+    flops: float = 0  # of a direct computation
+    traffic: float = 0  # bytes that must be read and written
+
+    @property
+    def ratio(self) -> float:
+        """Above 1, ndbridge wins."""
+        return self.theirs / self.ours
+
+
+def check_equal(work: str, results: Mapping[str, Any]) -> None:
+    ours = np.asarray(results[OURS])
+    tolerance = (1e-4 if ours.dtype == np.float32 else 1e-10) * np.abs(ours).max()
+    for name, result in results.items():
+        np.testing.assert_allclose(
+            np.asarray(result), ours, rtol=0, atol=tolerance, err_msg=f"{work}: {name}"
+        )
+
+
+def compare(
+    work: str,
+    contenders: Mapping[str, Callable[[], Any]],
+    *,
+    turn_seconds: float = 0.3,
+    rounds: int = 5,
+    check: Callable[[str, Mapping[str, Any]], None] = check_equal,
+    **facts: Any,
+) -> Result:
+    """Checks that all agree, and times ndbridge against whichever of the others is fastest."""
+    check(work, {name: call() for name, call in contenders.items()})
+    times = median_seconds(contenders, rounds=rounds, turn_seconds=turn_seconds)
+    ours = times.pop(OURS)
+    peer = min(times, key=times.__getitem__)
+    return Result(work, ours, peer, times[peer], **facts)
+
+
+def _amount(value: float, unit: str) -> str:
+    if unit == "bytes":
+        return f"{value / 1e6:.0f} MB"
+    power = min(max(math.floor(math.log10(value) / 3), -3), 0)
+    return f"{value / 1000**power:.3g} {['s', 'ms', 'µs', 'ns'][-power]}"
+
+
+HEADER = "| Work | ndbridge | Fastest peer | Ratio | Share of the limit |\n|---|--:|--:|--:|--:|"
+
+
+def row(result: Result, limits: Mapping[str, float]) -> str:
+    share = ""
+    if result.flops:
+        share = f"{result.flops / result.ours / limits[result.dtype]:.0%} of FMA"
+    elif result.traffic:
+        share = f"{result.traffic / result.ours / limits['memory']:.0%} of memory"
+    work = f"{result.work}, {result.dtype}" if result.dtype else result.work
+    ours, theirs = (_amount(value, result.unit) for value in (result.ours, result.theirs))
+    return f"| {work} | {ours} | {result.peer} {theirs} | {result.ratio:.2f} | {share} |"
+
+
+def summary(results: Sequence[Result]) -> str:
+    ratios = [result.ratio for result in results]
+    return f"Geometric mean {statistics.geometric_mean(ratios):.2f}, lowest {min(ratios):.2f}."
+
+
+def draw_chart(bars: Mapping[str, float], path: Path) -> None:
+    from matplotlib import pyplot
+
+    pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "ndbridge"})
+    figure, axes = pyplot.subplots(figsize=(8, 0.3 * len(bars) + 1), layout="constrained")
+    colours = ["#2a7ab0" if ratio >= 1 else "#c8553d" for ratio in bars.values()]
+    axes.bar_label(axes.barh(list(bars), list(bars.values()), color=colours), fmt="%.2f", padding=3)
+    axes.axvline(1, color="black", linewidth=1)
+    axes.invert_yaxis()
+    axes.set_xlabel("ndbridge's speed, as a multiple of the fastest peer's")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, metadata={"Date": None})
