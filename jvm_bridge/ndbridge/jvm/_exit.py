@@ -50,7 +50,7 @@ def _threads_idle() -> list[bool]:
         _is_inside(stack, "java.util.concurrent.ThreadPoolExecutor.getTask")
         and str(thread.getState()).endswith("WAITING")
         for thread, stack in _stacks().items()
-        if not thread.isDaemon() and thread != current and len(stack)
+        if not thread.isDaemon() and thread != current
     ]
 
 
