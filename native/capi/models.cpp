@@ -1,5 +1,6 @@
 #include "capi/guard.h"
 #include "model/classify.h"
+#include "model/detect.h"
 #include "model/loader.h"
 
 using namespace ndb;
@@ -63,10 +64,16 @@ ndb_status ndb_model_supply_array(ndb_model* model, const ndb_array* array) {
 ndb_status ndb_model_describe(const ndb_model* model, ndb_model_info* info) {
   return guarded([&] {
     const Model& loaded = required(model).loader.model();
-    required(info) = {index_of(loaded.dtype()),   std::ssize(model->inputs),
-                      std::ssize(model->outputs), std::ssize(model->labels),
-                      model->inputs.data(),       model->outputs.data(),
-                      model->labels.data(),       loaded.manifest().preprocess.has_value()};
+    const Manifest& manifest = loaded.manifest();
+    required(info) = {index_of(loaded.dtype()),
+                      std::ssize(model->inputs),
+                      std::ssize(model->outputs),
+                      std::ssize(model->labels),
+                      model->inputs.data(),
+                      model->outputs.data(),
+                      model->labels.data(),
+                      manifest.preprocess ? manifest.preprocess->text().c_str() : "",
+                      kBoxesNames.at(static_cast<size_t>(manifest.boxes))};
   });
 }
 
@@ -84,6 +91,14 @@ ndb_array* ndb_model_preprocess(const ndb_model* model, const ndb_array* pixels)
   });
 }
 
+ndb_status ndb_model_run_image(const ndb_model* model, const ndb_array* pixels, ndb_array** outputs,
+                               int64_t output_count) {
+  return guarded([&] {
+    hand_over(required(model).loader.model().run_image(required(pixels).array),
+              span_of(outputs, output_count));
+  });
+}
+
 ndb_status ndb_model_classify(const ndb_model* model, const ndb_array* batch, int64_t top_k,
                               ndb_array** indices, ndb_array** probabilities) {
   return guarded([&] {
@@ -95,6 +110,14 @@ ndb_status ndb_model_classify(const ndb_model* model, const ndb_array* batch, in
   });
 }
 
+ndb_array* ndb_model_detect(const ndb_model* model, const ndb_array* image, bool prepared,
+                            double threshold) {
+  return guarded([&] {
+    const auto detect = prepared ? detect_in_sample : detect_in_pixels;
+    return new ndb_array(detect(required(model).loader.model(), required(image).array, threshold));
+  });
+}
+
 void ndb_model_retain(ndb_model* model) { retain(model); }
 void ndb_model_release(ndb_model* model) { release(model); }
 
@@ -103,5 +126,22 @@ ndb_array* ndb_image_resize(const ndb_array* pixels, int64_t height, int64_t wid
   return guarded([&] {
     return new ndb_array(
         resize(required(pixels).array, {height}, {width}, filter_named(text_of(filter))));
+  });
+}
+
+ndb_array* ndb_image_prepare(const ndb_array* pixels, const char* settings, ndb_dtype dtype) {
+  return guarded([&] {
+    const Preprocess steps(split(text_of(settings), ' '));
+    return new ndb_array(steps.apply(required(pixels).array, dtype_numbered(dtype)));
+  });
+}
+
+ndb_status ndb_image_prepared_size(const char* settings, int64_t height, int64_t width,
+                                   int64_t* size) {
+  return guarded([&] {
+    const Preprocess steps(split(text_of(settings), ' '));
+    check_shape({height, width});
+    check_pixels({nullptr, DType::uint8, {height, width, 3}, {0, 0, 0}});
+    std::ranges::copy(steps.sample_size({height, width}), span_of(size, 2).begin());
   });
 }

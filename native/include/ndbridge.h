@@ -241,7 +241,8 @@ typedef struct {
   const ndb_port* inputs;
   const ndb_port* outputs;
   const char* const* labels;
-  bool has_preprocessing;
+  const char* preprocess; /* the manifest's settings, such as "size=256 crop=224,224 ...", or "" */
+  const char* boxes;      /* a detector's form of outputs: "detr", "gluoncv", "multibox"; or "" */
 } ndb_model_info;
 
 /* Starts loading, in the model's own dtype for NDB_NO_DTYPE. One thread then supplies each entry
@@ -266,10 +267,22 @@ ndb_status ndb_model_run(const ndb_model* model, const ndb_array* const* inputs,
 /* Turns uint8 RGB pixels of shape (height, width, 3) into one sample, with no sample axis. */
 ndb_array* ndb_model_preprocess(const ndb_model* model, const ndb_array* pixels);
 
+/* Prepares such pixels and runs them as a batch of one, with a mask if the model takes one. */
+ndb_status ndb_model_run_image(const ndb_model* model, const ndb_array* pixels, ndb_array** outputs,
+                               int64_t output_count);
+
 /* Runs a batch, and gives each sample's `top_k` best classes, best first, as int64 indices and
  * probabilities of shape (samples, top_k). A larger `top_k` than there are classes gives all. */
 ndb_status ndb_model_classify(const ndb_model* model, const ndb_array* batch, int64_t top_k,
                               ndb_array** indices, ndb_array** probabilities);
+
+/* Finds the objects in one image that score at least `threshold`, which is from 0 to 1. The image
+ * is pixels as for ndb_model_preprocess or, if `prepared`, one sample with no sample axis.
+ * Gives float64 of shape (objects, 6), best first. A row is a class index, a score, and the left,
+ * top, right and bottom of a box in pixels of `image`, clipped to it. If the model has labels, the
+ * index is one of theirs. */
+ndb_array* ndb_model_detect(const ndb_model* model, const ndb_array* image, bool prepared,
+                            double threshold);
 
 void ndb_model_retain(ndb_model* model);
 void ndb_model_release(ndb_model* model);
@@ -277,9 +290,16 @@ void ndb_model_release(ndb_model* model);
 /* ---- Images ---- */
 
 /* Resizes uint8 pixels of shape (height, width, channels) exactly as Pillow does. `filter` is
- * "nearest", "box", "bilinear", "hamming", "bicubic" or "lanczos". */
+ * "nearest", "box", "bilinear", "hamming", "bicubic" or "lanczos"; or "java2d", which resizes as
+ * Graphics2D.drawImage does by default. */
 ndb_array* ndb_image_resize(const ndb_array* pixels, int64_t height, int64_t width,
                             const char* filter);
+
+/* As ndb_model_preprocess, by `settings` in the form of ndb_model_info's `preprocess`. */
+ndb_array* ndb_image_prepare(const ndb_array* pixels, const char* settings, ndb_dtype dtype);
+/* Checks `settings`, and gives the height and width of the sample for an image of this size. */
+ndb_status ndb_image_prepared_size(const char* settings, int64_t height, int64_t width,
+                                   int64_t* size);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -33,6 +33,13 @@ void read_port(const Words& words, std::vector<Manifest::Port>& ports) {
   ports.push_back(std::move(port));
 }
 
+Boxes boxes_named(std::string_view name) {
+  const auto* found = std::ranges::find(kBoxesNames, name);
+  require(found != kBoxesNames.end(), "boxes must be detr, gluoncv or multibox, got ",
+          quoted(name));
+  return static_cast<Boxes>(found - kBoxesNames.begin());
+}
+
 void read_line(const Words& words, Manifest& manifest) {
   const std::string_view keyword = words[0];
   if (keyword == "input" && words.size() >= 2) {
@@ -42,6 +49,9 @@ void read_line(const Words& words, Manifest& manifest) {
   } else if (keyword == "program" && words.size() == 3 &&
              (words[1] == "float32" || words[1] == "float64")) {
     manifest.programs.push_back({dtype_named(words[1]).value(), std::string(words[2])});
+  } else if (keyword == "boxes" && words.size() == 2) {
+    require(std::exchange(manifest.boxes, boxes_named(words[1])) == Boxes::none,
+            "boxes are given twice");
   } else if (keyword == "label" && words.size() <= 2) {
     manifest.labels.push_back(words.size() == 2 ? unescaped(words[1]) : "");
   } else {

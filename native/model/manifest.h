@@ -15,6 +15,10 @@ constexpr std::string_view kManifestEntry = "manifest.txt";
 // What a classifier's output holds, and so how it becomes probabilities.
 enum class Scores : uint8_t { logits, independent_logits, probabilities };
 
+// How a detector's outputs describe what it found. docs/ndb-format.md has each form.
+enum class Boxes : uint8_t { none, detr, gluoncv, multibox };
+constexpr std::array<const char*, 4> kBoxesNames{"", "detr", "gluoncv", "multibox"};
+
 struct Manifest {
   struct Port {
     std::string name;
@@ -33,6 +37,7 @@ struct Manifest {
   std::vector<ProgramEntry> programs;  // the first has the model's own dtype
   std::vector<std::string> labels;
   std::optional<Preprocess> preprocess;
+  Boxes boxes = Boxes::none;
 
   bool has_samples() const;
 };

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "model/detect.h"
 #include "ops/eager.h"
 
 namespace ndb {
@@ -27,6 +28,18 @@ std::string shown(const Dims& shape) {
   return text.starts_with("(-1") ? text.replace(1, 2, "any") : text;
 }
 
+// Marks the cells of a grid over the sample that start on the picture.
+Array picture_mask(const Dims& picture, const Dims& sides, const Dims& grid) {
+  Array mask = new_array({DType::uint8, {1, grid[0], grid[1]}});
+  for (int64_t y = 0; y < grid[0]; ++y) {
+    for (int64_t x = 0; x < grid[1]; ++x) {
+      mask.as<uint8_t>()[y * grid[1] + x] =
+          y * sides[0] < picture[0] * grid[0] && x * sides[1] < picture[1] * grid[1] ? 1 : 0;
+    }
+  }
+  return mask;
+}
+
 }  // namespace
 
 Model::Model(Manifest manifest, DType dtype, std::vector<std::shared_ptr<const Program>> programs)
@@ -34,23 +47,38 @@ Model::Model(Manifest manifest, DType dtype, std::vector<std::shared_ptr<const P
   for (const auto& program : programs_) check(*program);
   std::ranges::stable_sort(programs_, std::greater{},
                            [&](const auto& program) { return samples_in(*program); });
-  if (manifest_.preprocess) {
-    require(manifest_.inputs.size() == 1 && !input_type(0).shape.empty(),
-            "preprocessing needs a model with one input");
-    const Dims sample = manifest_.preprocess->sample_shape();
-    const auto takes_it = [&](const auto& program) {
-      return program->input_type(0).shape.from(1) == sample;
-    };
-    require(std::ranges::any_of(programs_, takes_it), "preprocessing gives samples of shape ",
-            sample, ", but the model takes ", shown(input_type(0).shape));
-  }
-  if (!manifest_.labels.empty()) {
-    const Dims& scores = programs_[0]->output_type(0).shape;
-    const int64_t classes = scores.empty() ? 1 : scores.from(1).product();
-    require(classes == std::ssize(manifest_.labels), "there are ", manifest_.labels.size(),
-            " labels, but the model has ", classes, " classes: its output has shape ",
-            shown(output_type(0).shape));
-  }
+  std::vector<Type> outputs;
+  outputs.reserve(manifest_.outputs.size());
+  for (size_t at = 0; at < manifest_.outputs.size(); ++at) outputs.push_back(output_type(at));
+  manifest_.boxes = boxes_in(outputs, manifest_.boxes);
+  if (manifest_.preprocess) check_preprocessing();
+  if (!manifest_.labels.empty()) check_labels();
+}
+
+bool Model::takes_mask() const {
+  return manifest_.inputs.size() == 2 && input_type(1).shape.size() == 3;
+}
+
+void Model::check_preprocessing() const {
+  require((manifest_.inputs.size() == 1 || takes_mask()) && !input_type(0).shape.empty(),
+          "preprocessing needs a model with one input, or with an image and a mask");
+  const std::optional<Dims> sample = preprocessing().sample_shape();
+  const auto takes_it = [&](const auto& program) {
+    return !sample || program->input_type(0).shape.from(1) == sample;
+  };
+  require(std::ranges::any_of(programs_, takes_it), "preprocessing gives samples of shape ",
+          sample.value_or(Dims{}), ", but the model takes ", shown(input_type(0).shape));
+}
+
+// The other detectors give class numbers, so their count does not show.
+void Model::check_labels() const {
+  if (manifest_.boxes != Boxes::none && manifest_.boxes != Boxes::detr) return;
+  const Dims& scores = programs_[0]->output_type(0).shape;
+  int64_t classes = scores.empty() ? 1 : scores.from(1).product();
+  if (manifest_.boxes == Boxes::detr) classes = scores.back() - 1;
+  require(classes == std::ssize(manifest_.labels), "there are ", manifest_.labels.size(),
+          " labels, but the model has ", classes, " classes: its output has shape ",
+          shown(output_type(0).shape));
 }
 
 void Model::check(const Program& program) const {
@@ -182,13 +210,48 @@ std::vector<Array> Model::run(std::span<const Array> inputs) const {
   return outputs;
 }
 
-Array Model::preprocess(const Array& pixels) const {
+const Preprocess& Model::preprocessing() const {
   if (!manifest_.preprocess) {
     fail(NDB_INVALID_VALUE,
          "the model does not say how to prepare an image; load or export it with the preprocess "
-         "option");
+         "option: imagenet (centre crop, normalised), imagenet-stretch (normalised), mxnet "
+         "(stretched, 0 to 255), or settings of your own");
   }
-  return manifest_.preprocess->apply(pixels, dtype_);
+  return *manifest_.preprocess;
+}
+
+Array Model::preprocess(const Array& pixels) const {
+  return preprocessing().apply(pixels, input_type(0).dtype);
+}
+
+std::vector<Array> Model::run_sample(const Array& sample, const Dims& picture) const {
+  View batch{sample.data, sample.dtype, {1}, {0}};
+  for (int axis = 0; axis < sample.rank(); ++axis) {
+    batch.shape.push_back(sample.shape[axis]);
+    batch.strides.push_back(sample.strides[axis]);
+  }
+  std::vector<Array> inputs{sample.viewed(batch)};
+  if (takes_mask()) {
+    const Dims sides = sides_of(sample.shape);
+    Dims grid = input_type(1).shape.from(1);
+    if (grid.contains(kFree)) grid = sides;
+    inputs.push_back(picture_mask(picture, sides, grid));
+  }
+  return run(inputs);
+}
+
+std::vector<Array> Model::run_image(const Array& pixels) const {
+  const Array sample = preprocess(pixels);
+  const auto [rows, columns] = preprocessing().placement(pixels.shape);
+  return run_sample(sample, {rows.count, columns.count});
+}
+
+Dims Model::sides_of(const Dims& sample) const {
+  require(sample.size() == 2 || sample.size() == 3,
+          "one sample of an image has two or three axes, got shape ", sample);
+  const bool channels_last = manifest_.preprocess ? manifest_.preprocess->channels_last()
+                                                  : manifest_.inputs[0].layout == "NHWC";
+  return channels_last || sample.size() == 2 ? sample.first(2) : sample.from(1);
 }
 
 }  // namespace ndb

@@ -23,9 +23,21 @@ class Model {
   // A batch is split along its sample axis, over the largest programs that fit.
   std::vector<Array> run(std::span<const Array> inputs) const;
 
+  // Fails, asking for it, if there is none.
+  const Preprocess& preprocessing() const;
   Array preprocess(const Array& pixels) const;
 
+  // Runs one sample, with no sample axis, whose picture fills this much of its top left corner.
+  std::vector<Array> run_sample(const Array& sample, const Dims& picture) const;
+  std::vector<Array> run_image(const Array& pixels) const;
+
+  // The height and width of one sample of this shape.
+  Dims sides_of(const Dims& sample) const;
+
  private:
+  bool takes_mask() const;
+  void check_preprocessing() const;
+  void check_labels() const;
   void check(const Program& program) const;
   int64_t samples_in(const Program& program) const;
   int64_t samples_in(std::span<const Array> inputs) const;

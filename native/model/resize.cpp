@@ -1,5 +1,6 @@
 #include "model/resize.h"
 
+#include <bit>
 #include <cmath>
 #include <numbers>
 #include <vector>
@@ -42,6 +43,37 @@ constexpr Kernel kKernels[] = {
        return x < 2 ? (((x - 5) * x + 8) * x - 4) * -0.5 : 0;
      }},
     {"lanczos", 3, [](double x) { return x >= -3 && x < 3 ? sinc(x) * sinc(x / 3) : 0; }},
+    {"java2d", 0, nullptr},
+};
+
+// Java2D walks the source in fixed point, and finds its place afresh at the start of each tile.
+// Both the precision and the tile depend on the two axes together.
+struct FixedPointWalk {
+  FixedPointWalk(const Dims& source, int64_t height, int64_t width) {
+    const auto bits = [](int64_t value) {
+      return static_cast<int>(std::bit_width(static_cast<uint64_t>(value)));
+    };
+    fraction_bits = std::max(31 - bits(source[0] | source[1]), 0);
+    const double least = std::min(step(source[0], height), step(source[1], width));
+    const int room = std::clamp(bits(static_cast<int64_t>(least)) - 1, 0, fraction_bits);
+    tile = int64_t{1} << (room >= 16 ? room - 8 : room / 2);
+  }
+
+  double step(int64_t source_length, int64_t length) const {
+    return std::ldexp(static_cast<double>(source_length) / static_cast<double>(length),
+                      fraction_bits);
+  }
+
+  int64_t source_of(int64_t position, int64_t source_length, int64_t length) const {
+    const double exact = step(source_length, length);
+    const int64_t within = position % tile;
+    const double start = std::ceil((static_cast<double>(position - within) + 0.5) * exact - 0.5);
+    const int64_t place = static_cast<int64_t>(start) + within * static_cast<int64_t>(exact);
+    return std::min(place >> fraction_bits, source_length - 1);
+  }
+
+  int fraction_bits;
+  int64_t tile;
 };
 
 // For each wanted position, the source positions that it mixes and their weights.
@@ -52,13 +84,17 @@ class Taps {
     std::vector<int32_t> weights;
   };
 
-  Taps(int64_t source_length, Extent target, Filter filter) {
+  Taps(int64_t source_length, Extent target, Filter filter, const FixedPointWalk& walk) {
     const double scale = static_cast<double>(source_length) / static_cast<double>(target.length);
     if (filter == Filter::nearest || source_length == target.length) {
       pick_nearest(source_length, target, scale);
       return;
     }
     for (int64_t position = target.first; position < target.first + target.count; ++position) {
+      if (filter == Filter::java2d) {
+        runs.push_back({walk.source_of(position, source_length, target.length), {kOne}});
+        continue;
+      }
       runs.push_back(mix(source_length, (static_cast<double>(position) + 0.5) * scale,
                          std::max(scale, 1.0), kKernels[static_cast<int>(filter)]));
     }
@@ -167,7 +203,7 @@ Filter filter_named(std::string_view name) {
   const auto* found = std::ranges::find(kKernels, name, &Kernel::name);
   if (found == std::end(kKernels)) {
     fail(NDB_INVALID_VALUE, "unknown filter ", quoted(name),
-         "; use nearest, box, bilinear, hamming, bicubic or lanczos");
+         "; use nearest, box, bilinear, hamming, bicubic, lanczos or java2d");
   }
   return static_cast<Filter>(found - std::begin(kKernels));
 }
@@ -186,8 +222,9 @@ Array resize(const Array& pixels, Extent height, Extent width, Filter filter) {
             kLongestSide, " pixels, got ", side.length);
   }
   const Array image = as_row_major(pixels, DType::uint8);
-  const Taps down(image.shape[0], height, filter);
-  const Taps across(image.shape[1], width, filter);
+  const FixedPointWalk walk(image.shape, height.length, width.length);
+  const Taps down(image.shape[0], height, filter, walk);
+  const Taps across(image.shape[1], width, filter, walk);
   const View used = image.narrowed(0, down.first(), down.end() - down.first())
                         .narrowed(1, across.first(), across.end() - across.first());
   // Each pass rounds to bytes, so their order shows. This is the order of Pillow 13.

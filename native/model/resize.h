@@ -5,7 +5,8 @@
 
 namespace ndb {
 
-enum class Filter : uint8_t { nearest, box, bilinear, hamming, bicubic, lanczos };
+// The last is not Pillow's, but the nearest neighbour of Java's Graphics2D.drawImage.
+enum class Filter : uint8_t { nearest, box, bilinear, hamming, bicubic, lanczos, java2d };
 
 Filter filter_named(std::string_view name);
 

@@ -78,7 +78,7 @@ def test_version_1(path):
         ("label\n", "", "1 labels, but the model has 2"),
         ("label\n", "preprocess size=1\n", "given twice"),
         ("label\n", "output shares samples\n", "two outputs have the name"),
-        (" filter=box", "", "each of its 9 settings"),
+        (" filter=box", "", "lacks filter"),
         ("=probabilities", "=odds", "scores=odds"),
         ("%20", "%2", "broken escape"),
         ("shares samples", "shares", "sample axis"),

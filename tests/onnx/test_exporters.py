@@ -138,7 +138,7 @@ def test_preprocessing_must_give_the_size_that_the_file_fixes(tensorflow_classif
     with pytest.raises(
         ValueError, match=r"\(224, 224, 3\), but the model takes \(None, 16, 16, 3\)"
     ):
-        Classifier(tensorflow_classifier, preprocess="imagenet")
+        Classifier(tensorflow_classifier, preprocess="imagenet size=224")
 
 
 def test_paddle_writes_weights_as_nodes_and_free_lengths_as_minus_one(write, normal, tmp_path):

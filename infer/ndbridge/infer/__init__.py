@@ -2,7 +2,16 @@
 
 from ndbridge import DataDesc
 from ndbridge.infer._classifier import Classifier, Prediction
+from ndbridge.infer._detector import Detection, ObjectDetector
 from ndbridge.infer._predictor import Predictor
 from ndbridge.infer._preprocess import Preprocess
 
-__all__ = ["Classifier", "DataDesc", "Prediction", "Predictor", "Preprocess"]
+__all__ = [
+    "Classifier",
+    "DataDesc",
+    "Detection",
+    "ObjectDetector",
+    "Prediction",
+    "Predictor",
+    "Preprocess",
+]

@@ -10,7 +10,6 @@ import ndbridge as nd
 from ndbridge._compile.tree import flatten
 from ndbridge._dtypes import DType
 from ndbridge.infer._network import Network, has_samples, input_dtype, reshaped
-from ndbridge.infer._preprocess import Preprocess
 from ndbridge.infer._tracing import leaf_names, own_dtype, probed_outputs
 
 # The shapes of some inputs by name, or one shape for all those that have a free length.
@@ -49,7 +48,8 @@ def with_outputs(network: Network, names: Sequence[str] | None) -> Network:
             raise ValueError(f"the model has no output {unknown[0]!r}; it has {list(by_name)}")
         return {name: by_name[name] for name in names}
 
-    return replace(network, function=function, outputs=None)
+    labels = [] if network.boxes else network.labels  # a detector's need all of its outputs
+    return replace(network, function=function, outputs=None, boxes=None, labels=labels)
 
 
 def _fits(own: nd.DataDesc, shape: Sequence[int | None]) -> bool:
@@ -75,20 +75,6 @@ def with_inputs(network: Network, inputs: Sequence[nd.DataDesc]) -> Network:
     steps = network.preprocess
     fits = steps is not None and inputs[0].shape[1:] == steps.sample_shape()
     return replace(network, inputs=inputs, preprocess=steps if fits else None)
-
-
-def with_preprocess(network: Network, preprocess: Preprocess) -> Network:
-    """The steps take the model's layout, and its input their size, unless that is built in."""
-    desc = network.inputs[0] if network.inputs else None
-    if desc is None or desc.layout not in ("NCHW", "NHWC"):
-        return replace(network, preprocess=preprocess)
-    steps = replace(preprocess, layout="CHW" if desc.layout == "NCHW" else "HWC")
-    shape = (desc.shape[0], *steps.sample_shape())
-    if network.keeps_lengths and not _fits(desc, shape):
-        raise ValueError(
-            f"preprocessing gives samples of shape {shape[1:]}, but the model takes {desc.shape}"
-        )
-    return replace(network, inputs=[reshaped(desc, shape), *network.inputs[1:]], preprocess=steps)
 
 
 def _named(network: Network, shapes: Shapes) -> Mapping[str, Sequence[int | None]]:

@@ -7,11 +7,13 @@ import weakref
 import zipfile
 import zlib
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import ndbridge as nd
 from ndbridge._atomic import atomic_write
+from ndbridge._compile.text import input_shapes
 from ndbridge._dtypes import DType
 from ndbridge._stored import write_npy
 from ndbridge.infer._export import MANIFEST, constant_entry, description_lines
@@ -56,9 +58,8 @@ class _PrivatePosition(io.RawIOBase):
 class Archive:
     """Stays open, so the other dtype can still be loaded after the file is replaced or removed."""
 
-    def __init__(
-        self, path: Path, labels: Sequence[str] | None, preprocess: Preprocess | None
-    ) -> None:
+    def __init__(self, path: Path, labels: Sequence[str] | None, boxes: str | None) -> None:
+        """Labels and boxes that are given replace the file's, in what is read and saved."""
         self.name = str(path)
         file: Any = _PrivatePosition(path)
         try:
@@ -66,10 +67,29 @@ class Archive:
         except _ZIP_FAILURES:
             raise ValueError(f"{self.name!r} is not a .ndb model, or is cut short") from None
         self._check_entries()
-        replaced = ["label"] * (labels is not None) + ["preprocess"] * (preprocess is not None)
         lines = self._read(MANIFEST).decode(errors="replace").split("\n")
-        self._manifest = [line for line in lines if line and line.partition(" ")[0] not in replaced]
-        self._manifest += description_lines(labels, preprocess)
+        self._manifest = [line for line in lines if line]
+        self._replace(description_lines(labels, None, boxes))
+
+    def set_preprocess(self, steps: Preprocess | None) -> None:
+        self._replace(description_lines(None, steps, None))
+
+    def _replace(self, lines: list[str]) -> None:
+        replaced = {line.partition(" ")[0] for line in lines}
+        kept = [line for line in self._manifest if line.partition(" ")[0] not in replaced]
+        self._manifest = kept + lines
+
+    def preprocess(self) -> Preprocess | None:
+        lines = (line.strip().partition(" ") for line in self._manifest)
+        settings = next((rest for keyword, _, rest in lines if keyword == "preprocess"), None)
+        return None if settings is None else Preprocess.parse(settings)
+
+    def first_input(self) -> nd.DataDesc | None:
+        """Its shape in the first program. Loading reports what is wrong with a damaged file."""
+        with suppress(ValueError, IndexError):
+            shape = input_shapes(self._read(self.programs()[0][1]).decode())[0]
+            return nd.DataDesc("image", shape)
+        return None
 
     def _check_entries(self) -> None:
         """Refuses what another language's zip reader would read differently, or not at all."""

@@ -13,7 +13,8 @@ from ndbridge.infer._images import ImageLike, is_one_image, read_pixels
 from ndbridge.infer._labels import Labels, as_labels
 from ndbridge.infer._model import DTypes, Model, ModelLike
 from ndbridge.infer._native_model import NativeModel
-from ndbridge.infer._preprocess import Preprocess, as_preprocess
+from ndbridge.infer._preprocess import Preprocess
+from ndbridge.infer._presets import MISSING, PreprocessLike
 
 # Images prepared at a time, so that memory does not grow with their number.
 _IMAGES_AT_ONCE = 8
@@ -41,9 +42,8 @@ def _ranked(model: NativeModel, batch: nd.NDArray, top_k: int | None) -> list[li
 class Classifier:
     """Gives the likeliest classes, best first. One instance serves any number of threads.
 
-    `model`, `inputs`, `dtype`, `device` and other `options` are as for `Predictor`. `labels` (a
-    list, or a file with one per line) and `preprocess` replace the model's own. Without `top_k`,
-    a call gives every class.
+    `labels` (a list, or a file with one per line) replace the model's own. The other arguments are
+    as for `Predictor`. Without `top_k`, a call gives every class.
     """
 
     def __init__(
@@ -51,10 +51,11 @@ class Classifier:
         model: ModelLike,
         *,
         inputs: Sequence[nd.DataDesc] | None = None,
+        outputs: str | Sequence[str] | None = None,
         dtype: DTypeLike | None = None,
         device: str | None = None,
         labels: Labels | None = None,
-        preprocess: Preprocess | str | None = None,
+        preprocess: PreprocessLike | None = None,
         **options: Any,
     ) -> None:
         self._model = Model(
@@ -62,10 +63,15 @@ class Classifier:
             dtype=dtype,
             device=device,
             inputs=inputs,
+            outputs=outputs,
             labels=as_labels(labels),
-            preprocess=as_preprocess(preprocess),
+            preprocess=preprocess,
             **options,
         )
+        if self._model.free is not None:
+            if self.preprocess is None:
+                raise ValueError(f"{MISSING}. To classify arrays, give their shape with inputs=")
+            return  # it is checked once a picture gives it a shape
         loaded = self._model.loaded()
         if len(loaded.inputs) != 1 or len(loaded.outputs) != 1:
             raise ValueError(
@@ -86,21 +92,26 @@ class Classifier:
     @property
     def labels(self) -> list[str]:
         """By class index. If there are none, a prediction's label is its index as text."""
-        return list(self._model.loaded().labels)
+        return self._model.labels()
 
     @property
     def inputs(self) -> list[nd.DataDesc]:
-        return list(self._model.loaded().inputs)
+        return self._model.inputs()
 
     @property
     def outputs(self) -> list[nd.DataDesc]:
-        return list(self._model.loaded().outputs)
+        return self._model.outputs()
+
+    @property
+    def preprocess(self) -> Preprocess | None:
+        """The steps in force."""
+        return self._model.preprocess
 
     def classify(
         self, sample: Any, top_k: int | None = None, *, dtype: DTypeLike | None = None
     ) -> list[Prediction]:
         """Classifies one prepared sample, which has no sample axis."""
-        array, desc = nd.asarray(sample), self._model.loaded().inputs[0]
+        array, desc = nd.asarray(sample), self.inputs[0]
         if not desc.accepts((desc.shape[0] or 1, *array.shape)):
             raise ValueError(
                 f"one sample has shape {desc.shape[1:]}, got {array.shape}; give a batch to "
@@ -115,11 +126,12 @@ class Classifier:
         if isinstance(samples, list | tuple) and not samples:
             return []
         batch = nd.asarray(samples)
-        return _ranked(self._model.loaded(self._model.dtype_for([batch], dtype)), batch, top_k)
+        model = self._model.loaded_for(batch.shape[1:], self._model.dtype_for([batch], dtype))
+        return _ranked(model, batch, top_k)
 
     def prepare_image(self, image: ImageLike, *, dtype: DTypeLike | None = None) -> nd.NDArray:
         """The sample that `classify_image` would give to the model."""
-        return self._model.loaded(self._model.dtype_for([], dtype)).preprocess(read_pixels(image))
+        return self._model.prepare(read_pixels(image), self._model.dtype_for([], dtype))
 
     def classify_image(
         self, image: ImageLike, top_k: int | None = None, *, dtype: DTypeLike | None = None
@@ -140,7 +152,8 @@ class Classifier:
         samples = (self.prepare_image(image, dtype=dtype) for image in images)
         results = []
         while group := list(itertools.islice(samples, _IMAGES_AT_ONCE)):
-            results += self.classify_batch(nd.stack(group), top_k, dtype=dtype)
+            for _, alike in itertools.groupby(group, lambda sample: sample.shape):
+                results += self.classify_batch(nd.stack(list(alike)), top_k, dtype=dtype)
         return results
 
     def save(self, path: str | os.PathLike[str], *, dtype: DTypes = None) -> None:

@@ -20,7 +20,6 @@ from ndbridge.infer._classifier import Classifier, Prediction
 from ndbridge.infer._export import FORMAT_VERSION
 from ndbridge.infer._labels import as_labels
 from ndbridge.infer._model import Model
-from ndbridge.infer._preprocess import as_preprocess
 
 app = typer.Typer(
     help="Classify images and export models, in float32 or float64.",
@@ -138,7 +137,7 @@ def export(
     """Save a model as one .ndb file, with its labels and preprocessing."""
     if out.suffix != ".ndb":  # also catches swapped arguments, before they overwrite something
         raise ValueError(f"the file to write must end in .ndb, got {str(out)!r}")
-    source = Model(model, labels=as_labels(labels), preprocess=as_preprocess(preprocess))
+    source = Model(model, labels=as_labels(labels), preprocess=preprocess)
     source.save(out, [each.value for each in dtype] if dtype else None)
     _terminal.output.print(
         f"Wrote {_terminal.printable(str(out))} ({out.stat().st_size / 1e6:.1f} MB)", soft_wrap=True

@@ -36,8 +36,10 @@ def _word(text: str) -> str:
     return quote(text, safe="!\"#$&'()*+,/:;<>?@[]")
 
 
-def description_lines(labels: Sequence[str] | None, preprocess: Preprocess | None) -> list[str]:
-    lines = [preprocess.manifest_line()] if preprocess else []
+def description_lines(
+    labels: Sequence[str] | None, preprocess: Preprocess | None, boxes: str | None
+) -> list[str]:
+    lines = [f"preprocess {preprocess}"] * bool(preprocess) + [f"boxes {boxes}"] * bool(boxes)
     return lines + [f"label {_word(label)}" for label in labels or ()]
 
 
@@ -111,6 +113,6 @@ def export(forms: Sequence[Network], dtypes: Sequence[DType]) -> Entries:
             lines.append(f"program {dtype} {path}")
             programs[path] = program_text(traced.graph, pool).encode()
     lines += _port_lines(network, traces[1])
-    lines += description_lines(network.labels, network.preprocess)
+    lines += description_lines(network.labels, network.preprocess, network.boxes)
     constants = {constant_entry(name): array for name, array in pool.by_name.items()}
     return {MANIFEST: "\n".join([*lines, ""]).encode(), **programs, **constants}

@@ -1,10 +1,10 @@
-"""What Predictor and Classifier share: finding a model, choosing its dtype, and saving it."""
+"""What predictors, classifiers and detectors share: a model, its dtype, its images and saving."""
 
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, get_args
 
 import numpy as np
 
@@ -18,20 +18,24 @@ from ndbridge.infer._adapting import (
     for_shapes,
     with_inputs,
     with_outputs,
-    with_preprocess,
 )
 from ndbridge.infer._archive import Archive, write_archive
 from ndbridge.infer._export import export
+from ndbridge.infer._image_inputs import fits, follows_samples, for_sample, with_preprocess
 from ndbridge.infer._importers import check_options, import_model
 from ndbridge.infer._native_model import NativeModel
-from ndbridge.infer._network import Network, Request, widest_float
-from ndbridge.infer._preprocess import Preprocess
-from ndbridge.infer._tracing import own_dtype
+from ndbridge.infer._network import Boxes, Network, Request, input_dtype, widest_float
+from ndbridge.infer._preprocess import Preprocess, prepare
+from ndbridge.infer._presets import MISSING, PreprocessLike, resolve
+from ndbridge.infer._tracing import own_dtype, probed_outputs
 
 ModelLike: TypeAlias = str | os.PathLike[str] | Callable[..., Any]
 DTypes: TypeAlias = DTypeLike | Sequence[DTypeLike] | None
+Canvas: TypeAlias = int | tuple[int, int] | None
 
 _FIXED = "a .ndb file fixes its inputs and outputs; export the original model with others"
+# Programs kept for a model whose input follows each picture. They share its weights.
+_MOST_SHAPES = 16
 
 
 def float_dtype(given: DTypeLike | None) -> DType | None:
@@ -42,10 +46,7 @@ def float_dtype(given: DTypeLike | None) -> DType | None:
 
 
 def _open(
-    model: ModelLike,
-    request: Request,
-    labels: Sequence[str] | None,
-    preprocess: Preprocess | None,
+    model: ModelLike, request: Request, labels: Sequence[str] | None, boxes: Boxes | None
 ) -> Network | Archive:
     if callable(model):
         check_options(request, ())
@@ -54,17 +55,25 @@ def _open(
         check_options(request, ())
         if request.inputs is not None or request.outputs is not None:
             raise ValueError(_FIXED)
-        return Archive(Path(model), labels, preprocess)
-    elif request.inputs is not None:
-        network = with_inputs(imported, request.inputs)
+        return Archive(Path(model), labels, boxes)
     else:
-        network = imported
-    network = replace(network, labels=labels or network.labels)
-    if preprocess is None:
-        return network
-    if callable(model) or request.inputs is not None:
-        return replace(network, preprocess=preprocess)
-    return with_preprocess(network, preprocess)
+        network = imported if request.inputs is None else with_inputs(imported, request.inputs)
+    return replace(network, labels=labels or network.labels, boxes=boxes or network.boxes)
+
+
+def _chosen_steps(
+    source: Network | Archive, given: PreprocessLike | None, canvas: Canvas
+) -> Preprocess | None:
+    """None if the model's own stay as they are."""
+    if given is None and canvas is None:
+        return None
+    if isinstance(source, Archive):
+        steps, first = source.preprocess(), source.first_input()
+    else:
+        steps, first = source.preprocess, next(iter(source.inputs), None)
+    if given is not None:
+        steps = resolve(given, steps, first)
+    return steps if canvas is None else resolve({"canvas": canvas}, steps, first)
 
 
 class Model:
@@ -77,7 +86,10 @@ class Model:
         inputs: Sequence[nd.DataDesc] | None = None,
         outputs: str | Sequence[str] | None = None,
         labels: Sequence[str] | None = None,
-        preprocess: Preprocess | None = None,
+        preprocess: PreprocessLike | None = None,
+        canvas: Canvas = None,
+        boxes: Boxes | None = None,
+        winograd: bool = False,
         **options: Any,
     ) -> None:
         """`options` are those of one format. None stands for one that was not given."""
@@ -86,6 +98,8 @@ class Model:
         if not callable(model) and not isinstance(model, str | os.PathLike):
             kind = type(model).__name__
             raise TypeError(f"a model is a hub name, a path or a function, not {kind}")
+        if boxes is not None and boxes not in get_args(Boxes):
+            raise ValueError(f"boxes must be one of {', '.join(get_args(Boxes))}; got {boxes!r}")
         request = Request(
             "" if callable(model) else model,
             None if inputs is None else checked_inputs(inputs),
@@ -93,45 +107,117 @@ class Model:
             self.chosen_dtype,
             {name: value for name, value in options.items() if value is not None},
         )
-        self.source = _open(model, request, labels, preprocess)
-        self._preprocess_was_chosen = preprocess is not None
+        source = _open(model, request, labels, boxes)
+        steps = _chosen_steps(source, preprocess, canvas)
+        self._preprocess_was_chosen = steps is not None
+        self._winograd = winograd
         self._loaded: BuildCache[NativeModel] = BuildCache(2)
-        if isinstance(self.source, Network):
-            self.dtype = self.chosen_dtype or own_dtype(self.source)
+        self._by_shape: BuildCache[NativeModel] = BuildCache(_MOST_SHAPES)
+        if isinstance(source, Network):
+            if steps is not None:
+                source = with_preprocess(source, steps, fixed=inputs is not None)
+            self.dtype = self.chosen_dtype or own_dtype(source)
+            self.preprocess = source.preprocess
         else:
-            loaded = NativeModel(self.source.read, self.chosen_dtype)
+            source.set_preprocess(steps)
+            loaded = NativeModel(source.read, self.chosen_dtype, winograd=winograd)
             self.dtype = self._loaded.get(loaded.dtype, lambda: loaded).dtype
+            self.preprocess = source.preprocess()
+        self.source = source
+        # A network that is compiled for each shape of sample, and so cannot be loaded as a whole.
+        self.free = source if isinstance(source, Network) and follows_samples(source) else None
+
+    def inputs(self) -> list[nd.DataDesc]:
+        if self.free is None:
+            return list(self.loaded().inputs)
+        return [
+            nd.DataDesc(desc.name, desc.shape, input_dtype(desc, self.dtype), desc.layout)
+            for desc in self.free.inputs
+        ]
+
+    def outputs(self) -> list[nd.DataDesc]:
+        return probed_outputs(self.free, self.dtype) if self.free else list(self.loaded().outputs)
+
+    def labels(self) -> list[str]:
+        return list(
+            self.source.labels if isinstance(self.source, Network) else self.loaded().labels
+        )
 
     def dtype_for(self, inputs: Sequence[nd.NDArray], asked: DTypeLike | None = None) -> DType:
         """The dtype asked for, or else the wider of the model's own and the inputs'."""
         dtypes = [self.dtype, *(array.dtype for array in inputs)]
         return float_dtype(asked) or self.chosen_dtype or widest_float(dtypes)
 
+    def _compiled(self, network: Network, dtype: DType) -> NativeModel:
+        return NativeModel(export([network], [dtype]).__getitem__, dtype, winograd=self._winograd)
+
     def loaded(self, dtype: DType | None = None) -> NativeModel:
         wanted = dtype or self.dtype
 
         def load() -> NativeModel:
             if isinstance(self.source, Archive):
-                return NativeModel(self.source.read, wanted)
-            return NativeModel(export([self.source], [wanted]).__getitem__, wanted)
+                return NativeModel(self.source.read, wanted, winograd=self._winograd)
+            return self._compiled(self.source, wanted)
 
         return self._loaded.get(wanted, load)
 
+    def loaded_for(self, sample: tuple[int | None, ...], dtype: DType) -> NativeModel:
+        """For a first input whose samples have this shape."""
+        network = self.free
+        if network is None:
+            return self.loaded(dtype)
+        if not fits(first := network.inputs[0], sample):
+            raise ValueError(f"one sample has shape {first.shape[1:]}, got {sample}")
+        return self._by_shape.get(
+            (dtype, sample), lambda: self._compiled(for_sample(network, sample), dtype)
+        )
+
+    def loaded_for_image(self, pixels: nd.NDArray, dtype: DType) -> NativeModel:
+        if self.free is None:
+            return self.loaded(dtype)
+        return self.loaded_for(self._steps().sample_shape(pixels.shape), dtype)
+
+    def _steps(self) -> Preprocess:
+        if self.preprocess is None:
+            raise ValueError(MISSING)
+        return self.preprocess
+
+    def prepare(self, pixels: nd.NDArray, dtype: DType) -> nd.NDArray:
+        source = self.source if isinstance(self.source, Network) else self.loaded(dtype)
+        return prepare(self._steps(), pixels, input_dtype(source.inputs[0], dtype))
+
+    def _forms(
+        self, network: Network, shapes: Sequence[Shapes] | None, canvas: Canvas
+    ) -> list[Network]:
+        if steps := _chosen_steps(network, None, canvas):
+            network = with_preprocess(network, steps)
+        if shapes is None:
+            if network.preprocess and follows_samples(network):
+                raise ValueError(
+                    "the model's input follows each picture, but a file has fixed shapes. Give a "
+                    "canvas to pad pictures to, such as 800 by 1333"
+                )
+            return [network]
+        forms = for_shapes(network, shapes)
+        suited = steps or self._preprocess_was_chosen or any(form.preprocess for form in forms)
+        return [replace(form, preprocess=network.preprocess if suited else None) for form in forms]
+
     def save(
-        self, path: str | os.PathLike[str], dtype: DTypes, shapes: Sequence[Shapes] | None = None
+        self,
+        path: str | os.PathLike[str],
+        dtype: DTypes,
+        shapes: Sequence[Shapes] | None = None,
+        canvas: Canvas = None,
     ) -> None:
         asked: list[Any] = list(dtype) if isinstance(dtype, list | tuple) else [dtype]
         dtypes = list(dict.fromkeys(float_dtype(each) or self.dtype for each in asked or [None]))
         if isinstance(self.source, Network):
-            forms = [self.source] if shapes is None else for_shapes(self.source, shapes)
-            suited = self._preprocess_was_chosen or any(form.preprocess for form in forms)
-            kept = self.source.preprocess if suited else None
-            entries = export([replace(form, preprocess=kept) for form in forms], dtypes)
+            entries = export(self._forms(self.source, shapes, canvas), dtypes)
             for each in dtypes:  # what cannot be loaded must not replace a good file
                 NativeModel(entries.__getitem__, each)
             write_archive(path, entries.items())
             return
-        if shapes is not None:
+        if shapes is not None or canvas is not None:
             raise ValueError(_FIXED)
         if dtype is None and self.chosen_dtype is None:
             dtypes = [np.dtype(held) for held in dict(self.source.programs())]

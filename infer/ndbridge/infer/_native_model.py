@@ -16,10 +16,18 @@ def _described(port: Any) -> nd.DataDesc:
 
 
 class NativeModel:
-    def __init__(self, read: Callable[[str], bytes | nd.NDArray], dtype: DType | None) -> None:
+    def __init__(
+        self,
+        read: Callable[[str], bytes | nd.NDArray],
+        dtype: DType | None,
+        *,
+        winograd: bool = False,
+    ) -> None:
         """`read` gives an entry by name. Without a dtype, the model's own is loaded."""
         begun = checked(lib.ndb_model_begin(lib.NDB_NO_DTYPE if dtype is None else CODES[dtype]))
         self._handle = ffi.gc(begun, lib.ndb_model_release)
+        if winograd:
+            check(lib.ndb_model_allow_winograd(self._handle))
         while name := text(checked(lib.ndb_model_wanted(self._handle))):
             entry = read(name)
             if isinstance(entry, bytes):
@@ -33,13 +41,21 @@ class NativeModel:
         self.inputs = [_described(info.inputs[at]) for at in range(info.input_count)]
         self.outputs = [_described(info.outputs[at]) for at in range(info.output_count)]
         self.labels = [text(info.labels[at]) for at in range(info.label_count)]
-        self.has_preprocessing = bool(info.has_preprocessing)
+        self.boxes = text(info.boxes)
 
     def run(self, inputs: Sequence[nd.NDArray]) -> list[nd.NDArray]:
         return run_native(lib.ndb_model_run, self._handle, inputs, len(self.outputs))
 
-    def preprocess(self, pixels: nd.NDArray) -> nd.NDArray:
-        return wrap(lib.ndb_model_preprocess(self._handle, pixels._concrete("resized")))
+    def run_image(self, pixels: nd.NDArray) -> list[nd.NDArray]:
+        outputs = ffi.new("ndb_array*[]", len(self.outputs))
+        handle = pixels._concrete("resized")
+        check(lib.ndb_model_run_image(self._handle, handle, outputs, len(outputs)))
+        return list(map(wrap, outputs))
+
+    def detect(self, image: nd.NDArray, threshold: float, *, prepared: bool) -> nd.NDArray:
+        """A row for each object: its class, its score and the four sides of its box."""
+        handle = image._concrete("searched for objects")
+        return wrap(lib.ndb_model_detect(self._handle, handle, prepared, threshold))
 
     def classify(self, batch: nd.NDArray, top_k: int) -> tuple[nd.NDArray, nd.NDArray]:
         """Indices and probabilities, each of shape (samples, top_k or fewer)."""

@@ -13,6 +13,8 @@ from ndbridge.infer._preprocess import Preprocess
 
 # What a classifier's output holds. Independent logits are those of classes that may all apply.
 Scores = Literal["logits", "independent_logits", "probabilities"]
+# The forms of a detector's outputs.
+Boxes = Literal["detr", "gluoncv", "multibox"]
 
 
 class DataDependentError(TraceError, ValueError):
@@ -40,6 +42,9 @@ class Network:
     inputs: Sequence[DataDesc]
     labels: Sequence[str] = field(default_factory=list)
     preprocess: Preprocess | None = None
+    boxes: Boxes | None = None
+    # For padded images, the function can take a second argument that is true on the pictures.
+    takes_mask: bool = False
     # An importer may know these. Otherwise they are found by tracing the function.
     scores: Scores | None = None
     dtype: DType | None = None

@@ -17,9 +17,12 @@ from ndbridge._stored import read_npy
 from ndbridge.infer._adapting import Shapes
 from ndbridge.infer._archive import Archive
 from ndbridge.infer._export import constant_entry
+from ndbridge.infer._images import ImageLike, read_pixels
 from ndbridge.infer._model import DTypes, Model, ModelLike
 from ndbridge.infer._native_model import NativeModel
 from ndbridge.infer._network import Network, has_samples, input_dtype
+from ndbridge.infer._preprocess import Preprocess
+from ndbridge.infer._presets import PreprocessLike
 from ndbridge.infer._running import Runner
 from ndbridge.infer._tracing import call, narrows, probed_outputs, sample_count
 
@@ -98,6 +101,7 @@ class Predictor:
     `model` is a hub name, a hub-style folder, an `.onnx` or `.ndb` file, or a function of arrays
     whose `inputs` are described. It runs in `dtype` if that is given, or else in the wider of its
     own float dtype and its inputs'. `outputs` picks outputs, or a graph's inner values, by name.
+    `preprocess` says how to prepare images: a preset, a `Preprocess`, or a dict of changes.
     Any other `options` are those of the model's format.
     """
 
@@ -109,10 +113,17 @@ class Predictor:
         outputs: str | Sequence[str] | None = None,
         dtype: DTypeLike | None = None,
         device: str | None = None,
+        preprocess: PreprocessLike | None = None,
         **options: Any,
     ) -> None:
         self._model = Model(
-            model, dtype=dtype, device=device, inputs=inputs, outputs=outputs, **options
+            model,
+            dtype=dtype,
+            device=device,
+            inputs=inputs,
+            outputs=outputs,
+            preprocess=preprocess,
+            **options,
         )
         source = self._model.source
         if isinstance(source, Network):
@@ -157,6 +168,11 @@ class Predictor:
             for desc in source.outputs
         ]
 
+    @property
+    def preprocess(self) -> Preprocess | None:
+        """The steps in force."""
+        return self._model.preprocess
+
     def predict(self, /, *inputs: Any, **named: Any) -> list[nd.NDArray]:
         """The outputs for inputs given by position, by name, or as one dict."""
         arrays = _in_order([desc.name for desc in self._inputs], inputs, named)
@@ -181,6 +197,13 @@ class Predictor:
         return self._runner.run(dtype, arrays)
 
     __call__ = predict
+
+    def predict_image(self, image: ImageLike) -> list[nd.NDArray]:
+        """The outputs for one image, such as its embedding, as for a batch of one."""
+        pixels = read_pixels(image)
+        if len(self._inputs) > 1:  # the native side makes the mask
+            return self._model.loaded_for_image(pixels, self.dtype).run_image(pixels)
+        return self.predict(self._model.prepare(pixels, self.dtype)[None])
 
     def save(
         self,

@@ -3,9 +3,20 @@
 import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-Filter = Literal["nearest", "box", "bilinear", "hamming", "bicubic", "lanczos"]
+import ndbridge as nd
+from ndbridge._abi import check, ffi, lib
+from ndbridge._array import wrap
+from ndbridge._dtypes import CODES, DType
+
+Filter = Literal["nearest", "box", "bilinear", "hamming", "bicubic", "lanczos", "java2d"]
+Channels = Literal["RGB", "BGR", "grey"]
+Layout = Literal["CHW", "HWC", "HW"]
+
+IMAGENET_COLOURS = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
+_LENGTHS = ("size", "crop", "longest", "canvas")
+_NUMBERS = ("scale", "mean", "std")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,41 +26,104 @@ class Preprocess:
     `size` is the shorter side, which keeps the aspect ratio, or else (height, width).
     `crop_rounding` settles a crop that cannot be centred: transformers rounds its offset down,
     and torchvision to even. `mean` and `std` follow the order of `channels`.
+
+    With `longest`, a limit on the longer side, the whole picture is kept. A sample's shape then
+    follows it, unless it is shrunk to fit a `canvas` and padded there with zeros.
     """
 
     size: int | tuple[int, int]
     crop: int | tuple[int, int] | None = None
     crop_rounding: Literal["down", "even"] = "even"
+    longest: int | None = None
+    canvas: int | tuple[int, int] | None = None
     filter: Filter = "bilinear"
     scale: float = 1 / 255
     mean: float | Sequence[float] = 0.0
     std: float | Sequence[float] = 1.0
-    channels: Literal["RGB", "BGR"] = "RGB"
-    layout: Literal["CHW", "HWC"] = "CHW"
+    channels: Channels = "RGB"
+    layout: Layout = "CHW"
 
     def __post_init__(self) -> None:
-        size = _lengths(self.size)
-        crop = size if self.crop is None else _lengths(self.crop)
+        cropped = self.longest is None
         vars(self).update(
-            size=size,
-            crop=crop if isinstance(crop, tuple) else (crop, crop),
+            size=_lengths(self.size),
+            crop=_sides(self.size if self.crop is None and cropped else self.crop),
+            crop_rounding=self.crop_rounding if cropped else "even",
+            longest=None if self.longest is None else operator.index(self.longest),
+            canvas=_sides(self.canvas),
             scale=float(self.scale),
-            mean=_per_channel(self.mean),
-            std=_per_channel(self.std),
+            mean=_per_channel(self.mean, self._depth()),
+            std=_per_channel(self.std, self._depth()),
         )
+        _prepared_size(str(self))
 
-    def sample_shape(self) -> tuple[int, ...]:
-        """The shape of one prepared image."""
-        assert isinstance(self.crop, tuple)
-        return (*self.crop, 3) if self.layout == "HWC" else (3, *self.crop)
+    def _depth(self) -> int:
+        return 1 if self.channels == "grey" else 3
 
-    def manifest_line(self) -> str:
-        words = ["preprocess"]
+    def sample_shape(self, image: Sequence[int] | None = None) -> tuple[int | None, ...]:
+        """The shape of one prepared image. A side is None if it needs the `image`'s shape."""
+        sides = self.crop or self.canvas or (None, None)
+        assert isinstance(sides, tuple)
+        if image is not None:
+            return self._with_channels(_prepared_size(str(self), image))
+        return self._with_channels(sides)
+
+    def _with_channels(self, sides: tuple[int | None, ...]) -> tuple[int | None, ...]:
+        if self.layout == "HW":
+            return sides
+        return (*sides, self._depth()) if self.layout == "HWC" else (self._depth(), *sides)
+
+    def __str__(self) -> str:
+        """The settings as a `.ndb` file has them."""
+        words = []
         for field in fields(self):
             value = getattr(self, field.name)
+            if value is None or (field.name == "crop_rounding" and self.crop is None):
+                continue
             values = value if isinstance(value, tuple) else [value]
             words.append(f"{field.name}={','.join(''.join(str(item).split()) for item in values)}")
         return " ".join(words)
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """The reverse of `str`."""
+        _prepared_size(text)
+        return cls(**as_preprocess(text))
+
+
+def as_preprocess(text: str) -> dict[str, Any]:
+    """From words such as "imagenet channels=BGR": a preset, settings, or both."""
+    settings: dict[str, Any] = {}
+    for word in text.split():
+        name, _, value = word.partition("=") if "=" in word else ("preset", "", word)
+        if name in settings:
+            raise ValueError(f"preprocess gives {name} twice, in {text!r}")
+        settings[name] = parse_setting(name, value)
+    return settings
+
+
+def parse_setting(name: str, text: str) -> Any:
+    """Several numbers are separated by commas."""
+    if name not in _LENGTHS + _NUMBERS:
+        return text
+    try:
+        values = tuple(map(int if name in _LENGTHS else float, text.split(",")))
+    except ValueError:
+        kind = "whole numbers" if name in _LENGTHS else "numbers"
+        raise ValueError(f"{name} takes {kind} separated by commas, got {text!r}") from None
+    return values[0] if len(values) == 1 else values
+
+
+def prepare(steps: Preprocess, pixels: nd.NDArray, dtype: DType) -> nd.NDArray:
+    handle = pixels._concrete("resized")
+    return wrap(lib.ndb_image_prepare(handle, str(steps).encode(), CODES[dtype]))
+
+
+def _prepared_size(settings: str, image: Sequence[int] = (1, 1)) -> tuple[int, ...]:
+    """Also checks the settings. The native side has the rules, so that Java applies the same."""
+    size = ffi.new("int64_t[2]")
+    check(lib.ndb_image_prepared_size(settings.encode(), image[0], image[1], size))
+    return tuple(size)
 
 
 def _lengths(value: Any) -> int | tuple[int, ...]:
@@ -57,22 +131,12 @@ def _lengths(value: Any) -> int | tuple[int, ...]:
     return tuple(map(operator.index, value)) if many else operator.index(value)
 
 
-def _per_channel(value: Any) -> tuple[float, ...]:
-    return tuple(map(float, value)) if isinstance(value, Iterable) else (float(value),) * 3
+def _sides(value: Any) -> tuple[int, ...] | None:
+    if value is None:
+        return None
+    lengths = _lengths(value)
+    return lengths if isinstance(lengths, tuple) else (lengths, lengths)
 
 
-PRESETS = {
-    "imagenet": Preprocess(
-        size=256, crop=224, mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.225)
-    ),
-}
-
-
-def as_preprocess(given: Preprocess | str | None) -> Preprocess | None:
-    if given is None or isinstance(given, Preprocess):
-        return given
-    if not isinstance(given, str) or given not in PRESETS:
-        raise ValueError(
-            f"preprocess must be a Preprocess or one of {list(PRESETS)}, got {given!r}"
-        )
-    return PRESETS[given]
+def _per_channel(value: Any, count: int) -> tuple[float, ...]:
+    return tuple(map(float, value)) if isinstance(value, Iterable) else (float(value),) * count

@@ -46,4 +46,4 @@ def attend(
 
     scores = by_head(query * (1 / math.sqrt(width))) @ by_head(key).mT
     mixed = nd.softmax(scores if bias is None else scores + bias) @ by_head(value)
-    return nd.permute_dims(mixed, (0, 2, 1, 3)).reshape(query.shape)
+    return nd.permute_dims(mixed, (0, 2, 1, 3)).reshape(len(mixed), *query.shape[1:])

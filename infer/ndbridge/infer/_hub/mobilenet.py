@@ -44,6 +44,15 @@ def _with_skip(block: Layer) -> Layer:
     return run
 
 
+def _names(weights: Weights, stage: int, part: str) -> list[str]:
+    """Of a stage's blocks, which each have this part. There is at least one."""
+    names = (f"blocks.{stage}.{number}." for number in itertools.count())
+    return [
+        next(names),
+        *itertools.takewhile(lambda name: f"{name}{part}.weight" in weights, names),
+    ]
+
+
 def mobilenet_v3(architecture: str, weights: Weights) -> Layer:
     strides, relu_stages = _STAGES["small" if "small" in architecture else "large"]
     late: Layer = nd.relu if "minimal" in architecture else _hard_swish
@@ -67,11 +76,11 @@ def mobilenet_v3(architecture: str, weights: Weights) -> Layer:
 
     layers = [conv_norm("", "conv_stem", 1, 2), late]
     for stage, stride in enumerate(strides):
-        for number in itertools.count():
-            name = f"blocks.{stage}.{number}."
-            if number > 0 and f"{name}conv_dw.weight" not in weights:
-                break
+        for number, name in enumerate(_names(weights, stage, "conv_dw")):
             activation = nd.relu if stage < relu_stages else late
             layers.append(block(name, 1 if number else stride, activation))
-    layers += [conv_norm(f"blocks.{len(strides)}.0.", "conv", 1), late, global_mean]
-    return sequence(*layers, weights.linear("conv_head"), late, weights.linear("classifier"))
+    for name in _names(weights, len(strides), "conv"):
+        layers += [conv_norm(name, "conv", 1), late]
+    return sequence(
+        *layers, global_mean, weights.linear("conv_head"), late, weights.linear("classifier")
+    )

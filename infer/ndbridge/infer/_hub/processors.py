@@ -3,8 +3,9 @@
 from typing import Any
 
 from ndbridge.infer._hub.files import ModelFiles
+from ndbridge.infer._hub.image_model import for_channels
 from ndbridge.infer._hub.settings import check_settings
-from ndbridge.infer._preprocess import Filter, Preprocess
+from ndbridge.infer._preprocess import IMAGENET_COLOURS, Filter, Preprocess
 
 # By Pillow's numbers.
 _FILTERS: dict[int, Filter] = dict(
@@ -31,11 +32,24 @@ def _vit(settings: dict[str, Any]) -> dict[str, Any] | None:
     return {"size": size if isinstance(size, list) else (size, size)}
 
 
+def _detr(settings: dict[str, Any]) -> dict[str, Any] | None:
+    size = settings.get("size", 800)
+    if not isinstance(size, dict):
+        size = {"shortest_edge": size, "longest_edge": settings.get("max_size", 1333)}
+    if settings.get("pad_size"):
+        return None
+    if size.keys() == {"height", "width"}:
+        return {"size": (size["height"], size["width"]), **IMAGENET_COLOURS}
+    if size.keys() == {"shortest_edge", "longest_edge"}:
+        return {"size": size["shortest_edge"], "longest": size["longest_edge"], **IMAGENET_COLOURS}
+    return None
+
+
 # Each gives the settings in which it differs from the rest, or None for a size not known here.
-_PROCESSORS = {"ConvNext": _convnext, "ViT": _vit}
+_PROCESSORS = {"ConvNext": _convnext, "Detr": _detr, "ViT": _vit}
 
 
-def read_processor(files: ModelFiles, usual_kind: str) -> Preprocess | None:
+def read_processor(files: ModelFiles, usual_kind: str, channels: int) -> Preprocess | None:
     """None if the model has no processor, or one whose steps are not known here."""
     try:
         stored = files.config("preprocessor_config.json")
@@ -54,7 +68,7 @@ def read_processor(files: ModelFiles, usual_kind: str) -> Preprocess | None:
         settings["size"] = {name: side for name, side in settings["size"].items() if side}
     check_settings(settings, "numbers", "crop_pct", "rescale_factor", "image_mean", "image_std")
     check_settings(settings, "true or false", "do_rescale", "do_normalize")
-    check_settings(settings, "whole numbers", "size", "resample")
+    check_settings(settings, "whole numbers", "size", "max_size", "resample")
     own = _PROCESSORS[kind](settings)
     if own is None:
         return None
@@ -67,4 +81,4 @@ def read_processor(files: ModelFiles, usual_kind: str) -> Preprocess | None:
         steps["scale"] = 1
     if not settings.get("do_normalize", True):
         steps |= {"mean": 0, "std": 1}
-    return Preprocess(**steps)
+    return for_channels(channels, steps)

@@ -1,12 +1,16 @@
 """The residual network, whichever library named its weights."""
 
 import itertools
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import ndbridge as nd
 from ndbridge.infer._hub.settings import check_settings, choice
 from ndbridge.infer._hub.weights import Layer, Weights, sequence
+
+# The variants that differ only in ways that their weights show. Blur pooling, for one, does not.
+TIMM_RESNETS = re.compile(r"resnet\d+[cdst]?|wide_resnet\d+_2|resnext\d+d?_\d+x\d+d")
 
 
 def residual_block(convolutions: Sequence[Layer], shortcut: Layer | None) -> Layer:

@@ -1,23 +1,20 @@
 """Models that timm saved. Their config has only a name, so the weights give the structure."""
 
 import math
-import re
 from typing import Any
 
 from ndbridge.infer._hub.files import ModelFiles
-from ndbridge.infer._hub.image_model import image_model
+from ndbridge.infer._hub.image_model import for_channels, image_model
 from ndbridge.infer._hub.layers import global_mean
 from ndbridge.infer._hub.mobilenet import MOBILENETS, mobilenet_v3
-from ndbridge.infer._hub.resnet import timm_resnet
+from ndbridge.infer._hub.resnet import TIMM_RESNETS, timm_resnet
 from ndbridge.infer._hub.settings import check_settings, unknown_architecture
 from ndbridge.infer._hub.weights import Weights, sequence
 from ndbridge.infer._labels import imagenet_labels
 from ndbridge.infer._network import Network
 from ndbridge.infer._preprocess import Preprocess
 
-# The variants that differ only in ways that their weights show. Blur pooling, for one, does not.
-_RESNETS = re.compile(r"resnet\d+[cdst]?|wide_resnet\d+_2|resnext\d+d?_\d+x\d+d")
-# Likewise for the arguments that a config may pass to the constructor.
+# The arguments that a config may pass to the constructor, since the weights show their effect.
 _VISIBLE_ARGUMENTS = {
     *("layers", "channels", "cardinality", "base_width", "stem_width", "stem_type", "avg_down"),
     *("in_chans", "num_classes", "drop_rate", "drop_path_rate", "drop_block_rate"),
@@ -25,7 +22,7 @@ _VISIBLE_ARGUMENTS = {
 }
 
 
-def _preprocess(settings: dict[str, Any]) -> Preprocess | None:
+def _preprocess(settings: dict[str, Any], channels: int) -> Preprocess | None:
     """timm's evaluation transform, or None if the config lacks it or has a kind not known here."""
     if not {"input_size", "mean", "std"} <= settings.keys():
         return None
@@ -34,13 +31,14 @@ def _preprocess(settings: dict[str, Any]) -> Preprocess | None:
     mode = settings.get("crop_mode") or "center"
     if mode != "squash" and (mode != "center" or height != width):
         return None
-    return Preprocess(
-        size=(size[0], size[1]) if mode == "squash" else size[0],
-        crop=(height, width),
-        filter=settings.get("interpolation") or "bicubic",
-        mean=settings["mean"],
-        std=settings["std"],
-    )
+    steps = {
+        "size": size if mode == "squash" else size[0],
+        "crop": (height, width),
+        "filter": settings.get("interpolation") or "bicubic",
+        "mean": settings["mean"],
+        "std": settings["std"],
+    }
+    return for_channels(channels, steps)
 
 
 def _labels(config: dict[str, Any], classes: int) -> list[str]:
@@ -55,7 +53,7 @@ def _labels(config: dict[str, Any], classes: int) -> list[str]:
 
 def import_model(files: ModelFiles, config: dict[str, Any]) -> Network:
     architecture = config["architecture"]
-    is_resnet = _RESNETS.fullmatch(architecture)
+    is_resnet = TIMM_RESNETS.fullmatch(architecture)
     if not is_resnet and not MOBILENETS.fullmatch(architecture):
         raise unknown_architecture(
             files.name, architecture, "of timm's, ResNet, Wide ResNet, ResNeXt and MobileNetV3"
@@ -80,5 +78,5 @@ def import_model(files: ModelFiles, config: dict[str, Any]) -> Network:
         weights,
         (channels, *settings.get("input_size", (3, 224, 224))[1:]),
         _labels(settings | config, len(weights[f"{last}.bias"])),
-        _preprocess(settings),
+        _preprocess(settings, channels),
     )

@@ -1,7 +1,9 @@
 """Models that the transformers library saved."""
 
+from dataclasses import replace
 from typing import Any
 
+from ndbridge.infer._hub.detr import detr
 from ndbridge.infer._hub.files import ModelFiles
 from ndbridge.infer._hub.image_model import image_model
 from ndbridge.infer._hub.layers import global_mean
@@ -23,6 +25,11 @@ def _labels(files: ModelFiles, config: dict[str, Any]) -> list[str]:
     return [names[str(index)] for index in range(len(names))]
 
 
+def _channels(config: dict[str, Any]) -> int:
+    check_settings(config, "whole numbers", "num_channels")
+    return int(config.get("num_channels", 3))
+
+
 def _scores(config: dict[str, Any]) -> Scores:
     multi_label = config.get("problem_type") == "multi_label_classification"
     return "independent_logits" if multi_label else "logits"
@@ -35,9 +42,9 @@ def _resnet(files: ModelFiles, config: dict[str, Any], weights: Weights) -> Netw
     return image_model(
         lambda pixels: {"logits": model(pixels)},
         weights,
-        (config.get("num_channels", 3), 224, 224),
+        (_channels(config), 224, 224),
         _labels(files, config),
-        read_processor(files, "ConvNext"),
+        read_processor(files, "ConvNext", _channels(config)),
         _scores(config),
     )
 
@@ -46,19 +53,29 @@ def _vit(files: ModelFiles, config: dict[str, Any], weights: Weights) -> Network
     return image_model(
         vit(config, weights),
         weights,
-        (config.get("num_channels", 3), *image_size(config)),
+        (_channels(config), *image_size(config)),
         _labels(files, config) if "classifier.weight" in weights else [],
-        read_processor(files, "ViT"),
+        read_processor(files, "ViT", _channels(config)),
         _scores(config),
     )
 
 
-_ARCHITECTURES = {"resnet": _resnet, "vit": _vit}
+def _detr(files: ModelFiles, config: dict[str, Any], weights: Weights) -> Network:
+    network = image_model(
+        detr(config, weights),
+        weights,
+        (_channels(config), None, None),
+        _labels(files, config),
+        read_processor(files, "Detr", _channels(config)),
+    )
+    return replace(network, boxes="detr", takes_mask=True)
+
+
+_ARCHITECTURES = {"resnet": _resnet, "vit": _vit, "detr": _detr}
 
 
 def import_model(files: ModelFiles, config: dict[str, Any]) -> Network:
     architecture = config.get("model_type")
     if architecture not in _ARCHITECTURES:
         raise unknown_architecture(files.name, architecture, ", ".join(_ARCHITECTURES))
-    check_settings(config, "whole numbers", "num_channels")
     return _ARCHITECTURES[architecture](files, config, Weights(files.name, files.weights()))

@@ -10,7 +10,7 @@ from ndbridge.infer._mxnet.graph import Graph, Value, find_value, read_graph
 from ndbridge.infer._mxnet.inputs import describe_input, input_nodes
 from ndbridge.infer._mxnet.interpreter import Interpreter, steps_for
 from ndbridge.infer._mxnet.pruning import needed_for, predictions
-from ndbridge.infer._network import Network, Request, widest_float
+from ndbridge.infer._network import Boxes, Network, Request, widest_float
 
 _UNRECORDED = "The checkpoint does not record the size that it was made for; give it with inputs="
 
@@ -41,6 +41,17 @@ def _gives_classes(graph: Graph, chosen: Sequence[Value]) -> bool:
     scores = {*graph.heads, *(value for node in softmaxes for value in node.inputs[:1])}
     detects = any("box" in node.op.lower() for node in graph.nodes)
     return len(chosen) == 1 and chosen[0] in scores and not detects
+
+
+def _boxes(graph: Graph, chosen: Sequence[Value]) -> Boxes | None:
+    node = chosen[0].node
+    while node.op in ("BlockGrad", "MakeLoss", "make_loss"):
+        node = node.inputs[0].node
+    if len(chosen) == 1 and node.op.endswith("MultiBoxDetection"):
+        return "multibox"
+    sliced = [value.node.op for value in chosen] == ["slice_axis"] * 3
+    suppresses = any(node.op.endswith("box_nms") for node in graph.nodes)
+    return "gluoncv" if sliced and suppresses and chosen == list(graph.heads) else None
 
 
 def _network(
@@ -80,6 +91,8 @@ def _network(
     if request.inputs is not None and len(request.inputs) != len(descs):
         raise ValueError(f"it takes the inputs {[desc.name for desc in descs]}, not {named}")
     casts = [step.keywords["dtype"] for step in steps if step.node.op in ("Cast", "cast")]
+    chosen = list(outputs.values())
+    boxes = _boxes(graph, chosen)
     return Network(
         function,
         # What the user says of an input's rank and dtype is better than what a graph hints at.
@@ -88,7 +101,8 @@ def _network(
             for own, given in zip(descs, request.inputs or (), strict=False)
         ]
         or descs,
-        files.labels_beside(path) if _gives_classes(graph, list(outputs.values())) else [],
+        files.labels_beside(path) if boxes or _gives_classes(graph, chosen) else [],
+        boxes=boxes,
         dtype=widest_float([*casts, *(array.dtype for array in used.values())]),
         takes_dtype=True,
         tries_any_shape=request.inputs is None,

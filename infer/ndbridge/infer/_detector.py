@@ -1,0 +1,157 @@
+"""Finding objects in an image or a sample."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import ndbridge as nd
+from ndbridge._dtypes import DType, DTypeLike
+from ndbridge.infer._images import ImageLike, is_one_image, read_pixels
+from ndbridge.infer._labels import Labels, as_labels
+from ndbridge.infer._model import Canvas, DTypes, Model, ModelLike
+from ndbridge.infer._native_model import NativeModel
+from ndbridge.infer._network import Boxes
+from ndbridge.infer._preprocess import Preprocess
+from ndbridge.infer._presets import PreprocessLike
+
+
+class Box(NamedTuple):
+    """In pixels, from the top left corner of the upright image."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+class Detection(NamedTuple):
+    label: str
+    score: float
+    box: Box
+    index: int  # type: ignore[assignment]
+
+
+def _found(
+    model: NativeModel, image: nd.NDArray, threshold: float, *, prepared: bool
+) -> list[Detection]:
+    detections = []
+    for number, score, *sides in model.detect(image, threshold, prepared=prepared).tolist():
+        index = int(number)
+        label = model.labels[index] if model.labels else str(index)
+        detections.append(Detection(label, score, Box(*sides), index))
+    return detections
+
+
+class ObjectDetector:
+    """Gives the objects that score at least a threshold, best first.
+
+    The arguments are as for `Classifier`. `boxes` names the form of the outputs, for a model that
+    does not show it. With a `canvas`, pictures are padded to that one size, as in a saved file.
+    One instance serves any number of threads.
+    """
+
+    def __init__(
+        self,
+        model: ModelLike,
+        *,
+        inputs: Sequence[nd.DataDesc] | None = None,
+        outputs: str | Sequence[str] | None = None,
+        dtype: DTypeLike | None = None,
+        device: str | None = None,
+        labels: Labels | None = None,
+        preprocess: PreprocessLike | None = None,
+        canvas: Canvas = None,
+        boxes: Boxes | None = None,
+        **options: Any,
+    ) -> None:
+        self._model = Model(
+            model,
+            dtype=dtype,
+            device=device,
+            inputs=inputs,
+            outputs=outputs,
+            labels=as_labels(labels),
+            preprocess=preprocess,
+            canvas=canvas,
+            boxes=boxes,
+            winograd=True,
+            **options,
+        )
+        if self._model.free is None and not self._model.loaded().boxes:
+            shapes = ", ".join(f"{desc.name!r} {desc.shape}" for desc in self.outputs)
+            raise ValueError(
+                f"the model does not say how its outputs ({shapes}) describe boxes. If it is a "
+                "detector, pick its boxes with the outputs option, or name their form with the "
+                "boxes option: detr, gluoncv or multibox"
+            )
+
+    @property
+    def dtype(self) -> DType:
+        """The dtype that it runs in, unless an input is wider or a call asks for another."""
+        return self._model.dtype
+
+    @property
+    def labels(self) -> list[str]:
+        """By class index. If there are none, a detection's label is its index as text."""
+        return self._model.labels()
+
+    @property
+    def inputs(self) -> list[nd.DataDesc]:
+        return self._model.inputs()
+
+    @property
+    def outputs(self) -> list[nd.DataDesc]:
+        return self._model.outputs()
+
+    @property
+    def preprocess(self) -> Preprocess | None:
+        """The steps in force."""
+        return self._model.preprocess
+
+    def detect(
+        self, sample: Any, threshold: float = 0.5, *, dtype: DTypeLike | None = None
+    ) -> list[Detection]:
+        """Searches one prepared sample, which has no sample axis. Boxes are in its pixels."""
+        array, wanted = nd.asarray(sample), self.inputs[0].shape[1:]
+        if array.ndim != len(wanted):
+            raise ValueError(
+                f"one sample has shape {wanted}, got {array.shape}; give a batch to detect_batch"
+            )
+        model = self._model.loaded_for(array.shape, self._model.dtype_for([array], dtype))
+        return _found(model, array, threshold, prepared=True)
+
+    def detect_batch(
+        self, samples: Iterable[Any], threshold: float = 0.5, *, dtype: DTypeLike | None = None
+    ) -> list[list[Detection]]:
+        """As `detect` for each row of an array, or for each of several samples of any sizes."""
+        return [self.detect(sample, threshold, dtype=dtype) for sample in samples]
+
+    def prepare_image(self, image: ImageLike, *, dtype: DTypeLike | None = None) -> nd.NDArray:
+        """The sample that `detect_objects` would give to the model."""
+        return self._model.prepare(read_pixels(image), self._model.dtype_for([], dtype))
+
+    def detect_objects(
+        self, image: ImageLike, threshold: float = 0.5, *, dtype: DTypeLike | None = None
+    ) -> list[Detection]:
+        """Searches a path, the bytes of a file, a Pillow image, or an array of RGB pixels."""
+        pixels = read_pixels(image)
+        model = self._model.loaded_for_image(pixels, self._model.dtype_for([], dtype))
+        return _found(model, pixels, threshold, prepared=False)
+
+    def detect_objects_batch(
+        self, images: Iterable[ImageLike], threshold: float = 0.5, *, dtype: DTypeLike | None = None
+    ) -> list[list[Detection]]:
+        """As `detect_objects` for each, to the bit."""
+        if is_one_image(images):
+            raise TypeError("detect_objects_batch takes several images; give one to detect_objects")
+        return [self.detect_objects(image, threshold, dtype=dtype) for image in images]
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        dtype: DTypes = None,
+        canvas: Canvas = None,
+    ) -> None:
+        """Writes a `.ndb` file. A model whose input follows each picture needs a `canvas`."""
+        self._model.save(path, dtype, canvas=canvas)

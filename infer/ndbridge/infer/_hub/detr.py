@@ -1,0 +1,121 @@
+"""The detection transformer, as transformers names its weights."""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import ndbridge as nd
+from ndbridge._dtypes import DType
+from ndbridge.infer._hub.layers import ACTIVATIONS, as_tokens, attend
+from ndbridge.infer._hub.resnet import TIMM_RESNETS, timm_resnet, transformers_resnet
+from ndbridge.infer._hub.settings import check_settings, choice
+from ndbridge.infer._hub.weights import Layer, Weights, like, sequence
+
+# Takes the queries and their positions, what they attend to and its positions, and a bias.
+_Attention: TypeAlias = Callable[
+    [nd.NDArray, nd.NDArray, nd.NDArray, nd.NDArray, nd.NDArray | None], nd.NDArray
+]
+
+_BACKBONE = "model.backbone.conv_encoder.model."
+_LONGEST_WAVE = 10_000
+
+
+def _backbone(config: dict[str, Any], weights: Weights) -> Layer:
+    own = config.get("backbone_config") or {}
+    if own.get("model_type") == "resnet":
+        return transformers_resnet(own, weights, _BACKBONE)
+    name = own.get("backbone") or own.get("model_type") or config.get("backbone") or "resnet50"
+    if not TIMM_RESNETS.fullmatch(name.partition(".")[0]):
+        raise ValueError(f"DETR on the backbone {name!r} is not built in; export it to ONNX")
+    options = (config.get("backbone_kwargs") or {}) | own
+    stride = options.get("output_stride") or (16 if config.get("dilation") else 32)
+    if stride not in (16, 32):
+        raise ValueError(f"DETR with an output_stride of {stride!r} is not supported")
+    return timm_resnet(weights, _BACKBONE, dilated=stride == 16)
+
+
+def _shrunk(mask: nd.NDArray, sides: tuple[int, ...]) -> nd.NDArray:
+    for axis, length in enumerate(sides, 1):
+        mask = nd.take(mask, nd.arange(length) * mask.shape[axis] // length, axis=axis)
+    return mask
+
+
+def _sine_positions(mask: nd.NDArray, width: int, dtype: DType) -> nd.NDArray:
+    """Waves of each cell's place down and across the picture, as tokens."""
+    waves = _LONGEST_WAVE ** (nd.arange(0, width // 2, 2, dtype=dtype) / (width // 2))
+    halves = []
+    for axis in (1, 2):
+        place = nd.cumulative_sum(mask.astype(dtype), axis=axis)
+        share = place / (nd.max(place, axis=axis, keepdims=True) + 1e-6)
+        angles = (share * (2 * math.pi))[..., None] / waves
+        halves.append(nd.stack([nd.sin(angles), nd.cos(angles)], axis=-1))
+    return nd.concat(halves, axis=-2).reshape(len(mask), math.prod(mask.shape[1:]), width)
+
+
+def _attention(weights: Weights, name: str, heads: int) -> _Attention:
+    query, key, value, merge = (
+        weights.linear(f"{name}.{part}_proj") for part in ("q", "k", "v", "out")
+    )
+    norm = weights.layer_norm(f"{name}_layer_norm")
+    return lambda x, places, seen, seen_places, bias: norm(
+        merge(attend(query(x + places), key(seen + seen_places), value(seen), heads, bias)) + x
+    )
+
+
+def _perceptron(config: dict[str, Any], weights: Weights, name: str) -> Layer:
+    activation = choice(config, "activation_function", ACTIVATIONS, "relu")
+    inner = sequence(weights.linear(f"{name}.fc1"), activation, weights.linear(f"{name}.fc2"))
+    norm = weights.layer_norm(f"{name}.final_layer_norm")
+    return lambda x: norm(inner(x) + x)
+
+
+def _stack(
+    config: dict[str, Any], weights: Weights, half: str, *attentions: str
+) -> list[tuple[list[_Attention], Layer]]:
+    check_settings(config, "whole numbers", f"{half}_layers", f"{half}_attention_heads")
+    heads = config.get(f"{half}_attention_heads", 8)
+    names = [f"model.{half}.layers.{at}" for at in range(config.get(f"{half}_layers", 6))]
+    return [
+        (
+            [_attention(weights, f"{name}.{part}", heads) for part in attentions],
+            _perceptron(config, weights, name),
+        )
+        for name in names
+    ]
+
+
+def detr(config: dict[str, Any], weights: Weights) -> Callable[..., dict[str, nd.NDArray]]:
+    """Takes images and, if they are padded, a mask that is true on the pictures."""
+    check_settings(config, "true or false", "dilation", "auxiliary_loss")
+    choice(config, "position_embedding_type", {"sine": None})
+    features = sequence(_backbone(config, weights), weights.conv("model.input_projection"))
+    encoder = _stack(config, weights, "encoder", "self_attn")
+    decoder = _stack(config, weights, "decoder", "self_attn", "encoder_attn")
+    learned = weights["model.query_position_embeddings.weight"]
+    norm = weights.layer_norm("model.decoder.layernorm")
+    classify = weights.linear("class_labels_classifier")
+    first, second, third = (weights.linear(f"bbox_predictor.layers.{at}") for at in range(3))
+    locate = sequence(first, nd.relu, second, nd.relu, third, nd.sigmoid)
+
+    def run(pixels: nd.NDArray, mask: nd.NDArray | None = None) -> dict[str, nd.NDArray]:
+        grid = features(pixels)
+        seen, bias = as_tokens(grid), None
+        if mask is None:
+            mask = nd.ones((1, *grid.shape[2:]), dtype=nd.bool)
+        else:
+            mask = _shrunk(mask, grid.shape[2:])
+            bias = nd.log(mask.astype(grid.dtype)).reshape(len(mask), 1, 1, seen.shape[1])
+        places = _sine_positions(mask, seen.shape[2], grid.dtype)
+        for (attention,), perceptron in encoder:
+            seen = perceptron(attention(seen, places, seen, places, bias))
+
+        (slots,) = like(grid, learned)
+        x = nd.zeros((1, *slots.shape), dtype=grid.dtype)
+        for (among, across), perceptron in decoder:
+            x = perceptron(across(among(x, slots, x, slots, None), slots, seen, places, bias))
+            if config.get("auxiliary_loss"):  # transformers then feeds each normed result on
+                x = norm(x)
+        x = norm(x)
+        return {"logits": classify(x), "pred_boxes": locate(x)}
+
+    return run
