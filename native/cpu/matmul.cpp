@@ -66,6 +66,13 @@ View transposed(View matrices) {
   return matrices;
 }
 
+// With a new axis of length 1, last or one before the last.
+View with_unit_axis(View view, int axes_after) {
+  view.shape.push_back(1);
+  view.strides.push_back(1);
+  return axes_after == 0 ? view : transposed(view);
+}
+
 }  // namespace
 
 void matmul(const Call& call) {
@@ -73,6 +80,14 @@ void matmul(const Call& call) {
   View right = call.inputs[1];
   View out = call.output;
   if (left.shape.back() == 0) return clear(out);
+  if (right.rank() == 1) {
+    right = with_unit_axis(right, 0);
+    out = with_unit_axis(out, 0);
+  }
+  if (left.rank() == 1) {
+    left = with_unit_axis(left, 1);
+    out = with_unit_axis(out, 1);
+  }
   if (!is_float(out.dtype)) {
     const Held matrices = row_major(right);
     return with_element_type(out.dtype, [&]<class T>(T) {
@@ -93,7 +108,7 @@ void matmul(const Call& call) {
     product.packed = true;
   }
   Destination destination(out, out.shape.back());
-  destination.add(call.epilogue, call.output, axes_in_order(out.rank()));
+  destination.add(call.epilogue, call.output, axes_in_order(call.output.rank()));
   multiply(product, destination);
 }
 

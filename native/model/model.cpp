@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "core/thread_pool.h"
 #include "model/detect.h"
 #include "ops/eager.h"
 
@@ -170,6 +171,26 @@ Array Model::converted(const Array& given, size_t input, DType wanted) const {
        ", which cannot hold these ", given.dtype, " values");
 }
 
+void Model::run_part(const Program& program, std::span<const Array> inputs,
+                     std::span<const Array> outputs, int64_t first) const {
+  const int64_t count = samples_in(program);
+  std::vector<Array> parts;
+  for (size_t at = 0; at < inputs.size(); ++at) {
+    const Array part = manifest_.inputs[at].samples
+                           ? inputs[at].viewed(inputs[at].narrowed(0, first, count))
+                           : inputs[at];
+    parts.push_back(converted(part, at, program.input_type(at).dtype));
+  }
+  std::vector<View> results;
+  for (size_t at = 0; at < outputs.size(); ++at) {
+    results.push_back(manifest_.has_samples() ? outputs[at].narrowed(0, first, count)
+                                              : View(outputs[at]));
+    require(results[at].type() == program.output_type(at), "the programs disagree about ",
+            quoted(manifest_.outputs[at].name));
+  }
+  program.run_into(std::vector<View>(parts.begin(), parts.end()), results);
+}
+
 std::vector<Array> Model::run(std::span<const Array> inputs) const {
   require(inputs.size() == manifest_.inputs.size(), "the model takes ", manifest_.inputs.size(),
           " inputs, got ", inputs.size());
@@ -188,23 +209,16 @@ std::vector<Array> Model::run(std::span<const Array> inputs) const {
   }
   int64_t done = 0;
   for (const Program* program : fitting) {
-    for (const int64_t count = samples_in(*program); samples - done >= count; done += count) {
-      std::vector<Array> parts;
-      std::vector<View> results;
-      for (size_t at = 0; at < inputs.size(); ++at) {
-        const Array part = manifest_.inputs[at].samples
-                               ? inputs[at].viewed(inputs[at].narrowed(0, done, count))
-                               : inputs[at];
-        parts.push_back(converted(part, at, program->input_type(at).dtype));
-      }
-      for (size_t at = 0; at < outputs.size(); ++at) {
-        results.push_back(manifest_.has_samples() ? outputs[at].narrowed(0, done, count)
-                                                  : View(outputs[at]));
-        require(results[at].type() == program->output_type(at), "the programs disagree about ",
-                quoted(manifest_.outputs[at].name));
-      }
-      program->run_into(std::vector<View>(parts.begin(), parts.end()), results);
-    }
+    const int64_t count = samples_in(*program);
+    const int64_t runs = (samples - done) / count;
+    const auto run_one = [&](int64_t run) {
+      run_part(*program, inputs, outputs, done + run * count);
+    };
+    // A thread that has a run to itself never waits for another between layers.
+    const int64_t apart = runs - runs % thread_count();
+    parallel_for(apart, run_one);
+    for (int64_t run = apart; run < runs; ++run) run_one(run);
+    done += runs * count;
   }
   require(done == samples, "the model has no program for a single sample of this shape");
   return outputs;

@@ -44,6 +44,9 @@ class Model {
   Dims accepted_shape(const Program& program, size_t input) const;
   bool accepts(const Program& program, std::span<const Array> inputs) const;
   [[noreturn]] void refuse_shapes(std::span<const Array> inputs) const;
+  // Fills the outputs' rows from `first` on, as many as the program has.
+  void run_part(const Program& program, std::span<const Array> inputs,
+                std::span<const Array> outputs, int64_t first) const;
   Array converted(const Array& given, size_t input, DType wanted) const;
 
   Manifest manifest_;

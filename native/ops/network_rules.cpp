@@ -14,15 +14,16 @@ int spatial_rank(const Dims& image_shape) {
   return image_shape.size() - 2;
 }
 
-// Stacks of matrices. Vectors are reshaped by the caller.
+// Stacks of matrices. A vector is a row on the left and a column on the right.
 Type matmul_rule(const Op& /*op*/, const Attributes& /*attributes*/, std::span<Operand> operands) {
   const Dims& a = operands[0].shape;
   const Dims& b = operands[1].shape;
-  require(a.size() >= 2 && b.size() >= 2, "needs matrices, got shapes ", a, " and ", b);
-  require(a.back() == b[b.size() - 2], "the inner lengths of shapes ", a, " and ", b, " differ");
-  Dims shape = broadcast_shapes(a.first(a.size() - 2), b.first(b.size() - 2));
-  shape.push_back(a[a.size() - 2]);
-  shape.push_back(b.back());
+  require(!a.empty() && !b.empty() && a.back() == b[std::max(b.size() - 2, 0)],
+          "the inner lengths of shapes ", a, " and ", b, " differ");
+  Dims shape =
+      broadcast_shapes(a.first(std::max(a.size() - 2, 0)), b.first(std::max(b.size() - 2, 0)));
+  if (a.size() > 1) shape.push_back(a[a.size() - 2]);
+  if (b.size() > 1) shape.push_back(b.back());
   return {read_all_as(operands, common_dtype(operands)), shape};
 }
 

@@ -328,9 +328,7 @@ class NDArray(ArrayHandle):
         return _linear.matmul(other, self) if _dispatch.is_operand(other) else NotImplemented
 
     def __imatmul__(self, other: Operand) -> NDArray:
-        rows = self[None] if self.ndim == 1 else self
-        _dispatch.apply("matmul", rows, other, out=rows)
-        return self
+        return _dispatch.apply("matmul", self, other, out=self)
 
     __add__ = _operator("add")
     __radd__ = _operator("add", reflected=True)

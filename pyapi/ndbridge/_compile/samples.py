@@ -64,8 +64,12 @@ def _along_an_axis(node: Node, _operand: int, at: Position, _samples: int) -> Po
 
 
 def _matmul(node: Node, operand: int, at: Position, samples: int) -> Position | None:
-    summed = len(node.operands[operand].shape) - 1 - operand if operand < 2 else None
-    return None if at.axis == summed else _broadcast(node, operand, at, samples)
+    rank = len(node.operands[operand].shape)
+    if operand < 2 and at.axis == max(rank - 1 - operand, 0):
+        return None
+    if operand < 2 and len(node.operands[1 - operand].shape) == 1:  # the summed axis just goes
+        return at._replace(axis=min(at.axis, rank - 2))
+    return _broadcast(node, operand, at, samples)
 
 
 def _window(_node: Node, operand: int, at: Position, _samples: int) -> Position | None:
