@@ -42,8 +42,8 @@ def test_a_second_core_is_refused(processes, tmp_path):
     """Under another SONAME, the jar's core is not taken for Python's."""
     with zipfile.ZipFile(JAR) as jar, zipfile.ZipFile(tmp_path / "other.jar", "w") as other:
         for name in jar.namelist():
-            content = jar.read(name).replace(b"libndbridge.so", b"libndbridgX.so")
-            other.writestr(name.replace("libndbridge.so", "libndbridgX.so"), content)
+            content = jar.read(name).replace(b"libndbridge-", b"libndbridgX-")
+            other.writestr(name.replace("libndbridge-", "libndbridgX-"), content)
     code = """
         import jpype
         from ndbridge import jvm

@@ -25,7 +25,7 @@ FUNCTIONS = sorted(set(re.findall(r"\b(ndb_\w+)\(", HEADER)))
 
 @pytest.mark.skipif(shutil.which("nm") is None, reason="needs nm")
 def test_the_library_exports_the_header_and_nothing_else():
-    library = Path(nd._native.__file__).with_name("libndbridge.so")
+    [library] = Path(nd._native.__file__).parent.glob("libndbridge-*.so")
     listing = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
     assert sorted(line.split()[-1] for line in listing.splitlines()) == FUNCTIONS
 

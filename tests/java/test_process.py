@@ -1,5 +1,7 @@
 """The jar in the JVMs that users really have: busy, ending, shared and repackaged."""
 
+import hashlib
+import importlib.metadata
 import platform
 import re
 import subprocess
@@ -27,13 +29,24 @@ def test_exit_during_a_run(jdk, programs, tiny_model, how, status):
 
 
 def test_class_loaders_share_a_core_and_can_be_unloaded(jdk, programs):
-    assert jdk.run("ClassLoaders", JAR, classpath=programs[1:]).splitlines() == [
+    assert jdk.run("ClassLoaders", JAR, JAR, classpath=programs[1:]).splitlines() == [
         "NDArray([0, 1], dtype=int64) NDArray([0, 1], dtype=int64)",
         "one core true",
         "live 32",
         "unloaded true",
         "live 0",
     ]
+
+
+def test_another_release_gets_a_core_of_its_own(oldest, programs, tmp_path):
+    abi = hashlib.sha256((ROOT / "native/include/ndbridge.h").read_bytes()).hexdigest()[:8]
+    ours, theirs = (f"-{importlib.metadata.version('ndbridge')}-{x}.so" for x in (abi, "x" * 8))
+    with zipfile.ZipFile(JAR) as jar, zipfile.ZipFile(tmp_path / "other.jar", "w") as other:
+        for name in jar.namelist():
+            content = jar.read(name).replace(ours.encode(), theirs.encode())
+            other.writestr(name.replace(ours, theirs), content)
+    lines = oldest.run("ClassLoaders", JAR, other.filename, classpath=programs[1:]).splitlines()
+    assert lines[1:3] == ["one core false", "live 16"]
 
 
 @pytest.mark.parametrize("explicit_collection", ["-", "+"])
@@ -95,7 +108,7 @@ def test_the_libraries_need_only_the_glibc_that_the_jar_states(tmp_path):
     with zipfile.ZipFile(JAR) as jar:
         jar.extractall(tmp_path)
     folder = tmp_path / "org/ndbridge/native"
-    core, shim = (folder / PLATFORM / name for name in ("libndbridge.so", "libndbridge_jni.so"))
+    core, shim = sorted((folder / PLATFORM).iterdir())
 
     def tool(*command):
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout

@@ -4,11 +4,11 @@ import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Path;
 
-/** Loads the jar as a web server loads its applications: two at once, and one after they go. */
+/** Loads two jars as a web server loads its applications: two at once, and one after they go. */
 public class ClassLoaders {
   public static void main(String[] args) throws Exception {
     URL[] jar = {Path.of(args[0]).toUri().toURL()};
-    Reference<ClassLoader> first = useTwo(jar);
+    Reference<ClassLoader> first = useTwo(jar, new URL[] {Path.of(args[1]).toUri().toURL()});
     for (int tries = 0; tries < 300 && !first.refersTo(null); tries++) {
       Thread.sleep(100);
       System.gc();
@@ -17,8 +17,8 @@ public class ClassLoaders {
     System.out.println("live " + call(new URLClassLoader(jar, null), "Engine", "liveBytes"));
   }
 
-  private static Reference<ClassLoader> useTwo(URL[] jar) throws Exception {
-    try (var first = new URLClassLoader(jar, null); var second = new URLClassLoader(jar, null)) {
+  private static Reference<ClassLoader> useTwo(URL[] jar, URL[] other) throws Exception {
+    try (var first = new URLClassLoader(jar, null); var second = new URLClassLoader(other, null)) {
       Object[] arrays = {range(first), range(second)};
       System.out.println(arrays[0] + " " + arrays[1]);
       Object core = call(first, "Interop", "coreAddress");

@@ -3,6 +3,7 @@ package org.ndbridge.internal;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -18,11 +19,11 @@ import java.util.stream.Stream;
  *
  * <p>They are copied to a new folder that only this user can enter, loaded, and deleted at once. So
  * no copy stays behind, nobody else can swap one, and each class loader gets a shim of its own, as
- * the JVM demands. Every shim binds to the first core that the process loaded.
+ * the JVM demands. The core's name carries its release, and every shim binds to the first core of
+ * that name that the process loaded.
  */
 final class Libraries {
   private static final String RESOURCES = "/org/ndbridge/native/";
-  private static final String CORE = "libndbridge.so";
   private static final String SHIM = "libndbridge_jni.so";
   private static final String FOLDER_PROPERTY = "ndbridge.tmpdir";
 
@@ -84,9 +85,10 @@ final class Libraries {
   }
 
   private static void loadThrough(Path parent, String platform) throws IOException {
+    String core = coreName();
     Path folder = Files.createTempDirectory(parent, ".ndbridge-");
     try {
-      for (String name : List.of(CORE, SHIM)) {
+      for (String name : List.of(core, SHIM)) {
         try (InputStream library = resource(platform + "/" + name)) {
           Files.copy(library, folder.resolve(name));
         }
@@ -94,9 +96,15 @@ final class Libraries {
       System.load(folder.resolve(SHIM).toString());
     } finally {
       // A network file system may keep the files while they are mapped, which is no failure.
-      for (Path path : List.of(folder.resolve(CORE), folder.resolve(SHIM), folder)) {
+      for (Path path : List.of(folder.resolve(core), folder.resolve(SHIM), folder)) {
         path.toFile().delete();
       }
+    }
+  }
+
+  private static String coreName() throws IOException {
+    try (InputStream name = resource("core.txt")) {
+      return new String(name.readAllBytes(), StandardCharsets.UTF_8);
     }
   }
 
