@@ -32,6 +32,10 @@ jlong NATIVE(modelBegin)(JNIEnv* env, jclass native, jint dtype) {
   return checked(env, native, ndb_model_begin(dtype));
 }
 
+void NATIVE(modelAllowWinograd)(JNIEnv* env, jclass native, jlong model) {
+  succeeded(env, native, ndb_model_allow_winograd(model_at(model)));
+}
+
 jbyteArray NATIVE(modelWanted)(JNIEnv* env, jclass native, jlong model) {
   const char* name = ndb_model_wanted(model_at(model));
   return checked(env, native, name) != 0 ? to_java(env, name) : nullptr;
@@ -61,6 +65,7 @@ jbyteArray NATIVE(modelTexts)(JNIEnv* env, jclass native, jlong model) {
   if (!succeeded(env, native, ndb_model_describe(model_at(model), &info))) return nullptr;
   std::string texts;
   const auto add = [&](const char* text) { texts.append(text).push_back('\0'); };
+  add(info.boxes);
   for (const ndb_port& port : ports_of(info)) {
     add(port.name);
     add(port.layout);
@@ -79,6 +84,14 @@ jlongArray NATIVE(modelRun)(JNIEnv* env, jclass native, jlong model, jlongArray 
   return succeeded(env, native, status) ? hand_over(env, outputs) : nullptr;
 }
 
+jlongArray NATIVE(modelRunImage)(JNIEnv* env, jclass native, jlong model, jlong pixels,
+                                 jint output_count) {
+  std::vector<ndb_array*> outputs(output_count);
+  const ndb_status status =
+      ndb_model_run_image(model_at(model), array_at(pixels), outputs.data(), output_count);
+  return succeeded(env, native, status) ? hand_over(env, outputs) : nullptr;
+}
+
 jlong NATIVE(modelPreprocess)(JNIEnv* env, jclass native, jlong model, jlong pixels) {
   return checked(env, native, ndb_model_preprocess(model_at(model), array_at(pixels)));
 }
@@ -91,6 +104,13 @@ jlongArray NATIVE(modelClassify)(JNIEnv* env, jclass native, jlong model, jlong 
       ndb_model_classify(model_at(model), array_at(batch), top_k, &indices, &probabilities);
   if (!succeeded(env, native, status)) return nullptr;
   return hand_over(env, std::array{indices, probabilities});
+}
+
+jlong NATIVE(modelDetect)(JNIEnv* env, jclass native, jlong model, jlong image, jboolean prepared,
+                          jdouble threshold) {
+  return checked(
+      env, native,
+      ndb_model_detect(model_at(model), array_at(image), prepared == JNI_TRUE, threshold));
 }
 
 void NATIVE(modelRelease)(JNIEnv* /*env*/, jclass /*native*/, jlong model) {

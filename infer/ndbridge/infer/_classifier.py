@@ -66,6 +66,7 @@ class Classifier:
             outputs=outputs,
             labels=as_labels(labels),
             preprocess=preprocess,
+            winograd=True,
             **options,
         )
         if self._model.free is not None:

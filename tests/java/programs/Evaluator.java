@@ -6,6 +6,7 @@ import java.util.Map;
 import java.util.concurrent.Callable;
 import org.ndbridge.ArrayFiles;
 import org.ndbridge.NDArray;
+import org.ndbridge.infer.Detection;
 import org.ndbridge.infer.Prediction;
 
 /** The base of the programs that the `evaluate` fixture writes. */
@@ -41,6 +42,15 @@ abstract class Evaluator {
       byte[] text = result.toString().getBytes(StandardCharsets.UTF_8);
       results.put("text" + results.size(), NDArray.array(text));
     }
+  }
+
+  /** A row of index, score and sides for each. */
+  static NDArray boxes(List<Detection> detections) {
+    return NDArray.array(detections.stream()
+            .map(each
+                -> new double[] {each.index(), each.score(), each.box().left(), each.box().top(),
+                    each.box().right(), each.box().bottom()})
+            .toArray(double[][] ::new));
   }
 
   /** A row of index and probability for each. */

@@ -38,12 +38,18 @@ public final class Classifier implements AutoCloseable {
 
   private final Model model;
 
-  private Classifier(Model model) {
-    this.model = model;
+  private Classifier(Source source, DType dtype) throws IOException {
+    model = new Model(source, dtype, Model.Convolution.WINOGRAD);
     if (inputs().size() != 1 || outputs().size() != 1) {
       model.close();
       throw new IllegalArgumentException("a classifier has one input and one output, but this "
           + "model has " + inputs().size() + " and " + outputs().size() + "; use Predictor");
+    }
+    long[] scores = outputs().get(0).shape();
+    if (scores.length < 2 || inputs().get(0).shape().length == 0) {
+      model.close();
+      throw new IllegalArgumentException("a classifier gives scores of shape (samples, classes), "
+          + "but this model gives " + Arrays.toString(scores) + "; use Predictor");
     }
   }
 
@@ -66,7 +72,7 @@ public final class Classifier implements AutoCloseable {
    */
   public static Classifier load(String model, DType dtype, Map<String, String> options)
       throws IOException {
-    return new Classifier(new Model(Source.open(model, options), dtype));
+    return new Classifier(Source.open(model, options), dtype);
   }
 
   /** As {@link #load(String)}. */
@@ -76,7 +82,7 @@ public final class Classifier implements AutoCloseable {
 
   /** As {@link #load(String, DType)}. */
   public static Classifier load(Path model, DType dtype) throws IOException {
-    return new Classifier(new Model(Source.open(model), dtype));
+    return new Classifier(Source.open(model), dtype);
   }
 
   /** Loads the bytes of a {@code .ndb} file, such as a resource. The stream is left open. */
@@ -86,7 +92,7 @@ public final class Classifier implements AutoCloseable {
 
   /** As {@link #load(InputStream)}, but it runs in {@code dtype}, unless that is null. */
   public static Classifier load(InputStream model, DType dtype) throws IOException {
-    return new Classifier(new Model(Source.open(model), dtype));
+    return new Classifier(Source.open(model), dtype);
   }
 
   /** The dtype that it runs in, unless a call needs another. */
@@ -123,8 +129,8 @@ public final class Classifier implements AutoCloseable {
   public List<Prediction> classify(NDArray sample, int topK, DType dtype) {
     try (NDArray batch = sample.expandDims(0)) {
       if (!inputs().get(0).accepts(batch.shape())) {
-        throw new IllegalArgumentException("one sample has shape " + sampleShape() + ", got "
-            + Arrays.toString(sample.shape()) + "; give a batch to classifyBatch");
+        throw new IllegalArgumentException("one sample has shape " + inputs().get(0).sampleShape()
+            + ", got " + Arrays.toString(sample.shape()) + "; give a batch to classifyBatch");
       }
       return classifyBatch(batch, topK, dtype).get(0);
     }
@@ -265,7 +271,13 @@ public final class Classifier implements AutoCloseable {
             samples.add(prepareImage(pixels, dtype));
           }
         }
-        results.addAll(classifyBatch(NDArray.stack(samples, 0), topK, dtype));
+        // Preprocessing that keeps the whole picture gives samples of several shapes.
+        long[] shape = samples.get(0).shape();
+        if (samples.stream().allMatch(sample -> Arrays.equals(sample.shape(), shape))) {
+          results.addAll(classifyBatch(NDArray.stack(samples, 0), topK, dtype));
+        } else {
+          samples.forEach(sample -> results.add(classify(sample, topK, dtype)));
+        }
       }
     }
     return List.copyOf(results);
@@ -280,13 +292,9 @@ public final class Classifier implements AutoCloseable {
   private List<Prediction> classifyRow(NDArray row, int topK) {
     NDArray batch = FlatRows.asInput(row, inputs().get(0));
     if (batch.ndim() == 0 || batch.shape()[0] != 1) {
-      throw new IllegalArgumentException("one sample has shape " + sampleShape()
+      throw new IllegalArgumentException("one sample has shape " + inputs().get(0).sampleShape()
           + ", but there are " + row.size() + " values; give a batch to classifyBatch");
     }
     return classifyBatch(batch, topK).get(0);
-  }
-
-  private String sampleShape() {
-    return Arrays.toString(Arrays.stream(inputs().get(0).shape()).skip(1).toArray());
   }
 }

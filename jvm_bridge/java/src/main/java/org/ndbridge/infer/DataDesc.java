@@ -36,6 +36,11 @@ public record DataDesc(String name, long[] shape, DType dtype, String layout) {
     return fits;
   }
 
+  /** The lengths after the first, for a message. */
+  String sampleShape() {
+    return Arrays.toString(Arrays.stream(shape).skip(1).toArray());
+  }
+
   @Override
   public boolean equals(Object other) {
     return other instanceof DataDesc desc && Objects.equals(name, desc.name)

@@ -9,20 +9,25 @@ import org.ndbridge.NDArray;
 
 /** What every kind of model shares: choosing a dtype, loading it on first use, and closing. */
 final class Model {
+  /** The methods allowed. Each kind of model must choose as Python's does, or the bits differ. */
+  enum Convolution { DIRECT, WINOGRAD }
+
   /** In the dtype that was asked for at loading, or else in the model's own. */
   final NativeModel primary;
 
   private final Source source;
+  private final Convolution convolution;
   private final boolean dtypeIsFixed;
   private final Map<DType, NativeModel> loaded = new ConcurrentHashMap<>();
   private boolean closed;
 
   /** Takes over the source. A null dtype leaves the choice to the model and its inputs. */
-  Model(Source source, DType dtype) throws IOException {
+  Model(Source source, DType dtype, Convolution convolution) throws IOException {
     this.source = source;
+    this.convolution = convolution;
     dtypeIsFixed = dtype != null;
     try {
-      primary = NativeModel.load(source, requireFloat(dtype));
+      primary = NativeModel.load(source, requireFloat(dtype), convolution);
     } catch (Throwable failure) {
       source.close();
       throw failure;
@@ -62,7 +67,7 @@ final class Model {
     }
     try {
       if (!loaded.containsKey(dtype)) {
-        loaded.put(dtype, NativeModel.load(source, dtype));
+        loaded.put(dtype, NativeModel.load(source, dtype, convolution));
       }
       return loaded.get(dtype);
     } catch (IOException failure) {

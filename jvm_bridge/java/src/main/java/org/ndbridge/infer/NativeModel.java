@@ -21,12 +21,17 @@ final class NativeModel {
   final List<DataDesc> inputs;
   final List<DataDesc> outputs;
   final List<String> labels;
+  final boolean givesBoxes;
   private final Resource resource;
 
   /** A null dtype is the model's own. */
-  static NativeModel load(Source source, DType dtype) throws IOException {
+  static NativeModel load(Source source, DType dtype, Model.Convolution convolution)
+      throws IOException {
     long handle = Native.modelBegin(dtype == null ? Native.NO_DTYPE : dtype.ordinal());
     try {
+      if (convolution == Model.Convolution.WINOGRAD) {
+        Native.modelAllowWinograd(handle);
+      }
       source.supply(handle, dtype);
     } catch (Throwable failure) {
       Native.modelRelease(handle);
@@ -43,6 +48,7 @@ final class NativeModel {
     long inputCount = numbers.get();
     long outputCount = numbers.get();
     long labelCount = numbers.get();
+    givesBoxes = !texts.next().isEmpty();
     inputs = readPorts(inputCount, numbers, texts);
     outputs = readPorts(outputCount, numbers, texts);
     labels = Stream.generate(texts::next).limit(labelCount).toList();
@@ -52,6 +58,12 @@ final class NativeModel {
   List<NDArray> run(NDArray... arrays) {
     try (Handles given = new Handles(arrays)) {
       return call(model -> Native.modelRun(model, given.all(), outputs.size()));
+    }
+  }
+
+  List<NDArray> runImage(NDArray pixels) {
+    try (Handles given = new Handles(pixels)) {
+      return call(model -> Native.modelRunImage(model, given.get(0), outputs.size()));
     }
   }
 
@@ -66,6 +78,15 @@ final class NativeModel {
   List<NDArray> classify(NDArray batch, int topK) {
     try (Handles given = new Handles(batch)) {
       return call(model -> Native.modelClassify(model, given.get(0), topK));
+    }
+  }
+
+  /** A row for each object: its class, its score and the four sides of its box. */
+  NDArray detect(NDArray image, boolean prepared, double threshold) {
+    try (Handles given = new Handles(image)) {
+      return call(
+          model -> new long[] {Native.modelDetect(model, given.get(0), prepared, threshold)})
+          .get(0);
     }
   }
 

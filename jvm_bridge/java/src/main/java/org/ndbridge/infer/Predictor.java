@@ -1,5 +1,6 @@
 package org.ndbridge.infer;
 
+import java.awt.image.BufferedImage;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Path;
@@ -28,8 +29,8 @@ import org.ndbridge.Scope;
 public final class Predictor implements AutoCloseable {
   private final Model model;
 
-  private Predictor(Model model) {
-    this.model = model;
+  private Predictor(Source source, DType dtype) throws IOException {
+    model = new Model(source, dtype, Model.Convolution.DIRECT);
   }
 
   /**
@@ -51,7 +52,7 @@ public final class Predictor implements AutoCloseable {
    */
   public static Predictor load(String model, DType dtype, Map<String, String> options)
       throws IOException {
-    return new Predictor(new Model(Source.open(model, options), dtype));
+    return new Predictor(Source.open(model, options), dtype);
   }
 
   /** As {@link #load(String)}. */
@@ -61,7 +62,7 @@ public final class Predictor implements AutoCloseable {
 
   /** As {@link #load(String, DType)}. */
   public static Predictor load(Path model, DType dtype) throws IOException {
-    return new Predictor(new Model(Source.open(model), dtype));
+    return new Predictor(Source.open(model), dtype);
   }
 
   /** Loads the bytes of a {@code .ndb} file, such as a resource. The stream is left open. */
@@ -71,7 +72,7 @@ public final class Predictor implements AutoCloseable {
 
   /** As {@link #load(InputStream)}, but it runs in {@code dtype}, unless that is null. */
   public static Predictor load(InputStream model, DType dtype) throws IOException {
-    return new Predictor(new Model(Source.open(model), dtype));
+    return new Predictor(Source.open(model), dtype);
   }
 
   /** The dtype that it runs in, unless a call needs another. */
@@ -125,6 +126,35 @@ public final class Predictor implements AutoCloseable {
           .map(NDArray::toArray)
           .toArray(float[][] ::new);
     }
+  }
+
+  /**
+   * The outputs for an image file, such as its embedding, as for a batch of one. The caller owns
+   * them. The image is decoded as {@link Images} describes, and prepared as the model says.
+   */
+  public List<NDArray> predictImage(Path image) throws IOException {
+    try (NDArray pixels = Images.read(image)) {
+      return predictImage(pixels);
+    }
+  }
+
+  /** As {@link #predictImage(Path)}, for the bytes of an image file. */
+  public List<NDArray> predictImage(byte[] image) throws IOException {
+    try (NDArray pixels = Images.read(image)) {
+      return predictImage(pixels);
+    }
+  }
+
+  /** As {@link #predictImage(Path)}, for an image of any type. */
+  public List<NDArray> predictImage(BufferedImage image) {
+    try (NDArray pixels = Images.read(image)) {
+      return predictImage(pixels);
+    }
+  }
+
+  /** As {@link #predictImage(Path)}, for uint8 RGB pixels of shape (height, width, 3). */
+  public List<NDArray> predictImage(NDArray image) {
+    return model.choose(null).runImage(image);
   }
 
   /** Frees the model, once the calls that are using it end. Closing it again does nothing. */

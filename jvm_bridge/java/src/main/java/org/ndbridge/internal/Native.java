@@ -94,6 +94,8 @@ public final class Native {
 
   public static native long modelBegin(int dtype);
 
+  public static native void modelAllowWinograd(long model);
+
   public static native byte[] modelWanted(long model);
 
   public static native void modelSupply(long model, long start, long bytes);
@@ -103,15 +105,20 @@ public final class Native {
   /** The dtype; how many inputs, outputs and labels; then each port's dtype, rank and shape. */
   public static native long[] modelNumbers(long model);
 
-  /** Each port's name and layout, then the labels, each ended by a zero byte. */
+  /** The form of boxes, each port's name and layout, then the labels, each ended by a zero byte. */
   public static native byte[] modelTexts(long model);
 
   public static native long[] modelRun(long model, long[] inputs, int outputCount);
+
+  public static native long[] modelRunImage(long model, long pixels, int outputCount);
 
   public static native long modelPreprocess(long model, long pixels);
 
   /** The indices and the probabilities. */
   public static native long[] modelClassify(long model, long batch, long topK);
+
+  /** A row for each object: its class, its score and the four sides of its box. */
+  public static native long modelDetect(long model, long image, boolean prepared, double threshold);
 
   public static native void modelRelease(long model);
 }

@@ -1,0 +1,11 @@
+package org.ndbridge.infer;
+
+/**
+ * A rectangle in pixels, from the top left corner of the upright image.
+ *
+ * @param left the x of its left side
+ * @param top the y of its top
+ * @param right the x of its right side
+ * @param bottom the y of its bottom
+ */
+public record Box(double left, double top, double right, double bottom) {}

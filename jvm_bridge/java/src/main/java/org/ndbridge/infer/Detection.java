@@ -1,0 +1,11 @@
+package org.ndbridge.infer;
+
+/**
+ * One object of a detector's answer.
+ *
+ * @param label the class's name, or its index as text if the model has no labels
+ * @param score exactly what the model computed, in either dtype
+ * @param box where the object is, clipped to the image
+ * @param index the class's number
+ */
+public record Detection(String label, double score, Box box, int index) {}
