@@ -37,10 +37,17 @@ final class FlatRows {
 
   private static NDArray exactly(NDArray values, DType dtype, DataDesc desc) {
     NDArray converted = values.asType(dtype);
-    if (NDArray.notEqual(converted.asType(values.dtype()), values).any().toBooleanScalar()) {
+    if (NDArray.notEqual(converted.asType(values.dtype()), values).any().toBooleanScalar()
+        || (dtype.isFloat() ? exceeds(converted, values.dtype()) : exceeds(values, dtype))) {
       throw new IllegalArgumentException("'" + desc.name() + "' has " + values.dtype()
           + " values that " + dtype + " cannot hold; use NDArrays");
     }
     return converted;
+  }
+
+  /** A cast saturates, so the float just past the largest integer would survive a round trip. */
+  private static boolean exceeds(NDArray floats, DType integers) {
+    int bits = Byte.SIZE * integers.byteSize() - (integers.isUnsigned() ? 0 : 1);
+    return floats.greaterEqual(Math.scalb(1.0, bits)).any().toBooleanScalar();
   }
 }

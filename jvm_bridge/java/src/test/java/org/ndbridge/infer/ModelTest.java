@@ -71,6 +71,12 @@ class ModelTest extends Checks {
       assertRefused("int64 cannot hold", () -> squares.predict(new float[][] {{1, 0.5f}}));
       assertRefused("float32 cannot hold", () -> squares.predict(new float[][] {{1, 9999}}));
     }
+    entries.put("float32", "input x int32[1,2]\ny int32[1,2] = bitwise_invert x\noutput y\n");
+    try (Predictor inverts = Predictor.load(save(entries))) {
+      assertArrayEquals(new float[] {-1, 4}, inverts.predict(new float[][] {{0, -5}})[0]);
+      assertRefused("int32 cannot hold", () -> inverts.predict(new float[][] {{0, 0x1p31f}}));
+      assertRefused("float32 cannot hold", () -> inverts.predict(new float[][] {{0, -0x1p31f}}));
+    }
   }
 
   @Test
