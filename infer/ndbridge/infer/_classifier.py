@@ -9,15 +9,12 @@ from typing import Any, NamedTuple
 
 import ndbridge as nd
 from ndbridge._dtypes import DType, DTypeLike
-from ndbridge.infer._images import ImageLike, is_one_image, read_pixels
+from ndbridge.infer._images import ImageLike, in_groups, is_one_image, read_pixels
 from ndbridge.infer._labels import Labels, as_labels
 from ndbridge.infer._model import DTypes, Model, ModelLike
 from ndbridge.infer._native_model import NativeModel
 from ndbridge.infer._preprocess import Preprocess
 from ndbridge.infer._presets import MISSING, PreprocessLike
-
-# Images prepared at a time, so that memory does not grow with their number.
-_IMAGES_AT_ONCE = 8
 
 
 class Prediction(NamedTuple):
@@ -150,9 +147,8 @@ class Classifier:
         """As `classify_image` for each, to the bit."""
         if is_one_image(images):
             raise TypeError("classify_image_batch takes several images; give one to classify_image")
-        samples = (self.prepare_image(image, dtype=dtype) for image in images)
         results = []
-        while group := list(itertools.islice(samples, _IMAGES_AT_ONCE)):
+        for group in in_groups(images, lambda image: self.prepare_image(image, dtype=dtype)):
             for _, alike in itertools.groupby(group, lambda sample: sample.shape):
                 results += self.classify_batch(nd.stack(list(alike)), top_k, dtype=dtype)
         return results

@@ -1,8 +1,11 @@
 """Decoding images into upright 8-bit RGB. Colour profiles and alpha are ignored."""
 
 import io
+import itertools
 import os
 import struct
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
@@ -32,6 +35,8 @@ _UPRIGHT = {
     7: (True, -1, -1),
     8: (True, -1, 1),
 }
+
+_GROUP = 8
 
 
 def _from_array(given: Any) -> nd.NDArray:
@@ -110,3 +115,20 @@ def read_pixels(image: ImageLike) -> nd.NDArray:
     raise TypeError(
         f"an image is a path, bytes, a Pillow image or an array, not {type(image).__name__}"
     )
+
+
+def in_groups(
+    images: Iterable[ImageLike], prepare: Callable[[ImageLike], nd.NDArray]
+) -> Iterator[list[nd.NDArray]]:
+    """Prepared images, a few at a time, so that memory does not grow with their number."""
+    # Anything else is prepared as it comes: a generator may reuse its buffer for the next frame.
+    if isinstance(images, list | tuple) and all(
+        isinstance(image, str | os.PathLike | bytes) for image in images
+    ):
+        with ThreadPoolExecutor(min(nd.get_num_threads(), _GROUP)) as decoders:
+            for first in range(0, len(images), _GROUP):
+                yield list(decoders.map(prepare, images[first : first + _GROUP]))
+        return
+    samples = map(prepare, images)
+    while group := list(itertools.islice(samples, _GROUP)):
+        yield group

@@ -20,7 +20,7 @@ from ndbridge.infer._adapting import (
     with_outputs,
 )
 from ndbridge.infer._archive import Archive, write_archive
-from ndbridge.infer._export import export
+from ndbridge.infer._export import Entries, export
 from ndbridge.infer._image_inputs import fits, follows_samples, for_sample, with_preprocess
 from ndbridge.infer._importers import check_options, import_model
 from ndbridge.infer._native_model import NativeModel
@@ -202,6 +202,13 @@ class Model:
         suited = steps or self._preprocess_was_chosen or any(form.preprocess for form in forms)
         return [replace(form, preprocess=network.preprocess if suited else None) for form in forms]
 
+    def entries(
+        self, dtypes: Sequence[DType], shapes: Sequence[Shapes] | None = None, canvas: Canvas = None
+    ) -> Entries:
+        """Those of the file that a network would be saved as."""
+        assert isinstance(self.source, Network)
+        return export(self._forms(self.source, shapes, canvas), dtypes)
+
     def save(
         self,
         path: str | os.PathLike[str],
@@ -212,7 +219,7 @@ class Model:
         asked: list[Any] = list(dtype) if isinstance(dtype, list | tuple) else [dtype]
         dtypes = list(dict.fromkeys(float_dtype(each) or self.dtype for each in asked or [None]))
         if isinstance(self.source, Network):
-            entries = export(self._forms(self.source, shapes, canvas), dtypes)
+            entries = self.entries(dtypes, shapes, canvas)
             for each in dtypes:  # what cannot be loaded must not replace a good file
                 NativeModel(entries.__getitem__, each)
             write_archive(path, entries.items())

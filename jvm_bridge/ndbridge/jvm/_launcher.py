@@ -17,7 +17,7 @@ Usage: ndbridge-java [JVM OPTIONS] [-cp PATH] MAIN_CLASS [ARGUMENTS...]
        ndbridge-java --print-jar
 
 Runs a Java program as `java` does, with ndbridge's jar on its class path. Its
-Predictor.load and Classifier.load then take every model that Python's do.
+Java's load methods then take every model that Python's classes do.
 
   --print-jar   Show where ndbridge's jar is, for javac's class path.
   --version     Show the version of the JVM.

@@ -1,9 +1,7 @@
 """Python's importers, for Java's `load`. Java runs the very entries that Python would."""
 
 import json
-import tempfile
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ndbridge.jvm._handles import java_array
@@ -23,9 +21,10 @@ def _open(name: str, dtype: str | None, options: dict[str, str]) -> "Model":
     # Imported late: a program that loads no model should not wait for the importers.
     from ndbridge.infer._labels import as_labels
     from ndbridge.infer._model import Model
-    from ndbridge.infer._preprocess import as_preprocess
+    from ndbridge.infer._preprocess import as_preprocess, parse_setting
 
     readers: dict[str, Callable[[str], Any]] = {
+        "canvas": lambda text: parse_setting("canvas", text),
         "epoch": int,
         "labels": as_labels,
         "outputs": lambda names: names.split(","),
@@ -37,19 +36,16 @@ def _open(name: str, dtype: str | None, options: dict[str, str]) -> "Model":
 
 class _Entries:
     def __init__(self, model: "Model", dtype: str | None, shapes: str | None) -> None:
-        from ndbridge.infer._archive import Archive
-        from ndbridge.infer._export import export
         from ndbridge.infer._network import Network
 
         self._read: Callable[[str], Any]
-        if shapes is not None:
-            with tempfile.TemporaryDirectory() as folder:  # an archive outlives its file
-                model.save(path := Path(folder, "model.ndb"), dtype, json.loads(shapes))
-                self._read = Archive(path, None, None).read
-        elif isinstance(model.source, Network):
-            self._read = export([model.source], [model.dtype_for([], dtype)]).__getitem__
-        else:
+        if isinstance(model.source, Network):
+            listed = None if shapes is None else json.loads(shapes)
+            self._read = model.entries([model.dtype_for([], dtype)], listed).__getitem__
+        elif shapes is None:
             self._read = model.source.read
+        else:
+            raise ValueError("a .ndb file fixes its shapes; export the original model with others")
 
     def bytes(self, name: JavaObject) -> JavaObject:
         return java_class("byte[]")(self._read(str(name)))

@@ -4,10 +4,11 @@ import pytest
 
 import ndbridge as nd
 import onnx
+import seeded_models
 from bridge.in_jvm.java import JavaClassifier, JavaPredictor, nothing_leaks
 from mxnet_checkpoints import FIXTURES, recorded
 from ndbridge import jvm
-from ndbridge.infer import Classifier, DataDesc, Predictor
+from ndbridge.infer import Classifier, DataDesc, ObjectDetector, Predictor
 from support import FLOATS, ROOT, assert_same_bits
 from tiny_resnets import CLASSES, Transformers
 
@@ -82,6 +83,21 @@ def test_an_mxnet_checkpoint():
     (expected,) = Predictor(prefix, epoch=12).predict(data)
     with nothing_leaks(), JavaPredictor.load(str(prefix), None, {"epoch": "12"}) as java:
         assert_same_bits(jvm.from_java(java.predict(data))[0], expected)
+
+
+def test_a_detector_on_a_canvas(tmp_path):
+    folder = str(seeded_models.recorded("detr", tmp_path / "detr")[0])
+    detectors = jpype.JClass("org.ndbridge.infer.ObjectDetector")
+    with pytest.raises(IOException, match="canvas"):
+        detectors.load(folder)
+    ObjectDetector(folder).save(saved := tmp_path / "detr.ndb", canvas=(70, 96))
+    expected = ObjectDetector(saved).detect_objects(PHOTOGRAPHS[0], 0)
+    with detectors.load(folder, None, {"canvas": "70,96"}) as java:
+        found = java.detectObjects(PHOTOGRAPHS[0], 0.0)
+    assert expected
+    assert [(each.index(), each.score()) for each in found] == [
+        (each.index, each.score) for each in expected
+    ]
 
 
 def test_failures_bring_python_s_text(tiny, tmp_path):
