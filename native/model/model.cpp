@@ -263,9 +263,14 @@ std::vector<Array> Model::run_image(const Array& pixels) const {
 Dims Model::sides_of(const Dims& sample) const {
   require(sample.size() == 2 || sample.size() == 3,
           "one sample of an image has two or three axes, got shape ", sample);
-  const bool channels_last = manifest_.preprocess ? manifest_.preprocess->channels_last()
-                                                  : manifest_.inputs[0].layout == "NHWC";
-  return channels_last || sample.size() == 2 ? sample.first(2) : sample.from(1);
+  if (sample.size() == 2) return sample;
+  bool channels_last = manifest_.inputs[0].layout == "NHWC";
+  if (manifest_.preprocess) {
+    channels_last = manifest_.preprocess->channels_last();
+  } else if (manifest_.inputs[0].layout.empty()) {
+    channels_last = sample[2] < sample[0];
+  }
+  return channels_last ? sample.first(2) : sample.from(1);
 }
 
 }  // namespace ndb

@@ -91,6 +91,8 @@ def test_channels_last():
     detector = giving([[0, 1, 0, 0, 0.5, 0.5]], boxes="multibox", shape=(1, 10, 40, 3))
     assert detector.detect_objects(PICTURE)[0].box == (0, 0, 100, 50)
     assert detector.detect(np.zeros((10, 40, 3)))[0].box == (0, 0, 20, 5)
+    bare = gluoncv([0, 1, 0, 0, 20, 5], shape=(1, 10, 40, 3), preprocess=None)
+    assert bare.detect(np.zeros((10, 40, 3)))[0].box == (0, 0, 20, 5)
 
 
 def test_boxes_are_on_the_upright_picture(detr):

@@ -15,6 +15,7 @@ import ndbridge as nd
 from ndbridge._atomic import atomic_write
 from ndbridge._compile.text import input_shapes
 from ndbridge._dtypes import DType
+from ndbridge._handle import Shape
 from ndbridge._stored import write_npy
 from ndbridge.infer._export import MANIFEST, constant_entry, description_lines
 from ndbridge.infer._preprocess import Preprocess
@@ -119,6 +120,11 @@ class Archive:
             for words in map(str.split, self._manifest)
             if words[:1] == ["program"]
         ]
+
+    def input_shapes(self, dtype: DType) -> list[list[Shape]]:
+        """For each program in this dtype."""
+        paths = [path for held, path in self.programs() if dtype == held]
+        return [input_shapes(self._read(path).decode()) for path in paths]
 
     def entries(self, dtypes: Sequence[DType]) -> Iterable[tuple[str, bytes]]:
         """Those of a file that holds just these dtypes."""

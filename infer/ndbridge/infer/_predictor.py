@@ -27,11 +27,11 @@ from ndbridge.infer._running import Runner
 from ndbridge.infer._tracing import call, narrows, probed_outputs, sample_count
 
 
-def _in_order(
+def in_order(
     names: list[str], positional: Sequence[Any], named: Mapping[str, Any]
 ) -> list[nd.NDArray]:
     if len(positional) == 1 and isinstance(positional[0], Mapping):
-        return _in_order(names, (), {**positional[0], **named})
+        return in_order(names, (), {**positional[0], **named})
     rest = names[len(positional) :]
     if len(positional) > len(names) or set(named) != set(rest):
         raise TypeError(
@@ -41,7 +41,7 @@ def _in_order(
     return [nd.asarray(value) for value in (*positional, *map(named.__getitem__, rest))]
 
 
-def _converted(array: nd.NDArray, desc: nd.DataDesc, dtype: DType) -> nd.NDArray:
+def converted(array: nd.NDArray, desc: nd.DataDesc, dtype: DType) -> nd.NDArray:
     if not desc.accepts(array.shape):
         raise ValueError(f"the model takes {desc.name!r} of shape {desc.shape}; got {array.shape}")
     wanted = input_dtype(desc, dtype)
@@ -66,7 +66,9 @@ def _narrowing(inputs: Sequence[nd.NDArray], narrow: bool) -> Iterator[None]:
         trace.narrow_constants = outer
 
 
-def _replay(archive: Archive, model: NativeModel, inputs: list[nd.NDArray]) -> list[nd.NDArray]:
+def replay_saved(
+    archive: Archive, model: NativeModel, inputs: list[nd.NDArray]
+) -> list[nd.NDArray]:
     """A saved model's ops on traced inputs, split along the sample axis as a native run is."""
     constant = functools.cache(lambda name: read_npy(archive.read(constant_entry(name))))
     batched = [at for at, desc in enumerate(model.inputs) if has_samples(desc)]
@@ -175,7 +177,7 @@ class Predictor:
 
     def predict(self, /, *inputs: Any, **named: Any) -> list[nd.NDArray]:
         """The outputs for inputs given by position, by name, or as one dict."""
-        arrays = _in_order([desc.name for desc in self._inputs], inputs, named)
+        arrays = in_order([desc.name for desc in self._inputs], inputs, named)
         dtype = self._model.dtype_for(arrays)
         if self._runs_natively() and not any_traced(*arrays):
             return self._model.loaded(dtype).run(arrays)
@@ -185,10 +187,10 @@ class Predictor:
                 nd.DataDesc(desc.name, array.shape, desc.dtype)
                 for desc, array in zip(descs, arrays, strict=True)
             ]
-        arrays = [_converted(array, desc, dtype) for array, desc in zip(arrays, descs, strict=True)]
+        arrays = [converted(array, desc, dtype) for array, desc in zip(arrays, descs, strict=True)]
         if isinstance(source, Archive):
             with _narrowing(arrays, False):
-                return _replay(source, self._model.loaded(dtype), arrays)
+                return replay_saved(source, self._model.loaded(dtype), arrays)
         if any_traced(*arrays):
             outputs: list[Any] = []
             with _narrowing(arrays, narrows(source, dtype)):

@@ -102,13 +102,18 @@ def as_preprocess(text: str) -> dict[str, Any]:
     return settings
 
 
+def _number(text: str) -> float:
+    above, divided, below = text.partition("/")
+    return float(above) / float(below) if divided else float(text)
+
+
 def parse_setting(name: str, text: str) -> Any:
-    """Several numbers are separated by commas."""
+    """Several numbers are separated by commas, and one may be a fraction such as 1/255."""
     if name not in _LENGTHS + _NUMBERS:
         return text
     try:
-        values = tuple(map(int if name in _LENGTHS else float, text.split(",")))
-    except ValueError:
+        values = tuple(map(int if name in _LENGTHS else _number, text.split(",")))
+    except (ValueError, ZeroDivisionError):
         kind = "whole numbers" if name in _LENGTHS else "numbers"
         raise ValueError(f"{name} takes {kind} separated by commas, got {text!r}") from None
     return values[0] if len(values) == 1 else values

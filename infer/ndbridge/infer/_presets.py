@@ -1,7 +1,7 @@
 """Turning what a user gives as `preprocess=` into steps that suit one model."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, fields
 from typing import Any, NamedTuple, TypeAlias
 
@@ -62,7 +62,7 @@ def _changed(base: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]
     """Settings that belonged with a replaced one go with it."""
     if "size" in changes or "longest" in changes:
         base.pop("crop", None)
-    if "crop" in changes or not isinstance(changes.get("size", 0), int):
+    if "crop" in changes or isinstance(changes.get("size"), Iterable):
         base |= {"longest": None, "canvas": None}
     before = base.get("channels", "RGB")
     if {before, changes.get("channels", before)} == {"RGB", "BGR"}:

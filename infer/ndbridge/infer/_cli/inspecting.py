@@ -1,0 +1,124 @@
+"""`ndbridge inspect`."""
+
+import math
+import textwrap
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import ndbridge as nd
+from ndbridge._compile.graph import Graph
+from ndbridge._handle import Shape
+from ndbridge.infer._archive import Archive
+from ndbridge.infer._cli import terminal
+from ndbridge.infer._cli.graphs import dtypes_of, graph_of, source_for
+from ndbridge.infer._cli.options import JsonOption, Loading, ModelArgument, ShapeOption, shape_text
+from ndbridge.infer._model import Model
+from ndbridge.infer._network import Network
+from ndbridge.infer._tracing import probed_outputs
+
+# Stands in for a free length when ops are counted. Most networks take it.
+_USUAL_LENGTH = 224
+_WIDTH = 80
+
+
+def _ports(descs: Sequence[nd.DataDesc]) -> list[dict[str, Any]]:
+    return [asdict(desc) | {"dtype": desc.dtype.name} for desc in descs]
+
+
+def _usual(desc: nd.DataDesc) -> Shape:
+    return tuple(
+        (_USUAL_LENGTH if axis else 1) if length is None else length
+        for axis, length in enumerate(desc.shape)
+    )
+
+
+def _contents(graph: Graph) -> dict[str, Any]:
+    nodes = graph.nodes()
+    constants = [node for node in nodes if node.value is not None and node.shape]
+    return {
+        "operators": dict(Counter(node.op for node in nodes if node.operands).most_common()),
+        "parameters": sum(math.prod(node.shape) for node in constants),
+        "parameter_bytes": sum(math.prod(node.shape) * node.dtype.itemsize for node in constants),
+    }
+
+
+def _of_file(model: Model, source: Archive) -> dict[str, Any]:
+    loaded, programs = model.loaded(), source.input_shapes(model.dtype)
+    shapes = [
+        [(None, *shape[1:]) if desc.shape[:1] == (None,) else shape for desc, shape in pairs]
+        for pairs in (zip(loaded.inputs, each, strict=True) for each in programs)
+    ]
+    return {
+        "inputs": _ports(loaded.inputs),
+        "shapes": list(dict.fromkeys(map(tuple, shapes))),
+        "outputs": _ports(loaded.outputs),
+        **_contents(graph_of(model, source, model.dtype, programs[0])),
+        "boxes": loaded.boxes or None,
+    }
+
+
+def _of_network(model: Model, source: Network) -> dict[str, Any]:
+    """What cannot be traced still shows all that it declares."""
+    facts: dict[str, Any] = {"inputs": _ports(source.inputs), "boxes": source.boxes}
+    try:
+        facts["outputs"] = _ports(source.outputs or probed_outputs(source, model.dtype))
+        facts |= _contents(graph_of(model, source, model.dtype, list(map(_usual, source.inputs))))
+    except (ValueError, IndexError, nd.TraceError) as error:
+        remedy = ". Try --shape" if any(None in desc.shape[1:] for desc in source.inputs) else ""
+        facts["unknown"] = f"{error}{remedy}"
+    return facts
+
+
+def _port_lines(ports: Sequence[dict[str, Any]]) -> list[str]:
+    parts = [
+        (port["name"], port["dtype"], shape_text(port["shape"]), port["layout"]) for port in ports
+    ]
+    return ["  ".join(filter(None, each)) for each in parts]
+
+
+def _show(facts: dict[str, Any]) -> None:
+    lines = {
+        "model": [facts["model"]],
+        "dtypes": [", ".join(facts["dtypes"])],
+        "inputs": _port_lines(facts["inputs"]),
+    }
+    if len(facts.get("shapes", ())) > 1:
+        lines["shapes"] = [" with ".join(map(shape_text, each)) for each in facts["shapes"]]
+    lines["outputs"] = _port_lines(facts.get("outputs", ())) or ["unknown"]
+    lines["boxes"] = [facts["boxes"]] if facts["boxes"] else []
+    if "unknown" in facts:
+        lines["operators"], lines["size"] = [f"unknown: {facts['unknown']}"], []
+    else:
+        counts = " ".join(f"{op}:{count}" for op, count in facts["operators"].items())
+        lines["operators"] = textwrap.wrap(counts, _WIDTH) or ["none"]
+        megabytes = facts["parameter_bytes"] / 1e6
+        lines["size"] = [f"{facts['parameters']:,} parameters, {megabytes:.1f} MB"]
+    if facts["file_bytes"] is not None:
+        lines["size"].append(f"{facts['file_bytes'] / 1e6:.1f} MB as a file")
+    labels = facts["labels"]
+    some = " | ".join(labels)
+    lines["labels"] = [textwrap.shorten(f"{len(labels):,}: {some}", _WIDTH) if labels else "none"]
+    lines["preprocessing"] = textwrap.wrap(facts["preprocess"] or "none", _WIDTH)
+    terminal.show_facts(lines)
+
+
+def inspect(
+    loading: Loading, model: ModelArgument, shape: ShapeOption = None, as_json: JsonOption = False
+) -> None:
+    """Show a model's inputs, outputs, operators, size and preprocessing."""
+    opened = Model(model, **loading)
+    source = source_for(opened, shape)
+    facts = {
+        "model": model,
+        "dtypes": [dtype.name for dtype in dtypes_of(opened)],
+        **(
+            _of_file(opened, source) if isinstance(source, Archive) else _of_network(opened, source)
+        ),
+        "file_bytes": Path(model).stat().st_size if Path(model).is_file() else None,
+        "labels": opened.labels(),
+        "preprocess": opened.preprocess and str(opened.preprocess),
+    }
+    (terminal.show_json if as_json else _show)(facts)

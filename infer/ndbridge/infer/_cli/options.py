@@ -1,0 +1,113 @@
+"""The options that every command has for loading a model."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any, TypeAlias
+
+import typer
+
+from ndbridge.infer._adapting import Shapes
+from ndbridge.infer._labels import as_labels
+from ndbridge.infer._preprocess import as_preprocess, parse_setting
+from ndbridge.infer._presets import PRESETS
+
+# The keywords for a model's constructor.
+Loading: TypeAlias = dict[str, Any]
+
+MODEL_HELP = "A hub name or folder, an ONNX file, an MXNet checkpoint or a .ndb file."
+SHAPE_HELP = (
+    "An input's lengths, such as any,3,224,224, or several inputs' by name, such as "
+    "'ids=any,64 mask=any,64'."
+)
+
+
+class Precision(StrEnum):
+    FLOAT32 = "float32"
+    FLOAT64 = "float64"
+
+
+ModelArgument = Annotated[str, typer.Argument(help=MODEL_HELP, show_default=False)]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, a line for each result.")]
+ShapeOption = Annotated[str | None, typer.Option(help=SHAPE_HELP, metavar="LENGTHS")]
+
+# Each has a type, a placeholder and its help.
+_Options: TypeAlias = dict[str, tuple[Any, str, str]]
+_OF_THE_MODEL: _Options = {
+    "weights": (Path, "FILE", "An MXNet graph's .params file."),
+    "epoch": (int, "N", "Which of an MXNet checkpoint's epochs."),
+    "outputs": (list[str], "NAMES", "Outputs or inner layers, separated by commas."),
+    "labels": (Path, "FILE", "A file with one label per line."),
+    "boxes": (str, "FORM", "A detector's form of outputs: detr, gluoncv or multibox."),
+}
+_OF_IMAGES: _Options = {
+    "preprocess": (str, "PRESET", f"In place of the model's own steps: {', '.join(PRESETS)}."),
+    "size": (str, "N|H,W", "Resize the shorter side to N, or stretch to H,W."),
+    "crop": (str, "N|H,W", "The centre that is kept."),
+    "crop_rounding": (str, "HOW", "Of a crop's offset: even or down."),
+    "longest": (str, "N", "Keep the whole picture, its longer side within N."),
+    "canvas": (str, "N|H,W", "Pad a whole picture to this size."),
+    "filter": (str, "NAME", "nearest, box, bilinear, hamming, bicubic, lanczos or java2d."),
+    "scale": (str, "X", "A byte becomes (byte * scale - mean) / std. Such as 1/255."),
+    "mean": (str, "X[,X,X]", "One, or one for each channel."),
+    "std": (str, "X[,X,X]", "One, or one for each channel."),
+    "channels": (str, "ORDER", "RGB, BGR or grey."),
+    "layout": (str, "AXES", "CHW, HWC or HW, if the model's input does not show it."),
+}
+
+
+def _loading(given: dict[str, Any]) -> Loading:
+    steps = as_preprocess(given.pop("preprocess", ""))
+    steps |= {name: parse_setting(name, given.pop(name)) for name in _OF_IMAGES if name in given}
+    if "outputs" in given:
+        given["outputs"] = ",".join(given["outputs"]).split(",")
+    return given | {"labels": as_labels(given.get("labels")), "preprocess": steps or None}
+
+
+def with_loading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Puts all these options in place of the command's parameter `loading`."""
+    own = [
+        each for each in inspect.signature(command).parameters.values() if each.name != "loading"
+    ]
+    shared = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[
+                kind | None, typer.Option(help=text, metavar=placeholder, rich_help_panel=panel)
+            ],
+        )
+        for panel, options in {"Loading": _OF_THE_MODEL, "Preprocessing": _OF_IMAGES}.items()
+        for name, (kind, placeholder, text) in options.items()
+    ]
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        values = {each.name: arguments.pop(each.name) for each in shared}
+        given = {name: value for name, value in values.items() if value is not None}
+        command(_loading(given), **arguments)
+
+    vars(run)["__signature__"] = inspect.Signature(own + shared)
+    run.__annotations__ = {each.name: each.annotation for each in own + shared}
+    return run
+
+
+def _lengths(text: str) -> list[int | None]:
+    try:
+        return [None if word in ("any", "None") else int(word) for word in text.split(",")]
+    except ValueError:
+        raise ValueError(f"a shape is lengths such as any,3,224,224; got {text!r}") from None
+
+
+def parse_shapes(text: str) -> Shapes:
+    if "=" not in text:
+        return _lengths(text.replace(" ", ""))
+    named = (word.rpartition("=") for word in text.split())
+    return {name: _lengths(lengths) for name, _, lengths in named}
+
+
+def shape_text(shape: tuple[int | None, ...]) -> str:
+    return f"({', '.join('any' if length is None else str(length) for length in shape)})"

@@ -1,0 +1,170 @@
+"""`ndbridge precision`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+from rich.table import Table
+
+import ndbridge as nd
+from ndbridge._dtypes import DType, is_float
+from ndbridge.infer._archive import Archive
+from ndbridge.infer._cli import terminal
+from ndbridge.infer._cli.graphs import check_fixed, dtypes_of, graph_of, source_for
+from ndbridge.infer._cli.options import JsonOption, Loading, ModelArgument, ShapeOption, shape_text
+from ndbridge.infer._digits import FLOAT32_DIGITS, Comparison, Layer, digits_kept
+from ndbridge.infer._images import read_pixels
+from ndbridge.infer._model import Model
+from ndbridge.infer._network import Network, widest_float
+from ndbridge.infer._predictor import converted, in_order
+from ndbridge.infer._running import Runner
+from ndbridge.infer._tracing import output_names, trace_network
+
+_NARROW, _WIDE = np.dtype(np.float32), np.dtype(np.float64)
+_NOISE_SIZE = (480, 640)
+# Without --all, these are shown, and any op that loses this many digits at once or takes the least
+# so far this much lower.
+_MAIN_OPS = ("conv", "matmul")
+_NOTABLE_LOSS, _NOTABLE_LOW = 1.0, 0.25
+# Outputs that keep fewer digits than this are called poor.
+_ENOUGH_DIGITS = 4
+
+
+def _noise(
+    source: Network | Archive, descs: Sequence[nd.DataDesc], dtype: DType
+) -> list[nd.NDArray]:
+    """Integers are 1, which suits both ids and masks."""
+    if isinstance(source, Archive):
+        shapes = source.input_shapes(dtype)[0]
+    else:
+        check_fixed(descs)
+        shapes = [tuple(1 if length is None else length for length in each.shape) for each in descs]
+    rng = nd.random.Generator(0)
+    return [
+        rng.normal(size=shape) if is_float(desc.dtype) else nd.ones(shape, dtype=desc.dtype)
+        for desc, shape in zip(descs, shapes, strict=True)
+    ]
+
+
+def _inputs(
+    model: Model, source: Network | Archive, dtype: DType, image: Path | None, file: Path | None
+) -> list[nd.NDArray]:
+    descs = source.inputs if isinstance(source, Network) else model.loaded().inputs
+    if file is not None:
+        stored = nd.load(file)
+        given = stored if isinstance(stored, list) else [stored]
+        arrays = in_order([desc.name for desc in descs], given, {})
+    elif image is not None:
+        if len(descs) > 1:
+            raise ValueError("--image is for a model with one input; give them all with --input")
+        arrays = [model.prepare(read_pixels(image), dtype)[None]]
+    elif model.preprocess and len(descs) == 1 and source is model.source:
+        pixels = nd.random.Generator(0).integers(0, 256, (*_NOISE_SIZE, 3)).astype(nd.uint8)
+        arrays = [model.prepare(pixels, dtype)[None]]
+    else:
+        arrays = _noise(source, descs, dtype)
+    return [converted(array, desc, _WIDE) for array, desc in zip(arrays, descs, strict=True)]
+
+
+def _notable(layers: Sequence[Layer]) -> list[Layer]:
+    shown, least = [], FLOAT32_DIGITS
+    for layer in layers:
+        loses = layer.lost >= _NOTABLE_LOSS or layer.digits <= least - _NOTABLE_LOW
+        if loses or layer.op in _MAIN_OPS:
+            shown.append(layer)
+            least = min(least, layer.digits)
+    return shown
+
+
+def _show_layers(layers: Sequence[Layer]) -> None:
+    table = Table(box=None, pad_edge=False)
+    for heading in ("layer", "op", "shape", "lost", "kept", ""):
+        table.add_column(heading, justify="left" if heading in ("op", "shape") else "right")
+    for number, op, shape, digits, lost in layers:
+        loss = f"{lost:.1f}" if lost >= 0.05 else ""
+        kept = f"{digits:.1f}", terminal.bar(digits / FLOAT32_DIGITS)
+        style = "bold red" if lost >= _NOTABLE_LOSS else None
+        table.add_row(str(number), op, shape_text(shape), loss, *kept, style=style)
+    terminal.output.print(table)
+
+
+def _show(layers: Sequence[Layer], outputs: dict[str, float], every: bool, noise: bool) -> None:
+    shown = layers if every else _notable(layers)
+    terminal.show_line(
+        f"Digits that float32 keeps, of {FLOAT32_DIGITS:.1f}, against float64", "bold"
+    )
+    if shown:
+        _show_layers(shown)
+    if len(shown) < len(layers):
+        terminal.show_line(
+            f"{len(layers) - len(shown)} layers that change little are left out; see --all."
+        )
+    for name, digits in outputs.items():
+        terminal.show_line(f"Output {name!r} keeps {digits:.1f} digits.")
+    least = min(outputs.values())
+    if least < _ENOUGH_DIGITS:
+        terminal.show_line("float32 loses much here: use --dtype float64.", "bold red")
+    else:
+        terminal.show_line(f"Use float64 if you need more than {int(least)} digits.")
+    if noise:
+        terminal.show_line("The input was made up; --image or --input gives your own.")
+
+
+def _measure_file(
+    model: Model, source: Archive, dtype: DType, inputs: list[nd.NDArray]
+) -> tuple[list[Layer], dict[str, float]]:
+    """A dtype that the file lacks is made from the other's constants."""
+    comparison = Comparison(graph_of(model, source, dtype, [x.shape for x in inputs]), inputs)
+    narrow, wide = zip(*comparison.outputs(), strict=True)
+    if _NARROW in dtypes_of(model):
+        narrow = tuple(model.loaded(_NARROW).run(inputs))
+    names = [desc.name for desc in model.loaded().outputs]
+    return comparison.layers, dict(zip(names, map(digits_kept, narrow, wide), strict=True))
+
+
+def _measure_network(
+    source: Network, inputs: list[nd.NDArray]
+) -> tuple[list[Layer], dict[str, float]]:
+    """The outputs are those of the real programs, each of which folds constants in its dtype."""
+    known = {at: inputs[at] for at in source.setting_inputs}
+    traced = trace_network(source, _WIDE, [array.shape for array in inputs], known=known)
+    names = [name for name in output_names(traced) if name not in source.counts.values()]
+    pairs = list(zip(inputs, source.inputs, strict=True))
+    narrow, wide = (
+        Runner(source).run(dtype, [converted(array, desc, dtype) for array, desc in pairs])
+        for dtype in (_NARROW, _WIDE)
+    )
+    outputs = dict(zip(names, map(digits_kept, narrow, wide), strict=True))
+    return Comparison(traced.graph, inputs).layers, outputs
+
+
+def precision(
+    loading: Loading,
+    model: ModelArgument,
+    image: Annotated[Path | None, typer.Option(metavar="FILE", help="An image to run.")] = None,
+    arrays: Annotated[
+        Path | None,
+        typer.Option(
+            "--input", metavar="FILE", help="A .npy batch to run, or a .npz of them by name."
+        ),
+    ] = None,
+    shape: ShapeOption = None,
+    every: Annotated[bool, typer.Option("--all", help="Show every layer.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Run a model in both dtypes, and show the layers where float32 loses digits."""
+    if image and arrays:
+        raise ValueError("give either --image or --input")
+    opened = Model(model, **loading)
+    source, dtype = source_for(opened, shape), widest_float(dtypes_of(opened))
+    inputs = _inputs(opened, source, dtype, image, arrays)
+    if isinstance(source, Archive):
+        layers, outputs = _measure_file(opened, source, dtype, inputs)
+    else:
+        layers, outputs = _measure_network(source, inputs)
+    if as_json:
+        terminal.show_json({"layers": [each._asdict() for each in layers], "outputs": outputs})
+    else:
+        _show(layers, outputs, every, noise=not (image or arrays))
