@@ -218,6 +218,7 @@ def test_precision_of_named_inputs(run, sequences):
         (["precision", "s.onnx"], "with --shape"),
         (["precision", "s.onnx", "--image", CAT], "one input"),
         (["classify", CAT, "--model", MXNET / "resnet_v1"], "imagenet.*mxnet"),
+        (["classify", CAT, "--model", MXNET / "ssd"], "is a detector"),
         (["classify", CAT, "--size", "big"], "size takes whole numbers"),
         (["classify", CAT, "--scale", "1/0"], "scale takes numbers"),
         (["detect", CAT, "--model", MXNET / "ssd"], "imagenet.*mxnet"),

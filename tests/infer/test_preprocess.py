@@ -43,7 +43,10 @@ def test_the_mxnet_preset_stretches_as_java2d_does(tmp_path, rng):
     for (*source, height, width), line in zip(cases, lines.splitlines(), strict=True):
         picture, kept = pixels(*source, 3), np.array(line.split(), int)
         expected = picture[kept[:height]][:, kept[height:]]
-        assert_same(seen((1, height, width, 3), "mxnet", picture), expected.astype("f8"))
+        assert_same(
+            seen((1, height, width, 3), f"mxnet layout=HWC size={height},{width}", picture),
+            expected.astype("f8"),
+        )
 
 
 @pytest.mark.parametrize(

@@ -66,6 +66,8 @@ class Classifier:
             winograd=True,
             **options,
         )
+        if (self._model.free or self._model.loaded()).boxes:
+            raise ValueError("the model is a detector; use ObjectDetector, or `ndbridge detect`")
         if self._model.free is not None:
             if self.preprocess is None:
                 raise ValueError(f"{MISSING}. To classify arrays, give their shape with inputs=")

@@ -84,7 +84,10 @@ def replay_saved(
         length = shapes[batched[0]][0] if batched else 1
         while samples - done >= length:
             rows = slice(done, done + length)
-            parts = [array[rows] if at in batched else array for at, array in enumerate(inputs)]
+            parts = [
+                array[rows] if at in batched and length < samples else array
+                for at, array in enumerate(inputs)
+            ]
             if [part.shape for part in parts] != shapes:
                 break
             pieces.append(text.replay(program, parts, constant))
