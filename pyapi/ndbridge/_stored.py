@@ -1,6 +1,5 @@
 """Arrays to and from the bytes that files hold."""
 
-import io
 import math
 from collections.abc import Sequence
 from typing import IO, Any
@@ -108,11 +107,3 @@ def read_npy(data: Bytes) -> NDArray:
 def write_npy(file: IO[bytes], array: NDArray) -> None:
     write_elements(file, wrap(lib.ndb_npy_header(array._concrete("saved"))))
     write_elements(file, array)
-
-
-def read_safetensors(data: bytes) -> dict[str, NDArray]:
-    """The arrays, sorted by name."""
-    from ndbridge._files import safetensors
-
-    contents = safetensors.read(Source(io.BytesIO(data), len(data)))
-    return dict(sorted(zip(contents.names, contents.arrays, strict=True)))

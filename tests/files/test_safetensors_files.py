@@ -7,7 +7,6 @@ import pytest
 import safetensors.numpy
 
 import ndbridge as nd
-from ndbridge._stored import read_safetensors
 from support import DTYPES, assert_same
 
 
@@ -37,10 +36,10 @@ def test_the_library_reads_ours(tmp_path, arrays):
 def test_we_read_the_librarys(tmp_path, arrays):
     path = tmp_path / "a.safetensors"
     safetensors.numpy.save_file(arrays, path, metadata={"format": "pt"})
-    for loaded in (nd.load(path), read_safetensors(path.read_bytes())):
-        assert loaded.keys() == arrays.keys()
-        for name, values in arrays.items():
-            assert_same(loaded[name], values)
+    loaded = nd.load(path)
+    assert loaded.keys() == arrays.keys()
+    for name, values in arrays.items():
+        assert_same(loaded[name], values)
 
 
 def test_a_list_survives_being_rewritten_by_the_library(tmp_path):

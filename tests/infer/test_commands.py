@@ -154,7 +154,7 @@ def test_inspect(run, tiny):
 def test_inspect_shows_what_it_can_of_an_unrecorded_shape(run):
     shown = run("inspect", MXNET / "alexnet_vgg")
     assert "(any, 3, any, any)" in shown
-    assert "Try --shape" in shown
+    assert "unknown: the model does not record the size of its input; give it with --shape" in shown
     (facts,) = run("inspect", MXNET / "alexnet_vgg", "--shape", "any,3,20,20", "--json")
     assert facts["operators"]["conv"] == 2
 

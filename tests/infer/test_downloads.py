@@ -7,6 +7,7 @@ import threading
 
 import pytest
 
+from ndbridge.infer._hub.files import ModelFiles
 from support import ROOT, run_python
 from tiny_resnets import Transformers
 
@@ -109,3 +110,18 @@ def test_a_hub_in_trouble(hub, classify):
 )
 def test_no_network(closed_port, classify, offline, message):
     assert_fails(classify("me/tiny", closed_port, offline), message)
+
+
+def test_a_file_in_a_subfolder_pins_the_commit(tmp_path, monkeypatch):
+    revisions = []
+
+    def download(name, file, revision, **_):
+        revisions.append(revision)
+        return tmp_path / "snapshots" / COMMIT / file
+
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: "cached")
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    files = ModelFiles("me/tiny")
+    for file in ("onnx/model.onnx", "onnx/model.onnx_data", "config.json"):
+        files.path(file)
+    assert revisions == [None, COMMIT, COMMIT]

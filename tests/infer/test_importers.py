@@ -131,7 +131,7 @@ def test_unsupported_weights(name, values, message, tmp_path):
         ("config.json", b'{"model_type": ', "config.json .* not valid JSON"),
         ("config.json", b"[]", "JSON object"),
         ("preprocessor_config.json", b"\xff", "preprocessor_config.json .* not valid JSON"),
-        ("model.safetensors", b"version https://git-lfs", "not a whole safetensors file"),
+        ("model.safetensors", b"version https://git-lfs", "model.safetensors.* Git LFS pointer"),
     ],
 )
 def test_broken_files(tiny, file, content, message, tmp_path):

@@ -8,6 +8,7 @@ import pytest
 import ndbridge as nd
 from mxnet_checkpoints import FIXTURES, assert_outputs, recorded, write_graph
 from ndbridge.infer import Classifier, Predictor, Preprocess
+from ndbridge.infer._model import Model
 from support import ROOT, assert_same
 
 DATA, EXPECTED = recorded("sagemaker")
@@ -160,3 +161,20 @@ def test_a_variable_named_in_inputs_is_no_label_or_weight(tmp_path):
     assert_same(Predictor(prefix, inputs=inputs).predict([2], [3])[0], np.array([6], "int32"))
     with pytest.raises(ValueError, match=r"takes the inputs \['label', 'mask_weight'\]"):
         Predictor(prefix, inputs=[*inputs, nd.DataDesc("more", (1,))])
+
+
+@pytest.mark.parametrize(
+    ("units", "tail", "labels"),
+    [
+        (2, ("Flatten", {}), ["cat", "dog"]),
+        (5, ("Flatten", {}), []),
+        (2, ("UpSampling", {"scale": "2", "sample_type": "nearest", "num_args": "1"}), []),
+    ],
+)
+def test_a_synset_labels_only_classes(tmp_path, units, tail, labels):
+    settings = {"kernel": "(1, 1)", "num_filter": str(units), "no_bias": "True"}
+    layers = ("Convolution", "conv", ["data", "w"], settings), (tail[0], "out", ["conv"], tail[1])
+    prefix = write_graph(tmp_path, *layers, weights={"w": np.ones((units, 3, 1, 1))})
+    (tmp_path / "synset.txt").write_text("cat\ndog\n")
+    Predictor(prefix, inputs=[nd.DataDesc("data", (None, 3, 1, 1))]).save(tmp_path / "net.ndb")
+    assert Model(tmp_path / "net.ndb").labels() == labels

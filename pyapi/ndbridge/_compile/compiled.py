@@ -102,9 +102,8 @@ def _signature(leaf: Any, arrays: list[NDArray], generators: list[Generator]) ->
 
 
 class Compiled:
-    def __init__(self, function: Callable[..., Any], *, narrow_constants: bool = False) -> None:
+    def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
-        self._narrow_constants = narrow_constants
         self._programs: BuildCache[Built] = BuildCache(MOST_PROGRAMS)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
@@ -134,7 +133,7 @@ class Compiled:
             args, kwargs = _filled(structure, signature, arrays, stand_ins)
             return self._function(*args, **kwargs)
 
-        traced = trace_function(on_arrays, inputs + states, narrow_constants=self._narrow_constants)
+        traced = trace_function(on_arrays, inputs + states)
         return (
             Program(traced.graph),
             traced.structure,

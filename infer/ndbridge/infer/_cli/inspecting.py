@@ -22,6 +22,7 @@ from ndbridge.infer._tracing import probed_outputs
 # Stands in for a free length when ops are counted. Most networks take it.
 _USUAL_LENGTH = 224
 _WIDTH = 80
+_NEEDS_SHAPE = "the model does not record the size of its input; give it with --shape"
 
 
 def _ports(descs: Sequence[nd.DataDesc]) -> list[dict[str, Any]]:
@@ -67,8 +68,9 @@ def _of_network(model: Model, source: Network) -> dict[str, Any]:
         facts["outputs"] = _ports(source.outputs or probed_outputs(source, model.dtype))
         facts |= _contents(graph_of(model, source, model.dtype, list(map(_usual, source.inputs))))
     except (ValueError, IndexError, nd.TraceError) as error:
-        remedy = ". Try --shape" if any(None in desc.shape[1:] for desc in source.inputs) else ""
-        facts["unknown"] = f"{error}{remedy}"
+        free = any(None in desc.shape[1:] for desc in source.inputs)
+        # A failure at a stand-in size says nothing about the model.
+        facts["unknown"] = _NEEDS_SHAPE if free else str(error)
     return facts
 
 

@@ -9,7 +9,6 @@ from typing import Any
 
 import ndbridge as nd
 from ndbridge._compile.trace import snapshot
-from ndbridge._stored import read_safetensors
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
 PICKLE_SUFFIXES = (".bin", ".ckpt", ".pkl", ".pt", ".pth")
@@ -77,7 +76,7 @@ class ModelFiles:
                 raise
             kind, problem = _download_problem(error)
             raise kind(f"cannot get {file} of {self.name!r}: {problem}") from error
-        self._commit = path.parent.name
+        self._commit = path.parents[file.count("/")].name
         return path
 
     def path(self, file: str) -> Path:
@@ -116,8 +115,7 @@ class ModelFiles:
         """As snapshots, so that tracing needs no copy of them."""
         weights: dict[str, nd.NDArray] = {}
         for path in self._weight_files():
-            try:
-                weights |= read_safetensors(path.read_bytes())
-            except (ValueError, TypeError) as error:
-                raise ValueError(f"{path.name} of {self.name!r}: {error}") from None
+            if not isinstance(named := nd.load(path), dict):
+                raise ValueError(f"{path.name} of {self.name!r} does not hold named arrays")
+            weights |= named
         return {name: snapshot(weights.pop(name)) for name in list(weights)}

@@ -8,11 +8,15 @@ from ndbridge._dtypes import DType
 from ndbridge.infer._mxnet import files
 from ndbridge.infer._mxnet.graph import Graph, Value, find_value, read_graph
 from ndbridge.infer._mxnet.inputs import describe_input, input_nodes
-from ndbridge.infer._mxnet.interpreter import Interpreter, steps_for
+from ndbridge.infer._mxnet.interpreter import Interpreter, Step, steps_for
 from ndbridge.infer._mxnet.pruning import needed_for, predictions
 from ndbridge.infer._network import Boxes, Network, Request, widest_float
 
-_UNRECORDED = "The checkpoint does not record the size that it was made for; give it with inputs="
+_UNRECORDED = (
+    "The checkpoint does not record the size that it was made for; give it with inputs=, or "
+    "--shape on the command line"
+)
+_ENLARGING = ("Deconvolution", "UpSampling", "BilinearResize2D")
 
 
 def _by_name(heads: Sequence[Value]) -> dict[str, Value]:
@@ -41,6 +45,21 @@ def _gives_classes(graph: Graph, chosen: Sequence[Value]) -> bool:
     scores = {*graph.heads, *(value for node in softmaxes for value in node.inputs[:1])}
     detects = any("box" in node.op.lower() for node in graph.nodes)
     return len(chosen) == 1 and chosen[0] in scores and not detects
+
+
+def _suits_labels(output: Value, steps: Sequence[Step], count: int) -> bool:
+    """Not an embedding or a map of pixels. After a softmax, a wrong count is an error for later."""
+    settings = {step.node: step.keywords for step in steps}
+    node, has_softmax = output.node, False
+    while node.inputs:
+        own = settings.get(node, {})
+        if node.op.endswith(_ENLARGING) or own.get("multi_output"):
+            return False
+        if width := own.get("num_hidden") or own.get("num_filter"):
+            return has_softmax or width == count
+        has_softmax |= "softmax" in node.op.lower()
+        node = node.inputs[0].node
+    return True
 
 
 def _boxes(graph: Graph, chosen: Sequence[Value]) -> Boxes | None:
@@ -93,6 +112,7 @@ def _network(
     casts = [step.keywords["dtype"] for step in steps if step.node.op in ("Cast", "cast")]
     chosen = list(outputs.values())
     boxes = _boxes(graph, chosen)
+    labels = files.labels_beside(path) if boxes or _gives_classes(graph, chosen) else []
     return Network(
         function,
         # What the user says of an input's rank and dtype is better than what a graph hints at.
@@ -101,7 +121,7 @@ def _network(
             for own, given in zip(descs, request.inputs or (), strict=False)
         ]
         or descs,
-        files.labels_beside(path) if boxes or _gives_classes(graph, chosen) else [],
+        labels if boxes or _suits_labels(chosen[0], steps, len(labels)) else [],
         boxes=boxes,
         dtype=widest_float([*casts, *(array.dtype for array in used.values())]),
         takes_dtype=True,

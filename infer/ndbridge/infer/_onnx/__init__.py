@@ -46,7 +46,9 @@ def find_in_repository(model: str | os.PathLike[str]) -> str | None:
 def import_from_repository(request: Request, file: str) -> Network:
     from ndbridge.infer._onnx.model import read_model
 
-    def fetch(location: str) -> Path:
-        return ModelFiles(request.model).path(str(PurePosixPath(file).parent / location))
+    files = ModelFiles(request.model)
 
-    return read_model(ModelFiles(request.model).path(file), request, fetch)
+    def fetch(location: str) -> Path:
+        return files.path(str(PurePosixPath(file).parent / location))
+
+    return read_model(files.path(file), request, fetch)

@@ -3,9 +3,9 @@
 
 import ndbridge as nd
 from ndbridge import NDArray
+from ndbridge.infer._conv_transpose import conv_transpose, full_lengths
 from ndbridge.infer._mxnet.operators.axes import Layout, channel_axis, moved
 from ndbridge.infer._mxnet.operators.table import Ints, define
-from ndbridge.infer._onnx.operators.convolution import ConvTranspose
 
 
 def _check_weight(weight: NDArray, filters: int, kernel: Ints, num_filter: int) -> None:
@@ -64,27 +64,25 @@ def Deconvolution(
     no_bias: bool = True,
     layout: Layout | None = None,
 ) -> NDArray:
-    channels, ones = channel_axis(layout), [1] * len(kernel)
+    channels, ones, zeros = channel_axis(layout), [1] * len(kernel), [0] * len(kernel)
+    strides, dilations = stride or ones, dilate or ones
     x, weight = moved(data, channels, 1), moved(weight, channels, 1)
     _check_weight(weight, weight.shape[1] * num_group, kernel, num_filter)
     if any(target_shape):
-        spare = [
-            step * (length - 1) + gap * (size - 1) + 1 - target
-            for length, size, step, gap, target in zip(
-                x.shape[2:], kernel, stride or ones, dilate or ones, target_shape, strict=True
-            )
-        ]
+        lengths = full_lengths(x, weight, strides, dilations)
+        spare = [length - target for length, target in zip(lengths, target_shape, strict=True)]
         if min(spare) < 0:
             raise ValueError(f"an input of shape {data.shape} is too small to give {target_shape}")
         pad, adj = [(each + 1) // 2 for each in spare], [each % 2 for each in spare]
-    y = ConvTranspose(
+    y = conv_transpose(
         x,
         weight,
         None if no_bias else bias,
-        strides=stride,
-        dilations=dilate,
-        pads=[*pad, *pad],
-        output_padding=adj,
-        group=num_group,
+        strides=strides,
+        dilations=dilations,
+        crops=[
+            (each, each - extra) for each, extra in zip(pad or zeros, adj or zeros, strict=True)
+        ],
+        groups=num_group,
     )
     return moved(y, 1, channels)

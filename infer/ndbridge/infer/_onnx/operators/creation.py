@@ -4,7 +4,7 @@
 import ndbridge as nd
 from ndbridge import NDArray
 from ndbridge._dtypes import DType
-from ndbridge.infer._onnx.operators.axes import on_axis
+from ndbridge.infer._axes import on_axis
 from ndbridge.infer._onnx.operators.table import Ints, Known, operator
 
 
