@@ -13,8 +13,8 @@ from ndbridge.infer._mxnet.pruning import needed_for, predictions
 from ndbridge.infer._network import Boxes, Network, Request, widest_float
 
 _UNRECORDED = (
-    "The checkpoint does not record the size that it was made for; give it with inputs=, or "
-    "--shape on the command line"
+    "The checkpoint does not record the size that it was made for; give it with inputs= or as the "
+    "size of preprocess= (--shape or --size on the command line)"
 )
 _ENLARGING = ("Deconvolution", "UpSampling", "BilinearResize2D")
 
