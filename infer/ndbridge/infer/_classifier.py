@@ -8,12 +8,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import ndbridge as nd
-from ndbridge._dtypes import DType, DTypeLike
-from ndbridge.infer._images import ImageLike, in_groups, is_one_image, read_pixels
+from ndbridge._dtypes import DTypeLike
+from ndbridge.infer._images import ImageLike, in_groups, is_one_image
+from ndbridge.infer._labeller import Labeller
 from ndbridge.infer._labels import Labels, as_labels
 from ndbridge.infer._model import DTypes, Model, ModelLike
 from ndbridge.infer._native_model import NativeModel
-from ndbridge.infer._preprocess import Preprocess
 from ndbridge.infer._presets import MISSING, PreprocessLike
 
 
@@ -36,7 +36,7 @@ def _ranked(model: NativeModel, batch: nd.NDArray, top_k: int | None) -> list[li
     ]
 
 
-class Classifier:
+class Classifier(Labeller):
     """Gives the likeliest classes, best first. One instance serves any number of threads.
 
     `labels` (a list, or a file with one per line) replace the model's own. The other arguments are
@@ -84,29 +84,6 @@ class Classifier:
                 f"{loaded.outputs[0].shape}; use Predictor"
             )
 
-    @property
-    def dtype(self) -> DType:
-        """The dtype that it runs in, unless an input is wider or a call asks for another."""
-        return self._model.dtype
-
-    @property
-    def labels(self) -> list[str]:
-        """By class index. If there are none, a prediction's label is its index as text."""
-        return self._model.labels()
-
-    @property
-    def inputs(self) -> list[nd.DataDesc]:
-        return self._model.inputs()
-
-    @property
-    def outputs(self) -> list[nd.DataDesc]:
-        return self._model.outputs()
-
-    @property
-    def preprocess(self) -> Preprocess | None:
-        """The steps in force."""
-        return self._model.preprocess
-
     def classify(
         self, sample: Any, top_k: int | None = None, *, dtype: DTypeLike | None = None
     ) -> list[Prediction]:
@@ -128,10 +105,6 @@ class Classifier:
         batch = nd.asarray(samples)
         model = self._model.loaded_for(batch.shape[1:], self._model.dtype_for([batch], dtype))
         return _ranked(model, batch, top_k)
-
-    def prepare_image(self, image: ImageLike, *, dtype: DTypeLike | None = None) -> nd.NDArray:
-        """The sample that `classify_image` would give to the model."""
-        return self._model.prepare(read_pixels(image), self._model.dtype_for([], dtype))
 
     def classify_image(
         self, image: ImageLike, top_k: int | None = None, *, dtype: DTypeLike | None = None

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import ndbridge as nd
-from ndbridge._dtypes import DType, DTypeLike
+from ndbridge._dtypes import DTypeLike
 from ndbridge.infer._images import ImageLike, is_one_image, read_pixels
+from ndbridge.infer._labeller import Labeller
 from ndbridge.infer._labels import Labels, as_labels
 from ndbridge.infer._model import Canvas, DTypes, Model, ModelLike
 from ndbridge.infer._native_model import NativeModel
 from ndbridge.infer._network import Boxes
-from ndbridge.infer._preprocess import Preprocess
 from ndbridge.infer._presets import PreprocessLike
 
 
@@ -42,7 +42,7 @@ def _found(
     return detections
 
 
-class ObjectDetector:
+class ObjectDetector(Labeller):
     """Gives the objects that score at least a threshold, best first.
 
     The arguments are as for `Classifier`. `boxes` names the form of the outputs, for a model that
@@ -85,29 +85,6 @@ class ObjectDetector:
                 "boxes option: detr, gluoncv or multibox"
             )
 
-    @property
-    def dtype(self) -> DType:
-        """The dtype that it runs in, unless an input is wider or a call asks for another."""
-        return self._model.dtype
-
-    @property
-    def labels(self) -> list[str]:
-        """By class index. If there are none, a detection's label is its index as text."""
-        return self._model.labels()
-
-    @property
-    def inputs(self) -> list[nd.DataDesc]:
-        return self._model.inputs()
-
-    @property
-    def outputs(self) -> list[nd.DataDesc]:
-        return self._model.outputs()
-
-    @property
-    def preprocess(self) -> Preprocess | None:
-        """The steps in force."""
-        return self._model.preprocess
-
     def detect(
         self, sample: Any, threshold: float = 0.5, *, dtype: DTypeLike | None = None
     ) -> list[Detection]:
@@ -125,10 +102,6 @@ class ObjectDetector:
     ) -> list[list[Detection]]:
         """As `detect` for each row of an array, or for each of several samples of any sizes."""
         return [self.detect(sample, threshold, dtype=dtype) for sample in samples]
-
-    def prepare_image(self, image: ImageLike, *, dtype: DTypeLike | None = None) -> nd.NDArray:
-        """The sample that `detect_objects` would give to the model."""
-        return self._model.prepare(read_pixels(image), self._model.dtype_for([], dtype))
 
     def detect_objects(
         self, image: ImageLike, threshold: float = 0.5, *, dtype: DTypeLike | None = None

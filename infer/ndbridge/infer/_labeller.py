@@ -1,0 +1,38 @@
+"""What a classifier and a detector have in common."""
+
+import ndbridge as nd
+from ndbridge._dtypes import DType, DTypeLike
+from ndbridge.infer._images import ImageLike, read_pixels
+from ndbridge.infer._model import Model
+from ndbridge.infer._preprocess import Preprocess
+
+
+class Labeller:
+    _model: Model
+
+    @property
+    def dtype(self) -> DType:
+        """The dtype that it runs in, unless an input is wider or a call asks for another."""
+        return self._model.dtype
+
+    @property
+    def labels(self) -> list[str]:
+        """By class index. If there are none, a result's label is its index as text."""
+        return self._model.labels()
+
+    @property
+    def inputs(self) -> list[nd.DataDesc]:
+        return self._model.inputs()
+
+    @property
+    def outputs(self) -> list[nd.DataDesc]:
+        return self._model.outputs()
+
+    @property
+    def preprocess(self) -> Preprocess | None:
+        """The steps in force."""
+        return self._model.preprocess
+
+    def prepare_image(self, image: ImageLike, *, dtype: DTypeLike | None = None) -> nd.NDArray:
+        """The sample that the model would be given for this image."""
+        return self._model.prepare(read_pixels(image), self._model.dtype_for([], dtype))
