@@ -19,7 +19,7 @@ demo: install
 	$(BIN)/ndbridge classify examples/cat.png --model microsoft/resnet-50
 
 test: install $(VENV)/test.stamp
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 install: $(VENV)/install.stamp
 

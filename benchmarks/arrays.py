@@ -75,8 +75,8 @@ def elementwise() -> Iterator[Result]:
                 yield compare(
                     f"{name}, 2^{power}",
                     _contenders(case, a, b[0] if name == "broadcast add" else b),
-                    rounds=3,
-                    turn_seconds=0.03 if power == 16 else 0.15,
+                    rounds=5 if power == 16 else 3,
+                    turn_seconds=0.04 if power == 16 else 0.1,
                     dtype=dtype,
                     traffic=(moved * a.nbytes or 12 * a.size) if power == 24 else 0,
                 )

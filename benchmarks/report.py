@@ -44,8 +44,8 @@ def compare(
     work: str,
     contenders: Mapping[str, Callable[[], Any]],
     *,
-    turn_seconds: float = 0.3,
-    rounds: int = 5,
+    turn_seconds: float = 0.15,
+    rounds: int = 7,
     check: Callable[[str, Mapping[str, Any]], None] = check_equal,
     **facts: Any,
 ) -> Result:

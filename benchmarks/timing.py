@@ -4,8 +4,14 @@ import statistics
 import time
 from collections.abc import Callable, Mapping
 
-# Long enough for a library's idle threads to stop spinning before the next one is timed.
-PAUSE_SECONDS = 0.1
+
+def _wait_until_idle() -> None:
+    """A library's threads spin for a while after its work, which would slow the next one timed."""
+    for _ in range(200):
+        used = time.process_time()
+        time.sleep(0.015)
+        if time.process_time() - used < 0.002:
+            return
 
 
 def median_seconds(
@@ -15,7 +21,7 @@ def median_seconds(
     samples: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(rounds):
         for name, call in contenders.items():
-            time.sleep(PAUSE_SECONDS)
+            _wait_until_idle()
             call()
             turn_ends = time.perf_counter() + turn_seconds
             while (start := time.perf_counter()) < turn_ends:

@@ -4,6 +4,7 @@ python examples/k_means.py examples/cat.png poster.png
 """
 
 import argparse
+from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -35,8 +36,8 @@ def k_means(points: nd.NDArray, count: int, most_steps: int = 100) -> nd.NDArray
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Reduces a photograph to a few colours.")
-    parser.add_argument("source")
-    parser.add_argument("target")
+    parser.add_argument("source", nargs="?", default=Path(__file__).with_name("cat.png"))
+    parser.add_argument("target", nargs="?", default="poster.png")
     parser.add_argument("--colours", type=int, default=8)
     arguments = parser.parse_args()
 

@@ -39,8 +39,11 @@ void parallel_ranges(int64_t count, int64_t work_per_item, const Body& body) {
     if (count > 0) body(0, count);
     return;
   }
-  // Several ranges per thread, so that a thread that lost its core delays little.
-  const int64_t ranges = std::min<int64_t>(count / least, int64_t{16} * thread_count());
+  // Long work has several ranges per thread, so that a thread that lost its core delays little.
+  // Short work has one: its data is in that core's cache, and moving it costs more than waiting.
+  const int64_t threads = thread_count();
+  const int64_t each = std::clamp<int64_t>(count / least / threads / 8, 1, 16);
+  const int64_t ranges = std::min(count / least, each * threads);
   const auto start = [&](int64_t range) {
     return range * (count / ranges) + std::min(range, count % ranges);
   };

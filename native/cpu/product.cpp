@@ -13,7 +13,7 @@ constexpr int64_t kFewestChunkRows = int64_t{8} * kTileRows;
 constexpr int64_t kMostChunkRows = int64_t{64} * kTileRows;
 
 // Multiply-adds in a task. Lower repeats more set-up; higher leaves a thread idle at the end.
-constexpr int64_t kTaskProducts = int64_t{1} << 19;
+constexpr int64_t kTaskProducts = int64_t{1} << 18;
 
 // An unpacked matrix this small stays in L1 whatever its strides.
 constexpr int64_t kSmallMatrixBytes = int64_t{32} << 10;
@@ -64,8 +64,7 @@ class Multiplication {
 
   void run() const {
     const int64_t tasks = product_.batch_shape.product() * chunks_ * panel_groups_;
-    const int64_t products =
-        std::max<int64_t>(product_.terms, 16) * round_up(product_.columns, panels_.lanes) * rows_;
+    const int64_t products = work_of(rows_, round_up(product_.columns, panels_.lanes));
     const int64_t together =
         std::max<int64_t>(kTaskProducts * chunks_ * panel_groups_ / products, 1);
     parallel_for(divide_up(tasks, together), [&](int64_t group) {
@@ -76,6 +75,13 @@ class Multiplication {
 
  private:
   int64_t right_bytes() const { return panels_.packed_size(product_.terms) * size_; }
+
+  // In multiply-adds at full speed. A few rows wait on their weights, a few terms on their stores,
+  // and depthwise tiles on their loads.
+  int64_t work_of(int64_t rows, int64_t columns) const {
+    return std::max<int64_t>(rows, 12) * (product_.terms + 16) * columns *
+           (product_.depthwise ? 3 : 1);
+  }
 
   // With weights that stay in cache, short chunks finish whole rows of the output at a time.
   // Otherwise the chunk is what stays, and the weights stream past it.
@@ -89,8 +95,7 @@ class Multiplication {
       chunk_rows = std::clamp(kCachedBytes / (row_terms * size_), kFewestChunkRows, kMostChunkRows);
     }
     chunks_ = divide_up(rows_, chunk_rows + chunk_rows / 8);
-    const int64_t panel_products =
-        divide_up(rows_, chunks_) * std::max<int64_t>(product_.terms, 16) * panels_.width;
+    const int64_t panel_products = work_of(divide_up(rows_, chunks_), panels_.width);
     panels_per_task_ = divide_up(kTaskProducts, panel_products);
     panel_groups_ = divide_up(panels_.count(), panels_per_task_);
   }

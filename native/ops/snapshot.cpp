@@ -18,6 +18,18 @@ std::string_view contents(const Buffer& buffer) {
   return {reinterpret_cast<const char*>(buffer.data()), static_cast<size_t>(buffer.bytes())};
 }
 
+// Of a large buffer, only evenly spaced pieces: a match is compared in full anyway.
+size_t hash_of(std::string_view bytes) {
+  constexpr size_t kPieces = 256;
+  constexpr size_t kLongestPiece = 256;
+  const size_t step = std::max(bytes.size() / kPieces, kLongestPiece);
+  size_t hash = bytes.size();
+  for (size_t at = 0; at < bytes.size(); at += step) {
+    hash = hash * 31 + std::hash<std::string_view>{}(bytes.substr(at, kLongestPiece));
+  }
+  return hash;
+}
+
 // Weak, because the last owner of a buffer must not let go of it while the lock is held.
 std::vector<std::weak_ptr<Buffer>> candidates(size_t hash) {
   std::vector<std::weak_ptr<Buffer>> found;
@@ -41,7 +53,7 @@ void remember(size_t hash, const std::shared_ptr<Buffer>& buffer) {
 Array freeze(Array array) {
   array.writable = false;
   const std::string_view bytes = contents(*array.buffer);
-  const size_t hash = std::hash<std::string_view>{}(bytes);
+  const size_t hash = hash_of(bytes);
   for (const std::weak_ptr<Buffer>& candidate : candidates(hash)) {
     if (std::shared_ptr<Buffer> twin = candidate.lock(); twin && contents(*twin) == bytes) {
       array.data = twin->data();

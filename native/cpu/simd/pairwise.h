@@ -26,6 +26,10 @@ template <class F, class T>
 class Pairwise {
  public:
   static T line(const T* from, int64_t length) {
+    if constexpr (kChooses) {
+      T extreme;
+      if (length >= kLanes<T> && try_plain_extreme(from, length, extreme)) return extreme;
+    }
     const int64_t groups = length / kGroup;
     const T* end = from + groups * kGroup;
     Group total = partial_group(end, length % kGroup);
@@ -40,7 +44,8 @@ class Pairwise {
   static void columns(const T* from, int64_t length, int64_t stride, int64_t width, T* to) {
     T* const by_lane = reinterpret_cast<T*>(thread_scratch(kColumnScratchBytes));
     T* const stack = by_lane + kGroup * kWidestColumns;
-    if (length <= kGroup) return rows(from, length, stride, width, to, stack);
+    if (length <= kGroup || (kChooses && width >= kGroup))
+      return rows(from, length, stride, width, to, stack);
     // Narrow rows that touch each other are taken several lanes at a time.
     const bool touching = stride == width && kGroup * width <= kWidestColumns;
     const int64_t longer_lanes = length % kGroup;
@@ -55,7 +60,39 @@ class Pairwise {
  private:
   using V = Vector<T>;
   static constexpr int kGroup = 64 / sizeof(T);
+  // One stream alone does not keep enough reads in flight to reach the memory's speed.
+  static constexpr int kAhead = 4096 / sizeof(T);
   static constexpr int kParts = kGroup / kLanes<T>;
+
+  // A maximum or minimum, whose order does not matter.
+  static constexpr bool kChooses =
+      std::is_same_v<F, lanes::Maximum> || std::is_same_v<F, lanes::Minimum>;
+
+  // The processor's own comparison is right unless there is a NaN, which a sum of the values
+  // shows, or the answer is a zero, which may have the wrong sign.
+  NDB_LANE static bool try_plain_extreme(const T* from, int64_t length, T& extreme) {
+    const auto choose = [](auto a, auto b) {
+      return std::is_same_v<F, lanes::Maximum> ? lanes::at_least(a, b) : lanes::at_most(a, b);
+    };
+    auto best = load_bundle<4>(from + length - kLanes<T>, 0);
+    auto sums = best;
+    int64_t at = 0;
+    for (; at + 4 * kLanes<T> <= length; at += 4 * kLanes<T>) {
+      __builtin_prefetch(from + at + kAhead);
+      __builtin_prefetch(from + at + kAhead + 2 * kLanes<T>);
+      best = choose(best, load_bundle<4>(from + at));
+      sums = sums + load_bundle<4>(from + at);
+    }
+    const auto halves = choose(best.first, best.second);
+    V chosen = choose(halves.first, halves.second);
+    V sum = (sums.first.first + sums.first.second) + (sums.second.first + sums.second.second);
+    for (; at + kLanes<T> <= length; at += kLanes<T>) {
+      chosen = choose(chosen, load(from + at));
+      sum += load(from + at);
+    }
+    extreme = within_vector<1>(chosen, std::make_integer_sequence<int, kLanes<T>>{}, choose)[0];
+    return extreme != 0 && !lanes::any<V>(lanes::is_nan(sum));
+  }
 
   struct Group {
     V parts[kParts];
@@ -107,25 +144,31 @@ class Pairwise {
   [[gnu::noinline]] static Group full_tree(const T* from, int64_t groups) {
     if (groups == 2) return full_tree<2>(from);
     if (groups == 4) return full_tree<4>(from);
-    if (groups == 16) return full_tree<16>(from);
+    if (groups == 16) {
+#pragma GCC unroll 16
+      for (int group = 0; group < 16; ++group) __builtin_prefetch(from + group * kGroup + kAhead);
+      return full_tree<16>(from);
+    }
     const Group left = full_tree(from, groups / 2);
     return combined(left, full_tree(from + groups / 2 * kGroup, groups / 2));
   }
 
   template <int Distance, int... Lane>
-  NDB_LANE static V within_vector(V x, std::integer_sequence<int, Lane...> lanes) {
+  NDB_LANE static V within_vector(V x, std::integer_sequence<int, Lane...> lanes,
+                                  const auto& combine) {
     if constexpr (Distance == kLanes<T>) {
       return x;
     } else {
       return within_vector<2 * Distance>(
-          F::apply(x, __builtin_shufflevector(x, x, (Lane ^ Distance)...)), lanes);
+          combine(x, V{__builtin_shufflevector(x, x, (Lane ^ Distance)...)}), lanes, combine);
     }
   }
 
   template <int First, int Count>
   NDB_LANE static V across_lanes(const Group& group) {
     if constexpr (Count == 1) {
-      return within_vector<1>(group.parts[First], std::make_integer_sequence<int, kLanes<T>>{});
+      return within_vector<1>(group.parts[First], std::make_integer_sequence<int, kLanes<T>>{},
+                              [](V a, V b) { return F::apply(a, b); });
     } else {
       return F::apply(across_lanes<First, Count / 2>(group),
                       across_lanes<First + Count / 2, Count / 2>(group));

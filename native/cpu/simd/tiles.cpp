@@ -25,7 +25,6 @@ class TileSums {
  public:
   static void run(const Tile& tile) {
     TileSums sums;
-    fetch_results(tile.finish);
     sums.accumulate(tile);
     sums.store_results(tile.finish);
   }
@@ -42,19 +41,6 @@ class TileSums {
 #pragma GCC unroll 4
       for (int vector = 0; vector < Vectors; ++vector)
         body(sums_[row][vector], row, vector * kLanes<T>);
-    }
-  }
-
-  // With few terms, waiting for these lines afterwards would take as long as the sums did.
-  NDB_LANE static void fetch_results(const Finish& finish) {
-    const Rows residual = finish.addends[finish.addend_count > 0 ? finish.addend_count - 1 : 0];
-#pragma GCC unroll 8
-    for (int row = 0; row < RowCount; ++row) {
-#pragma GCC unroll 4
-      for (int column = 0; column < kWidth; column += 64 / sizeof(T)) {
-        __builtin_prefetch(row_of<T>(finish.out, row) + column, 1);
-        if (residual.stride != 0) __builtin_prefetch(row_of<T>(residual, row) + column);
-      }
     }
   }
 

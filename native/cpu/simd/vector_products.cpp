@@ -85,7 +85,18 @@ class VectorProducts {
 
   [[gnu::noinline]] static V total_of(const T* x, int64_t terms, Square square) {
     V total = lanes::splat<V>(-0.0);
-    for (int64_t first = 0; first < terms; first += kBlockTerms) {
+    int64_t first = 0;
+    // One block's sum is a single chain, which leaves the processor waiting; two take turns.
+    for (; square.rows == kLanes<T> && first + 2 * kBlockTerms <= terms; first += 2 * kBlockTerms) {
+      V earlier{};
+      V later{};
+      for (int64_t term = first; term < first + kBlockTerms; term += kLanes<T>) {
+        earlier = add_square(earlier, x, square, term);
+        later = add_square(later, x, square, term + kBlockTerms);
+      }
+      total = (total + earlier) + later;
+    }
+    for (; first < terms; first += kBlockTerms) {
       const int64_t end = first + kBlockTerms < terms ? first + kBlockTerms : terms;
       V sum{};
       int64_t term = first;
