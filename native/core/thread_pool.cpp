@@ -22,6 +22,8 @@ namespace {
 
 // Shorter puts workers to sleep between a network's layers; longer takes a core from the host.
 constexpr std::chrono::microseconds kSpinTime{200};
+// After this, the awaited thread may well be waiting for this very core.
+constexpr std::chrono::microseconds kSpinAlone{20};
 
 void relax() {
 #ifdef __x86_64__
@@ -35,13 +37,14 @@ void relax() {
 template <class Condition>
 bool spin_until(const Condition& done) {
   if (done()) return true;
-  const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
-  do {
+  const auto start = std::chrono::steady_clock::now();
+  for (auto now = start; now - start < kSpinTime; now = std::chrono::steady_clock::now()) {
     for (int turn = 0; turn < 64; ++turn) {
       if (done()) return true;
       relax();
     }
-  } while (std::chrono::steady_clock::now() < deadline);
+    if (now - start > kSpinAlone) std::this_thread::yield();
+  }
   return false;
 }
 
