@@ -26,6 +26,7 @@ WARM_UPS_FOR_SMALL_OPS = 8
 ITERATIONS = 4
 # The prediction's contenders take turns, so that the machine's moods fall on all of them alike.
 PREDICTION_ROUNDS = 3
+TURNS_PER_SECOND = 400  # of --seconds
 
 
 def run(*command: str | Path) -> None:
@@ -85,15 +86,19 @@ class Timings:
             contender = result["benchmark"].rpartition(".")[2]
             self._samples[work][contender] += result["primaryMetric"]["rawData"][0]
 
-    def measure_python(self, work: str, call: Callable[[], object]) -> None:
-        """As JMH does."""
-        for iteration in range(WARM_UPS + ITERATIONS):
-            start, calls = time.perf_counter(), 0
-            while (elapsed := time.perf_counter() - start) < self._seconds:
-                call()
-                calls += 1
-            if iteration >= WARM_UPS:
-                self._samples[work]["python"].append(elapsed / calls)
+    def measure_in_turns(self, predict: Callable[[], object]) -> None:
+        """Java and Python alternate call by call: JMH's forks lie too far apart to show 3%."""
+        command, pipe = ["java", "-cp", self._classpath, "bench.OnRequest"], subprocess.PIPE
+        with subprocess.Popen(command, cwd=WORK, stdin=pipe, stdout=pipe, bufsize=0) as java:
+            assert java.stdin is not None
+            assert java.stdout is not None
+            for _ in range(round(TURNS_PER_SECOND * self._seconds)):
+                java.stdin.write(b"\n")
+                self._samples["turns"]["java"].append(float(java.stdout.readline()))
+                predict()  # as in Java, the first call brings the weights back into cache
+                start = time.perf_counter()
+                predict()
+                self._samples["turns"]["python"].append(time.perf_counter() - start)
 
     def medians(self) -> dict[str, dict[str, float]]:
         return {
@@ -109,15 +114,15 @@ def print_row(work: str, ours: float, peer: str, theirs: float) -> None:
 
 
 def report(medians: dict[str, dict[str, float]]) -> None:
-    small, resnet = medians.pop("SmallAdd"), medians.pop("ResNet50")
+    small, resnet, turns = (medians.pop(work) for work in ("SmallAdd", "ResNet50", "turns"))
     print("| Work | ndbridge in Java | Peer | Its time | Times as fast |\n|---|---|---|---|---|")
     fastest = min(small["nd4j"], small["nd4jInWorkspace"])
     print_row("add, 8 float64, freed", small["ndbridge"], "ND4J, closed or in a workspace", fastest)
     print_row("add, 8 float64, dropped", small["ndbridgeDropped"], "ND4J", small["nd4jDropped"])
     for work, times in medians.items():
         print_row(work.replace(" ", ", 2^24 "), times["ndbridge"], "ND4J", times["nd4j"])
-    for peer, name in {"ONNX Runtime": "onnxRuntime", "ndbridge in Python": "python"}.items():
-        print_row("ResNet-50, float32", resnet["ndbridge"], peer, resnet[name])
+    print_row("ResNet-50, float32", resnet["ndbridge"], "ONNX Runtime", resnet["onnxRuntime"])
+    print_row("ResNet-50, float32", turns["java"], "ndbridge in Python", turns["python"])
 
 
 def main() -> None:
@@ -130,7 +135,7 @@ def main() -> None:
     timings.measure_java("LargeOps")
     for _ in range(PREDICTION_ROUNDS):
         timings.measure_java("ResNet50")
-        timings.measure_python("ResNet50", predict)
+    timings.measure_in_turns(predict)
     report(timings.medians())
 
 
