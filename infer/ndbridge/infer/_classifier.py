@@ -68,6 +68,12 @@ class Classifier(Labeller):
         )
         if (self._model.free or self._model.loaded()).boxes:
             raise ValueError("the model is a detector; use ObjectDetector, or `ndbridge detect`")
+        source = self._model.source
+        if isinstance(source, Network) and source.unfit_labels and not source.labels:
+            raise ValueError(
+                f"there are {source.unfit_labels} labels beside the model, but it gives scores of "
+                f"shape {self.outputs[0].shape}; give the right ones with labels="
+            )
         if self._model.free is not None:
             if self.preprocess is None:
                 raise ValueError(f"{MISSING}. To classify arrays, give their shape with inputs=")

@@ -41,6 +41,8 @@ class Network:
     function: Callable[..., Any]
     inputs: Sequence[DataDesc]
     labels: Sequence[str] = field(default_factory=list)
+    # How many labels lay beside a model that did not fit them, and so may be no classifier.
+    unfit_labels: int = 0
     preprocess: Preprocess | None = None
     boxes: Boxes | None = None
     # For padded images, the function can take a second argument that is true on the pictures.

@@ -113,6 +113,7 @@ def _network(
     chosen = list(outputs.values())
     boxes = _boxes(graph, chosen)
     labels = files.labels_beside(path) if boxes or _gives_classes(graph, chosen) else []
+    fit = boxes or _suits_labels(chosen[0], steps, len(labels))
     return Network(
         function,
         # What the user says of an input's rank and dtype is better than what a graph hints at.
@@ -121,7 +122,8 @@ def _network(
             for own, given in zip(descs, request.inputs or (), strict=False)
         ]
         or descs,
-        labels if boxes or _suits_labels(chosen[0], steps, len(labels)) else [],
+        labels if fit else [],
+        unfit_labels=0 if fit else len(labels),
         boxes=boxes,
         dtype=widest_float([*casts, *(array.dtype for array in used.values())]),
         takes_dtype=True,
