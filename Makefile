@@ -37,7 +37,7 @@ $(VENV)/install.stamp: $(VENV)/build.stamp $(NATIVE) $(JAVA) $(PACKAGE)
 	$(BIN)/pip install --quiet --no-build-isolation --config-settings build-dir=build/editable --editable .
 	@mv $@.new $@
 
-lint: install $(VENV)/lint.stamp
+lint: install $(VENV)/lint.stamp $(VENV)/test.stamp
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -55,7 +55,7 @@ format: $(VENV)/lint.stamp
 bench:
 	benchmarks/run $(ARGS)
 
-bench-java: install
+bench-java: install $(VENV)/test.stamp
 	$(BIN)/python benchmarks/java/run.py $(ARGS)
 
 clean:

@@ -178,3 +178,15 @@ def test_a_synset_labels_only_classes(tmp_path, units, tail, labels):
     (tmp_path / "synset.txt").write_text("cat\ndog\n")
     Predictor(prefix, inputs=[nd.DataDesc("data", (None, 3, 1, 1))]).save(tmp_path / "net.ndb")
     assert Model(tmp_path / "net.ndb").labels() == labels
+
+
+def test_a_classifier_refuses_a_synset_of_another_length(tmp_path):
+    settings = {"num_hidden": "3", "no_bias": "True"}
+    layer = ("FullyConnected", "scores", ["data", "w"], settings)
+    prefix = write_graph(tmp_path, layer, weights={"w": np.eye(3)})
+    (tmp_path / "synset.txt").write_text("cat\ndog\n")
+    inputs = [nd.DataDesc("data", (None, 3))]
+    with pytest.raises(ValueError, match=r"2 labels.*\(None, 3\)"):
+        Classifier(prefix, inputs=inputs)
+    classifier = Classifier(prefix, inputs=inputs, labels=["a", "b", "c"])
+    assert classifier.classify([0.0, 5.0, 1.0], 1)[0].label == "b"

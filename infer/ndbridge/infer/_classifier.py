@@ -14,6 +14,7 @@ from ndbridge.infer._labeller import Labeller
 from ndbridge.infer._labels import Labels, as_labels
 from ndbridge.infer._model import DTypes, Model, ModelLike
 from ndbridge.infer._native_model import NativeModel
+from ndbridge.infer._network import Network
 from ndbridge.infer._presets import MISSING, PreprocessLike
 
 

@@ -41,8 +41,6 @@ class Network:
     function: Callable[..., Any]
     inputs: Sequence[DataDesc]
     labels: Sequence[str] = field(default_factory=list)
-    # How many labels lay beside a model that did not fit them, and so may be no classifier.
-    unfit_labels: int = 0
     preprocess: Preprocess | None = None
     boxes: Boxes | None = None
     # For padded images, the function can take a second argument that is true on the pictures.
@@ -64,6 +62,8 @@ class Network:
     setting_inputs: frozenset[int] = frozenset()
     # For each output that a trace pads, the output that says how many of its rows are meant.
     counts: Mapping[str, str] = field(default_factory=dict)
+    # How many labels lay beside a model that did not fit them, and so may be no classifier.
+    unfit_labels: int = 0
 
 
 def widest_float(dtypes: Sequence[DType]) -> DType:
