@@ -69,6 +69,7 @@ class Planner {
   void place_kernel(const Step& step) {
     const Type& type = graph_.values[step.result].type;
     std::vector<View> inputs;
+    inputs.reserve(step.inputs.size());
     for (const int input : step.inputs) inputs.push_back(layout_of(input));
     plan_.places[step.result] =
         new_place(type, result_strides(*step.node->op, type.shape, inputs), {Kind::arena, 0});

@@ -71,6 +71,7 @@ std::vector<Array> Program::run(std::span<const Array> inputs) const {
     dense.push_back(as_row_major(inputs[position], given.dtype));
   }
   std::vector<Array> outputs;
+  outputs.reserve(graph_.outputs.size());
   for (size_t position = 0; position < graph_.outputs.size(); ++position)
     outputs.push_back(new_array(output_type(position)));
   run_into(std::vector<View>(dense.begin(), dense.end()),
