@@ -1,6 +1,7 @@
 """Training: layers, losses, optimisers, batches of data and checkpoints."""
 
 from ndbridge.train._batches import DataBatch, NDArrayIter, SyntheticIter
+from ndbridge.train._evaluation import evaluate
 from ndbridge.train._image_tool import ImageTool
 from ndbridge.train._initializers import glorot_uniform, he_normal
 from ndbridge.train._layer import Layer, Sequential
@@ -19,7 +20,7 @@ from ndbridge.train._layers import (
 from ndbridge.train._losses import accuracy, cross_entropy, squared_error
 from ndbridge.train._optimizers import SGD, Adam, Optimizer, RMSProp
 from ndbridge.train._schedules import cosine_decay, exponential_decay, step_decay, warm_up
-from ndbridge.train._trainer import Trainer, evaluate
+from ndbridge.train._trainer import Trainer
 
 __all__ = [
     "LSTM",

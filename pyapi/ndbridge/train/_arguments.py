@@ -67,6 +67,11 @@ def as_inputs(data: Arrays, wanted: Sequence[nd.DataDesc] | None) -> list[nd.NDA
     return [nd.asarray(named[name]) for name in (names if matches else named)]
 
 
+def as_labels(label: "Arrays | None") -> list[Any]:
+    """A loss's arguments after the output. A list's integers would each be a program's setting."""
+    return [] if label is None else [label if is_several(label) else nd.asarray(label)]
+
+
 def check_names(given: Collection[str], wanted: Collection[str], source: str) -> None:
     if missing := [name for name in wanted if name not in given]:
         raise ValueError(f"{source} lacks {missing[0]!r}")

@@ -2,27 +2,17 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 import ndbridge as nd
-from ndbridge._compile.tree import flatten, unflatten
 from ndbridge.train import _checkpoints
-from ndbridge.train._arguments import Arrays, Purpose, as_inputs, is_several, stream
-from ndbridge.train._batches import NDArrayIter
+from ndbridge.train._arguments import Arrays, Purpose, as_inputs, as_labels, stream
 from ndbridge.train._layer import RUN_PREFIX, Layer, Weights, weights_in
-from ndbridge.train._losses import accuracy
 from ndbridge.train._optimizers import Optimizer, State
 from ndbridge.train._step import Step
 
 _OPTIMIZER = f"{RUN_PREFIX}optimizer/"
-
-
-def _as_labels(label: "Arrays | None") -> list[Any]:
-    """A loss's arguments after the output. A list's integers would each be a program's setting."""
-    return [] if label is None else [label if is_several(label) else nd.asarray(label)]
 
 
 class Trainer:
@@ -73,7 +63,7 @@ class Trainer:
         statistics: Weights = {}
         for name, weight in self._weights.items():
             (parameters if weight.is_parameter else statistics)[name] = weight.value
-        batch, generator = (as_inputs(data, self._model.inputs), _as_labels(label)), self._generator
+        batch, generator = (as_inputs(data, self._model.inputs), as_labels(label)), self._generator
         state, steps, draws = self._state, self.steps, generator.state
         try:
             weights, new_state, result, total = self._step(
@@ -138,27 +128,3 @@ class Trainer:
             **{name: _checkpoints.state_of(name, part) for name, part in stateful},
             f"{RUN_PREFIX}steps": nd.asarray(self.steps, dtype=nd.uint64),
         }
-
-
-def evaluate(
-    model: Callable[..., Any], batches: Iterable[Any], metric: Callable[..., Any] = accuracy
-) -> float:
-    """The mean of `metric(output, label)` over the samples of all batches, without padding.
-
-    An `NDArrayIter` gives every sample once, and stays where it is in its epochs.
-    """
-    total, samples = 0.0, 0
-    for batch in batches.in_order() if isinstance(batches, NDArrayIter) else batches:
-        if isinstance(batch, nd.NDArray | np.ndarray):
-            raise TypeError("evaluate takes batches, such as an NDArrayIter or [(data, label)]")
-        data, label = batch
-        inputs = as_inputs(data, model.inputs if isinstance(model, Layer) else None)
-        length = len(inputs[0]) - getattr(batch, "pad", 0)
-        leaves: list[Any] = []
-        structure = flatten(_as_labels(label), leaves)
-        labels = unflatten(structure, (leaf[:length] for leaf in leaves))
-        total += length * float(metric(model(*(each[:length] for each in inputs)), *labels))
-        samples += length
-    if not samples:
-        raise ValueError("there are no samples to evaluate")
-    return total / samples
