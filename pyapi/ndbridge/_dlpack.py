@@ -6,10 +6,11 @@ from enum import IntEnum
 from typing import Any
 
 from ndbridge._abi import check, ffi, lib
-from ndbridge._array import NDArray, wrap
+from ndbridge._array import NDArray, result_of
 from ndbridge._creation import asarray, empty
 from ndbridge._devices import NAMES, device_code, devices
 from ndbridge._dtypes import CODES
+from ndbridge._manipulation import broadcast_to
 from ndbridge._stored import decode, element_bytes
 
 __all__ = ["from_dlpack"]
@@ -68,6 +69,12 @@ def _device_at(location: tuple[int, int]) -> str | None:
     return None
 
 
+def _detached(array: NDArray, strides: list[int]) -> NDArray:
+    """A copy, in which an axis that only repeats one element still takes no memory."""
+    stored = array[(..., *[slice(None if stride else 1) for stride in strides])].copy()
+    return stored if stored.shape == array.shape else broadcast_to(stored, array.shape)
+
+
 def export(
     array: NDArray,
     stream: Any,
@@ -76,7 +83,8 @@ def export(
     copy: bool | None,
 ) -> Any:
     """The capsule that `__dlpack__` returns."""
-    array._concrete("exported through DLPack")
+    info = array._describe("exported through DLPack")
+    strides, writable = list(info.view.strides[0 : array.ndim]), info.view.writable
     target = array.device if device is None else _device_at(device)
     if target is None or (device is not None and location_of(target) != tuple(device)):
         raise BufferError(f"cannot export an array to the device {_device_name(device or CPU)}")
@@ -86,17 +94,18 @@ def export(
     if target != array.device:
         if copy is False:
             raise CopyNeededError(f"copy=False, but the array is on {array.device}, not {target}")
-        array, copy = array.to_device(target), True
+        array, copy, writable = array.to_device(target), True, True
     elif copy:
-        array = array.copy()
-    waiting = lib.NDB_LEGACY_STREAM if stream is None else operator.index(stream)
-    check(lib.ndb_array_lend(array._handle, waiting))
-    info = array._describe("exported through DLPack")
-    writable = info.view.writable
-    if not writable and not versioned:
+        array, writable = array.copy(), True
+    elif not writable and not versioned:
         raise BufferError(
             "the array is read-only, which DLPack before 1.0 cannot express; export a copy of it"
         )
+    elif copy is None and (not writable or min(strides, default=0) < 0):
+        # PyTorch aborts on a negative stride, and writes to memory that is marked read-only.
+        array, copy = _detached(array, strides), True
+    waiting = lib.NDB_LEGACY_STREAM if stream is None else operator.index(stream)
+    check(lib.ndb_array_lend(array._handle, waiting))
     flags = (0 if writable else lib.DLPACK_READ_ONLY) | (lib.DLPACK_IS_COPIED if copy else 0)
     dtype = (_TYPE_CODES[array.dtype.kind], 8 * array.dtype.itemsize, 1)
     made: list[Any] = []
@@ -185,7 +194,7 @@ def _import(capsule: Any, copy: bool | None) -> NDArray:
         data = ffi.cast("void*", address)
         view = ffi.new("ndb_view*", (data, dtype, len(shape), lengths, steps, writable))
         code = device_code(device)
-        return wrap(lib.borrow_from_python(code, lib.NDB_LEGACY_STREAM, view, id(owner)))
+        return result_of(lib.borrow_from_python, code, lib.NDB_LEGACY_STREAM, view, id(owner))
 
     if kind in _SHARED and address % size == 0:
         writable = not flags & lib.DLPACK_READ_ONLY
@@ -217,6 +226,10 @@ def from_dlpack(x: Any, /, *, device: str | None = None, copy: bool | None = Non
         raise AttributeError(
             f"a {type(x).__name__} has no __dlpack__ method; ndbridge.asarray takes more types"
         )
+    if hasattr(x, "is_neg") and x.is_neg():  # PyTorch would export it without its sign
+        if copy is False:
+            raise CopyNeededError("copy=False, but the tensor's memory holds its values negated")
+        x = x.resolve_neg()
     array = _import(_request_capsule(x, device, copy), copy)
     if copy is False and device is not None and device_code(device) != device_code(array.device):
         raise CopyNeededError(f"copy=False, but the array is on {array.device}, not {device}")

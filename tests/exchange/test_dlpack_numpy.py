@@ -1,5 +1,6 @@
 """DLPack in both directions, with NumPy on the other side."""
 
+import ctypes
 import weakref
 
 import numpy as np
@@ -39,11 +40,55 @@ def test_import_shares_any_view(view, legacy):
 
 
 @given(view=views(), legacy=st.booleans())
-def test_export_shares_any_view(view, legacy):
+def test_export_shares_any_view_but_a_reversed_one(view, legacy):
     array = nd.asarray(view)
     exported = np.from_dlpack(Legacy(array) if legacy else array)
     assert_same(array, exported)
+    assert min(exported.strides, default=0) >= 0  # or PyTorch would abort
+    forward = min(view.strides, default=0) >= 0
+    assert np.shares_memory(exported, view) == forward or view.size <= 1
+
+
+@given(view=views(), writable=st.booleans())
+def test_export_shares_any_view_on_request(view, writable):
+    view.flags.writeable = writable
+    array = nd.asarray(view)
+    exported = np.from_dlpack(array, copy=False)
+    assert_same(array, exported)
+    assert exported.flags.writeable == writable or view.size == 0
     assert np.shares_memory(exported, view) or view.size == 0
+
+
+def test_a_consumer_that_ignores_the_read_only_mark_writes_to_a_copy():
+    constant = bytes([1, 2, 3])
+    exported = np.from_dlpack(nd.asarray(constant))
+    ctypes.memset(exported.ctypes.data, 0, 3)
+    assert list(constant) == [1, 2, 3]
+
+
+def test_the_copy_of_a_broadcast_array_is_as_small_as_its_source():
+    row = np.arange(3.0)
+    exported = np.from_dlpack(nd.broadcast_to(nd.asarray(row)[::-1], (2**40, 3)))
+    assert (exported.shape, exported.strides) == ((2**40, 3), (0, 8))
+    assert exported[-1].tolist() == [2, 1, 0]
+    assert not np.shares_memory(exported[0], row)
+
+
+class LazilyNegated(Legacy):
+    """As PyTorch's `z.conj().imag`, whose capsule lacks the sign."""
+
+    def is_neg(self):
+        return True
+
+    def resolve_neg(self):
+        return -self.array
+
+
+def test_a_lazily_negated_tensor_keeps_its_sign():
+    tensor = LazilyNegated(np.array([1.0, 2.0]))
+    assert nd.from_dlpack(tensor).tolist() == [-1, -2]
+    with pytest.raises(BufferError, match="negated"):
+        nd.from_dlpack(tensor, copy=False)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -156,7 +201,7 @@ def test_what_cannot_be_shared_is_copied(rng, view, dtype, reason):
 def test_imported_memory_lives_as_long_as_its_last_holder(wrap):
     source = np.arange(4.0)
     alive = weakref.ref(source)
-    holder = np.from_dlpack(nd.from_dlpack(wrap(source))[1:])
+    holder = np.from_dlpack(nd.from_dlpack(wrap(source))[1:], copy=False)
     del source
     assert alive() is not None
     assert holder.tolist() == [1, 2, 3]

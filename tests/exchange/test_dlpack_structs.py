@@ -159,7 +159,13 @@ def test_a_refused_tensor_is_deleted_once(changes, message):
 
 @pytest.mark.parametrize(
     ("make", "copy", "flags"),
-    [(nd.asarray, None, 0), (nd.asarray, True, 2), (lambda a: nd.broadcast_to(a, (2, 3)), None, 1)],
+    [
+        (nd.asarray, None, 0),
+        (nd.asarray, True, 2),
+        (lambda a: nd.asarray(a[::-1].copy())[::-1], None, 2),
+        (lambda a: nd.broadcast_to(a, (2, 3)), False, 1),
+        (lambda a: nd.broadcast_to(a, (2, 3)), None, 3),
+    ],
 )
 def test_exported_fields(make, copy, flags):
     capsule = make(GRID).__dlpack__(max_version=(1, 3), copy=copy)

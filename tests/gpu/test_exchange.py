@@ -35,7 +35,7 @@ def address_of(array):
 def test_memory_is_shared_both_ways():
     array = nd.arange(6.0, device=GPU).reshape(2, 3)
     assert array.__dlpack_device__() == (2, 0)
-    shared = nd.from_dlpack(Foreign(array.T[::-1]))
+    shared = nd.from_dlpack(Foreign(array.T[::-1]), copy=False)
     shared += 1
     assert_twins(array, np.arange(1.0, 7).reshape(2, 3))
     assert nd.from_dlpack(Foreign(array), device="cpu").device == "cpu"
