@@ -9,7 +9,7 @@ import numpy as np
 
 from ndbridge import _dispatch, _manipulation, _numpy
 from ndbridge._abi import lib
-from ndbridge._array import NDArray, Operand, result_of, wrap
+from ndbridge._array import NDArray, Operand, result_of
 from ndbridge._compile import trace
 from ndbridge._devices import NAMES, device_code
 from ndbridge._dtypes import CODES, DType, DTypeLike, as_dtype, is_float
@@ -151,7 +151,7 @@ def empty(
     if any(abs(length) >= 2**63 for length in lengths):
         raise ValueError(f"shape {lengths} is too large")
     code = CODES[as_dtype(np.float64 if dtype is None else dtype)]
-    return wrap(lib.ndb_array_empty(code, lengths, len(lengths), device_code(device)))
+    return result_of(lib.ndb_array_empty, code, lengths, len(lengths), device_code(device))
 
 
 def full(

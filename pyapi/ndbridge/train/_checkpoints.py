@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -46,21 +45,12 @@ def state_of(name: str, part: Any) -> nd.NDArray:
     return nd.asarray(np.array(state, np.uint64))
 
 
-def _assign(part: Any, state: nd.NDArray) -> None:
+def restore(part: Any, state: nd.NDArray) -> None:
+    """The reverse of `state_of`."""
     if isinstance(part, nd.NDArray):
         part.set(state)
     else:
         part.state = tuple(state.tolist())
-
-
-def restore(parts: Mapping[str, Any], states: Flat) -> None:
-    """All of them, or none if one refuses its state."""
-    with ExitStack() as undo:
-        for name, part in parts.items():
-            before = state_of(name, part)
-            _assign(part, states[name])
-            undo.callback(_assign, part, before)
-        undo.pop_all()
 
 
 def write(path: str | os.PathLike[str], arrays: Flat) -> None:

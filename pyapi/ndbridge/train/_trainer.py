@@ -92,8 +92,17 @@ class Trainer:
 
     def load(self, path: str | os.PathLike[str], /, **parts: Any) -> None:
         """Puts the model, the trainer and `parts` back as they were saved, or changes nothing."""
-        arrays = _checkpoints.read(path, self._contents(parts))
-        _checkpoints.restore(self._stateful(parts), arrays)
+        before = self._contents(parts)
+        arrays = _checkpoints.read(path, before)
+        try:
+            self._restore(arrays, parts)
+        except BaseException:  # Ctrl-C too, or a part that refuses its state
+            self._restore(before, parts)
+            raise
+
+    def _restore(self, arrays: Weights, parts: dict[str, Any]) -> None:
+        for name, part in self._stateful(parts).items():
+            _checkpoints.restore(part, arrays[name])
         state = _checkpoints.nested_like(_OPTIMIZER, self._state, arrays)
         self._adopt(arrays, state, int(arrays[f"{RUN_PREFIX}steps"]))
 
