@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from mxnet_checkpoints import FIXTURES, write_graph
-from ndbridge.infer import Predictor
+from ndbridge.infer import DataDesc, Predictor
 from ndbridge.infer._mxnet.graph import read_graph
 from ndbridge.infer._mxnet.operators import OPERATORS
 from support import DEVICE, FLOATS, ROOT, as_numpy_like, assert_close, assert_same
@@ -105,3 +105,39 @@ def test_argmax_over_axis_minus_one_was_once_over_everything(tmp_path, version, 
     layer = ("argmax", "best", ["data"], {"axis": "-1"})
     prefix = write_graph(tmp_path, layer, attrs={"mxnet_version": ["int", version]})
     assert Predictor(prefix).predict([[1.0, 2.0], [4.0, 3.0]])[0].tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("op", "settings", "expected"),
+    [
+        ("reciprocal", {}, [1, 0, 0, 0, 0, -1]),
+        ("exp", {}, [2, 7, 1096, 0, 54, 0]),
+        ("erf", {}, [0, 0, 1, 0, 0, 0]),
+        ("softsign", {}, [0] * 6),
+        ("_mul_scalar", {"scalar": "2.5"}, [2, 4, 14, -6, 8, -2]),
+        ("_rdiv_scalar", {"scalar": "2.5"}, [2, 1, 0, 0, 0, -2]),
+        ("_equal_scalar", {"scalar": "2.5"}, [0, 1, 0, 0, 0, 0]),
+        ("_hypot_scalar", {"scalar": "2"}, [2, 2, 7, 3, 4, 2]),
+        ("_power_scalar", {"scalar": "-1"}, [1, 0, 0, 0, 0, -1]),
+        ("_rpower_scalar", {"scalar": "2"}, [2, 4, 128, 0, 16, 0]),
+        ("clip", {"a_min": "1.5", "a_max": "4.5"}, [1, 2, 4, 1, 4, 1]),
+        ("_contrib_div_sqrt_dim", {}, [1, 2, 7, -3, 4, -1]),
+        ("_contrib_arange_like", {"step": "0.5"}, [0] * 6),
+    ],
+)
+def test_integers_stay_integers(tmp_path, op, settings, expected):
+    """The values are MXNet 1.9.1's."""
+    prefix = write_graph(tmp_path, (op, "layer", ["data"], settings))
+    (y,) = Predictor(prefix, inputs=[DataDesc("data", (2, 3), "int32")])([[1, 2, 7], [-3, 4, -1]])
+    assert_same(y, np.int32(expected).reshape(2, 3))
+
+
+def test_in_numpy_mode_a_fraction_makes_integers_floats(tmp_path):
+    prefix = write_graph(tmp_path, ("_npi_multiply_scalar", "y", ["data"], {"scalar": "2.5"}))
+    assert Predictor(prefix, inputs=[DataDesc("data", (1,), "int32")])([3])[0].item() == 7.5
+
+
+def test_a_graph_without_weights_as_mxnet_exports_it(tmp_path):
+    prefix = write_graph(tmp_path, ("relu", "y", ["data"], {}))
+    (tmp_path / "net-0000.params").write_bytes(b"\x12\x01" + bytes(30))
+    assert Predictor(prefix)([[-1.0, 2.0]])[0].tolist() == [[0, 2]]

@@ -120,6 +120,8 @@ def read_json(path: Path) -> Any:
 def read_weights(path: Path) -> dict[str, nd.NDArray]:
     """By the graph's names, and frozen, so that every trace shares them."""
     arrays = nd.load(path)
+    if isinstance(arrays, list) and not arrays:  # MXNet writes an empty dict as an empty list
+        return {}
     if not isinstance(arrays, dict):
         raise ValueError(f"the arrays in {str(path)!r} have no names, so they are not weights")
     return {re.sub("^(arg|aux):", "", name): snapshot(arrays.pop(name)) for name in list(arrays)}

@@ -75,6 +75,14 @@ def _check_opset(op: str, opset: int) -> None:
         )
 
 
+def _without_blanks(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    """Exporters leave these empty for the default, and ONNX Runtime takes that."""
+    blank = ["auto_pad", "reduction"]
+    if attributes.get("mode") in ("linear", "cubic"):
+        blank.append("nearest_mode")
+    return {name: value for name, value in attributes.items() if name not in blank or value != ""}
+
+
 def _check_call(operator: Operator, inputs: Sequence[str], attributes: Mapping[str, Any]) -> None:
     given = operator.signature.bind(*inputs, **attributes).arguments
     for name, value in given.items():
@@ -164,7 +172,7 @@ class Reader:
         opset = node.scope.opsets.get("", 0)
         if operator := None if domain else find_operator(op, opset):
             _check_opset(op, opset)
-            attributes = self._attributes(node)
+            attributes = _without_blanks(self._attributes(node))
             if operator.counts_outputs:
                 attributes["outputs"] = len(outputs)
             _check_call(operator, inputs, attributes)

@@ -17,7 +17,7 @@ _SELU_SCALE = 1.0507009873554804934193349852946
 
 @define("softsign", keeps_axes=True)
 def softsign(data: NDArray) -> NDArray:
-    return data / (1 + nd.abs(data))
+    return nd.asarray(data / (1 + nd.abs(data)), dtype=data.dtype)
 
 
 def _softrelu(x: NDArray) -> NDArray:

@@ -1,12 +1,14 @@
 """Operators on two arrays, or on an array and a number."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import ndbridge as nd
 from ndbridge import NDArray
 from ndbridge._dtypes import is_float
+from ndbridge.infer._integer_power import integer_power
 from ndbridge.infer._mxnet.operators.table import define
 
 Binary: TypeAlias = Callable[[Any, Any], NDArray]
@@ -22,8 +24,15 @@ def _mod(a: Any, b: Any) -> NDArray:
     return nd.where(nd.equal(b, 0), 0, nd.remainder(a, b))
 
 
-def _as_number(test: Binary) -> Binary:
-    return lambda a, b: test(a, b).astype(nd.result_type(a, b))
+def _power(a: Any, b: Any) -> NDArray:
+    dtype = nd.result_type(a, b)
+    if is_float(dtype):
+        return nd.pow(a, b)
+    return integer_power(nd.asarray(a, dtype=dtype), nd.asarray(b))
+
+
+def _in_operands_dtype(function: Binary) -> Binary:
+    return lambda a, b: nd.asarray(function(a, b), dtype=nd.result_type(a, b))
 
 
 # The names for two arrays, for an array and a number, and for a number and an array.
@@ -55,14 +64,19 @@ _FORMS: list[tuple[Binary, str, str, str]] = [
     (nd.divide, "_npi_true_divide", "_npi_true_divide_scalar", "_npi_rtrue_divide_scalar"),
     (_mod, "broadcast_mod _mod _Mod", "_mod_scalar _ModScalar", "_rmod_scalar _RModScalar"),
     (
-        nd.pow,
+        _power,
         "broadcast_power _power _Power _npi_power",
         "_power_scalar _PowerScalar _npi_power_scalar",
         "_rpower_scalar _RPowerScalar _npi_rpower_scalar",
     ),
     (nd.maximum, "broadcast_maximum _maximum _Maximum", "_maximum_scalar _MaximumScalar", ""),
     (nd.minimum, "broadcast_minimum _minimum _Minimum", "_minimum_scalar _MinimumScalar", ""),
-    (nd.hypot, "broadcast_hypot _hypot _Hypot", "_hypot_scalar _HypotScalar", ""),
+    (
+        _in_operands_dtype(nd.hypot),
+        "broadcast_hypot _hypot _Hypot",
+        "_hypot_scalar _HypotScalar",
+        "",
+    ),
 ]
 
 _TESTS: dict[str, Binary] = {
@@ -79,8 +93,22 @@ _TESTS: dict[str, Binary] = {
 
 
 def _beside(x: NDArray, number: float) -> float:
-    """A whole number leaves an integer array its dtype."""
-    return int(number) if not is_float(x.dtype) and number.is_integer() else number
+    """A number takes the array's dtype, so beside integers it loses its fraction."""
+    return int(number) if not is_float(x.dtype) and math.isfinite(number) else number
+
+
+def _beside_in_numpy_mode(x: NDArray, number: float) -> float:
+    return _beside(x, number) if number.is_integer() else number
+
+
+def _define_scalar_form(function: Binary, names: str) -> None:
+    def enter(beside: Callable[[NDArray, float], float], chosen: list[str]) -> None:
+        @define(*chosen, keeps_axes=True)
+        def on_scalar(data: NDArray, *, scalar: float = 1.0) -> NDArray:
+            return function(data, beside(data, scalar))
+
+    enter(_beside, [name for name in names.split() if not name.startswith("_npi_")])
+    enter(_beside_in_numpy_mode, [name for name in names.split() if name.startswith("_npi_")])
 
 
 def _define_forms(function: Binary, arrays: str, scalar: str, reflected: str) -> None:
@@ -88,20 +116,15 @@ def _define_forms(function: Binary, arrays: str, scalar: str, reflected: str) ->
     def on_arrays(lhs: NDArray, rhs: NDArray) -> NDArray:
         return function(lhs, rhs)
 
-    @define(*scalar.split(), keeps_axes=True)
-    def on_scalar(data: NDArray, *, scalar: float = 1.0) -> NDArray:
-        return function(data, _beside(data, scalar))
-
-    @define(*reflected.split(), keeps_axes=True)
-    def on_scalar_first(data: NDArray, *, scalar: float = 1.0) -> NDArray:
-        return function(_beside(data, scalar), data)
+    _define_scalar_form(function, scalar)
+    _define_scalar_form(lambda array, number: function(number, array), reflected)
 
 
 for _forms in _FORMS:
     _define_forms(*_forms)
 for _name, _test in _TESTS.items():
     _define_forms(
-        _as_number(_test),
+        _in_operands_dtype(_test),
         f"broadcast_{_name} _{_name} _{_name.title()}",
         f"_{_name}_scalar _{_name.title().replace('_', '')}Scalar",
         "",

@@ -36,6 +36,12 @@ def ones_like(data: NDArray) -> NDArray:
     return nd.ones_like(data)
 
 
+def _steps(count: int, start: float, step: float, repeat: int, dtype: DType) -> NDArray:
+    """MXNet converts the settings first, and works in the dtype of the result."""
+    first, stride = nd.asarray([start, step]).astype(dtype)
+    return (nd.arange(count) // repeat).astype(dtype) * stride + first
+
+
 @define("_arange")
 def arange(
     *,
@@ -47,7 +53,9 @@ def arange(
     dtype: DType | None = None,
     precision: DType,
 ) -> NDArray:
-    return nd.repeat(nd.arange(start, stop, step), repeat).astype(in_precision(dtype, precision))
+    start, stop = (0, start) if stop is None else (start, stop)
+    count = max(math.ceil((stop - start) / step), 0) * repeat
+    return _steps(count, start, step, repeat, in_precision(dtype, precision))
 
 
 @define("_contrib_arange_like")
@@ -60,4 +68,4 @@ def arange_like(
     axis: int | None = None,
 ) -> NDArray:
     shape = data.shape if axis is None else (data.shape[axis],)
-    return (nd.arange(math.prod(shape)) // repeat * step + start).astype(data.dtype).reshape(shape)
+    return _steps(math.prod(shape), start, step, repeat, data.dtype).reshape(shape)

@@ -63,9 +63,11 @@ def norm(
     axis: Ints | None = None,
     keepdims: bool = False,
     out_dtype: DType | None = None,
+    precision: DType,
 ) -> NDArray:
     axes = _axes(data, axis)
-    return _with_an_axis(nd.linalg.vector_norm(data, axis=axes, keepdims=keepdims, ord=ord))
+    length = nd.linalg.vector_norm(data, axis=axes, keepdims=keepdims, ord=ord)
+    return _with_an_axis(nd.asarray(length, dtype=in_precision(out_dtype or data.dtype, precision)))
 
 
 @define("moments")

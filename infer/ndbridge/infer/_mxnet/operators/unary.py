@@ -8,7 +8,7 @@ from typing import Literal
 import ndbridge as nd
 from ndbridge import NDArray
 from ndbridge._axes import on_axis
-from ndbridge._dtypes import DType
+from ndbridge._dtypes import DType, is_float
 from ndbridge.infer._mxnet.operators.table import Floats, define, in_precision
 
 
@@ -27,6 +27,10 @@ def cube_root(x: NDArray) -> NDArray:
     root = nd.copysign(nd.abs(x) ** (1 / 3), x)
     refined = root - (root - x / (root * root)) / 3
     return nd.where(nd.isfinite(refined), refined, root)
+
+
+def _root_beside(x: NDArray, number: int) -> float:
+    return math.sqrt(number) if is_float(x.dtype) else math.isqrt(number)
 
 
 _FUNCTIONS: dict[str, Callable[[NDArray], NDArray]] = {
@@ -68,12 +72,17 @@ _FUNCTIONS: dict[str, Callable[[NDArray], NDArray]] = {
     "logical_not": lambda x: (x == 0).astype(x.dtype),
     "relu _npx_relu": nd.relu,
     "sigmoid _npx_sigmoid": nd.sigmoid,
-    "_contrib_div_sqrt_dim": lambda x: x / math.sqrt(x.shape[-1]),
+    "_contrib_div_sqrt_dim": lambda x: x / _root_beside(x, x.shape[-1]),
 }
 
 
 def _define_unary(names: str, function: Callable[[NDArray], NDArray]) -> None:
-    define(*names.split(), keeps_axes=True)(lambda data: function(data))
+    """A result keeps the dtype of its operand, except in NumPy mode."""
+    numpy_names = [name for name in names.split() if name.startswith("_npi_")]
+    define(*numpy_names, keeps_axes=True)(lambda data: function(data))
+    define(*(name for name in names.split() if name not in numpy_names), keeps_axes=True)(
+        lambda data: nd.asarray(function(data), dtype=data.dtype)
+    )
 
 
 for _names, _function in _FUNCTIONS.items():

@@ -24,6 +24,13 @@ def ThresholdedRelu(x: NDArray, *, alpha: float = 1.0) -> NDArray:
 
 
 @operator
+def Shrink(x: NDArray, *, bias: float = 0.0, lambd: float = 0.5) -> NDArray:
+    """The standard's function would round the two settings for integers."""
+    shrunk = nd.where(x < -lambd, x + bias, nd.where(x > lambd, x - bias, 0))
+    return nd.asarray(shrunk, dtype=x.dtype)
+
+
+@operator
 def Elu(x: NDArray, *, alpha: float = 1.0) -> NDArray:
     return nd.where(x < 0, nd.expm1(x) * alpha, x)
 

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import ndbridge as nd
 from ndbridge import NDArray
+from ndbridge._compile.trace import any_traced
 from ndbridge.infer._onnx.operators.table import define, operator
 
 Branch: TypeAlias = Callable[[], list[NDArray]]
@@ -25,9 +26,9 @@ def Identity(x: NDArray) -> NDArray:
 
 @operator
 def Dropout(
-    x: NDArray, ratio: NDArray | float | None = None, training_mode: bool = False, *, seed: int = 0
+    x: NDArray, ratio: NDArray | float = 0.5, training_mode: bool = False, *, seed: int = 0
 ) -> list[NDArray]:
-    if training_mode:
+    if training_mode and (any_traced(ratio) or ratio != 0):
         raise ValueError(TRAINING_MODE)
     return [x, nd.broadcast_to(True, x.shape)]
 

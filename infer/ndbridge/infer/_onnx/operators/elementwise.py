@@ -9,6 +9,7 @@ import ndbridge as nd
 from ndbridge import NDArray
 from ndbridge._compile.trace import any_traced
 from ndbridge._dtypes import DType, is_float
+from ndbridge.infer._integer_power import integer_power
 from ndbridge.infer._onnx.operators.table import define, operator
 
 _LARGEST = float(nd.finfo(nd.float32).max)
@@ -25,7 +26,6 @@ _UNARY: dict[str, Callable[[NDArray], NDArray]] = {
     "Ceil": nd.ceil,
     "Cos": nd.cos,
     "Cosh": nd.cosh,
-    "Erf": nd.erf,
     "Exp": nd.exp,
     "Expm1": nd.expm1,
     "Floor": nd.floor,
@@ -82,6 +82,12 @@ for _name, _binary in _BINARY.items():
 
 
 @operator
+def Erf(x: NDArray) -> NDArray:
+    """Opset 9 allows integers, which the standard's reference takes through float32."""
+    return nd.erf(x) if is_float(x.dtype) else nd.erf(x.astype(nd.float32)).astype(x.dtype)
+
+
+@operator
 def Div(a: NDArray, b: NDArray) -> NDArray:
     """Integers round towards zero."""
     return a / b if is_float(a.dtype) else (a - nd.fmod(a, b)) // b
@@ -100,6 +106,8 @@ def Pow(base: NDArray, exponent: NDArray) -> NDArray:
             return base * base
         if exponent.item() == 3:
             return base * base * base
+    if not (is_float(base.dtype) or is_float(exponent.dtype)):
+        return integer_power(base, exponent)
     return nd.asarray(nd.pow(base, exponent), dtype=base.dtype)
 
 
@@ -127,7 +135,8 @@ def Min(first: NDArray, *others: NDArray) -> NDArray:
 def Clip(
     x: NDArray, min: NDArray | float | None = None, max: NDArray | float | None = None
 ) -> NDArray:
-    return x if min is None and max is None else nd.clip(x, min, max)
+    low, high = (each.reshape(()) if isinstance(each, NDArray) else each for each in (min, max))
+    return x if low is None and high is None else nd.clip(x, low, high)
 
 
 @define("Clip", before=11)

@@ -56,6 +56,9 @@ def BatchNormalization(
 ) -> NDArray:
     if training_mode:
         raise ValueError(TRAINING_MODE)
+    scale, bias, mean, variance = (
+        nd.asarray(each, dtype=x.dtype) for each in (scale, bias, mean, variance)
+    )
     if x.ndim > 1 and scale.ndim == 1:
         return nd.batch_norm(x, mean, variance, scale, bias, eps=epsilon)
     # A vector has one channel. With `spatial=0`, each position has statistics of its own.
@@ -94,7 +97,8 @@ def LayerNormalization(
 def RMSNormalization(
     x: NDArray, scale: NDArray, *, axis: int = -1, epsilon: float = _EPSILON, stash_type: int = 1
 ) -> NDArray:
-    return x * nd.rsqrt(nd.mean(x * x, _last_axes(x, axis), keepdims=True) + epsilon) * scale
+    y = x * nd.rsqrt(nd.mean(x * x, _last_axes(x, axis), keepdims=True) + epsilon)
+    return nd.asarray(y, dtype=scale.dtype) * scale
 
 
 @operator

@@ -9,6 +9,7 @@ import ndbridge as nd
 from ndbridge import NDArray
 from ndbridge._axes import along
 from ndbridge._dtypes import is_float
+from ndbridge.infer._onnx.operators.shapes import distinct_axes
 from ndbridge.infer._onnx.operators.table import Ints, define, operator
 
 Reduce: TypeAlias = Callable[[NDArray, Ints, bool], NDArray]
@@ -21,7 +22,7 @@ def _reduction(reduce: Reduce) -> Reduce:
     def apply(
         x: NDArray, axes: Ints | None = None, *, keepdims: int = 1, noop_with_empty_axes: int = 0
     ) -> NDArray:
-        chosen = axes or range(0 if noop_with_empty_axes else x.ndim)
+        chosen = distinct_axes(x, axes) or range(0 if noop_with_empty_axes else x.ndim)
         return nd.asarray(reduce(x, chosen, bool(keepdims)), dtype=x.dtype)
 
     return reduce

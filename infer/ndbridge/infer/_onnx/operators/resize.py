@@ -146,7 +146,7 @@ def Resize(
     mode: Mode = "nearest",
     nearest_mode: Rounding = "round_prefer_floor",
 ) -> NDArray:
-    regions = [(0.0, 1.0)] * x.ndim
+    axes, regions = axes or None, [(0.0, 1.0)] * x.ndim
     if roi and coordinate_transformation_mode == "tf_crop_and_resize":
         ends = list(zip(roi[: len(roi) // 2], roi[len(roi) // 2 :], strict=True))
         regions = for_all_axes(x.ndim, axes, ends, (0.0, 1.0))

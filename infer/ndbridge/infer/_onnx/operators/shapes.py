@@ -5,10 +5,17 @@ import itertools
 import math
 from typing import Literal
 
+from numpy.lib.array_utils import normalize_axis_index
+
 import ndbridge as nd
 from ndbridge import NDArray
 from ndbridge._axes import along, bordered, for_all_axes
 from ndbridge.infer._onnx.operators.table import Ints, operator
+
+
+def distinct_axes(x: NDArray, axes: Ints | None) -> list[int]:
+    """A file may name an axis twice."""
+    return sorted({normalize_axis_index(axis, x.ndim) for axis in axes or ()})
 
 
 @operator
@@ -38,7 +45,7 @@ def Flatten(x: NDArray, *, axis: int = 1) -> NDArray:
 
 @operator
 def Squeeze(x: NDArray, axes: Ints | None = None) -> NDArray:
-    return nd.squeeze(x, axes or None)
+    return nd.squeeze(x, distinct_axes(x, axes) or None)
 
 
 @operator
