@@ -66,6 +66,18 @@ final class Creation {
     return Ops.run("iota", "count=" + count).multiplyInplace(step).addInplace(start);
   }
 
+  static NDArray range(DType dtype, long start, long stop, long step) {
+    try (NDArray values = range(start, stop, step)) {
+      long last = start + (values.size() - 1) * step;
+      if (dtype.isInteger() && values.size() > 0
+          && (Math.min(start, last) < dtype.minimum() || Math.max(start, last) > dtype.maximum())) {
+        throw new ArithmeticException(
+            "the values from " + start + " to " + last + " do not fit in " + dtype);
+      }
+      return values.asType(dtype);
+    }
+  }
+
   static NDArray range(DType dtype, double start, double stop, double step) {
     if (step == 0 || !Double.isFinite(start) || !Double.isFinite(stop) || !Double.isFinite(step)) {
       throw new IllegalArgumentException("arange needs finite bounds and a step other than 0, got "

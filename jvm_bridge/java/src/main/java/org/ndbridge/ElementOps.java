@@ -16,7 +16,7 @@ import java.nio.ShortBuffer;
  * width exchange bits, so a uint8 of 255 is the {@code byte} -1 and the {@code int} 255.
  */
 public sealed interface ElementOps extends ArrayOps permits NDArray {
-  /** The elements of any dtype as doubles. */
+  /** The elements of any dtype as doubles. It refuses an integer that a double would round. */
   default double[] toFloat64Array() {
     double[] values = new double[length()];
     read(0, DoubleBuffer.wrap(values));
@@ -70,7 +70,7 @@ public sealed interface ElementOps extends ArrayOps permits NDArray {
     return values;
   }
 
-  /** The only element, as a double. */
+  /** The only element, as a double. It refuses what {@link #toFloat64Array} does. */
   default double toFloat64Scalar() {
     requireOneElement();
     return toFloat64Array()[0];

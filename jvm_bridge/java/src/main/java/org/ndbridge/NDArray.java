@@ -206,6 +206,11 @@ public final class NDArray implements AutoCloseable, ArithmeticOps, ComparisonOp
     return arange(single ? DType.FLOAT32 : DType.FLOAT64, start.data(), stop.data(), step.data());
   }
 
+  /** As {@link #arange(long, long, long)}, worked out exactly and then converted. */
+  public static NDArray arange(DType dtype, long start, long stop, long step) {
+    return Creation.range(dtype, start, stop, step);
+  }
+
   /** As {@link #arange(long, long, long)}, worked out in float64 and then converted. */
   public static NDArray arange(DType dtype, double start, double stop, double step) {
     return Creation.range(dtype, start, stop, step);

@@ -18,6 +18,8 @@ final class Transfer {
   /** Bounds the temporary that a conversion, a strided array or a GPU's needs. */
   private static final int MOST_AT_ONCE = 1 << 22;
 
+  private static final int DOUBLE_DIGITS = 53;
+
   private Transfer() {}
 
   static void read(NDArray array, long start, Buffer target) {
@@ -31,6 +33,9 @@ final class Transfer {
       throw new ReadOnlyBufferException();
     }
     inPieces(array, start, target, (first, piece) -> {
+      if (held == DType.FLOAT64 && array.dtype().isInteger() && array.dtype().byteSize() == 8) {
+        requireExactAsDoubles(array, first, piece.remaining());
+      }
       if (isDirect(array, held)) {
         withElements(array, first, piece.remaining(), elements -> copy(elements, piece));
         return;
@@ -57,6 +62,21 @@ final class Transfer {
         pair(array, first, dense, (part, staged) -> part.set(staged));
       }
     });
+  }
+
+  private static void requireExactAsDoubles(NDArray integers, long first, int count) {
+    long[] values = new long[count];
+    read(integers, first, LongBuffer.wrap(values));
+    boolean unsigned = integers.dtype().isUnsigned();
+    for (long value : values) {
+      long magnitude = unsigned ? value : Math.abs(value);
+      if (magnitude >>> Long.numberOfTrailingZeros(magnitude) >>> DOUBLE_DIGITS != 0) {
+        throw new IllegalArgumentException("reading " + integers.dtype()
+            + " as float64 would round "
+            + (unsigned ? Long.toUnsignedString(value) : Long.toString(value))
+            + "; use toLongArray or toLongScalar, or convert with asType first");
+      }
+    }
   }
 
   /** Whether Java can reach the elements where they lie. */
@@ -105,7 +125,7 @@ final class Transfer {
     return own.isUnsigned() && held.isInteger() && own.byteSize() == held.byteSize() ? own : held;
   }
 
-  /** As in NumPy's safe casting, where float64 takes every integer. */
+  /** As in NumPy's safe casting. Whether a double holds a 64-bit integer depends on its value. */
   private static boolean holds(DType wide, DType narrow) {
     return wide == narrow || wide == DType.FLOAT64 || narrow == DType.BOOL
         || !narrow.isFloat() && wide.byteSize() > narrow.byteSize();

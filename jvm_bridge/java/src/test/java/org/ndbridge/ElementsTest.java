@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
+import java.math.BigDecimal;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.CharBuffer;
@@ -12,6 +13,7 @@ import java.nio.IntBuffer;
 import java.nio.LongBuffer;
 import java.nio.ReadOnlyBufferException;
 import java.util.Arrays;
+import java.util.Random;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -41,6 +43,49 @@ class ElementsTest extends Checks {
     assertRefused("int64 as int32", NDArray.arange(2)::toIntArray);
     assertRefused("float32 as int64", NDArray.ones(DType.FLOAT32, 1)::toLongArray);
     assertValues(NDArray.array(new float[] {0.1f}), 0.1f);
+  }
+
+  @Test
+  void noIntegerIsRoundedOnItsWayOut() {
+    long odd = (1L << 53) + 1;
+    NDArray one = NDArray.scalar(odd);
+    assertRefused("would round 9007199254740993", one::toFloat64Array);
+    assertRefused("would round 9007199254740993", one::toFloat64Scalar);
+    assertRefused("would round 9007199254740993", one::toPrimitive);
+    NDArray strided =
+        NDArray.array(new long[] {-odd, 0, 5, 0, 7, 0}, 3, 2).transpose().at(0).flip(0);
+    assertRefused("would round -9007199254740993", () -> strided.read(1, DoubleBuffer.allocate(2)));
+    strided.read(0, DoubleBuffer.allocate(2));
+    assertValues(one.asType(DType.FLOAT64), 0x1p53);
+
+    Random random = new Random(0);
+    for (int trial = 0; trial < 2000; trial++) {
+      long bits = random.nextLong() >> random.nextInt(14) << random.nextInt(14);
+      long value = trial < 4 ? new long[] {0, -1, Long.MIN_VALUE, Long.MAX_VALUE}[trial] : bits;
+      checkExactOrRefused(NDArray.scalar(value), new BigDecimal(value));
+      checkExactOrRefused(
+          NDArray.scalar(value).asType(DType.UINT64), new BigDecimal(Long.toUnsignedString(value)));
+    }
+  }
+
+  private static void checkExactOrRefused(NDArray array, BigDecimal value) {
+    if (new BigDecimal(value.doubleValue()).compareTo(value) == 0) {
+      assertValues(array, value.doubleValue());
+    } else {
+      assertRefused("would round " + value, array::toFloat64Array);
+    }
+  }
+
+  @Test
+  void aRangeOfIntegersIsExactInAnyDtype() {
+    long odd = (1L << 53) + 1;
+    assertArrayEquals(
+        new long[] {odd, odd + 1}, NDArray.arange(DType.INT64, odd, odd + 2, 1).toLongArray());
+    assertValues(NDArray.arange(DType.UINT8, 255, -1, -85), 255, 170, 85, 0);
+    assertValues(NDArray.arange(DType.FLOAT32, 1, 4, 2), 1, 3);
+    assertValues(NDArray.arange(DType.INT8, 500, 0, 1));
+    assertFails(ArithmeticException.class, "from 0 to 128 do not fit in int8",
+        () -> NDArray.arange(DType.INT8, 0, 129, 1));
   }
 
   @Test
