@@ -3,6 +3,7 @@
 import functools
 import math
 import operator
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -22,7 +23,10 @@ from ndbridge.jvm._java import (
 import ndbridge as nd
 
 _PACKAGE = "org.ndbridge."
-_LEFT_ALONE = ("java.", "jdk.internal.", "org.jpype.", "org.ndbridge.internal.", INTEROP)
+_LEFT_ALONE = ("jdk.internal.", "org.jpype.", "org.ndbridge.internal.", INTEROP)
+_DOUBLES = (np.float64, nd.Float64)
+# In Java's text for a method or a constructor: its name, and its parameters.
+_SIGNATURE = re.compile(r"\b([\w$]+)\(([^)]*)\)")
 _UNARY = ["neg", "pos", "abs"]
 _BINARY = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul"]
 
@@ -43,6 +47,11 @@ def _describe(value: Any) -> str:
     if isinstance(value, nd.NDArray | np.ndarray):
         return f"a {value.dtype} array of shape {value.shape}"
     return type(value).__name__
+
+
+def _could_round(value: Any) -> bool:
+    """JPype gives an int to a `float` or `double` parameter, whatever its digits."""
+    return type(value) is int and abs(value) > 2**24
 
 
 class _Overloads:
@@ -87,7 +96,7 @@ class _Overloads:
 
     def call(self, target: Callable[..., Any], /, *arguments: Any) -> Any:
         refuse_if_forked()
-        if not any(map(needs_fitting, arguments)):
+        if not any(needs_fitting(each) or _could_round(each) for each in arguments):
             return target(*arguments)
         crossing, result = Crossing(), None
         try:
@@ -100,10 +109,22 @@ class _Overloads:
                     array.close()
 
 
+class _Doubles:
+    """Overloads that have nothing of ndbridge's, but offer both `float` and `double`.
+
+    JPype would pick `float` for any double that is not exactly a Python float.
+    """
+
+    needs_instance = False
+
+    def call(self, target: Callable[..., Any], /, *arguments: Any) -> Any:
+        return target(*(float(x) if isinstance(x, _DOUBLES) else x for x in arguments))
+
+
 class _Method:
     """Stands in for JPype's method, static or not."""
 
-    def __init__(self, method: JavaObject, overloads: _Overloads) -> None:
+    def __init__(self, method: JavaObject, overloads: _Overloads | _Doubles) -> None:
         self._method = method
         self._overloads = overloads
 
@@ -123,7 +144,7 @@ class _Method:
         return str(self._method.__doc__)
 
 
-def _fit_constructors(cls: Any, overloads: _Overloads) -> None:
+def _fit_constructors(cls: Any, overloads: _Overloads | _Doubles) -> None:
     construct = cls.__new__
 
     def new(kind: Any, *arguments: Any) -> Any:
@@ -134,29 +155,50 @@ def _fit_constructors(cls: Any, overloads: _Overloads) -> None:
     cls._customize("__new__", staticmethod(new))
 
 
+def _offering_both_floats(members: str) -> set[str]:
+    if "float" not in members:
+        return set()
+    signatures = [(name, types.split(",")) for name, types in _SIGNATURE.findall(members)]
+    with_float = {name for name, types in signatures if "float" in types}
+    return {name for name, types in signatures if "double" in types} & with_float
+
+
 def _fit_class(cls: Any) -> None:
     name = cls.__name__
     if name.startswith(_LEFT_ALONE) or name.endswith("[]") or not hasattr(cls, "class_"):
         return
     ours = name.startswith(_PACKAGE)
+    as_text = java_class("java.util.Arrays").toString
 
-    def concerns_us(members: JavaObject) -> bool:
-        return ours or _PACKAGE in str(java_class("java.util.Arrays").toString(members))
-
-    if concerns_us(constructors := cls.class_.getConstructors()) and len(constructors):
+    text = str(as_text(constructors := cls.class_.getConstructors()))
+    if len(constructors) and (ours or _PACKAGE in text):
         _fit_constructors(cls, _Overloads(name, list(constructors), keeps_nothing=False))
-    if not concerns_us(methods := cls.class_.getMethods()):
-        return
+    elif _offering_both_floats(text):
+        _fit_constructors(cls, _Doubles())
+
+    text = str(as_text(methods := cls.class_.getMethods()))
+    if ours or _PACKAGE in text:
+        _fit_methods(cls, methods, ours=ours)
+    for key in map(_in_python, _offering_both_floats(text)):
+        if isinstance(method := vars(cls).get(key), jpype().JMethod):
+            cls._customize(key, _Method(method, _Doubles()))
+
+
+def _in_python(method_name: JavaObject) -> str:
+    """`from` is `from_`."""
+    return str(java_class("org.jpype.JPypeKeywords").wrap(method_name))
+
+
+def _fit_methods(cls: Any, methods: JavaObject, *, ours: bool) -> None:
     by_name: dict[str, list[JavaObject]] = {}
-    in_python = java_class("org.jpype.JPypeKeywords").wrap  # `from` is `from_`
     for method in methods:
-        by_name.setdefault(str(in_python(method.getName())), []).append(method)
+        by_name.setdefault(_in_python(method.getName()), []).append(method)
     # An ArrayFunction may be anybody's code.
-    keeps_nothing = ours and name != FUNCTION
+    keeps_nothing = ours and cls.__name__ != FUNCTION
     for key, members in by_name.items():
         method = vars(cls).get(key)
         if isinstance(method, jpype().JMethod) and (ours or _PACKAGE in "".join(map(str, members))):
-            overloads = _Overloads(f"{name}.{key}", members, keeps_nothing=keeps_nothing)
+            overloads = _Overloads(f"{cls.__name__}.{key}", members, keeps_nothing=keeps_nothing)
             cls._customize(key, _Method(method, overloads))
 
 

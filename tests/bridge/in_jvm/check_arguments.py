@@ -100,6 +100,14 @@ def test_to_java_picks_among_a_user_s_overloads():
     assert [Probe.boxed(jvm.to_java(each)) for each in values] == ["NDArray", "Double", "Float64"]
 
 
+@pytest.mark.parametrize("tenth", [np.float64(0.1), nd.Float64(0.1)], ids=repr)
+def test_a_double_picks_double_over_float_in_any_class(tenth):
+    assert Probe.number(tenth) == "double 0.1"
+    assert lang.Math.abs(tenth) == 0.1
+    assert lang.StringBuilder().append(tenth).append("a").toString() == "0.1a"
+    assert lang.Float(tenth) == lang.Float(jpype.JFloat(0.1)) == np.float32(0.1)
+
+
 def test_narrowing_is_refused():
     assert_same(jvm.from_java(Probe.scaled(nd.ones(1), nd.Float32(2))), np.array([2.0]))
     with pytest.raises(TypeError, match="without loss"):
