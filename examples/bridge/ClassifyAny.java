@@ -16,7 +16,8 @@ public class ClassifyAny {
   public static void main(String[] arguments) throws IOException {
     try (Classifier classifier = Classifier.load(arguments[0], DType.FLOAT64)) {
       for (Prediction each : classifier.classifyImage(Path.of(arguments[1]), 5)) {
-        System.out.printf("%-24s %s%n", each.probability(), each.label());
+        // A label is the model's own text, which must not control the terminal.
+        System.out.printf("%-24s %s%n", each.probability(), each.label().replaceAll("\\p{C}", "?"));
       }
     }
   }

@@ -19,7 +19,9 @@ public class ClassifyImages {
       for (int at = 1; at < args.length; at++) {
         System.out.println(args[at]);
         for (Prediction each : classifier.classifyImage(Path.of(args[at]), 3)) {
-          System.out.printf(Locale.ROOT, "%6.1f%%  %s%n", 100 * each.probability(), each.label());
+          // A label is the file's own text, which must not control the terminal.
+          String label = each.label().replaceAll("\\p{C}", "?");
+          System.out.printf(Locale.ROOT, "%6.1f%%  %s%n", 100 * each.probability(), label);
         }
       }
     }

@@ -25,6 +25,10 @@ std::string quoted(std::string_view text) {
   std::string shown(text.substr(0, kLongest));
   std::ranges::replace_if(
       shown, [](unsigned char byte) { return byte < ' ' || byte == 0x7F; }, '?');
+  // UTF-8's form of the second set of control characters, which terminals obey too.
+  for (size_t at = 1; at < shown.size(); ++at) {
+    if (shown[at - 1] == '\xC2' && (shown[at] & 0xE0) == 0x80) shown.replace(at - 1, 2, "?");
+  }
   return join("'", shown, text.size() > kLongest ? "...'" : "'");
 }
 

@@ -15,6 +15,7 @@ import java.util.zip.CheckedOutputStream;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
 import java.util.zip.ZipOutputStream;
+import org.ndbridge.internal.Text;
 import org.ndbridge.internal.Zips;
 
 /**
@@ -57,7 +58,8 @@ public final class ArrayFiles {
     try (Scope scope = Scope.open()) {
       Map<String, NDArray> arrays = loadAll(file);
       if (arrays.size() != 1) {
-        throw new IOException("'" + file + "' holds " + arrays.size() + " arrays; use loadAll");
+        throw new IOException(
+            Text.quoted(file) + " holds " + arrays.size() + " arrays; use loadAll");
       }
       return scope.keep(arrays.values().iterator().next());
     }
@@ -72,14 +74,15 @@ public final class ArrayFiles {
     } catch (FileSystemException alreadyNamed) {
       throw alreadyNamed;
     } catch (IOException | IllegalArgumentException failure) {
-      throw new IOException("cannot load '" + file + "': " + failure.getMessage(), failure);
+      throw new IOException(
+          "cannot load " + Text.quoted(file) + ": " + failure.getMessage(), failure);
     }
   }
 
   private static void requireSuffix(Path file, String suffix, String contents) {
     if (!file.toString().endsWith(suffix)) {
       throw new IllegalArgumentException(
-          contents + " is saved as " + suffix + ", not as '" + file + "'");
+          contents + " is saved as " + suffix + ", not as " + Text.quoted(file));
     }
   }
 
@@ -126,7 +129,7 @@ public final class ArrayFiles {
           continue;
         }
         if (!entry.getName().endsWith(NPY)) {
-          throw new IOException("it is a zip, but '" + entry + "' is not a .npy file");
+          throw new IOException("it is a zip, but " + Text.quoted(entry) + " is not a .npy file");
         }
         String name = entry.getName().substring(0, entry.getName().length() - NPY.length());
         try (InputStream stream = Zips.read(zip, entry)) {

@@ -12,6 +12,7 @@ import java.util.zip.ZipException;
 import java.util.zip.ZipFile;
 import org.ndbridge.DType;
 import org.ndbridge.internal.Native;
+import org.ndbridge.internal.Text;
 import org.ndbridge.internal.Zips;
 
 /** A {@code .ndb} file. Its model loads one dtype at a time. */
@@ -77,11 +78,11 @@ final class Archive implements Source {
   private Bytes read(String path) throws IOException {
     ZipEntry entry = zip.getEntry(path);
     if (entry == null) {
-      throw new IOException("it is not a whole .ndb model: it has no '" + path + "'");
+      throw new IOException("it is not a whole .ndb model: it has no " + Text.quoted(path));
     }
     if (entry.getSize() > LONGEST_TEXT && !path.endsWith(".npy")) {
-      throw new IOException(
-          "'" + path + "' has " + entry.getSize() + " bytes, and the limit is " + LONGEST_TEXT);
+      throw new IOException(Text.quoted(path) + " has " + entry.getSize()
+          + " bytes, and the limit is " + LONGEST_TEXT);
     }
     try (InputStream stream = Zips.read(zip, entry)) {
       checked.add(path);

@@ -4,6 +4,7 @@ import java.util.Arrays;
 import java.util.stream.LongStream;
 import org.ndbridge.DType;
 import org.ndbridge.NDArray;
+import org.ndbridge.internal.Text;
 
 /** Inputs and outputs as flat rows of floats. The caller's scope owns every result. */
 final class FlatRows {
@@ -15,11 +16,11 @@ final class FlatRows {
     long free = LongStream.of(shape).filter(length -> length == DataDesc.ANY).count();
     long fixed = Math.abs(LongStream.of(shape).reduce(1, (a, b) -> a * b));
     if (free > 1) {
-      throw new IllegalArgumentException("input '" + desc.name() + "' has shape "
+      throw new IllegalArgumentException("input " + Text.quoted(desc.name()) + " has shape "
           + Arrays.toString(shape) + ", which a flat row cannot settle; pass an NDArray");
     }
     if (free == 0 || fixed == 0 ? row.size() != fixed : row.size() % fixed != 0) {
-      throw new IllegalArgumentException("input '" + desc.name() + "' has shape "
+      throw new IllegalArgumentException("input " + Text.quoted(desc.name()) + " has shape "
           + Arrays.toString(shape) + ", which " + row.size() + " values do not fill");
     }
     NDArray shaped = row.reshape(shape);
@@ -29,7 +30,8 @@ final class FlatRows {
   /** The output in the rows' dtype, which must lose nothing. */
   static NDArray asOutput(NDArray output, DType dtype, DataDesc desc) {
     if (output.dtype() == DType.FLOAT64 && dtype == DType.FLOAT32) {
-      throw new IllegalArgumentException("output '" + desc.name() + "' is float64, which float[] "
+      throw new IllegalArgumentException("output " + Text.quoted(desc.name())
+          + " is float64, which float[] "
           + "would round; pass double[][], or load the model in DType.FLOAT32");
     }
     return output.dtype().isFloat() ? output : exactly(output, dtype, desc);
@@ -39,7 +41,7 @@ final class FlatRows {
     NDArray converted = values.asType(dtype);
     if (NDArray.notEqual(converted.asType(values.dtype()), values).any().toBooleanScalar()
         || (dtype.isFloat() ? exceeds(converted, values.dtype()) : exceeds(values, dtype))) {
-      throw new IllegalArgumentException("'" + desc.name() + "' has " + values.dtype()
+      throw new IllegalArgumentException(Text.quoted(desc.name()) + " has " + values.dtype()
           + " values that " + dtype + " cannot hold; use NDArrays");
     }
     return converted;

@@ -1,6 +1,7 @@
 package org.ndbridge.infer;
 
 import java.io.Serializable;
+import org.ndbridge.internal.Text;
 
 /**
  * One class of a classifier's answer.
@@ -9,4 +10,11 @@ import java.io.Serializable;
  * @param probability exactly what the model computed, in either dtype
  * @param index the class's position in the model's output
  */
-public record Prediction(String label, double probability, int index) implements Serializable {}
+public record Prediction(String label, double probability, int index) implements Serializable {
+  /** With escapes for any control characters in the label. */
+  @Override
+  public String toString() {
+    return "Prediction[label=" + Text.printable(label) + ", probability=" + probability
+        + ", index=" + index + "]";
+  }
+}

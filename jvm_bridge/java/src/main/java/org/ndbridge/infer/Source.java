@@ -11,6 +11,7 @@ import org.ndbridge.DType;
 import org.ndbridge.Interop;
 import org.ndbridge.NDArray;
 import org.ndbridge.internal.Native;
+import org.ndbridge.internal.Text;
 import org.ndbridge.internal.Zips;
 
 /** Where a model's entries come from. It stays open, so that the other dtype can load later. */
@@ -37,13 +38,13 @@ interface Source extends Closeable {
   private static Source open(Path path, String name) throws IOException {
     boolean namedAsOurs = name.endsWith(".ndb");
     if (Files.isRegularFile(path)) {
-      Source archive = Archive.open(allowance -> Zips.open(path, allowance), "'" + name + "'");
+      Source archive = Archive.open(allowance -> Zips.open(path, allowance), Text.quoted(name));
       if (archive != null) {
         return archive;
       }
       if (namedAsOurs) {
         throw new IOException(
-            "'" + name + "' is not a .ndb model, or is cut short. " + remedy("MODEL"));
+            Text.quoted(name) + " is not a .ndb model, or is cut short. " + remedy("MODEL"));
       }
     } else if (namedAsOurs && Files.notExists(path)) {
       throw new NoSuchFileException(name);
@@ -54,7 +55,7 @@ interface Source extends Closeable {
   private static Source imported(String model, Map<String, String> options) throws IOException {
     Interop.ModelImporter importer = Interop.getModelImporter();
     if (importer == null) {
-      String cause = options.isEmpty() ? "'" + model + "' is not a .ndb file. "
+      String cause = options.isEmpty() ? Text.quoted(model) + " is not a .ndb file. "
                                        : "the options " + options.keySet() + " need Python. ";
       throw new IOException(cause + remedy(model));
     }
@@ -62,7 +63,8 @@ interface Source extends Closeable {
   }
 
   private static String remedy(String model) {
-    return "Plain Java loads .ndb files as they are: make one with `ndbridge export " + model
+    return "Plain Java loads .ndb files as they are: make one with `ndbridge export "
+        + Text.printable(model)
         + " model.ndb`, or start this program with the `ndbridge-java` launcher, under which load "
         + "takes every model that Python does";
   }

@@ -107,10 +107,10 @@ public final class Zips {
       long stored = entry.getCompressedSize();
       long most = entry.getMethod() == ZipEntry.STORED ? stored : stored * MOST_INFLATION;
       if (stored < 0 || stored > room || entry.getSize() < 0 || entry.getSize() > most) {
-        throw new IOException("'" + entry + "' claims more bytes than it can hold");
+        throw new IOException(Text.quoted(entry) + " claims more bytes than it can hold");
       }
       if (!names.add(entry.getName())) {
-        throw new IOException("the name '" + entry + "' occurs twice");
+        throw new IOException("the name " + Text.quoted(entry) + " occurs twice");
       }
       room -= stored;
       unpacked += entry.getSize();
@@ -142,10 +142,10 @@ public final class Zips {
         int count = super.read(bytes, start, most);
         left -= Math.max(count, 0);
         if (left < 0 || (count < 0 && left > 0)) {
-          throw new ZipException("'" + entry + "' does not have the length that it claims");
+          throw new ZipException(Text.quoted(entry) + " does not have the length that it claims");
         }
         if (left == 0 && getChecksum().getValue() != entry.getCrc()) {
-          throw new ZipException("the checksum of '" + entry + "' is wrong");
+          throw new ZipException("the checksum of " + Text.quoted(entry) + " is wrong");
         }
         return count;
       }
