@@ -14,7 +14,8 @@ import transformers as hf
 from PIL import Image
 from safetensors.numpy import load_file
 
-from seeded_models import RECORDS, drawn, pixels, write_model
+from hub_settings import DETRS, PROCESSORS, TWINS, with_files
+from seeded_models import RECORDS, drawn, pixels, recorded, write_model
 
 PICTURE = Image.fromarray(pixels(45, 70, 3))
 LABELS = {"id2label": dict(enumerate(["ant", "bee", "cat", "dog"]))}
@@ -95,6 +96,37 @@ def detr(name, **settings):
     save(name, files, shapes, **arrays)
 
 
+def wrapper(name):
+    settings = {"input_size": [3, 32, 32], "crop_pct": 0.9, "mean": [0.4] * 3, "std": [0.2] * 3}
+    config = hf.TimmWrapperConfig(
+        architecture="resnet10t.c3_in1k", pretrained_cfg=settings, **LABELS
+    )
+    processor = hf.TimmWrapperImageProcessor(settings)
+    model, files, shapes = seeded(hf.TimmWrapperForImageClassification, config, processor)
+    sample = processor(PICTURE).pixel_values
+    save(name, files, shapes, sample=sample, **model(sample.double()))
+
+
+def detr_logits(name, config):
+    with tempfile.TemporaryDirectory() as folder:
+        recorded(name, Path(folder), **config)
+        model = hf.DetrForObjectDetection.from_pretrained(folder, attn_implementation="eager")
+    return model.double()(torch.tensor(pixels(1, 3, 45, 70) / 64 - 2)).logits
+
+
+def prepared(files):
+    with tempfile.TemporaryDirectory() as folder:
+        with_files("detr", Path(folder), files)
+        processor = hf.AutoImageProcessor.from_pretrained(folder, backend="pil")
+    return processor(PICTURE).pixel_values[0]
+
+
+def changed_settings():
+    arrays = {case: detr_logits(*change) for case, change in DETRS.items()}
+    arrays |= {case: prepared(files) for case, files in PROCESSORS.items()}
+    np.savez_compressed(RECORDS / "settings", **arrays)
+
+
 with torch.no_grad():
     mobilenet("mobilenetv3_large_075")
     mobilenet("mobilenetv3_large_150d")
@@ -123,3 +155,7 @@ with torch.no_grad():
         activation_function="gelu",
     )
     detr("detr_dilated", backbone="resnet26", dilation=True)
+    detr("detr_pooled", backbone="resnet10t")
+    detr("detr_twins", backbone_config=TWINS)
+    wrapper("timm_wrapper")
+    changed_settings()

@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import ndbridge as nd
 from ndbridge._dtypes import DType
 from ndbridge.infer._hub.layers import ACTIVATIONS, as_tokens, attend
-from ndbridge.infer._hub.resnet import TIMM_RESNETS, timm_resnet, transformers_resnet
-from ndbridge.infer._hub.settings import check_settings, choice
+from ndbridge.infer._hub.settings import Config, check_settings, choice
 from ndbridge.infer._hub.weights import Layer, Weights, like, sequence
 
 # Takes the queries and their positions, what they attend to and its positions, and a bias.
@@ -16,22 +15,17 @@ _Attention: TypeAlias = Callable[
     [nd.NDArray, nd.NDArray, nd.NDArray, nd.NDArray, nd.NDArray | None], nd.NDArray
 ]
 
-_BACKBONE = "model.backbone.conv_encoder.model."
 _LONGEST_WAVE = 10_000
-
-
-def _backbone(config: dict[str, Any], weights: Weights) -> Layer:
-    own = config.get("backbone_config") or {}
-    if own.get("model_type") == "resnet":
-        return transformers_resnet(own, weights, _BACKBONE)
-    name = own.get("backbone") or own.get("model_type") or config.get("backbone") or "resnet50"
-    if not TIMM_RESNETS.fullmatch(name.partition(".")[0]):
-        raise ValueError(f"DETR on the backbone {name!r} is not built in; export it to ONNX")
-    options = (config.get("backbone_kwargs") or {}) | own
-    stride = options.get("output_stride") or (16 if config.get("dilation") else 32)
-    if stride not in (16, 32):
-        raise ValueError(f"DETR with an output_stride of {stride!r} is not supported")
-    return timm_resnet(weights, _BACKBONE, dilated=stride == 16)
+# Other names for two settings. In transformers they win over the usual ones.
+_ALIASES = {"encoder_layers": "num_hidden_layers", "encoder_attention_heads": "num_attention_heads"}
+_SIZES = ("d_model", "hidden_size", "num_queries", "encoder_ffn_dim", "decoder_ffn_dim")
+_FOR_TRAINING = (
+    *("dropout", "attention_dropout", "activation_dropout", "encoder_layerdrop"),
+    *("decoder_layerdrop", "init_std", "init_xavier_std", "class_cost", "bbox_cost", "giou_cost"),
+    *("mask_loss_coefficient", "dice_loss_coefficient", "bbox_loss_coefficient"),
+    *("giou_loss_coefficient", "eos_coefficient"),
+)
+_NEVER_READ = ("classifier_dropout", "max_position_embeddings", "scale_embedding")
 
 
 def _shrunk(mask: nd.NDArray, sides: tuple[int, ...]) -> nd.NDArray:
@@ -62,19 +56,24 @@ def _attention(weights: Weights, name: str, heads: int) -> _Attention:
     )
 
 
-def _perceptron(config: dict[str, Any], weights: Weights, name: str) -> Layer:
+def _perceptron(config: Config, weights: Weights, name: str) -> Layer:
     activation = choice(config, "activation_function", ACTIVATIONS, "relu")
     inner = sequence(weights.linear(f"{name}.fc1"), activation, weights.linear(f"{name}.fc2"))
     norm = weights.layer_norm(f"{name}.final_layer_norm")
     return lambda x: norm(inner(x) + x)
 
 
+def _count(config: Config, name: str, default: int) -> int:
+    names = name, _ALIASES.get(name, name)
+    check_settings(config, "whole numbers", *names)
+    return int(config.get(names[1], config.get(name, default)))
+
+
 def _stack(
-    config: dict[str, Any], weights: Weights, half: str, *attentions: str
+    config: Config, weights: Weights, half: str, *attentions: str
 ) -> list[tuple[list[_Attention], Layer]]:
-    check_settings(config, "whole numbers", f"{half}_layers", f"{half}_attention_heads")
-    heads = config.get(f"{half}_attention_heads", 8)
-    names = [f"model.{half}.layers.{at}" for at in range(config.get(f"{half}_layers", 6))]
+    heads = _count(config, f"{half}_attention_heads", 8)
+    names = [f"model.{half}.layers.{at}" for at in range(_count(config, f"{half}_layers", 6))]
     return [
         (
             [_attention(weights, f"{name}.{part}", heads) for part in attentions],
@@ -84,11 +83,12 @@ def _stack(
     ]
 
 
-def detr(config: dict[str, Any], weights: Weights) -> Callable[..., dict[str, nd.NDArray]]:
+def detr(config: Config, weights: Weights, backbone: Layer) -> Callable[..., dict[str, nd.NDArray]]:
     """Takes images and, if they are padded, a mask that is true on the pictures."""
-    check_settings(config, "true or false", "dilation", "auxiliary_loss")
+    config.pass_over(*_SIZES, *_FOR_TRAINING, *_NEVER_READ)
+    check_settings(config, "true or false", "auxiliary_loss")
     choice(config, "position_embedding_type", {"sine": None})
-    features = sequence(_backbone(config, weights), weights.conv("model.input_projection"))
+    features = sequence(backbone, weights.conv("model.input_projection"))
     encoder = _stack(config, weights, "encoder", "self_attn")
     decoder = _stack(config, weights, "decoder", "self_attn", "encoder_attn")
     learned = weights["model.query_position_embeddings.weight"]

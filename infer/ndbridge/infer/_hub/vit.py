@@ -1,20 +1,19 @@
 """The vision transformer, as transformers names its weights."""
 
 from collections.abc import Callable
-from typing import Any
 
 import ndbridge as nd
 from ndbridge.infer._hub.layers import ACTIVATIONS, as_tokens, attend
-from ndbridge.infer._hub.settings import check_settings, choice
+from ndbridge.infer._hub.settings import Config, check_settings, choice
 from ndbridge.infer._hub.weights import Layer, Weights, like, sequence
 
 
-def image_size(config: dict[str, Any]) -> tuple[int, ...]:
+def image_size(config: Config) -> tuple[int, ...]:
     size = config.get("image_size", 224)
     return tuple(size) if isinstance(size, list) else (size, size)
 
 
-def _embedding(config: dict[str, Any], weights: Weights, name: str) -> Layer:
+def _embedding(config: Config, weights: Weights, name: str) -> Layer:
     projection = f"{name}.patch_embeddings.projection"
     patch = weights[f"{projection}.weight"].shape[2:]
     project = weights.conv(projection, patch, padding=lambda *_: (0, 0))
@@ -30,7 +29,7 @@ def _embedding(config: dict[str, Any], weights: Weights, name: str) -> Layer:
     return run
 
 
-def _block(config: dict[str, Any], weights: Weights, name: str) -> Layer:
+def _block(config: Config, weights: Weights, name: str) -> Layer:
     eps, heads = config.get("layer_norm_eps", 1e-12), config.get("num_attention_heads", 12)
     before = weights.layer_norm(f"{name}.layernorm_before", eps)
     query, key, value = (
@@ -53,13 +52,16 @@ def _block(config: dict[str, Any], weights: Weights, name: str) -> Layer:
     return run
 
 
-def vit(config: dict[str, Any], weights: Weights) -> Callable[[nd.NDArray], dict[str, nd.NDArray]]:
+def vit(config: Config, weights: Weights) -> Callable[[nd.NDArray], dict[str, nd.NDArray]]:
     """Gives logits, or the outputs of `ViTModel` if the checkpoint has no classifier."""
     check_settings(
         config, "whole numbers", "image_size", "num_hidden_layers", "num_attention_heads"
     )
     check_settings(config, "numbers", "layer_norm_eps")
     check_settings(config, "true or false", "qkv_bias")
+    config.pass_over("hidden_size", "intermediate_size", "head_dim", "patch_size", "encoder_stride")
+    config.pass_over("hidden_dropout_prob", "attention_probs_dropout_prob")
+    config.pass_over("pooler_output_size", "pooler_act")
     prefix = "" if "layernorm.weight" in weights else "vit."
     encode = sequence(
         _embedding(config, weights, f"{prefix}embeddings"),
