@@ -9,6 +9,12 @@ namespace {
 
 ndb_model* model_at(jlong handle) { return pointer<ndb_model>(handle); }
 
+std::vector<const ndb_array*> arrays_at(JNIEnv* env, jlongArray handles) {
+  std::vector<const ndb_array*> arrays;
+  for (const jlong handle : from_java(env, handles)) arrays.push_back(array_at(handle));
+  return arrays;
+}
+
 // Java cannot release what it never receives.
 jlongArray hand_over(JNIEnv* env, std::span<ndb_array* const> arrays) {
   jlongArray result = guarded(env, [&] {
@@ -84,11 +90,20 @@ jbyteArray NATIVE(modelTexts)(JNIEnv* env, jclass native, jlong model) {
   });
 }
 
+jint NATIVE(modelDtypeFor)(JNIEnv* env, jclass native, jlong model, jlongArray inputs) {
+  return guarded(env, [&]() -> jint {
+    const std::vector<const ndb_array*> given = arrays_at(env, inputs);
+    ndb_dtype dtype = NDB_NO_DTYPE;
+    succeeded(env, native,
+              ndb_model_dtype_for(model_at(model), given.data(), std::ssize(given), &dtype));
+    return dtype;
+  });
+}
+
 jlongArray NATIVE(modelRun)(JNIEnv* env, jclass native, jlong model, jlongArray inputs,
                             jint output_count) {
   return guarded(env, [&]() -> jlongArray {
-    std::vector<const ndb_array*> given;
-    for (const jlong handle : from_java(env, inputs)) given.push_back(array_at(handle));
+    const std::vector<const ndb_array*> given = arrays_at(env, inputs);
     std::vector<ndb_array*> outputs(output_count);
     const ndb_status status = ndb_model_run(model_at(model), given.data(), std::ssize(given),
                                             outputs.data(), output_count);
@@ -108,6 +123,10 @@ jlongArray NATIVE(modelRunImage)(JNIEnv* env, jclass native, jlong model, jlong 
 
 jlong NATIVE(modelPreprocess)(JNIEnv* env, jclass native, jlong model, jlong pixels) {
   return checked(env, native, ndb_model_preprocess(model_at(model), array_at(pixels)));
+}
+
+void NATIVE(modelCheckClassifier)(JNIEnv* env, jclass native, jlong model) {
+  succeeded(env, native, ndb_model_check_classifier(model_at(model)));
 }
 
 jlongArray NATIVE(modelClassify)(JNIEnv* env, jclass native, jlong model, jlong batch,

@@ -1,6 +1,7 @@
 #include "capi/guard.h"
 #include "model/classify.h"
 #include "model/detect.h"
+#include "model/inputs.h"
 #include "model/loader.h"
 
 using namespace ndb;
@@ -90,6 +91,20 @@ ndb_status ndb_model_describe(const ndb_model* model, ndb_model_info* info) {
   });
 }
 
+ndb_status ndb_model_dtype_for(const ndb_model* model, const ndb_array* const* inputs,
+                               int64_t input_count, ndb_dtype* dtype) {
+  return guarded([&] {
+    const Model& loaded = required(model).loader.model();
+    required(dtype) = index_of(loaded.dtype_for(arrays_of(inputs, input_count)));
+  });
+}
+
+ndb_array* ndb_input_convert(const ndb_array* input, ndb_dtype dtype, const char* name) {
+  return guarded([&] {
+    return new ndb_array(as_input(required(input).array, dtype_numbered(dtype), text_of(name)));
+  });
+}
+
 ndb_status ndb_model_run(const ndb_model* model, const ndb_array* const* inputs,
                          int64_t input_count, ndb_array** outputs, int64_t output_count) {
   return guarded([&] {
@@ -110,6 +125,10 @@ ndb_status ndb_model_run_image(const ndb_model* model, const ndb_array* pixels, 
     hand_over(required(model).loader.model().run_image(host_pixels(pixels)),
               span_of(outputs, output_count));
   });
+}
+
+ndb_status ndb_model_check_classifier(const ndb_model* model) {
+  return guarded([&] { check_classifier(required(model).loader.model()); });
 }
 
 ndb_status ndb_model_classify(const ndb_model* model, const ndb_array* batch, int64_t top_k,

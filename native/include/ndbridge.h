@@ -295,6 +295,15 @@ ndb_status ndb_model_supply_array(ndb_model* model, const ndb_array* array);
 /* The pointers in `info` are valid while the model lives. */
 ndb_status ndb_model_describe(const ndb_model* model, ndb_model_info* info);
 
+/* The dtype to load the model in for these inputs: float64 if they have doubles, or integers that
+ * float32 would round, and otherwise the one that it is loaded in. */
+ndb_status ndb_model_dtype_for(const ndb_model* model, const ndb_array* const* inputs,
+                               int64_t input_count, ndb_dtype* dtype);
+
+/* Converts an input as a model does. Floats may be rounded, but not made integers, and an integer
+ * must keep its value. A refusal is NDB_INVALID_TYPE, and calls the input `name`. */
+ndb_array* ndb_input_convert(const ndb_array* input, ndb_dtype dtype, const char* name);
+
 /* Converts the inputs to the model's dtype, picks programs by shape and fills `outputs`. */
 ndb_status ndb_model_run(const ndb_model* model, const ndb_array* const* inputs,
                          int64_t input_count, ndb_array** outputs, int64_t output_count);
@@ -305,6 +314,9 @@ ndb_array* ndb_model_preprocess(const ndb_model* model, const ndb_array* pixels)
 /* Prepares such pixels and runs them as a batch of one, with a mask if the model takes one. */
 ndb_status ndb_model_run_image(const ndb_model* model, const ndb_array* pixels, ndb_array** outputs,
                                int64_t output_count);
+
+/* Fails if the model is no classifier, or does not say what kind of scores it gives. */
+ndb_status ndb_model_check_classifier(const ndb_model* model);
 
 /* Runs a batch, and gives each sample's `top_k` best classes, best first, as int64 indices and
  * probabilities of shape (samples, top_k). A larger `top_k` than there are classes gives all. */

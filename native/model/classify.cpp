@@ -9,22 +9,9 @@ namespace ndb {
 
 namespace {
 
-// A model that was saved for one sample is given a batch one sample at a time.
-Array output_for(const Model& model, const Array& batch) {
-  const Dims taken = model.input_type(0).shape;
-  if (taken.empty() || taken[0] != 1 || batch.rank() == 0 || batch.shape[0] <= 1)
-    return model.run({&batch, 1})[0];
-  std::vector<Array> rows;
-  for (int64_t sample = 0; sample < batch.shape[0]; ++sample) {
-    const Array one = batch.viewed(batch.narrowed(0, sample, 1));
-    rows.push_back(model.run({&one, 1})[0]);
-  }
-  const std::vector<Argument> pieces(rows.begin(), rows.end());
-  return as_row_major(run_op(op_named("concat"), Attributes("axis=0"), pieces), rows[0].dtype);
-}
-
 Array probabilities_of(const Array& scores, Scores kind) {
   if (kind == Scores::probabilities) return scores;
+  if (kind == Scores::log_probabilities) return run_op("exp", "", {scores});
   // The softmax of a lone logit would be 1, whatever the sample.
   if (kind == Scores::independent_logits || scores.shape[1] == 1)
     return run_op("sigmoid", "", {scores});
@@ -33,14 +20,28 @@ Array probabilities_of(const Array& scores, Scores kind) {
 
 }  // namespace
 
-Ranking classify(const Model& model, const Array& batch, int64_t top_k) {
-  require(top_k >= 1, "top_k must be at least 1, got ", top_k);
+void check_classifier(const Model& model) {
   const Manifest& manifest = model.manifest();
+  require(manifest.boxes == Boxes::none,
+          "the model is a detector; use ObjectDetector, or `ndbridge detect`");
   require(manifest.inputs.size() == 1 && manifest.outputs.size() == 1,
           "a classifier has one input and one output, but this model has ", manifest.inputs.size(),
-          " and ", manifest.outputs.size());
-  require(manifest.boxes == Boxes::none, "the model is a detector, so it gives no class scores");
-  const Array output = on_device(output_for(model, batch), Device::cpu);
+          " and ", manifest.outputs.size(), "; use Predictor");
+  const int rank = model.output_type(0).shape.size();
+  require(rank >= 2 && !model.input_type(0).shape.empty(),
+          "a classifier gives scores of shape (samples, classes), but this model's input and "
+          "output have ",
+          model.input_type(0).shape.size(), " and ", rank, " axes; use Predictor");
+  require(manifest.outputs[0].scores != Scores::unknown,
+          "the model does not show whether its scores are probabilities; load or export it with "
+          "scores= (--scores on the command line): probabilities, log_probabilities, logits (for a "
+          "softmax) or independent_logits (for sigmoids)");
+}
+
+Ranking classify(const Model& model, const Array& batch, int64_t top_k) {
+  require(top_k >= 1, "top_k must be at least 1, got ", top_k);
+  check_classifier(model);
+  const Array output = on_device(model.run_samples({&batch, 1})[0], Device::cpu);
   const int64_t classes = output.rank() < 2 ? 0 : output.shape.from(1).product();
   require(classes > 0 && output.shape.from(1).contains(classes) && is_float(output.dtype) &&
               batch.rank() > 0 && output.shape[0] == batch.shape[0],
@@ -49,7 +50,7 @@ Ranking classify(const Model& model, const Array& batch, int64_t top_k) {
 
   const int64_t samples = output.shape[0];
   const Array scores = output.viewed({output.data, output.dtype, {samples, classes}, {classes, 1}});
-  const Array probabilities = probabilities_of(scores, manifest.outputs[0].scores);
+  const Array probabilities = probabilities_of(scores, model.manifest().outputs[0].scores);
   const int64_t kept = std::min(top_k, classes);
   Ranking best{new_array({DType::int64, {samples, kept}}),
                new_array({output.dtype, {samples, kept}})};

@@ -11,6 +11,9 @@ struct Ranking {
   Array probabilities;
 };
 
+// Refuses a model that is no classifier, or whose scores are of an unknown kind.
+void check_classifier(const Model& model);
+
 Ranking classify(const Model& model, const Array& batch, int64_t top_k);
 
 }  // namespace ndb

@@ -134,12 +134,13 @@ Array detect(const Model& model, const Array& sample, const std::array<Extent, 2
 }
 
 // Whether the outputs are tables of the same rows, with these widths. 0 stands for two or more.
-bool are_tables(std::span<const Type> outputs, const Dims& widths) {
+bool are_tables(std::span<const Type> outputs, const Dims& widths, bool fixed_samples) {
   if (std::ssize(outputs) != widths.size()) return false;
   for (int at = 0; at < widths.size(); ++at) {
     const Dims& shape = outputs[at].shape;
     if (shape.size() != 3 || shape.first(2) != outputs[0].shape.first(2) ||
-        std::abs(shape[0]) != 1 || (widths[at] == 0 ? shape[2] < 2 : shape[2] != widths[at]))
+        (std::abs(shape[0]) != 1 && !fixed_samples) ||
+        (widths[at] == 0 ? shape[2] < 2 : shape[2] != widths[at]))
       return false;
   }
   return is_float(outputs.back().dtype);
@@ -147,16 +148,21 @@ bool are_tables(std::span<const Type> outputs, const Dims& widths) {
 
 }  // namespace
 
-Boxes boxes_in(std::span<const Type> outputs, Boxes declared) {
-  const bool gluoncv = are_tables(outputs, {1, 1, 4});
+Boxes boxes_in(std::span<const Type> outputs, const Manifest& manifest) {
+  const Boxes declared = manifest.boxes;
+  if (declared == Boxes::unknown) return Boxes::none;
+  const auto have_widths = [&](const Dims& widths) {
+    return are_tables(outputs, widths, manifest.has_fixed_samples());
+  };
+  const bool gluoncv = have_widths({1, 1, 4});
   if (declared == Boxes::none) return gluoncv ? Boxes::gluoncv : Boxes::none;
   require(declared != Boxes::gluoncv || gluoncv,
           "gluoncv boxes are three outputs: classes and scores of shape (samples, boxes, 1), and "
           "corners of shape (samples, boxes, 4)");
-  require(declared != Boxes::detr || are_tables(outputs, {0, 4}),
+  require(declared != Boxes::detr || have_widths({0, 4}),
           "detr boxes are two outputs, of shapes (samples, boxes, classes + 1) and (samples, "
           "boxes, 4)");
-  require(declared != Boxes::multibox || are_tables(outputs, {kFields}),
+  require(declared != Boxes::multibox || have_widths({kFields}),
           "multibox boxes are one output of shape (samples, boxes, 6)");
   return declared;
 }

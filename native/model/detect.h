@@ -5,8 +5,8 @@
 
 namespace ndb {
 
-// Checks outputs against the declared form. GluonCV's is the only one that shapes alone reveal.
-Boxes boxes_in(std::span<const Type> outputs, Boxes declared);
+// Checks outputs against the declared form. With none, the shapes of GluonCV's declare it.
+Boxes boxes_in(std::span<const Type> outputs, const Manifest& manifest);
 
 // Both give float64 rows of class, score, left, top, right and bottom, best first. Ties keep the
 // model's order.

@@ -85,8 +85,9 @@ void Loader::take_manifest(std::string_view text) {
   }
   if (paths.empty()) {
     fail(NDB_INVALID_TYPE, "the file holds only ", own, ", so it cannot compute in ", dtype,
+         dtype == DType::float64 ? ", as doubles and large integers need" : "",
          ". Export the original model again in ", dtype, ", or ask for ", own,
-         " to have the inputs converted");
+         " to have float inputs converted");
   }
   dtype_ = dtype;
   wanted_ = std::move(paths);

@@ -22,15 +22,17 @@ void read_port(const Words& words, std::vector<Manifest::Port>& ports) {
   require(ports.size() < kMostPorts, "a model has at most ", kMostPorts, " ", words[0], "s");
   Manifest::Port port{unescaped(words[1]), ""};
   for (const std::string_view word : std::span(words).subspan(2)) {
+    const std::string_view value = word.substr(word.find('=') + 1);
+    const auto* scores = std::ranges::find(kScoresNames, value);
     if (word == "samples") {
       port.samples = true;
+    } else if (word == "fixed_samples") {
+      port.fixed_samples = true;
     } else if (word.starts_with("layout=")) {
-      port.layout = unescaped(word.substr(word.find('=') + 1));
-    } else if (word == "scores=probabilities") {
-      port.scores = Scores::probabilities;
-    } else if (word == "scores=independent_logits") {
-      port.scores = Scores::independent_logits;
-    } else if (word != "scores=logits") {
+      port.layout = unescaped(value);
+    } else if (word.starts_with("scores=") && scores != kScoresNames.end()) {
+      port.scores = static_cast<Scores>(scores - kScoresNames.begin());
+    } else {
       fail(NDB_INVALID_VALUE, "unknown setting ", quoted(word));
     }
   }
@@ -74,6 +76,10 @@ void read_line(const Words& words, Manifest& manifest) {
 }  // namespace
 
 bool Manifest::has_samples() const { return std::ranges::any_of(inputs, &Port::samples); }
+
+bool Manifest::has_fixed_samples() const {
+  return !inputs.empty() && std::ranges::all_of(inputs, &Port::fixed_samples);
+}
 
 Manifest parse_manifest(std::string_view text) {
   require(std::ssize(text) <= kMostTextBytes && std::ranges::count(text, '\n') <= kMostLines,

@@ -15,17 +15,27 @@ constexpr std::string_view kManifestEntry = "manifest.txt";
 constexpr int64_t kMostTextBytes = int64_t{1} << 26;
 
 // What a classifier's output holds, and so how it becomes probabilities.
-enum class Scores : uint8_t { logits, independent_logits, probabilities };
+enum class Scores : uint8_t {
+  logits,
+  independent_logits,
+  log_probabilities,
+  probabilities,
+  unknown,
+};
+constexpr std::array<const char*, 5> kScoresNames{"logits", "independent_logits",
+                                                  "log_probabilities", "probabilities", "unknown"};
 
 // How a detector's outputs describe what it found. docs/ndb-format.md has each form.
-enum class Boxes : uint8_t { none, detr, gluoncv, multibox };
-constexpr std::array<const char*, 4> kBoxesNames{"", "detr", "gluoncv", "multibox"};
+enum class Boxes : uint8_t { none, detr, gluoncv, multibox, unknown };
+constexpr std::array<const char*, 5> kBoxesNames{"", "detr", "gluoncv", "multibox", "unknown"};
 
 struct Manifest {
   struct Port {
     std::string name;
     std::string layout;
     bool samples = false;  // its first axis may have any length
+    // Its first axis has a fixed length, but holds samples that do not affect each other.
+    bool fixed_samples = false;
     Scores scores = Scores::logits;
   };
 
@@ -42,6 +52,7 @@ struct Manifest {
   Boxes boxes = Boxes::none;
 
   bool has_samples() const;
+  bool has_fixed_samples() const;
 };
 
 Manifest parse_manifest(std::string_view text);

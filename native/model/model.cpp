@@ -5,12 +5,14 @@
 
 #include "core/thread_pool.h"
 #include "model/detect.h"
-#include "ops/eager.h"
+#include "model/inputs.h"
+#include "ops/layout.h"
 
 namespace ndb {
 namespace {
 
 constexpr int64_t kFree = -1;
+constexpr int64_t kMostChannels = 4;  // of a picture
 
 template <class TypeOf>
 Type common_type(std::span<const std::shared_ptr<const Program>> programs, bool samples,
@@ -42,6 +44,32 @@ Array picture_mask(const Dims& picture, const Dims& sides, const Dims& grid) {
   return mask;
 }
 
+bool has_channels_last(const Manifest::Port& input, const Dims& sample) {
+  if (input.layout.ends_with("HWC")) return true;
+  if (input.layout.ends_with("CHW")) return false;
+  const bool last = sample[2] <= kMostChannels;
+  require(input.layout.empty() && last != (sample[0] <= kMostChannels),
+          "the model does not say where the channels are in a sample of shape ", sample,
+          "; load or export it with inputs whose layout is NCHW or NHWC");
+  return last;
+}
+
+// `length` samples from `first` on. Copies of the last stand in for those past the end.
+Array padded_samples(const Array& batch, int64_t first, int64_t length) {
+  const int64_t count = std::min(length, batch.shape[0] - first);
+  if (count == length) return batch.viewed(batch.narrowed(0, first, length));
+  Type type = batch.type();
+  type.shape[0] = length;
+  Array padded = new_array(type, batch.device);
+  if (count == 0) {
+    clear(padded);
+  } else {
+    copy_elements(batch.narrowed(0, first + count - 1, 1), padded);
+    copy_elements(batch.narrowed(0, first, count), padded.narrowed(0, 0, count));
+  }
+  return padded;
+}
+
 }  // namespace
 
 Model::Model(Manifest manifest, DType dtype, std::vector<std::shared_ptr<const Program>> programs)
@@ -52,7 +80,7 @@ Model::Model(Manifest manifest, DType dtype, std::vector<std::shared_ptr<const P
   std::vector<Type> outputs;
   outputs.reserve(manifest_.outputs.size());
   for (size_t at = 0; at < manifest_.outputs.size(); ++at) outputs.push_back(output_type(at));
-  manifest_.boxes = boxes_in(outputs, manifest_.boxes);
+  manifest_.boxes = boxes_in(outputs, manifest_);
   if (manifest_.preprocess) check_preprocessing();
   for (const auto& program : programs_) {
     if (manifest_.boxes != Boxes::none) check_boxes(*program);
@@ -68,7 +96,7 @@ void Model::check_boxes(const Program& program) const {
     Type& type = outputs.emplace_back(program.output_type(at));
     if (manifest_.has_samples()) type.shape[0] = kFree;
   }
-  boxes_in(outputs, manifest_.boxes);
+  boxes_in(outputs, manifest_);
 }
 
 // Any batch must split over the programs that take its shape, and their rows must fit together.
@@ -132,8 +160,11 @@ void Model::check(const Program& program) const {
 }
 
 Type Model::input_type(size_t position) const {
-  return common_type(programs_, manifest_.inputs[position].samples,
-                     [&](const Program& program) { return program.input_type(position); });
+  Type type = common_type(programs_, manifest_.inputs[position].samples,
+                          [&](const Program& program) { return program.input_type(position); });
+  // A float32 program may read indices as doubles, but a caller who gave doubles would widen it.
+  if (is_float(type.dtype)) type.dtype = dtype_;
+  return type;
 }
 
 Type Model::output_type(size_t position) const {
@@ -191,16 +222,14 @@ void Model::refuse_shapes(std::span<const Array> inputs) const {
        listed([&](size_t at) { return inputs[at].shape; }));
 }
 
-// Floats are rounded to the dtype that the caller chose. Integers must keep their values.
-Array Model::converted(const Array& given, size_t input, DType wanted) const {
-  Array array = as_row_major(given, wanted);
-  if (is_float(wanted) || given.dtype == wanted || given.count() == 0) return array;
-  if (!is_float(given.dtype)) {
-    const Array kept = run_op("reshape", "shape=-1", {run_op("equal", "", {given, array})});
-    if (*on_device(run_op("min", "axes=0", {kept}), Device::cpu).as<bool>()) return array;
+DType Model::dtype_for(std::span<const Array> inputs) const {
+  for (size_t at = 0; at < std::min(inputs.size(), manifest_.inputs.size()); ++at) {
+    const bool is_narrow = programs_[0]->input_type(at).dtype == DType::float32;
+    if (inputs[at].dtype == DType::float64 ||
+        (is_narrow && changes_integers(inputs[at], DType::float32)))
+      return DType::float64;
   }
-  fail(NDB_INVALID_TYPE, "input ", quoted(manifest_.inputs[input].name), " is ", wanted,
-       ", which cannot hold these ", given.dtype, " values");
+  return dtype_;
 }
 
 void Model::run_part(const Program& program, std::span<const Array> inputs,
@@ -211,7 +240,8 @@ void Model::run_part(const Program& program, std::span<const Array> inputs,
     const Array part = manifest_.inputs[at].samples
                            ? inputs[at].viewed(inputs[at].narrowed(0, first, count))
                            : inputs[at];
-    parts.push_back(on_device(converted(part, at, program.input_type(at).dtype), device()));
+    const DType wanted = program.input_type(at).dtype;
+    parts.push_back(on_device(as_input(part, wanted, manifest_.inputs[at].name), device()));
   }
   std::vector<View> results;
   results.reserve(outputs.size());
@@ -254,6 +284,32 @@ std::vector<Array> Model::run(std::span<const Array> inputs) const {
   return outputs;
 }
 
+std::vector<Array> Model::run_samples(std::span<const Array> inputs) const {
+  const Dims taken = manifest_.inputs.empty() ? Dims{} : input_type(0).shape;
+  const int64_t length = taken.empty() ? kFree : taken[0];
+  const int64_t samples = inputs[0].rank() > 0 ? inputs[0].shape[0] : length;
+  const bool splits = length == 1 || (length > 1 && manifest_.has_fixed_samples());
+  if (!splits || samples == length) return run(inputs);
+
+  std::vector<Array> outputs;
+  // An empty batch needs a run to learn the outputs' shapes.
+  for (int64_t first = 0; first < std::max<int64_t>(samples, 1); first += length) {
+    std::vector<Array> parts;
+    for (const Array& input : inputs) parts.push_back(padded_samples(input, first, length));
+    const std::vector<Array> results = run(parts);
+    const int64_t count = std::min(length, samples - first);
+    for (size_t at = 0; at < results.size(); ++at) {
+      Type type = results[at].type();
+      require(!type.shape.empty() && type.shape[0] == length, quoted(manifest_.outputs[at].name),
+              " lacks the sample axis: it has shape ", type.shape);
+      type.shape[0] = samples;
+      if (first == 0) outputs.push_back(new_array(type, device()));
+      copy_elements(results[at].narrowed(0, 0, count), outputs[at].narrowed(0, first, count));
+    }
+  }
+  return outputs;
+}
+
 const Preprocess& Model::preprocessing() const {
   if (!manifest_.preprocess) {
     fail(NDB_INVALID_VALUE,
@@ -276,12 +332,17 @@ std::vector<Array> Model::run_sample(const Array& sample, const Dims& picture) c
   }
   std::vector<Array> inputs{sample.viewed(batch)};
   if (takes_mask()) {
+    const std::string& name = manifest_.inputs[1].name;
+    require(name.find("mask") != std::string::npos || name.find("Mask") != std::string::npos,
+            "an image does not give the model's second input, ", quoted(name),
+            ". If that is a mask, with 1 on the picture and 0 on padding, load or export the model "
+            "with inputs that call it pixel_mask");
     const Dims sides = sides_of(sample.shape);
     Dims grid = input_type(1).shape.from(1);
     if (grid.contains(kFree)) grid = sides;
     inputs.push_back(picture_mask(picture, sides, grid));
   }
-  return run(inputs);
+  return run_samples(inputs);
 }
 
 std::vector<Array> Model::run_image(const Array& pixels) const {
@@ -295,13 +356,9 @@ Dims Model::sides_of(const Dims& sample) const {
           "one sample of an image has two or three axes, got shape ", sample);
   require(!manifest_.inputs.empty(), "the model has no input for an image");
   if (sample.size() == 2) return sample;
-  bool channels_last = manifest_.inputs[0].layout == "NHWC";
-  if (manifest_.preprocess) {
-    channels_last = manifest_.preprocess->channels_last();
-  } else if (manifest_.inputs[0].layout.empty()) {
-    channels_last = sample[2] < sample[0];
-  }
-  return channels_last ? sample.first(2) : sample.from(1);
+  const bool last = manifest_.preprocess ? manifest_.preprocess->channels_last()
+                                         : has_channels_last(manifest_.inputs[0], sample);
+  return last ? sample.first(2) : sample.from(1);
 }
 
 }  // namespace ndb

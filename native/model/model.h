@@ -21,9 +21,16 @@ class Model {
   Type input_type(size_t position) const;
   Type output_type(size_t position) const;
 
+  // The model's own, unless the inputs have doubles, or integers that it would round.
+  DType dtype_for(std::span<const Array> inputs) const;
+
   // A batch is split along its sample axis, over the largest programs that fit. The inputs may
   // be on any device; the outputs are on the model's.
   std::vector<Array> run(std::span<const Array> inputs) const;
+
+  // As `run`, for a caller who knows that the first axes hold samples. So a model that was saved
+  // for one sample, or for `fixed_samples`, takes any number.
+  std::vector<Array> run_samples(std::span<const Array> inputs) const;
 
   // Fails, asking for it, if there is none.
   const Preprocess& preprocessing() const;
@@ -51,7 +58,6 @@ class Model {
   // Fills the outputs' rows from `first` on, as many as the program has.
   void run_part(const Program& program, std::span<const Array> inputs,
                 std::span<const Array> outputs, int64_t first) const;
-  Array converted(const Array& given, size_t input, DType wanted) const;
 
   Manifest manifest_;
   DType dtype_;

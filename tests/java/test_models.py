@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import ndbridge as nd
+from mxnet_checkpoints import write_graph
 from ndbridge.infer import Classifier, DataDesc, Predictor
 from support import FLOATS, ROOT, assert_same
 
@@ -92,3 +93,48 @@ def test_a_saved_function_with_any_number_of_rows(evaluate, rng, tmp_path):
         hidden, best = Predictor(tmp_path / "f.ndb").predict(variables["x"], variables["s"])
         for expected, found in zip([hidden, best, hidden.ravel()], java.values(), strict=True):
             assert_same(expected, found)
+
+
+def test_a_file_says_what_its_scores_and_samples_are(evaluate, rng, tmp_path):
+    inputs, x = [DataDesc("x", (4, 3), "float64")], rng.standard_normal((5, 3))
+    Classifier(lambda x: 1 / (1 + nd.exp(-x)), inputs=inputs).save(tmp_path / "shares.ndb")
+    Classifier(nd.tanh, inputs=inputs, scores="log_probabilities").save(tmp_path / "named.ndb")
+    Predictor(nd.tanh, inputs=inputs).save(tmp_path / "unclear.ndb")
+    cases = {
+        'Classifier.load("shares.ndb").classifyBatch(x, 1).get(4)': 1 / (1 + np.exp(-x[4])),
+        'Classifier.load("shares.ndb").classify(x.at(1), 1)': 1 / (1 + np.exp(-x[1])),
+        'Classifier.load("named.ndb").classify(x.at(2).toFloat64Array(), 1)': np.exp(np.tanh(x[2])),
+    }
+    unclear = 'Classifier.load("unclear.ndb")'
+    [java] = evaluate([*(f"table({each})" for each in cases), unclear], [{"x": x}])
+    for expression, shares in cases.items():
+        np.testing.assert_allclose(java[f"table({expression})"], [[shares.argmax(), shares.max()]])
+    assert "scores=" in java[unclear]
+
+
+def test_no_integer_is_rounded(evaluate, tmp_path):
+    elapsed = Predictor(lambda x: x[:, 1] - x[:, 0], inputs=[DataDesc("x", (None, 2))])
+    elapsed.save(tmp_path / "both.ndb", dtype=FLOATS)
+    elapsed.save(tmp_path / "single.ndb")
+    rows = 2**24 + 2
+    layer = ("Embedding", "y", ["data", "w"], {"input_dim": str(rows), "output_dim": "1"})
+    prefix = write_graph(
+        tmp_path, layer, weights={"w": (np.arange(rows) % 4).astype("f4")[:, None]}
+    )
+    Predictor(prefix).save(tmp_path / "table.ndb", shapes=[(1, 1)])
+    results = {
+        'Predictor.load("both.ndb").predict(times).get(0)': np.float64([30]),
+        'Predictor.load("both.ndb").predict(times.asType(DType.INT32)).get(0)': np.float64([30]),
+        'Predictor.load("both.ndb").predict(small).get(0)': np.float32([97]),
+        'Predictor.load("table.ndb").predict(id).get(0)': np.float32([[[1]]]),
+    }
+    refusals = {
+        'Predictor.load("single.ndb").predict(times)': "holds only float32",
+        'Predictor.load("both.ndb", DType.FLOAT32).predict(times)': "float32 would round",
+    }
+    given = {"times": [[1_700_000_000, 1_700_000_030]], "small": [[3, 100]], "id": [[rows - 1]]}
+    [java] = evaluate([*results, *refusals], [given])
+    for expression, expected in results.items():
+        assert_same(nd.asarray(java[expression]), expected)
+    for expression, cause in refusals.items():
+        assert cause in java[expression]

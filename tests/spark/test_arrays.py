@@ -73,6 +73,20 @@ def test_doubles_are_narrowed_only_when_asked(spark, tmp_path):
     assert_as_alone(narrowed.collect(), small(dtype="float32"), [np.float32([0.1, 0.2, 0.3])])
 
 
+@pytest.mark.parametrize("length", [2, None], ids=["saved", "pickled"])
+def test_no_integer_is_rounded(spark, length):
+    def elapsed(x):
+        return x[:, 1] - x[:, 0]
+
+    frame = frame_of(spark, "x array<long>", [[3, 100], [1_700_000_000, 1_700_000_030]])
+    inputs = [DataDesc("x", (None, length))]
+    small, large = predict(frame, elapsed, inputs=inputs).collect()
+    assert (small.output, large.output) == (97, None)
+    assert "float32 would round. Run the model in float64" in large.error
+    rows = predict(frame, elapsed, inputs=inputs, dtype="float64").collect()
+    assert [row.output for row in rows] == [97, 30]
+
+
 def test_bad_rows_spoil_no_others(spark, rng):
     def good():
         return rng.standard_normal((2, 3)).tolist()

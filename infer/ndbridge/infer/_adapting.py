@@ -9,8 +9,8 @@ import numpy as np
 import ndbridge as nd
 from ndbridge._compile.tree import flatten
 from ndbridge._dtypes import DType
-from ndbridge.infer._network import Network, has_samples, input_dtype, reshaped
-from ndbridge.infer._tracing import leaf_names, own_dtype, probed_outputs
+from ndbridge.infer._network import Network, batch_advice, input_dtype, reshaped
+from ndbridge.infer._tracing import leaf_names
 
 # The shapes of some inputs by name, or one shape for all those that have a free length.
 Shapes: TypeAlias = Sequence[int | None] | Mapping[str, Sequence[int | None]]
@@ -67,7 +67,10 @@ def with_inputs(network: Network, inputs: Sequence[nd.DataDesc]) -> Network:
         if desc.name != own.name and desc.name in own_names:
             raise ValueError(f"describe the inputs in the model's order: {own_names}")
         if network.keeps_lengths and not own.accepts(desc.shape):
-            raise ValueError(f"the model takes {own.name!r} of shape {own.shape}, not {desc.shape}")
+            raise ValueError(
+                f"the model takes {own.name!r} of shape {own.shape}, not {desc.shape}"
+                + batch_advice(own, desc.shape)
+            )
     steps = network.preprocess
     fits = steps is not None and inputs[0].shape[1:] == steps.sample_shape()
     return replace(network, inputs=inputs, preprocess=steps if fits else None)
@@ -101,37 +104,3 @@ def for_shapes(network: Network, choices: Sequence[Shapes]) -> list[Network]:
             inputs.append(reshaped(desc, shape))
         forms[tuple(inputs)] = with_inputs(network, inputs)
     return list(forms.values())
-
-
-def _gives_one_sample(network: Network) -> bool:
-    outputs = network.outputs
-    if outputs is None or any(map(has_samples, outputs)):
-        try:
-            outputs = probed_outputs(network, own_dtype(network))
-        except (ValueError, IndexError):  # it stays as it was described
-            return False
-    return all(desc.shape[:1] == (1,) for desc in outputs)
-
-
-def with_free_batch(network: Network) -> Network:
-    """A model that was made for a batch of one takes any batch, a sample at a time."""
-    first = network.inputs[0].shape if network.inputs else ()
-    if len(first) < 2 or first[0] != 1 or any(map(has_samples, network.inputs)):
-        return network
-    if not _gives_one_sample(network):
-        return network
-    batched = frozenset(
-        at
-        for at, desc in enumerate(network.inputs)
-        if desc.shape[:1] == (1,) and at not in network.setting_inputs
-    )
-
-    def freed(desc: nd.DataDesc) -> nd.DataDesc:
-        return reshaped(desc, (None, *desc.shape[1:]))
-
-    return replace(
-        network,
-        inputs=[freed(desc) if at in batched else desc for at, desc in enumerate(network.inputs)],
-        outputs=network.outputs and [freed(desc) for desc in network.outputs],
-        one_at_a_time=batched,
-    )

@@ -97,6 +97,14 @@ class Archive:
     def set_preprocess(self, steps: Preprocess | None) -> None:
         self._replace(description_lines(None, steps, None))
 
+    def set_scores(self, kind: str) -> None:
+        def renamed(line: re.Match[bytes]) -> bytes:
+            name, *settings = (line[1] or b"").split() or [b""]
+            kept = [word for word in settings if not word.startswith(b"scores=")]
+            return b" ".join([b"output", name, *kept, f"scores={kind}\n".encode()])
+
+        self._manifest = _lines_of("output").sub(renamed, self._manifest)
+
     def _replace(self, lines: list[str]) -> None:
         for keyword in {line.partition(" ")[0] for line in lines}:
             self._manifest = _lines_of(keyword).sub(b"", self._manifest)
@@ -111,7 +119,9 @@ class Archive:
         """Its shape in the first program. Loading reports what is wrong with a damaged file."""
         with suppress(ValueError, IndexError, StopIteration):
             shape = input_shapes(self._read(next(self._programs())[1]).decode())[0]
-            return nd.DataDesc("image", shape)
+            line = _lines_of("input").search(self._manifest)
+            layout = line and re.search(rb" layout=(\w+)", line[1] or b"")
+            return nd.DataDesc("image", shape, layout=layout and layout[1].decode())
         return None
 
     @contextmanager

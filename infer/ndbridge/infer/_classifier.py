@@ -14,7 +14,7 @@ from ndbridge.infer._labeller import Labeller
 from ndbridge.infer._labels import Labels, as_labels
 from ndbridge.infer._model import DTypes, Model, ModelLike
 from ndbridge.infer._native_model import NativeModel
-from ndbridge.infer._network import Network
+from ndbridge.infer._network import Network, Scores
 from ndbridge.infer._presets import MISSING, PreprocessLike
 
 
@@ -40,8 +40,9 @@ def _ranked(model: NativeModel, batch: nd.NDArray, top_k: int | None) -> list[li
 class Classifier(Labeller):
     """Gives the likeliest classes, best first. One instance serves any number of threads.
 
-    `labels` (a list, or a file with one per line) replace the model's own. The other arguments are
-    as for `Predictor`. Without `top_k`, a call gives every class.
+    `labels` (a list, or a file with one per line) replace the model's own. `scores` says what its
+    output holds, for a model whose graph does not show that. The other arguments are as for
+    `Predictor`. Without `top_k`, a call gives every class.
     """
 
     def __init__(
@@ -53,6 +54,7 @@ class Classifier(Labeller):
         dtype: DTypeLike | None = None,
         device: str | None = None,
         labels: Labels | None = None,
+        scores: Scores | None = None,
         preprocess: PreprocessLike | None = None,
         **options: Any,
     ) -> None:
@@ -63,39 +65,29 @@ class Classifier(Labeller):
             inputs=inputs,
             outputs=outputs,
             labels=as_labels(labels),
+            scores=scores,
             preprocess=preprocess,
             winograd=True,
             **options,
         )
-        if (self._model.free or self._model.loaded()).boxes:
+        source, free = self._model.source, self._model.free
+        if free is not None and free.boxes:
             raise ValueError("the model is a detector; use ObjectDetector, or `ndbridge detect`")
-        source = self._model.source
         if isinstance(source, Network) and source.unfit_labels and not source.labels:
             raise ValueError(
                 f"there are {source.unfit_labels} labels beside the model, but it gives scores of "
                 f"shape {self.outputs[0].shape}; give the right ones with labels="
             )
-        if self._model.free is not None:
-            if self.preprocess is None:
-                raise ValueError(f"{MISSING}. To classify arrays, give their shape with inputs=")
-            return  # it is checked once a picture gives it a shape
-        loaded = self._model.loaded()
-        if len(loaded.inputs) != 1 or len(loaded.outputs) != 1:
-            raise ValueError(
-                "a classifier has one input and one output, but this model has "
-                f"{len(loaded.inputs)} and {len(loaded.outputs)}; use Predictor"
-            )
-        if len(loaded.outputs[0].shape) < 2 or not loaded.inputs[0].shape:
-            raise ValueError(
-                "a classifier gives scores of shape (samples, classes), but this model gives "
-                f"{loaded.outputs[0].shape}; use Predictor"
-            )
+        if free is None:  # or else it is checked once a picture gives it a shape
+            self._model.loaded().check_classifier()
+        elif self.preprocess is None:
+            raise ValueError(f"{MISSING}. To classify arrays, give their shape with inputs=")
 
     def classify(
         self, sample: Any, top_k: int | None = None, *, dtype: DTypeLike | None = None
     ) -> list[Prediction]:
         """Classifies one prepared sample, which has no sample axis."""
-        array, desc = nd.asarray(sample), self.inputs[0]
+        array, desc = self._as_array(sample, dtype), self.inputs[0]
         if not desc.accepts((desc.shape[0] or 1, *array.shape)):
             raise ValueError(
                 f"one sample has shape {desc.shape[1:]}, got {array.shape}; give a batch to "
@@ -109,7 +101,7 @@ class Classifier(Labeller):
         """Classifies prepared samples: an array with a sample axis, or a list of samples."""
         if isinstance(samples, list | tuple) and not samples:
             return []
-        batch = nd.asarray(samples)
+        batch = self._as_array(samples, dtype)
         model = self._model.loaded_for(batch.shape[1:], self._model.dtype_for([batch], dtype))
         return _ranked(model, batch, top_k)
 

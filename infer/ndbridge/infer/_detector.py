@@ -89,7 +89,7 @@ class ObjectDetector(Labeller):
         self, sample: Any, threshold: float = 0.5, *, dtype: DTypeLike | None = None
     ) -> list[Detection]:
         """Searches one prepared sample, which has no sample axis. Boxes are in its pixels."""
-        array, wanted = nd.asarray(sample), self.inputs[0].shape[1:]
+        array, wanted = self._as_array(sample, dtype), self.inputs[0].shape[1:]
         if array.ndim != len(wanted):
             raise ValueError(
                 f"one sample has shape {wanted}, got {array.shape}; give a batch to detect_batch"

@@ -3,17 +3,21 @@
 import itertools
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from urllib.parse import quote
 
 import ndbridge as nd
 from ndbridge._compile.compiled import Traced
 from ndbridge._compile.graph import Graph
+from ndbridge._compile.samples import folds_samples
 from ndbridge._compile.text import ConstantPool, program_text
-from ndbridge._dtypes import DType
-from ndbridge.infer._network import Network, has_samples
+from ndbridge._dtypes import DType, is_float
+from ndbridge.infer._image_inputs import follows_samples
+from ndbridge.infer._network import Network, has_samples, reshaped
 from ndbridge.infer._preprocess import Preprocess
-from ndbridge.infer._splitting import PROOF_LENGTHS, why_not_splittable
-from ndbridge.infer._tracing import output_names, scores_of, shapes_with, trace_network
+from ndbridge.infer._scores import scores_of
+from ndbridge.infer._splitting import PROOF_LENGTHS, has_fixed_samples, why_not_splittable
+from ndbridge.infer._tracing import output_names, shapes_with, trace_network
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.txt"
@@ -85,17 +89,55 @@ def _traces(network: Network, dtype: DType) -> dict[int, Traced]:
     return traces
 
 
-def _port_lines(network: Network, traced: Traced) -> list[str]:
-    batched = _batched(network)
+def _gives_classes(graph: Graph) -> bool:
+    """Whether it has the one input and the one output of a classifier."""
+    shape = graph.outputs[0].shape
+    is_table = len(shape) >= 2 and 0 not in shape and math.prod(shape[1:]) in shape[1:]
+    return (
+        len(graph.inputs) == len(graph.outputs) == 1
+        and is_table
+        and is_float(graph.outputs[0].dtype)
+    )
+
+
+def _has_gluoncv_widths(graph: Graph) -> bool:
+    return [node.shape[2:] for node in graph.outputs] == [(1,), (1,), (4,)]
+
+
+def _may_label(network: Network, graph: Graph) -> bool:
+    """Whether it could be loaded as a classifier or a detector."""
+    return _gives_classes(graph) or bool(network.boxes) or _has_gluoncv_widths(graph)
+
+
+def _boxes(network: Network, graph: Graph) -> str | None:
+    """A function gives these widths to name GluonCV's form. A file's may mean anything."""
+    return network.boxes or ("unknown" if network.files and _has_gluoncv_widths(graph) else None)
+
+
+def _scores(network: Network, graphs: Sequence[Graph]) -> str:
+    if network.scores or not all(map(_gives_classes, graphs)):
+        return network.scores or "logits"
+    kinds = set(map(scores_of, graphs))
+    return (len(kinds) == 1 and kinds.pop()) or "unknown"
+
+
+def _port_lines(network: Network, traces: Sequence[Traced]) -> list[str]:
+    """From a trace of each form."""
+    batched, graphs = _batched(network), [traced.graph for traced in traces]
+    is_fixed = not any(batched) and all(
+        _may_label(network, graph) and has_fixed_samples(graph) for graph in graphs
+    )
     lines = []
     for desc, free in zip(network.inputs, batched, strict=True):
         layout = f" layout={_word(desc.layout)}" if desc.layout else ""
-        lines.append(f"input {_word(desc.name)}{layout}{' samples' * free}")
-    for name, node in zip(output_names(traced), traced.graph.outputs, strict=True):
-        scores = network.scores or scores_of(node)
-        setting = "" if scores == "logits" else f" scores={scores}"
-        lines.append(f"output {_word(name)}{' samples' * any(batched)}{setting}")
-    return lines
+        samples = " samples" if free else " fixed_samples" * is_fixed
+        lines.append(f"input {_word(desc.name)}{layout}{samples}")
+    scores = _scores(network, graphs)
+    setting = "" if scores == "logits" else f" scores={scores}"
+    return lines + [
+        f"output {_word(name)}{' samples' * any(batched)}{setting}"
+        for name in output_names(traces[0])
+    ]
 
 
 def _gives_a_map(traced: Traced) -> bool:
@@ -111,16 +153,49 @@ def export(forms: Sequence[Network], dtypes: Sequence[DType]) -> Entries:
     lines = [f"ndb {FORMAT_VERSION}"]
     pool = ConstantPool()
     programs: Entries = {}
-    labels = network.labels
+    labels, singles = network.labels, []
     for dtype, (number, form) in itertools.product(dtypes, enumerate(forms)):
         traces = _traces(form, dtype)
         if network.labels_were_found and not network.boxes and _gives_a_map(traces[1]):
             labels = []
+        singles += [traces[1]] * (dtype == dtypes[0])
         for samples, traced in traces.items():
             path = f"programs/{dtype}-{samples}{f'-{number}' if number else ''}.txt"
             lines.append(f"program {dtype} {path}")
             programs[path] = program_text(traced.graph, pool).encode()
-    lines += _port_lines(network, traces[1])
-    lines += description_lines(labels, network.preprocess, network.boxes)
+    lines += _port_lines(network, singles)
+    lines += description_lines(labels, network.preprocess, _boxes(network, singles[0].graph))
     constants = {constant_entry(name): array for name, array in pool.by_name.items()}
     return {MANIFEST: "\n".join([*lines, ""]).encode(), **programs, **constants}
+
+
+def _labels_one_sample(network: Network, dtype: DType) -> bool:
+    """Whether it is a classifier or a detector whose graph has a batch of 1 built in."""
+    if follows_samples(network) or not any(batched := _batched(network)):
+        return False
+    samples = PROOF_LENGTHS[0]
+    try:
+        single = trace_network(network, dtype, shapes_with(network, 1)).graph
+    except (ValueError, IndexError):
+        return False
+    if not _may_label(network, single) or any(node.shape[:1] != (1,) for node in single.outputs):
+        return False
+    try:
+        longer = trace_network(network, dtype, shapes_with(network, samples)).graph
+    except (ValueError, IndexError):
+        return True
+    return folds_samples(longer, batched, samples)
+
+
+def export_for_labels(forms: Sequence[Network], dtypes: Sequence[DType]) -> Entries:
+    """As `export`, but such a graph is saved for one sample. It is then given one at a time."""
+    try:
+        return export(forms, dtypes)
+    except (ValueError, IndexError):
+        if not all(_labels_one_sample(form, dtypes[0]) for form in forms):
+            raise
+    fixed = [
+        replace(form, inputs=list(map(reshaped, form.inputs, shapes_with(form, 1))))
+        for form in forms
+    ]
+    return export(fixed, dtypes)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ndbridge.infer import _mxnet, _onnx
-from ndbridge.infer._adapting import with_free_batch, with_outputs
+from ndbridge.infer._adapting import with_outputs
 from ndbridge.infer._hub import import_hub_model
 from ndbridge.infer._hub.files import NO_PICKLES, PICKLE_SUFFIXES
 from ndbridge.infer._network import Network, Request
@@ -60,6 +60,4 @@ def import_model(request: Request) -> Network | None:
         return None
     check_options(request, importer.options)
     network = importer.load(request)
-    if "outputs" not in importer.options:
-        network = with_outputs(network, request.outputs)
-    return with_free_batch(network) if network.keeps_lengths else network
+    return network if "outputs" in importer.options else with_outputs(network, request.outputs)

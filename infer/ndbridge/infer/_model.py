@@ -8,6 +8,7 @@ from typing import Any, TypeAlias, get_args
 
 import ndbridge as nd
 from ndbridge._compile.cache import BuildCache
+from ndbridge._compile.trace import any_traced
 from ndbridge._dtypes import DType, DTypeLike, as_dtype, is_float
 from ndbridge.infer._adapting import (
     Shapes,
@@ -19,11 +20,21 @@ from ndbridge.infer._adapting import (
 )
 from ndbridge.infer._archive import Archive, write_archive
 from ndbridge.infer._drift import Drift
-from ndbridge.infer._export import Entries, export
+from ndbridge.infer._export import Entries, export, export_for_labels
 from ndbridge.infer._image_inputs import fits, follows_samples, for_sample, with_preprocess
 from ndbridge.infer._importers import check_options, import_model
+from ndbridge.infer._inputs import has_large_integers
 from ndbridge.infer._native_model import NativeModel
-from ndbridge.infer._network import Boxes, Network, Request, input_dtype, inputs_in, widest_float
+from ndbridge.infer._network import (
+    FLOAT64,
+    Boxes,
+    Network,
+    Request,
+    Scores,
+    input_dtype,
+    inputs_in,
+    widest_float,
+)
 from ndbridge.infer._preprocess import Preprocess, prepare
 from ndbridge.infer._presets import MISSING, PreprocessLike, resolve
 from ndbridge.infer._tracing import own_dtype, probed_outputs, shapes_with
@@ -44,8 +55,17 @@ def float_dtype(given: DTypeLike | None) -> DType | None:
     return dtype
 
 
+def _check_choice(option: str, given: str | None, choices: Sequence[str]) -> None:
+    if given is not None and given not in choices:
+        raise ValueError(f"{option} must be one of {', '.join(choices)}; got {given!r}")
+
+
 def _open(
-    model: ModelLike, request: Request, labels: Sequence[str] | None, boxes: Boxes | None
+    model: ModelLike,
+    request: Request,
+    labels: Sequence[str] | None,
+    boxes: Boxes | None,
+    scores: Scores | None,
 ) -> Network | Archive:
     if callable(model):
         check_options(request, ())
@@ -54,12 +74,15 @@ def _open(
         check_options(request, ())
         if request.inputs is not None or request.outputs is not None:
             raise ValueError(_FIXED)
-        return Archive(Path(model), labels, boxes)
+        archive = Archive(Path(model), labels, boxes)
+        if scores:
+            archive.set_scores(scores)
+        return archive
     else:
         network = imported if request.inputs is None else with_inputs(imported, request.inputs)
     if labels:
         network = replace(network, labels=labels, labels_were_found=False)
-    return replace(network, boxes=boxes or network.boxes)
+    return replace(network, boxes=boxes or network.boxes, scores=scores or network.scores)
 
 
 def _chosen_steps(
@@ -90,17 +113,22 @@ class Model:
         preprocess: PreprocessLike | None = None,
         canvas: Canvas = None,
         boxes: Boxes | None = None,
+        scores: Scores | None = None,
         winograd: bool = False,
+        predicts: bool = False,
         **options: Any,
     ) -> None:
-        """`options` are those of one format. None stands for one that was not given."""
+        """`options` are those of one format. None stands for one that was not given.
+
+        A model that only `predicts` is never saved for fewer samples than its inputs describe.
+        """
         self.device = nd.empty((), device=device).device  # this refuses one that is not there
         self.chosen_dtype = float_dtype(dtype)
         if not callable(model) and not isinstance(model, str | os.PathLike):
             kind = type(model).__name__
             raise TypeError(f"a model is a hub name, a path or a function, not {kind}")
-        if boxes is not None and boxes not in get_args(Boxes):
-            raise ValueError(f"boxes must be one of {', '.join(get_args(Boxes))}; got {boxes!r}")
+        _check_choice("boxes", boxes, get_args(Boxes))
+        _check_choice("scores", scores, get_args(Scores))
         request = Request(
             "" if callable(model) else model,
             None if inputs is None else checked_inputs(inputs),
@@ -108,10 +136,11 @@ class Model:
             self.chosen_dtype,
             {name: value for name, value in options.items() if value is not None},
         )
-        source = _open(model, request, labels, boxes)
+        source = _open(model, request, labels, boxes, scores)
         steps = _chosen_steps(source, preprocess, canvas)
         self._preprocess_was_chosen = steps is not None
         self._winograd = winograd
+        self._export = export if predicts else export_for_labels
         self.drift = Drift(possible=callable(model))
         self._loaded: BuildCache[NativeModel] = BuildCache(2)
         self._by_shape: BuildCache[NativeModel] = BuildCache(_MOST_SHAPES)
@@ -142,15 +171,23 @@ class Model:
         )
 
     def dtype_for(self, inputs: Sequence[nd.NDArray], asked: DTypeLike | None = None) -> DType:
-        """The dtype asked for, or else the wider of the model's own and the inputs'."""
-        dtypes = [self.dtype, *(array.dtype for array in inputs)]
-        return float_dtype(asked) or self.chosen_dtype or widest_float(dtypes)
+        """The dtype asked for, or else the model's own, or float64 if that would round an input."""
+        if fixed := float_dtype(asked) or self.chosen_dtype:
+            return fixed
+        dtypes = [array.dtype for array in inputs]
+        dtype = widest_float([self.dtype, *dtypes])
+        if dtype == FLOAT64 or all(map(is_float, dtypes)):
+            return dtype
+        if isinstance(self.source, Network):
+            return FLOAT64 if has_large_integers(self.source, inputs) else dtype
+        known = [nd.empty(0, dtype=dtype) if any_traced(array) else array for array in inputs]
+        return self.loaded().dtype_for(known)
 
     def _load(self, read: Callable[[str], bytes | nd.NDArray], dtype: DType | None) -> NativeModel:
         return NativeModel(read, dtype, winograd=self._winograd, device=self.device)
 
     def _compiled(self, network: Network, dtype: DType) -> NativeModel:
-        entries = export([network], [dtype])
+        entries = self._export([network], [dtype])
         self.drift.note(network, dtype, shapes_with(network, 1))
         return self._load(entries.__getitem__, dtype)
 
@@ -210,7 +247,7 @@ class Model:
     ) -> Entries:
         """Those of the file that a network would be saved as."""
         assert isinstance(self.source, Network)
-        return export(self._forms(self.source, shapes, canvas), dtypes)
+        return self._export(self._forms(self.source, shapes, canvas), dtypes)
 
     def save(
         self,

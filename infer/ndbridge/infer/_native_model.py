@@ -46,6 +46,15 @@ class NativeModel:
         self.labels = [text(info.labels[at]) for at in range(info.label_count)]
         self.boxes = text(info.boxes)
 
+    def dtype_for(self, inputs: Sequence[nd.NDArray]) -> DType:
+        """Its own, unless these inputs need float64."""
+        handles, code = [array._handle for array in inputs], ffi.new("ndb_dtype*")
+        check(lib.ndb_model_dtype_for(self._handle, handles, len(handles), code))
+        return BY_CODE[code[0]]
+
+    def check_classifier(self) -> None:
+        check(lib.ndb_model_check_classifier(self._handle))
+
     def run(self, inputs: Sequence[nd.NDArray]) -> list[nd.NDArray]:
         return run_native(lib.ndb_model_run, self._handle, inputs, len(self.outputs))
 

@@ -13,9 +13,11 @@ from ndbridge._dtypes import DType, is_float
 from ndbridge.infer._preprocess import Preprocess
 
 # What a classifier's output holds. Independent logits are those of classes that may all apply.
-Scores = Literal["logits", "independent_logits", "probabilities"]
+Scores = Literal["logits", "independent_logits", "log_probabilities", "probabilities"]
 # The forms of a detector's outputs.
 Boxes = Literal["detr", "gluoncv", "multibox"]
+
+FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 
 class DataDependentError(TraceError, ValueError):
@@ -61,6 +63,8 @@ class Network:
     one_at_a_time: frozenset[int] = frozenset()
     # The positions of inputs whose values set a shape, an axis or a branch.
     setting_inputs: frozenset[int] = frozenset()
+    # The positions of float inputs that only pick elements. Either dtype reads them as doubles.
+    index_inputs: frozenset[int] = frozenset()
     # For each output that a trace pads, the output that says how many of its rows are meant.
     counts: Mapping[str, str] = field(default_factory=dict)
     # How many labels lay beside a model that did not fit them, and so may be no classifier.
@@ -89,6 +93,16 @@ def inputs_in(network: Network, dtype: DType) -> list[DataDesc]:
 
 def has_samples(desc: DataDesc) -> bool:
     return desc.shape[:1] == (None,)
+
+
+def batch_advice(desc: DataDesc, shape: Sequence[int | None]) -> str:
+    """What to add to the refusal of a shape, if only a first length of 1 stands in its way."""
+    if len(shape) < 2 or desc.shape[:1] != (1,) or not desc.accepts((1, *shape[1:])):
+        return ""
+    return (
+        ". If its first axis holds samples, and each output's does, give it in inputs= a first "
+        "length of None and a layout that starts with N"
+    )
 
 
 def reshaped(desc: DataDesc, shape: Sequence[int | None]) -> DataDesc:

@@ -2,58 +2,29 @@
 
 import functools
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
-
-import numpy as np
 
 import ndbridge as nd
 from ndbridge._compile import text
 from ndbridge._compile.trace import any_traced
 from ndbridge._compile.tree import flatten
-from ndbridge._dtypes import DType, DTypeLike, is_float
+from ndbridge._dtypes import DType, DTypeLike
 from ndbridge._images import ImageLike, read_pixels
 from ndbridge._stored import read_npy
 from ndbridge.infer._adapting import Shapes
 from ndbridge.infer._archive import Archive
 from ndbridge.infer._export import constant_entry
 from ndbridge.infer._image_inputs import follows_samples
+from ndbridge.infer._inputs import converted, in_order
 from ndbridge.infer._model import DTypes, Model, ModelLike
 from ndbridge.infer._native_model import NativeModel
-from ndbridge.infer._network import Network, has_samples, input_dtype, inputs_in
+from ndbridge.infer._network import FLOAT64, Network, has_samples, input_dtype, inputs_in
 from ndbridge.infer._preprocess import Preprocess
 from ndbridge.infer._presets import PreprocessLike
 from ndbridge.infer._running import Runner
 from ndbridge.infer._tracing import call, narrows, probed_outputs, sample_count
-
-
-def in_order(
-    names: list[str], positional: Sequence[Any], named: Mapping[str, Any]
-) -> list[nd.NDArray]:
-    if len(positional) == 1 and isinstance(positional[0], Mapping):
-        return in_order(names, (), {**positional[0], **named})
-    rest = names[len(positional) :]
-    if len(positional) > len(names) or set(named) != set(rest):
-        raise TypeError(
-            f"the model takes the inputs {names}; got {len(positional)} by position and "
-            f"{list(named)} by name"
-        )
-    return [nd.asarray(value) for value in (*positional, *map(named.__getitem__, rest))]
-
-
-def converted(array: nd.NDArray, desc: nd.DataDesc, dtype: DType) -> nd.NDArray:
-    if not desc.accepts(array.shape):
-        raise ValueError(f"the model takes {desc.name!r} of shape {desc.shape}; got {array.shape}")
-    wanted = input_dtype(desc, dtype)
-    result = nd.asarray(array, dtype=wanted)
-    if is_float(wanted) or np.can_cast(array.dtype, wanted):
-        return result
-    if is_float(array.dtype) or any_traced(array) or (result != array).sum():
-        raise TypeError(
-            f"input {desc.name!r} is {wanted}, which cannot hold these {array.dtype} values"
-        )
-    return result
 
 
 @contextmanager
@@ -65,6 +36,19 @@ def _narrowing(inputs: Sequence[nd.NDArray], narrow: bool) -> Iterator[None]:
         yield
     finally:
         trace.narrow_constants = outer
+
+
+def _index_inputs(source: Network | Archive, dtype: DType) -> Collection[int]:
+    """In a file, they are the inputs that a float32 program reads as doubles."""
+    if isinstance(source, Network):
+        return source.index_inputs
+    programs = source.program_texts(dtype) if dtype != FLOAT64 else []
+    return {
+        at
+        for each in programs[:1]
+        for at, own in enumerate(text.input_dtypes(each))
+        if own == FLOAT64
+    }
 
 
 def replay_saved(
@@ -104,8 +88,8 @@ class Predictor:
 
     `model` is a hub name, a hub-style folder, an `.onnx` or `.ndb` file, an MXNet checkpoint, or a
     function of arrays whose `inputs` are described. It runs in `dtype` if that is given, or else in
-    the wider of its own float dtype and its inputs'. `outputs` picks outputs, or a graph's inner
-    values, by name.
+    the wider of its own float dtype and its inputs', where an integer that float32 would round
+    counts as float64. `outputs` picks outputs, or a graph's inner values, by name.
     With `device="cuda"`, inputs are copied to the GPU, and the outputs stay there.
     `preprocess` says how to prepare images: a preset, a `Preprocess`, or a dict of changes.
     Any other `options` are those of the model's format.
@@ -129,6 +113,7 @@ class Predictor:
             inputs=inputs,
             outputs=outputs,
             preprocess=preprocess,
+            predicts=True,
             **options,
         )
         source = self._model.source
@@ -183,7 +168,8 @@ class Predictor:
 
     def predict(self, /, *inputs: Any, **named: Any) -> list[nd.NDArray]:
         """The outputs for inputs given by position, by name, or as one dict."""
-        arrays = in_order([desc.name for desc in self._inputs], inputs, named)
+        names = [desc.name for desc in self._inputs]
+        arrays = in_order(names, inputs, named, self._model.chosen_dtype)
         dtype = self._model.dtype_for(arrays)
         if self._runs_natively() and not any_traced(*arrays):
             return self._model.loaded(dtype).run(arrays)
@@ -193,7 +179,10 @@ class Predictor:
                 nd.DataDesc(desc.name, array.shape, desc.dtype)
                 for desc, array in zip(descs, arrays, strict=True)
             ]
-        arrays = [converted(array, desc, dtype) for array, desc in zip(arrays, descs, strict=True)]
+        indices = _index_inputs(source, dtype)
+        arrays = [
+            converted(array, descs[at], dtype, at in indices) for at, array in enumerate(arrays)
+        ]
         if isinstance(source, Archive):
             with _narrowing(arrays, False):
                 return replay_saved(source, self._model.loaded(dtype), arrays)

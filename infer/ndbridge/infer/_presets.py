@@ -13,6 +13,7 @@ PreprocessLike: TypeAlias = Preprocess | str | Mapping[str, Any]
 _Sides: TypeAlias = tuple[int, int]
 
 _CENTRE_SHARE = 0.875
+_COLOUR_CHANNELS = (1, 3)
 
 # Each is given the model's height and width, if those are fixed.
 PRESETS: dict[str, Callable[[_Sides | None], dict[str, Any]]] = {
@@ -37,19 +38,31 @@ class _ImageInput(NamedTuple):
     grey: bool = False
 
 
-def _layout_of(desc: nd.DataDesc) -> Layout | None:
-    named: dict[str | None, Layout] = {"NCHW": "CHW", "NHWC": "HWC", "NHW": "HW"}
-    if desc.layout in named:
-        return named[desc.layout]
-    if len(desc.shape) != 4:
-        return "HW" if len(desc.shape) == 3 else None
-    first, last = (desc.shape[axis] in (1, 3) for axis in (1, 3))
-    return None if first == last else "CHW" if first else "HWC"
+def _layout_of(desc: nd.DataDesc, chosen: Layout | None) -> Layout | None:
+    """None if the input is no image. `chosen` settles what its description leaves open."""
+    layouts: dict[int, list[Layout]] = {3: ["HW"], 4: ["CHW", "HWC"]}
+    possible = layouts.get(len(desc.shape), [])
+    if desc.layout:
+        shown = [each for each in possible if each == desc.layout[1:]]
+    else:
+        shown = [
+            each
+            for each in possible
+            if each == "HW" or desc.shape[1 + each.index("C")] in _COLOUR_CHANNELS
+        ]
+    if len(shown) == 1:
+        return shown[0]
+    if possible and chosen is None:
+        raise ValueError(
+            f"the input {desc.name!r}, of shape {desc.shape}, does not show an image's layout; "
+            f"give preprocess a layout (--layout on the command line): {' or '.join(possible)}"
+        )
+    return chosen if chosen in possible else None
 
 
-def _image_input(desc: nd.DataDesc | None) -> _ImageInput:
+def _image_input(desc: nd.DataDesc | None, chosen: Layout | None) -> _ImageInput:
     """As much as an input's description shows."""
-    layout = _layout_of(desc) if desc else None
+    layout = _layout_of(desc, chosen) if desc else None
     if desc is None or layout is None:
         return _ImageInput()
     lengths = dict(zip(layout, desc.shape[1:], strict=True))
@@ -102,11 +115,11 @@ def _from_settings(
 
 def resolve(given: PreprocessLike, own: Preprocess | None, desc: nd.DataDesc | None) -> Preprocess:
     """The steps for a model that came with `own` and whose first input is `desc`."""
-    wanted = _image_input(desc)
     if isinstance(given, Preprocess):
-        settings = asdict(given)
+        wanted, settings = _image_input(desc, given.layout), asdict(given)
     elif isinstance(given, str | Mapping):
         named = as_preprocess(given) if isinstance(given, str) else given
+        wanted = _image_input(desc, named.get("layout", own and own.layout))
         settings = _from_settings(named, own, wanted.sides)
     else:
         raise TypeError(

@@ -15,6 +15,7 @@ from ndbridge._dtypes import is_float
 
 # Batch lengths that are always traced for the check, whether or not they are saved.
 PROOF_LENGTHS = (2, 3)
+_DEPENDS_ON_BATCH = "a sample's result depends on its place in the batch or on the batch's length"
 
 
 def _contents(array: nd.NDArray) -> tuple[Any, ...]:
@@ -90,13 +91,35 @@ def _same_rows(single: Graph, batch: Graph, batched: Sequence[bool]) -> bool:
     return True
 
 
-def why_not_splittable(graphs: Mapping[int, Graph], batched: Sequence[bool]) -> str | None:
-    """The reason, if there is one. `graphs` is by batch length, with 1 and `PROOF_LENGTHS`."""
-    first, *others = sorted(graphs.keys() - {1})
+def why_rows_differ(graphs: Mapping[int, Graph], batched: Sequence[bool]) -> str | None:
+    """As far as the ops show. `graphs` is by batch length, with `PROOF_LENGTHS` and without 1."""
+    first, *others = sorted(graphs)
     for samples in (first, *others):
         if reason := why_samples_mix(graphs[samples], batched, samples):
             return reason
     alike = all(_same_steps(graphs[first], graphs[length], (first, length)) for length in others)
-    if alike and _same_rows(graphs[1], graphs[others[0]], batched):
-        return None
-    return "a sample's result depends on its place in the batch or on the batch's length"
+    return None if alike else _DEPENDS_ON_BATCH
+
+
+def why_not_splittable(graphs: Mapping[int, Graph], batched: Sequence[bool]) -> str | None:
+    """The reason, if there is one. `graphs` is by batch length, with 1 and `PROOF_LENGTHS`."""
+    longer = {samples: graph for samples, graph in graphs.items() if samples > 1}
+    if reason := why_rows_differ(longer, batched):
+        return reason
+    return None if _same_rows(graphs[1], graphs[PROOF_LENGTHS[1]], batched) else _DEPENDS_ON_BATCH
+
+
+def has_fixed_samples(graph: Graph) -> bool:
+    """Whether all its first axes have one length above 1, and each row is treated alone, alike."""
+    lengths = {node.shape[:1] for node in graph.inputs}
+    samples = math.prod(lengths.pop()) if len(lengths) == 1 else 0
+    if samples < 2 or why_samples_mix(graph, [True] * len(graph.inputs), samples):
+        return False
+    # A constant may still differ from row to row, as a sequence's positions do.
+    program, inputs = Program(graph), [_test_values(node) for node in graph.inputs]
+    try:
+        outputs = [nd.roll(output, 1, 0) for output in program.run(inputs)]
+        rolled = program.run([nd.roll(array, 1, 0) for array in inputs])
+    except IndexError:
+        return False
+    return list(map(_contents, outputs)) == list(map(_contents, rolled))

@@ -7,11 +7,10 @@ import numpy as np
 
 import ndbridge as nd
 from ndbridge._compile.compiled import Input, Traced, trace_function
-from ndbridge._compile.graph import Node
 from ndbridge._compile.tree import Structure, flatten, unflatten
 from ndbridge._dtypes import DType
 from ndbridge._handle import Shape
-from ndbridge.infer._network import Network, Scores, input_dtype, widest_float
+from ndbridge.infer._network import FLOAT64, Network, input_dtype, widest_float
 
 # Stand in for free lengths when only types are wanted. Most strides and windows suit them.
 PROBE_LENGTHS = (96, 160)
@@ -49,6 +48,11 @@ def by_sample(
             for position, array in enumerate(inputs)
         ]
         structure = flatten(run(parts), piece)
+        if wrong := [output.shape for output in piece if output.shape[:1] != (1,)]:
+            raise ValueError(
+                f"one sample gives an output of shape {wrong[0]}, which has no sample axis, so the "
+                "model takes only one at a time"
+            )
     return unflatten(structure, (nd.concat(rows)[:count] for rows in zip(*pieces, strict=True)))
 
 
@@ -72,8 +76,8 @@ def trace_network(
 ) -> Traced:
     """The trace is specific to the `known` inputs, which are given by position."""
     inputs = [
-        Input(input_dtype(desc, dtype), shape)
-        for desc, shape in zip(network.inputs, shapes, strict=True)
+        Input(input_dtype(desc, FLOAT64 if at in network.index_inputs else dtype), shape)
+        for at, (desc, shape) in enumerate(zip(network.inputs, shapes, strict=True))
     ]
 
     def function(*arrays: nd.NDArray) -> Any:
@@ -131,19 +135,3 @@ def probed_outputs(network: Network, dtype: DType) -> list[nd.DataDesc]:
         if name not in network.counts.values():
             descs.append(nd.DataDesc(name, shape, x.dtype))
     return descs
-
-
-def _before_views(node: Node) -> Node:
-    while node.op in ("reshape", "permute", "slice", "cast"):
-        node = node.operands[0]
-    return node
-
-
-def scores_of(output: Node) -> Scores:
-    """Probabilities if it ends in a softmax, a sigmoid, or `y / sum(y)` as a hand-made softmax."""
-    node = _before_views(output)
-    if node.op == "divide":
-        shares, total = map(_before_views, node.operands)
-        if total.op == "sum" and _before_views(total.operands[0]) is shares:
-            return "probabilities"
-    return "probabilities" if node.op in ("softmax", "sigmoid") else "logits"

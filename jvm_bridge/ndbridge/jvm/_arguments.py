@@ -6,7 +6,7 @@ can become without loss, and hands JPype values of exactly the best.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,8 @@ _ELEMENTS = {
 NUMBERS = {names[0] for names in _ELEMENTS.values()}
 # The rank of a conversion that is left to JPype, behind each of the bridge's own.
 _BY_JPYPE = 10
+_MOST_NUMBER_TYPES = 5
+_FLOAT_DIGITS = {"float": 24, "double": 53}
 
 _ARRAYS = (nd.NDArray, np.ndarray)
 _TYPED_FLOATS = (nd.Primitive, np.floating)
@@ -85,7 +87,9 @@ def rank(value: Any, target: str) -> float:
         empty = min(rank(0.0, target[:-2]), _BY_JPYPE)
         return max((rank(item, target[:-2]) for item in value), default=empty)
     if target in (types := _types_of(value)):
-        return types.index(target)
+        # Rows of numbers are an array of arrays, where one is taken, and no list of NDArrays.
+        has_rows = target in _LISTS and any(isinstance(item, list | tuple) for item in value)
+        return types.index(target) + has_rows * _MOST_NUMBER_TYPES
     if needs_fitting(value):
         return _BY_JPYPE if target == _OBJECT else math.inf
     try:
@@ -93,6 +97,14 @@ def rank(value: Any, target: str) -> float:
     except TypeError:  # only another class loader has a class of this name
         return _BY_JPYPE
     return {"exact": 0, "implicit": _BY_JPYPE}.get(fit, math.inf)
+
+
+def _check_integers(items: Sequence[Any], element: str) -> None:
+    for item in items if element in _FLOAT_DIGITS else ():
+        if isinstance(item, int | np.integer):
+            digits = len(f"{abs(int(item)):b}".rstrip("0"))
+            if digits > _FLOAT_DIGITS[element]:
+                raise TypeError(f"a {element}[] would round the integer {item}; pass an array")
 
 
 class Crossing:
@@ -104,6 +116,7 @@ class Crossing:
     def fitted(self, value: Any, target: str) -> Any:
         """The value as a type that has a finite `rank` for it."""
         if isinstance(value, list | tuple) and target.endswith("[]"):
+            _check_integers(value, target[:-2])
             return java_class(target)([self.fitted(item, target[:-2]) for item in value])
         if target not in _types_of(value):
             return self.natural(value) if needs_fitting(value) else value

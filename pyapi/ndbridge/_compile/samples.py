@@ -139,8 +139,10 @@ _RULES: dict[str, Rule] = {
 }
 
 
-def why_samples_mix(graph: Graph, batched: Sequence[bool], samples: int) -> str | None:
-    """The reason, if there is one. `batched` marks the inputs whose first axis holds samples."""
+def _followed(
+    graph: Graph, batched: Sequence[bool], samples: int
+) -> tuple[dict[Node, Position], Node | None]:
+    """The samples' position in each value, up to the first op that mixes them; and that op."""
     positions = {
         node: Position(0) for node, free in zip(graph.inputs, batched, strict=True) if free
     }
@@ -154,9 +156,29 @@ def why_samples_mix(graph: Graph, batched: Sequence[bool], samples: int) -> str 
         if found:
             position = found.pop()
             if position is None or found:
-                return f"its `{node.op}` lets one sample affect another"
+                return positions, node
             positions[node] = position
+    return positions, None
+
+
+def why_samples_mix(graph: Graph, batched: Sequence[bool], samples: int) -> str | None:
+    """The reason, if there is one. `batched` marks the inputs whose first axis holds samples."""
+    positions, mixer = _followed(graph, batched, samples)
+    if mixer is not None:
+        return f"its `{mixer.op}` lets one sample affect another"
     for number, node in enumerate(graph.outputs):
         if node.shape[:1] != (samples,) or positions.get(node, Position(0)) != Position(0):
             return f"output {number} does not have the samples as its first axis"
     return None
+
+
+def folds_samples(graph: Graph, batched: Sequence[bool], samples: int) -> bool:
+    """Whether a reshape puts all the samples into one, as one written for a batch of 1 does."""
+    positions, _ = _followed(graph, batched, samples)
+    return any(
+        node.op == "reshape"
+        and node.shape[0] == 1
+        and node.operands[0].shape[positions[node.operands[0]].axis] == samples
+        and (node.shape[at.axis] != samples or at.axis == len(node.shape) - 1)
+        for node, at in positions.items()
+    )

@@ -68,14 +68,19 @@ def program_text(graph: Graph, constants: ConstantPool) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _input_types(text: str) -> list[tuple[str, str, str]]:
+    lines = [words for words in map(str.split, text.split("\n")) if len(words) == 3]
+    return [declared[:-1].partition("[") for keyword, _, declared in lines if keyword == "input"]
+
+
 def input_shapes(text: str) -> list[tuple[int, ...]]:
     """Of a program that the native side has accepted."""
-    lines = [words for words in map(str.split, text.split("\n")) if len(words) == 3]
-    return [
-        _integers(declared.partition("[")[2][:-1])
-        for keyword, _, declared in lines
-        if keyword == "input"
-    ]
+    return [_integers(shape) for _, _, shape in _input_types(text)]
+
+
+def input_dtypes(text: str) -> list[DType]:
+    """Likewise."""
+    return [np.dtype(dtype) for dtype, _, _ in _input_types(text)]
 
 
 def _integers(text: str) -> tuple[int, ...]:

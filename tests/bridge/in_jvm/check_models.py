@@ -133,3 +133,20 @@ def test_a_saved_function(dtype, rng, tmp_path):
             with JavaPredictor.load(tmp_path / "f.ndb") as java:
                 flat = java.predict([x.ravel().tolist()])[0]
             assert list(flat) == expected[0].ravel().tolist()
+
+
+def test_no_integer_is_rounded(tmp_path):
+    python = Predictor(lambda x: x[:, 1] - x[:, 0], inputs=[DataDesc("x", (None, 2))])
+    python.save(tmp_path / "f.ndb", dtype=FLOATS)
+    times = [[1_700_000_000, 1_700_000_030]]
+    with JavaPredictor.load(tmp_path / "f.ndb") as java:
+        assert jvm.from_java(java.predict(np.array(times)))[0].tolist() == [30]
+        assert list(java.predict(times)[0]) == [30]
+        with pytest.raises(TypeError, match="would round"):
+            java.predict([[2**53, 2**53 + 1]])
+
+
+def test_the_kind_of_scores(tmp_path):
+    Predictor(nd.tanh, inputs=[DataDesc("x", (None, 2), "float64")]).save(tmp_path / "f.ndb")
+    with JavaClassifier.load(str(tmp_path / "f.ndb"), None, {"scores": "probabilities"}) as java:
+        assert java.classify(np.array([0.5, 0]), 1)[0].probability() == pytest.approx(np.tanh(0.5))

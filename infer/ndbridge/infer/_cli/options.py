@@ -40,6 +40,11 @@ _OF_THE_MODEL: _Options = {
     "epoch": (int, "N", "Which of an MXNet checkpoint's epochs."),
     "outputs": (list[str], "NAMES", "Outputs or inner layers, separated by commas."),
     "labels": (Path, "FILE", "A file with one label per line."),
+    "scores": (
+        str,
+        "KIND",
+        "A classifier's output: probabilities, log_probabilities, logits or independent_logits.",
+    ),
     "boxes": (str, "FORM", "A detector's form of outputs: detr, gluoncv or multibox."),
 }
 _OF_IMAGES: _Options = {

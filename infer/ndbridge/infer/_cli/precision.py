@@ -16,9 +16,9 @@ from ndbridge.infer._cli import terminal
 from ndbridge.infer._cli.graphs import check_fixed, dtypes_of, graph_of, source_for
 from ndbridge.infer._cli.options import JsonOption, Loading, ModelArgument, ShapeOption, shape_text
 from ndbridge.infer._digits import FLOAT32_DIGITS, Comparison, Layer, digits_kept
+from ndbridge.infer._inputs import converted, in_order
 from ndbridge.infer._model import Model
 from ndbridge.infer._network import Network, widest_float
-from ndbridge.infer._predictor import converted, in_order
 from ndbridge.infer._running import Runner
 from ndbridge.infer._tracing import output_names, trace_network
 
@@ -131,9 +131,13 @@ def _measure_network(
     known = {at: inputs[at] for at in source.setting_inputs}
     traced = trace_network(source, _WIDE, [array.shape for array in inputs], known=known)
     names = [name for name in output_names(traced) if name not in source.counts.values()]
-    pairs = list(zip(inputs, source.inputs, strict=True))
+    triples = [
+        (inputs[at], desc, at in source.index_inputs) for at, desc in enumerate(source.inputs)
+    ]
     narrow, wide = (
-        Runner(source).run(dtype, [converted(array, desc, dtype) for array, desc in pairs])
+        Runner(source).run(
+            dtype, [converted(array, desc, dtype, index) for array, desc, index in triples]
+        )
         for dtype in (_NARROW, _WIDE)
     )
     outputs = dict(zip(names, map(digits_kept, narrow, wide), strict=True))

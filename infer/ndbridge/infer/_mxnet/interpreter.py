@@ -53,16 +53,18 @@ class Interpreter:
         self._steps = steps
         self._outputs = outputs
 
-    def run(self, variables: Mapping[str, NDArray], dtype: DType) -> dict[str, NDArray]:
-        """Every float is a `dtype`."""
+    def run(
+        self, weights: Mapping[str, NDArray], inputs: Mapping[str, NDArray], dtype: DType
+    ) -> dict[str, NDArray]:
+        """Every float weight becomes a `dtype`."""
         results: dict[Node, Sequence[NDArray]] = {}
-        converted: dict[str, NDArray] = {}
+        converted = dict(inputs)
 
         def read(value: Value) -> NDArray:
             node = value.node
             if node.is_variable:
                 if node.name not in converted:
-                    array = variables[node.name]
+                    array = weights[node.name]
                     converted[node.name] = nd.asarray(array, dtype=in_precision(array.dtype, dtype))
                 return converted[node.name]
             if value.output >= len(results[node]):

@@ -6,7 +6,7 @@ import ndbridge as nd
 from ndbridge._dtypes import DType
 from ndbridge.infer._mxnet import files
 from ndbridge.infer._mxnet.graph import Graph, Value, find_value, read_graph
-from ndbridge.infer._mxnet.inputs import describe_input, input_nodes
+from ndbridge.infer._mxnet.inputs import describe_input, input_nodes, is_index
 from ndbridge.infer._mxnet.interpreter import Interpreter, Step, steps_for
 from ndbridge.infer._mxnet.pruning import needed_for, predictions
 from ndbridge.infer._network import Boxes, Network, Request, widest_float
@@ -67,9 +67,17 @@ def _boxes(graph: Graph, chosen: Sequence[Value]) -> Boxes | None:
         node = node.inputs[0].node
     if len(chosen) == 1 and node.op.endswith("MultiBoxDetection"):
         return "multibox"
-    sliced = [value.node.op for value in chosen] == ["slice_axis"] * 3
-    suppresses = any(node.op.endswith("box_nms") for node in graph.nodes)
-    return "gluoncv" if sliced and suppresses and chosen == list(graph.heads) else None
+    starts = [
+        value.node.op == "slice_axis" and value.node.settings.get("begin") for value in chosen
+    ]
+    formats = {
+        node.settings.get("out_format", "corner")
+        for node in graph.nodes
+        if node.op.endswith("box_nms")
+    }
+    in_fractions = any("MultiBox" in node.op for node in graph.nodes)
+    is_gluoncv = starts == ["0", "1", "2"] and formats == {"corner"} and not in_fractions
+    return "gluoncv" if is_gluoncv and chosen == list(graph.heads) else None
 
 
 def _network(
@@ -86,10 +94,8 @@ def _network(
     nodes = needed_for(graph, outputs.values())
     steps = steps_for(nodes)
     shapes = files.shapes_beside(paths.graph)
-    descs = [
-        describe_input(node, steps, weights, shapes.get(node.name))
-        for node in input_nodes(nodes, steps, weights, named)
-    ]
+    inputs = input_nodes(nodes, steps, weights, named)
+    descs = [describe_input(node, steps, weights, shapes.get(node.name)) for node in inputs]
     used = {
         node.name: weights[node.name] for node in nodes if node.is_variable and node.name in weights
     }
@@ -98,7 +104,7 @@ def _network(
     def function(*inputs: nd.NDArray, dtype: DType) -> dict[str, nd.NDArray]:
         given = {desc.name: array for desc, array in zip(descs, inputs, strict=True)}
         try:
-            return interpreter.run(used | given, dtype)
+            return interpreter.run(used, given, dtype)
         except ValueError as error:
             for desc in descs:
                 _blame_axes(desc, given[desc.name])
@@ -128,6 +134,9 @@ def _network(
         boxes=boxes,
         dtype=widest_float([*casts, *(array.dtype for array in used.values())]),
         takes_dtype=True,
+        index_inputs=frozenset(
+            at for at, node in enumerate(inputs) if is_index(node, steps, chosen)
+        ),
         tries_any_shape=request.inputs is None,
     )
 

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
@@ -11,6 +12,7 @@ from ndbridge._dtypes import DType
 from ndbridge._files.contents import refuse_lfs_pointer
 from ndbridge.infer._network import Network, Request, widest_float
 from ndbridge.infer._onnx import dependence
+from ndbridge.infer._onnx.batches import with_free_batch
 from ndbridge.infer._onnx.functions import Functions, Scope, opsets_of
 from ndbridge.infer._onnx.graph import Graph
 from ndbridge.infer._onnx.interpreter import Run, in_precision
@@ -153,13 +155,17 @@ def _network(model: ModelProto, tensors: Tensors, request: Request) -> Network:
     declared = {name: _element_dtype(typed[name]) for name in names if name in typed}
     shapes = {name: shape for name in declared if (shape := _shape(typed[name])) is not None}
     dtype = widest_float([*declared.values(), *(desc.dtype for desc in inputs)])
-    function = _Function(
-        graph,
-        [desc.name for desc in inputs],
-        {name: each for name, each in declared.items() if each.kind == "f"},
-        dtype if request.dtype is None else None,
-    )
-    return Network(
+
+    def function_for(outputs: Sequence[str]) -> _Function:
+        return _Function(
+            replace(graph, outputs=outputs),
+            [desc.name for desc in inputs],
+            {name: each for name, each in declared.items() if each.kind == "f"},
+            dtype if request.dtype is None else None,
+        )
+
+    function = function_for(graph.outputs)
+    network = Network(
         function,
         inputs,
         dtype=dtype,
@@ -172,6 +178,7 @@ def _network(model: ModelProto, tensors: Tensors, request: Request) -> Network:
         keeps_lengths=True,
         files=tensors.files,
     )
+    return with_free_batch(network, graph, function_for, request.inputs)
 
 
 def read_model(

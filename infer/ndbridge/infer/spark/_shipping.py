@@ -50,7 +50,10 @@ class Shipped(NamedTuple):
         if self.is_saved:
             return self.kind(path, dtype=self.dtype, device=self.device)
         with path.open("rb") as file:
-            return pickle.load(file)
+            model = pickle.load(file)
+        # The result's columns have this dtype already, so a row's large integer cannot widen it.
+        model._model.chosen_dtype = self.dtype
+        return model
 
 
 @functools.cache

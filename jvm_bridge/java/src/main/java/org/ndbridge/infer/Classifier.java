@@ -41,16 +41,11 @@ public final class Classifier implements AutoCloseable {
 
   private Classifier(Source source, DType dtype, Device device) throws IOException {
     model = new Model(source, dtype, device, Model.Convolution.WINOGRAD);
-    if (inputs().size() != 1 || outputs().size() != 1) {
+    try {
+      model.primary.checkClassifier();
+    } catch (RuntimeException refusal) {
       model.close();
-      throw new IllegalArgumentException("a classifier has one input and one output, but this "
-          + "model has " + inputs().size() + " and " + outputs().size() + "; use Predictor");
-    }
-    long[] scores = outputs().get(0).shape();
-    if (scores.length < 2 || inputs().get(0).shape().length == 0) {
-      model.close();
-      throw new IllegalArgumentException("a classifier gives scores of shape (samples, classes), "
-          + "but this model gives " + Arrays.toString(scores) + "; use Predictor");
+      throw refusal;
     }
   }
 
@@ -152,7 +147,7 @@ public final class Classifier implements AutoCloseable {
   /** As {@link #classify(NDArray, int)}, in {@code dtype}. */
   public List<Prediction> classify(NDArray sample, int topK, DType dtype) {
     try (NDArray batch = sample.expandDims(0)) {
-      if (!inputs().get(0).accepts(batch.shape())) {
+      if (!inputs().get(0).withSamples(1).accepts(batch.shape())) {
         throw new IllegalArgumentException("one sample has shape " + inputs().get(0).sampleShape()
             + ", got " + Arrays.toString(sample.shape()) + "; give a batch to classifyBatch");
       }
@@ -314,7 +309,7 @@ public final class Classifier implements AutoCloseable {
   }
 
   private List<Prediction> classifyRow(NDArray row, int topK) {
-    NDArray batch = FlatRows.asInput(row, inputs().get(0));
+    NDArray batch = FlatRows.asInput(row, inputs().get(0).withSamples(DataDesc.ANY));
     if (batch.ndim() == 0 || batch.shape()[0] != 1) {
       throw new IllegalArgumentException("one sample has shape " + inputs().get(0).sampleShape()
           + ", but there are " + row.size() + " values; give a batch to classifyBatch");

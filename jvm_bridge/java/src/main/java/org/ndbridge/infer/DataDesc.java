@@ -36,6 +36,13 @@ public record DataDesc(String name, long[] shape, DType dtype, String layout) {
     return fits;
   }
 
+  /** With this first length. */
+  DataDesc withSamples(long count) {
+    long[] lengths = shape();
+    lengths[0] = count;
+    return new DataDesc(name, lengths, dtype, layout);
+  }
+
   /** The lengths after the first, for a message. */
   String sampleShape() {
     return Arrays.toString(Arrays.stream(shape).skip(1).toArray());

@@ -39,13 +39,11 @@ final class Model {
     loaded.put(primary.dtype, primary);
   }
 
-  /** In the dtype asked for, unless that is null; or else the wider of its own and the inputs'. */
+  /** In the dtype asked for, unless that is null; or else in one that rounds no input. */
   NativeModel choose(DType asked, NDArray... inputs) {
-    DType dtype = asked == null ? primary.dtype : requireFloat(asked);
-    for (NDArray input : inputs) {
-      if (asked == null && !dtypeIsFixed && input.dtype() == DType.FLOAT64) {
-        dtype = DType.FLOAT64;
-      }
+    DType dtype = requireFloat(asked);
+    if (dtype == null) {
+      dtype = dtypeIsFixed ? primary.dtype : primary.dtypeFor(inputs);
     }
     NativeModel model = loaded.get(dtype);
     return model != null ? model : load(dtype);

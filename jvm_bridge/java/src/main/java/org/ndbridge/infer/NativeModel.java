@@ -58,6 +58,20 @@ final class NativeModel {
     resource = Resource.of(this, "model", handle, Native::modelRelease, Long.MAX_VALUE);
   }
 
+  /** Its own, unless these inputs need float64. */
+  DType dtypeFor(NDArray... arrays) {
+    try (Handles given = new Handles(arrays)) {
+      return DType.values()[holding(model -> Native.modelDtypeFor(model, given.all()))];
+    }
+  }
+
+  void checkClassifier() {
+    holding(model -> {
+      Native.modelCheckClassifier(model);
+      return null;
+    });
+  }
+
   List<NDArray> run(NDArray... arrays) {
     try (Handles given = new Handles(arrays)) {
       return call(model -> Native.modelRun(model, given.all(), outputs.size()));
@@ -102,10 +116,14 @@ final class NativeModel {
   }
 
   private List<NDArray> call(LongFunction<long[]> body) {
+    return adoptAll(holding(body));
+  }
+
+  private <T> T holding(LongFunction<T> body) {
     long model = resource.acquire();
     Reference.reachabilityFence(this);
     try {
-      return adoptAll(body.apply(model));
+      return body.apply(model);
     } finally {
       resource.release();
     }

@@ -24,7 +24,7 @@ import org.ndbridge.Scope;
  * }</pre>
  *
  * <p>Doubles given to a file that holds only float32 are refused, unless it was loaded with {@link
- * DType#FLOAT32}.
+ * DType#FLOAT32}. An integer is never rounded: one that float32 cannot hold counts as a double.
  */
 @SuppressWarnings("try")
 public final class Predictor implements AutoCloseable {

@@ -118,11 +118,15 @@ public final class Native {
   /** The form of boxes, each port's name and layout, then the labels, each ended by a zero byte. */
   public static native byte[] modelTexts(long model);
 
+  public static native int modelDtypeFor(long model, long[] inputs);
+
   public static native long[] modelRun(long model, long[] inputs, int outputCount);
 
   public static native long[] modelRunImage(long model, long pixels, int outputCount);
 
   public static native long modelPreprocess(long model, long pixels);
+
+  public static native void modelCheckClassifier(long model);
 
   /** The indices and the probabilities. */
   public static native long[] modelClassify(long model, long batch, long topK);
