@@ -7,6 +7,7 @@ import numpy as np
 
 from ndbridge import _reductions
 from ndbridge._array import NDArray, Operand
+from ndbridge._checks import checked
 from ndbridge._creation import as_floats, asarray, zeros
 from ndbridge._dispatch import apply
 from ndbridge._elementwise import where
@@ -79,8 +80,11 @@ def histogram(
     if not edges.shape:
         array = as_floats(array)
         edges = _even_edges(array, operator.index(edges), range)
-    elif edges.ndim > 1 or not edges.size or not _reductions.all(edges[:-1] <= edges[1:]):
-        raise ValueError("histogram: the edges must be a vector that never decreases")
+    else:
+        error = ValueError("histogram: the edges must be a vector that never decreases")
+        if edges.ndim > 1 or not edges.size:
+            raise error
+        edges = checked(edges, _reductions.all(edges[:-1] <= edges[1:]), error)
     edges = edges.to_device(array.device)
     # The first and last of these bins take what lies outside.
     found = where(array == edges[-1], edges.size - 1, searchsorted(edges, array, side="right"))

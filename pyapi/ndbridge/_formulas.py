@@ -11,6 +11,7 @@ from ndbridge._creation import as_arrays, asarray, full
 from ndbridge._dispatch import apply, unary
 from ndbridge._dtypes import is_float
 from ndbridge._elementwise import clip, isfinite, isnan, multiply, where
+from ndbridge._grad.surrogates import is_differentiated, slope_between, with_gradient_of
 from ndbridge._indexing import take
 from ndbridge._sorting import searchsorted
 
@@ -91,8 +92,35 @@ def nan_to_num(
     return result
 
 
+def _tangent(
+    at: NDArray, knots: NDArray, values: NDArray, left: "Operand | None", right: "Operand | None"
+) -> NDArray:
+    """`interp` between its ends, as one line through each point. A jump has no slope."""
+    widths = knots[1:] - knots[:-1]
+    slopes = full(knots.size + 1, 0.0, device=knots.device)
+    slopes[1:-1] = (values[1:] - values[:-1]) / where(widths == 0, 1, widths)
+    first, last = searchsorted(knots, at), searchsorted(knots, at, side="right")
+    jumps_before, jumps_after = last - first > 1, full((), False)
+    if left is not None:
+        jumps_before = jumps_before | ((first == 0) & (values[0] != left))
+    if right is not None:
+        jumps_after = (last == knots.size) & (values[-1] != right)
+    slope = slope_between(
+        where(jumps_before, math.nan, take(slopes, first)),
+        where(jumps_after, math.nan, take(slopes, last)),
+    )
+    start = clip(last - 1, 0)
+    endless = at - take(knots, start) == math.inf  # then the line is known only from its other end
+    start = where(endless, clip(last, None, knots.size - 1), start)
+    return take(values, start) + slope * where(isfinite(at), at - take(knots, start), 0)
+
+
 def interp(
-    x: Operand, xp: Operand, fp: Operand, left: float | None = None, right: float | None = None
+    x: Operand,
+    xp: Operand,
+    fp: Operand,
+    left: "Operand | None" = None,
+    right: "Operand | None" = None,
 ) -> NDArray:
     """At each `x`, the float64 value of the polyline through the points (`xp`, `fp`).
 
@@ -111,5 +139,7 @@ def interp(
     # Beside an infinite value, the line is defined only from its other end.
     inside = where(isnan(inside), slope * (at - x1) + y1, inside)
     inside = where((at == x0) | ((y0 == y1) & ~isnan(at)), y0, inside)
+    if is_differentiated(inside):
+        inside = with_gradient_of(inside, _tangent(at, knots, values, left, right))
     inside = where(at < knots[0], values[0] if left is None else left, inside)
     return where(at > knots[-1], values[-1] if right is None else right, inside)

@@ -8,6 +8,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from ndbridge import _creation, _dispatch, _manipulation
 from ndbridge._array import Axes, NDArray, Operand
 from ndbridge._dtypes import DTypeLike
+from ndbridge._grad import surrogates
 from ndbridge._op_table import integers
 
 __all__ = [
@@ -127,9 +128,14 @@ def std(
     keepdims: bool = False,
 ) -> NDArray:
     """The square root of `var`."""
-    return _dispatch.apply(
-        "sqrt", var(x, axis, correction=correction, ddof=ddof, keepdims=keepdims)
-    )
+    array = _creation.asarray(x)
+    variance = var(array, axis, correction=correction, ddof=ddof, keepdims=keepdims)
+    spread = _dispatch.apply("sqrt", variance)
+    if not surrogates.is_differentiated(spread) or not array.size:
+        return spread
+    # The mean of equal values may round, which leaves them a spread that is not quite 0.
+    equal = max(array, axis, keepdims=keepdims) == min(array, axis, keepdims=keepdims)
+    return surrogates.flat_where(equal | (spread == 0), spread)
 
 
 def _scan(

@@ -8,6 +8,7 @@ from ndbridge._array import Axes, NDArray, Operand
 from ndbridge._creation import as_floats, asarray
 from ndbridge._dtypes import DTypeLike, is_float
 from ndbridge._elementwise import isnan, sqrt, square, where
+from ndbridge._grad.surrogates import flat_where, is_differentiated
 
 __all__ = ["nanmax", "nanmean", "nanmin", "nanstd", "nansum", "nanvar"]
 
@@ -41,7 +42,12 @@ def nanvar(x: Operand, /, axis: Axes = None, *, ddof: float = 0, keepdims: bool 
 
 def nanstd(x: Operand, /, axis: Axes = None, *, ddof: float = 0, keepdims: bool = False) -> NDArray:
     """The square root of `nanvar`."""
-    return sqrt(nanvar(x, axis, ddof=ddof, keepdims=keepdims))
+    array = asarray(x)
+    spread = sqrt(nanvar(array, axis, ddof=ddof, keepdims=keepdims))
+    if not is_differentiated(spread) or not array.size:
+        return spread
+    equal = nanmax(array, axis, keepdims=keepdims) == nanmin(array, axis, keepdims=keepdims)
+    return flat_where(equal | (spread == 0), spread)
 
 
 def _extreme(

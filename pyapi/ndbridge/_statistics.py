@@ -7,11 +7,26 @@ import numpy as np
 
 from ndbridge import _formulas, _reductions
 from ndbridge._array import Axes, NDArray, Operand
+from ndbridge._checks import checked
 from ndbridge._compile import trace
 from ndbridge._creation import as_floats, asarray, full
 from ndbridge._diagonals import diagonal
 from ndbridge._dtypes import is_float
-from ndbridge._elementwise import ceil, clip, exp, floor, isinf, isnan, log, log1p, sqrt, where
+from ndbridge._elementwise import (
+    ceil,
+    clip,
+    exp,
+    floor,
+    isfinite,
+    isinf,
+    isnan,
+    log,
+    log1p,
+    sqrt,
+    where,
+)
+from ndbridge._grad.functions import stop_gradient
+from ndbridge._grad.surrogates import is_differentiated, slope_between, with_gradient_of
 from ndbridge._indexing import take
 from ndbridge._joining import vstack
 from ndbridge._manipulation import axes_or_all, moveaxis
@@ -31,7 +46,8 @@ def _sorted_last(array: NDArray, axis: Axes, keepdims: bool) -> NDArray:
         if keepdims or each not in axes
     ]
     count = math.prod(array.shape[each] for each in axes)
-    return sort(moveaxis(array, axes, range(-len(axes), 0)).reshape([*kept, count]))
+    lines = moveaxis(array, axes, range(-len(axes), 0)).reshape([*kept, count])
+    return trace.with_rule(sort(lines), "order_statistics")
 
 
 def _nan_if_any(ordered: NDArray, result: NDArray) -> NDArray:
@@ -66,16 +82,19 @@ def quantile(
     if method not in get_args(Method):
         raise ValueError(f"method must be one of {get_args(Method)}, got {method!r}")
     shares = asarray(q, dtype=np.float64)
-    if not _reductions.all((shares >= 0) & (shares <= 1)):
-        raise ValueError("a quantile must lie between 0 and 1, and a percentile between 0 and 100")
+    shares = checked(
+        shares,
+        (shares >= 0) & (shares <= 1),
+        ValueError("a quantile must lie between 0 and 1, and a percentile between 0 and 100"),
+    )
     blends = method in ("linear", "midpoint")
     ordered = _sorted_last(as_floats(x) if blends else asarray(x), axis, keepdims)
     if not ordered.shape[-1]:
         raise ValueError("there is no quantile of no values")
     positions = shares * (ordered.shape[-1] - 1)
 
-    def at(whole: NDArray) -> NDArray:
-        return take(moveaxis(ordered, -1, 0), whole.astype(np.int64), 0)
+    def at(whole: NDArray, lines: NDArray = ordered) -> NDArray:
+        return take(moveaxis(lines, -1, 0), whole.astype(np.int64), 0)
 
     if not blends:
         rounding = {"lower": floor, "higher": ceil, "nearest": _formulas.round}[method]
@@ -84,7 +103,13 @@ def quantile(
     share = asarray(share, ordered.dtype, device=ordered.device).reshape(
         shares.shape + (1,) * (ordered.ndim - 1)
     )
-    return _nan_if_any(ordered, _between(at(floor(positions)), at(ceil(positions)), share))
+    below, above = floor(positions), ceil(positions)
+    result = _between(at(below), at(above), share)
+    if is_differentiated(share):
+        gaps = _reductions.diff(ordered, prepend=math.nan, append=math.nan)
+        slope = slope_between(at(above, gaps), at(below + 1, gaps))
+        result = with_gradient_of(result, at(below) + slope * share)
+    return _nan_if_any(ordered, result)
 
 
 def percentile(
@@ -122,8 +147,7 @@ def average(
     axes, given = axes_or_all(array, axis), asarray(weights)
     factors = _aligned(asarray(given, np.promote_types(array.dtype, given.dtype)), array, axes)
     total = _reductions.sum(factors, axes, keepdims=keepdims)
-    if not trace.any_traced(total) and _reductions.any(total == 0):
-        raise ZeroDivisionError("average: the weights add up to zero")
+    total = checked(total, total != 0, ZeroDivisionError("average: the weights add up to zero"))
     return _reductions.sum(array * factors, axes, keepdims=keepdims) / total
 
 
@@ -139,6 +163,10 @@ def logsumexp(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> ND
     ones = _reductions.sum(is_largest, axes, keepdims=True)
     rest = _reductions.sum(where(is_largest, 0, exp(array - largest)), axes, keepdims=True)
     result = log1p((ones - 1).astype(array.dtype) + rest) + largest
+    if is_differentiated(result):  # counted, those terms would have no second derivative
+        shift, finite = stop_gradient(largest), isfinite(largest)
+        total = _reductions.sum(exp(where(finite, array - shift, 0)), axes, keepdims=True)
+        result = with_gradient_of(result, where(finite, log(total), largest))
     return result if keepdims else result.squeeze(axes)
 
 

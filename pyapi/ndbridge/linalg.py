@@ -12,6 +12,7 @@ from ndbridge._creation import as_floats, as_matrices, asarray
 from ndbridge._dispatch import apply
 from ndbridge._dtypes import DTypeLike
 from ndbridge._elementwise import where
+from ndbridge._grad.surrogates import flat_where, is_differentiated
 from ndbridge._linear import matmul, tensordot, vecdot
 from ndbridge._manipulation import axes_or_all, matrix_transpose, moveaxis
 
@@ -84,6 +85,8 @@ def vector_norm(
         extreme = (
             _reductions.sum((sizes / scale) ** order, axes, keepdims=True) ** (1 / order) * scale
         )
+        if is_differentiated(extreme):
+            extreme = flat_where(extreme == 0, extreme)
     return extreme if keepdims else extreme.squeeze(axes)
 
 

@@ -139,3 +139,21 @@ def test_narrow_weights_neither_wrap_nor_stall():
 def test_bad_arguments(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("function", "good", "bad", "error"),
+    [
+        (lambda x, given: nd.average(x, weights=given), [1.0, 3], [1.0, -1], ZeroDivisionError),
+        (nd.quantile, [0.0, 0.5], [0.5, 1.25], ValueError),
+        (lambda x, given: nd.histogram(x, given, weights=x)[0], [0.0, 5], [5.0, 0], ValueError),
+    ],
+)
+def test_bad_values_are_refused_under_grad_and_compile_too(function, good, bad, error):
+    x, good, bad = nd.asarray([1.0, 2]), nd.asarray(good), nd.asarray(bad)
+    compiled = nd.compile(function)
+    assert compiled(x, good).tolist() == function(x, good).tolist()
+    with pytest.raises((error, IndexError)):
+        compiled(x, bad)
+    with pytest.raises(error):
+        nd.grad(lambda *given: function(*given).sum(), (0, 1))(x, bad)

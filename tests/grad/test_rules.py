@@ -7,6 +7,8 @@ import pytest
 
 import ndbridge as nd
 from central_differences import assert_matches_differences, weighted_sum
+from ndbridge import train
+from ndbridge._compile.trace import with_rule
 from ndbridge._dispatch import apply
 from ndbridge._grad import sweep
 from ndbridge._grad.rules import RULES, flat
@@ -101,6 +103,11 @@ case("top_k", lambda x: nd.top_k(x, 2).values, (2, 4))
 case("pad", lambda x, c: nd.pad(x, 1, "reflect") * nd.pad(x, 1, constant_values=c), (2, 3), ())
 case("roll tile repeat", lambda x: nd.roll(nd.tile(x, 2), 1) * nd.repeat(x, 2), 3)
 case("tril diff", lambda x: nd.diff(nd.tril(x)), (3, 3))
+case("soft labels", lambda x, y: train.cross_entropy(x, nd.softmax(y)), (2, 3), (2, 3))
+case("mask", lambda a, b: with_rule(nd.where(a > 0, a, b), "mask"), 4, 4)
+case("quantile", lambda x, q: nd.quantile(x, nd.sigmoid(q), 0), (5, 2), 3)
+case("logsumexp", partial(nd.logsumexp, axis=0), (3, 2))
+case("knots", lambda x, k, y: nd.interp(x, nd.sort(k), y, y[1], x[0]), 6, 4, 4)
 case("interp", lambda x, y: nd.interp(x, [-3, -1, 0.5, 3], y), 5, 4)
 
 
@@ -195,7 +202,8 @@ WITHOUT_A_RULE = {
 
 def test_every_op_has_a_rule_or_a_reason():
     excused = " ".join(WITHOUT_A_RULE.values()).split()
-    assert sorted([*RULES, *excused]) == sorted([*OPS, "relu"])  # a maximum with its own rule
+    other_rules = ["relu", "order_statistics", "mask", "surrogate"]  # for maximum, sort and where
+    assert sorted([*RULES, *excused]) == sorted([*OPS, *other_rules])
 
 
 def test_the_rule_for_every_operand_has_a_case(monkeypatch):
@@ -209,4 +217,3 @@ def test_the_rule_for_every_operand_has_a_case(monkeypatch):
     # Further operands of these are more of the same, or indices.
     wanted -= {(op, at) for op in ("concat", "scatter") for at in range(2, 5)}
     assert wanted - met == set()
-    assert set(RULES) == {op for op, _ in met}

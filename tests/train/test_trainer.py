@@ -164,7 +164,7 @@ def test_a_bad_batch_changes_nothing(batch, error, message):
 
 def test_a_gradient_that_is_not_finite_ruins_no_weight():
     model = Dense(2).initialize(X, seed=0)
-    trainer, before = Trainer(model, lambda y: nd.sqrt((y * y).sum()), SGD(0.1)), values(model)
+    trainer, before = Trainer(model, lambda y: nd.sqrt(y.sum()), SGD(0.1)), values(model)
     with pytest.raises(FloatingPointError, match="'weight' would not be finite after 1 steps"):
         trainer.step(X * 0)
     assert (values(model), trainer.steps) == (before, 0)

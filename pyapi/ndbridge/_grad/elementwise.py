@@ -1,12 +1,13 @@
 """The rules for elementwise ops. At a kink all but relu's give the mean of the two slopes."""
 
 import math
+from functools import partial
 from typing import Any
 
 import ndbridge as nd
 from ndbridge import NDArray
 from ndbridge._dispatch import apply
-from ndbridge._grad.rules import define, flat, summed_to
+from ndbridge._grad.rules import RULES, define, flat, summed_to
 
 
 def _same(g: NDArray, *_values: NDArray, **_attributes: Any) -> NDArray:
@@ -21,12 +22,26 @@ def _of_smaller(g: NDArray, own: NDArray, other: NDArray) -> NDArray:
     return _of_larger(g, other, own)
 
 
-def _of_base(g: NDArray, _y: NDArray, base: NDArray, exponent: NDArray) -> NDArray:
+def _of_base(g: NDArray, y: NDArray, base: NDArray, exponent: NDArray) -> NDArray:
     if exponent._handle and not exponent.shape and exponent.item() == 2:
         return g * (base * 2)
     # x ** 0 is flat even at 0, where the formula would give 0 * inf.
-    safe = nd.where((base == 0) & (exponent == 0), 1, base)
-    return g * (exponent * safe ** (exponent - 1))
+    safe = nd.where((exponent == 0) & ~nd.isfinite(1 / base), 1, base)
+    return g * (nd.where(nd.isinf(exponent) & (y == 0), 0, exponent) * safe ** (exponent - 1))
+
+
+def _of_exponent(g: NDArray, y: NDArray, base: NDArray, exponent: NDArray) -> NDArray:
+    return g * y * nd.log(nd.where((base == 0) | (y == 0) | nd.isinf(exponent), 1, base))
+
+
+def _of_clipped(position: int, g: NDArray, _y: NDArray, *operands: NDArray) -> NDArray:
+    x, low, high = operands
+    # Where all three are equal, neither `x` nor `low` can change the result.
+    pinned = (x == high) & (low == high)
+    if position == 2:
+        return nd.where(pinned, g, _of_smaller(g, high, nd.maximum(x, low)))
+    below = nd.where(pinned, 0, _of_smaller(g, nd.maximum(x, low), high))
+    return _of_larger(below, low, x) if position else _of_larger(below, x, low)
 
 
 def _nonzero(x: NDArray) -> NDArray:
@@ -39,11 +54,15 @@ def _of_logaddexp(g: NDArray, own: NDArray, other: NDArray) -> NDArray:
 
 def _over_squared_distance(top: NDArray, a: NDArray, b: NDArray) -> NDArray:
     distance = nd.hypot(a, b)
-    return top / distance / distance
+    return nd.where((distance == 0) | nd.isinf(distance), 0, top / distance / distance)
 
 
 def _density(x: NDArray) -> NDArray:
     return nd.exp(x * x * -0.5) * (1 / math.sqrt(2 * math.pi))
+
+
+def _of_gelu(g: NDArray, _y: NDArray, x: NDArray) -> NDArray:
+    return g * nd.fma(nd.where(nd.isinf(x), 0, x), _density(x), nd.ndtr(x))
 
 
 def _erf_slope(x: NDArray) -> NDArray:
@@ -79,24 +98,22 @@ define("relu", lambda g, y, x, zero: nd.where(y <= 0, 0, g))
 define("copysign", lambda g, y, a, b: g * nd.sign(a) * nd.sign(y), flat)
 define("maximum", lambda g, y, a, b: _of_larger(g, a, b), lambda g, y, a, b: _of_larger(g, b, a))
 define("minimum", lambda g, y, a, b: _of_smaller(g, a, b), lambda g, y, a, b: _of_smaller(g, b, a))
-define(
-    "clip",
-    lambda g, y, x, low, high: _of_larger(_of_smaller(g, nd.maximum(x, low), high), x, low),
-    lambda g, y, x, low, high: _of_larger(_of_smaller(g, nd.maximum(x, low), high), low, x),
-    lambda g, y, x, low, high: _of_smaller(g, high, nd.maximum(x, low)),
-)
+define("clip", *(partial(_of_clipped, position) for position in range(3)))
 define(
     "where",
     flat,
     lambda g, y, condition, a, b: nd.where(condition, g, 0),
     lambda g, y, condition, a, b: nd.where(condition, 0, g),
 )
+# A `where` that is not there to hide NaN, so that the sweep may spare itself the search for any.
+RULES["mask"] = RULES["where"]
+define("surrogate", flat, flat, _same)
 
 define("square", lambda g, y, x: g * (x * 2))
 define("reciprocal", lambda g, y, x: -g * y * y)
-define("sqrt", lambda g, y, x: g / (y * 2))
+define("sqrt", lambda g, y, x: g / nd.fma(y, 2, 0))  # the sum turns -0.0 into 0.0
 define("rsqrt", lambda g, y, x: g * (y / x * -0.5))
-define("pow", _of_base, lambda g, y, base, exponent: g * y * nd.log(_nonzero(base)))
+define("pow", _of_base, _of_exponent)
 define("hypot", lambda g, y, a, b: g * (a / _nonzero(y)), lambda g, y, a, b: g * (b / _nonzero(y)))
 
 define("exp", lambda g, y, x: g * y)
@@ -135,7 +152,7 @@ define("atanh", lambda g, y, x: g / nd.fma(-x, x, 1))
 define("erf", lambda g, y, x: g * _erf_slope(x))
 define("erfc", lambda g, y, x: -g * _erf_slope(x))
 define("ndtr", lambda g, y, x: g * _density(x))
-define("gelu", lambda g, y, x: g * nd.fma(x, _density(x), nd.ndtr(x)))
+define("gelu", _of_gelu)
 
 
 def _standard(op: str, y: NDArray, state: NDArray) -> NDArray:

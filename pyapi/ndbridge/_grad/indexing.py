@@ -37,25 +37,42 @@ def ungathered(g: NDArray, shape: Shape, *indices: NDArray, axis: Shape | int) -
     return apply("scatter", zeros(shape, g), g, *indices, axis=axis, merge=ADD)
 
 
+def _along_lines(chosen: NDArray, x: NDArray, axis: int) -> list[NDArray]:
+    """The indices with which a gather takes these positions from each line along an axis."""
+    indices = [
+        on_axis(nd.arange(length, device=x.device), each, x.ndim)
+        for each, length in enumerate(x.shape)
+    ]
+    indices[axis] = chosen
+    return indices
+
+
 def _untaken(g: NDArray, _y: NDArray, x: NDArray, chosen: NDArray, axis: Shape) -> NDArray:
     if chosen.shape[axis[0]] == 1:  # as a label is: this fuses, and plainly keeps samples apart
         length = x.shape[axis[0]]
         positions = on_axis(nd.arange(length, device=x.device), axis[0] % x.ndim, x.ndim)
         return nd.where(positions == nd.astype(chosen, nd.int64, device=x.device) % length, g, 0)
-    indices = [
-        on_axis(nd.arange(length, device=x.device), each, x.ndim)
-        for each, length in enumerate(x.shape)
-    ]
-    indices[axis[0]] = chosen
-    return ungathered(g, x.shape, *indices, axis=0)
+    return ungathered(g, x.shape, *_along_lines(chosen, x, axis[0]), axis=0)
+
+
+def _unsorted(g: NDArray, y: NDArray, x: NDArray, **order: Any) -> NDArray:
+    return _untaken(g, y, x, apply("argsort", x, **order), order["axis"])
+
+
+def _shared_by_ties(g: NDArray, y: NDArray, x: NDArray, **order: Shape) -> NDArray:
+    """For a sort along the last axis. Each run of equal values gets the mean of its gradients."""
+    runs = nd.cumulative_sum(y[..., 1:] != y[..., :-1], -1, include_initial=True)
+    sums, sizes = (
+        ungathered(each, x.shape, *_along_lines(runs, x, -1), axis=0)
+        for each in (g, zeros((), g) + 1)
+    )
+    return _unsorted(nd.take_along_axis(sums / nd.maximum(sizes, 1), runs), y, x, **order)
 
 
 define("gather", lambda g, y, x, *indices, axis: ungathered(g, x.shape, *indices, axis=axis))
 define("take_along", _untaken)
-define(
-    "sort",
-    lambda g, y, x, **order: _untaken(g, y, x, apply("argsort", x, **order), order["axis"]),
-)
+define("sort", _unsorted)
+define("order_statistics", _shared_by_ties)
 
 
 def _of_scatter(

@@ -5,7 +5,7 @@ from ndbridge import NDArray
 from ndbridge._grad.rules import define
 
 
-def _as_matrices(g: NDArray, a: NDArray, b: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+def as_matrices(g: NDArray, a: NDArray, b: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     """A vector is a row on the left and a column on the right."""
     if b.ndim == 1:
         g, b = g[..., None], b[:, None]
@@ -15,12 +15,12 @@ def _as_matrices(g: NDArray, a: NDArray, b: NDArray) -> tuple[NDArray, NDArray, 
 
 
 def _of_left(g: NDArray, a: NDArray, b: NDArray) -> NDArray:
-    g, _, right = _as_matrices(g, a, b)
+    g, _, right = as_matrices(g, a, b)
     return g @ right.mT
 
 
 def _of_right(g: NDArray, a: NDArray, b: NDArray) -> NDArray:
-    g, left, right = _as_matrices(g, a, b)
+    g, left, right = as_matrices(g, a, b)
     if right.ndim == 2:  # the whole stack is so many more rows, and the product sums over them
         g, left = g.reshape(-1, g.shape[-1]), left.reshape(-1, left.shape[-1])
     product = left.mT @ g

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import ndbridge as nd
 from ndbridge._array import Operand
+from ndbridge._compile.trace import with_rule
 from ndbridge._network import Padding, PerAxis
 from ndbridge._op_table import integers
 from ndbridge.train._arguments import amount, count, in_range
@@ -195,7 +196,7 @@ class Dropout(Layer):
         x, generator, kept = nd.asarray(x), self.generator, 1 - self._rate
         if generator is None or not self._rate:
             return x
-        return nd.where(generator.bernoulli(kept, x.shape), x * (1 / kept), 0)
+        return with_rule(nd.where(generator.bernoulli(kept, x.shape), x * (1 / kept), 0), "mask")
 
 
 class Embedding(Layer):
