@@ -80,6 +80,69 @@ def test_bad_labels(function, arguments, error, message):
             each(*arguments)
 
 
+NO_PROBABILITIES = [
+    [[2, 5], [-1, 0]],
+    [[1, 1], [0, 1]],
+    [[0, 0], [0, 1]],
+    [[1.5, -0.5], [0, 1]],
+    [[0.4, 0.5], [0, 1]],
+    [[math.nan, 1], [0, 1]],
+]
+
+
+@pytest.mark.parametrize("function", [train.cross_entropy, train.accuracy])
+@pytest.mark.parametrize("labels", NO_PROBABILITIES)
+def test_labels_that_are_neither_classes_nor_probabilities(function, labels):
+    scores, labels = SCORES[:2, :2], np.array(labels)
+    for weights in (None, np.array([1, 0])):
+        with pytest.raises(ValueError, match=r"must be probabilities.*the shape \(2,\)"):
+            function(scores, labels, weights)
+        with pytest.raises((ValueError, IndexError)):
+            nd.compile(function)(scores, labels, weights)
+
+
+@pytest.mark.parametrize("labels", NO_PROBABILITIES)
+def test_a_compiled_step_refuses_them_too(labels):
+    x = SCORES[:2]
+    trainer = train.Trainer(train.Dense(2).initialize(x), train.cross_entropy, train.SGD(0.1))
+    labels = np.array(labels)
+    trainer.step(x, np.eye(2, dtype=labels.dtype))
+    with pytest.raises(ValueError, match="must be probabilities"):
+        trainer.step(x, labels)
+    assert trainer.steps == 1
+
+
+def test_probabilities_may_have_been_rounded():
+    thirds = np.full((1, 3), 1 / 3, np.float16)
+    assert train.cross_entropy(np.zeros((1, 3)), thirds).item() == pytest.approx(math.log(3), 1e-3)
+
+
+def test_a_label_of_probability_zero_has_its_gradient():
+    gradient = nd.grad(train.cross_entropy, 1)(np.zeros((1, 2)), np.array([[0.0, 1]]))
+    np.testing.assert_allclose(gradient, [[math.log(2)] * 2])
+
+
+@pytest.mark.parametrize("function", [train.cross_entropy, train.accuracy, train.squared_error])
+@pytest.mark.parametrize("bad", [-1, math.nan, math.inf])
+def test_bad_weights(function, bad):
+    arguments = SCORES, np.eye(3)[LABELS], np.array([1, 1, bad, 1])
+    with pytest.raises(ValueError, match="weights must be finite and not negative"):
+        function(*arguments)
+    with pytest.raises((ValueError, IndexError)):
+        nd.compile(function)(*arguments)
+
+
+def test_a_weight_of_zero_hides_a_sample_s_inputs_from_a_step():
+    def trained(x, labels):
+        model = train.Sequential(train.Dense(4), nd.tanh, train.Dense(3)).initialize(x, seed=0)
+        trainer = train.Trainer(model, lambda s, y: train.cross_entropy(s, y, y >= 0), train.SGD(1))
+        trainer.step(x, labels)
+        return nd.concat(list(model.weights().values()), axis=None)
+
+    holed = np.vstack([SCORES, [math.nan, math.inf, 0]])
+    np.testing.assert_allclose(trained(holed, [*LABELS, -1]), trained(SCORES, LABELS), 1e-12)
+
+
 def test_squared_error_does_not_broadcast():
     with pytest.raises(ValueError, match=r"\(4, 1\), but targets have \(4,\)"):
         train.squared_error(SCORES[:, :1], LABELS)
