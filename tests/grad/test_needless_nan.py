@@ -34,6 +34,8 @@ SLOPED = {
     "roots of weight 0": (lambda x: nd.sqrt(x) * [0, 1], [0, 4]),
     "a root of a factor 0": (lambda x: nd.sqrt(x * [0, 1]), [3, 4]),
     "a bounded length": (lambda x: x / nd.maximum(nd.sqrt((x * x).sum()), 0.5), [0, 0]),
+    "the risk of no position": (lambda w: nd.sqrt(w @ [[2, 1], [1, 2]] @ w), [0, 0]),
+    "a root of a variance": (lambda x: nd.sqrt(x.var()), [2, 2]),
     "a hinge": (lambda x: nd.relu(nd.sqrt(abs(x)) - 1), [0, 4]),
     "all distances": (lambda x: nd.sqrt(((x[:, None] - x) ** 2).sum(-1)), [[0, 0], [3, 4]]),
     "missing rows": (lambda w: nd.nanmean(nd.tanh(nd.tanh(DATA @ w) @ w.T)), [[0.5, 1], [0, -1]]),

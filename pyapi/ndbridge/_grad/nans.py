@@ -64,6 +64,8 @@ def arguments(usage: Usage, node: Node, g: NDArray) -> list[NDArray]:
 def cleared(usage: Usage, node: Node, position: int, g: NDArray, share: NDArray) -> NDArray:
     """What a rule gave for an operand, with 0 in place of each needless NaN."""
     op, use, pole = node.op, usage.uses[node], _POLES.get((node.op, position))
+    if op == "matmul" and not node.shape:  # the rules for two vectors only multiply
+        op = "multiply"
     if op in _LINEAR or op in _SUMMING or (op, position) == ("normalize", 1):
         return share
     if not (use is Use.PARTIAL or op in _UNBOUNDED or (pole and use is Use.OUTWEIGHED)):

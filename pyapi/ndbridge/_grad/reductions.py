@@ -62,6 +62,7 @@ def _freedom(y: NDArray, x: NDArray, correction: NDArray) -> NDArray:
 def _of_variance(
     g: NDArray, y: NDArray, x: NDArray, correction: NDArray, axes: Shape, **_: Shape
 ) -> NDArray:
+    g = nd.where((y == 0) & nd.isinf(g), 0, g)  # from a root, which has its minimum there
     scale = _kept(g * 2 / _freedom(y, x, correction), x, axes)
     return (x - _kept(x.mean(axes), x, axes)) * scale
 
