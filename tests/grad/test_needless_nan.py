@@ -41,6 +41,7 @@ SLOPED = {
     "missing rows": (lambda w: nd.nanmean(nd.tanh(nd.tanh(DATA @ w) @ w.T)), [[0.5, 1], [0, -1]]),
     "a row of a product of roots": (lambda x: (nd.sqrt(x) @ DATA[::2])[1], [[0, 0], [1, 4]]),
     "a window of roots": (lambda x: nd.conv(nd.sqrt(x), [[[1, 2]]])[..., 1], [[[0, 1, 4]]]),
+    "a skipped root": (lambda x: nd.conv(nd.sqrt(x), [[[2]]], stride=2), [[[1, 0, 4]]]),
     "an option at expiry": (lambda x: call_price(*x), [2, 0.25]),
 }
 

@@ -190,6 +190,21 @@ def test_float32_stays_float32_and_compiling_changes_no_bit(name):
         np.testing.assert_allclose(eager, double, rtol=1e-3, atol=1e-5)
 
 
+# The variance of an unused channel counts as used, and so does a weight that meets only padding.
+@pytest.mark.parametrize("name", [name for name in CASES if name not in ("batch_norm", "conv 7")])
+def test_a_pole_counts_only_where_the_result_depends_on_it(name):
+    function, arrays = CASES[name]
+
+    def first_result(given, poles):
+        moved = (x + nd.sqrt(zeros) for x, zeros in zip(given, poles, strict=True))
+        return nd.ravel(function(*moved))[0]
+
+    slopes, at_poles = nd.grad(first_result, (0, 1))(arrays, list(map(nd.zeros_like, arrays)))
+    for slope, at_pole in zip(slopes, at_poles, strict=True):
+        expected = nd.where(slope == 0, 0, slope * nd.inf)
+        np.testing.assert_array_equal(at_pole, expected)
+
+
 WITHOUT_A_RULE = {
     "gives bools": """equal not_equal less less_equal greater greater_equal isnan isinf isfinite
         signbit logical_and logical_or logical_xor logical_not random_bernoulli""",

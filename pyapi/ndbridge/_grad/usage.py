@@ -65,7 +65,8 @@ def _use_by(node: Node, position: int, use: Use) -> Use:
             return use
     if node.op in _SELECTING:
         return Use.PARTIAL
-    if node.op in _COMPARING or constant_factor(node, position) is not None:
+    strides = node.op in ("conv", "avg_pool") and not position  # they may step over a pixel
+    if strides or node.op in _COMPARING or constant_factor(node, position) is not None:
         return max(use, Use.OUTWEIGHED)
     return Use.WHOLE if node.op in PRODUCTS and use is Use.OUTWEIGHED else use
 
