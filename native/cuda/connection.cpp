@@ -14,6 +14,9 @@ namespace {
 
 std::atomic<bool> forked{false};
 
+constexpr const char* kHowToBuild =
+    "`make cuda` in ndbridge's source folder (add GPU_PYTHON=python if pip installed ndbridge)";
+
 // The one that is named, or else the one beside this library, whose name holds the release.
 std::string library_path() {
   const char* named = secure_getenv("NDBRIDGE_CUDA_LIBRARY");
@@ -40,13 +43,14 @@ struct Connection {
 
   void open(const std::string& path) {
     require(access(path.c_str(), F_OK) == 0, "there is no CUDA library at ", path,
-            ". Build it with `make cuda`, or name it in NDBRIDGE_CUDA_LIBRARY");
+            ". Build it with ", kHowToBuild, ", or name it in NDBRIDGE_CUDA_LIBRARY");
     pthread_atfork(nullptr, nullptr, [] { forked = true; });
     void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
     if (handle == nullptr) fail(NDB_DEVICE_ERROR, "the CUDA library cannot be loaded: ", dlerror());
     library = static_cast<const Library*>(dlsym(handle, "ndb_cuda_library"));
     require(library != nullptr && library->fingerprint == Request::fingerprint(), path,
-            " is not the CUDA library of this build of ndbridge. Build it again with `make cuda`");
+            " is not the CUDA library of this build of ndbridge. Build it again with ",
+            kHowToBuild);
     const CountGpus count{&gpus};
     send(0, &count);
     gpus = std::min(gpus, kMostGpus);

@@ -69,6 +69,29 @@ print(jpype.JClass("Probe").count(a))
     assert processes.finish(processes.python(code)) == (0, f"{SHARED}1\n", "")
 
 
+@pytest.mark.parametrize(
+    ("ending", "text"),
+    [
+        ("jvm.start(); jpype.shutdownJVM()", "it has ended, and only a new process"),
+        ("jpype.startJVM(); jpype.shutdownJVM()", "it has ended, and only a new process"),
+        ("jvm.start(options=['-Xnonsense'])", "A process has only one attempt"),
+    ],
+)
+def test_starting_is_not_advised_once_it_is_too_late(processes, ending, text):
+    code = f"""
+        import contextlib, jpype
+        from ndbridge import jvm
+        with contextlib.suppress(RuntimeError):
+            {ending}
+        for call in (lambda: jvm.to_java(1.0), jvm.start):
+            try:
+                call()
+            except RuntimeError as error:
+                print({text!r} in str(error))
+    """
+    assert processes.finish(processes.python(code))[:2] == (0, "True\nTrue\n")
+
+
 def test_what_is_missing_is_named(processes, tmp_path):
     code = """
         import importlib.resources, os, pathlib, sys
@@ -99,7 +122,7 @@ def test_what_is_missing_is_named(processes, tmp_path):
     status, output, errors = processes.finish(processes.python(code))
     assert (status, errors) == (0, "")
     expected = [
-        "needs JPype; install it with: pip install 'ndbridge[jvm]'",
+        "needs JPype; install it with: pip install 'jpype1>=1.8.1'",
         "newer JPype than 1.5.0",
         "it has no jar. Install a JDK",
         "absent.jar', which does not exist",

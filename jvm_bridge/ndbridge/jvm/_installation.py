@@ -9,7 +9,7 @@ from typing import Any
 
 OLDEST_JAVA = 17
 _OLDEST_JPYPE = (1, 8, 1)
-_GET_JPYPE = "install it with: pip install 'ndbridge[jvm]'"
+_GET_JPYPE = "install it with: pip install 'jpype1>=1.8.1'"
 GET_JDK = (
     f"Install a JDK, version {OLDEST_JAVA} or later (on Debian or Ubuntu: apt install default-jdk)"
 )
@@ -20,8 +20,8 @@ def jar_path() -> Path:
     jar = importlib.resources.files("ndbridge.jvm") / "ndbridge.jar"
     if not jar.is_file():
         raise FileNotFoundError(
-            f"this ndbridge was built without a JDK, so it has no jar. {GET_JDK}, then install "
-            "ndbridge again, with pip's --force-reinstall and --no-cache-dir"
+            f"this ndbridge was built without a JDK, so it has no jar. {GET_JDK}, then build it "
+            "again in its source folder: pip install --force-reinstall --no-deps ."
         )
     return Path(str(jar))
 

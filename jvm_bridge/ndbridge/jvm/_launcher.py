@@ -2,14 +2,18 @@
 
 import os
 import shlex
+import signal
 import sys
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ndbridge.jvm._installation import jar_path
-from ndbridge.jvm._java import java_class, java_text
+from ndbridge.jvm._java import JavaObject, java_class, java_text, jpype
 from ndbridge.jvm._start import join, start_jvm
+
+import ndbridge as nd
 
 USAGE = """\
 Usage: ndbridge-java [JVM OPTIONS] [-cp PATH] MAIN_CLASS [ARGUMENTS...]
@@ -20,7 +24,7 @@ Runs a Java program as `java` does, with ndbridge's jar on its class path.
 Java's load methods then take every model that Python's classes do.
 
   --print-jar   Show where ndbridge's jar is, for javac's class path.
-  --version     Show the version of the JVM.
+  --version     Show the versions of ndbridge and the JVM.
   --help        Show this message."""
 
 _CLASS_PATH = {"-cp", "-classpath", "--class-path"}
@@ -42,10 +46,17 @@ class Command:
     arguments: list[str] = field(default_factory=list)
 
 
+def _words_of(text: str, source: str, *, comments: bool = False) -> list[str]:
+    try:
+        return shlex.split(text, comments=comments)
+    except ValueError as error:
+        raise ValueError(f"cannot read {source}: {str(error).lower()}") from None
+
+
 def parse(words: list[str]) -> Command:
     """By `java`'s rules: whatever follows the main class or the jar is the program's."""
     command = Command(classpath=os.environ.get("CLASSPATH", "."))
-    left = deque([*shlex.split(os.environ.get("JDK_JAVA_OPTIONS", "")), *words])
+    left = deque([*_words_of(os.environ.get("JDK_JAVA_OPTIONS", ""), "JDK_JAVA_OPTIONS"), *words])
     files_read: set[str] = set()
 
     def next_word() -> str | None:
@@ -54,7 +65,7 @@ def parse(words: list[str]) -> Command:
                 raise ValueError(f"the argument file {name!r} is named twice")
             files_read.add(name)
             text = Path(name).read_text(encoding="utf-8-sig")
-            left.extendleft(reversed(shlex.split(text, comments=True)))
+            left.extendleft(reversed(_words_of(text, repr(name), comments=True)))
         return left.popleft() if left else None
 
     def value_of(option: str) -> str:
@@ -84,12 +95,28 @@ def parse(words: list[str]) -> Command:
     raise ValueError("no main class was given; see ndbridge-java --help")
 
 
+def _exit_on(caught: JavaObject) -> None:
+    java_class("java.lang.System").exit(128 + caught.getNumber())
+
+
+def _give_signals_to_java() -> None:
+    """Until now they were Python's: JPype aborts if the JVM shuts down while it sets up."""
+    handler = jpype().JProxy("sun.misc.SignalHandler", dict={"handle": _exit_on})
+    java_signal = java_class("sun.misc.Signal")
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
+            with suppress(java_class("java.lang.IllegalArgumentException")):  # under -Xrs
+                java_signal.handle(java_signal(number.name.removeprefix("SIG")), handler)
+
+
 def _run(command: Command) -> None:
     """Never returns: the JVM ends the process."""
     title = " ".join([command.main_class or command.jar or "", *command.arguments])
     start_jvm(
         [f"-Dsun.java.command={java_text(title)}", *command.options],
         [entry or "." for entry in command.classpath.split(os.pathsep)],
+        relay_signals=True,
     )
     join(owns_jvm=False)
     # JPype's shutdown hook interrupts every thread, under the program's own hooks. It gives up
@@ -100,6 +127,7 @@ def _run(command: Command) -> None:
 
     launcher = java_class("org.ndbridge.internal.Launcher")
     arguments = java_class("java.lang.String[]")(list(map(java_text, command.arguments)))
+    _give_signals_to_java()
     if command.jar is not None:
         launcher.runJar(java_text(command.jar), arguments)
     launcher.runClass(java_text(command.main_class or ""), arguments)
@@ -111,7 +139,8 @@ def main() -> None:
         if command.action == "--print-jar":
             print(jar_path())
         elif command.action in ("--version", "-version"):
-            start_jvm(command.options, [])
+            print(f"ndbridge {nd.__version__}", flush=True)
+            start_jvm(command.options, [], relay_signals=True)
             print(f"Java {java_class('java.lang.Runtime').version()}")
         elif command.action:
             print(USAGE)

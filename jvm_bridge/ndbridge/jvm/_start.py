@@ -22,23 +22,38 @@ _options: list[str] | None = None
 _failure: str | None = None
 
 
-def start_jvm(options: Sequence[str], classpath: Sequence[str]) -> None:
-    """Our jar comes first, ahead of any other release of it inside the application's."""
-    global _failure
-    if _failure is None:
-        try:
-            jpype().startJVM(
-                _NATIVE_ACCESS,
-                *options,
-                jvmpath=jvm_library(),
-                classpath=[jar_path(), *classpath],
-                interrupt=True,  # JPype's own handlers crash on SIGTERM
-            )
-            return
-        except RuntimeError as error:
-            _failure = f"the JVM did not start with the options {list(options)}: {error}"
+def _refuse_if_spent() -> None:
+    """For when no JVM is running."""
     # A second attempt would get a JVM with the first one's settings and no class path.
-    raise RuntimeError(f"{_failure}. A process has only one attempt")
+    if _failure is not None:
+        raise RuntimeError(_failure)
+    if jpype()._core._JVM_started:  # JPype has no public way to ask
+        raise RuntimeError("no JVM is running: it has ended, and only a new process can start one")
+
+
+def start_jvm(
+    options: Sequence[str], classpath: Sequence[str], *, relay_signals: bool = False
+) -> None:
+    """Our jar comes first, ahead of any other release of it inside the application's.
+
+    With `relay_signals`, SIGINT and SIGTERM go to Python's handlers, which both must have.
+    """
+    global _failure
+    _refuse_if_spent()
+    try:
+        jpype().startJVM(
+            _NATIVE_ACCESS,
+            *options,
+            jvmpath=jvm_library(),
+            classpath=[jar_path(), *classpath],
+            interrupt=not relay_signals,
+        )
+    except RuntimeError as error:
+        _failure = (
+            f"the JVM did not start with the options {list(options)}: {error}. A process has only "
+            "one attempt"
+        )
+        raise RuntimeError(_failure) from None
 
 
 def join(*, owns_jvm: bool) -> None:
@@ -100,6 +115,7 @@ def require_bridge() -> None:
     """Joins a JVM that other code has started."""
     refuse_if_forked()
     if not jpype().isJVMStarted():
+        _refuse_if_spent()
         raise RuntimeError("no JVM is running; call ndbridge.jvm.start() first")
     if not _joined:
         with _lock:

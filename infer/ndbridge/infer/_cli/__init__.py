@@ -4,6 +4,7 @@ import logging
 import platform
 import sys
 import warnings
+from typing import Annotated
 
 import typer
 
@@ -24,6 +25,22 @@ app = typer.Typer(
 )
 for command in (classify, detect, inspect, precision, export):
     app.command()(with_loading_options(command))
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        terminal.show_line(f"ndbridge {nd.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    _version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
 
 
 @app.command()
