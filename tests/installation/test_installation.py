@@ -109,7 +109,7 @@ def test_the_main_job(request, expected, way):
     assert json.loads(here.run("ndbridge", *CLASSIFY)) == best
     assert json.loads(here.run("python", *MAIN_JOB)) == results
     assert "classify" in here.run("ndbridge", "--help")
-    assert "spark extra" in here.refusal("python", "-c", "import ndbridge.infer.spark")
+    assert "pyspark[sql]" in here.refusal("python", "-c", "import ndbridge.infer.spark")
 
     linking = [f"-I{libraries}/include", f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lndbridge"]
     here.run("cc", ROOT / "examples/c/predict.c", *linking, "-o", "predict")

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pyarrow as pa
+import pyspark
 import pytest
 from pyarrow import parquet
 
@@ -35,6 +36,19 @@ def test_python_through_spark_connect(spark, photos, tiny, tmp_path):
     command = [sys.executable, EXAMPLES / "classify_images.py", tiny, photos, tmp_path / "results"]
     remote = os.environ | {"SPARK_REMOTE": cluster.connect_url(spark)}
     subprocess.run(command, env=remote, check=True)
+    assert_as_alone(tmp_path / "results", photos, Classifier(tiny))
+
+
+def test_a_driver_with_only_pyspark_client(spark, photos, tiny, tmp_path):
+    client = f"pyspark-client=={pyspark.__version__}"
+    install = ["-m", "pip", "install", "--quiet", "--no-deps", "--target", tmp_path / "client"]
+    subprocess.run([sys.executable, *install, client], check=True)
+    remote = {"SPARK_REMOTE": cluster.connect_url(spark), "PYTHONPATH": str(tmp_path / "client")}
+    for arguments in (
+        [Path(__file__).with_name("from_a_client.py")],
+        [EXAMPLES / "classify_images.py", tiny, photos, tmp_path / "results"],
+    ):
+        subprocess.run([sys.executable, *arguments], env=os.environ | remote, check=True)
     assert_as_alone(tmp_path / "results", photos, Classifier(tiny))
 
 

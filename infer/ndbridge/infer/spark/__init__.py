@@ -18,8 +18,8 @@ try:
     from pyspark.sql import DataFrame
 except ModuleNotFoundError as missing:
     raise ModuleNotFoundError(
-        f"ndbridge.infer.spark needs {missing.name}; install ndbridge with its spark extra: "
-        "pip install 'ndbridge[spark]'"
+        f"ndbridge.infer.spark needs {missing.name}; install it with: pip install "
+        "'pyspark[sql]>=4.1', or for Spark Connect alone: pip install 'pyspark-client>=4.1'"
     ) from missing
 
 from ndbridge.infer import Classifier, ObjectDetector, Predictor

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
-from pyspark import SparkFiles, TaskContext, cloudpickle
+from pyspark import TaskContext, cloudpickle
 from pyspark.sql import SparkSession
 
 import ndbridge as nd
@@ -46,6 +46,8 @@ class Shipped(NamedTuple):
         return _loaded.get(self, self._read)
 
     def _read(self) -> Any:
+        from pyspark import SparkFiles  # a worker has it, and a driver with pyspark-client has not
+
         path = Path(SparkFiles.get(self.file))
         if self.is_saved:
             return self.kind(path, dtype=self.dtype, device=self.device)
@@ -86,10 +88,13 @@ def _write(model: Runnable, dtype: DType, path: Path) -> str:
 def ship(session: SparkSession, model: Runnable, dtype: DType) -> Shipped:
     """Adds the model to the session's files, which each executor fetches once."""
     draft = Path(_outbox().name, uuid.uuid4().hex)
-    suffix = _write(model, dtype, draft)
-    with draft.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-    path = draft.replace(draft.with_name(f"ndbridge-{digest}{suffix}"))
+    try:
+        suffix = _write(model, dtype, draft)
+        with draft.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        path = draft.replace(draft.with_name(f"ndbridge-{digest}{suffix}"))
+    finally:
+        draft.unlink(missing_ok=True)
     if path not in _added.setdefault(session, set()):
         session.addArtifacts(str(path), file=True)
         _added[session].add(path)
