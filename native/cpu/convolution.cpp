@@ -71,7 +71,7 @@ Array pack_convolution(const Attributes& attributes, const View& weights) {
       reshaped(weights, {groups, outputs, weights.shape[1], weights.shape.from(2).product()});
   Array packed = pack_panels(grouped.permuted({0, 3, 2, 1}));
   if (!attributes.has("winograd")) return packed;
-  return transform_weights(attributes.number("winograd"), weights.shape, packed);
+  return transform_weights(attributes.number("winograd"), weights, packed);
 }
 
 void convolve(const Call& call) {

@@ -149,6 +149,12 @@ struct Patch {
 
 // `points` has one row for each point of the transform.
 struct WinogradKernels {
+  // Whether the transform would be about as accurate as direct convolution on these pixels.
+  // `scales` has a number for each channel, from `scales_of`.
+  bool (*suits)(const std::byte* const* pixels, int64_t channels, const std::byte* scales,
+                const Patch&);
+  // The weights are row-major, as (outputs, channels, 3, 3).
+  void (*scales_of)(const std::byte* weights, int64_t outputs, int64_t channels, std::byte* scales);
   void (*of_input)(const std::byte* const* pixels, int64_t channels, Rows points);
   void (*of_weights)(Rows taps, int64_t length, Rows points);
   void (*of_products)(Rows points, const Patch&, const Finish&);

@@ -1,5 +1,6 @@
 // A task takes some patches through all three stages while they are in its core's cache: transform
-// the input, multiply by the weights at each point, and transform the products back.
+// the input, multiply by the weights at each point, and transform the products back. A patch with
+// an outlier is convolved directly instead, so that the outlier reaches only its own outputs.
 #include "cpu/winograd.h"
 
 #include "core/host_memory.h"
@@ -10,6 +11,7 @@ namespace ndb::cpu {
 namespace {
 
 constexpr int kMostPoints = 36;
+constexpr int64_t kTaps = 9;
 
 // Bytes of transformed input in one task. Lower reads the weights more often; higher leaves L2.
 constexpr int64_t kChunkBytes = int64_t{512} << 10;
@@ -21,6 +23,16 @@ const WinogradKernels& transforms(DType dtype, int64_t side) {
 }
 
 int64_t point_count(int64_t side) { return (side + 2) * (side + 2); }
+
+// Where the parts that follow the transformed weights begin, in elements.
+struct WeightParts {
+  int64_t direct;  // the weights, packed for direct convolution
+  int64_t scales;
+
+  WeightParts(int64_t side, const Panels& panels, int64_t channels)
+      : direct(panels.packed_size(point_count(side) * channels)),
+        scales(direct + panels.packed_size(kTaps * channels)) {}
+};
 
 class Winograd {
  public:
@@ -34,6 +46,7 @@ class Winograd {
         size_(size_of(image.dtype)),
         channels_(image.shape[1]),
         panels_(image.dtype, call.output.shape[1]),
+        parts_(side_, panels_, channels_),
         down_(divide_up(window_.output[0], side_)),
         across_(divide_up(window_.output[1], side_)),
         patches_(image.shape[0] * down_ * across_),
@@ -51,7 +64,7 @@ class Winograd {
   // other.
   void split_work() {
     const int64_t threads = thread_count();
-    const bool weights_stay_cached = weights_.type().bytes() <= kChunkBytes + kChunkBytes / 4;
+    const bool weights_stay_cached = parts_.direct * size_ <= kChunkBytes + kChunkBytes / 4;
     const int64_t fitting = kChunkBytes / (points_ * channels_ * size_);
     chunks_ = divide_up(patches_, weights_stay_cached
                                       ? kFewestPatches
@@ -70,9 +83,11 @@ class Winograd {
     return {patch / across_ / down_, patch / across_ % down_ * side_, patch % across_ * side_};
   }
 
-  void transform_input(int64_t patch, Rows points) const {
+  using Pixels = std::array<const std::byte*, kMostPoints>;
+
+  Pixels pixels_of(int64_t patch) const {
     const auto [sample, top, left] = corner_of(patch);
-    std::array<const std::byte*, kMostPoints> pixels;
+    Pixels pixels;
     const std::byte** pixel = pixels.data();
     const std::byte* plane = image_.at(sample * image_.strides[0]);
     for (int64_t y = top - window_.before[0], bottom = y + side_ + 2; y < bottom; ++y) {
@@ -82,16 +97,50 @@ class Winograd {
                           : zeros_.data();
       }
     }
-    transforms(image_.dtype, side_).of_input(pixels.data(), channels_, points);
+    return pixels;
   }
 
-  void transform_products(int64_t patch, Rows points, const Finish& finish) const {
+  Patch place_of(int64_t patch) const {
     const auto [sample, top, left] = corner_of(patch);
     const int64_t height = window_.output[0];
     const int64_t width = window_.output[1];
-    const Patch place{(sample * height + top) * width + left, width, std::min(side_, height - top),
-                      std::min(side_, width - left)};
-    transforms(image_.dtype, side_).of_products(points, place, finish);
+    return {(sample * height + top) * width + left, width, std::min(side_, height - top),
+            std::min(side_, width - left)};
+  }
+
+  // With the bits of direct convolution, one row of the patch's outputs at a time.
+  void convolve_directly(int64_t patch, int64_t first_panel, int64_t end_panel) const {
+    const Pixels pixels = pixels_of(patch);
+    const Patch place = place_of(patch);
+    const int64_t terms = kTaps * channels_;
+    std::byte* partial_sums = thread_scratch(side_ * (panels_.width + terms) * size_);
+    std::byte* windows = partial_sums + side_ * panels_.width * size_;
+    const std::array<int64_t, 4> row_offsets{0, terms, 2 * terms, 3 * terms};
+    for (int64_t y = 0; y < place.height; ++y) {
+      for (int64_t at = 0; at < place.width * kTaps; ++at) {
+        const int64_t tap = at % kTaps;
+        std::memcpy(windows + at * channels_ * size_,
+                    pixels[(y + tap / 3) * (side_ + 2) + at / kTaps + tap % 3], channels_ * size_);
+      }
+      for (int64_t panel = first_panel; panel < end_panel; ++panel) {
+        const int64_t stride = panels_.stride_of(panel);
+        for (int64_t first = 0; first < terms; first += kBlockTerms) {
+          const Segment block{first, std::min(kBlockTerms, terms - first)};
+          Tile tile{
+              .left = windows,
+              .row_offsets = row_offsets.data(),
+              .segments = &block,
+              .segment_count = 1,
+              .right = {weights_.at(parts_.direct + panel * panels_.width * terms + first * stride),
+                        stride},
+              .finish = destination_.finish_block(place.first_pixel + y * place.image_width,
+                                                  panel * panels_.width, panels_.columns_in(panel),
+                                                  first, terms, {partial_sums, stride})};
+          prefetch_next(panels_, tile, place.width, 0);
+          run_tiles(kernels().of(image_.dtype).product, panels_, tile, place.width);
+        }
+      }
+    }
   }
 
   void run_task(int64_t chunk, int64_t group) const {
@@ -106,14 +155,22 @@ class Winograd {
     std::byte* inputs = thread_scratch(points_ * (input_stride + product_stride) * size_);
     std::byte* products = inputs + points_ * input_stride * size_;
 
+    const WinogradKernels& own = transforms(image_.dtype, side_);
     std::array<int64_t, kMostPatches> row_offsets;
+    std::array<Patch, kMostPatches> places;
+    std::array<bool, kMostPatches> suited;
     for (int64_t patch = 0; patch < count; ++patch) {
       row_offsets[patch] = patch * channels_;
-      transform_input(first + patch, {inputs + patch * channels_ * size_, input_stride});
+      const Pixels pixels = pixels_of(first + patch);
+      places[patch] = place_of(first + patch);
+      own.of_input(pixels.data(), channels_, {inputs + patch * channels_ * size_, input_stride});
+      suited[patch] =
+          own.suits(pixels.data(), channels_, weights_.at(parts_.scales), places[patch]);
     }
     const Segment terms{0, channels_};
-    for (int64_t panel = panels_.count() * group / panel_groups_;
-         panel < panels_.count() * (group + 1) / panel_groups_; ++panel) {
+    const int64_t first_panel = panels_.count() * group / panel_groups_;
+    const int64_t end_panel = panels_.count() * (group + 1) / panel_groups_;
+    for (int64_t panel = first_panel; panel < end_panel; ++panel) {
       const int64_t stride = panels_.stride_of(panel);
       for (int64_t point = 0; point < points_; ++point) {
         Tile tile{
@@ -131,9 +188,13 @@ class Winograd {
       const Finish finish =
           destination_.finish_at(0, panel * panels_.width, panels_.columns_in(panel));
       for (int64_t patch = 0; patch < count; ++patch) {
-        transform_products(first + patch, {products + patch * stride * size_, product_stride},
-                           finish);
+        if (suited[patch])
+          own.of_products({products + patch * stride * size_, product_stride}, places[patch],
+                          finish);
       }
+    }
+    for (int64_t patch = 0; patch < count; ++patch) {
+      if (!suited[patch]) convolve_directly(first + patch, first_panel, end_panel);
     }
   }
 
@@ -146,6 +207,7 @@ class Winograd {
   int64_t size_;
   int64_t channels_;
   Panels panels_;
+  WeightParts parts_;
   int64_t down_;
   int64_t across_;
   int64_t patches_;
@@ -156,15 +218,19 @@ class Winograd {
 
 }  // namespace
 
-Array transform_weights(int64_t side, const Dims& weight_shape, const View& packed) {
-  const Panels panels(packed.dtype, weight_shape[0]);
-  const int64_t channels = weight_shape[1];
-  Array transformed = new_array({packed.dtype, {panels.packed_size(point_count(side) * channels)}});
+Array transform_weights(int64_t side, const View& weights, const View& packed) {
+  const Panels panels(packed.dtype, weights.shape[0]);
+  const int64_t channels = weights.shape[1];
+  const WeightParts parts(side, panels, channels);
+  Array transformed = new_array({packed.dtype, {parts.scales + channels}});
+  std::memcpy(transformed.at(parts.direct), packed.data, packed.type().bytes());
+  transforms(packed.dtype, side)
+      .scales_of(row_major(weights).data, weights.shape[0], channels, transformed.at(parts.scales));
   parallel_for(panels.count(), [&](int64_t panel) {
     const int64_t before = panel * panels.width * channels;
     const int64_t length = panels.stride_of(panel) * channels;
     transforms(packed.dtype, side)
-        .of_weights({packed.at(9 * before), length}, length,
+        .of_weights({packed.at(kTaps * before), length}, length,
                     {transformed.at(point_count(side) * before), length});
   });
   return transformed;

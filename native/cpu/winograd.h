@@ -6,8 +6,8 @@
 
 namespace ndb::cpu {
 
-// From weights packed for direct convolution.
-Array transform_weights(int64_t side, const Dims& weight_shape, const View& packed);
+// `packed` has the same weights, packed for direct convolution.
+Array transform_weights(int64_t side, const View& weights, const View& packed);
 
 // `image` has its channels innermost, and is not padded.
 void convolve_winograd(const Call& call, const View& image, const Destination& destination);

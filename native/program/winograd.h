@@ -1,5 +1,5 @@
-// Chooses the convolutions that may use Winograd's method. It is inexact even on integers, and
-// spreads an outlier's error to its neighbours, so only programs that read photographs ask for it.
+// Chooses the convolutions that may use Winograd's method. It is inexact even on integers, so
+// only classifiers and detectors ask for it.
 #pragma once
 
 #include "program/graph.h"

@@ -62,3 +62,56 @@ def test_only_the_predictor_is_exact(sides, padding, residual, dtype, rng, set_t
 
     [best] = classifier.classify(x[0], top_k=1)
     assert exact[0, best.index] == exact[0].max()
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("outlier", [1e9, -1e30, 3e38, np.inf, np.nan])
+@pytest.mark.parametrize(("sides", "padding"), [((7, 7), 1), ((14, 15), 1), ((17, 16), 0)], ids=str)
+def test_an_outlier_reaches_only_its_own_outputs(sides, padding, outlier, dtype, rng, set_threads):
+    x = rng.standard_normal((6, CHANNELS, *sides)).astype(dtype)
+    weight = rng.standard_normal((CHANNELS, CHANNELS, 3, 3)).astype(dtype) / 8
+    model, reference = layer(weight, np.zeros(CHANNELS, dtype), padding, residual=True)
+    clean, inputs = reference(x), [DataDesc("x", (None, *x.shape[1:]), dtype)]
+    for sample in x[1:]:
+        sample[tuple(rng.integers(sample.shape))] = outlier
+    with np.errstate(all="ignore"):
+        untouched = reference(x) == clean
+    classifier = Classifier(model, inputs=inputs)
+
+    given, direct = (
+        np.asarray(scores(classifier, x)),
+        np.asarray(Predictor(model, inputs=inputs)(x)[0]),
+    )
+    assert_close(nd.asarray(given[untouched]), clean[untouched], ulps=100, scale=clean.max())
+    assert_close(nd.asarray(given), direct, ulps=100, scale=direct[np.isfinite(direct)].max())
+    assert (given[1:] != direct[1:])[untouched[1:]].any()  # the rest is still Winograd's
+    for threads in (1, 5):
+        set_threads(threads)
+        for at in range(len(x)):
+            assert_same(scores(classifier, x[at : at + 1]), given[at : at + 1])
+
+
+def test_a_channel_in_large_units_hides_no_outlier(rng):
+    x = rng.standard_normal((1, CHANNELS, 16, 16)).astype("f4")
+    weight = rng.standard_normal((CHANNELS, CHANNELS, 3, 3)).astype("f4")
+    x[:, 0] *= 1e9
+    weight[:, 0] /= 1e9
+    model, reference = layer(weight, np.zeros(CHANNELS, "f4"), 1, residual=False)
+    clean = reference(x)
+    x[0, 1, 5, 5] = 1e9
+    untouched = reference(x) == clean
+    given = np.asarray(scores(Classifier(model, inputs=[DataDesc("x", x.shape)]), x))
+    assert_close(nd.asarray(given[untouched]), clean[untouched], ulps=100, scale=clean.max())
+
+
+@pytest.mark.parametrize("outlier", [1e9, np.nan])
+def test_the_class_is_that_of_direct_convolution(outlier, rng):
+    weight = rng.standard_normal((64, 64, 3, 3)).astype("f4") / 24
+    x = rng.standard_normal((64, 28, 28)).astype("f4")
+    x[:, 3, 3] = outlier
+    logits = np.einsum("cij,ocij->o", x[:, :3, :3].astype("f8"), weight)
+    inputs = [DataDesc("x", (None, *x.shape))]
+    ranked = Classifier(
+        lambda x: nd.conv(x, weight, padding=1)[:, :, 1, 1], inputs=inputs
+    ).classify(x)
+    assert [each.index for each in ranked] == np.argsort(-logits).tolist()

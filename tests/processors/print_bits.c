@@ -101,6 +101,10 @@ static void print_winograd(int side) {
   ndb_array* result = NULL;
   ndb_model_run(model, &image, 1, &result, 1);
   print("winograd", checked(result));
+  /* Some patches of these have an outlier, and are convolved directly. */
+  image = RUN("square", "", RUN("reciprocal", "", VALUES(1, 1, 35, side, side)));
+  ndb_model_run(model, &image, 1, &result, 1);
+  print("winograd_with_outliers", checked(result));
 }
 
 /* `product` makes p of x and w. Each activation must join its kernel. */

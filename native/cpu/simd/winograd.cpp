@@ -1,5 +1,8 @@
 // The transforms of Winograd's F(m x m, 3 x 3), with channels as lanes. Each is one small matrix,
 // applied down the columns of a patch and then along its rows.
+#include <algorithm>
+#include <limits>
+
 #include "cpu/simd/epilogue.h"
 #include "cpu/simd/install.h"
 
@@ -111,6 +114,109 @@ NDB_LANE void both_ways(const Read& read, const Transform& transform, const Writ
   }
 }
 
+// A transform mixes all of a patch's pixels, so each output gets the rounding error of the largest,
+// and any infinity or NaN, even from outside its own window. This finds the patches where that
+// matters.
+//
+// A value's size is its bits without the sign, which grow as its logarithm does, plus its channel's
+// scale, which says how much smaller that channel's weights are than the largest.
+template <class F, class T>
+class Outliers {
+ public:
+  static void scales_of(const std::byte* weights, int64_t outputs, int64_t channels,
+                        std::byte* to) {
+    const T* weight = reinterpret_cast<const T*>(weights);
+    Size* scales = reinterpret_cast<Size*>(to);
+    std::fill_n(scales, channels, 0);
+    for (int64_t output = 0; output < outputs; ++output) {
+      for (int64_t channel = 0; channel < channels; ++channel) {
+        for (int tap = 0; tap < 9; ++tap)
+          scales[channel] = std::max(scales[channel], lanes::bits(lanes::abs(*weight++)));
+      }
+    }
+    const Size largest = *std::max_element(scales, scales + channels);
+    for (int64_t channel = 0; channel < channels; ++channel)
+      scales[channel] = std::max(scales[channel] - largest, kLeastScale);
+  }
+
+  [[gnu::flatten]] static bool suits(const std::byte* const* pixels, int64_t channels,
+                                     const std::byte* scales, const Patch& patch) {
+    const Size largest = largest_of(pixels, channels, scales);
+    if (largest >= kTooLarge) return false;
+    const auto is_large = [&](int row, int column) {
+      return reaches(pixels[row * F::kPoints + column], channels, scales, largest - kWidestSpread);
+    };
+    // Each window has one of the middle pixels.
+    constexpr int kLow = 2;
+    constexpr int kHigh = std::max(kLow, F::kOutputs - 1);
+    if (is_large(kLow, kLow) && (kLow == kHigh || (is_large(kLow, kHigh) && is_large(kHigh, kLow) &&
+                                                   is_large(kHigh, kHigh))))
+      return true;
+    for (int top = 0; top < patch.height; ++top) {
+      for (int left = 0; left < patch.width; ++left) {
+        int tap = 0;
+        while (tap < 9 && !is_large(top + tap / 3, left + tap % 3)) ++tap;
+        if (tap == 9) return false;
+      }
+    }
+    return true;
+  }
+
+ private:
+  using V = Vector<T>;
+  using Size = lanes::Bits<T>;
+  using Sizes = lanes::Bits<V>;
+
+  static constexpr Size kDoubling = Size{1} << (std::numeric_limits<T>::digits - 1);
+  // Between the patch's largest value and each window's. More lets an output lose more bits; less
+  // sends patches of ordinary photographs to the slower method.
+  static constexpr Size kWidestSpread = 6 * kDoubling;
+  static constexpr Size kLeastScale = -30 * kDoubling;
+  // Even at the least scale, this is passed by NaN, and by a value that a transform could overflow.
+  static constexpr Size kTooLarge =
+      (2 * std::numeric_limits<T>::max_exponent - 9) * kDoubling + kLeastScale;
+
+  NDB_LANE static Sizes larger(Sizes a, Sizes b) { return a > b ? a : b; }
+
+  NDB_LANE static Sizes bits_at(auto at, const std::byte* row) {
+    return lanes::bits(at.load(reinterpret_cast<const T*>(row)));
+  }
+  NDB_LANE static Sizes sizes_at(auto at, const std::byte* pixel) {
+    return bits_at(at, pixel) & std::numeric_limits<Size>::max();
+  }
+
+  NDB_LANE static Size largest_of(const std::byte* const* pixels, int64_t channels,
+                                  const std::byte* scales) {
+    Sizes by_lane{};
+    for_each_vector<T>(channels, [&](auto at) {
+      Sizes by_column[F::kPoints] = {};
+#pragma GCC unroll 36
+      for (int pixel = 0; pixel < F::kPoints * F::kPoints; ++pixel) {
+        Sizes& column = by_column[pixel % F::kPoints];
+        column = pixel < F::kPoints ? sizes_at(at, pixels[pixel])
+                                    : larger(column, sizes_at(at, pixels[pixel]));
+      }
+#pragma GCC unroll 6
+      for (int column = 1; column < F::kPoints; ++column)
+        by_column[0] = larger(by_column[0], by_column[column]);
+      by_lane = larger(by_lane, by_column[0] + bits_at(at, scales));
+    });
+    Size largest = 0;
+    for (int lane = 0; lane < kLanes<T>; ++lane) largest = std::max<Size>(largest, by_lane[lane]);
+    return largest;
+  }
+
+  // Lanes past the end have a size of 0, as the channel with the largest weights has at least.
+  NDB_LANE static bool reaches(const std::byte* pixel, int64_t channels, const std::byte* scales,
+                               Size size) {
+    bool found = false;
+    for_each_vector<T>(channels, [&](auto at) {
+      found = found || lanes::any<V>(sizes_at(at, pixel) + bits_at(at, scales) >= size);
+    });
+    return found;
+  }
+};
+
 template <class F, class T>
 struct Transforms {
   using V = Vector<T>;
@@ -157,7 +263,8 @@ struct Transforms {
     });
   }
 
-  static constexpr WinogradKernels kKernels{of_input, of_weights, of_products};
+  static constexpr WinogradKernels kKernels{Outliers<F, T>::suits, Outliers<F, T>::scales_of,
+                                            of_input, of_weights, of_products};
 };
 
 }  // namespace
