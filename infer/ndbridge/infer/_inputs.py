@@ -59,8 +59,8 @@ def in_order(
 def has_large_integers(network: Network, inputs: Sequence[nd.NDArray]) -> bool:
     """Whether float32 would round one. A detector is not given its mask, so inputs may be fewer."""
     for at, (array, desc) in enumerate(zip(inputs, network.inputs, strict=False)):
-        is_rounded = is_float(desc.dtype) and at not in network.index_inputs
-        if is_rounded and not is_float(array.dtype) and not any_traced(array):
+        is_narrow = is_float(desc.dtype) and at not in network.index_inputs
+        if is_narrow and not np.can_cast(array.dtype, FLOAT32) and not any_traced(array):
             try:
                 _exactly(array, FLOAT32, desc.name)
             except TypeError:
