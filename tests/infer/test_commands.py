@@ -254,3 +254,23 @@ def test_refusals(run, sequences, arguments, message):
     with pytest.raises((ValueError, TypeError), match=message):
         run(*arguments)
     assert not Path("m.ndb").exists()
+
+
+@pytest.mark.parametrize("written", ["float32", "float64"])
+@pytest.mark.parametrize("given", ["int64", "float"])
+def test_precision_does_not_blame_float32_for_a_bucket(run, tmp_path, written, given):
+    """In float32, 10 * 0.7 is 7 and 90 * 0.7 is 63. In float64 they are 7 and just short of 63."""
+    n = np.array([10, 90], written if given == "float" else given)
+    nodes = [
+        onnx_graphs.node("CastLike", "n share", "real"),
+        onnx_graphs.node("Mul", "real share", "part"),
+        onnx_graphs.node("Cast", "part", "bucket", to=7),
+        onnx_graphs.node("Gather", "table bucket"),
+    ]
+    weights = {"share": np.array(0.7, written), "table": np.arange(1, 99, dtype=written)}
+    proto = onnx_graphs.model(nodes, {"n": n}, {"y": (written, [2])}, weights)
+    path = onnx_graphs.saved(tmp_path, proto)
+    np.save("n.npy", n)
+    (report,) = run("precision", path, "--input", "n.npy", "--json")
+    assert report["outputs"]["y"] > 7
+    assert min(layer["digits"] for layer in report["layers"]) > 6

@@ -122,6 +122,7 @@ def test_a_processor_beside_a_wrapped_model(tmp_path):
     ("problem", "function"),
     [
         ("multi_label_classification", lambda x: 1 / (1 + np.exp(-x))),
+        ("regression", lambda x: x),
         ("single_label_classification", lambda x: np.exp(x) / np.exp(x).sum()),
     ],
 )

@@ -55,9 +55,13 @@ def _run(node: Node, operands: Sequence[nd.NDArray], dtype: DType) -> nd.NDArray
 
 
 class Comparison:
-    """Runs a graph in both dtypes side by side, whichever it was traced in."""
+    """Runs a graph in both dtypes side by side, whichever it was `traced_in`.
 
-    def __init__(self, graph: Graph, inputs: Sequence[nd.NDArray]) -> None:
+    What the graph has in the other dtype, such as index arithmetic, has that dtype on both sides.
+    """
+
+    def __init__(self, graph: Graph, traced_in: DType, inputs: Sequence[nd.NDArray]) -> None:
+        self._traced_in = traced_in
         self._graph = graph
         self._given = dict(zip(graph.inputs, inputs, strict=True))
         self._values: dict[Node, list[nd.NDArray]] = {}
@@ -65,11 +69,12 @@ class Comparison:
 
     def _both(self, node: Node) -> list[nd.NDArray]:
         known = self._given.get(node, node.value)
+        dtypes = _DTYPES if node.dtype == self._traced_in else (node.dtype,) * 2
         if known is not None:
-            return [_in(dtype, known) for dtype in _DTYPES]
+            return [_in(dtype, known) for dtype in dtypes]
         return [
             _run(node, [self._values[operand][side] for operand in node.operands], dtype)
-            for side, dtype in enumerate(_DTYPES)
+            for side, dtype in enumerate(dtypes)
         ]
 
     def _compare(self) -> Iterator[Layer]:

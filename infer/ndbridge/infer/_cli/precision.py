@@ -9,6 +9,7 @@ import typer
 from rich.table import Table
 
 import ndbridge as nd
+from ndbridge._compile.compiled import Traced
 from ndbridge._dtypes import DType, is_float
 from ndbridge._images import read_pixels
 from ndbridge.infer._archive import Archive
@@ -116,7 +117,8 @@ def _measure_file(
     model: Model, source: Archive, dtype: DType, inputs: list[nd.NDArray]
 ) -> tuple[list[Layer], dict[str, float]]:
     """A dtype that the file lacks is made from the other's constants."""
-    comparison = Comparison(graph_of(model, source, dtype, [x.shape for x in inputs]), inputs)
+    graph = graph_of(model, source, dtype, [x.shape for x in inputs])
+    comparison = Comparison(graph, dtype, inputs)
     narrow, wide = zip(*comparison.outputs(), strict=True)
     if _NARROW in dtypes_of(model):
         narrow = tuple(model.loaded(_NARROW).run(inputs))
@@ -124,12 +126,22 @@ def _measure_file(
     return comparison.layers, dict(zip(names, map(digits_kept, narrow, wide), strict=True))
 
 
+def _trace(source: Network, inputs: list[nd.NDArray]) -> tuple[Traced, DType]:
+    """In float64, unless only a trace in float32 shows which part of a file keeps its doubles."""
+    known = {at: inputs[at] for at in source.setting_inputs}
+    shapes = [array.shape for array in inputs]
+    if source.takes_dtype and source.dtype == _WIDE:
+        narrow = trace_network(source, _NARROW, shapes, known=known)
+        if any(node.dtype == _WIDE for node in narrow.graph.nodes()):
+            return narrow, _NARROW
+    return trace_network(source, _WIDE, shapes, known=known), _WIDE
+
+
 def _measure_network(
     source: Network, inputs: list[nd.NDArray]
 ) -> tuple[list[Layer], dict[str, float]]:
     """The outputs are those of the real programs, each of which folds constants in its dtype."""
-    known = {at: inputs[at] for at in source.setting_inputs}
-    traced = trace_network(source, _WIDE, [array.shape for array in inputs], known=known)
+    traced, traced_in = _trace(source, inputs)
     names = [name for name in output_names(traced) if name not in source.counts.values()]
     triples = [
         (inputs[at], desc, at in source.index_inputs) for at, desc in enumerate(source.inputs)
@@ -141,7 +153,7 @@ def _measure_network(
         for dtype in (_NARROW, _WIDE)
     )
     outputs = dict(zip(names, map(digits_kept, narrow, wide), strict=True))
-    return Comparison(traced.graph, inputs).layers, outputs
+    return Comparison(traced.graph, traced_in, inputs).layers, outputs
 
 
 def precision(

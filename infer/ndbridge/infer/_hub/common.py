@@ -10,7 +10,7 @@ _KNOWN_RELEASE = (5, 27)
 _SCORES: dict[str, Scores] = {
     "single_label_classification": "logits",
     "multi_label_classification": "independent_logits",
-    "regression": "logits",
+    "regression": "probabilities",  # the kind to which nothing is applied
 }
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 import ndbridge as nd
-from ndbridge._dtypes import DType, is_float
-from ndbridge.infer._mxnet.graph import Node, Value
+from ndbridge._dtypes import DType
+from ndbridge.infer._mxnet.graph import Node
 from ndbridge.infer._mxnet.interpreter import Step
 from ndbridge.infer._mxnet.operators.axes import channel_axis
 from ndbridge.infer._mxnet.operators.table import Ints
@@ -18,17 +18,6 @@ from ndbridge.infer._mxnet.settings import read_text
 
 _WEIGHT_ROLES = {"weight", "bias", "gamma", "beta", "moving_mean", "moving_var", "parameters"}
 _LAYOUTS = {3: "NCW", 4: "NCHW", 5: "NCDHW"}
-# The position of the indices among an operator's inputs.
-_INDICES = {
-    **dict.fromkeys(("Embedding", "_contrib_SparseEmbedding", "one_hot"), 0),
-    **dict.fromkeys(("take", "pick", "choose_element_0index", "batch_take", "gather_nd"), 1),
-}
-_REARRANGING = (
-    *("Reshape", "reshape", "_np_reshape", "_npx_reshape", "Flatten", "flatten", "expand_dims"),
-    *("squeeze", "transpose", "_np_transpose", "SwapAxis", "swapaxes", "reverse", "flip"),
-    *("slice", "slice_axis", "SliceChannel", "split", "_split_v2", "tile", "repeat"),
-    *("_copy", "identity", "BlockGrad", "stop_gradient"),
-)
 
 
 class Axes(NamedTuple):
@@ -80,21 +69,6 @@ def input_nodes(
             f"{found}{remedy}"
         )
     return list(inputs.values())
-
-
-def is_index(variable: Node, steps: Sequence[Step], outputs: Collection[Value]) -> bool:
-    """Whether its values only ever become integers. MXNet gives ids and positions as floats."""
-    carriers = {variable}
-    for step in steps:
-        op = step.node.op
-        for position, value in enumerate(reads(step.node)):
-            if value.node not in carriers or _INDICES.get(op) == position:
-                continue
-            if op in _REARRANGING:
-                carriers.add(step.node)
-            elif op not in ("Cast", "cast") or is_float(step.keywords["dtype"]):
-                return False
-    return carriers.isdisjoint(value.node for value in outputs)
 
 
 def _shown_by(step: Step, weights: Mapping[str, nd.NDArray]) -> Axes | None:

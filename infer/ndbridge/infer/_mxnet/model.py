@@ -6,7 +6,7 @@ import ndbridge as nd
 from ndbridge._dtypes import DType
 from ndbridge.infer._mxnet import files
 from ndbridge.infer._mxnet.graph import Graph, Value, find_value, read_graph
-from ndbridge.infer._mxnet.inputs import describe_input, input_nodes, is_index
+from ndbridge.infer._mxnet.inputs import describe_input, input_nodes
 from ndbridge.infer._mxnet.interpreter import Interpreter, Step, steps_for
 from ndbridge.infer._mxnet.pruning import needed_for, predictions
 from ndbridge.infer._network import Boxes, Network, Request, widest_float
@@ -15,6 +15,7 @@ _UNRECORDED = (
     "The checkpoint does not record the size that it was made for; give it with inputs= or as the "
     "size of preprocess= (--shape or --size on the command line)"
 )
+_CASTING = ("Cast", "cast", "softmax", "softmin", "log_softmax")
 _ENLARGING = ("Deconvolution", "UpSampling", "BilinearResize2D")
 
 
@@ -99,7 +100,12 @@ def _network(
     used = {
         node.name: weights[node.name] for node in nodes if node.is_variable and node.name in weights
     }
-    interpreter = Interpreter(steps, outputs)
+    stored = widest_float([array.dtype for array in used.values()])
+    input_dtypes = {
+        desc.name: desc.dtype if "__dtype__" in node.settings else stored
+        for node, desc in zip(inputs, descs, strict=True)
+    }
+    interpreter = Interpreter(steps, input_dtypes, outputs)
 
     def function(*inputs: nd.NDArray, dtype: DType) -> dict[str, nd.NDArray]:
         given = {desc.name: array for desc, array in zip(descs, inputs, strict=True)}
@@ -114,7 +120,7 @@ def _network(
 
     if request.inputs is not None and len(request.inputs) != len(descs):
         raise ValueError(f"it takes the inputs {[desc.name for desc in descs]}, not {named}")
-    casts = [step.keywords["dtype"] for step in steps if step.node.op in ("Cast", "cast")]
+    casts = [step.named_dtype or stored for step in steps if step.node.op in _CASTING]
     chosen = list(outputs.values())
     boxes = _boxes(graph, chosen)
     labels = files.labels_beside(paths.graph) if boxes or _gives_classes(graph, chosen) else []
@@ -132,11 +138,9 @@ def _network(
         labels_were_found=True,
         files=paths,
         boxes=boxes,
-        dtype=widest_float([*casts, *(array.dtype for array in used.values())]),
+        dtype=widest_float([*casts, stored]),
         takes_dtype=True,
-        index_inputs=frozenset(
-            at for at, node in enumerate(inputs) if is_index(node, steps, chosen)
-        ),
+        index_inputs=interpreter.index_inputs(),
         tries_any_shape=request.inputs is None,
     )
 

@@ -1,6 +1,6 @@
 """Which of a graph's values depend on which, as far as that can be told without running it."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from ndbridge import DataDesc
 from ndbridge._dtypes import is_float
@@ -35,13 +35,6 @@ def _upstream(nodes: Sequence[Node], names: Iterable[str], skip_settings: bool =
 
 def _behind_settings(nodes: Sequence[Node]) -> set[str]:
     return _upstream(nodes, (name for node in nodes for name in node.settings))
-
-
-def shape_arithmetic(graph: Graph, inputs: Collection[str]) -> set[Node]:
-    """The nodes that work out a shape, an axis or a branch from shapes and constants alone."""
-    nodes = list(graph.all_nodes())
-    names = _behind_settings(nodes) - _downstream(nodes, inputs)
-    return {node for node in nodes if not names.isdisjoint(node.outputs)}
 
 
 def setting_inputs(graph: Graph, inputs: Sequence[DataDesc]) -> frozenset[int]:

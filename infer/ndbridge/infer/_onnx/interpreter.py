@@ -13,40 +13,36 @@ from ndbridge._compile import graph as compiled
 from ndbridge._compile.samples import why_samples_mix
 from ndbridge._compile.trace import any_traced
 from ndbridge._dtypes import DType, is_float
+from ndbridge.infer._index_arithmetic import Twin, as_precision, run_node
 from ndbridge.infer._network import DataDependentError
 from ndbridge.infer._onnx.graph import Graph, Node
 from ndbridge.infer._onnx.operators import Operator
 from ndbridge.infer._onnx.operators.boxes import Bounded
+from ndbridge.infer._onnx.roles import Plans, named_dtype
 
 
-def in_precision(value: Any, dtype: DType | None) -> Any:
-    """A float array or a float dtype becomes `dtype`, unless that is None."""
-    if dtype is not None and isinstance(value, np.dtype) and is_float(value):
-        return dtype
-    if dtype is not None and isinstance(value, NDArray) and is_float(value.dtype):
-        return nd.asarray(value, dtype=dtype)
-    return value
+def _attribute_in(value: Any, precision: DType | None) -> Any:
+    if isinstance(value, np.dtype) and is_float(value) and precision is not None:
+        return precision
+    return as_precision(value, precision) if isinstance(value, NDArray) else value
 
 
 class Run:
     """One pass over a model.
 
-    Every float is a `dtype`, or what the file says if that is None. The `verbatim` nodes always
-    follow the file: a length worked out in another precision could round the other way. A trace
-    may pad the `boundable` results of box suppression.
+    Outside index arithmetic every float is a `dtype`, or what the file says if that is None. A
+    trace may pad the `boundable` results of box suppression.
     """
 
-    def __init__(
-        self, dtype: DType | None, verbatim: Collection[Node], boundable: Collection[str]
-    ) -> None:
+    def __init__(self, dtype: DType | None, plans: Plans, boundable: Collection[str] = ()) -> None:
         self._dtype = dtype
-        self._verbatim = verbatim
+        self._plans = plans
         self._boundable = boundable
         self._bounded: dict[str, tuple[Node, Bounded]] = {}
 
-    def outputs_of(self, graph: Graph, outer: Mapping[str, NDArray]) -> list[NDArray]:
-        own = dict(graph.constants)
-        values: Mapping[str, NDArray] = ChainMap(own, outer)  # type: ignore[arg-type]
+    def outputs_of(self, graph: Graph, outer: Mapping[str, Twin]) -> list[Twin]:
+        own = {name: Twin.of(array) for name, array in graph.constants.items()}
+        values: Mapping[str, Twin] = ChainMap(own, outer)  # type: ignore[arg-type]
         for node in graph.nodes:
             try:
                 own |= self._results(node, values)
@@ -60,28 +56,44 @@ class Run:
                     own.pop(name, None)
         return [values[name] for name in graph.outputs]
 
-    def _results(self, node: Node, values: Mapping[str, NDArray]) -> dict[str, NDArray]:
-        dtype = None if node in self._verbatim else self._dtype
-        operands = [in_precision(values[name], dtype) if name else None for name in node.inputs]
-        if isinstance(node.operator, Operator):
-            attributes = {
-                name: functools.partial(self.outputs_of, value, values)
-                if isinstance(value, Graph)
-                else in_precision(value, dtype)
-                for name, value in node.attributes.items()
-            }
-            given = node.operator.function(*_arguments(node, node.operator, operands), **attributes)
-            results = list(given) if isinstance(given, list | tuple) else [given]
+    def _results(self, node: Node, values: Mapping[str, Twin]) -> dict[str, Twin]:
+        operands = [values[name] if name else None for name in node.inputs]
+        evaluate = functools.partial(self._evaluate, node, values)
+        if node.branches:  # whose results are twins already
+            results = evaluate([each and each.array for each in operands], self._dtype)
         else:
-            passed = {str(at): each for at, each in enumerate(operands) if each is not None}
-            results = Run(dtype, (), ()).outputs_of(node.operator(operands), passed)
+            named = values[node.inputs[1]].dtype if node.op == "CastLike" else named_dtype(node)
+            results = run_node(self._plans[node], operands, evaluate, self._dtype, named)
         if len(results) < len(node.outputs):
             raise ValueError(
                 f"it has {len(node.outputs)} outputs, but gives {len(results)} in inference"
             )
-        if isinstance(results[0], Bounded):
-            results = [self._rows(node, results[0])]
         return dict(zip(node.outputs, results, strict=False))
+
+    def _evaluate(
+        self,
+        node: Node,
+        values: Mapping[str, Twin],
+        operands: list[NDArray | None],
+        precision: DType | None,
+    ) -> list[Any]:
+        if not isinstance(node.operator, Operator):
+            body = node.operator(operands)
+            passed = {
+                str(at): Twin.of(each) for at, each in enumerate(operands) if each is not None
+            }
+            run = Run(precision, Plans(body, {name: each.dtype for name, each in passed.items()}))
+            return [each.array for each in run.outputs_of(body, passed)]
+        attributes = {
+            name: functools.partial(self.outputs_of, value, values)
+            if isinstance(value, Graph)
+            else _attribute_in(value, precision)
+            for name, value in node.attributes.items()
+        }
+        given = node.operator.function(*_arguments(node, node.operator, operands), **attributes)
+        if isinstance(given, Bounded):
+            return [self._rows(node, given)]
+        return list(given) if isinstance(given, list | tuple) else [given]
 
     def _rows(self, node: Node, bounded: Bounded) -> NDArray:
         self._bounded[node.outputs[0]] = node, bounded

@@ -10,13 +10,15 @@ from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 import ndbridge as nd
 from ndbridge._dtypes import DType
 from ndbridge._files.contents import refuse_lfs_pointer
+from ndbridge.infer._index_arithmetic import Twin, as_precision
 from ndbridge.infer._network import Network, Request, widest_float
 from ndbridge.infer._onnx import dependence
 from ndbridge.infer._onnx.batches import with_free_batch
 from ndbridge.infer._onnx.functions import Functions, Scope, opsets_of
 from ndbridge.infer._onnx.graph import Graph
-from ndbridge.infer._onnx.interpreter import Run, in_precision
+from ndbridge.infer._onnx.interpreter import Run
 from ndbridge.infer._onnx.reader import Reader, stored_in
+from ndbridge.infer._onnx.roles import Plans
 from ndbridge.infer._onnx.tensors import Tensors, dtype_of
 from onnx import GraphProto, ModelProto, ValueInfoProto, defs
 
@@ -107,7 +109,7 @@ class _Function:
     def __init__(
         self,
         graph: Graph,
-        inputs: Sequence[str],
+        inputs: dict[str, DType],
         declared: dict[str, DType],
         verbatim_in: DType | None,
     ) -> None:
@@ -115,16 +117,17 @@ class _Function:
         self._inputs = inputs
         self._declared = declared
         self._verbatim_in = verbatim_in
-        self._shape_arithmetic = dependence.shape_arithmetic(graph, inputs)
+        self.plans = Plans(graph, inputs)
         self._boxes = dependence.suppressed_outputs(graph)
         self.counts = {name: f"{boxes}:count" for name, boxes in self._boxes.items()}
 
     def __call__(self, *inputs: nd.NDArray, dtype: DType) -> dict[str, nd.NDArray]:
         precision = None if self._verbatim_in is not None and dtype == self._verbatim_in else dtype
-        run = Run(precision, self._shape_arithmetic, set(self._boxes.values()))
-        results = run.outputs_of(self._graph, dict(zip(self._inputs, inputs, strict=True)))
+        run = Run(precision, self.plans, set(self._boxes.values()))
+        twins = map(Twin.of, inputs, self._inputs.values())
+        results = run.outputs_of(self._graph, dict(zip(self._inputs, twins, strict=True)))
         outputs = {
-            name: in_precision(result, precision or self._declared.get(name))
+            name: as_precision(result.array, precision or self._declared.get(name))
             for name, result in zip(self._graph.outputs, results, strict=True)
         }
         for name, boxes in self._boxes.items():
@@ -159,7 +162,7 @@ def _network(model: ModelProto, tensors: Tensors, request: Request) -> Network:
     def function_for(outputs: Sequence[str]) -> _Function:
         return _Function(
             replace(graph, outputs=outputs),
-            [desc.name for desc in inputs],
+            {desc.name: desc.dtype for desc in inputs},
             {name: each for name, each in declared.items() if each.kind == "f"},
             dtype if request.dtype is None else None,
         )
@@ -174,6 +177,7 @@ def _network(model: ModelProto, tensors: Tensors, request: Request) -> Network:
         if len(shapes) == len(names)
         else None,
         setting_inputs=dependence.setting_inputs(graph, inputs),
+        index_inputs=function.plans.index_inputs(),
         counts=function.counts,
         keeps_lengths=True,
         files=tensors.files,

@@ -7,9 +7,12 @@ from typing import Any, TypeAlias
 import ndbridge as nd
 from ndbridge import NDArray
 from ndbridge._compile.trace import any_traced
+from ndbridge._dtypes import is_float
 from ndbridge.infer._onnx.graph import Graph, Node, needed
 from ndbridge.infer._onnx.operators import Operator
+from ndbridge.infer._onnx.operators.creation import Range
 from ndbridge.infer._onnx.operators.normalization import LayerNormalization
+from ndbridge.infer._onnx.operators.table import Known
 
 # A name for any value, or else (a name, an operator, patterns for its first inputs...).
 Pattern: TypeAlias = "str | tuple[Any, ...]"
@@ -48,6 +51,22 @@ def _scale(x: NDArray, scale: NDArray, shift: NDArray | None = None) -> NDArray:
         bias = zeros if shift is None else shift.reshape(-1)
         return nd.batch_norm(x, zeros, zeros + 1, scale.reshape(-1), bias, eps=0)
     return _scale(x, scale) + shift
+
+
+def _range(first: NDArray, step: NDArray, start: Known, limit: Known, delta: Known) -> NDArray:
+    written = Range(start, limit, delta)
+    if not is_float(written.dtype):
+        return written
+    steps = nd.arange(len(written), dtype=nd.float64)
+    return (steps * step.reshape(()) + first.reshape(())).astype(first.dtype)
+
+
+def _split_range(node: Node) -> Node | None:
+    """Its operands are read twice: in the file's dtype for its length, and in the run's."""
+    if node.op != "Range":
+        return None
+    inputs = [node.inputs[0], node.inputs[2], *node.inputs]
+    return Node(node.op, node.name, Operator(_range), inputs, node.outputs)
 
 
 def _normalize(x: NDArray, *affine: NDArray, axis: int, epsilon: float) -> NDArray:
@@ -150,8 +169,9 @@ def rewritten(graph: Graph) -> Graph:
     """A replaced step stays only if something else reads it."""
     rewriter = _Rewriter(graph)
     makers = dict(rewriter.makers)
+    rules = rewriter.layer_norm, rewriter.scaled_convolution, rewriter.padded_convolution
     for node in graph.nodes:
-        for rule in (rewriter.layer_norm, rewriter.scaled_convolution, rewriter.padded_convolution):
+        for rule in (*rules, _split_range):
             if better := rule(node):
                 makers[node.outputs[0]] = better
     return replace(graph, nodes=needed(graph.outputs, makers, lambda node: node.reads))
