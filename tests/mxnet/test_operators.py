@@ -141,3 +141,21 @@ def test_a_graph_without_weights_as_mxnet_exports_it(tmp_path):
     prefix = write_graph(tmp_path, ("relu", "y", ["data"], {}))
     (tmp_path / "net-0000.params").write_bytes(b"\x12\x01" + bytes(30))
     assert Predictor(prefix)([[-1.0, 2.0]])[0].tolist() == [[0, 2]]
+
+
+def test_a_length_that_mxnet_would_infer_is_not_counted_as_one(tmp_path):
+    layers = [
+        ("_ones", "state", [], {"shape": "(0, 2)"}),
+        ("elemwise_add", "sum", ["data", "state"], {}),
+        ("sum", "count", ["state"], {}),
+        ("broadcast_div", "y", ["sum", "count"], {}),
+    ]
+    prefix = write_graph(tmp_path, *layers)
+    assert_same(Predictor(prefix, outputs="sum")(np.ones((3, 2)))[0], np.full((3, 2), 2.0))
+    for outputs in (None, "state"):
+        with pytest.raises(ValueError, match="the length that _ones 'state' leaves at 0"):
+            Predictor(prefix, outputs=outputs)
+
+
+def test_a_softmax_in_doubles_makes_a_model_of_doubles(tmp_path):
+    assert run(tmp_path, "softmax", np.float32([[0, 1]]), dtype="float64").dtype == "float64"

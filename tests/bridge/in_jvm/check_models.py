@@ -6,7 +6,7 @@ import ndbridge as nd
 import onnx
 import seeded_models
 from bridge.in_jvm.java import JavaClassifier, JavaPredictor, nothing_leaks
-from mxnet_checkpoints import FIXTURES, recorded
+from mxnet_checkpoints import FIXTURES, recorded, write_graph
 from ndbridge import jvm
 from ndbridge.infer import Classifier, DataDesc, ObjectDetector, Predictor
 from support import FLOATS, ROOT, assert_same_bits
@@ -83,6 +83,14 @@ def test_an_mxnet_checkpoint():
     (expected,) = Predictor(prefix, epoch=12).predict(data)
     with nothing_leaks(), JavaPredictor.load(str(prefix), None, {"epoch": "12"}) as java:
         assert_same_bits(jvm.from_java(java.predict(data))[0], expected)
+
+
+def test_an_mxnet_checkpoint_without_weights(tmp_path):
+    prefix = write_graph(tmp_path, ("relu", "y", ["data"], {}))
+    (tmp_path / "net-0000.params").write_bytes(b"\x12\x01" + bytes(30))
+    (tmp_path / "model-shapes.json").write_text('[{"name": "data", "shape": [1, 2]}]')
+    with nothing_leaks(), JavaPredictor.load(str(prefix)) as java:
+        assert jvm.from_java(java.predict(np.float32([[-1, 2]])))[0].tolist() == [[0, 2]]
 
 
 def test_a_detector_on_a_canvas(tmp_path):

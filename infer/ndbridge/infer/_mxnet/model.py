@@ -9,6 +9,7 @@ from ndbridge.infer._mxnet.graph import Graph, Value, find_value, read_graph
 from ndbridge.infer._mxnet.inputs import describe_input, input_nodes
 from ndbridge.infer._mxnet.interpreter import Interpreter, Step, steps_for
 from ndbridge.infer._mxnet.pruning import needed_for, predictions
+from ndbridge.infer._mxnet.unknown_lengths import check_unknown_lengths
 from ndbridge.infer._network import Boxes, Network, Request, widest_float
 
 _UNRECORDED = (
@@ -105,6 +106,7 @@ def _network(
         desc.name: desc.dtype if "__dtype__" in node.settings else stored
         for node, desc in zip(inputs, descs, strict=True)
     }
+    check_unknown_lengths(steps, inputs, outputs.values())
     interpreter = Interpreter(steps, input_dtypes, outputs)
 
     def function(*inputs: nd.NDArray, dtype: DType) -> dict[str, nd.NDArray]:
