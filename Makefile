@@ -70,7 +70,7 @@ bench:
 	benchmarks/run $(ARGS)
 
 bench-java: install $(VENV)/test.stamp
-	$(BIN)/python benchmarks/java/run.py $(ARGS)
+	PYTHONPATH=benchmarks $(BIN)/python benchmarks/java/run.py $(ARGS)
 
 # The GPU targets use .venv. With GPU_PYTHON they use that environment, and need no network.
 ifdef GPU_PYTHON

@@ -1,16 +1,23 @@
 """Runs the benchmarks and prints them as Markdown. `make bench` sets up the peers first."""
 
+import environment
+
+# isort: split
 import argparse
 import re
 import statistics
 import warnings
+from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
 
 import numexpr
+import numpy as np
+import threadpoolctl  # type: ignore[import-untyped]
 import torch
 
 import arrays
+import everyday
 import models
 import ndbridge as nd
 import report
@@ -30,11 +37,23 @@ GROUPS = {
     "small": arrays.small,
     "matmul": arrays.matmul,
     "elementwise": arrays.elementwise,
+    "everyday": everyday.everyday,
     "scaling": scaling.tenfold,
 }
 # Too many rows for the chart, which shows their geometric mean.
-SUMMARISED = ("matmul", "elementwise")
+SUMMARISED = ("matmul", "elementwise", "everyday")
 PEERS = ("numpy", "torch", "numexpr", "onnxruntime", "openvino", "pillow")
+
+
+def _kernels() -> Iterator[str]:
+    """What each peer has chosen for this processor."""
+    targets = np.lib.introspect.opt_func_info("^exp$", "float64")["exp"]
+    yield f"NumPy's loops: {targets['dd']['current']}."
+    blas = re.findall(r"BLAS_INFO=(\w+)", torch.__config__.show())
+    yield f"PyTorch's loops: {torch.backends.cpu.get_cpu_capability()}; BLAS: {', '.join(blas)}."
+    for pool in threadpoolctl.threadpool_info():
+        facts = [pool["prefix"], pool["version"], pool.get("architecture")]
+        yield f"{' '.join(filter(None, facts))}: {pool['num_threads']} threads."
 
 
 def main() -> None:
@@ -49,6 +68,7 @@ def main() -> None:
     threads = nd.get_num_threads()
     torch.set_num_threads(threads)
     numexpr.set_num_threads(threads)
+    threadpoolctl.threadpool_limits(threads)
     limits = Limits(threads)
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[:1]
     print(f"{' '.join(processor)}, {nd.isa()}, {threads} threads.")
@@ -57,6 +77,7 @@ def main() -> None:
         f"{limits.bandwidth(2**30) / 1e9:.0f} GB/s."
     )
     print(", ".join(f"{peer} {version(peer)}" for peer in PEERS) + ".")
+    print(*_kernels(), environment.SUMMARY, sep="\n")
 
     bars = {}
     for group in options.groups or GROUPS:
@@ -66,10 +87,12 @@ def main() -> None:
             print(report.row(result, limits), flush=True)
             results.append(result)
         if group in SUMMARISED:
-            print(f"\n{report.summary(results)}")
-            bars[f"{group}, mean of {len(results)} cases"] = statistics.geometric_mean(
-                each.ratio for each in results
-            )
+            for series in dict.fromkeys(each.series for each in results):
+                title = ", ".join(filter(None, [group, series]))
+                cases = [each for each in results if each.series == series]
+                print(f"\n{title}: {report.summary(cases)}")
+                mean = statistics.geometric_mean(each.ratio for each in cases)
+                bars[f"{title}, mean of {len(cases)} cases"] = mean
         elif group not in ("resnets-from-onnx", "scaling"):
             bars |= {f"{each.work} {each.dtype} ({each.peer})": each.ratio for each in results}
     if options.chart:

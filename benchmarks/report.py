@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -25,6 +25,12 @@ class Result:
     dtype: str = ""
     flops: float = 0  # of a direct computation
     traffic: float = 0  # bytes that must be read and written
+    series: str = ""  # the part of its group that it is averaged with
+
+    @classmethod
+    def against_fastest(cls, work: str, times: Mapping[str, float], **facts: Any) -> Self:
+        peer = min(times.keys() - {OURS}, key=times.__getitem__)
+        return cls(work, times[OURS], peer, times[peer], **facts)
 
     @property
     def ratio(self) -> float:
@@ -74,9 +80,7 @@ def compare(
     """Checks that all agree, and times ndbridge against whichever of the others is fastest."""
     check(work, {name: call() for name, call in contenders.items()})
     times = median_seconds(contenders, rounds=rounds, turn_seconds=turn_seconds)
-    ours = times.pop(OURS)
-    peer = min(times, key=times.__getitem__)
-    return Result(work, ours, peer, times[peer], **facts)
+    return Result.against_fastest(work, times, **facts)
 
 
 def _amount(value: float, unit: str) -> str:
@@ -97,12 +101,16 @@ def row(result: Result, limits: Limits) -> str:
         share = f"{result.traffic / result.ours / limits.bandwidth(result.traffic):.0%} of memory"
     work = f"{result.work}, {result.dtype}" if result.dtype else result.work
     ours, theirs = (_amount(value, result.unit) for value in (result.ours, result.theirs))
-    return f"| {work} | {ours} | {result.peer} {theirs} | {result.ratio:.2f} | {share} |"
+    ratio = f"{result.ratio:.2f}" if result.ratio >= 0.1 else f"{result.ratio:.2g}"
+    return f"| {work} | {ours} | {result.peer} {theirs} | {ratio} | {share} |"
 
 
 def summary(results: Sequence[Result]) -> str:
     ratios = [result.ratio for result in results]
-    return f"Geometric mean {statistics.geometric_mean(ratios):.2f}, lowest {min(ratios):.2f}."
+    return (
+        f"Geometric mean {statistics.geometric_mean(ratios):.2f}, lowest {min(ratios):.2g}; "
+        f"{sum(ratio < 1 for ratio in ratios)} of {len(ratios)} lose."
+    )
 
 
 def draw_chart(bars: Mapping[str, float], path: Path) -> None:

@@ -4,9 +4,12 @@ import statistics
 import time
 from collections.abc import Callable, Mapping
 
+_PAUSE_SECONDS = 0.4
 
-def _wait_until_idle() -> None:
+
+def pause() -> None:
     """A library's threads spin for a while after its work, which would slow the next one timed."""
+    time.sleep(_PAUSE_SECONDS)
     for _ in range(200):
         used = time.process_time()
         time.sleep(0.015)
@@ -21,7 +24,7 @@ def median_seconds(
     samples: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(rounds):
         for name, call in contenders.items():
-            _wait_until_idle()
+            pause()
             call()
             turn_ends = time.perf_counter() + turn_seconds
             while (start := time.perf_counter()) < turn_ends:

@@ -9,6 +9,7 @@
 
   <properties>
     <nd4j.version>1.0.0-M2.1</nd4j.version>
+    <nd4j.extension/>
   </properties>
 
   <dependencies>
@@ -27,12 +28,12 @@
       <artifactId>nd4j-native</artifactId>
       <version>${nd4j.version}</version>
     </dependency>
-    <!-- Its AVX2 build, which is faster than the default one. -->
+    <!-- Its build for this processor. run.py sets the extension, such as -avx512. -->
     <dependency>
       <groupId>org.nd4j</groupId>
       <artifactId>nd4j-native</artifactId>
       <version>${nd4j.version}</version>
-      <classifier>linux-x86_64-avx2</classifier>
+      <classifier>linux-x86_64${nd4j.extension}</classifier>
     </dependency>
     <dependency>
       <groupId>org.bytedeco</groupId>

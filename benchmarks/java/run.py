@@ -1,5 +1,8 @@
 """Runs the JMH benchmarks, and prints how many times as fast as each peer ndbridge is."""
 
+import environment
+
+# isort: split
 import argparse
 import json
 import os
@@ -8,7 +11,7 @@ import statistics
 import subprocess
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib import resources
 from pathlib import Path
 
@@ -22,23 +25,33 @@ ROOT = HERE.parent.parent
 WORK = ROOT / "build/benchmark-java"
 WARM_UPS = 2
 # These spend their time in Java, and the JVM takes seconds to compile ND4J's share.
-WARM_UPS_FOR_SMALL_OPS = 8
+WARM_UPS_FOR_SMALL_OPS = 16
 ITERATIONS = 4
 # The prediction's contenders take turns, so that the machine's moods fall on all of them alike.
 PREDICTION_ROUNDS = 3
 TURNS_PER_SECOND = 400  # of --seconds
+ND4J_OPTIONS = (
+    # Or JavaCPP reads the process's size from /proc at every allocation.
+    "-Dorg.bytedeco.javacpp.maxPhysicalBytes=0",
+    "-Dorg.bytedeco.javacpp.maxBytes=0",
+    # Each op leaves weak and phantom references, which cost G1 more.
+    "-XX:+UseParallelGC",
+)
 
 
-def run(*command: str | Path) -> None:
+def run(*command: str | Path) -> str:
     result = subprocess.run(command, cwd=WORK, capture_output=True, text=True)
     if result.returncode:
         raise SystemExit(result.stdout + result.stderr)
+    return result.stdout
 
 
 def build() -> str:
     """Compiles the benchmarks, and gives their class path."""
     listing, classes = WORK / "classpath", WORK / "classes"
-    run("mvn", "-B", "-f", HERE, "dependency:build-classpath", f"-Dmdep.outputFile={listing}")
+    extension = f"-{nd.isa()}" if nd.isa().startswith("avx") else ""
+    settings = [f"-Dmdep.outputFile={listing}", f"-Dnd4j.extension={extension}"]
+    run("mvn", "-B", "-f", HERE, "dependency:build-classpath", *settings)
     jar = resources.files("ndbridge.jvm") / "ndbridge.jar"
     classpath = os.pathsep.join([str(classes), str(jar), listing.read_text()])
     shutil.rmtree(classes, ignore_errors=True)
@@ -66,7 +79,10 @@ class Timings:
         self._classpath, self._seconds = classpath, seconds
         self._samples: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
 
-    def measure_java(self, benchmark: str, warm_ups: int = WARM_UPS) -> None:
+    def measure_java(
+        self, benchmark: str, warm_ups: int = WARM_UPS, jvm_options: Sequence[str] = ()
+    ) -> None:
+        """`benchmark` is a class, or its methods that start so. Forks inherit the options."""
         turn = f"{self._seconds * 1000:.0f}ms"
         options = (
             f"-bm avgt -tu s -f 1 -foe true -wi {warm_ups} -w {turn} -i {ITERATIONS} -r {turn}"
@@ -74,6 +90,7 @@ class Timings:
         output = ["-rf", "json", "-rff", "jmh.json"]
         run(
             "java",
+            *jvm_options,
             "-cp",
             self._classpath,
             "org.openjdk.jmh.Main",
@@ -82,7 +99,7 @@ class Timings:
             *output,
         )
         for result in json.loads((WORK / "jmh.json").read_text()):
-            work = result.get("params", {}).get("work", benchmark)
+            work = result.get("params", {}).get("work", benchmark.partition(".")[0])
             contender = result["benchmark"].rpartition(".")[2]
             self._samples[work][contender] += result["primaryMetric"]["rawData"][0]
 
@@ -113,14 +130,19 @@ def print_row(work: str, ours: float, peer: str, theirs: float) -> None:
     print(f"| {work} | {times[0]} | {peer} | {times[1]} | {theirs / ours:.2f} |")
 
 
+def fastest_nd4j(times: dict[str, float]) -> tuple[str, float]:
+    ways = [("ND4J", times["nd4j"]), ("ND4J, in a workspace", times["nd4jInWorkspace"])]
+    return min(ways, key=lambda way: way[1])
+
+
 def report(medians: dict[str, dict[str, float]]) -> None:
     small, resnet, turns = (medians.pop(work) for work in ("SmallAdd", "ResNet50", "turns"))
     print("| Work | ndbridge in Java | Peer | Its time | Times as fast |\n|---|---|---|---|---|")
-    fastest = min(small["nd4j"], small["nd4jInWorkspace"])
-    print_row("add, 8 float64, freed", small["ndbridge"], "ND4J, closed or in a workspace", fastest)
+    print_row("add, 8 float64, freed", small["ndbridge"], *fastest_nd4j(small))
     print_row("add, 8 float64, dropped", small["ndbridgeDropped"], "ND4J", small["nd4jDropped"])
+    print_row("add, 8 float64, in place", small["ndbridgeInPlace"], "ND4J", small["nd4jInPlace"])
     for work, times in medians.items():
-        print_row(work.replace(" ", ", 2^24 "), times["ndbridge"], "ND4J", times["nd4j"])
+        print_row(work.replace(" ", ", 2^24 "), times["ndbridge"], *fastest_nd4j(times))
     print_row("ResNet-50, float32", resnet["ndbridge"], "ONNX Runtime", resnet["onnxRuntime"])
     print_row("ResNet-50, float32", turns["java"], "ndbridge in Python", turns["python"])
 
@@ -130,9 +152,13 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=0.5, help="the length of an iteration")
     seconds = parser.parse_args().seconds
     WORK.mkdir(parents=True, exist_ok=True)
-    timings, predict = Timings(build(), seconds), prepare_prediction()
-    timings.measure_java("SmallAdd", WARM_UPS_FOR_SMALL_OPS)
-    timings.measure_java("LargeOps")
+    classpath = build()
+    print(f"ndbridge: {nd.isa()}, {nd.get_num_threads()} threads.")
+    print(run("java", "-cp", classpath, "bench.Nd4jSettings") + environment.SUMMARY + "\n")
+    timings, predict = Timings(classpath, seconds), prepare_prediction()
+    for benchmark, warm_ups in ("SmallAdd", WARM_UPS_FOR_SMALL_OPS), ("LargeOps", WARM_UPS):
+        timings.measure_java(f"{benchmark}.ndbridge", warm_ups)
+        timings.measure_java(f"{benchmark}.nd4j", warm_ups, ND4J_OPTIONS)
     for _ in range(PREDICTION_ROUNDS):
         timings.measure_java("ResNet50")
     timings.measure_in_turns(predict)

@@ -3,6 +3,8 @@ package bench;
 import java.util.Random;
 import java.util.function.Supplier;
 import org.nd4j.linalg.api.buffer.DataType;
+import org.nd4j.linalg.api.memory.MemoryWorkspace;
+import org.nd4j.linalg.api.memory.conf.WorkspaceConfiguration;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
 import org.nd4j.linalg.ops.transforms.Transforms;
@@ -14,7 +16,7 @@ import org.openjdk.jmh.annotations.Scope;
 import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
 
-/** Elementwise ops that make a new array of 2^24 elements, which is then closed. */
+/** Elementwise ops that make a new array of 2^24 elements, which is then freed. */
 @State(Scope.Thread)
 public class LargeOps {
   private static final int SIZE = 1 << 24;
@@ -55,10 +57,12 @@ public class LargeOps {
 
   @State(Scope.Thread)
   public static class Theirs {
+    final WorkspaceConfiguration workspace = Nd4jSettings.workspaceFor(8L * SIZE);
     Supplier<INDArray> op;
 
     @Setup
     public void prepare(LargeOps ops) {
+      Nd4jSettings.apply();
       DataType dtype = ops.work.endsWith("32") ? DataType.FLOAT : DataType.DOUBLE;
       INDArray a = Nd4j.createFromArray(values(0)).castTo(dtype);
       INDArray b = Nd4j.createFromArray(values(1)).castTo(dtype);
@@ -79,5 +83,12 @@ public class LargeOps {
   @Benchmark
   public void nd4j(Theirs theirs) {
     theirs.op.get().close();
+  }
+
+  @Benchmark
+  public long nd4jInWorkspace(Theirs theirs) {
+    try (MemoryWorkspace open = Nd4jSettings.open(theirs.workspace)) {
+      return theirs.op.get().length();
+    }
   }
 }

@@ -7,9 +7,10 @@ import org.nd4j.linalg.factory.Nd4j;
 import org.ndbridge.NDArray;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.Scope;
+import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
 
-/** A new array from the sum of two of eight doubles, in each way that a library can free it. */
+/** The sum of two arrays of eight doubles: in place, and in each way that it can be freed. */
 public class SmallAdd {
   private static final double[] VALUES = {1, 2, 3, 4, 5, 6, 7, 8};
 
@@ -23,8 +24,12 @@ public class SmallAdd {
   public static class Theirs {
     final INDArray a = Nd4j.createFromArray(VALUES);
     final INDArray b = Nd4j.createFromArray(VALUES);
-    final WorkspaceConfiguration workspace =
-        WorkspaceConfiguration.builder().initialSize(1 << 20).build();
+    final WorkspaceConfiguration workspace = Nd4jSettings.workspaceFor(0);
+
+    @Setup
+    public void prepare() {
+      Nd4jSettings.apply();
+    }
   }
 
   @Benchmark
@@ -35,6 +40,16 @@ public class SmallAdd {
   @Benchmark
   public NDArray ndbridgeDropped(Ours arrays) {
     return arrays.a.add(arrays.b);
+  }
+
+  @Benchmark
+  public NDArray ndbridgeInPlace(Ours arrays) {
+    return arrays.a.addInplace(arrays.b);
+  }
+
+  @Benchmark
+  public INDArray nd4jInPlace(Theirs arrays) {
+    return arrays.a.addi(arrays.b);
   }
 
   @Benchmark
@@ -49,8 +64,7 @@ public class SmallAdd {
 
   @Benchmark
   public long nd4jInWorkspace(Theirs arrays) {
-    try (MemoryWorkspace open =
-             Nd4j.getWorkspaceManager().getAndActivateWorkspace(arrays.workspace, "sum")) {
+    try (MemoryWorkspace open = Nd4jSettings.open(arrays.workspace)) {
       return arrays.a.add(arrays.b).length();
     }
   }
