@@ -1,11 +1,11 @@
 """Arrays to and from the bytes that files hold."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import IO, Any
 
 from ndbridge._abi import ffi, lib
-from ndbridge._array import NDArray, result_of, wrap
+from ndbridge._array import NDArray, result_of
 from ndbridge._creation import empty
 from ndbridge._numpy import values_of, view_of
 
@@ -89,15 +89,19 @@ class Source:
         return array
 
 
-def write_elements(file: IO[bytes], array: NDArray) -> None:
+def _pieces(array: NDArray) -> Iterator[Bytes]:
     """In row-major order. Any other layout, or a GPU's array, is copied a piece at a time."""
     whole = array.device == "cpu" and view_of(array, "saved").flags.c_contiguous
     if whole or array.nbytes <= PIECE_BYTES:
-        file.write(element_bytes(array))
+        yield element_bytes(array)
         return
     rows = PIECE_BYTES * len(array) // array.nbytes
     for start in range(0, len(array), rows or 1):
-        write_elements(file, array[start : start + rows] if rows else array[start])
+        yield from _pieces(array[start : start + rows] if rows else array[start])
+
+
+def write_elements(file: IO[bytes], array: NDArray) -> None:
+    file.writelines(_pieces(array))
 
 
 def read_npy(data: Bytes) -> NDArray:
@@ -105,6 +109,6 @@ def read_npy(data: Bytes) -> NDArray:
     return result_of(lib.ndb_npy_read, buffer, len(buffer))
 
 
-def write_npy(file: IO[bytes], array: NDArray) -> None:
-    write_elements(file, wrap(lib.ndb_npy_header(array._concrete("saved"))))
-    write_elements(file, array)
+def npy_pieces(array: NDArray) -> Iterator[Bytes]:
+    yield element_bytes(result_of(lib.ndb_npy_header, array._concrete("saved")))
+    yield from _pieces(array)

@@ -1,5 +1,6 @@
 """Ctrl-C at each place where Python can raise it, one run for each."""
 
+import inspect
 import sys
 import warnings
 
@@ -8,7 +9,10 @@ def _run(work, strikes):
     """Python handles signals as a function starts, and as a call returns."""
 
     def watch(frame, event, _):
-        if event in ("call", "return", "c_return") and strikes(frame, event):
+        # It handles none on the way into or out of a generator that it is closing.
+        is_generator = frame.f_code.co_flags & inspect.CO_GENERATOR
+        handles = event == "c_return" or (event in ("call", "return") and not is_generator)
+        if handles and strikes(frame, event):
             raise KeyboardInterrupt
 
     try:

@@ -7,7 +7,6 @@ import os
 import re
 import tempfile
 import threading
-import weakref
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -19,8 +18,10 @@ from ndbridge._atomic import atomic_write
 from ndbridge._compile.text import input_shapes
 from ndbridge._dtypes import DType, as_dtype
 from ndbridge._files.contents import refuse_lfs_pointer, shown
-from ndbridge._files.zips import NotAZipError, check_entry, open_zip, read_entry, write_entry
+from ndbridge._files.zip_writer import write_zip
+from ndbridge._files.zips import NotAZipError, check_entry, open_zip, read_entry
 from ndbridge._handle import Shape
+from ndbridge._owner import Owner
 from ndbridge._stored import Source
 from ndbridge.infer._export import MANIFEST, constant_entry, description_lines
 from ndbridge.infer._preprocess import Preprocess
@@ -66,20 +67,23 @@ class _PrivatePosition(io.RawIOBase):
         return len(data)
 
 
+class _Descriptor(Owner):
+    _release = os.close
+
+
 class Archive:
     """Stays open, so the other dtype can still be loaded after the file is replaced or removed."""
 
     def __init__(self, path: Path, labels: Sequence[str] | None, boxes: str | None) -> None:
         """Labels and boxes that are given replace the file's, in what is read and saved."""
         self.name = str(path)
-        self._own(os.open(path, os.O_RDONLY))
+        self._own(_Descriptor._from_call(os.open, path, os.O_RDONLY))
         # As bytes, since the native side must judge the same ones that Java would give it.
         self._manifest = self._read(MANIFEST)
         self._replace(description_lines(labels, None, boxes))
 
-    def _own(self, descriptor: int) -> None:
-        self._descriptor = descriptor
-        weakref.finalize(self, os.close, descriptor)
+    def _own(self, file: _Descriptor) -> None:
+        self._file, self._descriptor = file, file._handle
         self._of_thread = threading.local()
         self._checked: set[str] = set()
 
@@ -92,7 +96,7 @@ class Archive:
         self.name, self._manifest, pieces = state
         with tempfile.TemporaryFile() as file:
             file.writelines(pieces)
-            self._own(os.dup(file.fileno()))
+            self._own(_Descriptor._from_call(os.dup, file.fileno()))
 
     def set_preprocess(self, steps: Preprocess | None) -> None:
         self._replace(description_lines(None, steps, None))
@@ -207,6 +211,4 @@ def write_archive(
     """Uncompressed, since weights barely shrink."""
     if Path(path).suffix not in ("", ".ndb"):  # it could replace the model that it was made from
         raise ValueError(f"the file to write must end in .ndb, got {os.fspath(path)!r}")
-    with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
-        for name, content in entries:
-            write_entry(archive, name, content)
+    atomic_write(path, lambda file: write_zip(file, entries))

@@ -64,8 +64,7 @@ def save(
     try:
         if len(contents.arrays) > MOST_ARRAYS:  # the file might not load again
             raise ValueError(f"a file holds at most {MOST_ARRAYS} arrays")
-        with atomic_write(path) as file:
-            _module(format_name).write(file, contents)
+        atomic_write(path, lambda file: _module(format_name).write(file, contents))
     except ValueError as error:
         raise ValueError(f"cannot save {name!r}: {error}") from None
 

@@ -5,7 +5,7 @@ from typing import IO
 from ndbridge._abi import check, ffi, lib, text
 from ndbridge._array import NDArray
 from ndbridge._files.contents import Contents, numbered_names
-from ndbridge._stored import Source, write_npy
+from ndbridge._stored import Source, npy_pieces
 
 
 def read_array(source: Source) -> NDArray:
@@ -28,4 +28,4 @@ def read(source: Source) -> Contents:
 def write(file: IO[bytes], contents: Contents) -> None:
     if contents.form != "array":
         raise ValueError(f"a .npy file holds one array; save a {contents.form} as .npz")
-    write_npy(file, contents.arrays[0])
+    file.writelines(npy_pieces(contents.arrays[0]))

@@ -7,7 +7,8 @@ from ndbridge._array import NDArray
 from ndbridge._files import npy
 from ndbridge._files.contents import Contents, form_named, shown
 from ndbridge._files.limits import UNPACKED_ARRAY_BYTES
-from ndbridge._files.zips import LARGEST_FIELD, open_entry, open_zip, write_entry
+from ndbridge._files.zip_writer import write_zip
+from ndbridge._files.zips import open_entry, open_zip
 from ndbridge._stored import Source
 
 _FORM_PREFIX = "ndbridge.form="
@@ -47,11 +48,6 @@ def read(source: Source) -> Contents:
 
 def write(file: IO[bytes], contents: Contents) -> None:
     """Uncompressed, as by `numpy.savez`."""
-    with zipfile.ZipFile(file, "w") as archive:
-        if contents.form != "dict":
-            archive.comment = f"{_FORM_PREFIX}{contents.form}".encode()
-        for name, array in zip(contents.names, contents.arrays, strict=True):
-            entry = f"{name}.npy"
-            if "\0" in name or len(entry.encode()) > LARGEST_FIELD:
-                raise ValueError(f"a zip cannot hold the name {shown(name)}")
-            write_entry(archive, entry, array)
+    comment = "" if contents.form == "dict" else _FORM_PREFIX + contents.form
+    names = [f"{name}.npy" for name in contents.names]
+    write_zip(file, zip(names, contents.arrays, strict=True), comment.encode())

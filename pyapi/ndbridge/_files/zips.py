@@ -1,4 +1,4 @@
-"""Writing a zip, and reading one that may be damaged or made to unpack without end."""
+"""Reading a zip that may be damaged or made to unpack without end."""
 
 import errno
 import struct
@@ -7,12 +7,10 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ndbridge._array import NDArray
 from ndbridge._files.contents import check_distinct, shown
 from ndbridge._files.limits import check_unpacked
-from ndbridge._stored import PIECE_BYTES, Source, write_npy
-
-LARGEST_FIELD = 0xFFFF
+from ndbridge._files.zip_writer import LARGEST_FIELD
+from ndbridge._stored import PIECE_BYTES, Source
 
 _LONGEST_DIRECTORY = 32 << 20
 _END_SIGNATURE = b"PK\x05\x06"
@@ -25,6 +23,11 @@ _EXPANSION = {zipfile.ZIP_STORED: 1, zipfile.ZIP_DEFLATED: 1032}
 
 class NotAZipError(ValueError):
     """The file does not end as a zip does."""
+
+
+class _Reader(zipfile.ZipFile):
+    # It owns no file. A finaliser written in Python would swallow a Ctrl-C, so this one is in C.
+    __del__ = bool  # type: ignore[assignment]
 
 
 @contextmanager
@@ -81,7 +84,7 @@ def open_zip(source: Source, allowance: int) -> zipfile.ZipFile:
     """zipfile itself overlooks entries that vanish, overlap or share a name."""
     with _reporting_damage():
         count = _entry_count(source)
-        archive = zipfile.ZipFile(source.stream)
+        archive = _Reader(source.stream)
         entries = archive.infolist()
         if count != len(entries):
             raise zipfile.BadZipFile(f"it should have {count} entries, but has {len(entries)}")
@@ -114,16 +117,3 @@ def check_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> None:
     with open_entry(archive, entry) as source:
         while source.left:
             source.read(min(source.left, PIECE_BYTES))
-
-
-def write_entry(archive: zipfile.ZipFile, name: str, content: bytes | NDArray) -> None:
-    """An array becomes a .npy file. It is undated, so that equal contents give equal zips."""
-    entry = zipfile.ZipInfo(name)
-    entry.external_attr = 0o644 << 16
-    # This decides whether the entry needs 64-bit sizes.
-    entry.file_size = len(content) if isinstance(content, bytes) else content.nbytes
-    with archive.open(entry, "w") as stream:
-        if isinstance(content, bytes):
-            stream.write(content)
-        else:
-            write_npy(stream, content)

@@ -62,7 +62,7 @@ class Gallery:
         endings = (f"-{number}" if number > 1 else "" for number in itertools.count(1))
         paths = (self._folder / f"{Path(image).stem}{ending}.boxes.png" for ending in endings)
         path = next(path for path in paths if _identity(path) not in self._taken)
-        with atomic_write(path) as file:
-            drawn(pixels, detections).save(file, "PNG", compress_level=3)
+        picture = drawn(pixels, detections)
+        atomic_write(path, lambda file: picture.save(file, "PNG", compress_level=3))
         self._taken |= {_identity(path)} - {None}
         return str(path)
