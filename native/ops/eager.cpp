@@ -110,7 +110,7 @@ class Invocation {
   }
 
   void run_into(const View& out) {
-    if (out.count() == 0) return;
+    if (out.count() == 0 && op_.check_when_empty == nullptr) return;
     if (op_.elementwise) return run_chain(out);
     for (size_t position = 0; position < inputs_.size(); ++position) {
       const DType wanted = operands_[position].read_as;
@@ -118,7 +118,8 @@ class Invocation {
         inputs_[position] = keep(copy_of(inputs_[position], wanted));
       }
     }
-    backend_for(device_).run(Call{op_, attributes_, inputs_, out});
+    const Call call{op_, attributes_, inputs_, out};
+    out.count() == 0 ? op_.check_when_empty(call) : backend_for(device_).run(call);
   }
 
   // Conversions become links, so that mixed dtypes need no temporary array.

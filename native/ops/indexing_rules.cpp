@@ -1,6 +1,9 @@
 // Ops that read or write the positions that integer arrays name. A negative index counts from
 // the end, and one out of range is an error when the op runs.
 #include "ops/indexing.h"
+
+#include "ops/eager.h"
+#include "ops/layout.h"
 #include "ops/rules.h"
 
 namespace ndb {
@@ -22,7 +25,7 @@ Dims gathered_shape(const Attributes& attributes, const Dims& source, std::span<
   require(std::ssize(indices) <= source.size() - first, "there are more indices than axes");
   Dims chosen;
   for (const Operand& index : indices) chosen = broadcast_shapes(chosen, index.shape);
-  // A kernel never runs for an empty result, so it could not refuse these.
+  // These are bad whatever their values.
   for (int axis = first; axis < first + std::ssize(indices); ++axis) {
     if (source[axis] == 0 && !chosen.contains(0))
       fail(NDB_INDEX_OUT_OF_RANGE, "axis ", axis, " is empty, so every index is out of range");
@@ -46,6 +49,25 @@ Type scatter_rule(const Op& /*op*/, const Attributes& attributes, std::span<Oper
   require(broadcasts_to(operands[1].shape, target), "cannot write values of shape ",
           operands[1].shape, " to a selection of shape ", target);
   return {read_all_as(operands.first(2), operands[0].dtype), operands[0].shape};
+}
+
+// Gathers with each index from a stand-in for its axis, which works on every device.
+template <int kFirstIndex>
+void check_each_index(const Call& call) {
+  const std::span<const View> indices = call.inputs.subspan(kFirstIndex);
+  if (std::ranges::any_of(indices, [](const View& index) { return index.count() == 0; })) return;
+  const Array element = new_array({DType::boolean, {}}, call.output.device);
+  clear(element);
+  const Dims& source = call.inputs[0].shape;
+  int axis = normalize_axis(call.attributes.number("axis"), source.size());
+  for (const View& index : indices) {
+    Dims shape = Dims::filled(axis, 1);
+    shape.push_back(source[axis]);
+    const Array line{element.broadcast(shape), element.buffer};
+    const Array positions{index, std::make_shared<Buffer>(nullptr)};
+    run_op("gather", join("axis=", axis++),
+           {line, run_op("reshape", join("shape=", index.count()), {positions})});
+  }
 }
 
 // One index for each element of the result; the other axes broadcast.
@@ -78,12 +100,14 @@ std::vector<Op> indexing_ops() {
        .most_operands = 1 + kMaxRank,
        .attributes = "axis",
        .rule = gather_rule,
+       .check_when_empty = check_each_index<1>,
        .steering_operands = ~uint64_t{1}},
       {.name = "scatter",
        .fewest_operands = 3,
        .most_operands = 2 + kMaxRank,
        .attributes = "axis merge",
        .rule = scatter_rule,
+       .check_when_empty = check_each_index<2>,
        .edits_first_operand = true,
        .steering_operands = ~uint64_t{3}},
       {.name = "take_along",

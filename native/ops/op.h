@@ -53,6 +53,9 @@ struct Op {
   // Set for an op that is made of others, and so needs no kernel of its own.
   void (*compose)(const Call&) = nullptr;
 
+  // Runs in place of the kernel when the result is empty, for an op that may still have to refuse.
+  void (*check_when_empty)(const Call&) = nullptr;
+
   Layout layout = Layout::row_major;
   bool elementwise = false;
   int formula = kNoFormula;  // its position in kFormulas

@@ -73,7 +73,7 @@ class Planner {
     for (const int input : step.inputs) inputs.push_back(layout_of(input));
     plan_.places[step.result] =
         new_place(type, result_strides(*step.node->op, type.shape, inputs), {Kind::arena, 0});
-    if (type.shape.product() == 0) return;
+    if (type.shape.product() == 0 && step.node->op->check_when_empty == nullptr) return;
 
     Plan::Kernel& kernel = plan_.kernels.emplace_back(Plan::Kernel{step});
     if (step.links.empty() && step.inputs.size() >= 2) {

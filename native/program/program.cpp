@@ -134,12 +134,13 @@ void Program::launch(std::span<const View> inputs, std::span<const View> outputs
       continue;
     }
     const size_t operands = step.node->operands.size();
-    backend_.run(Call{*step.node->op,
-                      step.node->attributes,
-                      std::span(views).first(operands),
-                      result,
-                      packing ? &packed_[number] : nullptr,
-                      {std::span(views).subspan(operands), step.activation}});
+    const Call call{*step.node->op,
+                    step.node->attributes,
+                    std::span(views).first(operands),
+                    result,
+                    packing ? &packed_[number] : nullptr,
+                    {std::span(views).subspan(operands), step.activation}};
+    result.count() == 0 ? call.op.check_when_empty(call) : backend_.run(call);
   }
 }
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import ndbridge as nd
 from api.harness import an_axis, an_axis_or_none, arrays, check, check_named, shapes
-from support import INTEGERS, assert_same
+from support import INTEGERS, assert_same, placed
 
 pytestmark = pytest.mark.every_device
 
@@ -191,6 +191,33 @@ def test_a_bad_index_changes_nothing(key, message):
 def test_no_index_fits_an_empty_axis():
     with pytest.raises(IndexError, match="axis 0 is empty"):
         nd.zeros(0)[[0]] = 1
+
+
+@pytest.mark.parametrize(
+    ("shape", "key"),
+    [
+        ((3, 0), lambda index: index),
+        ((0, 3), lambda index: (slice(None), index)),
+        ((3, 4), lambda index: (index, slice(0))),
+        ((0, 9, 3), lambda index: (slice(None), [[8], [0]], index)),
+    ],
+)
+def test_an_index_is_checked_even_if_the_result_is_empty(shape, key):
+    def read(x, index):
+        return x[key(index)]
+
+    def write(x, index):
+        changed = x.copy()
+        changed[key(index)] = 1
+        return changed
+
+    x, good = np.zeros(shape), np.int32([2, -3])
+    for plain in (read, write):
+        for function in (plain, nd.compile(plain)):
+            assert_same(function(placed(x), placed(good)), plain(x, good))
+            for bad in ([0, 3], [-4, 0]):
+                with pytest.raises(IndexError, match=r"index -?[34] is out of range"):
+                    function(placed(x), placed(np.int32(bad)))
 
 
 def test_read_only_targets_are_refused():
