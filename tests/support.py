@@ -15,6 +15,8 @@ from ndbridge._abi import ffi, lib
 from ndbridge._array import wrap
 from ndbridge._devices import device_code
 from ndbridge._dtypes import CODES
+from ndbridge._guards.kinds import Unwatched
+from ndbridge._guards.recorder import unwatched
 
 ROOT = Path(__file__).parent.parent
 
@@ -24,6 +26,16 @@ DEVICE = os.environ.get("NDBRIDGE_TEST_DEVICE", "cpu")
 FLOATS = ["float32", "float64"]
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 DTYPES = ["bool", *INTEGERS, *FLOATS]
+
+
+class Runs(Unwatched):
+    """Counts the runs of a function's Python code, without being state that it changes."""
+
+    total = 0
+
+    @unwatched
+    def count(self):
+        self.total += 1
 
 
 def gpu_obstacle():

@@ -84,6 +84,10 @@ void NATIVE(release)(JNIEnv* /*env*/, jclass /*native*/, jlong array) {
   ndb_array_release(array_at(array));
 }
 
+jlong NATIVE(exposeForWriting)(JNIEnv* env, jclass native, jlong array) {
+  return checked(env, native, ndb_array_expose(array_at(array), true));
+}
+
 jobject NATIVE(window)(JNIEnv* env, jclass /*native*/, jlong start, jint bytes) {
   return env->NewDirectByteBuffer(pointer<void>(start), bytes);
 }

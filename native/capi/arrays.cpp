@@ -63,6 +63,20 @@ ndb_array* ndb_array_borrow_on(ndb_device device, intptr_t stream, const ndb_vie
   return handle;
 }
 
+ndb_status ndb_array_track_lender(ndb_array* array, bool (*can_write)(void*), void* owner) {
+  return guarded([&] {
+    require(can_write != nullptr, "a required pointer is null");
+    required(array).array.buffer->track_lender([can_write, owner] { return can_write(owner); });
+  });
+}
+
+ndb_array* ndb_array_expose(const ndb_array* array, bool for_writing) {
+  return guarded([&] {
+    const Array& held = values_of(array);
+    return new ndb_array(held, for_writing && held.writable);
+  });
+}
+
 ndb_status ndb_array_lend(const ndb_array* array, intptr_t stream) {
   return guarded([&] {
     const Array& held = required(array).array;
@@ -72,11 +86,11 @@ ndb_status ndb_array_lend(const ndb_array* array, intptr_t stream) {
 
 ndb_array* ndb_array_to_device(const ndb_array* array, ndb_device device) {
   return guarded(
-      [&] { return new ndb_array(on_device(required(array).array, device_numbered(device))); });
+      [&] { return new ndb_array(on_device(values_of(array), device_numbered(device))); });
 }
 
 ndb_array* ndb_array_snapshot(const ndb_array* array) {
-  return guarded([&] { return new ndb_array(snapshot(required(array).array)); });
+  return guarded([&] { return new ndb_array(snapshot(values_of(array))); });
 }
 
 ndb_status ndb_array_describe(const ndb_array* array, ndb_array_info* info) {
@@ -86,7 +100,7 @@ ndb_status ndb_array_describe(const ndb_array* array, ndb_array_info* info) {
                        held.strides.begin(), held.writable},
                       static_cast<ndb_device>(held.device),
                       held.buffer.use_count() > 1 || array->references > 1,
-                      held.buffer->epoch()};
+                      held.buffer->borrowed() ? 0 : held.buffer->epoch()};
   });
 }
 

@@ -36,7 +36,7 @@ ndb_status record_failure() noexcept {
 
 std::vector<Array> arrays_of(const ndb_array* const* handles, int64_t count) {
   std::vector<Array> arrays;
-  for (const ndb_array* handle : span_of(handles, count)) arrays.push_back(required(handle).array);
+  for (const ndb_array* handle : span_of(handles, count)) arrays.push_back(values_of(handle));
   return arrays;
 }
 

@@ -8,6 +8,7 @@
 #include "core/array.h"
 #include "core/float_mode.h"
 #include "ndbridge.h"
+#include "ops/reads.h"
 
 namespace ndb {
 
@@ -74,11 +75,27 @@ void release(Handle* handle) noexcept {
 }  // namespace ndb
 
 struct ndb_array : ndb::Counted {
-  explicit ndb_array(ndb::Array value) : array(std::move(value)) {}
+  explicit ndb_array(ndb::Array value, bool exposes = false)
+      : array(std::move(value)), exposes(exposes) {
+    if (exposes) array.buffer->expose();
+  }
+  ndb_array(const ndb_array&) = delete;
+  ndb_array& operator=(const ndb_array&) = delete;
+  ~ndb_array() {
+    if (exposes) array.buffer->end_exposure();
+  }
+
   const ndb::Array array;
+  const bool exposes;
 };
 
 namespace ndb {
+
+// The array, for an export that reads its elements.
+inline const Array& values_of(const ndb_array* handle) {
+  Reads::note(required(handle).array);
+  return handle->array;
+}
 
 std::vector<Array> arrays_of(const ndb_array* const* handles, int64_t count);
 

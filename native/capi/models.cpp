@@ -9,9 +9,7 @@ using namespace ndb;
 namespace {
 
 // Images are resized and prepared on the host.
-Array host_pixels(const ndb_array* pixels) {
-  return on_device(required(pixels).array, Device::cpu);
-}
+Array host_pixels(const ndb_array* pixels) { return on_device(values_of(pixels), Device::cpu); }
 
 }  // namespace
 
@@ -72,7 +70,7 @@ ndb_status ndb_model_supply(ndb_model* model, const void* data, int64_t bytes) {
 }
 
 ndb_status ndb_model_supply_array(ndb_model* model, const ndb_array* array) {
-  return guarded([&] { required(model).supply(required(array).array); });
+  return guarded([&] { required(model).supply(values_of(array)); });
 }
 
 ndb_status ndb_model_describe(const ndb_model* model, ndb_model_info* info) {
@@ -101,7 +99,7 @@ ndb_status ndb_model_dtype_for(const ndb_model* model, const ndb_array* const* i
 
 ndb_array* ndb_input_convert(const ndb_array* input, ndb_dtype dtype, const char* name) {
   return guarded([&] {
-    return new ndb_array(as_input(required(input).array, dtype_numbered(dtype), text_of(name)));
+    return new ndb_array(as_input(values_of(input), dtype_numbered(dtype), text_of(name)));
   });
 }
 
@@ -135,7 +133,7 @@ ndb_status ndb_model_classify(const ndb_model* model, const ndb_array* batch, in
                               ndb_array** indices, ndb_array** probabilities) {
   return guarded([&] {
     auto results = std::tie(required(indices), required(probabilities));
-    const Ranking best = classify(required(model).loader.model(), required(batch).array, top_k);
+    const Ranking best = classify(required(model).loader.model(), values_of(batch), top_k);
     std::array<ndb_array*, 2> handles{};
     hand_over(std::array{best.indices, best.probabilities}, handles);
     results = std::pair(handles[0], handles[1]);
@@ -146,7 +144,7 @@ ndb_array* ndb_model_detect(const ndb_model* model, const ndb_array* image, bool
                             double threshold) {
   return guarded([&] {
     const Model& loaded = required(model).loader.model();
-    return new ndb_array(prepared ? detect_in_sample(loaded, required(image).array, threshold)
+    return new ndb_array(prepared ? detect_in_sample(loaded, values_of(image), threshold)
                                   : detect_in_pixels(loaded, host_pixels(image), threshold));
   });
 }

@@ -48,9 +48,27 @@ Type type_of(ndb_dtype dtype, const int64_t* shape, int64_t rank) {
   return type;
 }
 
+void note_reads(std::span<const Argument> arguments) {
+  for (const Argument& argument : arguments) {
+    if (argument.array != nullptr) Reads::note(*argument.array);
+  }
+}
+
+ndb_array* result_of(ndb_op op, std::span<const Argument> arguments, const Attributes& attributes) {
+  const Op& entry = op_numbered(op);
+  if (!entry.is_view()) note_reads(arguments);
+  Array result = run_op(entry, attributes, arguments);
+  // A view reads nothing, unless its strides called for a copy.
+  if (entry.is_view() && arguments[0].array != nullptr &&
+      arguments[0].array->buffer != result.buffer) {
+    note_reads(arguments);
+  }
+  return new ndb_array(std::move(result));
+}
+
 ndb_array* run(ndb_op op, std::initializer_list<Argument> arguments,
                const Attributes& attributes = {}) {
-  return new ndb_array(run_op(op_numbered(op), attributes, arguments));
+  return result_of(op, arguments, attributes);
 }
 
 ndb_array* run_with_number(ndb_op op, const ndb_array* array, Scalar number, bool number_first) {
@@ -83,8 +101,8 @@ ndb_array* ndb_op_run(ndb_op op, const char* attributes, const ndb_operand* oper
     arguments.reserve(span_of(operands, count).size());
     for (const ndb_operand& operand : span_of(operands, count))
       arguments.push_back(argument_of(operand));
-    if (out == nullptr)
-      return new ndb_array(run_op(op_numbered(op), attributes_of(attributes), arguments));
+    if (out == nullptr) return result_of(op, arguments, attributes_of(attributes));
+    note_reads(arguments);
     run_op_into(op_numbered(op), attributes_of(attributes), arguments, out->array);
     retain(out);
     return out;

@@ -22,6 +22,13 @@ View View::with_axis_last(int axis) const {
   return permuted(order);
 }
 
+View without_repeats(View view) {
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    if (view.strides[axis] == 0) view.shape[axis] = std::min<int64_t>(view.shape[axis], 1);
+  }
+  return view;
+}
+
 bool may_overlap(const View& a, const View& b) {
   if (a.count() == 0 || b.count() == 0) return false;
   const auto [a_first, a_end] = address_range(a);

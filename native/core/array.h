@@ -47,6 +47,9 @@ struct View {
   View with_axis_last(int axis) const;
 };
 
+// A broadcast axis holds one value, and here has only that.
+View without_repeats(View view);
+
 // Whether the two might share an element. It compares address ranges, so it errs towards yes.
 bool may_overlap(const View& a, const View& b);
 

@@ -25,6 +25,9 @@ Buffer::Buffer(std::byte* data, int64_t bytes, Release release)
   bytes_in_buffers.fetch_add(bytes_, std::memory_order_relaxed);
 }
 
+Buffer::Buffer(Release release)
+    : borrowed_(true), epoch_(current_epoch), release_(std::move(release)) {}
+
 Buffer::~Buffer() {
   bytes_in_buffers.fetch_sub(bytes_, std::memory_order_relaxed);
   try {
@@ -34,6 +37,19 @@ Buffer::~Buffer() {
     // That unwinds with no exception object, and would abort the process here, so the thread waits.
     while (!std::current_exception()) pause();
   }
+}
+
+uint64_t Buffer::version() const {
+  if (borrowed_ && !lender_left_) {
+    if (!lender_can_write_ || lender_can_write_()) return kUnknown;
+    lender_left_ = true;
+  }
+  return exposures_ > 0 ? kUnknown : writes_.load();
+}
+
+void Buffer::end_exposure() {
+  count_write();
+  --exposures_;
 }
 
 uint64_t mark_epoch() { return current_epoch = ++last_epoch; }

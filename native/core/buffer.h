@@ -1,6 +1,7 @@
 // Ownership of memory, apart from any view of it.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -15,7 +16,7 @@ class Buffer {
   // Memory that the engine allocated; it counts towards live_bytes.
   Buffer(std::byte* data, int64_t bytes, Release release);
   // Memory that another library owns and may write.
-  explicit Buffer(Release release) : release_(std::move(release)) {}
+  explicit Buffer(Release release);
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
   ~Buffer();
@@ -30,8 +31,25 @@ class Buffer {
   bool frozen() const { return frozen_; }
   void freeze() { frozen_ = true; }
 
+  bool borrowed() const { return borrowed_; }
+
+  // Changes with every write. It is kUnknown while something outside the engine can write.
+  static constexpr uint64_t kUnknown = 0;
+  uint64_t version() const;
+  void count_write() { ++writes_; }
+  // Between these two, another library may write.
+  void expose() { ++exposures_; }
+  void end_exposure();
+  // Without this, the lender of borrowed memory can always write. Once false, it stays so.
+  void track_lender(std::function<bool()> can_write) { lender_can_write_ = std::move(can_write); }
+
  private:
   bool frozen_ = false;
+  bool borrowed_ = false;
+  mutable std::atomic<bool> lender_left_{false};
+  std::atomic<int32_t> exposures_{0};
+  std::atomic<uint64_t> writes_{kUnknown + 1};
+  std::function<bool()> lender_can_write_;
   std::byte* data_ = nullptr;
   int64_t bytes_ = 0;
   uint64_t epoch_ = 0;

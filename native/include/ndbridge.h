@@ -124,6 +124,14 @@ ndb_array* ndb_array_borrow(const ndb_view* view, void (*release)(void*), void* 
 ndb_array* ndb_array_borrow_on(ndb_device device, intptr_t stream, const ndb_view* view,
                                void (*release)(void*), void* owner);
 
+/* Call it on newly borrowed memory whose lender may give it up. `can_write` is called with `owner`
+ * on any thread, and once it is false the engine takes itself for the only writer. */
+ndb_status ndb_array_track_lender(ndb_array* array, bool (*can_write)(void*), void* owner);
+
+/* Another handle to the same memory, to hold while using `data` directly. It is how ndb_reads
+ * learns of what is read and written that way. */
+ndb_array* ndb_array_expose(const ndb_array* array, bool for_writing);
+
 /* Call it before another library uses a GPU array's memory. `stream` then waits for the work now
  * queued here, and the memory is not reused until the whole device has been idle. */
 ndb_status ndb_array_lend(const ndb_array* array, intptr_t stream);
@@ -138,6 +146,25 @@ ndb_array* ndb_array_snapshot(const ndb_array* array);
 ndb_status ndb_array_describe(const ndb_array* array, ndb_array_info* info);
 void ndb_array_retain(ndb_array* array);
 void ndb_array_release(ndb_array* array);
+
+/* ---- Reads: what a trace took from arrays, and whether they still hold it ---- */
+
+typedef struct ndb_reads ndb_reads;
+
+/* Starts an epoch. One thread fills it, and then any may check it. */
+ndb_reads* ndb_reads_new(void);
+/* Until the next call, the elements that this thread reads from older memory join `reads`. NULL
+ * stops that, and must come before the release. */
+void ndb_reads_record(ndb_reads* reads);
+ndb_status ndb_reads_add(ndb_reads* reads, const ndb_array* array);
+/* Whether a program had better take the array as an input, which it would read in place, than as a
+ * constant, which every check would compare because another library can write to it. */
+bool ndb_reads_prefer_input(const ndb_reads* reads, const ndb_array* array);
+/* Whether nothing can have written to that memory. It looks at a counter, and at no element. */
+bool ndb_reads_untouched(const ndb_reads* reads);
+/* Where something can have, it compares a 64-bit digest of the elements that were read. */
+ndb_status ndb_reads_unchanged(const ndb_reads* reads, bool* unchanged);
+void ndb_reads_release(ndb_reads* reads);
 
 /* ---- Stored arrays ---- */
 

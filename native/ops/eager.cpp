@@ -174,6 +174,7 @@ void run_op_into(const Op& op, const Attributes& attributes, std::span<const Arg
   require(out.writable, "the array is read-only");
   const Type type = out.type();
   Invocation(op, attributes, arguments, &type, out.device).run_into_existing(out);
+  out.buffer->count_write();
 }
 
 void allow_transfers(bool allowed) { transfers_allowed = allowed; }

@@ -79,11 +79,7 @@ Array freeze(Array array) {
 
 Array snapshot(const Array& array) {
   if (array.buffer->frozen()) return array;
-  // A broadcast axis holds one value, so only that is copied.
-  View distinct = array;
-  for (int axis = 0; axis < array.rank(); ++axis) {
-    if (array.strides[axis] == 0) distinct.shape[axis] = std::min<int64_t>(array.shape[axis], 1);
-  }
+  const View distinct = without_repeats(array);
   const Array frozen = freeze(copy_of(distinct, array.dtype));
   return distinct.shape == array.shape ? frozen : frozen.viewed(frozen.broadcast(array.shape));
 }

@@ -1,4 +1,5 @@
-# The cffi module, generated from the ABI's own header, and the base class of handles' owners.
+# The cffi module, generated from the ABI's own header; the base class of handles' owners; and the
+# loop that checks a trace's guards.
 find_package(Python REQUIRED COMPONENTS Interpreter Development.SABIModule)
 
 set(header ${PROJECT_SOURCE_DIR}/native/include/ndbridge.h)
@@ -14,4 +15,9 @@ target_link_libraries(_native PRIVATE ndbridge)
 set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN")
 
 Python_add_library(_owner MODULE USE_SABI 3.11 WITH_SOABI owner.c)
-install(TARGETS _native _owner LIBRARY DESTINATION ndbridge)
+
+Python_add_library(_check MODULE USE_SABI 3.11 WITH_SOABI check.c)
+target_link_libraries(_check PRIVATE ndbridge)
+set_target_properties(_check PROPERTIES INSTALL_RPATH "$ORIGIN")
+
+install(TARGETS _native _owner _check LIBRARY DESTINATION ndbridge)

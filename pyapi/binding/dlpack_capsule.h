@@ -80,11 +80,10 @@ static bool export_capsule(ndb_array* array, bool versioned, uint64_t flags, DLD
   } else {
     exported->legacy = (DLManagedTensor){tensor, exported, delete_legacy};
   }
-  exported->array = array;
-  ndb_array_retain(array);
+  exported->array = ndb_array_expose(array, true);
 
   const PyGILState_STATE state = PyGILState_Ensure();
-  const bool appended = append_capsule(list, exported, versioned);
+  const bool appended = exported->array && append_capsule(list, exported, versioned);
   PyGILState_Release(state);
   if (!appended) free_export(exported);
   return appended;

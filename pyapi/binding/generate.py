@@ -9,6 +9,7 @@ from cffi import FFI
 # From python_owner.h and dlpack_capsule.h. A Python object crosses as its id.
 PYTHON_GLUE = """
 ndb_array* borrow_from_python(ndb_device, intptr_t, const ndb_view* view, uintptr_t owner);
+ndb_status track_numpy(ndb_array* array, uintptr_t owner);
 bool export_capsule(ndb_array* array, bool versioned, uint64_t flags, DLDataType dtype,
                     uintptr_t list);
 void* consume_capsule(uintptr_t capsule, bool versioned, uintptr_t list);

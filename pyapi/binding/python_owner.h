@@ -17,3 +17,23 @@ static ndb_array* borrow_from_python(ndb_device device, intptr_t stream, const n
   PyGILState_Release(state);
   return ndb_array_borrow_on(device, stream, view, release_python_owner, (void*)owner);
 }
+
+/* Whether Python can still reach a NumPy array's memory, other than through the engine. It cannot
+ * after `asarray(np.ones(n).reshape(-1, 2))`: each array in the chain of bases has one reference.
+ */
+static bool numpy_can_write(void* owner) {
+  const PyGILState_STATE state = PyGILState_Ensure();
+  PyObject* array = owner;
+  while (array && array != Py_None && Py_REFCNT(array) == 1) {
+    array = PyObject_GetAttrString(array, "base");
+    Py_XDECREF(array); /* its view keeps it alive */
+  }
+  PyErr_Clear();
+  PyGILState_Release(state);
+  return array != Py_None;
+}
+
+/* For memory borrowed from `owner`, a NumPy array whose last base allocated it. */
+static ndb_status track_numpy(ndb_array* array, uintptr_t owner) {
+  return ndb_array_track_lender(array, numpy_can_write, (void*)owner);
+}

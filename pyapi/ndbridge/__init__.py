@@ -10,6 +10,7 @@ from ndbridge import random as random
 from ndbridge._boxes import *
 from ndbridge._c_library import *
 from ndbridge._closeness import *
+from ndbridge._compile.cache import TraceWarning as TraceWarning
 from ndbridge._compile.compiled import compile as compile
 from ndbridge._counting import *
 from ndbridge._creation import *

@@ -134,7 +134,9 @@ class NDArray(ArrayHandle):
 
     def copy(self) -> NDArray:
         """A new row-major array with the same values."""
-        return _dispatch.unary("copy", self, None) if self._handle else self.astype(self.dtype)
+        if not self._handle:
+            return self.astype(self.dtype)
+        return _creation.kept_as_target(self, _dispatch.unary("copy", self, None))
 
     def astype(self, dtype: DTypeLike, /, *, copy: bool = True) -> NDArray:
         return _creation.astype(self, dtype, copy=copy)

@@ -3,7 +3,6 @@
 from typing import Any
 
 from ndbridge._array import NDArray, Operand
-from ndbridge._compile import trace
 from ndbridge._creation import as_floats, asarray
 from ndbridge._elementwise import equal, isfinite, isnan, subtract
 
@@ -16,7 +15,7 @@ def isclose(
     """Whether `abs(x1 - x2) <= atol + rtol * abs(x2)`, or both are the same infinity."""
     # Integers must not wrap, and a plain number still takes the other's float dtype.
     target: Any = float(x2) if type(x2) is int else x2
-    if type(target) is not float and not (isinstance(target, NDArray) and trace.is_number(target)):
+    if target.__class__ is not float:
         target = as_floats(target)
     near: NDArray = abs(subtract(x1, target)) <= atol + rtol * abs(target)
     close = (near & isfinite(target)) | equal(x1, target)

@@ -10,7 +10,7 @@ import numpy as np
 from ndbridge import _dispatch, _manipulation, _numpy
 from ndbridge._abi import lib
 from ndbridge._array import NDArray, Operand, result_of
-from ndbridge._compile import trace
+from ndbridge._compile.numbers import TracedNumber, settled
 from ndbridge._devices import NAMES, device_code
 from ndbridge._dtypes import CODES, DType, DTypeLike, as_dtype, is_float
 from ndbridge._op_table import integers
@@ -47,11 +47,18 @@ def _leaf_types(nested: Sequence[Any], depth: int = 1) -> set[type]:
     return types - lists
 
 
+def _refuse_masked(*kinds: type) -> None:
+    subclasses = (kind for kind in kinds if issubclass(kind, np.ndarray) and kind is not np.ndarray)
+    if any(issubclass(kind, np.ma.MaskedArray) for kind in subclasses):
+        raise TypeError("a masked array would lose its mask; pass its filled() values")
+
+
 def _from_python(value: Any, dtype: DType | None) -> NDArray:
     """Numbers, or nested lists of numbers and arrays."""
     types = _leaf_types(value if isinstance(value, list | tuple) else [value])
-    if NDArray in types:
+    if NDArray in types or TracedNumber in types:
         return _manipulation.stack(as_arrays(value, dtype))
+    _refuse_masked(*types)
     for kind in types:
         if not issubclass(kind, numbers.Number | np.bool_ | np.ndarray | range):
             raise TypeError(f"an array holds numbers, not {kind.__name__}")
@@ -93,14 +100,23 @@ def asarray(
     if type(obj) is NDArray and dtype is None and device is None and not copy and obj._handle:
         return obj
     wanted = None if dtype is None else as_dtype(dtype)
-    if isinstance(obj, NDArray):
-        array, shared = (trace.as_array(obj), False) if trace.is_number(obj) else (obj, True)
+    if type(obj := settled(obj)) is TracedNumber:
+        array, shared = obj._trace.array_of(obj), False
+    elif isinstance(obj, NDArray):
+        array, shared = obj, True
     elif isinstance(obj, list | tuple | numbers.Number | np.bool_):
         array, shared = _from_python(obj, wanted), False
     else:
-        if type(obj) is not np.ndarray and isinstance(obj, np.ma.MaskedArray):
-            raise TypeError("a masked array would lose its mask; pass its filled() values")
-        source = np.asarray(memoryview(obj) if isinstance(obj, bytes) else obj)
+        source = np.asanyarray(memoryview(obj) if isinstance(obj, bytes) else obj)
+        _refuse_masked(type(source))
+        if (
+            source is not obj
+            and isinstance(obj, Sequence)
+            and not isinstance(obj, memoryview)
+            and source.ndim > 1
+        ):
+            _refuse_masked(*_leaf_types(obj))
+        source = np.asarray(source)
         if source.dtype.kind in "OSU":
             what = f"{source.dtype} values" if source is obj else f"a {type(obj).__name__}"
             raise TypeError(f"cannot make an array of numbers from {what}")
@@ -113,7 +129,8 @@ def asarray(
         raise ValueError(
             "copy=False, but this value cannot have that dtype and device without a copy"
         )
-    return array.copy() if copy and shared else array
+    array = array.copy() if copy and shared else array
+    return array if array is obj else array._as_target()
 
 
 def array(
@@ -140,7 +157,11 @@ def astype(
     array, wanted = asarray(x, device=device), as_dtype(dtype)
     if not copy and array.dtype == wanted:
         return array
-    return _dispatch.apply_to("cast", array, dtype=wanted)
+    return kept_as_target(array, _dispatch.apply_to("cast", array, dtype=wanted))
+
+
+def kept_as_target(source: NDArray, copy: NDArray) -> NDArray:
+    return copy if source.shape or source._is_scalar() else copy._as_target()
 
 
 def empty(
@@ -151,7 +172,8 @@ def empty(
     if any(abs(length) >= 2**63 for length in lengths):
         raise ValueError(f"shape {lengths} is too large")
     code = CODES[as_dtype(np.float64 if dtype is None else dtype)]
-    return result_of(lib.ndb_array_empty, code, lengths, len(lengths), device_code(device))
+    made = result_of(lib.ndb_array_empty, code, lengths, len(lengths), device_code(device))
+    return made if lengths else made._as_target()
 
 
 def full(

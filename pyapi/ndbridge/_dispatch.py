@@ -11,20 +11,26 @@ from ndbridge import _creation
 from ndbridge._abi import ffi, lib
 from ndbridge._array import NDArray, Operand, result_of
 from ndbridge._compile import trace
+from ndbridge._compile.numbers import TracedNumber, settled
 from ndbridge._dtypes import CODES, DType, as_dtype
 from ndbridge._handle import NULL
 from ndbridge._op_table import OPS, Attribute, attribute_text
 from ndbridge._primitives import Primitive
 
 _NUMBERS = (int, float, np.bool_, np.integer, np.floating)
+_CAST = OPS["cast"].number
 
 
 def is_operand(value: object) -> bool:
     """Whether an operator should take `value`, rather than let it try its own method."""
-    return isinstance(value, (NDArray, *_NUMBERS, np.ndarray, np.number, complex, list, tuple))
+    if isinstance(value, np.ndarray):  # a subclass with arithmetic of its own may carry units
+        return type(value).__array_ufunc__ is np.ndarray.__array_ufunc__
+    return isinstance(value, (NDArray, *_NUMBERS, np.number, complex, list, tuple))
 
 
-def _prepared(value: Operand) -> Any:
+def _prepared(value: Any) -> Any:
+    if type(value := settled(value)) is TracedNumber:
+        return value._trace.array_of(value, as_operand=True)
     return value if isinstance(value, (NDArray, *_NUMBERS)) else _creation.asarray(value)
 
 
@@ -89,6 +95,12 @@ def apply(
     return result if out is None else out
 
 
+def scalar(number: Any, dtype: DType) -> NDArray:
+    """An array without axes."""
+    slots = native_operands([number])
+    return result_of(lib.ndb_op_run, _CAST, _remembered_text(dtype=dtype), slots, 1, NULL)
+
+
 def unary(op: str, x: Operand, out: NDArray | None) -> NDArray:
     """`apply`, by a shorter way where there is one."""
     if out is None and type(x) is NDArray and x._handle:
@@ -117,25 +129,35 @@ def binary(op: str, x1: Operand, x2: Operand, out: NDArray | None) -> NDArray:
     return apply(op, x1, x2, out=out)
 
 
+def _refuse_matrix(op: str, operands: Sequence[Operand]) -> None:
+    if op in ("multiply", "pow") and any(isinstance(each, np.matrix) for each in operands):
+        raise TypeError(
+            "`*` and `**` are matrix products for a numpy.matrix, but elementwise for an NDArray; "
+            "write `@`, or convert it with numpy.asarray"
+        )
+
+
 def operate(op: str, *operands: Operand) -> NDArray:
     """An op reached through a Python operator."""
     if not all(map(is_operand, operands)):
         return NotImplemented  # type: ignore[no-any-return]
-    if trace.any_traced(*operands):
-        return trace.record_operator(op, operands)
+    _refuse_matrix(op, operands)
     return apply(op, *operands)
 
 
 def operate_in_place(op: str, target: NDArray, other: Operand) -> NDArray:
     """The target keeps its dtype, so a scalar of any precision is rounded to it."""
-    if trace.is_number(target) or not is_operand(other):
+    if target._is_scalar() or not is_operand(other):
         return NotImplemented  # type: ignore[no-any-return]
-    if isinstance(other, Primitive):
+    _refuse_matrix(op, [other])
+    if type(other := settled(other)) is TracedNumber:
+        other = other._trace.array_of(other)
+        if not other._handle:
+            other._symbol.is_plain_number = True
+    elif isinstance(other, Primitive):
         other = other.data
     elif isinstance(other, np.bool_ | np.integer | np.floating):
         other = other.item()
-    elif isinstance(other, NDArray) and trace.is_number(other):
-        other = trace.as_plain_number(other)
     return apply(op, target, other, out=target)
 
 
@@ -149,7 +171,7 @@ def assign(target: NDArray, value: Operand) -> NDArray:
 def for_assignment(value: Operand, target: NDArray, rank: int) -> Operand:
     """Drops leading axes of length 1 beyond `rank`, and reads a list in the target's dtype."""
     if isinstance(value, _NUMBERS):
-        return value.item() if isinstance(value, np.integer) else value
+        return int(value) if issubclass(type(value), np.integer) else value
     if not isinstance(value, NDArray):
         value = _creation.asarray(value, dtype=target.dtype)
     extra = value.ndim - rank

@@ -194,7 +194,9 @@ def _import(capsule: Any, copy: bool | None) -> NDArray:
         data = ffi.cast("void*", address)
         view = ffi.new("ndb_view*", (data, dtype, len(shape), lengths, steps, writable))
         code = device_code(device)
-        return result_of(lib.borrow_from_python, code, lib.NDB_LEGACY_STREAM, view, id(owner))
+        return result_of(
+            lib.borrow_from_python, code, lib.NDB_LEGACY_STREAM, view, id(owner)
+        )._as_target()
 
     if kind in _SHARED and address % size == 0:
         writable = not flags & lib.DLPACK_READ_ONLY

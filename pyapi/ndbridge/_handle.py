@@ -1,7 +1,7 @@
 """What an array is underneath: a native handle, or a value in a trace."""
 
 from pickle import PickleBuffer
-from typing import TYPE_CHECKING, Any, Self, SupportsIndex, cast
+from typing import TYPE_CHECKING, Any, Literal, Self, SupportsIndex, cast
 
 from ndbridge._abi import Handle, check, ffi, lib
 from ndbridge._devices import NAMES
@@ -23,10 +23,11 @@ class TraceError(TypeError):
 class ArrayHandle(Owner):
     """The state of an NDArray. A traced array has a null handle, and a symbol instead."""
 
-    __slots__ = ("__weakref__", "_symbol", "_type")
+    __slots__ = ("__weakref__", "_symbol", "_target", "_type")
     _release = lib.ndb_array_release
     _symbol: "Symbol"
     _type: tuple[DType, Shape, str] | None  # the dtype, the shape and the device
+    _target: Literal["always", "if shared"]  # see `_is_scalar`
 
     def __new__(cls, *_args: object, **_kwargs: object) -> Self:
         raise TypeError("make an NDArray with ndbridge.asarray, zeros, full or the like")
@@ -36,6 +37,25 @@ class ArrayHandle(Owner):
         if not self._handle:
             raise self._symbol.trace.unreadable(use)
         return self._handle
+
+    def _is_scalar(self) -> bool:
+        """Whether `+=` gives a new value, as it does for NumPy's scalars.
+
+        That is so for a result without axes. One that was made as an array, or that is a view of a
+        living array, is a target for writes.
+        """
+        if (self._type or self._find_type())[1]:
+            return False
+        target = getattr(self, "_target", None)
+        if target != "if shared":
+            return target is None
+        if self._handle:
+            return not self._describe().shared
+        return not self._symbol.memory.is_input and len(self._symbol.memory.holders) == 1
+
+    def _as_target(self) -> Self:
+        self._target = "always"
+        return self
 
     def _undifferentiated(self) -> "NDArray":
         """The value beneath every `grad` that follows this array. It must not be written to."""

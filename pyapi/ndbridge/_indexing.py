@@ -9,7 +9,7 @@ import numpy as np
 from ndbridge import _creation, _dispatch, _manipulation, _reductions
 from ndbridge._array import NDArray, Operand
 from ndbridge._compile import trace
-from ndbridge._handle import Shape, TraceError
+from ndbridge._handle import Shape
 from ndbridge._op_table import integers
 from ndbridge._slicing import Selection, select
 
@@ -41,7 +41,7 @@ def flatnonzero(x: Operand, /) -> NDArray:
     """The positions in the flattened array of the elements that are not zero."""
     mask = _creation.asarray(x, dtype=np.bool_)
     if trace.any_traced(mask):
-        raise TraceError(
+        raise mask._symbol.trace.refusal(
             "the shape that nonzero, a mask or unique gives depends on the values, "
             "so it cannot be compiled; use ndbridge.where"
         )
@@ -172,7 +172,9 @@ def get(array: NDArray, key: Any) -> NDArray:
         return _dispatch.apply("gather", parsed.view_of(array), *parsed.indices, axis=parsed.axis)
     part = select(items, array.shape).of(array)
     # One element is a value of its own, as in NumPy, so `a[0], a[1] = a[1], a[0]` swaps.
-    return part if part.shape or any(item is ... for item in items) else part.copy()
+    if part.shape:
+        return part
+    return part._as_target() if any(item is ... for item in items) else part.copy()
 
 
 def _put_slice(array: NDArray, selection: Selection, value: Operand) -> None:

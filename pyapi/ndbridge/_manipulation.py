@@ -37,6 +37,7 @@ def reshape(x: Operand, /, shape: int | Sequence[int], *, copy: bool | None = No
         before, after = array._describe(), result._describe()
         if before.view.data != after.view.data:
             raise ValueError(f"copy=False, but the strides do not allow the shape {result.shape}")
+    result._target = "if shared"
     return result
 
 

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from ndbridge import _dispatch, _linear
-from ndbridge._abi import ffi, lib
-from ndbridge._array import NDArray, wrap
+from ndbridge._abi import check, ffi, lib
+from ndbridge._array import NDArray, result_of, wrap
+from ndbridge._compile.numbers import TracedNumber
 from ndbridge._dtypes import CODES, as_dtype
 
 # NumPy's own operators arrive as these ufuncs when an NDArray is on their right.
-_OPERATORS = {
+OPERATORS: dict[np.ufunc, str] = {
     np.add: "add",
     np.subtract: "subtract",
     np.multiply: "multiply",
@@ -33,7 +34,7 @@ _OPERATORS = {
 }
 
 
-def view_of(array: NDArray, use: str) -> np.ndarray[Any, Any]:
+def view_of(array: NDArray, use: str, *, for_writing: bool = True) -> np.ndarray[Any, Any]:
     """A NumPy array over the same memory, which it keeps alive."""
     info = array._describe(use)
     if info.device != lib.NDB_CPU:
@@ -41,8 +42,7 @@ def view_of(array: NDArray, use: str) -> np.ndarray[Any, Any]:
             f"an array on {array.device} cannot be {use}; copy it with to_device('cpu') first"
         )
     view = info.view
-    lib.ndb_array_retain(array._handle)
-    owner = wrap(array._handle)
+    owner = result_of(lib.ndb_array_expose, array._handle, for_writing)
     interface = {
         "version": 3,
         "shape": array.shape,
@@ -56,11 +56,18 @@ def view_of(array: NDArray, use: str) -> np.ndarray[Any, Any]:
 def values_of(array: NDArray, use: str) -> np.ndarray[Any, Any]:
     """For reading only, since a GPU's values are copied."""
     on_gpu = array._handle and array.device != "cpu"
-    return view_of(array.to_device("cpu") if on_gpu else array, use)
+    return view_of(array.to_device("cpu") if on_gpu else array, use, for_writing=False)
 
 
 def can_share(array: np.ndarray[Any, Any]) -> bool:
     return array.dtype in CODES and array.flags.aligned
+
+
+def _is_numpys(array: Any) -> bool:
+    """Whether NumPy allocated the memory, so that only its arrays lead there."""
+    while type(array) is np.ndarray and array.base is not None:
+        array = array.base
+    return type(array) is np.ndarray and array.flags.owndata
 
 
 def from_numpy(array: np.ndarray[Any, Any]) -> NDArray:
@@ -79,12 +86,17 @@ def from_numpy(array: np.ndarray[Any, Any]) -> NDArray:
     view = ffi.new(
         "ndb_view*", (data, CODES[array.dtype], array.ndim, shape, strides, not read_only)
     )
-    return wrap(lib.borrow_from_python(lib.NDB_CPU, lib.NDB_NO_STREAM, view, id(array)))
+    borrowed = wrap(lib.borrow_from_python(lib.NDB_CPU, lib.NDB_NO_STREAM, view, id(array)))
+    if _is_numpys(array):
+        check(lib.track_numpy(borrowed._handle, id(array)))
+    return borrowed
 
 
 def _views_in(value: Any) -> Any:
     if isinstance(value, tuple):
         return tuple(map(_views_in, value))
+    if type(value) is TracedNumber:
+        return value._read("given to NumPy")
     return view_of(value, "given to NumPy") if isinstance(value, NDArray) else value
 
 
@@ -95,8 +107,8 @@ def run_ufunc(
     if method == "__call__" and not options:
         if ufunc is np.matmul:
             return _linear.matmul(*inputs)
-        if ufunc in _OPERATORS:
-            return _dispatch.operate(_OPERATORS[ufunc], *inputs)
+        if ufunc in OPERATORS:
+            return _dispatch.operate(OPERATORS[ufunc], *inputs)
     options = {name: _views_in(value) for name, value in options.items()}
     return getattr(ufunc, method)(*_views_in(inputs), **options)
 

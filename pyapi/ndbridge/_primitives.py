@@ -22,8 +22,8 @@ def _arithmetic(op: str, *, reflected: bool = False) -> Callable[["Primitive", f
     def method(self: "Primitive", other: float) -> "Primitive":
         from ndbridge._dispatch import apply  # it imports this module
 
-        if not isinstance(other, int | float | np.integer | np.floating):
-            return NotImplemented
+        if not issubclass(type(other), int | float | np.integer | np.floating):
+            return NotImplemented  # type: ignore[no-any-return]
         result = apply(op, other, self) if reflected else apply(op, self, other)
         return (Float32 if result.dtype == np.float32 else Float64)(_through(result.dtype, result))
 

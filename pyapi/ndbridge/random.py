@@ -15,7 +15,6 @@ from ndbridge._creation import ShapeLike, asarray
 from ndbridge._dispatch import apply
 from ndbridge._dtypes import DTypeLike, as_dtype
 from ndbridge._elementwise import isfinite, log, log1p, where
-from ndbridge._handle import TraceError
 from ndbridge._indexing import take
 from ndbridge._op_table import Attribute
 from ndbridge._op_table import integers as _lengths
@@ -57,8 +56,8 @@ def _word(value: SupportsIndex, what: str) -> int:
 
 
 def _refuse_in_trace(action: str) -> None:
-    if trace.is_active():
-        raise TraceError(
+    if active := trace.compiling():
+        raise active.refusal(
             f"a compiled function cannot {action}: that would happen once, while it is traced, "
             "and every call would repeat the numbers. Pass it an ndbridge.random.Generator as an "
             "argument, and only draw from that"
@@ -267,6 +266,13 @@ class Generator:
         """`_advance`, as the ops take it."""
         _refuse_in_trace("draw from a generator that it captured or made")
         return asarray(np.array(self._advance(draws), np.uint64))
+
+    def _give_back(self, claimed: NDArray, draws: int) -> None:
+        """Undoes a claim, unless another thread has drawn since."""
+        key, first = claimed.tolist()
+        with _lock:
+            if (self._key, self._draw) == (key, (first + draws) % 2**64):
+                self._draw = first
 
     def _sample(
         self,

@@ -94,5 +94,5 @@ def test_one_hot(shape, kind, dtype, data):
 def test_one_hot_refuses_other_classes(index):
     with pytest.raises(IndexError, match=r"outside range\(3\)"):
         nd.one_hot(np.array([index]), 3)
-    with pytest.raises(IndexError, match="out of range"):
+    with pytest.raises(IndexError, match=r"outside range\(3\)"):
         nd.compile(nd.one_hot)(np.array([index]), 3)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import ndbridge as nd
-from ndbridge._compile.compiled import Input, trace_function
 from ndbridge._compile.samples import why_samples_mix
+from ndbridge._compile.traced import Input, trace_function
 
 # Every axis has the length of the batch, so no shape gives the samples away.
 N = 2

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import ndbridge as nd
-from ndbridge._compile.compiled import Input, trace_function
 from ndbridge._compile.program import Program
+from ndbridge._compile.traced import Input, trace_function
 from support import FLOATS, assert_same, special_values
 
 pytestmark = pytest.mark.every_isa

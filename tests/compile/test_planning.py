@@ -5,8 +5,9 @@ import pytest
 
 import ndbridge as nd
 import network_references as reference
-from ndbridge._compile.compiled import Input, trace_function
+from ndbridge._compile.passes import foldable
 from ndbridge._compile.program import Program
+from ndbridge._compile.traced import Input, trace_function
 from support import FLOATS, assert_close, assert_same, random_values
 
 SQUARE = (64, 64)
@@ -56,16 +57,17 @@ def test_constants_fold_duplicates_merge_and_dead_code_goes():
 @pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize("groups", [1, 2, 8])
 @pytest.mark.parametrize("biased", [False, True])
-def test_batch_norm_folds_into_a_convolution(rng, biased, groups, dtype):
+def test_only_an_importers_batch_norm_folds_into_a_convolution(rng, biased, groups, dtype):
     x = random_values(rng, (2, 8, 5, 5), dtype)
     weights = [random_values(rng, (8, 8 // groups, 3, 3), dtype)]
     weights += [random_values(rng, 8, dtype)] * biased
     statistics = rng.uniform(0.5, 2, (4, 8)).astype(dtype)
     window = {"stride": [1, 1], "padding": [(1, 1)] * 2, "dilation": [1, 1], "groups": groups}
 
-    def block(x):
-        return nd.relu(nd.batch_norm(nd.conv(x, *weights, **window), *statistics) + x)
+    def block(x, mark=foldable):
+        return nd.relu(mark(nd.batch_norm(nd.conv(x, *weights, **window), *statistics)) + x)
 
+    assert_same(nd.compile(block)(x, nd.asarray), block(x))
     graph = graph_of(block, x.shape, dtype=dtype)
     assert ops_of(graph) == ["conv", "add", "maximum"]
     # The second kernel turns the channels-last result into a row-major output.
@@ -81,10 +83,10 @@ def test_batch_norm_stays_when_it_cannot_fold(rng):
 
     def read_twice(x, _mean):
         convolved = nd.conv(x, weight)
-        return nd.batch_norm(convolved, mean, variance) * convolved
+        return foldable(nd.batch_norm(convolved, mean, variance)) * convolved
 
     def run_time_mean(x, mean):
-        return nd.batch_norm(nd.conv(x, weight), mean, variance)
+        return foldable(nd.batch_norm(nd.conv(x, weight), mean, variance))
 
     for function in (read_twice, run_time_mean):
         assert "normalize" in ops_of(graph_of(function, x.shape, (2,)))

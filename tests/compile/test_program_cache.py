@@ -7,16 +7,18 @@ import numpy as np
 
 import ndbridge as nd
 from ndbridge._abi import check, ffi, lib
-from ndbridge._compile.compiled import MOST_PROGRAMS, Input, trace_function
+from ndbridge._compile.compiled import MOST_PROGRAMS
 from ndbridge._compile.program import Program
-from support import assert_same_bits
+from ndbridge._compile.traced import Input, trace_function
+from support import Runs, assert_same_bits
 
 
 def test_the_least_recently_used_shape_is_forgotten():
-    traced = []
-    compiled = nd.compile(lambda x: traced.append(x.size) or x + 1)
+    runs, traced = Runs(), []
+    compiled = nd.compile(lambda x: runs.count() or x + 1)
     for size in [*range(MOST_PROGRAMS), 0, MOST_PROGRAMS, 0, 2, 1]:
         assert compiled(nd.zeros(size)).tolist() == [1] * size
+        traced += [size] * (runs.total - len(traced))
     assert traced == [*range(MOST_PROGRAMS + 1), 1]
 
 
@@ -38,14 +40,14 @@ def test_shapes_share_their_packed_weights_and_free_them_together(rng):
 
 
 def test_many_threads_share_one_trace_and_program(rng):
-    weight, traced = rng.standard_normal((96, 96)), []
+    weight, traced = rng.standard_normal((96, 96)), Runs()
 
     def network(x):
         for _ in range(4):
             x = nd.softmax(nd.relu(x @ weight + x))
         return x
 
-    compiled = nd.compile(lambda x: traced.append(None) or network(x))
+    compiled = nd.compile(lambda x: traced.count() or network(x))
     inputs = [nd.asarray(x) for x in rng.standard_normal((8, 100, 96))]
     start = threading.Barrier(len(inputs))
 
@@ -56,7 +58,7 @@ def test_many_threads_share_one_trace_and_program(rng):
     with ThreadPoolExecutor(len(inputs)) as pool:
         for x, results in zip(inputs, pool.map(serve, inputs), strict=True):
             assert_same_bits(nd.stack(results), np.stack([network(x)] * 20))
-    assert len(traced) == 1
+    assert traced.total == 1
 
 
 def test_threads_that_evict_each_other_get_their_own_results():

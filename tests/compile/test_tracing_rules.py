@@ -5,13 +5,12 @@ import numpy as np
 import pytest
 
 import ndbridge as nd
-from support import assert_same
+from support import Runs, assert_same
 
 
 def counted(function):
-    """The compiled function, and a list that grows with each trace."""
-    traces = []
-    return nd.compile(lambda *a, **k: traces.append(None) or function(*a, **k)), traces
+    runs = Runs()
+    return nd.compile(lambda *a, **k: runs.count() or function(*a, **k)), runs
 
 
 @pytest.mark.parametrize(
@@ -43,11 +42,11 @@ def test_a_trace_is_specific_to_types_and_settings_but_not_to_values_or_layout()
         [1, 5],
         [4, 6],
     ]
-    assert len(traces) == 1
+    assert traces.total == 1
     assert compiled(square, axis=1).tolist() == [1, 5]
     assert compiled(square[0]).item() == 1
     assert compiled(square.astype(np.float32)).dtype == np.float32
-    assert len(traces) == 4
+    assert traces.total == 4
 
 
 def test_true_and_one_are_different_settings():
@@ -69,7 +68,7 @@ def test_floats_are_run_time_inputs_that_promote_as_they_do_eagerly(dtype, kind)
     for rate in map(kind, (0.1, 0.7, -0.0)):
         for actual, expected in zip(compiled(x, rate), step(x, rate), strict=True):
             assert_same(actual, expected)
-    assert len(traces) == 1
+    assert traces.total == 1
 
 
 @pytest.mark.parametrize("dtype", ["float32", "uint8"])
@@ -82,15 +81,6 @@ def test_comparing_a_float_argument_gives_what_python_would(dtype):
     for rate in (0.1, 0.7):
         for actual, expected in zip(compiled(x, rate), gate(x, rate), strict=True):
             assert_same(actual, expected)
-
-
-@pytest.mark.parametrize("make", [np.ones, nd.ones])
-def test_captured_arrays_are_snapshots(make):
-    weight = make((2, 2))
-    compiled = nd.compile(lambda x: x @ weight + weight)
-    assert compiled(nd.ones((1, 2))).tolist() == [[3, 3], [3, 3]]
-    weight[...] = 0
-    assert compiled(nd.ones((1, 2))).tolist() == [[3, 3], [3, 3]]
 
 
 def test_each_use_of_an_array_sees_its_value_at_that_time():
@@ -171,12 +161,10 @@ def test_a_failure_while_tracing_or_running_leaves_the_function_usable():
     assert compiled(nd.full(10**5, 2), nd.full(10**5, 3)).sum().item() == 8 * 10**5
 
 
-def test_a_traced_value_cannot_outlive_its_call():
+def test_a_traced_value_that_is_kept_becomes_the_plain_one():
     kept = []
     nd.compile(lambda x: kept.append(x + 1))(nd.ones(2))
-    for use in (lambda: kept[0] * 2, lambda: nd.compile(lambda x: x + kept[0])(nd.ones(2))):
-        with pytest.raises(nd.TraceError, match="outside the function call"):
-            use()
+    assert nd.compile(lambda x: x + kept[0])(nd.ones(2)).tolist() == [3, 3]
 
 
 def test_a_compiled_function_inside_another_joins_its_trace():
@@ -215,8 +203,6 @@ def test_a_dataclass_keeps_attributes_that_are_not_fields():
     assert nd.compile(lambda x: x.values * x.scale)(Scaled(nd.ones(2))).tolist() == [0.5, 0.5]
 
 
-def test_what_cannot_be_compiled_or_passed():
+def test_what_cannot_be_compiled():
     with pytest.raises(TypeError, match="needs a function"):
         nd.compile(3)
-    with pytest.raises(TypeError, match="cannot take a set"):
-        nd.compile(len)({1})

@@ -39,7 +39,7 @@ def test_bad_weights_are_refused_in_a_compiled_function_too(replace, p):
 
     with pytest.raises(ValueError, match="p must have a finite sum, no negative value"):
         draw(Generator(0), p)
-    with pytest.raises(ValueError, match="random_uniform"):
+    with pytest.raises(ValueError, match="p must have a finite sum"):
         nd.compile(draw)(Generator(0), nd.asarray(p))
 
 

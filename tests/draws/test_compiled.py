@@ -7,7 +7,7 @@ import pytest
 
 import ndbridge as nd
 from ndbridge.random import Generator
-from support import assert_same
+from support import Runs, assert_same
 
 
 def every_kind(generator, x, rate):
@@ -27,11 +27,11 @@ def every_kind(generator, x, rate):
 
 
 def test_each_call_draws_what_the_eager_function_would(rng):
-    traces = []
+    traces = Runs()
 
     @nd.compile
     def compiled(*arguments):
-        traces.append(None)
+        traces.count()
         return every_kind(*arguments)
 
     for state in [(1, 0), (2**64 - 1, 2**64 - 15)]:
@@ -43,7 +43,7 @@ def test_each_call_draws_what_the_eager_function_would(rng):
             for pair in zip(compiled(generator, x, rate), every_kind(twin, x, rate), strict=True):
                 assert_same(*pair)
             assert generator.state == twin.state
-    assert len(traces) == 1
+    assert traces.total == 1
 
 
 @dataclass

@@ -16,8 +16,8 @@ import ndbridge as nd
 from ndbridge import _dispatch
 from ndbridge._abi import check, ffi, lib, text
 from ndbridge._array import wrap
-from ndbridge._compile.compiled import Input, trace_function
 from ndbridge._compile.program import Program
+from ndbridge._compile.traced import Input, trace_function
 from ndbridge._op_table import OPS
 from ndbridge.infer import DataDesc, Predictor
 from support import ROOT
@@ -64,11 +64,13 @@ def nulls_for(name):
 @pytest.mark.parametrize("name", [name for name in FUNCTIONS if NULL in nulls_for(name)])
 def test_null_pointers_are_refused_or_ignored(name):
     function = getattr(lib, name)
-    gives = ffi.typeof(function).result.kind
+    kind = ffi.typeof(function).result
+    gives = "bool" if kind is ffi.typeof("bool") else kind.kind
     assert lib.ndb_array_empty(99, NULL, 0, 0) == NULL  # leaves another status behind
     result = function(*nulls_for(name))
-    assert result == {"void": None, "pointer": NULL, "primitive": lib.NDB_INVALID_VALUE}[gives]
-    assert (lib.ndb_last_status() == lib.NDB_INVALID_VALUE) == (gives != "void")
+    refusals = {"void": None, "pointer": NULL, "bool": False, "primitive": lib.NDB_INVALID_VALUE}
+    assert result == refusals[gives]
+    assert (lib.ndb_last_status() == lib.NDB_INVALID_VALUE) == (gives not in ("void", "bool"))
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import gc
 import operator
 import pickle
 import weakref
+from collections import deque
 
 import numpy as np
 import pytest
@@ -112,3 +113,48 @@ def test_live_bytes_returns_to_its_start(rng):
     assert [array.tolist() for array in held] == [[1] * 5] * 8
     del held
     assert nd.live_bytes() == before
+
+
+class GivesMasked:
+    def __array__(self, dtype=None, copy=None):
+        return MASKED
+
+
+MASKED = np.ma.array([1.0, 2.0], mask=[False, True])
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        [MASKED],
+        [[MASKED], [[0, 0]]],
+        [1.0, np.ma.masked],
+        [nd.ones(2), MASKED],
+        deque([MASKED]),
+        GivesMasked(),
+    ],
+)
+def test_a_mask_is_never_dropped(given):
+    with pytest.raises(TypeError, match="would lose its mask"):
+        nd.asarray(given)
+
+
+@pytest.mark.filterwarnings("ignore:the matrix subclass")
+@pytest.mark.parametrize("operate", [operator.mul, operator.imul, operator.pow])
+def test_a_numpy_matrix_is_not_multiplied_elementwise(operate):
+    matrix, ours = np.matrix([[1.0, 2.0], [3.0, 4.0]]), nd.ones((2, 2))
+    with pytest.raises(TypeError, match="write `@`"):
+        operate(ours, matrix)
+    with pytest.raises(TypeError, match="write `@`"):
+        matrix * ours
+    assert (matrix @ ours).tolist() == [[3, 3], [7, 7]]
+
+
+def test_an_array_with_arithmetic_of_its_own_is_left_to_do_it():
+    class Metres(np.ndarray):
+        def __array_ufunc__(self, ufunc, method, *inputs):
+            return ufunc(*map(np.asarray, inputs)).view(Metres)
+
+    length = np.full(2, 3.0).view(Metres)
+    for product in (nd.full(2, 2.0) * length, length * nd.full(2, 2.0)):
+        assert (type(product), product.tolist()) == (Metres, [6, 6])

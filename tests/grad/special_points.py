@@ -326,7 +326,7 @@ WITHOUT_A_DERIVATIVE = {
     "is there to have none": "stop_gradient",
     "manages the engine": """available_isas cached_bytes devices get_library_dir get_num_threads isa
         live_bytes set_cache_limit set_num_threads synchronize trim_memory random.seed""",
-    "is a class, and no function of arrays": """DataDesc NDArray TraceError random.Generator
-        train.Layer train.Trainer train.Optimizer train.Adam train.RMSProp train.SGD train.DataBatch
-        train.NDArrayIter train.SyntheticIter train.ImageTool""",
+    "is a class, and no function of arrays": """DataDesc NDArray TraceError TraceWarning
+        random.Generator train.Layer train.Trainer train.Optimizer train.Adam train.RMSProp
+        train.SGD train.DataBatch train.NDArrayIter train.SyntheticIter train.ImageTool""",
 }

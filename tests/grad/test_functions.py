@@ -152,14 +152,16 @@ def test_shapes_may_depend_on_the_values():
 
 
 def test_values_can_be_printed():
-    _, texts = nd.grad(lambda x: (x, [repr(x), f"{x * 2:.1f}"]), has_aux=True)(1.5)
+    _, texts = nd.grad(lambda x: (x, [repr(x), f"{x * 2:.1f}"]), has_aux=True)(nd.asarray(1.5))
     assert texts == ["NDArray(1.5, dtype=float64)", "3.0"]
+    assert nd.grad(lambda x: (x, [repr(x), f"{x * 2:.1f}"]), has_aux=True)(1.5)[1] == ["1.5", "3.0"]
 
 
-@pytest.mark.parametrize("read", [float, math.sin, np.sin, np.asarray, nd.NDArray.item])
-def test_a_read_that_would_lose_the_gradient_is_refused(read):
+@pytest.mark.parametrize("read", [float, math.sin, np.sin, np.asarray, lambda x: x.item()])
+@pytest.mark.parametrize("kind", [np.float64, nd.asarray])
+def test_a_read_that_would_lose_the_gradient_is_refused(read, kind):
     with pytest.raises(nd.TraceError, match="stop_gradient"):
-        nd.grad(lambda x: x * read(x))(2.0)
+        nd.grad(lambda x: x * read(x))(kind(2.0))
 
 
 def test_stop_gradient(grad):

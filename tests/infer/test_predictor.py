@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import ndbridge as nd
-from ndbridge.infer import Classifier, DataDesc, Predictor
+from ndbridge.infer import DataDesc, Predictor
 from support import FLOATS, assert_same
 
 X = DataDesc("x", (None, 3))
@@ -194,15 +194,3 @@ def test_data_desc():
 def test_bad_data_desc(arguments, error, message):
     with pytest.raises(error, match=message):
         DataDesc(*arguments)
-
-
-@pytest.mark.parametrize("kind", [Predictor, Classifier])
-def test_a_file_is_not_saved_with_other_weights_than_the_model_ran_with(kind, tmp_path):
-    weights = nd.ones(3, dtype=nd.float32)
-    model = kind(lambda x: x * weights, inputs=[X])
-    (model.predict if kind is Predictor else model.classify_batch)(ROWS)
-    model.save(tmp_path / "m.ndb", dtype=FLOATS)
-    weights[1] = 2
-    with pytest.raises(ValueError, match="has changed since"):
-        model.save(tmp_path / "m.ndb")
-    assert_same(Predictor(tmp_path / "m.ndb").predict(ROWS)[0], ROWS)

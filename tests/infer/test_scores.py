@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import ndbridge as nd
-from ndbridge._compile.compiled import Input, trace_function
+from ndbridge._compile.traced import Input, trace_function
 from ndbridge.infer import Classifier, DataDesc, Predictor
 from ndbridge.infer._cli import app
 from ndbridge.infer._ranges import value_ranges

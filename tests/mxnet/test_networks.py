@@ -8,7 +8,7 @@ import pytest
 
 import ndbridge as nd
 from mxnet_checkpoints import FIXTURES, assert_outputs, recorded, write_graph
-from ndbridge._compile.compiled import Input, trace_function
+from ndbridge._compile.traced import Input, trace_function
 from ndbridge.infer import Predictor
 from support import DEVICE, FLOATS, assert_same_bits
 

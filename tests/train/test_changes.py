@@ -1,5 +1,8 @@
 """A compiled step follows the Python around it, as a loop of plain calls would."""
 
+import argparse
+import collections
+import configparser
 import copy
 import sys
 from dataclasses import dataclass
@@ -12,6 +15,7 @@ import pytest
 import ndbridge as nd
 from ndbridge import train
 from ndbridge.train import SGD, Dense, Layer, Sequential, Trainer
+from support import Runs
 
 X = np.linspace(-1, 1, 24).reshape(8, 3) ** 3
 GAIN = 1.0
@@ -59,11 +63,12 @@ class Knobs(Base):
         self.gain, self.hidden, self.table = 1.0, 1.0, {"gains": [1.0]}
         self.config = SimpleNamespace(inner=Slotted())
         self.mask, self.numpy_mask, self.flags = nd.ones(1), np.ones(1), set()
-        self.traces, self.history = 0, []
+        self.traces, self.history = Runs(), []
 
     def forward(self, x):
-        self.traces += self.training
-        self.last = y = self.body(self.mean(self.pool(self.conv(x.reshape(-1, 1, 12)))))
+        if self.training:
+            self.traces.count()
+        y = self.body(self.mean(self.pool(self.conv(x.reshape(-1, 1, 12)))))
         scale = self.gain * sum(self.table["gains"]) * self.config.inner.gain
         return super().forward(y) * scale * self.mask * self.numpy_mask + len(self.flags)
 
@@ -109,7 +114,7 @@ def test_what_the_step_does_not_read_or_is_equal_costs_no_trace():
         experiment.latest = trainer.step(X)
         model.history.append(experiment.latest)
         model.gain = float("1")
-    assert model.traces == 1
+    assert model.traces.total == 1
 
 
 def test_the_variables_of_a_loss_take_effect():
@@ -135,12 +140,12 @@ def test_a_swapped_or_removed_layer_with_weights_is_refused():
 
 
 def test_two_models_train_against_each_other_without_new_traces():
-    traces = []
+    traces = Runs()
     maker = Dense(3).initialize(X, seed=0)
     critic = Sequential(Dense(4), train.BatchNorm(), nd.tanh, Dense(1)).initialize(X, seed=1)
 
     def fooled(made):
-        traces.append(None)
+        traces.count()
         return critic(made).mean()
 
     making, judging = Trainer(maker, fooled, SGD(0.1)), Trainer(critic, nd.std, SGD(0.1))
@@ -148,7 +153,7 @@ def test_two_models_train_against_each_other_without_new_traces():
         expected = critic(maker(X)).mean()
         assert making.step(X) == close(expected)
         judging.step(maker(X))
-    assert len(traces) == 2
+    assert traces.total == 1
 
 
 def test_a_frozen_model_may_be_updated_or_replaced():
@@ -188,8 +193,73 @@ def test_weights_read_within_a_step_are_the_ones_being_trained():
     np.testing.assert_allclose(model.weights()["encoder.weight"], weight, rtol=1e-13)
 
 
-def test_a_step_that_makes_weights_is_refused():
-    trainer = Trainer(Dense(3).initialize(X), lambda y: made.pop()(y).sum(), SGD(0.1))
-    made = [Dense(1).initialize(X) for _ in range(2)]
-    with pytest.raises(ValueError, match="make its layers once"):
+def test_a_layer_may_count_its_own_steps():
+    class WarmingUp(Layer):
+        steps = 0
+
+        def forward(self, x):
+            self.steps += self.training
+            self.last = frozen(x) * self.parameter("w", (), 1.0) * min(self.steps / 3, 1)
+            return self.last
+
+    frozen = Dense(3).initialize(X, seed=0)
+    model = WarmingUp().initialize(X)
+    trainer = Trainer(model, nd.sum, SGD(0))
+    with pytest.warns(
+        nd.TraceWarning, match="the training step is slow, because it changes `model"
+    ):
+        losses = [trainer.step(X) for _ in range(4)]
+    assert model.steps == 4
+    assert losses == [close(frozen(X).sum() * share) for share in (1 / 3, 2 / 3, 1, 1)]
+    assert model.last.sum().item() == losses[-1]
+
+
+def test_numpys_noise_is_new_at_every_step():
+    model = Sequential(Dense(3), lambda y: y + np.random.normal(size=y.shape)).initialize(X, seed=0)
+    trainer = Trainer(model, lambda y: y.sum() * np.random.uniform(), SGD(0))
+    np.random.seed(0)
+    with pytest.warns(nd.TraceWarning, match="draws random numbers"):
+        losses = [trainer.step(X) for _ in range(4)]
+    np.random.seed(0)
+    assert losses == [close(model(X).sum() * np.random.uniform()) for _ in range(4)]
+
+
+def test_a_loss_may_read_any_container():
+    recent, overrides, args = collections.deque([1.0]), {}, argparse.Namespace(k=1.0)
+    chain, config = collections.ChainMap(overrides, {"k": 1.0}), configparser.ConfigParser()
+    config["loss"] = {"k": "1"}
+
+    def loss(y):
+        return y.sum() * recent[-1] * chain["k"] * config.getfloat("loss", "k") * vars(args)["k"]
+
+    model = Dense(2).initialize(X, seed=0)
+    trainer = Trainer(model, loss, SGD(0))
+    for change in [
+        lambda: None,
+        lambda: recent.append(2.0),
+        lambda: overrides.update(k=3.0),
+        lambda: config.set("loss", "k", "5"),
+        lambda: setattr(args, "k", 7.0),
+    ]:
+        change()
+        assert [trainer.step(X), trainer.step(X)] == [close(loss(model(X)))] * 2
+
+
+@pytest.mark.parametrize("as_argument", [False, True])
+def test_a_compiled_model_follows_its_training(as_argument):
+    model = Sequential(Dense(3), train.BatchNorm(), Dense(1)).initialize(X, seed=0)
+    compiled = partial(nd.compile(lambda m, x: m(x)), model) if as_argument else nd.compile(model)
+    trainer = Trainer(model, nd.std, SGD(0.1))
+    for _ in range(3):
+        assert compiled(X).tolist() == model(X).tolist()
         trainer.step(X)
+    model.weights()["2.bias"].set(100)
+    assert compiled(X).tolist() == model(X).tolist()
+
+
+def test_a_step_of_ones_own_is_not_traced_again_for_new_weights():
+    model, runs = Dense(2).initialize(X, seed=0), Runs()
+    step = nd.compile(nd.grad(lambda w: runs.count() or model.apply(w, X)[0].sum()))
+    for _ in range(3):
+        model.set_weights(step(model.parameters()))
+    assert runs.total == 1

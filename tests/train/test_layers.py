@@ -205,7 +205,6 @@ def in_training(layer, x):
         (lambda: small().initialize(ROWS[0]), ValueError, r"Dense '0' takes shape \(samples"),
         (lambda: Forgetful().initialize(ROWS), ValueError, "does not hold"),
         (lambda: Layer()(ROWS), NotImplementedError, "must define forward"),
-        (lambda: nd.compile(lambda m: m(ROWS))(small()), TypeError, "cannot take a Sequential"),
         (lambda: Sequential(train.Flatten), TypeError, r"such as Flatten\(\)"),
         (lambda: Sequential([Dense(1)]), TypeError, "takes layers"),
         (lambda: Dense(0), ValueError, "features must be at least 1"),

@@ -10,7 +10,7 @@ import ndbridge as nd
 from ndbridge import train
 from ndbridge.infer import Predictor
 from ndbridge.train import SGD, Dense, Layer, Sequential, Trainer
-from support import FLOATS, assert_same_bits
+from support import FLOATS, Runs, assert_same_bits
 
 X = np.linspace(-1, 1, 24).reshape(8, 3) ** 3
 Y = np.arange(8) % 2
@@ -21,13 +21,12 @@ def values(model):
 
 
 class Offset(Layer):
-    traces = 0
-
     def __init__(self):
-        self.dropout = train.Dropout(0.5)
+        self.dropout, self.traces = train.Dropout(0.5), Runs()
 
     def forward(self, x):
-        self.traces += self.training
+        if self.training:
+            self.traces.count()
         return self.dropout(x), self.parameter("offset", ())
 
 
@@ -44,7 +43,7 @@ def test_one_trace_draws_new_masks_and_follows_the_schedule(dtype):
         assert offset == -sum(rates[:step])
         assert_same_bits(model.weights()["offset"], np.array(offset - rate, dtype))
         masks.add(np.asarray(dropped).tobytes())
-    assert (len(masks), model.traces) == (len(rates), 1)
+    assert (len(masks), model.traces.total) == (len(rates), 1)
 
 
 def test_one_seed_for_everything_does_not_tie_masks_to_weights():

@@ -103,7 +103,9 @@ class Classifier(Labeller):
             return []
         batch = self._as_array(samples, dtype)
         model = self._model.loaded_for(batch.shape[1:], self._model.dtype_for([batch], dtype))
-        return _ranked(model, batch, top_k)
+        ranked = _ranked(model, batch, top_k)
+        self._model.take_effect(model, lambda: batch)
+        return ranked
 
     def classify_image(
         self, image: ImageLike, top_k: int | None = None, *, dtype: DTypeLike | None = None

@@ -95,7 +95,9 @@ class ObjectDetector(Labeller):
                 f"one sample has shape {wanted}, got {array.shape}; give a batch to detect_batch"
             )
         model = self._model.loaded_for(array.shape, self._model.dtype_for([array], dtype))
-        return _found(model, array, threshold, prepared=True)
+        found = _found(model, array, threshold, prepared=True)
+        self._model.take_effect(model, lambda: array[None])
+        return found
 
     def detect_batch(
         self, samples: Iterable[Any], threshold: float = 0.5, *, dtype: DTypeLike | None = None
@@ -109,7 +111,9 @@ class ObjectDetector(Labeller):
         """Searches a path, the bytes of a file, a Pillow image, or an array of RGB pixels."""
         pixels = read_pixels(image)
         model = self._model.loaded_for_image(pixels, self._model.dtype_for([], dtype))
-        return _found(model, pixels, threshold, prepared=False)
+        found = _found(model, pixels, threshold, prepared=False)
+        self._model.take_effect(model, lambda: self._model.prepare(pixels, model.dtype)[None])
+        return found
 
     def detect_objects_batch(
         self, images: Iterable[ImageLike], threshold: float = 0.5, *, dtype: DTypeLike | None = None

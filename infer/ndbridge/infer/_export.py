@@ -7,10 +7,10 @@ from dataclasses import replace
 from urllib.parse import quote
 
 import ndbridge as nd
-from ndbridge._compile.compiled import Traced
 from ndbridge._compile.graph import Graph
 from ndbridge._compile.samples import folds_samples
 from ndbridge._compile.text import ConstantPool, program_text
+from ndbridge._compile.traced import Traced
 from ndbridge._dtypes import DType, is_float
 from ndbridge.infer._image_inputs import follows_samples
 from ndbridge.infer._network import Network, has_samples, reshaped

@@ -10,6 +10,7 @@ import ndbridge as nd
 from ndbridge._compile.cache import BuildCache
 from ndbridge._compile.trace import any_traced
 from ndbridge._dtypes import DType, DTypeLike, as_dtype, is_float
+from ndbridge._guards.guards import Guards
 from ndbridge.infer._adapting import (
     Shapes,
     checked_inputs,
@@ -19,7 +20,6 @@ from ndbridge.infer._adapting import (
     with_outputs,
 )
 from ndbridge.infer._archive import Archive, write_archive
-from ndbridge.infer._drift import Drift
 from ndbridge.infer._export import Entries, export, export_for_labels
 from ndbridge.infer._image_inputs import fits, follows_samples, for_sample, with_preprocess
 from ndbridge.infer._importers import check_options, import_model
@@ -37,7 +37,9 @@ from ndbridge.infer._network import (
 )
 from ndbridge.infer._preprocess import Preprocess, prepare
 from ndbridge.infer._presets import MISSING, PreprocessLike, resolve
-from ndbridge.infer._tracing import own_dtype, probed_outputs, shapes_with
+from ndbridge.infer._rehearsal import rehearsed
+from ndbridge.infer._running import Runner
+from ndbridge.infer._tracing import own_dtype, probed_outputs
 
 ModelLike: TypeAlias = str | os.PathLike[str] | Callable[..., Any]
 DTypes: TypeAlias = DTypeLike | Sequence[DTypeLike] | None
@@ -46,6 +48,7 @@ Canvas: TypeAlias = int | tuple[int, int] | None
 _FIXED = "a .ndb file fixes its inputs and outputs; export the original model with others"
 # Programs kept for a model whose input follows each picture. They share its weights.
 _MOST_SHAPES = 16
+_TITLE = "the model's function"
 
 
 def float_dtype(given: DTypeLike | None) -> DType | None:
@@ -69,7 +72,9 @@ def _open(
 ) -> Network | Archive:
     if callable(model):
         check_options(request, ())
-        network = with_outputs(Network(model, checked_inputs(request.inputs)), request.outputs)
+        network = with_outputs(
+            Network(model, checked_inputs(request.inputs), python=model), request.outputs
+        )
     elif (imported := import_model(request)) is None:
         check_options(request, ())
         if request.inputs is not None or request.outputs is not None:
@@ -141,29 +146,52 @@ class Model:
         self._preprocess_was_chosen = steps is not None
         self._winograd = winograd
         self._export = export if predicts else export_for_labels
-        self.drift = Drift(possible=callable(model))
-        self._loaded: BuildCache[NativeModel] = BuildCache(2)
-        self._by_shape: BuildCache[NativeModel] = BuildCache(_MOST_SHAPES)
+        self._loaded: BuildCache[NativeModel] = BuildCache(2, _TITLE)
+        self._by_shape: BuildCache[NativeModel] = BuildCache(_MOST_SHAPES, _TITLE)
+        self._own_dtype: BuildCache[DType] = BuildCache(1)
+        self._inputs: dict[DType, list[nd.DataDesc]] = {}
+        self._dtype: DType | None = None  # of a function, it follows what that captures
         if isinstance(source, Network):
             if steps is not None:
                 source = with_preprocess(source, steps, fixed=inputs is not None)
-            self.dtype = self.chosen_dtype or own_dtype(source)
+            if not source.python:
+                self._dtype = self.chosen_dtype or own_dtype(source)
+            self.runner = Runner(source, self.device, _TITLE if predicts else None)
             self.preprocess = source.preprocess
         else:
             source.set_preprocess(steps)
             loaded = self._load(source.read, self.chosen_dtype)
             source.check_unread()
-            self.dtype = self._loaded.get(loaded.dtype, lambda: loaded).dtype
+            self._dtype = self._loaded.get(loaded.dtype, lambda: loaded).dtype
             self.preprocess = source.preprocess()
         self.source = source
         # A network that is compiled for each shape of sample, and so cannot be loaded as a whole.
         self.free = source if isinstance(source, Network) and follows_samples(source) else None
 
+    @property
+    def dtype(self) -> DType:
+        return self._dtype or self.chosen_dtype or self._own_dtype.get_guarded(0, self._find_dtype)
+
+    def _find_dtype(self) -> tuple[DType, Guards]:
+        network = self.source
+        assert isinstance(network, Network)
+        dtype, guards = rehearsed(network, lambda: own_dtype(network))
+        return dtype, guards.without_elements()
+
     def inputs(self) -> list[nd.DataDesc]:
-        return inputs_in(self.free, self.dtype) if self.free else list(self.loaded().inputs)
+        dtype = self.dtype
+        if self.free:
+            return inputs_in(self.free, dtype)
+        if dtype not in self._inputs:
+            self._inputs[dtype] = self.loaded(dtype).inputs
+        return list(self._inputs[dtype])
 
     def outputs(self) -> list[nd.DataDesc]:
-        return probed_outputs(self.free, self.dtype) if self.free else list(self.loaded().outputs)
+        return self.probed_outputs(self.free) if self.free else list(self.loaded().outputs)
+
+    def probed_outputs(self, network: Network) -> list[nd.DataDesc]:
+        dtype = self.dtype
+        return rehearsed(network, lambda: probed_outputs(network, dtype))[0]
 
     def labels(self) -> list[str]:
         return list(
@@ -186,20 +214,23 @@ class Model:
     def _load(self, read: Callable[[str], bytes | nd.NDArray], dtype: DType | None) -> NativeModel:
         return NativeModel(read, dtype, winograd=self._winograd, device=self.device)
 
-    def _compiled(self, network: Network, dtype: DType) -> NativeModel:
-        entries = self._export([network], [dtype])
-        self.drift.note(network, dtype, shapes_with(network, 1))
-        return self._load(entries.__getitem__, dtype)
+    def _compiled(self, network: Network, dtype: DType) -> tuple[NativeModel, Guards]:
+        entries, guards = rehearsed(network, lambda: self._export([network], [dtype]))
+        model = self._load(entries.__getitem__, dtype)
+        model.has_effects = guards.obstacle is not None
+        return model, guards
 
     def loaded(self, dtype: DType | None = None) -> NativeModel:
-        wanted = dtype or self.dtype
+        wanted, source = dtype or self.dtype, self.source
+        if isinstance(source, Archive):
+            return self._loaded.get(wanted, lambda: self._load(source.read, wanted))
+        return self._loaded.get_guarded(wanted, lambda: self._compiled(source, wanted))
 
-        def load() -> NativeModel:
-            if isinstance(self.source, Archive):
-                return self._load(self.source.read, wanted)
-            return self._compiled(self.source, wanted)
-
-        return self._loaded.get(wanted, load)
+    def take_effect(self, model: NativeModel, batch: Callable[[], nd.NDArray]) -> None:
+        """After `model` has run on the batch, changes what a call of its function would change."""
+        if model.has_effects and isinstance(self.source, Network):
+            dtype = input_dtype(self.source.inputs[0], model.dtype)
+            self.runner.run(model.dtype, [nd.asarray(batch(), dtype=dtype)])
 
     def loaded_for(self, sample: tuple[int | None, ...], dtype: DType) -> NativeModel:
         """For a first input whose samples have this shape."""
@@ -208,7 +239,7 @@ class Model:
             return self.loaded(dtype)
         if not fits(first := network.inputs[0], sample):
             raise ValueError(f"one sample has shape {first.shape[1:]}, got {sample}")
-        return self._by_shape.get(
+        return self._by_shape.get_guarded(
             (dtype, sample), lambda: self._compiled(for_sample(network, sample), dtype)
         )
 
@@ -247,7 +278,14 @@ class Model:
     ) -> Entries:
         """Those of the file that a network would be saved as."""
         assert isinstance(self.source, Network)
-        return self._export(self._forms(self.source, shapes, canvas), dtypes)
+        forms = self._forms(self.source, shapes, canvas)
+        entries, guards = rehearsed(self.source, lambda: self._export(forms, dtypes))
+        if guards.obstacle:
+            raise ValueError(
+                f"the model cannot be saved, because its function {guards.obstacle}, which a file "
+                "cannot do. Make that an input or an output"
+            )
+        return entries
 
     def save(
         self,
@@ -259,7 +297,6 @@ class Model:
         asked: list[Any] = list(dtype) if isinstance(dtype, list | tuple) else [dtype]
         dtypes = list(dict.fromkeys(float_dtype(each) or self.dtype for each in asked or [None]))
         if isinstance(self.source, Network):
-            self.drift.refuse()
             entries = self.entries(dtypes, shapes, canvas)
             for each in dtypes:  # what cannot be loaded must not replace a good file
                 NativeModel(entries.__getitem__, each)

@@ -17,6 +17,8 @@ def _described(port: Any) -> nd.DataDesc:
 
 
 class NativeModel:
+    has_effects = False  # the function that it was traced from does more than give results
+
     def __init__(
         self,
         read: Callable[[str], bytes | nd.NDArray],

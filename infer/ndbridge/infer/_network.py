@@ -73,6 +73,8 @@ class Network:
     labels_were_found: bool = False
     # The files that a graph and its weights were read from.
     files: Collection[Path] = ()
+    # The user's own function, if that is the model. What it reads may change.
+    python: Callable[..., Any] | None = None
 
 
 def widest_float(dtypes: Sequence[DType]) -> DType:

@@ -23,8 +23,7 @@ from ndbridge.infer._native_model import NativeModel
 from ndbridge.infer._network import FLOAT64, Network, has_samples, input_dtype, inputs_in
 from ndbridge.infer._preprocess import Preprocess
 from ndbridge.infer._presets import PreprocessLike
-from ndbridge.infer._running import Runner
-from ndbridge.infer._tracing import call, narrows, probed_outputs, sample_count
+from ndbridge.infer._tracing import call, narrows, sample_count
 
 
 @contextmanager
@@ -119,7 +118,6 @@ class Predictor:
         source = self._model.source
         if isinstance(source, Network):
             self._inputs = inputs_in(source, self.dtype)
-            self._runner = Runner(source, self._model.device, self._model.drift)
         else:
             self._inputs = self._model.loaded().inputs
         if self._runs_natively():
@@ -144,7 +142,8 @@ class Predictor:
 
     @property
     def inputs(self) -> list[nd.DataDesc]:
-        return list(self._inputs)
+        source = self._model.source
+        return inputs_in(source, self.dtype) if isinstance(source, Network) else list(self._inputs)
 
     @property
     def outputs(self) -> list[nd.DataDesc]:
@@ -153,7 +152,7 @@ class Predictor:
         if isinstance(source, Archive) or self._runs_natively():
             return list(self._model.loaded().outputs)
         if source.outputs is None:
-            return probed_outputs(source, self.dtype)
+            return self._model.probed_outputs(source)
         if self._model.chosen_dtype is None and self.dtype == source.dtype:
             return list(source.outputs)
         return [
@@ -191,7 +190,7 @@ class Predictor:
             with _narrowing(arrays, narrows(source, dtype)):
                 flatten(call(source, dtype, arrays), outputs)
             return [nd.asarray(output) for output in outputs]
-        return self._runner.run(dtype, arrays)
+        return self._model.runner.run(dtype, arrays)
 
     __call__ = predict
 

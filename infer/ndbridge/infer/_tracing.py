@@ -6,14 +6,17 @@ from typing import Any
 import numpy as np
 
 import ndbridge as nd
-from ndbridge._compile.compiled import Input, Traced, trace_function
+from ndbridge._compile.trace import any_traced
+from ndbridge._compile.traced import Input, Traced, trace_function
 from ndbridge._compile.tree import Structure, flatten, unflatten
 from ndbridge._dtypes import DType
+from ndbridge._guards.recorder import end_rehearsal, reach, unwatched, watch_arrays
 from ndbridge._handle import Shape
 from ndbridge.infer._network import FLOAT64, Network, input_dtype, widest_float
 
 # Stand in for free lengths when only types are wanted. Most strides and windows suit them.
 PROBE_LENGTHS = (96, 160)
+NO_ARRAYS = "a model must return an array, or a list, tuple or dict of arrays"
 
 
 def shapes_with(network: Network, length: int) -> list[Shape]:
@@ -58,7 +61,12 @@ def by_sample(
 
 def call(network: Network, dtype: DType, inputs: Sequence[nd.NDArray]) -> Any:
     keywords = {"dtype": dtype} if network.takes_dtype else {}
-    return by_sample(network, lambda parts: network.function(*parts, **keywords), inputs)
+    if network.python is not None:
+        reach(getattr(network.python, "__name__", ""), network.python)
+        return by_sample(network, lambda parts: network.function(*parts, **keywords), inputs)
+    # Nothing can change an imported model, though its weights may lie in borrowed memory.
+    watch_arrays(array for array in inputs if not any_traced(array))
+    return unwatched(by_sample)(network, lambda parts: network.function(*parts, **keywords), inputs)
 
 
 def narrows(network: Network, dtype: DType) -> bool:
@@ -83,9 +91,13 @@ def trace_network(
     def function(*arrays: nd.NDArray) -> Any:
         return call(network, dtype, list((dict(enumerate(arrays)) | dict(known or {})).values()))
 
-    traced = trace_function(function, inputs, narrow_constants=narrow and narrows(network, dtype))
+    try:
+        narrow = narrow and narrows(network, dtype)
+        traced = trace_function(function, inputs, narrow_constants=narrow)
+    finally:
+        end_rehearsal()
     if not traced.leaves or any(traced.leaves):
-        raise TypeError("a model must return an array, or a list, tuple or dict of arrays")
+        raise TypeError(NO_ARRAYS)
     return traced
 
 

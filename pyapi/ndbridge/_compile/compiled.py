@@ -1,181 +1,134 @@
 """`compile`: a function of arrays as a cache of native programs."""
 
 import functools
-from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from ndbridge._array import NDArray
 from ndbridge._compile import trace
+from ndbridge._compile.arguments import Copied
 from ndbridge._compile.cache import BuildCache
-from ndbridge._compile.generators import STATE_TYPE, Slot, StandIn, claim_states, slot_among
-from ndbridge._compile.graph import Graph
-from ndbridge._compile.passes import optimize
-from ndbridge._compile.program import Program
-from ndbridge._compile.trace import Role
-from ndbridge._compile.tree import Structure, flatten, unflatten
-from ndbridge._creation import asarray, full
-from ndbridge._dtypes import DType, is_float
-from ndbridge._handle import Shape
-from ndbridge.random import Generator
+from ndbridge._compile.call import Call, Tracer, Unfaithful, claim_states
+from ndbridge._compile.signature import Signature
+from ndbridge._compile.traced import Input
+from ndbridge._compile.tree import flatten, unflatten
+from ndbridge._creation import asarray
+from ndbridge._guards.guards import Guards
+from ndbridge._handle import TraceError
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 MOST_PROGRAMS = 32
+# Those of a program, or of the arithmetic on numbers before it.
+_FAILURES = IndexError, ValueError, TypeError, ArithmeticError
 
 
-class Input(NamedTuple):
-    dtype: DType
-    shape: Shape
-    role: Role = Role.ARRAY
-    device: str = "cpu"
-
-
-class Fixed(NamedTuple):
-    """A leaf that is no array. With its type, since True == 1."""
-
-    value: Any
-    kind: type
-
-
-class Traced(NamedTuple):
-    graph: Graph
-    structure: Structure  # of the result
-    leaves: list[Fixed | None]  # None for each output of the graph
-    device: str  # that of its inputs, or else of what it captured
-
-
-# A program, its result's structure and leaves, and the draws that it takes from each generator.
-Built = tuple[Program, Structure, list[Fixed | None], list[int]]
-
-
-def _device_for(inputs: Sequence[Input]) -> str:
-    """As in an op, numbers and indices may come from the CPU."""
-    used = {each.device for each in inputs if each.device != "cpu" or _is_data(each)}
-    if len(used) > 1:
-        raise ValueError(
-            f"the arguments are on different devices, {' and '.join(sorted(used))}; "
-            "move them to one"
-        )
-    return used.pop() if used else "cpu"
-
-
-def _is_data(given: Input) -> bool:
-    return bool(given.shape) and is_float(given.dtype)
-
-
-def trace_function(
-    function: Callable[..., Any], inputs: Sequence[Input], *, narrow_constants: bool = False
-) -> Traced:
-    """The optimised graph of a function that takes just these inputs, in order."""
-
-    def record(active: trace.Trace) -> Traced:
-        arrays = [active.input(given.dtype, given.shape, given.role) for given in inputs]
-        nodes = [array._symbol.node for array in arrays]
-        results: list[Any] = []
-        structure = flatten(function(*arrays), results)
-        results = [asarray(leaf) if isinstance(leaf, np.ndarray) else leaf for leaf in results]
-        outputs = [
-            active.node_of(leaf, leaf.dtype) for leaf in results if isinstance(leaf, NDArray)
-        ]
-        leaves = [None if isinstance(x, NDArray) else Fixed(x, type(x)) for x in results]
-        return Traced(Graph(nodes, outputs), structure, leaves, active.device)
-
-    started = trace.Trace(narrow_constants=narrow_constants, device=_device_for(inputs))
-    traced = trace.tracing(started, record)
-    return traced._replace(graph=optimize(traced.graph))
-
-
-def _filled(
-    structure: Structure,
-    leaves: Sequence[object],
-    arrays: Sequence[NDArray],
-    generators: Sequence[Generator],
-) -> Any:
-    remaining = iter(arrays)
-    values = [leaf.value if isinstance(leaf, Fixed) else next(remaining) for leaf in leaves]
-    if generators:
-        values = [generators[x.position] if isinstance(x, Slot | StandIn) else x for x in values]
-    return unflatten(structure, iter(values))
-
-
-def _signature(leaf: Any, arrays: list[NDArray], generators: list[Generator]) -> Input | Fixed:
-    """Appends the leaf to `arrays` or `generators` if it is a run-time input."""
-    if isinstance(leaf, NDArray):
-        array, role = leaf, Role.ARRAY
-    elif isinstance(leaf, np.ndarray):
-        array, role = asarray(leaf), Role.ARRAY
-    elif isinstance(leaf, float | np.floating) and hasattr(leaf, "dtype"):
-        array, role = asarray(leaf), Role.TYPED_NUMBER
-    elif isinstance(leaf, float):
-        array, role = full((), leaf, dtype=np.float64), Role.PLAIN_NUMBER
-    elif isinstance(leaf, Generator):
-        return Fixed(slot_among(generators, leaf), Slot)
-    elif isinstance(leaf, Hashable):
-        return Fixed(leaf, type(leaf))
-    else:
-        raise TypeError(
-            f"a compiled function cannot take a {type(leaf).__name__}: an argument must be an "
-            "array, a number, a hashable setting, or a list, tuple, dict or dataclass of those"
-        )
-    array._concrete("used outside the function call that it belongs to")
-    arrays.append(array)
-    return Input(array.dtype, array.shape, role, array.device)
+def _as_ours(leaves: list[Any]) -> list[Any] | None:
+    """With NDArrays for NumPy's arrays, or None if there are none of those."""
+    if not any(isinstance(leaf, np.ndarray) for leaf in leaves):
+        return None
+    return [asarray(leaf) if isinstance(leaf, np.ndarray) else leaf for leaf in leaves]
 
 
 class Compiled:
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
-        self._programs: BuildCache[Built] = BuildCache(MOST_PROGRAMS)
+    """With `narrow` or a `device`, only a trace gives the result, so no call runs plainly."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        title: str | None,
+        *,
+        narrow: bool = False,
+        device: str | None = None,
+    ) -> None:
+        self._function, self._narrow, self._device = function, narrow, device
+        self._can_run_plainly = not narrow and device in (None, "cpu")
+        self._calls: BuildCache[Call | str] = BuildCache(MOST_PROGRAMS, title)
+        self._new_statics = 0  # calls in a row that needed a trace only for a static argument
+        self._last_inputs: list[Any] = []
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if trace.innermost() is not None:
             return self._function(*args, **kwargs)
-        leaves: list[Any] = []
-        arrays: list[NDArray] = []
-        generators: list[Generator] = []
-        structure = flatten((args, kwargs), leaves)
-        signature = tuple([_signature(leaf, arrays, generators) for leaf in leaves])
-        program, result_structure, result_leaves, draws = self._programs.get(
-            (structure, signature), lambda: self._build(structure, signature, len(generators))
-        )
-        if generators:
-            arrays += claim_states(generators, draws)
-        return _filled(result_structure, result_leaves, program.run(arrays), generators)
+        return self.run(args, kwargs)
 
-    def _build(
-        self, structure: Structure, signature: Sequence[Input | Fixed], generator_count: int
-    ) -> Built:
-        inputs = [leaf for leaf in signature if isinstance(leaf, Input)]
-        states = [Input(*STATE_TYPE)] * generator_count
-        stand_ins: list[StandIn] = []
+    def run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """By a program of its own, even during another trace."""
+        given = Signature(args, kwargs)
+        call = self._calls.current(given.key)
+        if call is None:
+            return self._trace_and_run(given)
+        self._new_statics = 0
+        return self._run(call, given)
 
-        def on_arrays(*arrays: NDArray) -> Any:
-            stand_ins.extend(StandIn(*pair) for pair in enumerate(arrays[len(inputs) :]))
-            args, kwargs = _filled(structure, signature, arrays, stand_ins)
-            return self._function(*args, **kwargs)
+    def _run(self, call: Call | str, given: Signature) -> Any:
+        if isinstance(call, str) or not call.suits(given):
+            return self._run_plainly(given)
+        states = claim_states(given, call.draws) if given.generators else ()
+        try:
+            return call.run(given, states)
+        except _FAILURES:
+            if not self._can_run_plainly:
+                raise
+        # The function may catch that, and if it does not, its traceback shows the line.
+        for generator, count, state in zip(given.generators, call.draws, states, strict=True):
+            generator._give_back(state, count)
+        return self._run_plainly(given)
 
-        traced = trace_function(on_arrays, inputs + states)
-        return (
-            Program(traced.graph, traced.device),
-            traced.structure,
-            traced.leaves,
-            [each.draws for each in stand_ins],
-        )
+    def _run_plainly(self, given: Signature) -> Any:
+        if (leaves := _as_ours(given.leaves)) is None:
+            result = self._function(*given.tree[0], **given.tree[1])
+        else:
+            copied = Copied(given.structure, leaves)
+            result = self._function(*copied.tree[0], **copied.tree[1])
+            copied.write_back(given.tree, given.leaves)
+        found: list[Any] = []
+        structure = flatten(result, found)
+        return result if (ours := _as_ours(found)) is None else unflatten(structure, iter(ours))
+
+    def _trace_and_run(self, given: Signature) -> Any:
+        if self._can_run_plainly and self._calls.is_resting(given.key):
+            return self._run_plainly(given)
+        if given.key not in self._calls:
+            self._count_new(given)
+        results = []
+
+        def build() -> tuple[Call | str, Guards]:
+            tracer = Tracer(self._function, given, narrow=self._narrow, device=self._device)
+            try:
+                call, guards = tracer.run()
+            except Unfaithful as error:
+                if not self._can_run_plainly:
+                    raise TraceError(str(error)) from None
+                return str(error), Guards((), obstacle=f"cannot be traced ({error})")
+            if tracer.states is not None:  # it has had its effects, and must not run again
+                results.append(call.run(given, tracer.states))
+            return call, guards
+
+        call = self._calls.get_guarded(given.key, build)
+        return results[0] if results else self._run(call, given)
+
+    def _count_new(self, given: Signature) -> None:
+        inputs = [given.structure, *(part for part in given.parts if isinstance(part, Input))]
+        self._new_statics = self._new_statics + 1 if inputs == self._last_inputs else 0
+        self._last_inputs = inputs
+        if self._new_statics > 2 * MOST_PROGRAMS:
+            self._calls.warn("gets a new int, string or other static argument at every call")
 
 
 def compile(function: Callable[Arguments, Result], /) -> Callable[Arguments, Result]:
     """The same function, traced into a native program once for each kind of call.
 
     Arrays, floats and random generators among the arguments are inputs of the program. Their
-    shapes, dtypes and devices, and every other argument, select it. Arrays that the function
-    captures are snapshotted when it is traced. Any number of threads may call the result at once.
+    shapes, dtypes and devices, and every other argument, select it. It is traced again when
+    anything else that it reads has changed. Any number of threads may call the result at once.
     """
     if not callable(function):
         raise TypeError(f"compile needs a function, got {type(function).__name__}")
-    compiled = Compiled(function)
+    name = getattr(function, "__name__", type(function).__name__)
+    compiled = Compiled(function, f"the compiled function `{name}`")
 
     @functools.wraps(function)
     def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:

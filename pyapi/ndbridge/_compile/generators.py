@@ -4,8 +4,6 @@ Each one's state is an input of the program, after the arrays. Tracing counts th
 function takes, and every call claims that many, so it draws what the eager function would.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ndbridge._array import NDArray
@@ -16,35 +14,19 @@ from ndbridge.random import Generator
 STATE_TYPE = np.dtype(np.uint64), (2,)
 
 
-class Slot(NamedTuple):
-    """A generator in a call's signature."""
-
-    position: int
-
-
 class StandIn(Generator):
     """What the traced function gets in place of a generator."""
 
-    def __init__(self, position: int, traced_state: NDArray) -> None:
-        self.position = position
+    def __init__(self, traced_state: NDArray) -> None:
         self.draws = 0
         self._traced_state = traced_state
 
     def _claim(self, draws: int) -> NDArray:
+        if self._traced_state._handle:
+            self._advance(draws)
         state = self._traced_state + asarray(np.array([0, self.draws], np.uint64))
         self.draws += draws
         return state
 
     def _advance(self, draws: int) -> tuple[int, int]:
         raise TraceError("a generator was used outside the function call that it belongs to")
-
-
-def slot_among(generators: list[Generator], generator: Generator) -> Slot:
-    """Appends it if it is new. One that is passed twice is still one stream."""
-    if generator not in generators:
-        generators.append(generator)
-    return Slot(generators.index(generator))
-
-
-def claim_states(generators: list[Generator], draws: list[int]) -> list[NDArray]:
-    return [generator._claim(count) for generator, count in zip(generators, draws, strict=True)]

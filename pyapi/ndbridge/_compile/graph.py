@@ -25,6 +25,7 @@ class Node:
     operands: tuple[Node, ...] = ()
     attributes: Mapping[str, Any] = field(default_factory=dict)
     value: NDArray | None = None  # of a constant, and of every node on a gradient's tape
+    may_fold: bool = False  # a batch norm that need not keep its own rounding
     serial: int = field(default_factory=itertools.count().__next__)  # grows as nodes are made
 
 

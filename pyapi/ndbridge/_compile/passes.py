@@ -21,9 +21,20 @@ def merge_duplicates(graph: Graph) -> Graph:
     def merge(_original: Node, node: Node) -> Node:
         if not node.operands:
             return node
-        return seen.setdefault((node.op, node.operands, *node.attributes.items()), node)
+        key = node.op, node.operands, node.may_fold, *node.attributes.items()
+        return seen.setdefault(key, node)
 
     return graph.rewritten(merge)
+
+
+def foldable(normalized: NDArray) -> NDArray:
+    """Lets the batch norm that has just given this result be folded, which rounds differently.
+
+    It is for imported models. A user's function must give the bits that it gives uncompiled.
+    """
+    if not normalized._handle and not normalized._symbol.trace.evaluates:
+        normalized._symbol.node = replace(normalized._symbol.node, may_fold=True)
+    return normalized
 
 
 def fold_batch_norm(graph: Graph) -> Graph:
@@ -31,7 +42,7 @@ def fold_batch_norm(graph: Graph) -> Graph:
     readers = graph.readers()
 
     def fold(original: Node, node: Node) -> Node:
-        if node.op != "normalize" or readers[original.operands[0]] > 1:
+        if not node.may_fold or readers[original.operands[0]] > 1:
             return node
         conv, *statistics = node.operands
         known = [operand.value for operand in (*statistics, *conv.operands[1:])]

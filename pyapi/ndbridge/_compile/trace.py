@@ -10,9 +10,8 @@ import itertools
 import math
 import threading
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from enum import IntEnum, auto
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,17 +20,15 @@ from ndbridge import _dispatch
 from ndbridge._abi import check, ffi, lib
 from ndbridge._array import NDArray, result_of
 from ndbridge._compile.graph import Node
+from ndbridge._compile.numbers import TracedNumber, dtype_of, is_plain, settled
 from ndbridge._dtypes import BY_CODE, CODES, DType, is_float
 from ndbridge._handle import NULL, Shape, TraceError
 from ndbridge._op_table import OPS, Attribute, attribute_text, integers
 
-
-class Role(IntEnum):
-    """What a traced value stands for in the function's own, untraced run."""
-
-    ARRAY = auto()
-    PLAIN_NUMBER = auto()  # a Python number, which takes its dtype from arrays
-    TYPED_NUMBER = auto()  # a primitive or a NumPy scalar
+# Python's arithmetic on a call's numbers. An operand is a position in their table, or a constant.
+Step = tuple[Callable[..., Any], list[tuple[int | None, Any]]]
+# Gives an input of the program at each call, from that table.
+Fetch = Callable[[list[Any]], NDArray]
 
 
 @dataclass(eq=False)
@@ -49,7 +46,7 @@ class Symbol:
     trace: Trace
     node: Node
     memory: Memory = field(default_factory=Memory)
-    role: Role = Role.ARRAY
+    is_plain_number: bool = False  # it takes its dtype from the arrays that it meets
     read_only: bool = False
 
     def __post_init__(self) -> None:
@@ -81,16 +78,75 @@ class Trace:
         self.level = next(_levels)
         self.narrow_constants = narrow_constants
         self.epochs: set[int] = set()
+        self.refused: str | None = None
+        self.steps: list[Step] = []
+        self.fetches: dict[Node, Fetch] = {}
+        self.table_length = -1  # unless there is a table, the inputs are the only ones
+        self.prefers_input: Callable[[Any], bool] = lambda _: False
+        self._fetched: dict[Hashable, Node] = {}
         self._constants: dict[tuple[Any, ...], Node] = {}
+        # Without callbacks, in which a Ctrl-C would be ignored.
+        self._arrays: dict[int, weakref.ref[NDArray]] = {}
 
     def close(self) -> None:
         self.open = False
 
+    def refusal(self, message: str) -> TraceError:
+        """It is remembered: a function that catches it goes on as the plain one would not."""
+        self.refused = self.refused or message
+        return TraceError(message)
+
+    def raise_refusal(self) -> None:
+        if self.refused:
+            raise TraceError(self.refused)
+
     def unreadable(self, use: str) -> TraceError:
-        return TraceError(
+        return self.refusal(
             f"a traced value has no contents yet, so it cannot be {use}. Choose between "
             "values with ndbridge.where, or pass what decides it as an int or a bool argument"
         )
+
+    def allow_fetches(self, leaves: int, prefers_input: Callable[[Any], bool]) -> None:
+        """For a call with so many leaves among its arguments, which start the table."""
+        self.table_length, self.prefers_input = leaves, prefers_input
+
+    def can_fetch(self) -> bool:
+        return self.table_length >= 0
+
+    def fetched(self, key: Hashable, dtype: DType, shape: Shape, fetch: Fetch) -> NDArray:
+        """An input that is no argument. Equal keys give one input."""
+        node = self._fetched.setdefault(key, Node("input", dtype, shape))
+        self.fetches.setdefault(node, fetch)
+        return self.array_for(Symbol(self, node, Memory(is_input=True)))
+
+    def computed(
+        self, _op: str, function: Callable[..., Any], operands: Sequence[Any], value: Any
+    ) -> Any:
+        """What the function gets for an operator on numbers, which gave this value."""
+        places = [(x._source, None) if type(x) is TracedNumber else (None, x) for x in operands]
+        self.steps.append((function, places))
+        self.table_length += 1
+        return TracedNumber(self, value, self.table_length - 1)
+
+    def node_for(self, number: TracedNumber) -> Node:
+        at, kind, dtype = number._source, number.__class__, dtype_of(number)
+
+        def fetch(table: list[Any]) -> NDArray:
+            if type(table[at]) is not kind:  # as a negative number's root is complex
+                raise TypeError(f"expected a {kind.__name__}, got {table[at]!r}")
+            return _dispatch.scalar(table[at], dtype)
+
+        node: Node = self.fetched(at, dtype, (), fetch)._symbol.node
+        return node
+
+    def array_of(self, number: TracedNumber, *, as_operand: bool = False) -> NDArray:
+        plain = as_operand and is_plain(number)
+        return self.array_for(Symbol(self, self.node_for(number), is_plain_number=plain))
+
+    def live_arrays(self) -> list[NDArray]:
+        """Those that still stand for this trace's values."""
+        arrays = (reference() for reference in list(self._arrays.values()))
+        return [x for x in arrays if x is not None and any_traced(x) and x._symbol.trace is self]
 
     def device_of(self, _node: Node) -> str:
         return self.device
@@ -112,8 +168,9 @@ class Trace:
         """Whether the traced function made this concrete array, rather than captured it."""
         return array._describe().epoch in self.epochs
 
-    def input(self, dtype: DType, shape: Shape, role: Role = Role.ARRAY) -> NDArray:
-        return Symbol(self, Node("input", dtype, shape), Memory(is_input=True), role).bind()
+    def input(self, dtype: DType, shape: Shape, is_scalar: bool = False) -> NDArray:
+        array = self.array_for(Symbol(self, Node("input", dtype, shape), Memory(is_input=True)))
+        return array if is_scalar else array._as_target()
 
     def node_of(self, value: Any, dtype: DType) -> Node:
         """An array or a number as a node of this dtype. A concrete one is snapshotted now."""
@@ -150,7 +207,16 @@ class Trace:
 
     def array_for(self, symbol: Symbol, out: NDArray | None = None) -> NDArray:
         """What the function gets for a value that has been recorded."""
-        return symbol.bind(out)
+        array = symbol.bind(out)
+        self._arrays[id(array)] = weakref.ref(array)
+        return array
+
+
+def become(array: NDArray, value: NDArray) -> None:
+    """Makes a traced array another name for a concrete one."""
+    lib.ndb_array_retain(value._handle)
+    array._handle, array._type = value._handle, None
+    del array._symbol
 
 
 def snapshot(array: NDArray) -> NDArray:
@@ -180,6 +246,10 @@ def innermost() -> Trace | None:
     return _active.innermost
 
 
+def compiling() -> Trace | None:
+    return _active.compiling
+
+
 def is_active() -> bool:
     """Whether this thread is tracing for a program, so that Python code will not run again."""
     return _active.compiling is not None
@@ -205,17 +275,10 @@ def tracing(trace: AnyTrace, body: Callable[[AnyTrace], Result]) -> Result:
 
 
 def any_traced(*values: object) -> bool:
-    return any(isinstance(value, NDArray) and not value._handle for value in values)
-
-
-def is_number(array: NDArray) -> bool:
-    return not array._handle and array._symbol.role is not Role.ARRAY
-
-
-def in_role(array: NDArray, role: Role) -> NDArray:
-    """Another traced array with the same value."""
-    trace = array._symbol.trace
-    return trace.array_for(Symbol(trace, array._symbol.node, role=role))
+    return any(
+        not value._handle if isinstance(value, NDArray) else type(settled(value)) is TracedNumber
+        for value in values
+    )
 
 
 def with_rule(result: NDArray, rule: str) -> NDArray:
@@ -224,41 +287,6 @@ def with_rule(result: NDArray, rule: str) -> NDArray:
     while not array._handle and array._symbol.trace.evaluates:
         array._symbol.node = replace(array._symbol.node, op=rule)
         array = array._symbol.node.value
-    return result
-
-
-def as_array(number: NDArray) -> NDArray:
-    return in_role(number, Role.ARRAY)
-
-
-def as_plain_number(number: NDArray) -> NDArray:
-    return in_role(number, Role.PLAIN_NUMBER)
-
-
-def role_of(value: Any) -> Role:
-    if any_traced(value):
-        role: Role = value._symbol.role
-        return role
-    if not isinstance(value, int | float | np.generic):
-        return Role.ARRAY
-    return Role.TYPED_NUMBER if hasattr(value, "dtype") else Role.PLAIN_NUMBER
-
-
-def _counted(value: Any) -> Any:
-    """A traced bool as the integer that Python's arithmetic takes it for."""
-    if not any_traced(value) or value.dtype != np.bool_:
-        return value
-    return as_plain_number(record("cast", [value], {"dtype": np.dtype(np.int64)}))
-
-
-def record_operator(op: str, operands: Sequence[Any]) -> NDArray:
-    """Python's operators on numbers give numbers, so `rate * 2` promotes as `rate` does."""
-    roles = set(map(role_of, operands))
-    if roles == {Role.PLAIN_NUMBER} and op not in ("bitwise_and", "bitwise_or", "bitwise_xor"):
-        operands = list(map(_counted, operands))
-    result = _dispatch.apply(op, *operands)
-    if Role.ARRAY not in roles and not result._handle:
-        result._symbol.role = Role.TYPED_NUMBER if Role.TYPED_NUMBER in roles else Role.PLAIN_NUMBER
     return result
 
 
@@ -271,7 +299,7 @@ def _infer(
 ) -> tuple[DType, Shape, list[DType]]:
     values = [
         _STAND_INS[value.dtype.kind]
-        if any_traced(value) and value._symbol.role is Role.PLAIN_NUMBER
+        if any_traced(value) and value._symbol.is_plain_number
         else value
         for value in values
     ]
@@ -316,6 +344,10 @@ def _node(
     dtype, shape, read_as = _infer(op, values, attributes)
     if dtype == np.bool_ and op != "cast" and any(map(_is_huge_integer, values)):
         values = _compared_exactly(values)
+    # A look-up may read a few rows of a large table, which a guard would have to read whole.
+    if op in ("gather", "take_along") and trace.prefers_input(values[0]):
+        table = values[0]
+        values = [trace.fetched(id(table), table.dtype, table.shape, lambda _: table), *values[1:]]
     operands = tuple(map(trace.node_of, values, read_as))
     if op == "cast":
         return trace.copied(operands[0], dtype)
@@ -351,7 +383,7 @@ _ALIASED = (
 
 
 def _refused_write(trace: Trace, target: str) -> TraceError:
-    return TraceError(f"a {trace.adjective} function cannot write to {target}")
+    return trace.refusal(f"a {trace.adjective} function cannot write to {target}")
 
 
 def check_concrete_write(target: NDArray) -> None:

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from ndbridge._array import NDArray, Operand
-from ndbridge._compile.trace import with_rule
+from ndbridge._compile.trace import any_traced, with_rule
 from ndbridge._creation import asarray
 from ndbridge._dispatch import apply, binary, unary
 
@@ -35,6 +35,7 @@ def sigmoid(x: Operand, /, *, out: NDArray | None = None) -> NDArray:
 
 def relu(x: Operand, /, *, out: NDArray | None = None) -> NDArray:
     """`maximum(x, 0)`, but with a gradient of 0 at 0."""
+    x = asarray(x) if any_traced(x) else x
     if isinstance(x, NDArray) and x._undifferentiated() is not x:
         result = with_rule(binary("maximum", x, False, None), "relu")
         return result if out is None else unary("positive", result, out)

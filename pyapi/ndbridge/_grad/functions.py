@@ -1,6 +1,7 @@
 """`grad`, `value_and_grad` and `stop_gradient`."""
 
 import functools
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -8,11 +9,14 @@ import numpy as np
 
 from ndbridge._array import NDArray
 from ndbridge._compile import trace
+from ndbridge._compile.arguments import Copied
 from ndbridge._compile.graph import Node
+from ndbridge._compile.numbers import TracedNumber, refuse_type, settled
 from ndbridge._compile.tree import flatten, unflatten
 from ndbridge._creation import asarray
 from ndbridge._dtypes import is_float
 from ndbridge._grad.tape import Tape
+from ndbridge._guards.bytecode import usage_of
 from ndbridge._op_table import integers
 
 __all__ = ["grad", "stop_gradient", "value_and_grad"]
@@ -22,16 +26,16 @@ Tree = TypeVar("Tree")
 _NUMERIC = NDArray | np.ndarray | np.generic | int | float
 
 
-def _followed(tape: Tape, leaf: Any) -> NDArray | None:
+def _followed(tape: Tape, leaf: Any) -> tuple[Any, Node | None]:
     if leaf is None:
-        return None
+        return None, None
     dtype = asarray(leaf).dtype if isinstance(leaf, _NUMERIC) else None
     if dtype is None or not is_float(dtype):
         raise TypeError(
             "a gradient is taken with respect to floats, but an argument in argnums holds "
             f"{type(leaf).__name__ if dtype is None else dtype}; convert it, or pass it separately"
         )
-    return tape.follow(leaf, dtype)
+    return tape.follow(settled(leaf), dtype)
 
 
 def _positions(argnums: Sequence[int], count: int) -> list[int]:
@@ -68,6 +72,21 @@ def _scalar_in(result: Any, has_aux: bool) -> NDArray:
     return array
 
 
+def _refuse_type(function: Callable[..., Any], args: Sequence[Any]) -> None:
+    if (code := getattr(function, "__code__", None)) and (typed := usage_of(code).typed):
+        names = code.co_varnames[inspect.ismethod(function) : code.co_argcount]
+        refuse_type(typed, dict(zip(names, args, strict=False)))
+
+
+def _with_numbers(tree: Any) -> Any:
+    """With floats in place of those that were followed."""
+    leaves: list[Any] = []
+    structure = flatten(tree, leaves)
+    if any(type(leaf) is TracedNumber for leaf in leaves):
+        return unflatten(structure, map(settled, leaves))
+    return tree
+
+
 def value_and_grad(
     function: Callable[..., Any], /, argnums: int | Sequence[int] = 0, *, has_aux: bool = False
 ) -> Callable[..., tuple[Any, Any]]:
@@ -85,20 +104,28 @@ def value_and_grad(
 
         positions = _positions(numbers, len(args))
         leaves: list[Any] = []
-        structure = flatten(tuple(args[position] for position in positions), leaves)
+        given = tuple(args[position] for position in positions)
+        structure = flatten(given, leaves)
 
-        def record(tape: Tape) -> tuple[Any, NDArray, list[Node], Node]:
-            arrays = [_followed(tape, leaf) for leaf in leaves]
-            inputs: list[Node] = [array._symbol.node for array in arrays if array is not None]
-            chosen = dict(zip(positions, unflatten(structure, iter(arrays)), strict=True))
-            result = function(*(chosen.get(at, arg) for at, arg in enumerate(args)), **kwargs)
+        def record(tape: Tape) -> tuple[Any, NDArray, Copied, list[Node], Node]:
+            followed = [_followed(tape, leaf) for leaf in leaves]
+            copied = Copied(structure, [value for value, _ in followed])
+            chosen = dict(zip(positions, copied.tree, strict=True))
+            own_args = [chosen.get(at, arg) for at, arg in enumerate(args)]
+            _refuse_type(function, own_args)
+            result = function(*own_args, **kwargs)
+            tape.raise_refusal()
             value = _scalar_in(result, has_aux)
-            return result, value, inputs, tape.node_of(value, value.dtype)
+            inputs = [node for _, node in followed if node is not None]
+            return result, value, copied, inputs, tape.node_of(value, value.dtype)
 
-        result, value, inputs, output = trace.tracing(Tape(), record)
+        result, value, copied, inputs, output = trace.tracing(Tape(), record)
+        copied.write_back(given, leaves)
         found = iter(gradients(output, inputs))
         trees = unflatten(structure, (None if leaf is None else next(found) for leaf in leaves))
-        return (value, result[1]) if has_aux else value, trees if several else trees[0]
+        return (value, _with_numbers(result[1])) if has_aux else value, trees if several else trees[
+            0
+        ]
 
     return call
 
@@ -124,12 +151,10 @@ def grad(
 
 
 def _stopped(leaf: Any) -> Any:
+    while type(leaf) is TracedNumber and leaf._trace.evaluates:
+        leaf = leaf._value
     value = leaf._undifferentiated() if isinstance(leaf, NDArray) else leaf
-    if value is leaf:
-        return leaf
-    if not value._handle:
-        return trace.in_role(value, leaf._symbol.role)
-    return value.item() if leaf._symbol.role is trace.Role.PLAIN_NUMBER else value.copy()
+    return leaf if value is leaf else value.copy()
 
 
 def stop_gradient(tree: Tree, /) -> Tree:

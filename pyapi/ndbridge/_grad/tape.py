@@ -4,15 +4,16 @@ A node's value belongs to whatever surrounds the tape: it is concrete, or traced
 on an outer tape. That is all there is to nesting, and one gradient cannot be mistaken for another.
 """
 
-import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
-from ndbridge._abi import lib
+import numpy as np
+
 from ndbridge._array import NDArray
 from ndbridge._compile.graph import Node
-from ndbridge._compile.trace import Memory, Symbol, Trace, any_traced, innermost, is_active, role_of
+from ndbridge._compile.numbers import TracedNumber, dtype_of
+from ndbridge._compile.trace import Memory, Symbol, Trace, any_traced, become, innermost, is_active
 from ndbridge._dispatch import apply, assign
 from ndbridge._dtypes import DType, is_float
 from ndbridge._handle import Shape, TraceError
@@ -29,17 +30,31 @@ class Tape(Trace):
     def __init__(self) -> None:
         outer = innermost()
         super().__init__(narrow_constants=outer is not None and outer.narrow_constants)
-        # Without callbacks, in which a Ctrl-C would be ignored.
-        self._arrays: dict[int, weakref.ref[NDArray]] = {}
 
-    def follow(self, given: Any, dtype: DType) -> NDArray:
+    def follow(self, given: Any, dtype: DType) -> tuple[Any, Node]:
         """An input. It is copied, since the sweep reads it after the function has had its turn."""
         value = apply("cast", given, dtype=dtype)
         node = Node("input", dtype, value.shape, value=value)
-        return self.array_for(Symbol(self, node, Memory(is_input=True), role_of(given)))
+        if isinstance(given, float | np.floating):
+            return TracedNumber(self, given, node), node
+        array = self.array_for(Symbol(self, node, Memory(is_input=True)))
+        is_scalar = isinstance(given, NDArray) and given._is_scalar()
+        return array if is_scalar else array._as_target(), node
+
+    def computed(
+        self, op: str, _function: Callable[..., Any], operands: Sequence[Any], value: Any
+    ) -> Any:
+        if isinstance(value, int | np.integer | np.bool_):
+            return value
+        dtype = dtype_of(value)
+        node = self.node_of(apply(op, *operands), dtype)
+        return TracedNumber(self, value, replace(node, value=apply("cast", value, dtype=dtype)))
+
+    def node_for(self, number: TracedNumber) -> Node:
+        return cast(Node, number._source)
 
     def unreadable(self, use: str) -> TraceError:
-        return TraceError(
+        return self.refusal(
             f"a value that is being differentiated cannot be {use}, since its gradient would be "
             "lost. Use ndbridge's functions on it, or read ndbridge.stop_gradient(value)"
         )
@@ -49,7 +64,7 @@ class Tape(Trace):
 
     def ask_for(self, device: str) -> None:
         if not is_active():
-            raise TraceError(
+            raise self.refusal(
                 f"a value that is being differentiated cannot move to {device}; "
                 "move the function's arguments instead"
             )
@@ -83,22 +98,15 @@ class Tape(Trace):
         """Integers and bools have no gradient, so they leave the tape at once."""
         if not is_float(symbol.node.dtype):
             return value_of(symbol.node) if out is None else assign(out, value_of(symbol.node))
-        array = symbol.bind(out)
-        self._arrays[id(array)] = weakref.ref(array)
-        return array
+        return super().array_for(symbol, out)
 
     def close(self) -> None:
         """Each array that is still alive becomes its value, wherever the function has put it."""
         super().close()
-        for reference in list(self._arrays.values()):
-            if (array := reference()) is None:
-                continue
-            symbol, value = array._symbol, value_of(array._symbol.node)
-            if value._handle:
-                lib.ndb_array_retain(value._handle)
-                array._handle = value._handle
-                del array._symbol
+        for array in self.live_arrays():
+            if (value := value_of(array._symbol.node))._handle:
+                become(array, value)
             else:
-                value._symbol.trace.array_for(replace(value._symbol, role=symbol.role), array)
+                value._symbol.trace.array_for(replace(value._symbol), array)
         self._arrays.clear()
         self._constants.clear()

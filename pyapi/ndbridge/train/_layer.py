@@ -13,7 +13,10 @@ from typing import Any, Self, TypeAlias
 
 import ndbridge as nd
 from ndbridge._array import Operand
+from ndbridge._compile import trace
 from ndbridge._dtypes import DTypeLike, as_dtype, is_float
+from ndbridge._guards.kinds import Unwatched
+from ndbridge._guards.recorder import unwatched, watch
 from ndbridge.random import Generator
 from ndbridge.train._arguments import Arrays, Purpose, by_name, check_names, stream
 from ndbridge.train._initializers import Initializer
@@ -25,7 +28,7 @@ RUN_PREFIX = "run/"
 
 
 @dataclass(eq=False)
-class Weight:
+class Weight(Unwatched):
     value: nd.NDArray
     is_parameter: bool
 
@@ -43,19 +46,17 @@ _call: ContextVar[_Call | None] = ContextVar("call", default=None)
 @dataclass
 class _Binding:
     values: dict[Weight, nd.NDArray]
-    used: dict[int, "Layer"]
+    in_step: bool = False
 
 
 _binding: ContextVar[_Binding | None] = ContextVar("binding", default=None)
 
 
 @contextmanager
-def standing_for(
-    values: dict[Weight, nd.NDArray], used: dict[int, "Layer"] | None = None
-) -> Iterator[_Binding]:
-    """Whatever reads these weights gets these values. `used` collects the layers, by id."""
-    outer = _binding.get() or _Binding({}, {})
-    binding = _Binding(outer.values | values, outer.used if used is None else used)
+def standing_for(values: dict[Weight, nd.NDArray], *, in_step: bool = False) -> Iterator[_Binding]:
+    """Whatever reads these weights gets these values."""
+    outer = _binding.get() or _Binding({})
+    binding = _Binding(outer.values | values, in_step or outer.in_step)
     token = _binding.set(binding)
     try:
         yield binding
@@ -63,16 +64,21 @@ def standing_for(
         _binding.reset(token)
 
 
-def _use(layer: "Layer") -> dict[Weight, nd.NDArray]:
-    """Notes that a step depends on the layer, and gives the values that stand for weights."""
-    if (binding := _binding.get()) is None:
-        return {}
-    binding.used[id(layer)] = layer
-    return binding.values
+@unwatched
+def _value_of(weight: Weight, name: str) -> nd.NDArray:
+    binding, program = _binding.get() or _Binding({}), trace.compiling()
+    if weight in binding.values:
+        return binding.values[weight]
+    # Another trainer may change a frozen model at every step, so its weights are no constants.
+    if binding.in_step and program is not None and program.can_fetch():
+        return program.fetched(
+            weight, weight.value.dtype, weight.value.shape, lambda _: weight.value
+        )
+    value: nd.NDArray = watch(name, getattr, weight, "value")
+    return value._as_target()
 
 
 def _within(call: _Call | None, layer: "Layer", *inputs: Any, **options: Any) -> Any:
-    _use(layer)
     token = _call.set(call)
     try:
         return layer.forward(*inputs, **options)
@@ -84,6 +90,7 @@ def _within(call: _Call | None, layer: "Layer", *inputs: Any, **options: Any) ->
         _call.reset(token)
 
 
+@unwatched
 def _layers_in(model: "Layer") -> dict[int, tuple[str, "Layer"]]:
     """A layer that is held twice has the first of its names."""
     found: dict[int, tuple[str, Layer]] = {}
@@ -103,12 +110,17 @@ def _layers_in(model: "Layer") -> dict[int, tuple[str, "Layer"]]:
     return found
 
 
+@unwatched
 def weights_in(model: "Layer") -> dict[str, Weight]:
     return {
         prefix + name: weight
         for prefix, layer in _layers_in(model).values()
         for name, weight in layer._weights.items()
     }
+
+
+def _all_weights(model: "Layer") -> tuple[Weight, ...]:
+    return tuple(weights_in(model).values())
 
 
 def _described(name: str, given: Any) -> nd.DataDesc:
@@ -126,9 +138,6 @@ class Layer:
     A subclass defines `forward`, and asks there for its weights with `parameter`. The layers among
     its attributes, alone or in lists, tuples and dicts, are part of it.
     """
-
-    # Or `nd.compile` would take a layer for a setting, and keep the weights of its first call.
-    __hash__ = None  # type: ignore[assignment]
 
     _inputs: Sequence[nd.DataDesc] = ()
 
@@ -159,7 +168,8 @@ class Layer:
             raise ValueError("a statistic can be updated only in training")
         if weight is None or weight.is_parameter or weight.value.shape != value.shape:
             raise ValueError(f"{self._title()} has no statistic {name!r} of shape {value.shape}")
-        _use(self)[weight] = nd.asarray(value, dtype=weight.value.dtype)
+        if binding := _binding.get():
+            binding.values[weight] = nd.asarray(value, dtype=weight.value.dtype)
 
     @property
     def generator(self) -> Generator | None:
@@ -226,11 +236,8 @@ class Layer:
 
     def weights(self) -> Weights:
         """The parameters and the statistics."""
-        return {
-            prefix + name: _use(layer).get(weight, weight.value)
-            for prefix, layer in _layers_in(self).values()
-            for name, weight in layer._weights.items()
-        }
+        watch("the model's layers", _all_weights, self)
+        return {name: _value_of(weight, name) for name, weight in weights_in(self).items()}
 
     def set_weights(self, weights: Mapping[str, Operand]) -> None:
         """Replaces them all with copies in the model's dtype. A loaded checkpoint will do."""
@@ -287,7 +294,7 @@ class Layer:
                 f"{self._title()} was initialised for another input: its {name} has shape "
                 f"{weight.value.shape}, and this input needs {shape}"
             )
-        return _use(self).get(weight, weight.value)
+        return _value_of(weight, f"{type(self).__name__}.{name}")
 
     def _matched(self, given: Mapping[str, Operand]) -> dict[Weight, nd.NDArray]:
         own = weights_in(self)

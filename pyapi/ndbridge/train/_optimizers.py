@@ -160,7 +160,8 @@ class Adam(Optimizer):
 
     def start(self, parameters: Weights) -> State:
         averages = {name: _each(nd.zeros_like, parameters) for name in ("mean", "mean_square")}
-        return {"steps": nd.zeros((), dtype=nd.float64), **averages}
+        # A sum is a scalar, as every later count is, so the first step needs no trace of its own.
+        return {"steps": nd.zeros(1).sum(), **averages}
 
     def directions(self, gradients: Weights, state: State) -> tuple[Weights, State]:
         steps = state["steps"] + 1

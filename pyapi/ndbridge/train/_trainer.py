@@ -6,9 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 import ndbridge as nd
+from ndbridge._compile.compiled import Compiled
 from ndbridge.train import _checkpoints
 from ndbridge.train._arguments import Arrays, Purpose, as_inputs, as_labels, stream
-from ndbridge.train._layer import RUN_PREFIX, Layer, Weights, weights_in
+from ndbridge.train._layer import RUN_PREFIX, Layer, Weights
 from ndbridge.train._optimizers import Optimizer, State
 from ndbridge.train._step import Step
 
@@ -39,11 +40,12 @@ class Trainer:
         if not (parameters := model.parameters()):
             raise ValueError("the model has no parameters; call its initialize first")
         self.steps = 0
-        self._model, self._weights = model, weights_in(model)
+        self._step = Step(model, loss, optimizer)
+        self._compiled = Compiled(self._step, "the training step")
+        self._model, self._weights = model, self._step.own_weights
         self._optimizer = optimizer
         self._state = optimizer.start(parameters)
         self._generator = stream(seed, Purpose.STEPS)
-        self._step = Step(model, loss, optimizer)
 
     @property
     def rate(self) -> float:
@@ -56,9 +58,6 @@ class Trainer:
         Several arrays in `data` are the model's arguments. A loss or a new weight that is not
         finite raises FloatingPointError. A step that raises changes nothing.
         """
-        if self._step.is_outdated():
-            self._check_model()
-            self._step = self._step.renewed()
         parameters: Weights = {}
         statistics: Weights = {}
         for name, weight in self._weights.items():
@@ -66,7 +65,7 @@ class Trainer:
         batch, generator = (as_inputs(data, self._model.inputs), as_labels(label)), self._generator
         state, steps, draws = self._state, self.steps, generator.state
         try:
-            weights, new_state, result, total = self._step(
+            weights, new_state, result, total = self._compiled(
                 parameters, statistics, state, self.rate, generator, *batch
             )
             if not math.isfinite(loss := float(result[0] if isinstance(result, tuple) else result)):
@@ -106,10 +105,6 @@ class Trainer:
         state = _checkpoints.nested_like(_OPTIMIZER, self._state, arrays)
         self._adopt(arrays, state, int(arrays[f"{RUN_PREFIX}steps"]))
 
-    def _check_model(self) -> None:
-        if weights_in(self._model) != self._weights:
-            raise ValueError("the model's weights are no longer this Trainer's; make a new one")
-
     def _check_finite(self, new: Weights) -> None:
         for name, weight in self._weights.items():
             if (nd.isfinite(weight.value) & ~nd.isfinite(new[name])).any():
@@ -129,7 +124,7 @@ class Trainer:
         }
 
     def _contents(self, parts: dict[str, Any]) -> Weights:
-        self._check_model()
+        self._step.check_model()
         stateful = self._stateful(parts).items()
         return {
             **{name: weight.value for name, weight in self._weights.items()},

@@ -38,6 +38,16 @@ def test_each_side_sees_the_other_s_writes(dtype, layout, rng):
     assert_same_bits(array, (values + 1) * 2)
 
 
+def test_a_compiled_function_sees_java_s_writes():
+    weights = nd.ones(2)
+    compiled, crossed = nd.compile(lambda x: x * weights), jvm.to_java(weights)
+    assert compiled(1.0).tolist() == [1, 1]
+    crossed.write(1, jpype.JClass("java.nio.DoubleBuffer").wrap(jpype.JDouble[:]([3])))
+    assert compiled(1.0).tolist() == [1, 3]
+    crossed.multiplyInplace(2)
+    assert compiled(1.0).tolist() == [2, 6]
+
+
 @pytest.mark.parametrize("shape", [(), (0,), (2, 0, 3)])
 def test_arrays_with_no_axes_or_no_elements(shape):
     assert_same(jvm.from_java(jvm.to_java(nd.ones(shape))), np.ones(shape))

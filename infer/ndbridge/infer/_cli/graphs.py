@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 import ndbridge as nd
-from ndbridge._compile.compiled import Input, trace_function
 from ndbridge._compile.graph import Graph
+from ndbridge._compile.traced import Input, trace_function
 from ndbridge._dtypes import DType
 from ndbridge._handle import Shape
 from ndbridge.infer._adapting import for_shapes

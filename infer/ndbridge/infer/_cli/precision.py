@@ -9,7 +9,7 @@ import typer
 from rich.table import Table
 
 import ndbridge as nd
-from ndbridge._compile.compiled import Traced
+from ndbridge._compile.traced import Traced
 from ndbridge._dtypes import DType, is_float
 from ndbridge._images import read_pixels
 from ndbridge.infer._archive import Archive

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import ndbridge as nd
+from ndbridge._compile.passes import foldable
 from ndbridge._dtypes import DType, is_float
 from ndbridge.infer._network import widest_float
 
@@ -91,7 +92,7 @@ class Weights:
         parts = [
             self[f"{name}.{part}"] for part in ("running_mean", "running_var", "weight", "bias")
         ]
-        return lambda x: nd.batch_norm(x, *like(x, *parts), eps=eps)
+        return lambda x: foldable(nd.batch_norm(x, *like(x, *parts), eps=eps))
 
     def conv_norm(
         self, conv: str, norm: str, stride: int = 1, *, dilation: int = 1, grouped: bool = False

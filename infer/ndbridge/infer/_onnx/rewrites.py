@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import ndbridge as nd
 from ndbridge import NDArray
+from ndbridge._compile.passes import foldable
 from ndbridge._compile.trace import any_traced
 from ndbridge._dtypes import is_float
 from ndbridge.infer._onnx.graph import Graph, Node, needed
@@ -49,7 +50,7 @@ def _scale(x: NDArray, scale: NDArray, shift: NDArray | None = None) -> NDArray:
     zeros = nd.zeros(scale.size, dtype=x.dtype)
     if shift is None or _is_per_channel(shift, x):
         bias = zeros if shift is None else shift.reshape(-1)
-        return nd.batch_norm(x, zeros, zeros + 1, scale.reshape(-1), bias, eps=0)
+        return foldable(nd.batch_norm(x, zeros, zeros + 1, scale.reshape(-1), bias, eps=0))
     return _scale(x, scale) + shift
 
 

@@ -7,6 +7,7 @@ from typing import Literal
 import ndbridge as nd
 from ndbridge import NDArray
 from ndbridge._axes import on_axis
+from ndbridge._compile.passes import foldable
 from ndbridge.infer._mxnet.operators.axes import moved
 from ndbridge.infer._mxnet.operators.table import define
 
@@ -26,7 +27,7 @@ def BatchNorm(
     axis: int = 1,
 ) -> NDArray:
     gain = None if fix_gamma else gamma
-    y = nd.batch_norm(moved(data, axis, 1), moving_mean, moving_var, gain, beta, eps=eps)
+    y = foldable(nd.batch_norm(moved(data, axis, 1), moving_mean, moving_var, gain, beta, eps=eps))
     return moved(y, 1, axis)
 
 

@@ -8,6 +8,7 @@ from numpy.lib.array_utils import normalize_axis_index
 import ndbridge as nd
 from ndbridge import NDArray
 from ndbridge._axes import along, bordered, on_axis
+from ndbridge._compile.passes import foldable
 from ndbridge._files.limits import check_unrolled
 from ndbridge.infer._onnx.operators.control import TRAINING_MODE
 from ndbridge.infer._onnx.operators.shapes import Flatten
@@ -60,7 +61,7 @@ def BatchNormalization(
         nd.asarray(each, dtype=x.dtype) for each in (scale, bias, mean, variance)
     )
     if x.ndim > 1 and scale.ndim == 1:
-        return nd.batch_norm(x, mean, variance, scale, bias, eps=epsilon)
+        return foldable(nd.batch_norm(x, mean, variance, scale, bias, eps=epsilon))
     # A vector has one channel. With `spatial=0`, each position has statistics of its own.
     statistics = (each.reshape(-1) for each in (mean, variance, scale, bias))
     return nd.batch_norm(Flatten(x), *statistics, eps=epsilon).reshape(x.shape)

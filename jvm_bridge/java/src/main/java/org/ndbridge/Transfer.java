@@ -54,7 +54,7 @@ final class Transfer {
     DType held = dtypeFor(array, source);
     inPieces(array, start, source, (first, piece) -> {
       if (isDirect(array, held)) {
-        withElements(array, first, piece.remaining(), elements -> copy(piece, elements));
+        writeDirectly(array, first, piece);
         return;
       }
       try (NDArray dense = NDArray.empty(held, piece.remaining())) {
@@ -62,6 +62,20 @@ final class Transfer {
         pair(array, first, dense, (part, staged) -> part.set(staged));
       }
     });
+  }
+
+  private static void writeDirectly(NDArray array, long first, Buffer piece) {
+    long handle = array.acquire();
+    try {
+      long exposed = Native.exposeForWriting(handle);
+      try {
+        withElements(array, first, piece.remaining(), elements -> copy(piece, elements));
+      } finally {
+        Native.release(exposed);
+      }
+    } finally {
+      array.release();
+    }
   }
 
   private static void requireExactAsDoubles(NDArray integers, long first, int count) {

@@ -72,6 +72,9 @@ public final class Native {
 
   public static native void release(long array);
 
+  /** A handle to hold while writing through a window, so that compiled functions see the change. */
+  public static native long exposeForWriting(long array);
+
   /** A big-endian buffer over memory that it does not keep alive. */
   public static native ByteBuffer window(long start, int bytes);
 

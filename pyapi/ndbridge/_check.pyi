@@ -1,0 +1,3 @@
+from typing import Any
+
+def all_hold(guards: tuple[Any, ...], reads: int | None, /) -> bool: ...

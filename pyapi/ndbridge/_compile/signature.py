@@ -1,0 +1,70 @@
+"""What about a call's arguments selects its program."""
+
+from typing import Any
+
+import numpy as np
+
+from ndbridge._array import NDArray
+from ndbridge._compile.numbers import TracedNumber, settled
+from ndbridge._compile.traced import Input
+from ndbridge._compile.tree import Structure, flatten
+from ndbridge._creation import asarray
+from ndbridge._guards.kinds import Origin, class_origin, native_base
+from ndbridge._primitives import Float32, Float64
+from ndbridge.random import Generator
+
+FLOATS = frozenset([float, Float32, Float64, np.float16, np.float32, np.float64])
+_BY_VALUE = frozenset([type(None), bool, int, str, bytes])
+
+
+class Signature:
+    """A call, taken apart. Arrays, floats and generators are inputs, and the rest is static."""
+
+    __slots__ = ("arrays", "generators", "key", "leaves", "parts", "structure", "tree")
+
+    def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        self.tree = args, kwargs
+        self.leaves: list[Any] = []
+        self.arrays: list[NDArray] = []
+        self.generators: list[Generator] = []
+        self.structure: Structure = flatten(self.tree, self.leaves)
+        self.parts = tuple([self._part(leaf) for leaf in self.leaves])
+        self.key = self.structure, self.parts
+
+    def _part(self, leaf: Any) -> Any:
+        kind = type(leaf)
+        if kind is NDArray or issubclass(kind, np.ndarray):
+            array = asarray(leaf)
+            array._concrete("used outside the function call that it belongs to")
+            self.arrays.append(array)
+            dtype, shape, device = array._type or array._find_type()
+            return Input(dtype, shape, device, not shape and array._is_scalar())
+        if kind in FLOATS:
+            return kind
+        if kind is TracedNumber and type(number := settled(leaf)) is not TracedNumber:
+            self.leaves[:] = [number if each is leaf else each for each in self.leaves]
+            return self._part(number)
+        if issubclass(kind, Generator):
+            if leaf not in self.generators:  # one that is passed twice is still one stream
+                self.generators.append(leaf)
+            return Generator, self.generators.index(leaf)
+        return kind, _static(leaf)
+
+
+def _static(value: Any, depth: int = 0) -> Any:
+    """Equal for objects that no function could tell apart, but by `is`."""
+    kind: Any = type(value)
+    if kind in _BY_VALUE:
+        return value
+    if kind in (float, complex):
+        return repr(value)
+    if kind in (tuple, slice):
+        items = value if kind is tuple else (value.start, value.stop, value.step)
+        return tuple([(type(item), _static(item, depth)) for item in items])
+    if kind.__eq__ is object.__eq__ or kind.__hash__ is None or depth > 4:
+        return id(value)  # its guards keep it alive, and see what it holds
+    if native_base(kind) is not object or class_origin(kind) is not Origin.USER:
+        return value
+    state: Any = object.__getstate__(value)
+    tables = state if isinstance(state, tuple) else (state,)
+    return _static(tuple([item for table in tables for item in (table or {}).items()]), depth + 1)

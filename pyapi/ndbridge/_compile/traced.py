@@ -1,0 +1,77 @@
+"""A function of arrays, as a graph."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ndbridge._array import NDArray
+from ndbridge._compile import trace
+from ndbridge._compile.graph import Graph
+from ndbridge._compile.passes import optimize
+from ndbridge._compile.tree import Structure, flatten
+from ndbridge._creation import asarray
+from ndbridge._dtypes import DType, is_float
+from ndbridge._handle import Shape
+
+
+class Input(NamedTuple):
+    dtype: DType
+    shape: Shape
+    device: str = "cpu"
+    is_scalar: bool = False
+
+
+class Fixed(NamedTuple):
+    """A leaf that is no array. With its type, since True == 1."""
+
+    value: Any
+    kind: type
+
+
+class Traced(NamedTuple):
+    graph: Graph
+    structure: Structure  # of the result
+    leaves: list[Fixed | None]  # None for each output of the graph
+    device: str  # that of its inputs, or else of what it captured
+
+
+def device_for(inputs: Sequence[Input]) -> str:
+    """As in an op, numbers and indices may come from the CPU."""
+    used = {each.device for each in inputs if each.device != "cpu" or _is_data(each)}
+    if len(used) > 1:
+        raise ValueError(
+            f"the arguments are on different devices, {' and '.join(sorted(used))}; "
+            "move them to one"
+        )
+    return used.pop() if used else "cpu"
+
+
+def _is_data(given: Input) -> bool:
+    return bool(given.shape) and is_float(given.dtype)
+
+
+def as_outputs(active: trace.Trace, results: Sequence[Any]) -> tuple[list[Any], list[Fixed | None]]:
+    """The nodes of the arrays among a result's leaves, and the other leaves in their places."""
+    results = [asarray(leaf) if isinstance(leaf, np.ndarray) else leaf for leaf in results]
+    nodes = [active.node_of(leaf, leaf.dtype) for leaf in results if isinstance(leaf, NDArray)]
+    return nodes, [None if isinstance(x, NDArray) else Fixed(x, type(x)) for x in results]
+
+
+def trace_function(
+    function: Callable[..., Any], inputs: Sequence[Input], *, narrow_constants: bool = False
+) -> Traced:
+    """The optimised graph of a function that takes just these inputs, in order."""
+
+    def record(active: trace.Trace) -> Traced:
+        arrays = [active.input(given.dtype, given.shape) for given in inputs]
+        nodes = [array._symbol.node for array in arrays]
+        results: list[Any] = []
+        structure = flatten(function(*arrays), results)
+        active.raise_refusal()
+        outputs, leaves = as_outputs(active, results)
+        return Traced(Graph(nodes, outputs), structure, leaves, active.device)
+
+    started = trace.Trace(narrow_constants=narrow_constants, device=device_for(inputs))
+    traced = trace.tracing(started, record)
+    return traced._replace(graph=optimize(traced.graph))
