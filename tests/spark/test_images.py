@@ -139,6 +139,6 @@ def test_mistakes_are_refused_on_the_driver(spark, files, photos, tiny):
     with pytest.raises(TypeError, match="expected a Classifier"):
         classify(files, Predictor(tiny))
     with pytest.raises(ValueError, match="preprocess"):
-        classify(files, nd.exp, inputs=[nd.DataDesc("x", (None, 3))])
+        classify(files, nd.exp, inputs=[nd.DataDesc("x", (None, 3))], scores="logits")
     with pytest.raises(TypeError, match="binaryFile"):
         classify(spark.read.format("image").load(str(photos)), tiny, "image")
