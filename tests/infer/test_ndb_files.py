@@ -2,7 +2,9 @@
 
 import os
 import pickle
+import tempfile
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -194,6 +196,43 @@ def test_a_pickle_carries_the_file(tmp_path):
     received = pickle.loads(sent)
     for dtype in FLOATS:
         assert received.classify_batch(X, dtype=dtype) == expected.classify_batch(X, dtype=dtype)
+
+
+@pytest.fixture(params=["another model", "nothing"])
+def overwrite(request, tmp_path):
+    """In place, as `cp` does."""
+    other = Predictor(lambda x: x @ (WEIGHT + 1), inputs=MODEL.inputs)
+    other.save(tmp_path / "other.ndb", dtype=FLOATS)
+    content = (tmp_path / "other.ndb").read_bytes() if request.param != "nothing" else b""
+    return lambda path: path.write_bytes(content)
+
+
+def test_the_second_dtype_loads_after_the_file_is_overwritten(path, overwrite, tmp_path):
+    MODEL.save(path, dtype=FLOATS)
+    before, here, there = path.read_bytes(), Predictor(path), Predictor(path)
+    overwrite(path)
+    assert_same(here(X)[0], WEIGHT[:2])
+    with ThreadPoolExecutor() as pool:
+        assert_same(pool.submit(there, X).result()[0], WEIGHT[:2])
+    assert_same(pickle.loads(pickle.dumps(here))(X)[0], WEIGHT[:2])
+    here.save(tmp_path / "again.ndb")
+    assert (tmp_path / "again.ndb").read_bytes() == before
+
+
+@pytest.mark.parametrize("dtypes", [["float32"], FLOATS], ids=["one dtype", "no room for a copy"])
+def test_an_overwritten_file_is_never_taken_for_the_model(path, overwrite, dtypes, monkeypatch):
+    MODEL.save(path, dtype=dtypes)
+    monkeypatch.setattr(tempfile, "tempdir", str(path.with_name("absent")))
+    model = Predictor(path)
+    os.utime(path, (0, 0))
+    assert pickle.dumps(model)
+    overwrite(path)
+    assert_same(model(X.astype("f4"))[0], WEIGHT[:2].astype("f4"))
+    for attempt in (lambda: pickle.dumps(model), lambda: model.save(path.with_name("again.ndb"))):
+        with ThreadPoolExecutor() as pool, pytest.raises(ValueError, match="overwritten since"):
+            pool.submit(attempt).result()
+    with pytest.raises((TypeError, ValueError), match=r"holds only float32|overwritten since"):
+        model(X)
 
 
 def test_a_file_of_another_format_is_not_replaced(tmp_path):

@@ -31,6 +31,8 @@ _UNPACKED_BYTES = 256 << 20
 _LONGEST_TEXT = 64 << 20
 # One read gives at most 2 GiB.
 _PICKLED_PIECE = 1 << 30
+_COPIED_PIECE = 1 << 20
+_PROGRAM_DTYPE = re.compile(rb"^ *program +(float32|float64) ", re.MULTILINE)
 
 
 def _lines_of(keyword: str) -> re.Pattern[bytes]:
@@ -71,8 +73,19 @@ class _Descriptor(Owner):
     _release = os.close
 
 
+def _private_copy(pieces: Iterable[bytes]) -> _Descriptor:
+    """A temporary file that has no name."""
+    with tempfile.TemporaryFile() as file:
+        file.writelines(pieces)
+        file.flush()
+        return _Descriptor._from_call(os.dup, file.fileno())
+
+
 class Archive:
     """Stays open, so the other dtype can still be loaded after the file is replaced or removed."""
+
+    # Each entry's checksum, as first read.
+    _checksums: dict[str, int] | None = None
 
     def __init__(self, path: Path, labels: Sequence[str] | None, boxes: str | None) -> None:
         """Labels and boxes that are given replace the file's, in what is read and saved."""
@@ -80,6 +93,11 @@ class Archive:
         self._own(_Descriptor._from_call(os.open, path, os.O_RDONLY))
         # As bytes, since the native side must judge the same ones that Java would give it.
         self._manifest = self._read(MANIFEST)
+        if len(set(_PROGRAM_DTYPE.findall(self._manifest))) > 1:
+            # `cp` could overwrite the file before its second dtype is needed. With no room for a
+            # copy the model still serves, and would refuse that dtype.
+            with suppress(OSError):
+                self._own(_private_copy(self._pieces(_COPIED_PIECE)))
         self._replace(description_lines(labels, None, boxes))
 
     def _own(self, file: _Descriptor) -> None:
@@ -87,16 +105,18 @@ class Archive:
         self._of_thread = threading.local()
         self._checked: set[str] = set()
 
+    def _pieces(self, length: int) -> Iterator[bytes]:
+        return iter(functools.partial(_PrivatePosition(self._descriptor).read, length), b"")
+
     def __getstate__(self) -> tuple[str, bytes, list[bytes]]:
         """With the contents, since another process or machine may not have the file."""
-        read = functools.partial(_PrivatePosition(self._descriptor).read, _PICKLED_PIECE)
-        return self.name, self._manifest, list(iter(read, b""))
+        pieces = list(self._pieces(_PICKLED_PIECE))
+        with self._zip():  # which refuses a file that has changed by now
+            return self.name, self._manifest, pieces
 
     def __setstate__(self, state: tuple[str, bytes, list[bytes]]) -> None:
         self.name, self._manifest, pieces = state
-        with tempfile.TemporaryFile() as file:
-            file.writelines(pieces)
-            self._own(_Descriptor._from_call(os.dup, file.fileno()))
+        self._own(_private_copy(pieces))
 
     def set_preprocess(self, steps: Preprocess | None) -> None:
         self._replace(description_lines(None, steps, None))
@@ -128,15 +148,30 @@ class Archive:
             return nd.DataDesc("image", shape, layout=layout and layout[1].decode())
         return None
 
+    def _open_zip(self, size: int) -> zipfile.ZipFile:
+        """It must have the entries that it had when the model was loaded."""
+        try:
+            refuse_lfs_pointer(os.pread(self._descriptor, 32, 0))
+            file: Any = _PrivatePosition(self._descriptor)
+            archive = open_zip(Source(file, size), _UNPACKED_BYTES)
+            checksums = {entry.filename: entry.CRC for entry in archive.infolist()}
+            if self._checksums in (None, checksums):
+                self._checksums = checksums
+                return archive
+        except ValueError:
+            if self._checksums is None:
+                raise
+        raise ValueError("it has been overwritten since the model was loaded; load it again")
+
     @contextmanager
     def _zip(self) -> Iterator[zipfile.ZipFile]:
         """Each thread has its own, whose lock a forked child cannot find taken."""
         try:
-            if not hasattr(self._of_thread, "zip"):
-                refuse_lfs_pointer(os.pread(self._descriptor, 32, 0))
-                file: Any = _PrivatePosition(self._descriptor)
-                source = Source(file, os.fstat(self._descriptor).st_size)
-                self._of_thread.zip = open_zip(source, _UNPACKED_BYTES)
+            status = os.fstat(self._descriptor)
+            version = status.st_size, status.st_ctime_ns
+            if getattr(self._of_thread, "version", None) != version:
+                self._of_thread.zip = self._open_zip(status.st_size)
+                self._of_thread.version = version
             yield self._of_thread.zip
         except NotAZipError:
             raise ValueError(f"{self.name!r} is not a .ndb model, or is cut short") from None

@@ -3,10 +3,16 @@ package org.ndbridge.infer;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.FileSystemException;
+import java.nio.file.FileSystems;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipException;
 import java.util.zip.ZipFile;
@@ -23,6 +29,7 @@ final class Archive implements Source {
   }
 
   private static final String MANIFEST = "manifest.txt";
+  private static final Pattern PROGRAM = Pattern.compile("(?md)^ *program +(float32|float64) ");
   /** Weights barely shrink, so a model needs less than a file of other arrays. */
   private static final long UNPACKED_BYTES = 256 << 20;
 
@@ -31,10 +38,36 @@ final class Archive implements Source {
   private final ZipFile zip;
   private final String name;
   private final Set<String> checked = new HashSet<>();
+  /** Kept, since it is all that refusing an absent dtype takes. */
+  private final byte[] manifest;
 
-  private Archive(ZipFile zip, String name) {
+  private Archive(ZipFile zip, String name) throws IOException {
     this.zip = zip;
     this.name = name;
+    try (InputStream stream = Zips.read(zip, entry(MANIFEST))) {
+      manifest = stream.readAllBytes();
+    }
+  }
+
+  /**
+   * A file of two dtypes is read from a private copy, since {@code cp} could overwrite it before
+   * the second is needed. One of a single dtype is never read again.
+   */
+  static Archive open(Path file, String name) throws IOException {
+    Archive original = open(allowance -> Zips.open(file, allowance), name);
+    if (original == null || !original.holdsTwoDtypes()
+        || file.getFileSystem() != FileSystems.getDefault()) { // which Zips has copied
+      return original;
+    }
+    Archive copy;
+    try (InputStream stream = Files.newInputStream(file)) {
+      copy = open(allowance -> Zips.open(stream, allowance), name);
+    } catch (IOException noRoom) {
+      // The model still serves. Should the file change, its checksums refuse the second dtype.
+      return original;
+    }
+    original.close();
+    return copy;
   }
 
   /** Null for a file that is no zip, or one without a manifest. */
@@ -49,11 +82,16 @@ final class Archive implements Source {
     } catch (IOException failure) {
       throw refusal(name, failure);
     }
-    if (zip.getEntry(MANIFEST) != null) {
-      return new Archive(zip, name);
+    if (zip.getEntry(MANIFEST) == null) {
+      zip.close();
+      return null;
     }
-    zip.close();
-    return null;
+    try {
+      return new Archive(zip, name);
+    } catch (IOException failure) {
+      zip.close();
+      throw refusal(name, failure);
+    }
   }
 
   @Override
@@ -75,7 +113,23 @@ final class Archive implements Source {
     zip.close();
   }
 
+  private boolean holdsTwoDtypes() {
+    Matcher programs = PROGRAM.matcher(new String(manifest, StandardCharsets.ISO_8859_1));
+    return programs.results().map(line -> line.group(1)).distinct().count() > 1;
+  }
+
   private Bytes read(String path) throws IOException {
+    if (path.equals(MANIFEST)) {
+      return Bytes.of(manifest);
+    }
+    ZipEntry entry = entry(path);
+    try (InputStream stream = Zips.read(zip, entry)) {
+      return Bytes.read(stream, entry.getSize());
+    }
+  }
+
+  /** One that is about to be read. */
+  private ZipEntry entry(String path) throws IOException {
     ZipEntry entry = zip.getEntry(path);
     if (entry == null) {
       throw new IOException("it is not a whole .ndb model: it has no " + Text.quoted(path));
@@ -84,10 +138,8 @@ final class Archive implements Source {
       throw new IOException(Text.quoted(path) + " has " + entry.getSize()
           + " bytes, and the limit is " + LONGEST_TEXT);
     }
-    try (InputStream stream = Zips.read(zip, entry)) {
-      checked.add(path);
-      return Bytes.read(stream, entry.getSize());
-    }
+    checked.add(path);
+    return entry;
   }
 
   /** Damage to the other dtype's entries must not wait for the first call that needs them. */

@@ -38,7 +38,7 @@ interface Source extends Closeable {
   private static Source open(Path path, String name) throws IOException {
     boolean namedAsOurs = name.endsWith(".ndb");
     if (Files.isRegularFile(path)) {
-      Source archive = Archive.open(allowance -> Zips.open(path, allowance), Text.quoted(name));
+      Source archive = Archive.open(path, Text.quoted(name));
       if (archive != null) {
         return archive;
       }
