@@ -37,7 +37,8 @@ else()
 endif()
 
 file(GLOB engine_sources CONFIGURE_DEPENDS
-  core/*.cpp ops/*.cpp cpu/*.cpp cuda/*.cpp program/*.cpp files/*.cpp model/*.cpp capi/*.cpp)
+  core/*.cpp ops/*.cpp cpu/*.cpp cuda/*.cpp program/*.cpp files/*.cpp images/*.cpp model/*.cpp
+  capi/*.cpp)
 add_library(ndbridge_engine OBJECT ${engine_sources} cpu/simd/integers.cpp)
 set_property(SOURCE cpu/simd/integers.cpp PROPERTY COMPILE_DEFINITIONS NDB_ISA=baseline)
 target_link_libraries(ndbridge_engine PUBLIC ndbridge_options)

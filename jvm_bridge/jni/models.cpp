@@ -9,25 +9,6 @@ namespace {
 
 ndb_model* model_at(jlong handle) { return pointer<ndb_model>(handle); }
 
-std::vector<const ndb_array*> arrays_at(JNIEnv* env, jlongArray handles) {
-  std::vector<const ndb_array*> arrays;
-  for (const jlong handle : from_java(env, handles)) arrays.push_back(array_at(handle));
-  return arrays;
-}
-
-// Java cannot release what it never receives.
-jlongArray hand_over(JNIEnv* env, std::span<ndb_array* const> arrays) {
-  jlongArray result = guarded(env, [&] {
-    std::vector<jlong> handles;
-    for (const ndb_array* array : arrays) handles.push_back(address(array));
-    return to_java(env, handles);
-  });
-  if (result == nullptr) {
-    for (ndb_array* array : arrays) ndb_array_release(array);
-  }
-  return result;
-}
-
 std::vector<ndb_port> ports_of(const ndb_model_info& info) {
   std::vector<ndb_port> ports(info.inputs, info.inputs + info.input_count);
   ports.insert(ports.end(), info.outputs, info.outputs + info.output_count);

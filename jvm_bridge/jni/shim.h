@@ -86,4 +86,23 @@ inline jlong checked(JNIEnv* env, jclass native, const void* result) {
   return address(result);
 }
 
+inline std::vector<const ndb_array*> arrays_at(JNIEnv* env, jlongArray handles) {
+  std::vector<const ndb_array*> arrays;
+  for (const jlong handle : from_java(env, handles)) arrays.push_back(array_at(handle));
+  return arrays;
+}
+
+// Java cannot release what it never receives.
+inline jlongArray hand_over(JNIEnv* env, std::span<ndb_array* const> arrays) {
+  jlongArray result = guarded(env, [&] {
+    std::vector<jlong> handles;
+    for (const ndb_array* array : arrays) handles.push_back(address(array));
+    return to_java(env, handles);
+  });
+  if (result == nullptr) {
+    for (ndb_array* array : arrays) ndb_array_release(array);
+  }
+  return result;
+}
+
 }  // namespace ndb::jni

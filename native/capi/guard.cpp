@@ -1,5 +1,7 @@
 #include "capi/guard.h"
 
+#include "ops/eager.h"
+
 namespace ndb {
 namespace {
 
@@ -39,6 +41,8 @@ std::vector<Array> arrays_of(const ndb_array* const* handles, int64_t count) {
   for (const ndb_array* handle : span_of(handles, count)) arrays.push_back(values_of(handle));
   return arrays;
 }
+
+Array host_pixels(const ndb_array* pixels) { return on_device(values_of(pixels), Device::cpu); }
 
 void hand_over(std::span<const Array> arrays, std::span<ndb_array*> handles) {
   require(arrays.size() == handles.size(), "there are ", arrays.size(), " outputs, but room for ",

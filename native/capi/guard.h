@@ -99,6 +99,9 @@ inline const Array& values_of(const ndb_array* handle) {
 
 std::vector<Array> arrays_of(const ndb_array* const* handles, int64_t count);
 
+// Images are read, resized and prepared on the host.
+Array host_pixels(const ndb_array* pixels);
+
 // Makes a handle for each, or for none.
 void hand_over(std::span<const Array> arrays, std::span<ndb_array*> handles);
 

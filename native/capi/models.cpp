@@ -6,13 +6,6 @@
 
 using namespace ndb;
 
-namespace {
-
-// Images are resized and prepared on the host.
-Array host_pixels(const ndb_array* pixels) { return on_device(values_of(pixels), Device::cpu); }
-
-}  // namespace
-
 struct ndb_model : Counted {
   explicit ndb_model(std::optional<DType> dtype) : loader(dtype) {}
 
@@ -151,28 +144,3 @@ ndb_array* ndb_model_detect(const ndb_model* model, const ndb_array* image, bool
 
 void ndb_model_retain(ndb_model* model) { retain(model); }
 void ndb_model_release(ndb_model* model) { release(model); }
-
-ndb_array* ndb_image_resize(const ndb_array* pixels, int64_t height, int64_t width,
-                            const char* filter) {
-  return guarded([&] {
-    return new ndb_array(
-        resize(host_pixels(pixels), {height}, {width}, filter_named(text_of(filter))));
-  });
-}
-
-ndb_array* ndb_image_prepare(const ndb_array* pixels, const char* settings, ndb_dtype dtype) {
-  return guarded([&] {
-    const Preprocess steps(split(text_of(settings), ' '));
-    return new ndb_array(steps.apply(host_pixels(pixels), dtype_numbered(dtype)));
-  });
-}
-
-ndb_status ndb_image_prepared_size(const char* settings, int64_t height, int64_t width,
-                                   int64_t* size) {
-  return guarded([&] {
-    const Preprocess steps(split(text_of(settings), ' '));
-    check_shape({height, width});
-    check_pixels({nullptr, DType::uint8, {height, width, 3}, {0, 0, 0}});
-    std::ranges::copy(steps.sample_size({height, width}), span_of(size, 2).begin());
-  });
-}

@@ -335,7 +335,7 @@ ndb_array* ndb_input_convert(const ndb_array* input, ndb_dtype dtype, const char
 ndb_status ndb_model_run(const ndb_model* model, const ndb_array* const* inputs,
                          int64_t input_count, ndb_array** outputs, int64_t output_count);
 
-/* Turns uint8 RGB pixels of shape (height, width, 3) into one sample, with no sample axis. */
+/* Turns pixels that ndb_image_check_pixels accepts into one sample, with no sample axis. */
 ndb_array* ndb_model_preprocess(const ndb_model* model, const ndb_array* pixels);
 
 /* Prepares such pixels and runs them as a batch of one, with a mask if the model takes one. */
@@ -363,6 +363,29 @@ void ndb_model_release(ndb_model* model);
 
 /* ---- Images ---- */
 
+enum { NDB_IMAGE_START_BYTES = 4096 };
+
+/* The name of a file's format, such as "HEIC", from up to NDB_IMAGE_START_BYTES of its start. It is
+ * empty for a format that is not known, and valid for ever. */
+const char* ndb_image_format(const void* start, int64_t bytes);
+
+/* Fails for a size that is empty, or too large to decode. */
+ndb_status ndb_image_check_size(int64_t height, int64_t width);
+
+/* Gives uint8 RGB or RGBA for uint8 or uint16 samples of shape (height, width, samples). `colours`
+ * is "grey", "RGB", "CMYK", "YCbCr" or "Lab", and one further sample is alpha. The result is never
+ * premultiplied, and may share the memory of `samples`. */
+ndb_array* ndb_image_from_samples(const ndb_array* samples, const char* colours,
+                                  bool premultiplied);
+
+/* Pixels are uint8 or uint16 of shape (height, width), or (height, width, channels) with grey or
+ * RGB and then perhaps alpha. Fails for any other array. */
+ndb_status ndb_image_check_pixels(const ndb_array* pixels);
+
+/* Gives uint8 of shape (height, width, 3), which may share the memory of `pixels`. `alpha` is
+ * "white", to lay them over white, or "drop". */
+ndb_array* ndb_image_to_rgb(const ndb_array* pixels, const char* alpha);
+
 /* Resizes uint8 pixels of shape (height, width, channels) exactly as Pillow does. `filter` is
  * "nearest", "box", "bilinear", "hamming", "bicubic" or "lanczos"; or "java2d", which resizes as
  * Graphics2D.drawImage does by default. */
@@ -374,6 +397,28 @@ ndb_array* ndb_image_prepare(const ndb_array* pixels, const char* settings, ndb_
 /* Checks `settings`, and gives the height and width of the sample for an image of this size. */
 ndb_status ndb_image_prepared_size(const char* settings, int64_t height, int64_t width,
                                    int64_t* size);
+
+/* ---- TIFF ---- */
+
+/* The engine interprets a file's first picture, and the caller's image library decompresses it:
+ * describe the file, split it into parts, decode each part, and join their samples. */
+typedef struct {
+  int64_t part_count;      /* 0 for an uncompressed file */
+  int64_t orientation;     /* as in EXIF, and still to be applied */
+  const char* compression; /* its name, which is valid for ever */
+} ndb_tiff_info;
+
+/* Fails for a form that is not supported, and names it. */
+ndb_status ndb_tiff_describe(const void* file, int64_t bytes, ndb_tiff_info* info);
+
+/* Fills `parts` with vectors of uint8. Each is a whole file: a JPEG, or a little-endian TIFF of one
+ * 8-bit or 1-bit sample. */
+ndb_status ndb_tiff_split(const void* file, int64_t bytes, ndb_array** parts, int64_t part_count);
+
+/* Gives uint8 RGB or RGBA. `unpacked` has each part's samples as row-major uint8, with a row of
+ * 1-bit samples packed into whole bytes, and a JPEG's inks not inverted. */
+ndb_array* ndb_tiff_join(const void* file, int64_t bytes, const ndb_array* const* unpacked,
+                         int64_t part_count);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

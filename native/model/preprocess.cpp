@@ -118,6 +118,8 @@ void Preprocess::read(std::string_view name, std::string_view value) {
     colours_ = static_cast<Colours>(choice(name, value, {"RGB", "BGR", "grey"}));
   } else if (name == "layout") {
     layout_ = static_cast<Layout>(choice(name, value, {"CHW", "HWC", "HW"}));
+  } else if (name == "alpha") {
+    alpha_ = alpha_named(value);
   } else {
     fail(NDB_INVALID_VALUE, "unknown preprocessing setting ", quoted(name));
   }
@@ -215,9 +217,8 @@ Array Preprocess::on_canvas(const Array& sample) const {
   return canvas;
 }
 
-Array Preprocess::apply(const Array& pixels, DType dtype) const {
-  check_pixels(pixels);
-  require(pixels.shape[2] == 3, "an image must have 3 channels, got ", pixels.shape[2]);
+Array Preprocess::apply(const Array& image, DType dtype) const {
+  const Array pixels = to_rgb(image, alpha_);
   const auto [rows, columns] = placement(pixels.shape);
   const Array bytes = resize(channels() == 1 ? greyscale(pixels) : pixels, rows, columns, filter_);
   if (is_float(dtype)) return on_canvas(normalized(bytes, dtype));

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/words.h"
+#include "images/pixels.h"
 #include "model/resize.h"
 
 namespace ndb {
@@ -26,8 +27,9 @@ class Preprocess {
   // that the sample holds.
   std::array<Extent, 2> placement(const Dims& image) const;
 
-  // Each value is (byte * scale - mean) / std, computed in float64 and rounded once.
-  Array apply(const Array& pixels, DType dtype) const;
+  // For pixels in a form that `to_rgb` takes. Each value is (byte * scale - mean) / std, computed
+  // in float64 and rounded once.
+  Array apply(const Array& image, DType dtype) const;
 
   // The sample in the top left corner of the canvas, amid zeros, if there is a canvas.
   Array on_canvas(const Array& sample) const;
@@ -57,6 +59,7 @@ class Preprocess {
   std::vector<double> std_;
   Colours colours_ = Colours::rgb;
   Layout layout_ = Layout::channels_first;
+  Alpha alpha_ = Alpha::white;
 };
 
 }  // namespace ndb

@@ -18,3 +18,4 @@ endfunction()
 
 add_fuzzer(fuzz_programs programs.cpp program_mutator.cpp)
 add_fuzzer(fuzz_npy npy.cpp)
+add_fuzzer(fuzz_tiff tiff.cpp)

@@ -147,7 +147,7 @@ if __name__ == "__main__":
     target, mutator, sources = {
         "arrays": (load_arrays, None, ["ndbridge/_files/", "ndbridge/_stored.py"]),
         "graphs": (run_graph, mutate_graph, ["infer/_mxnet/"]),
-        "exif": (read_exif, None, ["/_images.py", "PIL/TiffImagePlugin.py", "PIL/Image.py"]),
+        "exif": (read_exif, None, ["/_images/", "PIL/TiffImagePlugin.py", "PIL/Image.py"]),
     }[sys.argv.pop(1)]
     instrument(*sources)
     atheris.Setup(sys.argv, checked(target), **({"custom_mutator": mutator} if mutator else {}))

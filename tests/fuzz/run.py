@@ -80,6 +80,7 @@ FUZZERS = {
     "npy-native": Fuzzer(native("fuzz_npy"), seeds.npy, 512),
     "npy-python": Fuzzer(python("arrays"), seeds.npy_and_npz, 1024),
     "npy-java": Fuzzer(java("FuzzArrays"), seeds.npy_and_npz, 1024),
+    "tiff": Fuzzer(native("fuzz_tiff"), seeds.tiffs, 8192),
     "exif-python": Fuzzer(python("exif"), seeds.exif, 512),
     "exif-java": Fuzzer(java("infer.FuzzExif"), seeds.images, 2048),
 }

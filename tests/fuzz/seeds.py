@@ -7,6 +7,7 @@ import zipfile
 import numpy as np
 from PIL import Image, PngImagePlugin
 
+import pictures
 from mxnet_checkpoints import FIXTURES
 from support import DTYPES, ROOT
 
@@ -53,6 +54,10 @@ def graphs():
         parts = [_part(document["nodes"], head) for head in document["heads"]]
         for part in parts if name == "operators" else [document]:
             yield json.dumps({"fixture": name} | part).encode()
+
+
+def tiffs():
+    return [data for _, data, _ in pictures.tiffs()]
 
 
 def exif():

@@ -1,30 +1,25 @@
 """A file gives the same pixels in Java as in Python, in every ordinary form."""
 
-import io
 import struct
-import zlib
 
 import numpy as np
 import pytest
 from PIL import Image, ImageCms, PngImagePlugin
 
+import ndbridge as nd
+import pictures
 from ndbridge._images import read_pixels
+from ndbridge.infer import DataDesc, Predictor, Preprocess
+from pictures import PHOTO, chunk, encoded, seen
 from support import ROOT
+from tiff_files import tiff
 
 ROCKET = (ROOT / "tests/data/rocket.jpg").read_bytes()
-# Odd lengths, so that blocks and subsampled rows are incomplete.
-PHOTO = Image.open(ROOT / "examples/cat.png").convert("RGB").resize((77, 51))
 NOISE = np.random.default_rng(0).integers(0, 2**16, (19, 23, 4), dtype=np.uint16)
 FOUR = (NOISE >> 8).astype(np.uint8)
 CMYK = Image.frombytes("CMYK", (23, 19), FOUR.tobytes())
 RGBA = Image.fromarray(FOUR)
 XMP = '<rdf:Description tiff:Orientation="6"/>'
-
-
-def encoded(image, kind, **options):
-    file = io.BytesIO()
-    image.save(file, kind, **options)
-    return file.getvalue()
 
 
 def exif(orientation, endian=">"):
@@ -34,20 +29,8 @@ def exif(orientation, endian=">"):
     return tags.tobytes()
 
 
-def chunk(kind, data):
-    checksum = zlib.crc32(kind + data)
-    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", checksum)
-
-
-def png(samples, depth, colour_type, before=b"", after=b""):
-    """The forms that Pillow cannot write."""
-    height, width = samples.shape[:2]
-    values = (samples >> (16 - depth)).astype(">u2").reshape(height, -1, 1)
-    bits = np.unpackbits(values.view("u1"), axis=2)[:, :, -depth:].reshape(height, -1)
-    rows = np.pad(np.packbits(bits, axis=1), [(0, 0), (1, 0)])
-    header = chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, depth, colour_type, 0, 0, 0))
-    data = chunk(b"IDAT", zlib.compress(rows.tobytes()))
-    return b"\x89PNG\r\n\x1a\n" + header + before + data + after + chunk(b"IEND", b"")
+def png(samples, depth, *rest, **chunks):
+    return pictures.png(samples >> (16 - depth), depth, *rest, **chunks)
 
 
 def bmp_565():
@@ -153,10 +136,10 @@ def forms():
 def decode(evaluate, jdk, tmp_path):
     """Java's pixels or message for each file. Every one is named .jpg."""
 
-    def run(files):
+    def run(files, read="read"):
         for number, data in enumerate(files.values()):
             (tmp_path / f"{number}.jpg").write_bytes(data)
-        expressions = [f'Images.read(Path.of("{number}.jpg"))' for number in range(len(files))]
+        expressions = [f'Images.{read}(Path.of("{number}.jpg"))' for number in range(len(files))]
         return dict(zip(files, evaluate(expressions, [{}], jdk=jdk)[0].values(), strict=True))
 
     return run
@@ -173,10 +156,64 @@ def test_same_pixels(decode):
     assert different == {}
 
 
+def test_a_file_gives_the_picture_that_it_shows(decode):
+    known = pictures.in_both_languages()
+    files = {name: data for name, (data, _) in known.items()}
+    flat, kept = decode(files), decode(files, "readWithAlpha")
+    wrong = {
+        name: flat[name] if isinstance(flat[name], str) else flat[name].shape
+        for name, (_, shown) in known.items()
+        if not np.array_equal(flat[name], seen(shown))
+        or not np.array_equal(kept[name], shown[:, :, : kept[name].shape[2]])
+    }
+    assert wrong == {}
+
+
+def test_what_cannot_be_read_is_named_with_a_remedy(decode):
+    foreign = {kind: start + bytes(64) for kind, start in pictures.FOREIGN.items()}
+    foreign |= {kind: encoded(PHOTO, kind) for kind in ("WebP", "AVIF", "QOI", "ICO")}
+    foreign |= {"JPEG 2000": encoded(PHOTO, "JPEG2000"), "Netpbm": encoded(PHOTO, "PPM")}
+    tiffs = dict(pictures.refused_tiffs())
+    tiffs["its Zstandard data cannot be unpacked"] = tiff(FOUR[:, :, 0], 1, fields={259: 50000})
+    tiffs["its CCITT group 3 data cannot be unpacked"] = tiff(
+        FOUR[:, :, 0] // 128, 0, 1, compression="group3", fields={257: 30, 278: 30}
+    )
+    messages = decode(foreign | tiffs)
+    for kind in foreign:
+        assert f"Its format is {kind}; convert it to an 8-bit PNG or JPEG" in messages[kind]
+    for cause in tiffs:
+        assert f".jpg' cannot be decoded: {cause}" in messages[cause]
+        assert "Its format is TIFF; if other programs open it, convert it" in messages[cause]
+
+
+def test_a_model_follows_its_alpha_setting(evaluate, tmp_path):
+    (tmp_path / "ink.png").write_bytes(encoded(RGBA))
+    forms = ["ink", "Files.readAllBytes(ink)", "javax.imageio.ImageIO.read(ink.toFile())", "bytes"]
+    forms += ["deep", "Images.readWithAlpha(ink)"]
+    cases = {}
+    for alpha in ("white", "drop"):
+        steps = Preprocess(size=(19, 23), scale=1, layout="HWC", alpha=alpha)
+        inputs = [DataDesc("x", (None, 19, 23, 3))]
+        same = Predictor(lambda x: nd.reshape(x, (x.shape[0], -1)), inputs=inputs, preprocess=steps)
+        same.save(tmp_path / f"{alpha}.ndb")
+        flat = seen(FOUR, alpha).reshape(1, -1)
+        best = np.argsort(255 - flat[0], stable=True)[:99]
+        load, indices = f'load("{alpha}.ndb")', "table(Classifier.{}.{}).transpose().at(0)".format
+        for form in forms:
+            cases[f"Predictor.{load}.predictImage({form}).get(0)"] = flat
+            cases[indices(load, f"classifyImage({form}, 99)")] = best
+            cases[indices(load, f"classifyImageBatch(List.of({form}), 99).get(0)")] = best
+    arrays = {"bytes": FOUR, "deep": NOISE}
+    [java] = evaluate(list(cases), [arrays], setup='Path ink = Path.of("ink.png");')
+    assert [each for each in cases if not np.array_equal(java[each], cases[each])] == []
+
+
 def test_bad_files_are_refused_by_name(decode):
     whole = encoded(PHOTO, "PNG")
     huge = chunk(b"IHDR", struct.pack(">IIBBBBB", 50000, 50000, 8, 2, 0, 0, 0))
+    palette = chunk(b"PLTE", b"redtan").replace(b"red", b"sky")
     causes = {
+        png(NOISE[:, :, 0], 1, 3, palette): "cannot be decoded: its PLTE chunk has a bad checksum",
         b"": "is not an image in a known format",
         b"<html></html>": "is not an image in a known format",
         ROCKET[: len(ROCKET) // 2]: "cannot be decoded: the file is cut short",

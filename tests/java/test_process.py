@@ -22,6 +22,11 @@ def test_sixteen_threads_while_another_closes(jdk, programs, tiny_model):
     assert jdk.run("CloseWhileClassifying", tiny_model, image, classpath=programs) == "0\n"
 
 
+def test_swapping_models_under_load_fails_no_request(jdk, programs, tiny_model):
+    image = ROOT / "examples/cat.png"
+    assert jdk.run("SwapUnderLoad", tiny_model, image, classpath=programs) == "48 0\n"
+
+
 @pytest.mark.parametrize(("how", "status"), [("exit", 7), ("return", 0)])
 def test_exit_during_a_run(jdk, programs, tiny_model, how, status):
     output = jdk.run("ExitDuringRun", tiny_model, how, classpath=programs, status=status)

@@ -160,7 +160,7 @@ def test_load_takes_a_batch_and_leaves_it_alone():
         (lambda t: t.color_cast(-1), ValueError, "at least 0"),
         (lambda t: t.to_array("uint8"), TypeError, "float32 or float64"),
         (lambda t: t.load(b"words"), ValueError, "not an image"),
-        (lambda t: t.load(GRID[:0]), ValueError, "no pixels"),
+        (lambda t: t.load(GRID[:0]), ValueError, "not empty"),
         (lambda t: t.load(None), TypeError, "an image is a path"),
         (lambda _: ImageTool().load([GRID, GRID[1:]]).to_array(), ValueError, "of one size"),
     ],

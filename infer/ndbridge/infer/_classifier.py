@@ -5,11 +5,13 @@ import operator
 import os
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import ndbridge as nd
 from ndbridge._dtypes import DTypeLike
-from ndbridge._images import ImageLike, in_groups, is_one_image
+from ndbridge._images import ImageLike, is_one_image
+from ndbridge._images.batches import in_groups
 from ndbridge.infer._labeller import Labeller
 from ndbridge.infer._labels import Labels, as_labels
 from ndbridge.infer._model import DTypes, Model, ModelLike
@@ -110,7 +112,7 @@ class Classifier(Labeller):
     def classify_image(
         self, image: ImageLike, top_k: int | None = None, *, dtype: DTypeLike | None = None
     ) -> list[Prediction]:
-        """Classifies a path, the bytes of a file, a Pillow image, or an array of RGB pixels."""
+        """Classifies a path, the bytes of a file, a Pillow image, or an array of pixels."""
         return self.classify(self.prepare_image(image, dtype=dtype), top_k, dtype=dtype)
 
     def classify_image_batch(
@@ -125,8 +127,11 @@ class Classifier(Labeller):
             raise TypeError("classify_image_batch takes several images; give one to classify_image")
         results = []
         for group in in_groups(images, lambda image: self.prepare_image(image, dtype=dtype)):
-            for _, alike in itertools.groupby(group, lambda sample: sample.shape):
-                results += self.classify_batch(nd.stack(list(alike)), top_k, dtype=dtype)
+            for shape, alike in itertools.groupby(group, lambda placed: placed[1].shape):
+                places, samples = zip(*alike, strict=True)
+                # Preprocessing may keep a picture's shape, and the model may lack that one.
+                with nullcontext() if shape == self.inputs[0].shape[1:] else places[0].blamed():
+                    results += self.classify_batch(nd.stack(samples), top_k, dtype=dtype)
         return results
 
     def save(self, path: str | os.PathLike[str], *, dtype: DTypes = None) -> None:

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import ndbridge as nd
 from ndbridge._dtypes import DTypeLike
-from ndbridge._images import ImageLike, is_one_image, read_pixels
+from ndbridge._images import ImageLike, is_one_image, read_with_alpha
+from ndbridge._images.batches import for_each
 from ndbridge.infer._labeller import Labeller
 from ndbridge.infer._labels import Labels, as_labels
 from ndbridge.infer._model import Canvas, DTypes, Model, ModelLike
@@ -108,8 +109,8 @@ class ObjectDetector(Labeller):
     def detect_objects(
         self, image: ImageLike, threshold: float = 0.5, *, dtype: DTypeLike | None = None
     ) -> list[Detection]:
-        """Searches a path, the bytes of a file, a Pillow image, or an array of RGB pixels."""
-        pixels = read_pixels(image)
+        """Searches a path, the bytes of a file, a Pillow image, or an array of pixels."""
+        pixels = read_with_alpha(image)
         model = self._model.loaded_for_image(pixels, self._model.dtype_for([], dtype))
         found = _found(model, pixels, threshold, prepared=False)
         self._model.take_effect(model, lambda: self._model.prepare(pixels, model.dtype)[None])
@@ -121,7 +122,7 @@ class ObjectDetector(Labeller):
         """As `detect_objects` for each, to the bit."""
         if is_one_image(images):
             raise TypeError("detect_objects_batch takes several images; give one to detect_objects")
-        return [self.detect_objects(image, threshold, dtype=dtype) for image in images]
+        return for_each(images, lambda image: self.detect_objects(image, threshold, dtype=dtype))
 
     def save(
         self,

@@ -4,7 +4,7 @@ from typing import Any
 
 import ndbridge as nd
 from ndbridge._dtypes import DType, DTypeLike
-from ndbridge._images import ImageLike, read_pixels
+from ndbridge._images import ImageLike, read_with_alpha
 from ndbridge.infer._inputs import as_array
 from ndbridge.infer._model import Model, float_dtype
 from ndbridge.infer._preprocess import Preprocess
@@ -43,7 +43,7 @@ class Labeller:
 
     def prepare_image(self, image: ImageLike, *, dtype: DTypeLike | None = None) -> nd.NDArray:
         """The sample that the model would be given for this image."""
-        return self._model.prepare(read_pixels(image), self._model.dtype_for([], dtype))
+        return self._model.prepare(read_with_alpha(image), self._model.dtype_for([], dtype))
 
     def _as_array(self, samples: Any, dtype: DTypeLike | None) -> nd.NDArray:
         if not isinstance(samples, list | tuple):

@@ -11,7 +11,7 @@ from ndbridge._compile import text
 from ndbridge._compile.trace import any_traced
 from ndbridge._compile.tree import flatten
 from ndbridge._dtypes import DType, DTypeLike
-from ndbridge._images import ImageLike, read_pixels
+from ndbridge._images import ImageLike, read_with_alpha
 from ndbridge._stored import read_npy
 from ndbridge.infer._adapting import Shapes
 from ndbridge.infer._archive import Archive
@@ -196,7 +196,7 @@ class Predictor:
 
     def predict_image(self, image: ImageLike) -> list[nd.NDArray]:
         """The outputs for one image, such as its embedding, as for a batch of one."""
-        pixels = read_pixels(image)
+        pixels = read_with_alpha(image)
         if len(self._inputs) > 1:  # the native side makes the mask
             return self._model.loaded_for_image(pixels, self.dtype).run_image(pixels)
         return self.predict(self._model.prepare(pixels, self.dtype)[None])

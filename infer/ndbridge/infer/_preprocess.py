@@ -9,6 +9,7 @@ import ndbridge as nd
 from ndbridge._abi import check, ffi, lib
 from ndbridge._array import result_of
 from ndbridge._dtypes import CODES, DType
+from ndbridge._images import Alpha
 
 Filter = Literal["nearest", "box", "bilinear", "hamming", "bicubic", "lanczos", "java2d"]
 Channels = Literal["RGB", "BGR", "grey"]
@@ -29,6 +30,8 @@ class Preprocess:
 
     With `longest`, a limit on the longer side, the whole picture is kept. A sample's shape then
     follows it, unless it is shrunk to fit a `canvas` and padded there with zeros.
+
+    Transparent pixels are laid over white, unless `alpha` is "drop".
     """
 
     size: int | tuple[int, int]
@@ -42,6 +45,7 @@ class Preprocess:
     std: float | Sequence[float] = 1.0
     channels: Channels = "RGB"
     layout: Layout = "CHW"
+    alpha: Alpha = "white"
 
     def __post_init__(self) -> None:
         cropped = self.longest is None
@@ -78,7 +82,8 @@ class Preprocess:
         words = []
         for field in fields(self):
             value = getattr(self, field.name)
-            if value is None or (field.name == "crop_rounding" and self.crop is None):
+            implied = {"crop_rounding": self.crop is None, "alpha": self.alpha == "white"}
+            if value is None or implied.get(field.name):
                 continue
             values = value if isinstance(value, tuple) else [value]
             words.append(f"{field.name}={','.join(''.join(str(item).split()) for item in values)}")

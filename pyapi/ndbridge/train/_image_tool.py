@@ -10,7 +10,8 @@ from PIL import Image, ImageEnhance
 import ndbridge as nd
 from ndbridge._array import Operand
 from ndbridge._dtypes import DTypeLike, as_dtype, is_float
-from ndbridge._images import ImageLike, is_one_image, read_pixels
+from ndbridge._images import Alpha, ImageLike, is_one_image, read_pixels
+from ndbridge._images.batches import for_each
 from ndbridge._op_table import integers
 from ndbridge.train._arguments import Purpose, amount, count, stream
 
@@ -109,14 +110,17 @@ class ImageTool:
 
     # ---- In and out ----
 
-    def load(self, images: ImageLike | Iterable[ImageLike], *, grey: bool = False) -> Self:
+    def load(
+        self, images: ImageLike | Iterable[ImageLike], *, grey: bool = False, alpha: Alpha = "white"
+    ) -> Self:
         """Starts again from one image or several, read just as a `Classifier` reads them."""
-        given: Any = (
-            images if isinstance(images, Iterable) and not is_one_image(images) else [images]
-        )
-        loaded = [Image.fromarray(np.asarray(read_pixels(each))) for each in given]
-        if any(0 in image.size for image in loaded):
-            raise ValueError("an image has no pixels")
+
+        def read(image: Any) -> Image.Image:
+            return Image.fromarray(np.asarray(read_pixels(image, alpha)))
+
+        given: Any = images
+        several = isinstance(images, Iterable) and not is_one_image(images)
+        loaded = for_each(given, read) if several else [read(images)]
         self._images = [image.convert("L") for image in loaded] if grey else loaded
         return self
 

@@ -10,6 +10,7 @@ public final class FuzzExif {
   public static void fuzzerTestOneInput(byte[] data) {
     Orientation.of(data, new String(data, StandardCharsets.ISO_8859_1));
     Orientation.ofPng(data);
+    Orientation.ofWebp(data);
     try {
       new Jpeg(data);
     } catch (IOException refused) {

@@ -60,6 +60,7 @@ _OF_IMAGES: _Options = {
     "std": (str, "X[,X,X]", "One, or one for each channel."),
     "channels": (str, "ORDER", "RGB, BGR or grey."),
     "layout": (str, "AXES", "CHW, HWC or HW, if the model's input does not show it."),
+    "alpha": (str, "HOW", "white lays transparent pixels over white; drop ignores alpha."),
 }
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, TypeVar
 import typer
 
 import ndbridge as nd
-from ndbridge._images import read_pixels
+from ndbridge._images import read_pixels, read_with_alpha
 from ndbridge.infer._classifier import Classifier, Prediction
 from ndbridge.infer._cli import terminal
 from ndbridge.infer._cli.drawing import Gallery
@@ -18,8 +18,8 @@ from ndbridge.infer._detector import Detection, ObjectDetector
 Result = TypeVar("Result")
 
 _IMAGE_SUFFIXES = {
-    *(".avif", ".bmp", ".gif", ".heic", ".jfif", ".jp2", ".jpeg", ".jpg", ".pgm", ".png", ".ppm"),
-    *(".tif", ".tiff", ".webp"),
+    *(".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jp2", ".jpeg", ".jpg", ".jxl", ".pgm"),
+    *(".png", ".ppm", ".tif", ".tiff", ".webp"),
 }
 
 ImagesArgument = Annotated[list[str], typer.Argument(help="Image files, and folders to search.")]
@@ -129,9 +129,9 @@ def detect(
     gallery = None if draw is None else Gallery(draw, found.paths)
 
     def run(path: str) -> tuple[list[Detection], str | None]:
-        pixels = read_pixels(path)
+        pixels = read_with_alpha(path)
         detections = detector.detect_objects(pixels, threshold)
-        return detections, gallery.save(path, pixels, detections) if gallery else None
+        return detections, gallery.save(path, read_pixels(pixels), detections) if gallery else None
 
     def show(path: str, result: tuple[list[Detection], str | None]) -> None:
         detections, drawing = result

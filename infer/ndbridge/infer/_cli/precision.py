@@ -11,7 +11,7 @@ from rich.table import Table
 import ndbridge as nd
 from ndbridge._compile.traced import Traced
 from ndbridge._dtypes import DType, is_float
-from ndbridge._images import read_pixels
+from ndbridge._images import read_with_alpha
 from ndbridge.infer._archive import Archive
 from ndbridge.infer._cli import terminal
 from ndbridge.infer._cli.graphs import check_fixed, dtypes_of, graph_of, source_for
@@ -60,7 +60,7 @@ def _inputs(
     elif image is not None:
         if len(descs) > 1:
             raise ValueError("--image is for a model with one input; give them all with --input")
-        arrays = [model.prepare(read_pixels(image), dtype)[None]]
+        arrays = [model.prepare(read_with_alpha(image), dtype)[None]]
     elif model.preprocess and len(descs) == 1 and source is model.source:
         pixels = nd.random.Generator(0).integers(0, 256, (*_NOISE_SIZE, 3)).astype(nd.uint8)
         arrays = [model.prepare(pixels, dtype)[None]]

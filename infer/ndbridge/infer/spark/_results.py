@@ -80,6 +80,8 @@ def predicted(
 def classified(
     classifier: Classifier, rows: Any, *, images: bool, top_k: int | None
 ) -> list[pa.Array]:
+    if images and len(rows) == 1:  # its error is the row's own, with no position in a batch
+        return [pa.array([classifier.classify_image(rows[0], top_k)], PREDICTIONS)]
     run = classifier.classify_image_batch if images else classifier.classify_batch
     return [pa.array(run(rows, top_k), PREDICTIONS)]
 
@@ -87,5 +89,5 @@ def classified(
 def detected(
     detector: ObjectDetector, rows: Any, *, images: bool, threshold: float
 ) -> list[pa.Array]:
-    run = detector.detect_objects_batch if images else detector.detect_batch
-    return [pa.array(run(rows, threshold), DETECTIONS)]
+    run = detector.detect_objects if images else detector.detect
+    return [pa.array([run(row, threshold) for row in rows], DETECTIONS)]

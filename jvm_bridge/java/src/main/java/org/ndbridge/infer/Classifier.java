@@ -6,7 +6,6 @@ import java.io.InputStream;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
@@ -146,26 +145,22 @@ public final class Classifier implements AutoCloseable {
 
   /** As {@link #classify(NDArray, int)}, in {@code dtype}. */
   public List<Prediction> classify(NDArray sample, int topK, DType dtype) {
-    try (NDArray batch = sample.expandDims(0)) {
-      if (!inputs().get(0).withSamples(1).accepts(batch.shape())) {
-        throw new IllegalArgumentException("one sample has shape " + inputs().get(0).sampleShape()
-            + ", got " + Arrays.toString(sample.shape()) + "; give a batch to classifyBatch");
-      }
-      return classifyBatch(batch, topK, dtype).get(0);
+    try (Model.Call call = model.begin()) {
+      return classifySample(call, sample, topK, dtype);
     }
   }
 
   /** The best classes for the row-major values of one prepared sample. */
   public List<Prediction> classify(double[] sample, int topK) {
-    try (Scope scope = Scope.open()) {
-      return classifyRow(NDArray.array(sample), topK);
+    try (Model.Call call = model.begin(); Scope scope = Scope.open()) {
+      return classifyRow(call, NDArray.array(sample), topK);
     }
   }
 
   /** As {@link #classify(double[], int)}. */
   public List<Prediction> classify(float[] sample, int topK) {
-    try (Scope scope = Scope.open()) {
-      return classifyRow(NDArray.array(sample), topK);
+    try (Model.Call call = model.begin(); Scope scope = Scope.open()) {
+      return classifyRow(call, NDArray.array(sample), topK);
     }
   }
 
@@ -176,31 +171,23 @@ public final class Classifier implements AutoCloseable {
 
   /** As {@link #classifyBatch(NDArray, int)}, in {@code dtype}. */
   public List<List<Prediction>> classifyBatch(NDArray samples, int topK, DType dtype) {
-    try (Scope scope = Scope.open()) {
-      NativeModel loaded = model.choose(dtype, samples);
-      List<NDArray> ranking = loaded.classify(samples, topK);
-      long[] indices = ranking.get(0).toLongArray();
-      double[] probabilities = ranking.get(1).toFloat64Array();
-      List<Prediction> all = IntStream.range(0, indices.length)
-                                 .mapToObj(at
-                                     -> new Prediction(loaded.label((int) indices[at]),
-                                         probabilities[at], (int) indices[at]))
-                                 .toList();
-      int kept = (int) ranking.get(0).shape()[1];
-      return IntStream.range(0, all.size() / kept)
-          .mapToObj(sample -> List.copyOf(all.subList(sample * kept, (sample + 1) * kept)))
-          .toList();
+    try (Model.Call call = model.begin()) {
+      return ranked(call, samples, topK, dtype);
     }
   }
 
-  /** The sample that {@code classifyImage} would give to the model for uint8 RGB pixels. */
+  /**
+   * The sample that {@code classifyImage} would give to the model for {@linkplain Images pixels}.
+   */
   public NDArray prepareImage(NDArray pixels) {
     return prepareImage(pixels, null);
   }
 
   /** As {@link #prepareImage(NDArray)}, in {@code dtype}. */
   public NDArray prepareImage(NDArray pixels, DType dtype) {
-    return model.choose(dtype).preprocess(pixels);
+    try (Model.Call call = model.begin()) {
+      return call.choose(dtype).preprocess(pixels);
+    }
   }
 
   /** Every class, for an image file. */
@@ -215,8 +202,8 @@ public final class Classifier implements AutoCloseable {
 
   /** As {@link #classifyImage(Path, int)}, in {@code dtype}. */
   public List<Prediction> classifyImage(Path image, int topK, DType dtype) throws IOException {
-    try (NDArray pixels = Images.read(image)) {
-      return classifyImage(pixels, topK, dtype);
+    try (Model.Call call = model.begin(); NDArray pixels = Images.readWithAlpha(image)) {
+      return classifyPixels(call, pixels, topK, dtype);
     }
   }
 
@@ -232,8 +219,8 @@ public final class Classifier implements AutoCloseable {
 
   /** As {@link #classifyImage(byte[], int)}, in {@code dtype}. */
   public List<Prediction> classifyImage(byte[] image, int topK, DType dtype) throws IOException {
-    try (NDArray pixels = Images.read(image)) {
-      return classifyImage(pixels, topK, dtype);
+    try (Model.Call call = model.begin(); NDArray pixels = Images.readWithAlpha(image)) {
+      return classifyPixels(call, pixels, topK, dtype);
     }
   }
 
@@ -249,25 +236,25 @@ public final class Classifier implements AutoCloseable {
 
   /** As {@link #classifyImage(BufferedImage, int)}, in {@code dtype}. */
   public List<Prediction> classifyImage(BufferedImage image, int topK, DType dtype) {
-    try (NDArray pixels = Images.read(image)) {
-      return classifyImage(pixels, topK, dtype);
+    try (Model.Call call = model.begin(); NDArray pixels = Images.readWithAlpha(image)) {
+      return classifyPixels(call, pixels, topK, dtype);
     }
   }
 
-  /** Every class, for uint8 RGB pixels of shape (height, width, 3). */
+  /** Every class, for an array of {@linkplain Images pixels}. */
   public List<Prediction> classifyImage(NDArray image) {
     return classifyImage(image, ALL);
   }
 
-  /** The best classes for uint8 RGB pixels of shape (height, width, 3). */
+  /** The best classes for an array of {@linkplain Images pixels}. */
   public List<Prediction> classifyImage(NDArray image, int topK) {
     return classifyImage(image, topK, null);
   }
 
   /** As {@link #classifyImage(NDArray, int)}, in {@code dtype}. */
   public List<Prediction> classifyImage(NDArray image, int topK, DType dtype) {
-    try (NDArray sample = prepareImage(image, dtype)) {
-      return classify(sample, topK, dtype);
+    try (Model.Call call = model.begin()) {
+      return classifyPixels(call, image, topK, dtype);
     }
   }
 
@@ -281,39 +268,90 @@ public final class Classifier implements AutoCloseable {
   /** As {@link #classifyImageBatch(List, int)}, in {@code dtype}. */
   public List<List<Prediction>> classifyImageBatch(List<?> images, int topK, DType dtype)
       throws IOException {
-    List<List<Prediction>> results = new ArrayList<>();
-    for (Iterator<?> rest = images.iterator(); rest.hasNext();) {
-      try (Scope scope = Scope.open()) {
-        List<NDArray> samples = new ArrayList<>();
-        while (rest.hasNext() && samples.size() < IMAGES_AT_ONCE) {
-          try (NDArray pixels = Images.readAny(rest.next())) {
-            samples.add(prepareImage(pixels, dtype));
-          }
-        }
-        // Preprocessing that keeps the whole picture gives samples of several shapes.
-        long[] shape = samples.get(0).shape();
-        if (samples.stream().allMatch(sample -> Arrays.equals(sample.shape(), shape))) {
-          results.addAll(classifyBatch(NDArray.stack(samples, 0), topK, dtype));
-        } else {
-          samples.forEach(sample -> results.add(classify(sample, topK, dtype)));
-        }
+    try (Model.Call call = model.begin()) {
+      ImageBatch batch = new ImageBatch(images);
+      List<List<Prediction>> results = new ArrayList<>();
+      for (int first = 0; first < batch.size(); first += IMAGES_AT_ONCE) {
+        int end = Math.min(first + IMAGES_AT_ONCE, batch.size());
+        results.addAll(classifyGroup(call, batch, first, end, topK, dtype));
       }
+      return List.copyOf(results);
     }
-    return List.copyOf(results);
   }
 
-  /** Frees the model, once the calls that are using it end. Closing it again does nothing. */
+  /**
+   * Refuses further calls, and returns at once. Those that have begun finish, and the last of them
+   * frees the model. Closing it again does nothing.
+   */
   @Override
   public void close() {
     model.close();
   }
 
-  private List<Prediction> classifyRow(NDArray row, int topK) {
+  private List<Prediction> classifySample(Model.Call call, NDArray sample, int topK, DType dtype) {
+    try (NDArray batch = sample.expandDims(0)) {
+      if (!inputs().get(0).withSamples(1).accepts(batch.shape())) {
+        throw new IllegalArgumentException("one sample has shape " + inputs().get(0).sampleShape()
+            + ", got " + Arrays.toString(sample.shape()) + "; give a batch to classifyBatch");
+      }
+      return ranked(call, batch, topK, dtype).get(0);
+    }
+  }
+
+  private static List<List<Prediction>> ranked(
+      Model.Call call, NDArray samples, int topK, DType dtype) {
+    try (Scope scope = Scope.open()) {
+      NativeModel loaded = call.choose(dtype, samples);
+      List<NDArray> ranking = loaded.classify(samples, topK);
+      long[] indices = ranking.get(0).toLongArray();
+      double[] probabilities = ranking.get(1).toFloat64Array();
+      List<Prediction> all = IntStream.range(0, indices.length)
+                                 .mapToObj(at
+                                     -> new Prediction(loaded.label((int) indices[at]),
+                                         probabilities[at], (int) indices[at]))
+                                 .toList();
+      int kept = (int) ranking.get(0).shape()[1];
+      return IntStream.range(0, all.size() / kept)
+          .mapToObj(sample -> List.copyOf(all.subList(sample * kept, (sample + 1) * kept)))
+          .toList();
+    }
+  }
+
+  private List<Prediction> classifyPixels(Model.Call call, NDArray image, int topK, DType dtype) {
+    try (NDArray sample = call.choose(dtype).preprocess(image)) {
+      return classifySample(call, sample, topK, dtype);
+    }
+  }
+
+  /** The images from {@code first} up to {@code end}. */
+  private List<List<Prediction>> classifyGroup(Model.Call call, ImageBatch images, int first,
+      int end, int topK, DType dtype) throws IOException {
+    try (Scope scope = Scope.open()) {
+      NativeModel loaded = call.choose(dtype);
+      List<NDArray> samples = new ArrayList<>();
+      for (int at = first; at < end; at++) {
+        samples.add(images.with(at, loaded::preprocess).expandDims(0));
+      }
+      long[] usual = inputs().get(0).withSamples(1).shape();
+      if (samples.stream().allMatch(sample -> Arrays.equals(sample.shape(), usual))) {
+        return ranked(call, NDArray.concatenate(samples, 0), topK, dtype);
+      }
+      // Preprocessing keeps each picture's shape, and the model may lack some.
+      List<List<Prediction>> results = new ArrayList<>();
+      for (NDArray sample : samples) {
+        results.addAll(
+            images.naming(first + results.size(), () -> ranked(call, sample, topK, dtype)));
+      }
+      return results;
+    }
+  }
+
+  private List<Prediction> classifyRow(Model.Call call, NDArray row, int topK) {
     NDArray batch = FlatRows.asInput(row, inputs().get(0).withSamples(DataDesc.ANY));
     if (batch.ndim() == 0 || batch.shape()[0] != 1) {
       throw new IllegalArgumentException("one sample has shape " + inputs().get(0).sampleShape()
           + ", but there are " + row.size() + " values; give a batch to classifyBatch");
     }
-    return classifyBatch(batch, topK).get(0);
+    return ranked(call, batch, topK, null).get(0);
   }
 }

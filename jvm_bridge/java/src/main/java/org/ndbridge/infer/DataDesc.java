@@ -3,6 +3,7 @@ package org.ndbridge.infer;
 import java.util.Arrays;
 import java.util.Objects;
 import org.ndbridge.DType;
+import org.ndbridge.internal.Text;
 
 /**
  * Describes an input or an output of a model.
@@ -62,7 +63,7 @@ public record DataDesc(String name, long[] shape, DType dtype, String layout) {
 
   @Override
   public String toString() {
-    return "DataDesc[name=" + name + ", shape=" + Arrays.toString(shape) + ", dtype=" + dtype
-        + ", layout=" + layout + "]";
+    return "DataDesc[name=" + Text.printable(name) + ", shape=" + Arrays.toString(shape)
+        + ", dtype=" + dtype + ", layout=" + Text.printable(layout) + "]";
   }
 }

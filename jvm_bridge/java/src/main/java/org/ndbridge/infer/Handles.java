@@ -1,5 +1,7 @@
 package org.ndbridge.infer;
 
+import java.util.Arrays;
+import java.util.List;
 import org.ndbridge.Interop;
 import org.ndbridge.NDArray;
 import org.ndbridge.internal.Native;
@@ -18,6 +20,21 @@ final class Handles implements AutoCloseable {
       close();
       throw failure;
     }
+  }
+
+  /** Takes over all of them, or none. */
+  static List<NDArray> adoptAll(long[] handles) {
+    NDArray[] arrays = new NDArray[handles.length];
+    for (int at = 0; at < handles.length; at++) {
+      try {
+        arrays[at] = Interop.adopt(handles[at]);
+      } catch (OutOfMemoryError failure) {
+        Arrays.stream(arrays, 0, at).forEach(NDArray::close);
+        Arrays.stream(handles, at + 1, handles.length).forEach(Native::release);
+        throw failure;
+      }
+    }
+    return List.of(arrays);
   }
 
   long get(int position) {

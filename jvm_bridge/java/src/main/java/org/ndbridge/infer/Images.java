@@ -2,62 +2,84 @@ package org.ndbridge.infer;
 
 import java.awt.image.BufferedImage;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import org.ndbridge.Interop;
 import org.ndbridge.NDArray;
 import org.ndbridge.Scope;
+import org.ndbridge.internal.Native;
+import org.ndbridge.internal.Text;
 
 /**
  * Decodes images into the pixels that ndbridge for Python sees: upright uint8 RGB, of shape
  * (height, width, 3).
  *
  * <p>A file is known by its contents: JPEG, PNG, GIF, BMP, TIFF, or whatever an ImageIO plug-in on
- * the class path reads. Its EXIF orientation is applied. Colour profiles and alpha are ignored, and
- * 16-bit samples are scaled.
+ * the class path reads. Its EXIF orientation is applied, transparent pixels are laid over white,
+ * 16-bit samples are scaled, and colour profiles are ignored.
+ *
+ * <p>A model also takes pixels as an array of uint8 or uint16, of shape (height, width) or (height,
+ * width, channels), with grey or RGB and then perhaps alpha.
  */
 public final class Images {
   private Images() {}
 
   /** The pixels of a file. */
   public static NDArray read(Path file) throws IOException {
-    if (Files.size(file) > Integer.MAX_VALUE - 8) {
-      throw new IOException("'" + file + "' is too large to be read as an image");
-    }
-    return decode(Files.readAllBytes(file), "'" + file + "'");
+    return overWhite(readWithAlpha(file));
   }
 
   /** The pixels of a file's bytes. */
   public static NDArray read(byte[] file) throws IOException {
-    return decode(file, "the data");
+    return overWhite(readWithAlpha(file));
   }
 
   /**
-   * The pixels as they are stored, in an image of any type. Prefer the file where there is one:
-   * {@code ImageIO.read} applies a JPEG's colour profile and drops its orientation.
+   * The pixels of an image of any type. Prefer the file where there is one: {@code ImageIO.read}
+   * applies a JPEG's colour profile and drops its orientation.
    */
   public static NDArray read(BufferedImage image) {
-    return Rasters.toRgb(image).toArray();
+    return overWhite(readWithAlpha(image));
   }
 
-  /** A new array, from any kind of image. */
-  static NDArray readAny(Object image) throws IOException {
-    if (image instanceof Path file) {
-      return read(file);
-    } else if (image instanceof byte[] bytes) {
-      return read(bytes);
-    } else if (image instanceof BufferedImage decoded) {
-      return read(decoded);
-    } else if (image instanceof NDArray pixels) {
-      return pixels.reshape(pixels.shape());
+  /**
+   * As {@link #read(Path)}, but an image that has alpha keeps it, as a fourth channel that is not
+   * premultiplied. A model's own preprocessing then decides what becomes of it.
+   */
+  public static NDArray readWithAlpha(Path file) throws IOException {
+    String name = Text.quoted(file);
+    if (Files.isDirectory(file)) {
+      throw new IOException(name + " is a folder, not an image");
     }
-    throw new IllegalArgumentException("an image is a Path, a byte[], a BufferedImage or an "
-        + "NDArray, not " + (image == null ? null : image.getClass().getName()));
+    if (Files.size(file) > Integer.MAX_VALUE - 8) {
+      throw new IOException(name + " is too large to be read as an image");
+    }
+    return decode(Files.readAllBytes(file), name);
+  }
+
+  /** As {@link #readWithAlpha(Path)}, for a file's bytes. */
+  public static NDArray readWithAlpha(byte[] file) throws IOException {
+    return decode(file, "the data");
+  }
+
+  /** As {@link #readWithAlpha(Path)}, for an image of any type. */
+  public static NDArray readWithAlpha(BufferedImage image) {
+    return Rasters.toPixels(image);
+  }
+
+  /** It closes the pixels that it is given. */
+  private static NDArray overWhite(NDArray pixels) {
+    try (pixels; Handles held = new Handles(pixels)) {
+      return Interop.adopt(
+          Native.imageToRgb(held.get(0), "white".getBytes(StandardCharsets.UTF_8)));
+    }
   }
 
   private static NDArray decode(byte[] file, String name) throws IOException {
     try (Scope scope = Scope.open()) {
       Decoders.Decoded decoded = Decoders.decode(file, name);
-      return scope.keep(upright(decoded.pixels().toArray(), decoded.orientation()));
+      return scope.keep(upright(decoded.pixels(), decoded.orientation()));
     }
   }
 

@@ -7,7 +7,6 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
-import javax.imageio.ImageReader;
 
 /**
  * A JPEG file. ImageIO sees it without its metadata and only decompresses it, because it would
@@ -65,9 +64,23 @@ final class Jpeg {
     throw new IOException("the file is cut short");
   }
 
-  Decoders.Decoded decode(ImageReader reader) throws IOException {
-    Decoders.open(reader, bare.toByteArray());
-    Raster raster = reader.readRaster(0, null);
+  Decoders.Decoded decode() throws IOException {
+    Samples samples = samples();
+    if (samples.bands() == 4) { // its inks are stored inverted
+      for (int at = 0; at < samples.bytes().length; at++) {
+        samples.bytes()[at] ^= -1;
+      }
+    }
+    return new Decoders.Decoded(
+        samples.toPixels(samples.bands(), false), Orientation.of(exif.toByteArray(), xmp));
+  }
+
+  /** Grey, RGB or four others, as libjpeg gives them. */
+  Samples samples() throws IOException {
+    Raster raster = Readers.with(bare.toByteArray(), reader -> {
+      Samples.checkedArea(reader.getWidth(0), reader.getHeight(0));
+      return reader.readRaster(0, null);
+    });
     int bands = raster.getNumBands();
     if (bands == 2 || bands > 4) {
       throw new IOException("it has " + bands + " colour components");
@@ -77,7 +90,7 @@ final class Jpeg {
         interpolateRows((WritableRaster) raster, band);
       }
     }
-    return new Decoders.Decoded(toRgb(raster), Orientation.of(exif.toByteArray(), xmp));
+    return untransformed(raster);
   }
 
   /** Not an escaped byte, a restart, the start of the image, or padding. */
@@ -109,30 +122,23 @@ final class Jpeg {
     return isJfif || (adobeTransform >= 0 ? adobeTransform != 0 : !namedRgb);
   }
 
-  private Rgb toRgb(Raster raster) {
-    Rgb rgb = new Rgb(raster.getWidth(), raster.getHeight());
+  private Samples untransformed(Raster raster) {
     int bands = raster.getNumBands();
+    Samples samples = new Samples(raster.getWidth(), raster.getHeight(), bands);
     boolean transformed = isLumaAndChroma(bands);
-    int[] row = new int[rgb.width() * bands];
-    for (int y = 0; y < rgb.height(); y++) {
-      raster.getPixels(0, y, rgb.width(), 1, row);
-      for (int x = 0, at = 0; x < rgb.width(); x++, at += bands) {
-        if (transformed) {
-          undoTransform(row, at);
-        }
-        if (bands == 1) {
-          rgb.set(x, y, row[at], row[at], row[at]);
-        } else if (bands == 3) {
-          rgb.set(x, y, row[at], row[at + 1], row[at + 2]);
-        } else {
-          // Inks are stored inverted, and the transform inverts the first three once more.
-          int flip = transformed ? 0 : 255;
-          rgb.setInks(
-              x, y, row[at] ^ flip, row[at + 1] ^ flip, row[at + 2] ^ flip, 255 - row[at + 3]);
+    int[] row = new int[samples.width() * bands];
+    for (int y = 0; y < samples.height(); y++) {
+      raster.getPixels(0, y, samples.width(), 1, row);
+      for (int at = 0; transformed && at < row.length; at += bands) {
+        undoTransform(row, at);
+        // Of four components, the first three were inverted before the transform.
+        for (int band = 0; bands == 4 && band < 3; band++) {
+          row[at + band] ^= 255;
         }
       }
+      samples.setRow(y, row);
     }
-    return rgb;
+    return samples;
   }
 
   /** YCbCr to RGB, with JFIF's coefficients in libjpeg's 16-bit fixed point. */

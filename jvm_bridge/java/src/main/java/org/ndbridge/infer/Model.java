@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.ndbridge.DType;
 import org.ndbridge.Device;
 import org.ndbridge.NDArray;
@@ -13,6 +14,9 @@ final class Model {
   /** The methods allowed. Each kind of model must choose as Python's does, or the bits differ. */
   enum Convolution { DIRECT, WINOGRAD }
 
+  private static final int OPEN = 1;
+  private static final int CALL = 2;
+
   /** In the dtype that was asked for at loading, or else in the model's own. */
   final NativeModel primary;
 
@@ -21,8 +25,9 @@ final class Model {
   private final Convolution convolution;
   private final boolean dtypeIsFixed;
   private final Map<DType, NativeModel> loaded = new ConcurrentHashMap<>();
-  private boolean closed;
-  private boolean shared;
+  /** {@code OPEN} until closed, plus {@code CALL} for each call in progress. */
+  private final AtomicInteger state = new AtomicInteger(OPEN);
+  private volatile boolean shared;
 
   /** Takes over the source. A null dtype leaves the choice to the model and its inputs. */
   Model(Source source, DType dtype, Device device, Convolution convolution) throws IOException {
@@ -39,26 +44,49 @@ final class Model {
     loaded.put(primary.dtype, primary);
   }
 
-  /** In the dtype asked for, unless that is null; or else in one that rounds no input. */
-  NativeModel choose(DType asked, NDArray... inputs) {
-    DType dtype = requireFloat(asked);
-    if (dtype == null) {
-      dtype = dtypeIsFixed ? primary.dtype : primary.dtypeFor(inputs);
+  /** Keeps the model open until it is closed itself. Every public method begins with one. */
+  final class Call implements AutoCloseable {
+    private Call() {}
+
+    /** In the dtype asked for, unless that is null; or else in one that rounds no input. */
+    NativeModel choose(DType asked, NDArray... inputs) {
+      DType dtype = requireFloat(asked);
+      if (dtype == null) {
+        dtype = dtypeIsFixed ? primary.dtype : primary.dtypeFor(inputs);
+      }
+      NativeModel model = loaded.get(dtype);
+      return model != null ? model : load(dtype);
     }
-    NativeModel model = loaded.get(dtype);
-    return model != null ? model : load(dtype);
+
+    @Override
+    public void close() {
+      if (state.addAndGet(-CALL) == 0) {
+        free();
+      }
+    }
+  }
+
+  Call begin() {
+    Call call = new Call();
+    if ((state.getAndUpdate(seen -> (seen & OPEN) == 0 ? seen : seen + CALL) & OPEN) == 0) {
+      throw new IllegalStateException("the model is closed");
+    }
+    return call;
   }
 
   /** From now on no user can close it for the others. The cleaner frees it. */
-  synchronized void share() {
+  void share() {
     shared = true;
   }
 
-  synchronized void close() {
-    if (closed || shared) {
-      return;
+  /** Refuses new calls, and does not wait: the last of those in progress frees the model. */
+  void close() {
+    if (!shared && state.getAndUpdate(seen -> seen & ~OPEN) == OPEN) {
+      free();
     }
-    closed = true;
+  }
+
+  private void free() {
     loaded.values().forEach(NativeModel::close);
     loaded.clear();
     try {
@@ -69,9 +97,6 @@ final class Model {
   }
 
   private synchronized NativeModel load(DType dtype) {
-    if (closed) {
-      throw new IllegalStateException("the model is closed");
-    }
     try {
       if (!loaded.containsKey(dtype)) {
         loaded.put(dtype, NativeModel.load(source, dtype, device, convolution));

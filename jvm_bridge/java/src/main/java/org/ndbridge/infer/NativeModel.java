@@ -4,14 +4,12 @@ import java.io.IOException;
 import java.lang.ref.Reference;
 import java.nio.LongBuffer;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.function.LongFunction;
 import java.util.stream.Stream;
 import org.ndbridge.DType;
 import org.ndbridge.Device;
-import org.ndbridge.Interop;
 import org.ndbridge.NDArray;
 import org.ndbridge.internal.Native;
 import org.ndbridge.internal.Resource;
@@ -84,7 +82,7 @@ final class NativeModel {
     }
   }
 
-  /** Turns uint8 RGB pixels into one sample. */
+  /** Turns pixels into one sample. */
   NDArray preprocess(NDArray pixels) {
     try (Handles given = new Handles(pixels)) {
       return call(model -> new long[] {Native.modelPreprocess(model, given.get(0))}).get(0);
@@ -116,7 +114,7 @@ final class NativeModel {
   }
 
   private List<NDArray> call(LongFunction<long[]> body) {
-    return adoptAll(holding(body));
+    return Handles.adoptAll(holding(body));
   }
 
   private <T> T holding(LongFunction<T> body) {
@@ -127,21 +125,6 @@ final class NativeModel {
     } finally {
       resource.release();
     }
-  }
-
-  /** All of them or none. */
-  private static List<NDArray> adoptAll(long[] handles) {
-    NDArray[] arrays = new NDArray[handles.length];
-    for (int at = 0; at < handles.length; at++) {
-      try {
-        arrays[at] = Interop.adopt(handles[at]);
-      } catch (OutOfMemoryError failure) {
-        Arrays.stream(arrays, 0, at).forEach(NDArray::close);
-        Arrays.stream(handles, at + 1, handles.length).forEach(Native::release);
-        throw failure;
-      }
-    }
-    return List.of(arrays);
   }
 
   private static List<DataDesc> readPorts(long count, LongBuffer numbers, Iterator<String> texts) {

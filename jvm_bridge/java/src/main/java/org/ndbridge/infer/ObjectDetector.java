@@ -146,7 +146,9 @@ public final class ObjectDetector implements AutoCloseable {
       throw new IllegalArgumentException("one sample has shape " + inputs().get(0).sampleShape()
           + ", got " + Arrays.toString(sample.shape()) + "; give a batch to detectBatch");
     }
-    return detected(model.choose(dtype, sample), sample, true, threshold);
+    try (Model.Call call = model.begin()) {
+      return detected(call.choose(dtype, sample), sample, true, threshold);
+    }
   }
 
   /** As {@link #detect(NDArray, double)} for each prepared sample along the first axis. */
@@ -161,23 +163,29 @@ public final class ObjectDetector implements AutoCloseable {
           + inputs().get(0).sampleShape() + ", got " + Arrays.toString(samples.shape())
           + "; give one sample to detect");
     }
-    List<List<Detection>> results = new ArrayList<>();
-    for (long at = 0; at < samples.shape()[0]; at++) {
-      try (NDArray sample = samples.at(at)) {
-        results.add(detect(sample, threshold, dtype));
+    try (Model.Call call = model.begin()) {
+      List<List<Detection>> results = new ArrayList<>();
+      for (long at = 0; at < samples.shape()[0]; at++) {
+        try (NDArray sample = samples.at(at)) {
+          results.add(detected(call.choose(dtype, sample), sample, true, threshold));
+        }
       }
+      return List.copyOf(results);
     }
-    return List.copyOf(results);
   }
 
-  /** The sample that {@code detectObjects} would give to the model for uint8 RGB pixels. */
+  /**
+   * The sample that {@code detectObjects} would give to the model for {@linkplain Images pixels}.
+   */
   public NDArray prepareImage(NDArray pixels) {
     return prepareImage(pixels, null);
   }
 
   /** As {@link #prepareImage(NDArray)}, in {@code dtype}. */
   public NDArray prepareImage(NDArray pixels, DType dtype) {
-    return model.choose(dtype).preprocess(pixels);
+    try (Model.Call call = model.begin()) {
+      return call.choose(dtype).preprocess(pixels);
+    }
   }
 
   /** The objects in an image file, at the {@link #DEFAULT_THRESHOLD}. */
@@ -193,8 +201,8 @@ public final class ObjectDetector implements AutoCloseable {
   /** As {@link #detectObjects(Path, double)}, in {@code dtype}. */
   public List<Detection> detectObjects(Path image, double threshold, DType dtype)
       throws IOException {
-    try (NDArray pixels = Images.read(image)) {
-      return detectObjects(pixels, threshold, dtype);
+    try (Model.Call call = model.begin(); NDArray pixels = Images.readWithAlpha(image)) {
+      return detected(call.choose(dtype), pixels, false, threshold);
     }
   }
 
@@ -211,8 +219,8 @@ public final class ObjectDetector implements AutoCloseable {
   /** As {@link #detectObjects(byte[], double)}, in {@code dtype}. */
   public List<Detection> detectObjects(byte[] image, double threshold, DType dtype)
       throws IOException {
-    try (NDArray pixels = Images.read(image)) {
-      return detectObjects(pixels, threshold, dtype);
+    try (Model.Call call = model.begin(); NDArray pixels = Images.readWithAlpha(image)) {
+      return detected(call.choose(dtype), pixels, false, threshold);
     }
   }
 
@@ -228,24 +236,26 @@ public final class ObjectDetector implements AutoCloseable {
 
   /** As {@link #detectObjects(BufferedImage, double)}, in {@code dtype}. */
   public List<Detection> detectObjects(BufferedImage image, double threshold, DType dtype) {
-    try (NDArray pixels = Images.read(image)) {
-      return detectObjects(pixels, threshold, dtype);
+    try (Model.Call call = model.begin(); NDArray pixels = Images.readWithAlpha(image)) {
+      return detected(call.choose(dtype), pixels, false, threshold);
     }
   }
 
-  /** The objects in uint8 RGB pixels, at the {@link #DEFAULT_THRESHOLD}. */
+  /** The objects in {@linkplain Images pixels}, at the {@link #DEFAULT_THRESHOLD}. */
   public List<Detection> detectObjects(NDArray image) {
     return detectObjects(image, DEFAULT_THRESHOLD);
   }
 
-  /** The objects in uint8 RGB pixels that score at least {@code threshold}. */
+  /** The objects in {@linkplain Images pixels} that score at least {@code threshold}. */
   public List<Detection> detectObjects(NDArray image, double threshold) {
     return detectObjects(image, threshold, null);
   }
 
   /** As {@link #detectObjects(NDArray, double)}, in {@code dtype}. */
   public List<Detection> detectObjects(NDArray image, double threshold, DType dtype) {
-    return detected(model.choose(dtype), image, false, threshold);
+    try (Model.Call call = model.begin()) {
+      return detected(call.choose(dtype), image, false, threshold);
+    }
   }
 
   /**
@@ -259,16 +269,21 @@ public final class ObjectDetector implements AutoCloseable {
   /** As {@link #detectObjectsBatch(List, double)}, in {@code dtype}. */
   public List<List<Detection>> detectObjectsBatch(List<?> images, double threshold, DType dtype)
       throws IOException {
-    List<List<Detection>> results = new ArrayList<>();
-    for (Object image : images) {
-      try (NDArray pixels = Images.readAny(image)) {
-        results.add(detectObjects(pixels, threshold, dtype));
+    try (Model.Call call = model.begin()) {
+      ImageBatch batch = new ImageBatch(images);
+      List<List<Detection>> results = new ArrayList<>();
+      for (int at = 0; at < batch.size(); at++) {
+        NativeModel loaded = call.choose(dtype);
+        results.add(batch.with(at, pixels -> detected(loaded, pixels, false, threshold)));
       }
+      return List.copyOf(results);
     }
-    return List.copyOf(results);
   }
 
-  /** Frees the model, once the calls that are using it end. Closing it again does nothing. */
+  /**
+   * Refuses further calls, and returns at once. Those that have begun finish, and the last of them
+   * frees the model. Closing it again does nothing.
+   */
   @Override
   public void close() {
     model.close();

@@ -40,26 +40,40 @@ final class Orientation {
     // The last of each counts, and only that is inflated.
     Supplier<String> exifAsText = () -> "";
     Supplier<String> xmp = () -> "";
-    ByteBuffer bytes = ByteBuffer.wrap(file);
-    for (int at = 8; at + 12 <= file.length;) {
-      int length = bytes.getInt(at);
-      if (length < 0 || length > file.length - at - 12) {
-        break;
-      }
-      String type = latin1(file, at + 4, 4);
+    for (Png.Chunk chunk : Png.chunks(file)) {
+      String type = chunk.type();
       if (type.equals("eXIf")) {
-        exif = Arrays.copyOfRange(file, at + 8, at + 8 + length);
+        exif = Arrays.copyOfRange(file, chunk.start(), chunk.start() + chunk.length());
       } else if (type.equals("tEXt") || type.equals("zTXt") || type.equals("iTXt")) {
-        String[] parts = latin1(file, at + 8, length).split("\0", 2);
+        String[] parts = latin1(file, chunk.start(), chunk.length()).split("\0", 2);
         if (parts.length == 2 && parts[0].equals("XML:com.adobe.xmp")) {
           xmp = () -> pngText(type, parts[1]);
         } else if (parts.length == 2 && parts[0].equals("Raw profile type exif")) {
           exifAsText = () -> pngText(type, parts[1]);
         }
       }
-      at += 12 + length;
     }
     return of(exif != null ? exif : fromRawProfile(exifAsText.get()), xmp.get());
+  }
+
+  static int ofWebp(byte[] file) {
+    byte[] exif = null;
+    String xmp = null;
+    ByteBuffer bytes = ByteBuffer.wrap(file).order(ByteOrder.LITTLE_ENDIAN);
+    for (int at = 12; at <= file.length - 8;) {
+      int length = bytes.getInt(at + 4);
+      if (length < 0 || length > file.length - at - 8) {
+        break;
+      }
+      String type = latin1(file, at, 4);
+      if (type.equals("EXIF")) {
+        exif = Arrays.copyOfRange(file, at + 8, at + 8 + length);
+      } else if (type.equals("XMP ")) {
+        xmp = latin1(file, at + 8, length);
+      }
+      at += 8 + length + length % 2;
+    }
+    return of(exif, xmp);
   }
 
   /** Damaged metadata is common, and does not spoil the picture. */

@@ -13,6 +13,7 @@ import org.ndbridge.DType;
 import org.ndbridge.Device;
 import org.ndbridge.NDArray;
 import org.ndbridge.Scope;
+import org.ndbridge.internal.Text;
 
 /**
  * Runs a model on arrays. One instance serves any number of threads.
@@ -116,28 +117,32 @@ public final class Predictor implements AutoCloseable {
 
   /** The outputs, which the caller owns, for inputs in the order of {@link #inputs}. */
   public List<NDArray> predict(NDArray... inputs) {
-    requireCount(inputs.length);
-    return model.choose(null, inputs).run(inputs);
+    try (Model.Call call = model.begin()) {
+      return run(call, inputs);
+    }
   }
 
   /** As {@link #predict(NDArray...)}. */
   public List<NDArray> predict(List<NDArray> inputs) {
-    return predict(inputs.toArray(NDArray[] ::new));
+    try (Model.Call call = model.begin()) {
+      return run(call, inputs.toArray(NDArray[] ::new));
+    }
   }
 
   /** As {@link #predict(NDArray...)}, with the inputs by name. */
   public List<NDArray> predict(Map<String, NDArray> inputs) {
-    if (!inputs.keySet().equals(Set.copyOf(inputNames()))) {
-      throw new IllegalArgumentException(
-          "the model takes the inputs " + inputNames() + "; got " + inputs.keySet());
+    try (Model.Call call = model.begin()) {
+      if (!inputs.keySet().equals(Set.copyOf(inputNames()))) {
+        throw wrongInputs(inputs.keySet());
+      }
+      return run(call, inputNames().stream().map(inputs::get).toArray(NDArray[] ::new));
     }
-    return predict(inputNames().stream().map(inputs::get).toList());
   }
 
   /** One flat row-major row per output, from one per input. A row may hold several samples. */
   public double[][] predict(double[][] inputs) {
-    try (Scope scope = Scope.open()) {
-      return predictRows(Stream.of(inputs).map(NDArray::array).toList(), DType.FLOAT64)
+    try (Model.Call call = model.begin(); Scope scope = Scope.open()) {
+      return predictRows(call, Stream.of(inputs).map(NDArray::array).toList(), DType.FLOAT64)
           .map(NDArray::toFloat64Array)
           .toArray(double[][] ::new);
     }
@@ -145,8 +150,8 @@ public final class Predictor implements AutoCloseable {
 
   /** As {@link #predict(double[][])}. It refuses to round a float64 output. */
   public float[][] predict(float[][] inputs) {
-    try (Scope scope = Scope.open()) {
-      return predictRows(Stream.of(inputs).map(NDArray::array).toList(), DType.FLOAT32)
+    try (Model.Call call = model.begin(); Scope scope = Scope.open()) {
+      return predictRows(call, Stream.of(inputs).map(NDArray::array).toList(), DType.FLOAT32)
           .map(NDArray::toArray)
           .toArray(float[][] ::new);
     }
@@ -157,50 +162,65 @@ public final class Predictor implements AutoCloseable {
    * them. The image is decoded as {@link Images} describes, and prepared as the model says.
    */
   public List<NDArray> predictImage(Path image) throws IOException {
-    try (NDArray pixels = Images.read(image)) {
-      return predictImage(pixels);
+    try (Model.Call call = model.begin(); NDArray pixels = Images.readWithAlpha(image)) {
+      return call.choose(null).runImage(pixels);
     }
   }
 
   /** As {@link #predictImage(Path)}, for the bytes of an image file. */
   public List<NDArray> predictImage(byte[] image) throws IOException {
-    try (NDArray pixels = Images.read(image)) {
-      return predictImage(pixels);
+    try (Model.Call call = model.begin(); NDArray pixels = Images.readWithAlpha(image)) {
+      return call.choose(null).runImage(pixels);
     }
   }
 
   /** As {@link #predictImage(Path)}, for an image of any type. */
   public List<NDArray> predictImage(BufferedImage image) {
-    try (NDArray pixels = Images.read(image)) {
-      return predictImage(pixels);
+    try (Model.Call call = model.begin(); NDArray pixels = Images.readWithAlpha(image)) {
+      return call.choose(null).runImage(pixels);
     }
   }
 
-  /** As {@link #predictImage(Path)}, for uint8 RGB pixels of shape (height, width, 3). */
+  /** As {@link #predictImage(Path)}, for an array of {@linkplain Images pixels}. */
   public List<NDArray> predictImage(NDArray image) {
-    return model.choose(null).runImage(image);
+    try (Model.Call call = model.begin()) {
+      return call.choose(null).runImage(image);
+    }
   }
 
-  /** Frees the model, once the calls that are using it end. Closing it again does nothing. */
+  /**
+   * Refuses further calls, and returns at once. Those that have begun finish, and the last of them
+   * frees the model. Closing it again does nothing.
+   */
   @Override
   public void close() {
     model.close();
   }
 
-  private Stream<NDArray> predictRows(List<NDArray> rows, DType dtype) {
+  private List<NDArray> run(Model.Call call, NDArray[] inputs) {
+    requireCount(inputs.length);
+    return call.choose(null, inputs).run(inputs);
+  }
+
+  private Stream<NDArray> predictRows(Model.Call call, List<NDArray> rows, DType dtype) {
     requireCount(rows.size());
-    List<NDArray> results = predict(IntStream.range(0, rows.size())
+    List<NDArray> results = run(call,
+        IntStream.range(0, rows.size())
             .mapToObj(at -> FlatRows.asInput(rows.get(at), inputs().get(at)))
-            .toList());
+            .toArray(NDArray[] ::new));
     return IntStream.range(0, results.size())
         .mapToObj(at -> FlatRows.asOutput(results.get(at), dtype, outputs().get(at)));
   }
 
   private void requireCount(int count) {
     if (count != inputs().size()) {
-      throw new IllegalArgumentException(
-          "the model takes the inputs " + inputNames() + "; got " + count + " by position");
+      throw wrongInputs(count + " by position");
     }
+  }
+
+  private IllegalArgumentException wrongInputs(Object given) {
+    return new IllegalArgumentException(
+        Text.printable("the model takes the inputs " + inputNames() + "; got " + given));
   }
 
   private List<String> inputNames() {

@@ -32,7 +32,7 @@ public final class Native {
 
   /** The shim calls this for every failure. */
   private static void fail(int status, byte[] bytes) {
-    String message = text(bytes);
+    String message = Text.printable(text(bytes));
     switch (status) {
       case INVALID_VALUE, INVALID_TYPE -> throw new IllegalArgumentException(message);
       case INDEX_OUT_OF_RANGE, AXIS_OUT_OF_RANGE -> throw new IndexOutOfBoundsException(message);
@@ -138,4 +138,21 @@ public final class Native {
   public static native long modelDetect(long model, long image, boolean prepared, double threshold);
 
   public static native void modelRelease(long model);
+
+  public static native byte[] imageFormat(byte[] start);
+
+  public static native void imageCheckSize(long height, long width);
+
+  public static native long imageFromSamples(long samples, byte[] colours, boolean premultiplied);
+
+  public static native long imageToRgb(long pixels, byte[] alpha);
+
+  /** The number of parts, and the orientation. */
+  public static native long[] tiffNumbers(long file, long bytes);
+
+  public static native byte[] tiffCompression(long file, long bytes);
+
+  public static native long[] tiffSplit(long file, long bytes, int partCount);
+
+  public static native long tiffJoin(long file, long bytes, long[] unpacked);
 }

@@ -3,7 +3,14 @@ package org.ndbridge.infer;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
+import java.awt.Transparency;
+import java.awt.color.ColorSpace;
 import java.awt.image.BufferedImage;
+import java.awt.image.ColorModel;
+import java.awt.image.ComponentColorModel;
+import java.awt.image.DataBuffer;
+import java.awt.image.IndexColorModel;
+import java.awt.image.WritableRaster;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -44,11 +51,42 @@ class BufferedImageTest extends Checks {
     assertValues(pixel(BufferedImage.TYPE_USHORT_555_RGB, 0, 31, 16), 0, 255, 131);
   }
 
+  @ParameterizedTest
+  @ValueSource(ints = {BufferedImage.TYPE_INT_ARGB, BufferedImage.TYPE_INT_ARGB_PRE,
+                   BufferedImage.TYPE_4BYTE_ABGR, BufferedImage.TYPE_4BYTE_ABGR_PRE})
+  void transparentPixelsAreLaidOverWhite(int type) {
+    BufferedImage image = new BufferedImage(3, 1, type);
+    image.setRGB(0, 0, 3, 1, new int[] {0x000A141E, 0x333264FF, 0xFF010203}, 0, 3);
+    assertValues(Images.read(image), 255, 255, 255, 214, 224, 255, 1, 2, 3);
+    assertValues(Images.readWithAlpha(image).at(0, 1), 50, 100, 255, 51);
+  }
+
   @Test
-  void alphaIsDropped() {
-    assertValues(pixel(BufferedImage.TYPE_INT_ARGB, 10, 20, 30, 0), 10, 20, 30);
-    assertValues(pixel(BufferedImage.TYPE_INT_ARGB_PRE, 10, 20, 51, 51), 50, 100, 255);
-    assertValues(pixel(BufferedImage.TYPE_4BYTE_ABGR_PRE, 0, 0, 0, 0), 0, 0, 0);
+  void soAreThoseOfAPaletteAndOfGrey() {
+    var palette =
+        new IndexColorModel(8, 1, new int[] {0x333264FF}, 0, true, -1, DataBuffer.TYPE_BYTE);
+    assertValues(pixel(palette, 0), 214, 224, 255);
+    assertValues(
+        pixel(components(ColorSpace.CS_GRAY, true, DataBuffer.TYPE_USHORT), 0x3200, 0x3300), 214,
+        214, 214);
+  }
+
+  @Test
+  void linearLightIsNotDarkened() {
+    assertValues(
+        pixel(components(ColorSpace.CS_LINEAR_RGB, false, DataBuffer.TYPE_BYTE), 0, 128, 255), 0,
+        188, 255);
+  }
+
+  private static ColorModel components(int space, boolean alpha, int type) {
+    int transparency = alpha ? Transparency.TRANSLUCENT : Transparency.OPAQUE;
+    return new ComponentColorModel(ColorSpace.getInstance(space), alpha, false, transparency, type);
+  }
+
+  private static NDArray pixel(ColorModel model, int... samples) {
+    WritableRaster raster = model.createCompatibleWritableRaster(1, 1);
+    raster.setPixel(0, 0, samples);
+    return Images.read(new BufferedImage(model, raster, false, null));
   }
 
   private static NDArray pixel(int type, int... samples) {
