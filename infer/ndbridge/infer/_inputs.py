@@ -92,9 +92,11 @@ def converted(
             + batch_advice(desc, array.shape)
         )
     wanted = input_dtype(desc, FLOAT64 if is_index else dtype)
-    if array.dtype != wanted and not any_traced(array):
+    if array.dtype == wanted:
+        return array
+    if not any_traced(array):
         return _exactly(array, wanted, desc.name)
     # No axis is so long that a double would round its indices.
-    if array.dtype != wanted and not (is_index and is_float(wanted)):
+    if not (is_index and is_float(wanted)):
         _check_traced(array, wanted, desc.name)
     return nd.asarray(array, dtype=wanted)

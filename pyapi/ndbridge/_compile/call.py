@@ -47,6 +47,10 @@ class Call:
     uses_containers: bool = False
     statics: Sequence[Any] = ()  # since the key has only their ids
 
+    def __post_init__(self) -> None:
+        arrays = (None,) * len(self.leaves)
+        self.is_list_of_outputs = self.structure == (list, None, arrays) and not any(self.leaves)
+
     def suits(self, given: Signature) -> bool:
         """A copy cannot stand for a container that the function changes and reaches twice."""
         if not self.changes:
@@ -59,6 +63,8 @@ class Call:
         outputs = self.program.run(inputs)
         if self.structure is None and outputs:
             return outputs[0]
+        if self.is_list_of_outputs:
+            return outputs
         if self.uses_containers:
             table += containers_in(given.tree)
         remaining = iter(outputs)

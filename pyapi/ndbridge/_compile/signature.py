@@ -1,5 +1,6 @@
 """What about a call's arguments selects its program."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,12 @@ from ndbridge.random import Generator
 
 FLOATS = frozenset([float, Float32, Float64, np.float16, np.float32, np.float64])
 _BY_VALUE = frozenset([type(None), bool, int, str, bytes])
+_LEAVES = FLOATS | _BY_VALUE | {NDArray, np.ndarray}
+
+
+@functools.cache
+def _positional(count: int) -> Structure:
+    return flatten(((None,) * count, {}), [])
 
 
 class Signature:
@@ -27,14 +34,17 @@ class Signature:
         self.leaves: list[Any] = []
         self.arrays: list[NDArray] = []
         self.generators: list[Generator] = []
-        self.structure: Structure = flatten(self.tree, self.leaves)
-        self.parts = tuple([self._part(leaf) for leaf in self.leaves])
+        if kwargs or not _LEAVES.issuperset(map(type, args)):
+            self.structure: Structure = flatten(self.tree, self.leaves)
+        else:
+            self.structure, self.leaves = _positional(len(args)), list(args)
+        self.parts = tuple(map(self._part, self.leaves))
         self.key = self.structure, self.parts
 
     def _part(self, leaf: Any) -> Any:
         kind = type(leaf)
         if kind is NDArray or issubclass(kind, np.ndarray):
-            array = asarray(leaf)
+            array = leaf if kind is NDArray else asarray(leaf)
             array._concrete("used outside the function call that it belongs to")
             self.arrays.append(array)
             dtype, shape, device = array._type or array._find_type()
