@@ -24,16 +24,16 @@ test: install $(VENV)/test.stamp
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 test-sanitizers: install $(VENV)/test.stamp
-	tests/sanitizers/run $(ARGS)
+	tests/robustness/sanitizers/run $(ARGS)
 
 test-spark: install $(VENV)/test.stamp $(VENV)/test-spark.stamp
-	$(BIN)/python -m pytest tests/spark $(ARGS)
+	$(BIN)/python -m pytest tests/infer/spark $(ARGS)
 
 test-install: install $(VENV)/test.stamp $(VENV)/test-install.stamp
-	$(BIN)/python -m pytest tests/installation $(ARGS)
+	$(BIN)/python -m pytest tests/packaging/installation $(ARGS)
 
 fuzz: install $(VENV)/test.stamp $(VENV)/fuzz.stamp
-	PYTHONPATH=tests $(BIN)/python tests/fuzz/run.py $(ARGS)
+	PYTHONPATH=tests $(BIN)/python tests/robustness/fuzz/run.py $(ARGS)
 
 install: $(VENV)/install.stamp
 

@@ -10,7 +10,7 @@ import numpy as np
 
 import ndbridge as nd
 from ndbridge._compile.traced import Input, trace_function
-from ndbridge._guards.recorder import Recorder
+from ndbridge._trace.guards.recorder import Recorder
 
 SIZES = {"8 KB": 10**3, "80 MB": 10**7}
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
+from onnx import helper, numpy_helper
 
 import ndbridge as nd
-import onnx
 from ndbridge.infer import Classifier, Predictor
-from onnx import helper, numpy_helper
 from report import Result
 from timing import median_seconds
 from workflows import in_processes, write_photographs

@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import hf_hub_download
-from safetensors.numpy import load_file
-
 import onnx
+from huggingface_hub import hf_hub_download
 from onnx import helper, numpy_helper
+from safetensors.numpy import load_file
 
 MODEL = "microsoft/resnet-50"
 _DEPTHS = (3, 4, 6, 3)

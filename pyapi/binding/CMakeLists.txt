@@ -12,12 +12,12 @@ add_custom_command(
 Python_add_library(_native MODULE USE_SABI 3.11 WITH_SOABI _native.c)
 target_include_directories(_native PRIVATE .)
 target_link_libraries(_native PRIVATE ndbridge)
-set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN")
+set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/..")
 
 Python_add_library(_owner MODULE USE_SABI 3.11 WITH_SOABI owner.c)
 
 Python_add_library(_check MODULE USE_SABI 3.11 WITH_SOABI check.c)
 target_link_libraries(_check PRIVATE ndbridge)
-set_target_properties(_check PROPERTIES INSTALL_RPATH "$ORIGIN")
+set_target_properties(_check PROPERTIES INSTALL_RPATH "$ORIGIN/..")
 
-install(TARGETS _native _owner _check LIBRARY DESTINATION ndbridge)
+install(TARGETS _native _owner _check LIBRARY DESTINATION ndbridge/_core)

@@ -71,7 +71,7 @@ static PyObject* all_hold(PyObject* module, PyObject* const* arguments, Py_ssize
 
 static PyMethodDef functions[] = {
     {"all_hold", (PyCFunction)(void (*)(void))all_hold, METH_FASTCALL, NULL}, {0}};
-static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "ndbridge._check", .m_size = -1,
-                                 .m_methods = functions};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "ndbridge._core._check",
+                                 .m_size = -1, .m_methods = functions};
 
 PyMODINIT_FUNC PyInit__check(void) { return PyModule_Create(&definition); }

@@ -27,7 +27,9 @@ def main(header: str, output: str) -> None:
     ffi.cdef(declarations(Path(header).read_text(encoding="utf-8")))
     ffi.cdef(declarations(Path(__file__).with_name("dlpack_types.h").read_text(encoding="utf-8")))
     ffi.cdef(PYTHON_GLUE)
-    ffi.set_source("ndbridge._native", '#include "dlpack_capsule.h"\n#include "python_owner.h"')
+    ffi.set_source(
+        "ndbridge._core._native", '#include "dlpack_capsule.h"\n#include "python_owner.h"'
+    )
     ffi.emit_c_code(output)
 
 

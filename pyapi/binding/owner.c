@@ -40,9 +40,10 @@ static PyMethodDef methods[] = {{"_from_call", from_call, METH_CLASS | METH_VARA
 static PyMemberDef members[] = {{"_handle", T_OBJECT_EX, offsetof(Owner, handle), 0, NULL}, {0}};
 static PyType_Slot slots[] = {
     {Py_tp_dealloc, destroy}, {Py_tp_methods, methods}, {Py_tp_members, members}, {0}};
-static PyType_Spec spec = {"ndbridge._owner.Owner", sizeof(Owner), 0,
+static PyType_Spec spec = {"ndbridge._core._owner.Owner", sizeof(Owner), 0,
                            Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots};
-static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "ndbridge._owner", .m_size = -1};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "ndbridge._core._owner",
+                                 .m_size = -1};
 
 PyMODINIT_FUNC PyInit__owner(void) {
   release_name = PyUnicode_InternFromString("_release");

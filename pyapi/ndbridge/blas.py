@@ -4,12 +4,12 @@ As in BLAS, a routine updates its last array in place, and also returns it. `alp
 rounded to the arrays' dtype.
 """
 
-from ndbridge import _reductions
-from ndbridge._array import NDArray, Operand
-from ndbridge._creation import asarray
-from ndbridge._dispatch import apply
-from ndbridge._dtypes import is_float
-from ndbridge._linear import vecdot
+from ndbridge._core.array import NDArray, Operand
+from ndbridge._core.dispatch import apply
+from ndbridge._core.dtypes import is_float
+from ndbridge._functions import reductions
+from ndbridge._functions.creation import asarray
+from ndbridge._functions.products import vecdot
 
 __all__ = ["asum", "axpy", "dot", "gemm", "gemv", "ger", "nrm2", "scal"]
 
@@ -53,7 +53,7 @@ def axpy(alpha: float, x: Operand, y: NDArray) -> NDArray:
 
 def asum(x: Operand) -> NDArray:
     """The sum of the absolute values."""
-    return _reductions.sum(abs(_floats("asum", "x", x)))
+    return reductions.sum(abs(_floats("asum", "x", x)))
 
 
 def nrm2(x: Operand) -> NDArray:

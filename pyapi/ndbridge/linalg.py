@@ -6,15 +6,15 @@ Decompositions are LAPACK's job: call `numpy.linalg` on an NDArray, which it rea
 import math
 from typing import Literal
 
-from ndbridge import _diagonals, _linear, _reductions
-from ndbridge._array import Axes, NDArray, Operand
-from ndbridge._creation import as_floats, as_matrices, asarray
-from ndbridge._dispatch import apply
-from ndbridge._dtypes import DTypeLike
-from ndbridge._elementwise import where
-from ndbridge._grad.surrogates import flat_where, is_differentiated
-from ndbridge._linear import matmul, tensordot, vecdot
-from ndbridge._manipulation import axes_or_all, matrix_transpose, moveaxis
+from ndbridge._core.array import Axes, NDArray, Operand
+from ndbridge._core.dispatch import apply
+from ndbridge._core.dtypes import DTypeLike
+from ndbridge._functions import diagonals, products, reductions
+from ndbridge._functions.creation import as_floats, as_matrices, asarray
+from ndbridge._functions.elementwise import where
+from ndbridge._functions.manipulation import axes_or_all, matrix_transpose, moveaxis
+from ndbridge._functions.products import matmul, tensordot, vecdot
+from ndbridge._functions.surrogates import flat_where, is_differentiated
 
 __all__ = [
     "cross",
@@ -36,7 +36,7 @@ def outer(x1: Operand, x2: Operand, /) -> NDArray:
     left, right = asarray(x1), asarray(x2)
     if left.ndim != 1 or right.ndim != 1:
         raise ValueError(f"outer needs two vectors, got shapes {left.shape} and {right.shape}")
-    return _linear.outer(left, right)
+    return products.outer(left, right)
 
 
 def cross(x1: Operand, x2: Operand, /, *, axis: int = -1) -> NDArray:
@@ -50,17 +50,17 @@ def cross(x1: Operand, x2: Operand, /, *, axis: int = -1) -> NDArray:
 
 def diagonal(x: Operand, /, *, offset: int = 0) -> NDArray:
     """A copy of a diagonal of each matrix; one above the main diagonal if `offset` is positive."""
-    return _diagonals.diagonal(x, offset, -2, -1)
+    return diagonals.diagonal(x, offset, -2, -1)
 
 
 def trace(x: Operand, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> NDArray:
     """The sum of a diagonal of each matrix."""
-    return _diagonals.trace(x, offset, -2, -1, dtype)
+    return diagonals.trace(x, offset, -2, -1, dtype)
 
 
 def _largest(sizes: NDArray, axis: Axes, keepdims: bool) -> NDArray:
     """Of values that are not negative, so the largest of none is zero."""
-    return (_reductions.max if sizes.size else _reductions.sum)(sizes, axis, keepdims=keepdims)
+    return (reductions.max if sizes.size else reductions.sum)(sizes, axis, keepdims=keepdims)
 
 
 def vector_norm(
@@ -73,17 +73,17 @@ def vector_norm(
     if order == 2:
         return apply("norm", array, axes=axes, keepdims=bool(keepdims))
     if order == 0:
-        return _reductions.sum(array != 0, axes, keepdims=keepdims).astype(array.dtype)
+        return reductions.sum(array != 0, axes, keepdims=keepdims).astype(array.dtype)
     sizes = abs(array)
     if order == 1:
-        return _reductions.sum(sizes, axes, keepdims=keepdims)
+        return reductions.sum(sizes, axes, keepdims=keepdims)
     extreme = (
-        _largest(sizes, axes, True) if order > 0 else _reductions.min(sizes, axes, keepdims=True)
+        _largest(sizes, axes, True) if order > 0 else reductions.min(sizes, axes, keepdims=True)
     )
     if math.isfinite(order):
         scale = where((extreme > 0) & (extreme < math.inf), extreme, 1)
         extreme = (
-            _reductions.sum((sizes / scale) ** order, axes, keepdims=True) ** (1 / order) * scale
+            reductions.sum((sizes / scale) ** order, axes, keepdims=True) ** (1 / order) * scale
         )
         if is_differentiated(extreme):
             extreme = flat_where(extreme == 0, extreme)
@@ -104,11 +104,11 @@ def matrix_norm(
         )
     if isinstance(ord, str) or abs(ord) not in (1, math.inf):
         raise ValueError(f"matrix_norm: ord must be 'fro', ±1 or ±inf, got {ord!r}")
-    sums = _reductions.sum(abs(array), -2 if abs(ord) == 1 else -1, keepdims=True)
+    sums = reductions.sum(abs(array), -2 if abs(ord) == 1 else -1, keepdims=True)
     return (
         _largest(sums, (-2, -1), keepdims)
         if ord > 0
-        else _reductions.min(sums, (-2, -1), keepdims=keepdims)
+        else reductions.min(sums, (-2, -1), keepdims=keepdims)
     )
 
 

@@ -9,16 +9,16 @@ from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 
-from ndbridge._array import NDArray, Operand
-from ndbridge._compile import trace
-from ndbridge._creation import ShapeLike, asarray
-from ndbridge._dispatch import apply
-from ndbridge._dtypes import DTypeLike, as_dtype
-from ndbridge._elementwise import isfinite, log, log1p, where
-from ndbridge._indexing import take
-from ndbridge._op_table import Attribute
-from ndbridge._op_table import integers as _lengths
-from ndbridge._sorting import searchsorted, top_k
+from ndbridge._core.array import NDArray, Operand
+from ndbridge._core.dispatch import apply
+from ndbridge._core.dtypes import DTypeLike, as_dtype
+from ndbridge._core.op_table import Attribute
+from ndbridge._core.op_table import integers as _lengths
+from ndbridge._functions.creation import ShapeLike, asarray
+from ndbridge._functions.elementwise import isfinite, log, log1p, where
+from ndbridge._functions.indexing import take
+from ndbridge._functions.sorting import searchsorted, top_k
+from ndbridge._trace import tracer
 
 __all__ = [
     "Generator",
@@ -56,7 +56,7 @@ def _word(value: SupportsIndex, what: str) -> int:
 
 
 def _refuse_in_trace(action: str) -> None:
-    if active := trace.compiling():
+    if active := tracer.compiling():
         raise active.refusal(
             f"a compiled function cannot {action}: that would happen once, while it is traced, "
             "and every call would repeat the numbers. Pass it an ndbridge.random.Generator as an "
@@ -67,7 +67,7 @@ def _refuse_in_trace(action: str) -> None:
 def _if_usable(weights: NDArray, needed: int, bound: Operand) -> NDArray:
     """The bound. In a compiled function bad weights give NaN, which a draw then refuses."""
     valid = (weights >= 0).all() & isfinite(weights.sum()) & ((weights > 0).sum() >= needed)
-    if not trace.any_traced(valid) and not valid:
+    if not tracer.any_traced(valid) and not valid:
         raise ValueError(
             f"choice: p must have a finite sum, no negative value, and at least {needed} above 0"
         )

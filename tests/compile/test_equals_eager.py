@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import ndbridge as nd
-from random_graphs import random_function
 from support import (
     DTYPES,
     FLOATS,
@@ -15,6 +14,7 @@ from support import (
     random_values,
     special_values,
 )
+from support.random_graphs import random_function
 
 pytestmark = pytest.mark.every_isa
 

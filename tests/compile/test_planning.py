@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import ndbridge as nd
-import network_references as reference
 from ndbridge._compile.passes import foldable
 from ndbridge._compile.program import Program
 from ndbridge._compile.traced import Input, trace_function
 from support import FLOATS, assert_close, assert_same, random_values
+from support import network_references as reference
 
 SQUARE = (64, 64)
 SQUARE_BYTES = 64 * 64 * 8

@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 import ndbridge as nd
-from ndbridge._abi import check, ffi, lib
 from ndbridge._compile.compiled import MOST_PROGRAMS
 from ndbridge._compile.program import Program
 from ndbridge._compile.traced import Input, trace_function
+from ndbridge._core.abi import check, ffi, lib
 from support import Runs, assert_same_bits
 
 

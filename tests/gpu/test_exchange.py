@@ -7,7 +7,7 @@ import pytest
 
 import ndbridge as nd
 from gpu.twins import GPU, ON_DOUBLE, assert_twins, on_gpu
-from ndbridge._abi import ffi
+from ndbridge._core.abi import ffi
 
 pytestmark = pytest.mark.gpu
 
@@ -60,9 +60,11 @@ def test_a_copy_is_made_in_our_stream_and_not_by_the_producer():
 
 def test_host_memory_that_claims_to_be_a_gpus_is_refused():
     values = np.ones(1)
-    view = ffi.new("ndb_view*", (ffi.cast("void*", values.ctypes.data), nd._abi.lib.NDB_FLOAT64))
+    view = ffi.new(
+        "ndb_view*", (ffi.cast("void*", values.ctypes.data), nd._core.abi.lib.NDB_FLOAT64)
+    )
     with pytest.raises(ValueError, match="the memory is not on GPU 0"):
-        nd._abi.checked(nd._abi.lib.ndb_array_borrow_on(1, -1, view, ffi.NULL, ffi.NULL))
+        nd._core.abi.checked(nd._core.abi.lib.ndb_array_borrow_on(1, -1, view, ffi.NULL, ffi.NULL))
 
 
 def test_a_consumers_stream_waits_for_ours_and_its_memory_outlasts_that_work(double):

@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 import ndbridge as nd
-from jdks import JAR, JDKS
 from ndbridge.infer import Classifier, DataDesc, Predictor
 from support import ROOT
-from tiny_resnets import Transformers
+from support.jdks import JAR, JDKS
+from support.tiny_resnets import Transformers
 
 pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not JDKS, reason="there is no JDK 17 or later")]
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import ndbridge as nd
+from arrays.maths.catalogue import ARITIES, every_combination
+from arrays.maths.catalogue import random_values as wild_values
 from gpu.twins import GPU, agree, assert_twins, on_gpu
-from maths.catalogue import ARITIES, every_combination
-from maths.catalogue import random_values as wild_values
-from ndbridge._dispatch import apply
+from ndbridge._core.dispatch import apply
 from support import (
     DTYPES,
     FLOATS,

@@ -10,15 +10,15 @@ from typer.testing import CliRunner
 
 import ndbridge as nd
 from gpu.twins import GPU, agree, assert_twins, on_gpu
-from mxnet_checkpoints import FIXTURES, recorded
 from ndbridge.infer import Classifier, DataDesc, ObjectDetector, Predictor
 from ndbridge.infer._cli import app
-from onnx_graphs import model, node, saved
-from random_graphs import random_function
-from seeded_models import pixels
-from seeded_models import recorded as seeded
 from support import FLOATS, ROOT, assert_same, random_values
-from tiny_resnets import Transformers
+from support.mxnet_checkpoints import FIXTURES, recorded
+from support.onnx_graphs import model, node, saved
+from support.random_graphs import random_function
+from support.seeded_models import pixels
+from support.seeded_models import recorded as seeded
+from support.tiny_resnets import Transformers
 
 pytestmark = pytest.mark.gpu
 

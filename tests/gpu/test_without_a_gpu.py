@@ -19,7 +19,7 @@ def test_a_missing_or_wrong_library_says_how_to_get_it(tmp_path):
     for path, cause in [
         (tmp_path / "absent.so", "Build it with `make cuda`"),
         (tmp_path / "text.so", "the CUDA library cannot be loaded"),
-        (nd._native.__file__, "is not the CUDA library of this build"),
+        (nd._core._native.__file__, "is not the CUDA library of this build"),
     ]:
         said = run_python(ASK, NDBRIDGE_CUDA_LIBRARY=str(path)).stdout
         assert said.startswith("['cpu'] 2.0 device 'cuda' is not available: ")

@@ -9,8 +9,8 @@ import ndbridge as nd
 from ndbridge import train
 from ndbridge._grad import nans
 from ndbridge.infer import DataDesc, Predictor
-from one_sided_differences import assert_between, one_sided_slopes
 from support import FLOATS, assert_same
+from support.one_sided_differences import assert_between, one_sided_slopes
 
 INF, NAN = math.inf, math.nan
 DATA = np.float32([[1, 2], [NAN, 0], [0, -1]])

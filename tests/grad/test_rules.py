@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 import ndbridge as nd
-from central_differences import assert_matches_differences, weighted_sum
 from ndbridge import train
-from ndbridge._compile.trace import with_rule
-from ndbridge._dispatch import apply
+from ndbridge._core.dispatch import apply
+from ndbridge._core.op_table import OPS
 from ndbridge._grad import sweep
 from ndbridge._grad.rules import RULES, flat
-from ndbridge._op_table import OPS
+from ndbridge._trace.tracer import with_rule
 from support import assert_same
+from support.central_differences import assert_matches_differences, weighted_sum
 
 CASES = {}
 

@@ -8,8 +8,8 @@ import pytest
 import ndbridge as nd
 from grad.special_points import CASES, ELEMENTWISE, WITHOUT_A_DERIVATIVE, public
 from ndbridge import train
-from one_sided_differences import assert_between, one_sided_slopes
 from support import DTYPES, assert_same
+from support.one_sided_differences import assert_between, one_sided_slopes
 
 TOLERANCES = {"float64": 1e-6, "float32": 1e-4}
 # They make a generator, or their results' shapes depend on values.

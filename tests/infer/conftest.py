@@ -1,6 +1,6 @@
 import pytest
 
-from tiny_resnets import Transformers
+from support.tiny_resnets import Transformers
 
 
 @pytest.fixture(scope="session")

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from ndbridge.infer import Classifier, DataDesc, ObjectDetector, Predictor
-from seeded_models import pixels, recorded
 from support import DEVICE, FLOATS, assert_same, on_host
+from support.seeded_models import pixels, recorded
 
 PICTURE = pixels(45, 70, 3)
 WITHIN = {"float32": 1e-5, "float64": 1e-12}

@@ -6,16 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from onnx import TensorProto, helper, save
 from PIL import Image
 
-import mxnet_checkpoints
 import ndbridge as nd
-import onnx_graphs
 from ndbridge.infer import Classifier, DataDesc, ObjectDetector, Predictor, Preprocess
 from ndbridge.infer._cli import app
-from onnx import TensorProto, helper, save
-from seeded_models import pixels, recorded
-from support import ROOT, assert_same
+from support import ROOT, assert_same, mxnet_checkpoints, onnx_graphs
+from support.seeded_models import pixels, recorded
 
 CAT = str(ROOT / "examples/cat.png")
 MXNET = mxnet_checkpoints.FIXTURES

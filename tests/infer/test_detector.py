@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-import mxnet_checkpoints
 import ndbridge as nd
 from ndbridge.infer import DataDesc, Detection, ObjectDetector, Predictor, Preprocess
-from seeded_models import pixels, recorded
-from support import FLOATS
+from support import FLOATS, mxnet_checkpoints
+from support.seeded_models import pixels, recorded
 
 PICTURE = pixels(100, 200, 3)
 STRETCH = Preprocess(size=(10, 40))

@@ -7,10 +7,9 @@ import threading
 
 import pytest
 
-import onnx_graphs
-from ndbridge.infer._hub.files import ModelFiles
-from support import ROOT, run_python
-from tiny_resnets import Transformers
+from ndbridge.infer._importers.hub.files import ModelFiles
+from support import ROOT, onnx_graphs, run_python
+from support.tiny_resnets import Transformers
 
 COMMIT = "1" * 40
 

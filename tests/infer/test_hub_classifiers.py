@@ -11,7 +11,7 @@ from support import FLOATS, ROOT
 
 pytestmark = pytest.mark.hub
 
-DATA = ROOT / "tests/data"
+DATA = ROOT / "tests/support/data"
 PHOTOGRAPHS = [ROOT / "examples/cat.png", DATA / "coffee.png", DATA / "rocket.jpg"]
 MODELS = [
     "microsoft/resnet-18",

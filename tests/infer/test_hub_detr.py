@@ -10,7 +10,7 @@ from support import ROOT
 pytestmark = pytest.mark.hub
 
 NAME = "facebook/detr-resnet-50"
-DATA = ROOT / "tests/data"
+DATA = ROOT / "tests/support/data"
 EXPECTED = json.loads((DATA / "detections.json").read_text())[NAME]
 
 

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
-from hub_settings import (
+from ndbridge.infer import Classifier, ObjectDetector, Predictor
+from support.hub_settings import (
     CONVNEXT,
     DETR,
     DETRS,
@@ -18,9 +19,8 @@ from hub_settings import (
     processor,
     with_files,
 )
-from ndbridge.infer import Classifier, ObjectDetector, Predictor
-from seeded_models import RECORDS, pixels, recorded
-from tiny_resnets import CLASSES, Timm, Transformers
+from support.seeded_models import RECORDS, pixels, recorded
+from support.tiny_resnets import CLASSES, Timm, Transformers
 
 PICTURE = pixels(45, 70, 3)
 EXPECTED = dict(np.load(RECORDS / "settings.npz"))

@@ -8,18 +8,17 @@ import pytest
 from PIL import Image, ImageOps
 
 import ndbridge as nd
-import pictures
-from ndbridge._images import read_pixels
+from ndbridge._io.images import read_pixels
 from ndbridge.infer import Classifier, DataDesc, ObjectDetector, Predictor, Preprocess
 from ndbridge.train import ImageTool
-from pictures import encoded, rgba, seen
-from support import ROOT, assert_same
+from support import ROOT, assert_same, pictures
+from support.pictures import encoded, rgba, seen
 
 RGB = np.random.default_rng(0).integers(0, 256, (6, 9, 3), dtype=np.uint8)
 GREY = RGB[:, :, 0]
 AS_GREY = np.stack([GREY] * 3, axis=2)
 RGBA = pictures.BYTES[:6, :9, :4]
-ROCKET = ROOT / "tests/data/rocket.jpg"
+ROCKET = ROOT / "tests/support/data/rocket.jpg"
 KNOWN = pictures.in_both_languages()
 
 
@@ -192,7 +191,10 @@ def test_the_alpha_setting_reaches_every_call_and_is_saved(setting, tmp_path):
 
 
 def test_a_saved_model_can_be_told_to_drop_alpha(tmp_path):
-    older, newer = ROOT / "tests/damage/fixtures/version_1.ndb", tmp_path / "dropping.ndb"
+    older, newer = (
+        ROOT / "tests/robustness/damage/fixtures/version_1.ndb",
+        tmp_path / "dropping.ndb",
+    )
     Classifier(older, preprocess="alpha=drop").save(newer)
     for path, alpha in [(older, "white"), (newer, "drop")]:
         model = Classifier(path)

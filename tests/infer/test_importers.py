@@ -9,7 +9,7 @@ import pytest
 import ndbridge as nd
 from ndbridge.infer import Classifier, DataDesc, Predictor, Preprocess
 from support import FLOATS, assert_close, assert_same
-from tiny_resnets import CLASSES, Timm, Transformers
+from support.tiny_resnets import CLASSES, Timm, Transformers
 
 VARIANTS = {
     "timm basic": Timm(),

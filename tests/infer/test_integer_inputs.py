@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import ndbridge as nd
-from mxnet_checkpoints import write_graph
 from ndbridge.infer import Classifier, DataDesc, ObjectDetector, Predictor
-from onnx_graphs import model, node, saved
 from support import FLOATS, INTEGERS, assert_same
+from support.mxnet_checkpoints import write_graph
+from support.onnx_graphs import model, node, saved
 
 TIMES = [[1_700_000_000, 1_700_000_030]]
 STEP = np.float32([[-1], [1]])

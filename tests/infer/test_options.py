@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import ndbridge as nd
-from ndbridge.infer import Classifier, DataDesc, Predictor, _importers
-from ndbridge.infer._network import Network
+from ndbridge.infer import Classifier, DataDesc, Predictor
+from ndbridge.infer._importers import registry
+from ndbridge.infer._model.network import Network
 from support import assert_same
 
 
@@ -78,8 +79,8 @@ def test_an_importer_gets_its_own_options_only(monkeypatch, tiny):
     def load(request):
         return Network(lambda x: both(x * request.options["gain"]), INPUTS)
 
-    importer = _importers.Importer(lambda request: request.model == "made.up", load, ["gain"])
-    monkeypatch.setattr(_importers, "IMPORTERS", [importer, *_importers.IMPORTERS])
+    importer = registry.Importer(lambda request: request.model == "made.up", load, ["gain"])
+    monkeypatch.setattr(registry, "IMPORTERS", [importer, *registry.IMPORTERS])
     assert Predictor("made.up", gain=10, outputs="total")([[1.0, 2.0]])[0].tolist() == [30]
     with pytest.raises(TypeError, match="no option 'gain'"):
         Predictor(tiny, gain=10)

@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-import mxnet_checkpoints
-from jdks import JDKS
 from ndbridge.infer import Classifier, DataDesc, Predictor, Preprocess
-from seeded_models import pixels
-from support import assert_same
+from support import assert_same, mxnet_checkpoints
+from support.jdks import JDKS
+from support.seeded_models import pixels
 
 PICTURE = pixels(30, 50, 3)
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import ndbridge as nd
-from ndbridge._abi import lib
-from ndbridge._array import wrap
+from ndbridge._core.abi import lib
+from ndbridge._core.array import wrap
 from ndbridge.infer import Classifier, DataDesc, Preprocess
 from support import FLOATS, assert_same
-from tiny_resnets import MEAN, STD, Timm, Transformers
+from support.tiny_resnets import MEAN, STD, Timm, Transformers
 
 FILTERS = ["nearest", "box", "bilinear", "hamming", "bicubic", "lanczos"]
 

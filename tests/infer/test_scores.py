@@ -9,9 +9,9 @@ import ndbridge as nd
 from ndbridge._compile.traced import Input, trace_function
 from ndbridge.infer import Classifier, DataDesc, Predictor
 from ndbridge.infer._cli import app
-from ndbridge.infer._ranges import value_ranges
-from onnx_graphs import model, node, saved
+from ndbridge.infer._ndb.ranges import value_ranges
 from support import FLOATS, ROOT
+from support.onnx_graphs import model, node, saved
 
 X = np.array([[10, -10, 0.5, 1], [0.3, -0.2, 0.1, 0.9], [-3, 1, 2, -1]])
 W, V = np.random.default_rng(0).standard_normal((2, 4, 4))

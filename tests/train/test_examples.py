@@ -6,9 +6,9 @@ import pytest
 from PIL import Image
 from sklearn.datasets import load_digits
 
-from jdks import JDKS
 from ndbridge.infer import Classifier
 from support import FLOATS, ROOT
+from support.jdks import JDKS
 
 
 @pytest.fixture(autouse=True)

@@ -4,7 +4,7 @@ from ndbridge import DataDesc
 from ndbridge.infer._classifier import Classifier, Prediction
 from ndbridge.infer._detector import Detection, ObjectDetector
 from ndbridge.infer._predictor import Predictor
-from ndbridge.infer._preprocess import Preprocess
+from ndbridge.infer._vision.preprocess import Preprocess
 
 __all__ = [
     "Classifier",

@@ -9,15 +9,15 @@ from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import ndbridge as nd
-from ndbridge._dtypes import DTypeLike
-from ndbridge._images import ImageLike, is_one_image
-from ndbridge._images.batches import in_groups
-from ndbridge.infer._labeller import Labeller
-from ndbridge.infer._labels import Labels, as_labels
-from ndbridge.infer._model import DTypes, Model, ModelLike
-from ndbridge.infer._native_model import NativeModel
-from ndbridge.infer._network import Network, Scores
-from ndbridge.infer._presets import MISSING, PreprocessLike
+from ndbridge._core.dtypes import DTypeLike
+from ndbridge._io.images import ImageLike, is_one_image
+from ndbridge._io.images.batches import in_groups
+from ndbridge.infer._model.labeller import Labeller
+from ndbridge.infer._model.model import DTypes, Model, ModelLike
+from ndbridge.infer._model.network import Network, Scores
+from ndbridge.infer._ndb.native_model import NativeModel
+from ndbridge.infer._vision.labels import Labels, as_labels
+from ndbridge.infer._vision.presets import MISSING, PreprocessLike
 
 
 class Prediction(NamedTuple):

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import ndbridge as nd
-from ndbridge._dtypes import DTypeLike
-from ndbridge._images import ImageLike, is_one_image, read_with_alpha
-from ndbridge._images.batches import for_each
-from ndbridge.infer._labeller import Labeller
-from ndbridge.infer._labels import Labels, as_labels
-from ndbridge.infer._model import Canvas, DTypes, Model, ModelLike
-from ndbridge.infer._native_model import NativeModel
-from ndbridge.infer._network import Boxes
-from ndbridge.infer._presets import PreprocessLike
+from ndbridge._core.dtypes import DTypeLike
+from ndbridge._io.images import ImageLike, is_one_image, read_with_alpha
+from ndbridge._io.images.batches import for_each
+from ndbridge.infer._model.labeller import Labeller
+from ndbridge.infer._model.model import Canvas, DTypes, Model, ModelLike
+from ndbridge.infer._model.network import Boxes
+from ndbridge.infer._ndb.native_model import NativeModel
+from ndbridge.infer._vision.labels import Labels, as_labels
+from ndbridge.infer._vision.presets import PreprocessLike
 
 
 class Box(NamedTuple):

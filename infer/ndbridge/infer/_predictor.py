@@ -8,22 +8,22 @@ from typing import Any
 
 import ndbridge as nd
 from ndbridge._compile import text
-from ndbridge._compile.trace import any_traced
-from ndbridge._compile.tree import flatten
-from ndbridge._dtypes import DType, DTypeLike
-from ndbridge._images import ImageLike, read_with_alpha
-from ndbridge._stored import read_npy
-from ndbridge.infer._adapting import Shapes
-from ndbridge.infer._archive import Archive
-from ndbridge.infer._export import constant_entry
-from ndbridge.infer._image_inputs import follows_samples
-from ndbridge.infer._inputs import converted, in_order
-from ndbridge.infer._model import DTypes, Model, ModelLike
-from ndbridge.infer._native_model import NativeModel
-from ndbridge.infer._network import FLOAT64, Network, has_samples, input_dtype, inputs_in
-from ndbridge.infer._preprocess import Preprocess
-from ndbridge.infer._presets import PreprocessLike
-from ndbridge.infer._tracing import call, narrows, sample_count
+from ndbridge._core.dtypes import DType, DTypeLike
+from ndbridge._io.elements import read_npy
+from ndbridge._io.images import ImageLike, read_with_alpha
+from ndbridge._trace.tracer import any_traced
+from ndbridge._trace.tree import flatten
+from ndbridge.infer._model.adapting import Shapes
+from ndbridge.infer._model.image_inputs import follows_samples
+from ndbridge.infer._model.inputs import converted, in_order
+from ndbridge.infer._model.model import DTypes, Model, ModelLike
+from ndbridge.infer._model.network import FLOAT64, Network, has_samples, input_dtype, inputs_in
+from ndbridge.infer._model.tracing import call, narrows, sample_count
+from ndbridge.infer._ndb.archive import Archive
+from ndbridge.infer._ndb.export import constant_entry
+from ndbridge.infer._ndb.native_model import NativeModel
+from ndbridge.infer._vision.preprocess import Preprocess
+from ndbridge.infer._vision.presets import PreprocessLike
 
 
 @contextmanager

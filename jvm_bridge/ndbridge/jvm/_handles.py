@@ -5,8 +5,8 @@ from typing import Any
 from ndbridge.jvm._java import INTEROP, JavaObject, java_class
 
 import ndbridge as nd
-from ndbridge._abi import check, ffi, lib
-from ndbridge._array import wrap
+from ndbridge._core.abi import check, ffi, lib
+from ndbridge._core.array import wrap
 
 
 def _address(pointer: Any) -> int:

@@ -9,19 +9,19 @@ from ndbridge.jvm._java import INTEROP, JavaObject, java_class
 from ndbridge.jvm._proxies import proxy
 
 import ndbridge as nd
-from ndbridge._stored import read_npy
+from ndbridge._io.elements import read_npy
 
 if TYPE_CHECKING:
-    from ndbridge.infer._model import Model
+    from ndbridge.infer._model.model import Model
 
 _FAILURE = "java.io.IOException"
 
 
 def _open(name: str, dtype: str | None, options: dict[str, str]) -> "Model":
     # Imported late: a program that loads no model should not wait for the importers.
-    from ndbridge.infer._labels import as_labels
-    from ndbridge.infer._model import Model
-    from ndbridge.infer._preprocess import as_preprocess, parse_setting
+    from ndbridge.infer._model.model import Model
+    from ndbridge.infer._vision.labels import as_labels
+    from ndbridge.infer._vision.preprocess import as_preprocess, parse_setting
 
     readers: dict[str, Callable[[str], Any]] = {
         "canvas": lambda text: parse_setting("canvas", text),
@@ -36,7 +36,7 @@ def _open(name: str, dtype: str | None, options: dict[str, str]) -> "Model":
 
 class _Entries:
     def __init__(self, model: "Model", dtype: str | None, shapes: str | None) -> None:
-        from ndbridge.infer._network import Network
+        from ndbridge.infer._model.network import Network
 
         self._read: Callable[[str], Any]
         if isinstance(model.source, Network):

@@ -10,8 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from ndbridge._guards.guards import NONE, Guards
-from ndbridge._guards.recorder import depend_on
+from ndbridge._trace.guards.guards import NONE, Guards
+from ndbridge._trace.guards.recorder import depend_on
 
 Value = TypeVar("Value")
 

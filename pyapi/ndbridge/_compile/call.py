@@ -4,20 +4,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ndbridge._array import NDArray
-from ndbridge._compile import arguments, trace
 from ndbridge._compile.generators import STATE_TYPE, StandIn
-from ndbridge._compile.graph import Graph, Node
-from ndbridge._compile.numbers import TracedNumber, settled
 from ndbridge._compile.passes import optimize
 from ndbridge._compile.program import Program
 from ndbridge._compile.signature import FLOATS, Signature
 from ndbridge._compile.traced import Fixed, Input, as_outputs, device_for
-from ndbridge._compile.tree import Structure, containers_in, flatten, unflatten
-from ndbridge._guards.guards import Guards
-from ndbridge._guards.kinds import is_constant
-from ndbridge._guards.recorder import Recorder
-from ndbridge._handle import TraceError
+from ndbridge._core.array import NDArray
+from ndbridge._core.handle import TraceError
+from ndbridge._core.traced_numbers import TracedNumber, settled
+from ndbridge._trace import arguments, tracer
+from ndbridge._trace.graph import Graph, Node
+from ndbridge._trace.guards.guards import Guards
+from ndbridge._trace.guards.kinds import is_constant
+from ndbridge._trace.guards.recorder import Recorder
+from ndbridge._trace.tree import Structure, containers_in, flatten, unflatten
 
 _ALIASED = (
     "a compiled function cannot change a list, dict or dataclass among its arguments that it also "
@@ -37,8 +37,8 @@ class Call:
     """A program, and all that the function does in Python around it."""
 
     program: Program
-    steps: Sequence[trace.Step]
-    fetches: Sequence[trace.Fetch]  # the inputs after the arrays and the generators' states
+    steps: Sequence[tracer.Step]
+    fetches: Sequence[tracer.Fetch]  # the inputs after the arrays and the generators' states
     draws: Sequence[int]  # from each generator
     structure: Structure  # of the result or, with `changes`, of the pair of it and them
     leaves: Sequence[Fixed | None]
@@ -86,8 +86,8 @@ class Call:
 def _inputs(
     given: Signature,
     states: Sequence[NDArray],
-    steps: Sequence[trace.Step],
-    fetches: Sequence[trace.Fetch],
+    steps: Sequence[tracer.Step],
+    fetches: Sequence[tracer.Fetch],
 ) -> tuple[list[Any], list[NDArray]]:
     table = given.leaves.copy()
     for function, operands in steps:
@@ -111,7 +111,7 @@ class Tracer:
     ) -> None:
         self._function, self._given, self._device = function, given, device
         inputs = [part for part in given.parts if isinstance(part, Input)]
-        self._trace = trace.Trace(narrow_constants=narrow, device=device or device_for(inputs))
+        self._trace = tracer.Trace(narrow_constants=narrow, device=device or device_for(inputs))
         self._statics = {
             f"argument {at + 1}": leaf
             for at, (leaf, part) in enumerate(zip(given.leaves, given.parts, strict=True))
@@ -125,7 +125,7 @@ class Tracer:
 
     def run(self) -> tuple[Call, Guards]:
         try:
-            structure, outputs, leaves, copied = trace.tracing(self._trace, self._record)
+            structure, outputs, leaves, copied = tracer.tracing(self._trace, self._record)
         except Exception:
             if self._recorder.guards().obstacle:
                 self._keep_stored_values()
@@ -154,7 +154,7 @@ class Tracer:
         return call, guards
 
     def _record(
-        self, active: trace.Trace
+        self, active: tracer.Trace
     ) -> tuple[Structure, list[Node], list[Fixed | None], bool]:
         given = self._given
         arrays = [
@@ -205,7 +205,7 @@ class Tracer:
     def _draws(self) -> list[int]:
         return [each.draws for each in self._stand_ins]
 
-    def _program(self, outputs: list[Node]) -> tuple[Program, list[trace.Fetch]]:
+    def _program(self, outputs: list[Node]) -> tuple[Program, list[tracer.Fetch]]:
         graph = optimize(Graph(self._nodes, outputs))
         needed = set(graph.nodes())
         fetched = {node: fetch for node, fetch in self._trace.fetches.items() if node in needed}
@@ -223,7 +223,7 @@ class Tracer:
         own = dict(zip(self._nodes, inputs, strict=False))
         for array, value in zip(arrays, program.run(inputs), strict=True):
             is_argument = array._symbol.memory.is_input and array._symbol.node in own
-            trace.become(array, own[array._symbol.node] if is_argument else value)
+            tracer.become(array, own[array._symbol.node] if is_argument else value)
 
 
 def _name_of(function: Any) -> str:

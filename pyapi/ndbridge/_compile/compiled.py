@@ -6,16 +6,16 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from ndbridge._compile import trace
-from ndbridge._compile.arguments import Copied
 from ndbridge._compile.cache import BuildCache
 from ndbridge._compile.call import Call, Tracer, Unfaithful, claim_states
 from ndbridge._compile.signature import Signature
 from ndbridge._compile.traced import Input
-from ndbridge._compile.tree import flatten, unflatten
-from ndbridge._creation import asarray
-from ndbridge._guards.guards import Guards
-from ndbridge._handle import TraceError
+from ndbridge._core.handle import TraceError
+from ndbridge._functions.creation import asarray
+from ndbridge._trace import tracer
+from ndbridge._trace.arguments import Copied
+from ndbridge._trace.guards.guards import Guards
+from ndbridge._trace.tree import flatten, unflatten
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -50,7 +50,7 @@ class Compiled:
         self._last_inputs: list[Any] = []
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if trace.innermost() is not None:
+        if tracer.innermost() is not None:
             return self._function(*args, **kwargs)
         return self.run(args, kwargs)
 
@@ -96,15 +96,15 @@ class Compiled:
         results = []
 
         def build() -> tuple[Call | str, Guards]:
-            tracer = Tracer(self._function, given, narrow=self._narrow, device=self._device)
+            call_tracer = Tracer(self._function, given, narrow=self._narrow, device=self._device)
             try:
-                call, guards = tracer.run()
+                call, guards = call_tracer.run()
             except Unfaithful as error:
                 if not self._can_run_plainly:
                     raise TraceError(str(error)) from None
                 return str(error), Guards((), obstacle=f"cannot be traced ({error})")
-            if tracer.states is not None:  # it has had its effects, and must not run again
-                results.append(call.run(given, tracer.states))
+            if call_tracer.states is not None:  # it has had its effects, and must not run again
+                results.append(call.run(given, call_tracer.states))
             return call, guards
 
         call = self._calls.get_guarded(given.key, build)

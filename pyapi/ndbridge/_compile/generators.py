@@ -6,9 +6,9 @@ function takes, and every call claims that many, so it draws what the eager func
 
 import numpy as np
 
-from ndbridge._array import NDArray
-from ndbridge._creation import asarray
-from ndbridge._handle import TraceError
+from ndbridge._core.array import NDArray
+from ndbridge._core.handle import TraceError
+from ndbridge._functions.creation import asarray
 from ndbridge.random import Generator
 
 STATE_TYPE = np.dtype(np.uint64), (2,)

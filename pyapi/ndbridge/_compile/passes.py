@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-from ndbridge._array import NDArray
-from ndbridge._compile.graph import Graph, Node
-from ndbridge._compile.trace import snapshot
-from ndbridge._dispatch import apply
+from ndbridge._core.array import NDArray
+from ndbridge._core.dispatch import apply
+from ndbridge._trace.graph import Graph, Node
+from ndbridge._trace.tracer import snapshot
 
 
 def _constant(value: NDArray) -> Node:

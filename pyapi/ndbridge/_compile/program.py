@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ndbridge._abi import Handle, check, checked, ffi, lib
-from ndbridge._array import NDArray, wrap
-from ndbridge._compile.graph import Graph
 from ndbridge._compile.text import ConstantPool, program_text
-from ndbridge._devices import device_code
-from ndbridge._owner import Owner
+from ndbridge._core._owner import Owner
+from ndbridge._core.abi import Handle, check, checked, ffi, lib
+from ndbridge._core.array import NDArray, wrap
+from ndbridge._core.devices import device_code
+from ndbridge._trace.graph import Graph
 
 
 def filled_by(call: Callable[[Any], int], count: int) -> list[NDArray]:

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ndbridge._compile.graph import Graph, Node
-from ndbridge._op_table import OPS
+from ndbridge._core.op_table import OPS
+from ndbridge._trace.graph import Graph, Node
 
 
 class Position(NamedTuple):

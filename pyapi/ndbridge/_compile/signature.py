@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ndbridge._array import NDArray
-from ndbridge._compile.numbers import TracedNumber, settled
 from ndbridge._compile.traced import Input
-from ndbridge._compile.tree import Structure, flatten
-from ndbridge._creation import asarray
-from ndbridge._guards.kinds import Origin, class_origin, native_base
-from ndbridge._primitives import Float32, Float64
+from ndbridge._core.array import NDArray
+from ndbridge._core.primitives import Float32, Float64
+from ndbridge._core.traced_numbers import TracedNumber, settled
+from ndbridge._functions.creation import asarray
+from ndbridge._trace.guards.kinds import Origin, class_origin, native_base
+from ndbridge._trace.tree import Structure, flatten
 from ndbridge.random import Generator
 
 FLOATS = frozenset([float, Float32, Float64, np.float16, np.float32, np.float64])

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ndbridge._array import NDArray
-from ndbridge._compile.graph import Graph, Node
-from ndbridge._compile.trace import identity_of, snapshot
-from ndbridge._creation import asarray, full
-from ndbridge._dispatch import apply
-from ndbridge._dtypes import DType, is_float
-from ndbridge._op_table import attribute_text
+from ndbridge._core.array import NDArray
+from ndbridge._core.dispatch import apply
+from ndbridge._core.dtypes import DType, is_float
+from ndbridge._core.op_table import attribute_text
+from ndbridge._functions.creation import asarray, full
+from ndbridge._trace.graph import Graph, Node
+from ndbridge._trace.tracer import identity_of, snapshot
 
 
 class ConstantPool:

@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ndbridge._array import NDArray
-from ndbridge._compile import trace
-from ndbridge._compile.graph import Graph
 from ndbridge._compile.passes import optimize
-from ndbridge._compile.tree import Structure, flatten
-from ndbridge._creation import asarray
-from ndbridge._dtypes import DType, is_float
-from ndbridge._handle import Shape
+from ndbridge._core.array import NDArray
+from ndbridge._core.dtypes import DType, is_float
+from ndbridge._core.handle import Shape
+from ndbridge._functions.creation import asarray
+from ndbridge._trace import tracer
+from ndbridge._trace.graph import Graph
+from ndbridge._trace.tree import Structure, flatten
 
 
 class Input(NamedTuple):
@@ -51,7 +51,9 @@ def _is_data(given: Input) -> bool:
     return bool(given.shape) and is_float(given.dtype)
 
 
-def as_outputs(active: trace.Trace, results: Sequence[Any]) -> tuple[list[Any], list[Fixed | None]]:
+def as_outputs(
+    active: tracer.Trace, results: Sequence[Any]
+) -> tuple[list[Any], list[Fixed | None]]:
     """The nodes of the arrays among a result's leaves, and the other leaves in their places."""
     results = [asarray(leaf) if isinstance(leaf, np.ndarray) else leaf for leaf in results]
     nodes = [active.node_of(leaf, leaf.dtype) for leaf in results if isinstance(leaf, NDArray)]
@@ -63,7 +65,7 @@ def trace_function(
 ) -> Traced:
     """The optimised graph of a function that takes just these inputs, in order."""
 
-    def record(active: trace.Trace) -> Traced:
+    def record(active: tracer.Trace) -> Traced:
         arrays = [active.input(given.dtype, given.shape) for given in inputs]
         nodes = [array._symbol.node for array in arrays]
         results: list[Any] = []
@@ -72,6 +74,6 @@ def trace_function(
         outputs, leaves = as_outputs(active, results)
         return Traced(Graph(nodes, outputs), structure, leaves, active.device)
 
-    started = trace.Trace(narrow_constants=narrow_constants, device=device_for(inputs))
-    traced = trace.tracing(started, record)
+    started = tracer.Trace(narrow_constants=narrow_constants, device=device_for(inputs))
+    traced = tracer.tracing(started, record)
     return traced._replace(graph=optimize(traced.graph))

@@ -6,7 +6,7 @@ from typing import Any
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._dispatch import apply
+from ndbridge._core.dispatch import apply
 from ndbridge._grad.rules import RULES, define, flat, summed_to
 
 

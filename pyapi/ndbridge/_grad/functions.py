@@ -7,17 +7,17 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ndbridge._array import NDArray
-from ndbridge._compile import trace
-from ndbridge._compile.arguments import Copied
-from ndbridge._compile.graph import Node
-from ndbridge._compile.numbers import TracedNumber, refuse_type, settled
-from ndbridge._compile.tree import flatten, unflatten
-from ndbridge._creation import asarray
-from ndbridge._dtypes import is_float
+from ndbridge._core.array import NDArray
+from ndbridge._core.dtypes import is_float
+from ndbridge._core.op_table import integers
+from ndbridge._core.traced_numbers import TracedNumber, refuse_type, settled
+from ndbridge._functions.creation import asarray
 from ndbridge._grad.tape import Tape
-from ndbridge._guards.bytecode import usage_of
-from ndbridge._op_table import integers
+from ndbridge._trace import tracer
+from ndbridge._trace.arguments import Copied
+from ndbridge._trace.graph import Node
+from ndbridge._trace.guards.bytecode import usage_of
+from ndbridge._trace.tree import flatten, unflatten
 
 __all__ = ["grad", "stop_gradient", "value_and_grad"]
 
@@ -119,7 +119,7 @@ def value_and_grad(
             inputs = [node for _, node in followed if node is not None]
             return result, value, copied, inputs, tape.node_of(value, value.dtype)
 
-        result, value, copied, inputs, output = trace.tracing(Tape(), record)
+        result, value, copied, inputs, output = tracer.tracing(Tape(), record)
         copied.write_back(given, leaves)
         found = iter(gradients(output, inputs))
         trees = unflatten(structure, (None if leaf is None else next(found) for leaf in leaves))

@@ -5,10 +5,10 @@ from typing import Any
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._axes import along, on_axis
-from ndbridge._dispatch import apply
+from ndbridge._core.dispatch import apply
+from ndbridge._core.handle import Shape
+from ndbridge._functions.axes import along, on_axis
 from ndbridge._grad.rules import RULES, Piece, define, zeros
-from ndbridge._handle import Shape
 
 # The values of a scatter's `merge`.
 REPLACE, ADD, MULTIPLY = (0,), (1,), (2,)

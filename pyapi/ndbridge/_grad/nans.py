@@ -9,10 +9,10 @@ from collections.abc import Callable
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._compile.graph import Node
+from ndbridge._core.op_table import OPS
 from ndbridge._grad.tape import value_of
 from ndbridge._grad.usage import PRODUCTS, ROUTING, Usage, Use, constant_factor, passed_back
-from ndbridge._op_table import OPS
+from ndbridge._trace.graph import Node
 
 # Their rules add up many products, so it is too late to clear the sum.
 _SUMMING = {*PRODUCTS, "cumulative_prod"}

@@ -4,9 +4,9 @@ import math
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._axes import bordered
+from ndbridge._core.handle import Shape
+from ndbridge._functions.axes import bordered
 from ndbridge._grad.rules import define
-from ndbridge._handle import Shape
 
 
 def _kept(reduced: NDArray, x: NDArray, axes: Shape) -> NDArray:

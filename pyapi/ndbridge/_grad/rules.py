@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._dispatch import apply
-from ndbridge._handle import Shape
+from ndbridge._core.dispatch import apply
+from ndbridge._core.handle import Shape
 
 
 class Piece(NamedTuple):

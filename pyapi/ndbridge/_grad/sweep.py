@@ -4,12 +4,12 @@ from collections import defaultdict
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._compile.graph import Graph, Node
 from ndbridge._grad import elementwise, indexing, nans, products, reductions, windows  # noqa: F401
 from ndbridge._grad.rules import RULES, Rule
 from ndbridge._grad.tape import value_of
 from ndbridge._grad.totals import Total
 from ndbridge._grad.usage import Usage, followed_operands
+from ndbridge._trace.graph import Graph, Node
 
 
 def _rule(node: Node, position: int) -> Rule:

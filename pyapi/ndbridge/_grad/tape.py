@@ -10,13 +10,13 @@ from typing import Any, cast
 
 import numpy as np
 
-from ndbridge._array import NDArray
-from ndbridge._compile.graph import Node
-from ndbridge._compile.numbers import TracedNumber, dtype_of
-from ndbridge._compile.trace import Memory, Symbol, Trace, any_traced, become, innermost, is_active
-from ndbridge._dispatch import apply, assign
-from ndbridge._dtypes import DType, is_float
-from ndbridge._handle import Shape, TraceError
+from ndbridge._core.array import NDArray
+from ndbridge._core.dispatch import apply, assign
+from ndbridge._core.dtypes import DType, is_float
+from ndbridge._core.handle import Shape, TraceError
+from ndbridge._core.traced_numbers import TracedNumber, dtype_of
+from ndbridge._trace.graph import Node
+from ndbridge._trace.tracer import Memory, Symbol, Trace, any_traced, become, innermost, is_active
 
 
 def value_of(node: Node) -> NDArray:

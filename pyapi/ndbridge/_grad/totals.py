@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._compile.graph import Node
+from ndbridge._core.handle import Shape
 from ndbridge._grad.rules import Piece, summed_to, zeros
 from ndbridge._grad.tape import value_of
-from ndbridge._handle import Shape
+from ndbridge._trace.graph import Node
 
 
 def _joined(pieces: Sequence[Piece], node: Node) -> NDArray | None:

@@ -10,12 +10,12 @@ from enum import IntEnum
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._compile.graph import Node
-from ndbridge._dtypes import is_float
+from ndbridge._core.dtypes import is_float
 from ndbridge._grad.products import as_matrices
 from ndbridge._grad.rules import RULES, Piece, flat, zeros
 from ndbridge._grad.tape import value_of
 from ndbridge._grad.totals import Total
+from ndbridge._trace.graph import Node
 
 
 class Use(IntEnum):

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._axes import on_axis
-from ndbridge._conv_transpose import conv_transpose, full_lengths
+from ndbridge._core.handle import Shape
+from ndbridge._functions.axes import on_axis
+from ndbridge._functions.transposed_conv import conv_transpose, full_lengths
 from ndbridge._grad.indexing import ungathered
 from ndbridge._grad.rules import Piece, define
-from ndbridge._handle import Shape
 
 
 class _Window(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import ndbridge as nd
-from ndbridge._compile.tree import flatten, unflatten
+from ndbridge._trace.tree import flatten, unflatten
 from ndbridge.train._arguments import as_inputs, as_labels
 from ndbridge.train._batches import NDArrayIter
 from ndbridge.train._layer import Layer

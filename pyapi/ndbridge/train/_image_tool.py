@@ -8,11 +8,11 @@ import numpy as np
 from PIL import Image, ImageEnhance
 
 import ndbridge as nd
-from ndbridge._array import Operand
-from ndbridge._dtypes import DTypeLike, as_dtype, is_float
-from ndbridge._images import Alpha, ImageLike, is_one_image, read_pixels
-from ndbridge._images.batches import for_each
-from ndbridge._op_table import integers
+from ndbridge._core.array import Operand
+from ndbridge._core.dtypes import DTypeLike, as_dtype, is_float
+from ndbridge._core.op_table import integers
+from ndbridge._io.images import Alpha, ImageLike, is_one_image, read_pixels
+from ndbridge._io.images.batches import for_each
 from ndbridge.train._arguments import Purpose, amount, count, stream
 
 # One side of a square, or (height, width).

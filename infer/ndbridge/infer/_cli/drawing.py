@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 import ndbridge as nd
-from ndbridge._atomic import atomic_write
+from ndbridge._io.atomic import atomic_write
 from ndbridge.infer._detector import Detection
 
 _LONGEST_LABEL = 40

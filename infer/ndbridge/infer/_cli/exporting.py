@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from ndbridge.infer._archive import Archive
 from ndbridge.infer._cli import terminal
 from ndbridge.infer._cli.graphs import check_fixed
 from ndbridge.infer._cli.options import SHAPE_HELP, Loading, ModelArgument, Precision, parse_shapes
-from ndbridge.infer._model import Model
+from ndbridge.infer._model.model import Model
+from ndbridge.infer._ndb.archive import Archive
 
 
 def export(

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 import ndbridge as nd
-from ndbridge._compile.graph import Graph
 from ndbridge._compile.traced import Input, trace_function
-from ndbridge._dtypes import DType
-from ndbridge._handle import Shape
-from ndbridge.infer._adapting import for_shapes
-from ndbridge.infer._archive import Archive
+from ndbridge._core.dtypes import DType
+from ndbridge._core.handle import Shape
+from ndbridge._trace.graph import Graph
 from ndbridge.infer._cli.options import parse_shapes, shape_text
-from ndbridge.infer._model import Model
-from ndbridge.infer._network import Network, input_dtype
+from ndbridge.infer._model.adapting import for_shapes
+from ndbridge.infer._model.model import Model
+from ndbridge.infer._model.network import Network, input_dtype
+from ndbridge.infer._model.tracing import trace_network
+from ndbridge.infer._ndb.archive import Archive
 from ndbridge.infer._predictor import replay_saved
-from ndbridge.infer._tracing import trace_network
 
 
 def check_fixed(inputs: Sequence[nd.DataDesc]) -> None:

@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import Any
 
 import ndbridge as nd
-from ndbridge._compile.graph import Graph
-from ndbridge._handle import Shape
-from ndbridge.infer._archive import Archive
+from ndbridge._core.handle import Shape
+from ndbridge._trace.graph import Graph
 from ndbridge.infer._cli import terminal
 from ndbridge.infer._cli.graphs import dtypes_of, graph_of, source_for
 from ndbridge.infer._cli.options import JsonOption, Loading, ModelArgument, ShapeOption, shape_text
-from ndbridge.infer._image_inputs import follows_samples
-from ndbridge.infer._model import Model
-from ndbridge.infer._network import Network, has_samples
-from ndbridge.infer._tracing import probed_outputs
+from ndbridge.infer._model.image_inputs import follows_samples
+from ndbridge.infer._model.model import Model
+from ndbridge.infer._model.network import Network, has_samples
+from ndbridge.infer._model.tracing import probed_outputs
+from ndbridge.infer._ndb.archive import Archive
 
 # Stands in for a free length when ops are counted. Most networks take it.
 _USUAL_LENGTH = 224

@@ -9,10 +9,10 @@ from typing import Annotated, Any, TypeAlias
 
 import typer
 
-from ndbridge.infer._adapting import Shapes
-from ndbridge.infer._labels import as_labels
-from ndbridge.infer._preprocess import as_preprocess, parse_setting
-from ndbridge.infer._presets import PRESETS
+from ndbridge.infer._model.adapting import Shapes
+from ndbridge.infer._vision.labels import as_labels
+from ndbridge.infer._vision.preprocess import as_preprocess, parse_setting
+from ndbridge.infer._vision.presets import PRESETS
 
 # The keywords for a model's constructor.
 Loading: TypeAlias = dict[str, Any]

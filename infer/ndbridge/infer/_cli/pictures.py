@@ -8,7 +8,7 @@ from typing import Annotated, TypeVar
 import typer
 
 import ndbridge as nd
-from ndbridge._images import read_pixels, read_with_alpha
+from ndbridge._io.images import read_pixels, read_with_alpha
 from ndbridge.infer._classifier import Classifier, Prediction
 from ndbridge.infer._cli import terminal
 from ndbridge.infer._cli.drawing import Gallery

@@ -10,18 +10,18 @@ from rich.table import Table
 
 import ndbridge as nd
 from ndbridge._compile.traced import Traced
-from ndbridge._dtypes import DType, is_float
-from ndbridge._images import read_with_alpha
-from ndbridge.infer._archive import Archive
+from ndbridge._core.dtypes import DType, is_float
+from ndbridge._io.images import read_with_alpha
 from ndbridge.infer._cli import terminal
+from ndbridge.infer._cli.digits import FLOAT32_DIGITS, Comparison, Layer, digits_kept
 from ndbridge.infer._cli.graphs import check_fixed, dtypes_of, graph_of, source_for
 from ndbridge.infer._cli.options import JsonOption, Loading, ModelArgument, ShapeOption, shape_text
-from ndbridge.infer._digits import FLOAT32_DIGITS, Comparison, Layer, digits_kept
-from ndbridge.infer._inputs import converted, in_order
-from ndbridge.infer._model import Model
-from ndbridge.infer._network import Network, widest_float
-from ndbridge.infer._running import Runner
-from ndbridge.infer._tracing import output_names, trace_network
+from ndbridge.infer._model.inputs import converted, in_order
+from ndbridge.infer._model.model import Model
+from ndbridge.infer._model.network import Network, widest_float
+from ndbridge.infer._model.running import Runner
+from ndbridge.infer._model.tracing import output_names, trace_network
+from ndbridge.infer._ndb.archive import Archive
 
 _NARROW, _WIDE = np.dtype(np.float32), np.dtype(np.float64)
 _NOISE_SIZE = (480, 640)

@@ -10,10 +10,10 @@ from pyspark.sql import Column, DataFrame, functions, types
 from pyspark.sql.pandas.types import from_arrow_type
 
 import ndbridge as nd
-from ndbridge._dtypes import DType, is_float
+from ndbridge._core.dtypes import DType, is_float
 from ndbridge.infer import Predictor
-from ndbridge.infer._network import has_samples
-from ndbridge.infer._presets import MISSING
+from ndbridge.infer._model.network import has_samples
+from ndbridge.infer._vision.presets import MISSING
 from ndbridge.infer.spark._rows import Feed
 from ndbridge.infer.spark._shipping import Runnable
 from ndbridge.infer.spark._task import Task

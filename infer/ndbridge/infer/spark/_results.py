@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 import ndbridge as nd
-from ndbridge._dtypes import DType, is_float
+from ndbridge._core.dtypes import DType, is_float
 from ndbridge.infer import Classifier, ObjectDetector, Predictor
 from ndbridge.infer._detector import Box
-from ndbridge.infer._network import Network, has_samples, widest_float
+from ndbridge.infer._model.network import Network, has_samples, widest_float
 
 _BOX = pa.struct(dict.fromkeys(Box._fields, pa.float64()))
 PREDICTIONS = pa.list_(

@@ -16,9 +16,9 @@ from pyspark.sql import SparkSession
 
 import ndbridge as nd
 from ndbridge._compile.cache import BuildCache
-from ndbridge._dtypes import DType
+from ndbridge._core.dtypes import DType
 from ndbridge.infer import Classifier, ObjectDetector, Predictor
-from ndbridge.infer._network import DataDependentError, Network
+from ndbridge.infer._model.network import DataDependentError, Network
 
 Runnable = TypeVar("Runnable", Classifier, ObjectDetector, Predictor)
 

@@ -1,0 +1,100 @@
+"""How many digits float32 keeps, op by op."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import ndbridge as nd
+from ndbridge._core.dispatch import apply
+from ndbridge._core.dtypes import DType, is_float
+from ndbridge._core.handle import Shape
+from ndbridge._core.op_table import OPS
+from ndbridge._trace.graph import Graph, Node
+
+# What rounding to float32 always leaves.
+FLOAT32_DIGITS = 24 * math.log10(2)
+
+_DTYPES: tuple[DType, ...] = (np.dtype(np.float32), np.dtype(np.float64))
+
+
+class Layer(NamedTuple):
+    number: int
+    op: str
+    shape: Shape
+    digits: float
+    lost: float  # since the worst of its operands
+
+
+def digits_kept(narrow: nd.NDArray, wide: nd.NDArray) -> float:
+    """By the largest error, as a share of the largest value. Integers are right or are not."""
+    if narrow.shape != wide.shape:
+        return 0.0
+    if not is_float(wide.dtype) or wide.size == 0:
+        return 0.0 if nd.any(narrow != wide) else FLOAT32_DIGITS
+    agree = (narrow == wide) | (nd.isnan(narrow) & nd.isnan(wide))
+    error = float(nd.max(nd.where(agree, 0, abs(narrow - wide))))
+    largest = float(nd.max(nd.where(nd.isfinite(wide), abs(wide), 0)))
+    if error == 0:
+        return FLOAT32_DIGITS
+    return min(math.log10(largest / error), FLOAT32_DIGITS) if error < largest else 0.0
+
+
+def _in(dtype: DType, array: nd.NDArray) -> nd.NDArray:
+    return nd.asarray(array, dtype=dtype) if is_float(array.dtype) else array
+
+
+def _run(node: Node, operands: Sequence[nd.NDArray], dtype: DType) -> nd.NDArray:
+    attributes: dict[str, Any] = {
+        name: dtype if isinstance(value, np.dtype) and is_float(value) else value
+        for name, value in node.attributes.items()
+    }
+    return apply(node.op, *operands, **attributes)
+
+
+class Comparison:
+    """Runs a graph in both dtypes side by side, whichever it was `traced_in`.
+
+    What the graph has in the other dtype, such as index arithmetic, has that dtype on both sides.
+    """
+
+    def __init__(self, graph: Graph, traced_in: DType, inputs: Sequence[nd.NDArray]) -> None:
+        self._traced_in = traced_in
+        self._graph = graph
+        self._given = dict(zip(graph.inputs, inputs, strict=True))
+        self._values: dict[Node, list[nd.NDArray]] = {}
+        self.layers = list(self._compare())
+
+    def _both(self, node: Node) -> list[nd.NDArray]:
+        known = self._given.get(node, node.value)
+        dtypes = _DTYPES if node.dtype == self._traced_in else (node.dtype,) * 2
+        if known is not None:
+            return [_in(dtype, known) for dtype in dtypes]
+        return [
+            _run(node, [self._values[operand][side] for operand in node.operands], dtype)
+            for side, dtype in enumerate(dtypes)
+        ]
+
+    def _compare(self) -> Iterator[Layer]:
+        readers, numbers = self._graph.readers(), itertools.count(1)
+        digits: dict[Node, float] = {}
+        for node in self._graph.nodes():
+            self._values[node] = narrow, wide = self._both(node)
+            before = min(map(digits.__getitem__, node.operands), default=FLOAT32_DIGITS)
+            # Inputs and constants count as whole, so an overflow shows at the op that meets it.
+            # A comparison is exact: a near tie that it decides otherwise shows where it is used.
+            is_measured = node.operands and node.dtype != nd.bool
+            digits[node] = digits_kept(narrow, wide) if is_measured else before
+            lost = before - digits[node]
+            if node.operands and (lost > 0 or not OPS[node.op].is_view):
+                yield Layer(next(numbers), node.op, node.shape, digits[node], lost)
+            for operand in node.operands:
+                readers[operand] -= 1
+                if readers[operand] == 0:
+                    del self._values[operand]
+
+    def outputs(self) -> list[list[nd.NDArray]]:
+        """Each in float32 and in float64."""
+        return [self._values[node] for node in self._graph.outputs]

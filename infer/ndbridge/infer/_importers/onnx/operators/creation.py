@@ -1,0 +1,33 @@
+"""Operators that make arrays. `Constant` is read with the weights."""
+# ruff: noqa: N802
+
+import ndbridge as nd
+from ndbridge import NDArray
+from ndbridge._core.dtypes import DType
+from ndbridge._functions.axes import on_axis
+from ndbridge.infer._importers.onnx.operators.table import Ints, Known, operator
+
+
+@operator
+def ConstantOfShape(shape: Ints, *, value: NDArray | None = None) -> NDArray:
+    fill = nd.zeros((), dtype=nd.float32) if value is None else value.reshape(())
+    return nd.broadcast_to(fill, shape)
+
+
+@operator
+def Range(start: Known, limit: Known, delta: Known, *, stash_type: int = 1) -> NDArray:
+    return nd.arange(start.item(), limit.item(), delta.item(), dtype=start.dtype)
+
+
+@operator
+def EyeLike(x: NDArray, *, dtype: DType | None = None, k: int = 0) -> NDArray:
+    rows, columns = x.shape
+    return nd.eye(rows, columns, k=k, dtype=x.dtype if dtype is None else dtype)
+
+
+@operator
+def OneHot(indices: NDArray, depth: float, values: NDArray, *, axis: int = -1) -> NDArray:
+    """A negative index counts from the end, and one out of range sets nothing."""
+    chosen = nd.expand_dims(nd.asarray(indices, dtype=nd.int64), axis)
+    classes = on_axis(nd.arange(int(depth)), axis, chosen.ndim)
+    return nd.where((chosen == classes) | (chosen == classes - int(depth)), values[1], values[0])

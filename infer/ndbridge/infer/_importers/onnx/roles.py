@@ -1,0 +1,119 @@
+"""What each of a graph's nodes is to index arithmetic."""
+
+from collections import ChainMap
+from collections.abc import Hashable, Iterator, Mapping
+
+import numpy as np
+
+from ndbridge import NDArray
+from ndbridge._core.dtypes import DType, is_float
+from ndbridge.infer._importers.index_arithmetic import Link, Plan, Role, only_indexes, plans_for
+from ndbridge.infer._importers.onnx.graph import Graph, Node
+from ndbridge.infer._importers.onnx.operators import Operator
+
+_NAMES = {
+    Role.MOVES: """
+        Abs Clip Concat ConstantOfShape DepthToSpace Dropout Expand Flatten Gather GatherElements
+        GatherND Identity Max Min Neg OneHot Pad ReduceMax ReduceMin Relu Reshape Slice SpaceToDepth
+        Split Squeeze Tile Transpose Trilu Unsqueeze Where""",
+    Role.ROUNDS: "Ceil Floor Round",
+    Role.WRAPS: "Mod",
+    Role.COMPARES: "Equal Greater GreaterOrEqual IsInf IsNaN Less LessOrEqual Sign",
+    Role.RANKS: "ArgMax ArgMin NonZero",
+    Role.LAYER: """
+        Attention CausalConvWithState Conv ConvTranspose Einsum Gemm GroupedMatMul GRU LSTM MatMul
+        NonMaxSuppression RNN TopK""",
+}
+_ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
+# The position of an operand that lends only its shape or its dtype.
+_LENDERS = {"Shape": 0, "Size": 0, "EyeLike": 0, "CastLike": 1}
+# The position of the operand whose dtype an operator on two kinds gives.
+_TYPED_BY = {"CastLike": 1, "Pow": 0}
+
+
+def named_dtype(node: Node) -> DType | None:
+    """That of its result, if an attribute says it."""
+    if node.op == "ConstantOfShape" and "value" not in node.attributes:
+        return np.dtype(np.float32)
+    for value in node.attributes.values():
+        if isinstance(value, np.dtype | NDArray):
+            return value.dtype if isinstance(value, NDArray) else value
+    return None
+
+
+def _indices(node: Node) -> list[int]:
+    if not isinstance(node.operator, Operator) or node.op == "NonZero":
+        return []
+    names = enumerate(node.operator.signature.parameters)
+    return [*node.operator.settings, *(at for at, name in names if name in ("indices", "lengths"))]
+
+
+class _Linker:
+    """A value is known by its graph and its name, since two branches may use one name."""
+
+    def __init__(self, inputs: Mapping[str, DType]) -> None:
+        self._integers: set[Hashable] = {
+            name for name, dtype in inputs.items() if not is_float(dtype)
+        }
+
+    def _gives_integers(self, node: Node, role: Role, operands: list[Hashable | None]) -> bool:
+        if (named := named_dtype(node)) is not None:
+            return not is_float(named)
+        if node.op in _TYPED_BY:
+            return operands[_TYPED_BY[node.op]] in self._integers
+        if role is Role.RANKS or node.op in ("Shape", "Size"):
+            return True
+        return self._integers.issuperset(filter(None, operands))
+
+    def _link(self, node: Node, keys: Mapping[str, Hashable]) -> Link:
+        operands = [keys.get(name, name) if name else None for name in node.inputs]
+        results = [keys[name] for name in node.outputs]
+        role = _ROLES.get(node.op, Role.COMPUTES)
+        if self._gives_integers(node, role, operands):
+            self._integers.update(results)
+            if node.op in ("Cast", *_TYPED_BY):
+                role = Role.COMPARES if named_dtype(node) == np.bool_ else Role.CASTS
+        if node.op in _LENDERS:
+            operands[_LENDERS[node.op]] = None
+        return Link(role, operands, results, _indices(node))
+
+    def links(self, graph: Graph, outer: Mapping[str, Hashable]) -> Iterator[tuple[Node, Link]]:
+        keys = _keys(graph, outer)
+        self._integers.update(
+            keys[name] for name, array in graph.constants.items() if not is_float(array.dtype)
+        )
+        for node in graph.nodes:
+            if not node.branches:
+                yield node, self._link(node, keys)
+            for branch in node.branches:
+                yield from self.links(branch, keys)
+                inner, condition = _keys(branch, keys), keys.get(node.inputs[0], node.inputs[0])
+                for given, name in zip(branch.outputs, node.outputs, strict=False):
+                    yield node, Link(Role.MOVES, [inner.get(given, given), condition], [keys[name]])
+
+
+def _keys(graph: Graph, outer: Mapping[str, Hashable]) -> Mapping[str, Hashable]:
+    """An input of the model is known by its name alone."""
+    names = [*graph.constants, *(name for node in graph.nodes for name in node.outputs)]
+    return ChainMap({name: (graph, name) for name in names}, outer)  # type: ignore[arg-type]
+
+
+class Plans:
+    def __init__(self, graph: Graph, inputs: Mapping[str, DType]) -> None:
+        linked = list(_Linker(inputs).links(graph, {}))
+        self._all = plans_for([link for _, link in linked], inputs)
+        self._by_node = dict(zip((node for node, _ in linked), self._all, strict=True))
+        keys = _keys(graph, {})
+        self._outputs = [keys.get(name, name) for name in graph.outputs]
+        self._inputs = inputs
+
+    def __getitem__(self, node: Node) -> Plan:
+        return self._by_node[node]
+
+    def index_inputs(self) -> frozenset[int]:
+        """The positions of the doubles that a run in float32 must not narrow."""
+        return frozenset(
+            at
+            for at, (name, dtype) in enumerate(self._inputs.items())
+            if dtype == np.float64 and only_indexes(name, dtype, self._all, self._outputs)
+        )

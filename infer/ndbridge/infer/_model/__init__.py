@@ -1,0 +1,1 @@
+"""A model, saved or traced."""

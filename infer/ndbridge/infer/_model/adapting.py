@@ -1,0 +1,106 @@
+"""A network with other inputs or outputs than it came with."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+import ndbridge as nd
+from ndbridge._core.dtypes import DType
+from ndbridge._trace.tree import flatten
+from ndbridge.infer._model.network import Network, batch_advice, input_dtype, reshaped
+from ndbridge.infer._model.tracing import leaf_names
+
+# The shapes of some inputs by name, or one shape for all those that have a free length.
+Shapes: TypeAlias = Sequence[int | None] | Mapping[str, Sequence[int | None]]
+
+
+def checked_inputs(inputs: Sequence[nd.DataDesc] | None) -> list[nd.DataDesc]:
+    if not isinstance(inputs, Sequence) or not all(
+        isinstance(desc, nd.DataDesc) for desc in inputs
+    ):
+        raise TypeError("describe the inputs as inputs=[DataDesc(name, shape, dtype), ...]")
+    if len({desc.name for desc in inputs}) < len(inputs):
+        raise ValueError("two inputs have the same name")
+    return list(inputs)
+
+
+def checked_outputs(outputs: str | Sequence[str]) -> list[str]:
+    names = [outputs] if isinstance(outputs, str) else list(outputs)
+    if not names or not all(isinstance(name, str) and name for name in names):
+        raise TypeError(f"outputs must be one or more names, got {outputs!r}")
+    if len(set(names)) < len(names):
+        raise ValueError("two outputs have the same name")
+    return names
+
+
+def with_outputs(network: Network, names: Sequence[str] | None) -> Network:
+    """Only these of the function's results, in this order."""
+    if names is None:
+        return network
+
+    def function(*inputs: nd.NDArray, **keywords: Any) -> dict[str, nd.NDArray]:
+        results: list[nd.NDArray] = []
+        structure = flatten(network.function(*inputs, **keywords), results)
+        by_name = dict(zip(leaf_names(structure, len(results)), results, strict=True))
+        if unknown := [name for name in names if name not in by_name]:
+            raise ValueError(f"the model has no output {unknown[0]!r}; it has {list(by_name)}")
+        return {name: by_name[name] for name in names}
+
+    labels = [] if network.boxes else network.labels  # a detector's need all of its outputs
+    return replace(network, function=function, outputs=None, boxes=None, labels=labels)
+
+
+def with_inputs(network: Network, inputs: Sequence[nd.DataDesc]) -> Network:
+    """An imported model for other shapes. It keeps its preprocessing if that still fits."""
+
+    def kinds(descs: Sequence[nd.DataDesc]) -> list[tuple[int, DType]]:
+        return [(len(desc.shape), input_dtype(desc, np.dtype(np.float32))) for desc in descs]
+
+    if kinds(inputs) != kinds(network.inputs):
+        raise ValueError(
+            f"inputs may change only the names, lengths and float dtypes of {network.inputs}"
+        )
+    own_names = [desc.name for desc in network.inputs]
+    for own, desc in zip(network.inputs, inputs, strict=True):
+        if desc.name != own.name and desc.name in own_names:
+            raise ValueError(f"describe the inputs in the model's order: {own_names}")
+        if network.keeps_lengths and not own.accepts(desc.shape):
+            raise ValueError(
+                f"the model takes {own.name!r} of shape {own.shape}, not {desc.shape}"
+                + batch_advice(own, desc.shape)
+            )
+    steps = network.preprocess
+    fits = steps is not None and inputs[0].shape[1:] == steps.sample_shape()
+    return replace(network, inputs=inputs, preprocess=steps if fits else None)
+
+
+def _named(network: Network, shapes: Shapes) -> Mapping[str, Sequence[int | None]]:
+    names = [desc.name for desc in network.inputs]
+    if isinstance(shapes, Mapping):
+        if unknown := [name for name in shapes if name not in names]:
+            raise ValueError(f"the model has no input {unknown[0]!r}; it has {names}")
+        return shapes
+    if not isinstance(shapes, Sequence):
+        raise TypeError("shapes is a list of shapes, such as [(None, 64), (None, 128)]")
+    free = [desc.name for desc in network.inputs if None in desc.shape]
+    return dict.fromkeys(free or names, shapes)
+
+
+def for_shapes(network: Network, choices: Sequence[Shapes]) -> list[Network]:
+    """The network once for each distinct choice of its inputs' shapes."""
+    if not choices:
+        raise ValueError("shapes is empty; leave it out to save the model's own")
+    forms: dict[tuple[nd.DataDesc, ...], Network] = {}
+    for choice in choices:
+        named, inputs = _named(network, choice), []
+        for desc in network.inputs:
+            shape = named.get(desc.name, desc.shape)
+            if len(shape) != len(desc.shape):
+                raise ValueError(
+                    f"the model takes {desc.name!r} of shape {desc.shape}, not {shape}"
+                )
+            inputs.append(reshaped(desc, shape))
+        forms[tuple(inputs)] = with_inputs(network, inputs)
+    return list(forms.values())

@@ -1,0 +1,110 @@
+"""Runs a network on inputs of any shape that it takes, with a program for each."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+import ndbridge as nd
+from ndbridge._compile.cache import BuildCache
+from ndbridge._compile.compiled import MOST_PROGRAMS, Compiled
+from ndbridge._compile.program import Program
+from ndbridge._core.dtypes import DType
+from ndbridge._io.elements import element_bytes
+from ndbridge._trace.tree import flatten
+from ndbridge.infer._model.network import DataDependentError, Network
+from ndbridge.infer._model.tracing import (
+    NO_ARRAYS,
+    by_sample,
+    call,
+    leaf_names,
+    narrows,
+    output_names,
+    trace_network,
+)
+
+_Run = Callable[[Sequence[nd.NDArray]], list[nd.NDArray]]
+
+
+def _trimmed(network: Network, names: list[str], outputs: list[nd.NDArray]) -> list[nd.NDArray]:
+    """Without the counts, and the rows beyond them."""
+    if not network.counts:
+        return outputs
+    by_name = dict(zip(names, outputs, strict=True))
+    return [
+        output[: by_name[network.counts[name]].item()] if name in network.counts else output
+        for name, output in by_name.items()
+        if name not in network.counts.values()
+    ]
+
+
+def _run_eagerly(network: Network, dtype: DType, inputs: Sequence[nd.NDArray]) -> list[nd.NDArray]:
+    outputs: list[Any] = []
+    inputs = [array.to_device("cpu") for array in inputs]
+    names = leaf_names(flatten(call(network, dtype, inputs), outputs), len(outputs))
+    # Copies, since an output may be a view of an input or of a weight.
+    return [
+        output.copy()
+        for name, output in zip(names, outputs, strict=True)
+        if name not in network.counts.values()
+    ]
+
+
+def _build(network: Network, dtype: DType, device: str, inputs: Sequence[nd.NDArray]) -> _Run:
+    known = {at: inputs[at].to_device("cpu") for at in network.setting_inputs}
+    shapes = [array.shape for array in inputs]
+    try:
+        traced = trace_network(network, dtype, shapes, known=known)
+    except DataDependentError as error:
+        if device != "cpu":
+            raise RuntimeError(
+                f"this model runs only on the CPU, not on {device}: {error}"
+            ) from None
+        return functools.partial(_run_eagerly, network, dtype)
+    program, names = Program(traced.graph, device), output_names(traced)
+    return lambda arrays: _trimmed(network, names, program.run(arrays))
+
+
+def _outputs(network: Network, dtype: DType, *inputs: nd.NDArray) -> list[nd.NDArray]:
+    outputs: list[Any] = []
+    flatten(call(network, dtype, inputs), outputs)
+    if not outputs or not all(isinstance(each, nd.NDArray | np.ndarray) for each in outputs):
+        raise TypeError(NO_ARRAYS)
+    return list(map(nd.copy, outputs))
+
+
+class Runner:
+    def __init__(self, network: Network, device: str = "cpu", title: str | None = None) -> None:
+        """With a `title`, it warns if a Python function must be traced at every call."""
+        self._device = device
+        self._network = network
+        self._runs: BuildCache[_Run] = BuildCache(MOST_PROGRAMS)
+        self._functions = {
+            dtype: Compiled(
+                functools.partial(_outputs, network, dtype),
+                title,
+                narrow=narrows(network, dtype),
+                device=device,
+            )
+            for dtype in map(np.dtype, (np.float32, np.float64) if network.python else ())
+        }
+
+    def run(self, dtype: DType, inputs: Sequence[nd.NDArray]) -> list[nd.NDArray]:
+        network = self._network
+        if network.python:
+            arrays = tuple([array.to_device(self._device) for array in inputs])
+            results: list[nd.NDArray] = self._functions[dtype].run(arrays, {})
+            return results
+
+        def whole(arrays: Sequence[nd.NDArray]) -> list[nd.NDArray]:
+            shapes = tuple([array.shape for array in arrays])
+            settings = tuple([bytes(element_bytes(arrays[at])) for at in network.setting_inputs])
+            run = self._runs.get(
+                (dtype, shapes, settings),
+                lambda: _build(network, dtype, self._device, arrays),
+            )
+            return run(arrays)
+
+        outputs: list[nd.NDArray] = by_sample(network, whole, inputs)
+        return outputs

@@ -1,0 +1,149 @@
+"""Tracing a network, and what its graph tells about it."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+import ndbridge as nd
+from ndbridge._compile.traced import Input, Traced, trace_function
+from ndbridge._core.dtypes import DType
+from ndbridge._core.handle import Shape
+from ndbridge._trace.guards.recorder import end_rehearsal, reach, unwatched, watch_arrays
+from ndbridge._trace.tracer import any_traced
+from ndbridge._trace.tree import Structure, flatten, unflatten
+from ndbridge.infer._model.network import FLOAT64, Network, input_dtype, widest_float
+
+# Stand in for free lengths when only types are wanted. Most strides and windows suit them.
+PROBE_LENGTHS = (96, 160)
+NO_ARRAYS = "a model must return an array, or a list, tuple or dict of arrays"
+
+
+def shapes_with(network: Network, length: int) -> list[Shape]:
+    """The inputs' shapes, with this for each free length."""
+    return [tuple(length if own is None else own for own in desc.shape) for desc in network.inputs]
+
+
+def sample_count(inputs: Sequence[nd.NDArray], batched: Collection[int]) -> int:
+    """The length of the inputs at these positions, or 1 if there are none."""
+    counts = {len(inputs[at]) for at in batched}
+    if len(counts) > 1:
+        raise ValueError(f"the inputs differ in their numbers of samples: {sorted(counts)}")
+    return counts.pop() if counts else 1
+
+
+def by_sample(
+    network: Network, run: Callable[[Sequence[nd.NDArray]], Any], inputs: Sequence[nd.NDArray]
+) -> Any:
+    """`run(inputs)`, made of single samples if the network takes no more."""
+    count = sample_count(inputs, network.one_at_a_time)
+    if count == 1:
+        return run(inputs)
+
+    def sample(array: nd.NDArray, at: int) -> nd.NDArray:
+        # An empty batch needs a run to learn the outputs' shapes.
+        return array[at : at + 1] if count else nd.zeros((1, *array.shape[1:]), dtype=array.dtype)
+
+    pieces: list[list[nd.NDArray]] = [[] for _ in range(max(count, 1))]
+    for at, piece in enumerate(pieces):
+        parts = [
+            sample(array, at) if position in network.one_at_a_time else array
+            for position, array in enumerate(inputs)
+        ]
+        structure = flatten(run(parts), piece)
+        if wrong := [output.shape for output in piece if output.shape[:1] != (1,)]:
+            raise ValueError(
+                f"one sample gives an output of shape {wrong[0]}, which has no sample axis, so the "
+                "model takes only one at a time"
+            )
+    return unflatten(structure, (nd.concat(rows)[:count] for rows in zip(*pieces, strict=True)))
+
+
+def call(network: Network, dtype: DType, inputs: Sequence[nd.NDArray]) -> Any:
+    keywords = {"dtype": dtype} if network.takes_dtype else {}
+    if network.python is not None:
+        reach(getattr(network.python, "__name__", ""), network.python)
+        return by_sample(network, lambda parts: network.function(*parts, **keywords), inputs)
+    # Nothing can change an imported model, though its weights may lie in borrowed memory.
+    watch_arrays(array for array in inputs if not any_traced(array))
+    return unwatched(by_sample)(network, lambda parts: network.function(*parts, **keywords), inputs)
+
+
+def narrows(network: Network, dtype: DType) -> bool:
+    """Whether a trace must read the float64 arrays that the function captured as float32."""
+    return dtype == np.float32 and not network.takes_dtype
+
+
+def trace_network(
+    network: Network,
+    dtype: DType,
+    shapes: Sequence[Shape],
+    *,
+    narrow: bool = True,
+    known: Mapping[int, nd.NDArray] | None = None,
+) -> Traced:
+    """The trace is specific to the `known` inputs, which are given by position."""
+    inputs = [
+        Input(input_dtype(desc, FLOAT64 if at in network.index_inputs else dtype), shape)
+        for at, (desc, shape) in enumerate(zip(network.inputs, shapes, strict=True))
+    ]
+
+    def function(*arrays: nd.NDArray) -> Any:
+        return call(network, dtype, list((dict(enumerate(arrays)) | dict(known or {})).values()))
+
+    try:
+        narrow = narrow and narrows(network, dtype)
+        traced = trace_function(function, inputs, narrow_constants=narrow)
+    finally:
+        end_rehearsal()
+    if not traced.leaves or any(traced.leaves):
+        raise TypeError(NO_ARRAYS)
+    return traced
+
+
+def own_dtype(network: Network) -> DType:
+    """float64 if an input is, or if the model brings in float64 values of its own."""
+    declared = widest_float([desc.dtype for desc in network.inputs])
+    if network.dtype is not None or declared == np.float64:
+        return widest_float([declared, network.dtype or declared])
+    shapes = shapes_with(network, PROBE_LENGTHS[0])
+    try:
+        nodes = trace_network(network, declared, shapes, narrow=False).graph.nodes()
+    except (ValueError, IndexError) as error:
+        if shapes != [desc.shape for desc in network.inputs]:
+            error.add_note(
+                f"The model was traced with shapes {shapes} to find its dtype. If it cannot take "
+                "those, give it a dtype."
+            )
+        raise
+    return widest_float([node.dtype for node in nodes if node.value is not None])
+
+
+def leaf_names(structure: Structure, count: int) -> list[str]:
+    """A dict's keys or a named tuple's fields, or else numbers."""
+    if structure is None:
+        return ["output"]
+    kind, keys, children = structure
+    names = [str(name) for name in keys or getattr(kind, "_fields", ())]
+    if names and all(names) and not any(children):
+        return names
+    return [f"output{number}" for number in range(count)]
+
+
+def output_names(traced: Traced) -> list[str]:
+    return leaf_names(traced.structure, len(traced.leaves))
+
+
+def probed_outputs(network: Network, dtype: DType) -> list[nd.DataDesc]:
+    """With None for a length that follows the inputs'."""
+    one, other = (
+        trace_network(network, dtype, shapes_with(network, length)) for length in PROBE_LENGTHS
+    )
+    descs = []
+    for name, x, y in zip(output_names(one), one.graph.outputs, other.graph.outputs, strict=True):
+        shape = [a if a == b else None for a, b in zip(x.shape, y.shape, strict=True)]
+        if name in network.counts:
+            shape[0] = None
+        if name not in network.counts.values():
+            descs.append(nd.DataDesc(name, shape, x.dtype))
+    return descs

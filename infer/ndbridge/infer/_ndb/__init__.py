@@ -1,0 +1,1 @@
+"""The `.ndb` file: reading one, and exporting a network as one."""

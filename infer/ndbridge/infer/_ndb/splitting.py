@@ -1,0 +1,125 @@
+"""Checks that a model gives the same rows however a batch is split."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+import ndbridge as nd
+from ndbridge._compile.program import Program
+from ndbridge._compile.samples import why_samples_mix
+from ndbridge._core.dtypes import is_float
+from ndbridge._trace.graph import Graph, Node
+from ndbridge._trace.tracer import identity_of
+
+# Batch lengths that are always traced for the check, whether or not they are saved.
+PROOF_LENGTHS = (2, 3)
+_DEPENDS_ON_BATCH = "a sample's result depends on its place in the batch or on the batch's length"
+
+
+def _contents(array: nd.NDArray) -> tuple[Any, ...]:
+    return array.shape, np.asarray(array).tobytes()
+
+
+def _same_constant(one: nd.NDArray, other: nd.NDArray) -> bool:
+    """Equal, but for being repeated along the axes that grow with the batch."""
+    if identity_of(one) == identity_of(other):
+        return True
+    unit = one[
+        tuple(slice(None if a == b else 1) for a, b in zip(one.shape, other.shape, strict=True))
+    ]
+    return all(
+        _contents(array) == _contents(nd.broadcast_to(unit, array.shape)) for array in (one, other)
+    )
+
+
+def _settings(node: Node) -> dict[str, Any]:
+    """Without those that only repeat the result's shape."""
+    return {
+        name: value for name, value in node.attributes.items() if name not in ("shape", "count")
+    }
+
+
+def _same_steps(short: Graph, long: Graph, lengths: tuple[int, int]) -> bool:
+    """Catches what no op shows: Python code that used the batch's length, as in `x / len(x)`."""
+    if len(short.outputs) != len(long.outputs):
+        return False
+    seen = set(zip(short.inputs, long.inputs, strict=True))
+    pending = list(zip(short.outputs, long.outputs, strict=True))
+    while pending:
+        one, other = pair = pending.pop()
+        if pair in seen:
+            continue
+        seen.add(pair)
+        outlines = [
+            (node.op, node.dtype, len(node.shape), len(node.operands), _settings(node))
+            for node in pair
+        ]
+        if one.op == "input" or outlines[0] != outlines[1]:
+            return False
+        sides = zip(one.shape, other.shape, strict=True)
+        if not all(a == b or a * lengths[1] == b * lengths[0] for a, b in sides):
+            return False
+        if (
+            one.value is not None
+            and other.value is not None
+            and not _same_constant(one.value, other.value)
+        ):
+            return False
+        pending += zip(one.operands, other.operands, strict=True)
+    return True
+
+
+def _test_values(node: Node) -> nd.NDArray:
+    """Scattered over (0, 1), where few functions give NaN; or 0 and 1, which are valid indices."""
+    values = (nd.arange(1, math.prod(node.shape) + 1) * 0.6180339887 % 1).reshape(node.shape)
+    return (values if is_float(node.dtype) else values > 0.5).astype(node.dtype)
+
+
+def _same_rows(single: Graph, batch: Graph, batched: Sequence[bool]) -> bool:
+    """By running them, since axes of length 1 let one sample's graph differ harmlessly."""
+    inputs = [_test_values(node) for node in batch.inputs]
+    together, program = Program(batch).run(inputs), Program(single)
+    for sample in range(len(together[0])):
+        row = slice(sample, sample + 1)
+        alone = program.run(
+            [array[row] if free else array for array, free in zip(inputs, batched, strict=True)]
+        )
+        if list(map(_contents, alone)) != [_contents(output[row]) for output in together]:
+            return False
+    return True
+
+
+def why_rows_differ(graphs: Mapping[int, Graph], batched: Sequence[bool]) -> str | None:
+    """As far as the ops show. `graphs` is by batch length, with `PROOF_LENGTHS` and without 1."""
+    first, *others = sorted(graphs)
+    for samples in (first, *others):
+        if reason := why_samples_mix(graphs[samples], batched, samples):
+            return reason
+    alike = all(_same_steps(graphs[first], graphs[length], (first, length)) for length in others)
+    return None if alike else _DEPENDS_ON_BATCH
+
+
+def why_not_splittable(graphs: Mapping[int, Graph], batched: Sequence[bool]) -> str | None:
+    """The reason, if there is one. `graphs` is by batch length, with 1 and `PROOF_LENGTHS`."""
+    longer = {samples: graph for samples, graph in graphs.items() if samples > 1}
+    if reason := why_rows_differ(longer, batched):
+        return reason
+    return None if _same_rows(graphs[1], graphs[PROOF_LENGTHS[1]], batched) else _DEPENDS_ON_BATCH
+
+
+def has_fixed_samples(graph: Graph) -> bool:
+    """Whether all its first axes have one length above 1, and each row is treated alone, alike."""
+    lengths = {node.shape[:1] for node in graph.inputs}
+    samples = math.prod(lengths.pop()) if len(lengths) == 1 else 0
+    if samples < 2 or why_samples_mix(graph, [True] * len(graph.inputs), samples):
+        return False
+    # A constant may still differ from row to row, as a sequence's positions do.
+    program, inputs = Program(graph), [_test_values(node) for node in graph.inputs]
+    try:
+        outputs = [nd.roll(output, 1, 0) for output in program.run(inputs)]
+        rolled = program.run([nd.roll(array, 1, 0) for array in inputs])
+    except IndexError:
+        return False
+    return list(map(_contents, outputs)) == list(map(_contents, rolled))

@@ -1,0 +1,1 @@
+"""The ABI, dtypes, devices, the array, and the way from Python to an op."""

@@ -1,0 +1,40 @@
+"""The C ABI, and its failures as exceptions."""
+
+from typing import Any, NoReturn, TypeAlias
+
+from numpy.exceptions import AxisError
+
+from ndbridge._core._native import ffi, lib
+
+__all__ = ["Handle", "check", "checked", "ffi", "lib", "text"]
+
+Handle: TypeAlias = Any
+
+_EXCEPTIONS: dict[int, type[Exception]] = {
+    lib.NDB_INVALID_VALUE: ValueError,
+    lib.NDB_INVALID_TYPE: TypeError,
+    lib.NDB_INDEX_OUT_OF_RANGE: IndexError,
+    lib.NDB_AXIS_OUT_OF_RANGE: AxisError,
+    lib.NDB_OVERFLOW: OverflowError,
+    lib.NDB_OUT_OF_MEMORY: MemoryError,
+}
+
+
+def text(characters: Any) -> str:
+    return str(ffi.string(characters), "utf-8", "replace")
+
+
+def _raise_last() -> NoReturn:
+    exception = _EXCEPTIONS.get(lib.ndb_last_status(), RuntimeError)
+    raise exception(text(lib.ndb_last_message()))
+
+
+def check(status: int) -> None:
+    if status:
+        _raise_last()
+
+
+def checked(pointer: Handle) -> Handle:
+    if not pointer:
+        _raise_last()
+    return pointer

@@ -1,0 +1,69 @@
+"""A traced computation: pure ops on typed values."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from ndbridge._core.dtypes import DType
+from ndbridge._core.handle import Shape
+
+if TYPE_CHECKING:
+    from ndbridge._core.array import NDArray
+
+
+@dataclass(frozen=True, eq=False, repr=False, slots=True)
+class Node:
+    """An op of the table, an "input" or a "constant". Operands have the dtypes that it reads."""
+
+    op: str
+    dtype: DType
+    shape: Shape
+    operands: tuple[Node, ...] = ()
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+    value: NDArray | None = None  # of a constant, and of every node on a gradient's tape
+    may_fold: bool = False  # a batch norm that need not keep its own rounding
+    serial: int = field(default_factory=itertools.count().__next__)  # grows as nodes are made
+
+
+def _operands_first(roots: Sequence[Node]) -> list[Node]:
+    ordered: dict[Node, None] = {}
+    # Not recursive, since a graph may be far deeper than Python's stack.
+    pending = [(node, False) for node in reversed(roots)]
+    while pending:
+        node, ready = pending.pop()
+        if ready:
+            ordered[node] = None
+        elif node not in ordered:
+            pending.append((node, True))
+            pending.extend((operand, False) for operand in reversed(node.operands))
+    return list(ordered)
+
+
+@dataclass(frozen=True)
+class Graph:
+    inputs: list[Node]
+    outputs: list[Node]
+
+    def nodes(self) -> list[Node]:
+        """Those that the outputs need, each after its operands. The rest is dead code.
+
+        They keep the function's own order, so values live no longer than they would eagerly.
+        """
+        needed = _operands_first(self.outputs)
+        return _operands_first(sorted(needed, key=lambda node: node.serial))
+
+    def readers(self) -> Counter[Node]:
+        """How often each node is read, by another or as an output."""
+        return Counter([*self.outputs, *(read for node in self.nodes() for read in node.operands)])
+
+    def rewritten(self, rewrite: Callable[[Node, Node], Node]) -> Graph:
+        """Replaces each node by `rewrite(node, the node with its operands already replaced)`."""
+        new: dict[Node, Node] = {}
+        for node in self.nodes():
+            operands = tuple(new[operand] for operand in node.operands)
+            new[node] = rewrite(node, replace(node, operands=operands) if operands else node)
+        return Graph(self.inputs, [new[node] for node in self.outputs])

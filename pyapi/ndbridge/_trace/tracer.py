@@ -1,0 +1,426 @@
+"""Records what a function does to its inputs.
+
+Only ops that depend on an input are recorded. The others run at once, which folds constants.
+Traces nest, and an op belongs to the innermost one that it has an operand from.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+import threading
+import weakref
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ndbridge._core import dispatch
+from ndbridge._core.abi import check, ffi, lib
+from ndbridge._core.array import NDArray, result_of
+from ndbridge._core.dtypes import BY_CODE, CODES, DType, is_float
+from ndbridge._core.handle import NULL, Shape, TraceError
+from ndbridge._core.op_table import OPS, Attribute, attribute_text, integers
+from ndbridge._core.traced_numbers import TracedNumber, dtype_of, is_plain, settled
+from ndbridge._trace.graph import Node
+
+# Python's arithmetic on a call's numbers. An operand is a position in their table, or a constant.
+Step = tuple[Callable[..., Any], list[tuple[int | None, Any]]]
+# Gives an input of the program at each call, from that table.
+Fetch = Callable[[list[Any]], NDArray]
+
+
+@dataclass(eq=False)
+class Memory:
+    """What an array and its views would share."""
+
+    is_input: bool = False
+    holders: set[weakref.ref[Symbol]] = field(default_factory=set)
+
+
+@dataclass(eq=False)
+class Symbol:
+    """A traced array's present value. It lives exactly as long as that array."""
+
+    trace: Trace
+    node: Node
+    memory: Memory = field(default_factory=Memory)
+    is_plain_number: bool = False  # it takes its dtype from the arrays that it meets
+    read_only: bool = False
+
+    def __post_init__(self) -> None:
+        # Not a WeakSet: its callback is Python code, in which a Ctrl-C would be ignored.
+        self.memory.holders.add(weakref.ref(self, self.memory.holders.discard))
+
+    def bind(self, array: NDArray | None = None) -> NDArray:
+        """Makes `array`, or a new one, stand for this symbol."""
+        array, held = (object.__new__(NDArray), NULL) if array is None else (array, array._handle)
+        array._handle, array._symbol = NULL, self
+        array._type = self.node.dtype, self.node.shape, self.trace.device_of(self.node)
+        if held:  # last, or a Ctrl-C here would have it released twice
+            lib.ndb_array_release(held)
+        return array
+
+
+_levels = itertools.count()
+
+
+class Trace:
+    """With `narrow_constants`, captured float64 arrays are read as float32."""
+
+    adjective = "compiled"
+    evaluates = False  # whether each op also runs as it is recorded
+
+    def __init__(self, *, narrow_constants: bool, device: str = "cpu") -> None:
+        self.open = True
+        self.device = device
+        self.level = next(_levels)
+        self.narrow_constants = narrow_constants
+        self.epochs: set[int] = set()
+        self.refused: str | None = None
+        self.steps: list[Step] = []
+        self.fetches: dict[Node, Fetch] = {}
+        self.table_length = -1  # unless there is a table, the inputs are the only ones
+        self.prefers_input: Callable[[Any], bool] = lambda _: False
+        self._fetched: dict[Hashable, Node] = {}
+        self._constants: dict[tuple[Any, ...], Node] = {}
+        # Without callbacks, in which a Ctrl-C would be ignored.
+        self._arrays: dict[int, weakref.ref[NDArray]] = {}
+
+    def close(self) -> None:
+        self.open = False
+
+    def refusal(self, message: str) -> TraceError:
+        """It is remembered: a function that catches it goes on as the plain one would not."""
+        self.refused = self.refused or message
+        return TraceError(message)
+
+    def raise_refusal(self) -> None:
+        if self.refused:
+            raise TraceError(self.refused)
+
+    def unreadable(self, use: str) -> TraceError:
+        return self.refusal(
+            f"a traced value has no contents yet, so it cannot be {use}. Choose between "
+            "values with ndbridge.where, or pass what decides it as an int or a bool argument"
+        )
+
+    def allow_fetches(self, leaves: int, prefers_input: Callable[[Any], bool]) -> None:
+        """For a call with so many leaves among its arguments, which start the table."""
+        self.table_length, self.prefers_input = leaves, prefers_input
+
+    def can_fetch(self) -> bool:
+        return self.table_length >= 0
+
+    def fetched(self, key: Hashable, dtype: DType, shape: Shape, fetch: Fetch) -> NDArray:
+        """An input that is no argument. Equal keys give one input."""
+        node = self._fetched.setdefault(key, Node("input", dtype, shape))
+        self.fetches.setdefault(node, fetch)
+        return self.array_for(Symbol(self, node, Memory(is_input=True)))
+
+    def computed(
+        self, _op: str, function: Callable[..., Any], operands: Sequence[Any], value: Any
+    ) -> Any:
+        """What the function gets for an operator on numbers, which gave this value."""
+        places = [(x._source, None) if type(x) is TracedNumber else (None, x) for x in operands]
+        self.steps.append((function, places))
+        self.table_length += 1
+        return TracedNumber(self, value, self.table_length - 1)
+
+    def node_for(self, number: TracedNumber) -> Node:
+        at, kind, dtype = number._source, number.__class__, dtype_of(number)
+
+        def fetch(table: list[Any]) -> NDArray:
+            if type(table[at]) is not kind:  # as a negative number's root is complex
+                raise TypeError(f"expected a {kind.__name__}, got {table[at]!r}")
+            return dispatch.scalar(table[at], dtype)
+
+        node: Node = self.fetched(at, dtype, (), fetch)._symbol.node
+        return node
+
+    def array_of(self, number: TracedNumber, *, as_operand: bool = False) -> NDArray:
+        plain = as_operand and is_plain(number)
+        return self.array_for(Symbol(self, self.node_for(number), is_plain_number=plain))
+
+    def live_arrays(self) -> list[NDArray]:
+        """Those that still stand for this trace's values."""
+        arrays = (reference() for reference in list(self._arrays.values()))
+        return [x for x in arrays if x is not None and any_traced(x) and x._symbol.trace is self]
+
+    def device_of(self, _node: Node) -> str:
+        return self.device
+
+    def ask_for(self, device: str) -> None:
+        """A program runs on one device: the first GPU that its function touches, or the CPU."""
+        if self.device == "cpu":
+            self.device = device
+
+    def constant(self, value: NDArray) -> Node:
+        """It is kept on the CPU, from where a program on any device takes it."""
+        if value.device != "cpu":
+            self.ask_for(value.device)
+        frozen = snapshot(value.to_device("cpu"))
+        node = Node("constant", frozen.dtype, frozen.shape, value=frozen)
+        return self._constants.setdefault(identity_of(frozen), node)
+
+    def made(self, array: NDArray) -> bool:
+        """Whether the traced function made this concrete array, rather than captured it."""
+        return array._describe().epoch in self.epochs
+
+    def input(self, dtype: DType, shape: Shape, is_scalar: bool = False) -> NDArray:
+        array = self.array_for(Symbol(self, Node("input", dtype, shape), Memory(is_input=True)))
+        return array if is_scalar else array._as_target()
+
+    def node_of(self, value: Any, dtype: DType) -> Node:
+        """An array or a number as a node of this dtype. A concrete one is snapshotted now."""
+        if not any_traced(value):
+            if not isinstance(value, NDArray) or value.dtype != dtype:
+                value = dispatch.apply("cast", value, dtype=dtype)
+            return self.constant(value)
+        symbol: Symbol = value._symbol
+        if symbol.trace is not self or not self.open:
+            raise TraceError(
+                "a traced value was used outside the function call that it belongs to; "
+                "return it from the compiled function instead of storing it"
+            )
+        return self.converted(symbol.node, dtype)
+
+    def node(
+        self,
+        op: str,
+        dtype: DType,
+        shape: Shape,
+        operands: tuple[Node, ...],
+        attributes: Mapping[str, Any],
+    ) -> Node:
+        return Node(op, dtype, shape, operands, attributes)
+
+    def converted(self, node: Node, dtype: DType) -> Node:
+        if node.dtype == dtype:
+            return node
+        return self.node("cast", dtype, node.shape, (node,), {"dtype": dtype})
+
+    def copied(self, node: Node, dtype: DType) -> Node:
+        """As `converted`, for an array that must share no memory with the node's."""
+        return self.converted(node, dtype)
+
+    def array_for(self, symbol: Symbol, out: NDArray | None = None) -> NDArray:
+        """What the function gets for a value that has been recorded."""
+        array = symbol.bind(out)
+        self._arrays[id(array)] = weakref.ref(array)
+        return array
+
+
+def become(array: NDArray, value: NDArray) -> None:
+    """Makes a traced array another name for a concrete one."""
+    lib.ndb_array_retain(value._handle)
+    array._handle, array._type = value._handle, None
+    del array._symbol
+
+
+def snapshot(array: NDArray) -> NDArray:
+    """A read-only array of the present values. A snapshot of a snapshot costs nothing."""
+    return result_of(lib.ndb_array_snapshot, array._handle)
+
+
+def identity_of(frozen: NDArray) -> tuple[Any, ...]:
+    """A key that equal snapshots share, for as long as one of them lives."""
+    info = frozen._describe()
+    strides = tuple(info.view.strides[0 : frozen.ndim])
+    return int(ffi.cast("uintptr_t", info.view.data)), frozen.dtype, frozen.shape, strides
+
+
+class _Active(threading.local):
+    innermost: Trace | None = None
+    compiling: Trace | None = None  # the innermost that is to become a program
+    traces: tuple[Trace, ...] = ()
+
+
+_active = _Active()
+AnyTrace = TypeVar("AnyTrace", bound=Trace)
+Result = TypeVar("Result")
+
+
+def innermost() -> Trace | None:
+    return _active.innermost
+
+
+def compiling() -> Trace | None:
+    return _active.compiling
+
+
+def is_active() -> bool:
+    """Whether this thread is tracing for a program, so that Python code will not run again."""
+    return _active.compiling is not None
+
+
+def tracing(trace: AnyTrace, body: Callable[[AnyTrace], Result]) -> Result:
+    """Not a context manager, whose exit a Ctrl-C can skip, leaving the thread inside the trace."""
+    outer = _active.innermost, _active.compiling, _active.traces
+    epoch = ffi.new("uint64_t*")
+    check(lib.ndb_mark_epoch(epoch))
+    try:
+        _active.innermost = trace
+        _active.compiling = _active.compiling if trace.evaluates else trace
+        _active.traces += (trace,)
+        lib.ndb_allow_transfers(_active.compiling is not None)
+        for each in _active.traces:
+            each.epochs.add(epoch[0])
+        return body(trace)
+    finally:
+        _active.innermost, _active.compiling, _active.traces = outer
+        lib.ndb_allow_transfers(_active.compiling is not None)
+        trace.close()
+
+
+def any_traced(*values: object) -> bool:
+    return any(
+        not value._handle if isinstance(value, NDArray) else type(settled(value)) is TracedNumber
+        for value in values
+    )
+
+
+def with_rule(result: NDArray, rule: str) -> NDArray:
+    """Has every gradient use another rule for the op that has just given this result."""
+    array: Any = result
+    while not array._handle and array._symbol.trace.evaluates:
+        array._symbol.node = replace(array._symbol.node, op=rule)
+        array = array._symbol.node.value
+    return result
+
+
+# What the rules see for a plain number of each kind. No narrower dtype holds this integer.
+_STAND_INS = {"b": True, "i": -(2**63), "u": 2**64 - 1, "f": 0.0}
+
+
+def _infer(
+    op: str, values: Sequence[Any], attributes: Mapping[str, Attribute], out: NDArray | None = None
+) -> tuple[DType, Shape, list[DType]]:
+    values = [
+        _STAND_INS[value.dtype.kind]
+        if any_traced(value) and value._symbol.is_plain_number
+        else value
+        for value in values
+    ]
+    slots = dispatch.native_operands(values)
+    shapes = [ffi.new("int64_t[]", getattr(value, "shape", ())) for value in values]
+    for slot, value, shape in zip(slots, values, shapes, strict=True):
+        if any_traced(value):
+            slot.kind, slot.dtype = lib.NDB_OPERAND_TYPE, CODES[value.dtype]
+            slot.shape, slot.rank = shape, value.ndim
+    target = NULL if out is None else ffi.new("ndb_type*", (CODES[out.dtype], out.ndim, out.shape))
+    result, read_as = ffi.new("ndb_type*"), ffi.new("ndb_dtype[]", len(values))
+    settings = attribute_text(attributes).encode()
+    check(lib.ndb_op_infer(OPS[op].number, settings, slots, len(values), target, result, read_as))
+    return (
+        BY_CODE[result.dtype],
+        tuple(result.shape[0 : result.rank]),
+        [BY_CODE[code] for code in read_as],
+    )
+
+
+def _narrowed(value: Any) -> Any:
+    wide = isinstance(value, NDArray) and value._handle and value.dtype == np.float64
+    return value.astype(np.float32) if wide else value
+
+
+def _is_huge_integer(value: Any) -> bool:
+    return isinstance(value, int) and not -(2**63) <= value < 2**64
+
+
+def _compared_exactly(values: Sequence[Any]) -> Sequence[Any]:
+    """Against integers, the nearest double to a huge one could tie where infinity cannot."""
+    if any(any_traced(value) and value.dtype.kind == "f" for value in values):
+        return values
+    return [
+        math.copysign(math.inf, value) if _is_huge_integer(value) else value for value in values
+    ]
+
+
+def _node(
+    trace: Trace, op: str, values: Sequence[Any], attributes: Mapping[str, Attribute]
+) -> Node:
+    dtype, shape, read_as = _infer(op, values, attributes)
+    if dtype == np.bool_ and op != "cast" and any(map(_is_huge_integer, values)):
+        values = _compared_exactly(values)
+    # A look-up may read a few rows of a large table, which a guard would have to read whole.
+    if op in ("gather", "take_along") and trace.prefers_input(values[0]):
+        table = values[0]
+        values = [trace.fetched(id(table), table.dtype, table.shape, lambda _: table), *values[1:]]
+    operands = tuple(map(trace.node_of, values, read_as))
+    if op == "cast":
+        return trace.copied(operands[0], dtype)
+    settled = {
+        name: value if isinstance(value, np.dtype) else integers(value)
+        for name, value in attributes.items()
+    }
+    return trace.node(op, dtype, shape, operands, settled)
+
+
+def _trace_of(values: Sequence[Any]) -> Trace:
+    traces: list[Trace] = [value._symbol.trace for value in values if any_traced(value)]
+    return max(traces, key=lambda trace: trace.level)
+
+
+def record(op: str, values: Sequence[Any], attributes: Mapping[str, Attribute]) -> NDArray:
+    trace = _trace_of(values)
+    node = _node(
+        trace, op, list(map(_narrowed, values)) if trace.narrow_constants else values, attributes
+    )
+    if not OPS[op].is_view:
+        return trace.array_for(Symbol(trace, node))
+    source = values[0]._symbol
+    read_only = source.read_only or op == "broadcast"
+    return trace.array_for(Symbol(trace, node, source.memory, read_only=read_only))
+
+
+_CAPTURED = "an array that it captured; return the new value"
+_ALIASED = (
+    "an array while a view shares its memory; "
+    "copy it first, or write `a[i] = a[i] + b` in place of `a[i] += b`"
+)
+
+
+def _refused_write(trace: Trace, target: str) -> TraceError:
+    return trace.refusal(f"a {trace.adjective} function cannot write to {target}")
+
+
+def check_concrete_write(target: NDArray) -> None:
+    """Such a write would happen once, while tracing, and never when the program runs."""
+    if _active.compiling is not None and not _active.compiling.made(target):
+        raise _refused_write(_active.compiling, _CAPTURED)
+
+
+def _check_traced_write(trace: Trace, target: NDArray) -> None:
+    if target._handle:
+        if not trace.made(target):
+            raise _refused_write(trace, _CAPTURED)
+        info = target._describe()
+        read_only, aliased = not info.view.writable, info.shared
+    else:
+        symbol = target._symbol
+        if symbol.memory.is_input:
+            raise _refused_write(symbol.trace, "its input; copy it first")
+        read_only, aliased = symbol.read_only, len(symbol.memory.holders) > 1
+    if read_only:
+        raise ValueError("the array is read-only")
+    if aliased:
+        raise _refused_write(trace, _ALIASED)
+
+
+def record_write(
+    op: str, values: Sequence[Any], attributes: Mapping[str, Attribute], out: NDArray
+) -> NDArray:
+    """A write to an intermediate becomes a pure op, and `out` then stands for its result."""
+    trace = _trace_of([out, *values])
+    if not trace.evaluates or is_float(out.dtype):
+        _check_traced_write(trace, out)
+    if trace.narrow_constants:
+        values = list(map(_narrowed, values))
+    _infer(op, values, attributes, out)
+    node = trace.converted(_node(trace, op, values, attributes), out.dtype)
+    if node.shape != out.shape:
+        spread = trace.node("broadcast", out.dtype, out.shape, (node,), {"shape": out.shape})
+        node = trace.copied(spread, out.dtype)
+    return trace.array_for(Symbol(trace, node), out)

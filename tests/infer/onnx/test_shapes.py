@@ -1,0 +1,204 @@
+"""Batches, free lengths, and shapes that depend on values."""
+
+import zipfile
+
+import numpy as np
+import pytest
+from onnx import TensorProto
+
+import ndbridge as nd
+from ndbridge.infer import DataDesc, Predictor
+from support import assert_same
+from support.onnx_graphs import assert_near, graph, node, runtime_outputs
+
+
+@pytest.fixture
+def fixed_at_one(write, normal):
+    """Its reshape and its mean would both go wrong on a longer batch."""
+    nodes = [node("Reshape", "x row", "t"), node("ReduceMean", "t", "m"), node("Sub", "t m")]
+    return write(nodes, {"x": normal(1, 2, 3)}, "y", {"row": [1, 6]})
+
+
+@pytest.mark.parametrize("count", [0, 1, 11])
+def test_a_file_fixed_at_batch_one_takes_any_batch(fixed_at_one, normal, tmp_path, count):
+    x = normal(count, 2, 3)
+    predictor = Predictor(fixed_at_one)
+    assert (predictor.inputs[0].shape, predictor.outputs[0].shape) == ((None, 2, 3), (None, 6))
+    rows = x.reshape(count, 6)
+    assert_near(predictor(x), [rows - rows.sum(1, keepdims=True) / 6])
+    predictor.save(tmp_path / "saved.ndb")
+    fixed = Predictor(fixed_at_one, inputs=[DataDesc("x", x.shape)])
+    for other in Predictor(tmp_path / "saved.ndb"), nd.compile(predictor.predict), fixed:
+        assert_same(other(x)[0], predictor(x)[0])
+
+
+def test_a_batch_stays_fixed_if_an_output_lacks_it(write, normal):
+    predictor = Predictor(write([node("Transpose", "x")], {"x": normal(1, 3)}))
+    with pytest.raises(ValueError, match=r"shape \(1, 3\); got \(2, 3\)"):
+        predictor(normal(2, 3))
+
+
+def test_lengths_that_the_file_fixes_cannot_be_changed(fixed_at_one):
+    with pytest.raises(ValueError, match=r"of shape \(None, 2, 3\), not \(None, 3, 2\)"):
+        Predictor(fixed_at_one, inputs=[DataDesc("x", (None, 3, 2))])
+
+
+def test_an_input_of_unknown_rank_must_be_described(write):
+    path = write([node("Neg", "x")], {"x": "float32"})
+    with pytest.raises(ValueError, match="how many axes 'x' has; describe"):
+        Predictor(path)
+    assert Predictor(path, inputs=[DataDesc("x", (None,))])([1.0])[0].tolist() == [-1]
+
+
+@pytest.fixture
+def embedding(write, normal):
+    nodes = [
+        node("Gather", "table ids", "vectors"),
+        node("Cast", "mask", "real", to=TensorProto.FLOAT),
+        node("Einsum", "vectors real", equation="bsd, bs -> bd"),
+    ]
+    inputs = dict.fromkeys(["ids", "mask"], ("int64", ["batch", "length"]))
+    return write(nodes, inputs, "y", {"table": normal(500, 8)})
+
+
+def test_saving_for_several_lengths_shares_the_weights(embedding, rng, tmp_path):
+    predictor, file = Predictor(embedding), tmp_path / "saved.ndb"
+    with pytest.raises(ValueError, match="shapes= when saving"):
+        predictor.save(file)
+    predictor.save(file, shapes=[(None, 4), (None, 9), {"ids": (None, 6), "mask": (None, 6)}])
+    assert sum(name.endswith(".npy") for name in zipfile.ZipFile(file).namelist()) == 1
+    for length in 4, 6, 9:
+        inputs = {"ids": rng.integers(0, 500, (3, length)), "mask": rng.integers(0, 2, (3, length))}
+        assert_near(predictor(inputs), runtime_outputs(embedding, inputs))
+        assert_same(Predictor(file)(inputs)[0], predictor(inputs)[0])
+    with pytest.raises(ValueError, match=r"\(any, 9\); got"):
+        Predictor(file)(*[np.zeros((1, 5), int)] * 2)
+
+
+def test_inner_values_need_only_their_part_of_the_graph(embedding):
+    predictor = Predictor(embedding, outputs="real")
+    assert [desc.name for desc in predictor.inputs] == ["mask"]
+    assert predictor.outputs == [DataDesc("real", (None, None))]
+    assert_same(predictor([[1, 0]])[0], np.float32([[1, 0]]))
+    assert [desc.name for desc in Predictor(embedding, outputs=["y", "vectors"]).outputs] == [
+        "y",
+        "vectors",
+    ]
+    with pytest.raises(ValueError, match=r"no value named 'vector'.*\['vectors'\]"):
+        Predictor(embedding, outputs="vector")
+
+
+def test_an_input_that_sets_a_shape_selects_the_program(write, normal, tmp_path):
+    x = normal(2, 6)
+    predictor = Predictor(write([node("Reshape", "x shape")], {"x": x, "shape": ("int64", [2])}))
+    for shape in (3, 4), (4, 3), (3, 4):
+        assert_same(predictor(x, shape)[0], x.reshape(shape))
+    assert len(predictor._runner._runs._values) == 2
+    assert_same(nd.compile(lambda x: predictor(x, [12, 1]))(x)[0], x.reshape(12, 1))
+    with pytest.raises(ValueError, match=r"cannot be compiled or saved.*Reshape node 'y'"):
+        predictor.save(tmp_path / "saved.ndb")
+
+
+def branching(condition):
+    inner = node(
+        "If",
+        "yes",
+        "a",
+        then_branch=graph([node("Neg", "t", "b")], {}, "b"),
+        else_branch=graph([node("Abs", "t", "c")], {}, "c"),
+    )
+    return [
+        node("Exp", "x", "t"),
+        node("Constant", "", "number", value_int=1),
+        node("Cast", "number", "yes", to=TensorProto.BOOL),
+        *condition,
+        node(
+            "If",
+            "chosen",
+            then_branch=graph([inner], {}, "a"),
+            else_branch=graph([node("Add", "x own", "d")], {}, "d", {"own": np.float32(5)}),
+        ),
+    ]
+
+
+def test_a_branch_on_a_shape_is_chosen_while_tracing(write, normal, tmp_path):
+    nodes = branching([node("Size", "x", "size"), node("Greater", "size four", "chosen")])
+    path = write(nodes, {"x": ("float32", ["n"])}, "y", {"four": 4})
+    Predictor(path).save(tmp_path / "saved.ndb", shapes=[(3,), (6,)])
+    for x in normal(3), normal(6):
+        assert_near(Predictor(tmp_path / "saved.ndb")(x), runtime_outputs(path, {"x": x}))
+
+
+def test_a_branch_on_the_data_runs_eagerly(write, tmp_path):
+    nodes = branching(
+        [node("ReduceSum", "x", "sum", keepdims=0), node("Greater", "sum zero", "chosen")]
+    )
+    x = np.float32([[1, 2], [3, 4]])
+    path = write(nodes, {"x": x}, "y", {"zero": np.float32(0)})
+    predictor = Predictor(path)
+    for each in x, -x:
+        assert_near(predictor(each), runtime_outputs(path, {"x": each}))
+    with pytest.raises(ValueError, match="If node 'y'"):
+        predictor.save(tmp_path / "saved.ndb")
+
+
+def test_nonzero_runs_eagerly_and_gives_new_arrays(write, tmp_path):
+    x = np.float32([0, 3, 0, 4])
+    predictor = Predictor(
+        write([node("NonZero", "x"), node("Identity", "x", "z")], {"x": x}, "y z")
+    )
+    found, same = predictor(x)
+    assert found.tolist() == [[1, 3]]
+    assert not np.shares_memory(same, x)
+    with pytest.raises(ValueError, match="NonZero node 'y'"):
+        predictor.save(tmp_path / "saved.ndb")
+    assert not (tmp_path / "saved.ndb").exists()
+
+
+@pytest.fixture
+def detector(write, rng):
+    """With more nodes after the ones that gather the boxes that were kept."""
+    low = rng.uniform(0, 4, (1, 30, 2))
+    inputs = {
+        "boxes": np.concatenate([low, low + 2], 2).astype("f4"),
+        "scores": rng.random((1, 2, 30), "f4"),
+    }
+    weights = {
+        "most": [20],
+        "overlap": np.float32([0.2]),
+        "least": np.float32([0.4]),
+        "two": 2,
+        "zero": 0,
+    }
+    nodes = [
+        node("NonMaxSuppression", "boxes scores most overlap least", "kept"),
+        node("Gather", "kept two", "positions", axis=1),
+        node("Gather", "boxes zero", "first"),
+        node("Gather", "first positions", "y"),
+    ]
+    return lambda more, outputs: (write(nodes + more, inputs, outputs, weights), inputs)
+
+
+def test_suppression_is_saved_with_a_bound_and_a_count(detector, tmp_path):
+    path, inputs = detector([], "kept y")
+    predictor, expected = Predictor(path), runtime_outputs(path, inputs)
+    assert_near(predictor(inputs), expected)
+    assert [desc.shape for desc in predictor.outputs] == [(None, 3), (None, 4)]
+    predictor.save(tmp_path / "saved.ndb")
+    loaded = Predictor(tmp_path / "saved.ndb")
+    assert [(desc.name, desc.shape) for desc in loaded.outputs] == [
+        ("kept", (40, 3)),
+        ("y", (40, 4)),
+        ("kept:count", ()),
+    ]
+    *padded, count = loaded(inputs)
+    assert 0 < count < 40
+    assert_near([each[: count.item()] for each in padded], expected)
+
+
+@pytest.mark.parametrize("op", ["Shape", "ReduceMean", "Transpose"])
+def test_spare_rows_never_reach_a_result(detector, tmp_path, op):
+    path, inputs = detector([node(op, "y", "z")], "z")
+    assert_near(Predictor(path)(inputs), runtime_outputs(path, inputs))
+    with pytest.raises(ValueError, match="NonMaxSuppression node 'kept'"):
+        Predictor(path).save(tmp_path / "saved.ndb")

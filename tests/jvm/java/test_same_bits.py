@@ -1,0 +1,241 @@
+"""Each Java expression gives what its Python counterpart does: the dtype, shape and bits."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import ndbridge as nd
+from ndbridge import blas
+from ndbridge._core.op_table import OPS
+from support import DTYPES, FLOATS
+
+NAMES = {"nd": nd, "blas": blas, "F32": nd.Float32, "F64": nd.Float64}
+EXCEPTIONS = {
+    IndexError: "IndexOutOfBoundsException",
+    OverflowError: "ArithmeticException",
+    ValueError: "IllegalArgumentException",
+    TypeError: "IllegalArgumentException",
+}
+# Where a Java method's name is not the op's in camel case.
+JAVA_NAMES = {
+    "divide": "div",
+    "floor_divide": "floorDiv",
+    "remainder": "mod",
+    "less": "lesser",
+    "less_equal": "lesserEqual",
+    "isnan": "isNaN",
+    "isinf": "isInf",
+    "isfinite": "isFinite",
+    "signbit": "signBit",
+    "copysign": "copySign",
+    "nextafter": "nextAfter",
+    "logaddexp": "logAddExp",
+}
+STATIC = {"maximum", "minimum", "equal", "not_equal", "where"}
+NUMBERS = {"3": "3", "-300": "-300", "0.1": "0.1", "new Float32(0.1)": "F32(0.1)"}
+NUMBERS["new Float64(0.1)"] = "F64(0.1)"
+
+
+def java_call(op, *operands):
+    first, *others = op.split("_")
+    name = JAVA_NAMES.get(op, first + "".join(map(str.title, others)))
+    if op in STATIC:
+        return f"NDArray.{name}({', '.join(operands)})"
+    return f"{operands[0]}.{name}({', '.join(operands[1:])})"
+
+
+def formulas(arity):
+    return [name for name, op in OPS.items() if op.arity == arity]
+
+
+def sample(rng, dtype, *shape):
+    values = rng.uniform(-5 if np.dtype(dtype).kind in "if" else 0, 5, shape)
+    return np.asarray(values > 2 if dtype == "bool" else values).astype(dtype)
+
+
+def in_place(op, target, value):
+    return getattr(target.copy(), f"__i{op}__")(value)
+
+
+@pytest.fixture
+def check(evaluate):
+    """Takes Python's expressions by Java's. Returns Java's results."""
+
+    def run(cases, variable_sets, *, setup="", **names):
+        results = evaluate(list(cases), variable_sets, setup=setup)
+        compared = dict.fromkeys(cases, 0)
+        for variables, java in zip(variable_sets, results, strict=True):
+            arrays = {name: nd.asarray(array) for name, array in variables.items()}
+            for expression, python in cases.items():
+                where = expression, {name: array.dtype for name, array in variables.items()}
+                found = java[expression]
+                try:
+                    expected = np.asarray(eval(python, NAMES | names | arrays))
+                except tuple(EXCEPTIONS) as error:
+                    kind = next(name for py, name in EXCEPTIONS.items() if isinstance(error, py))
+                    expected = f"java.lang.{kind}"
+                if isinstance(expected, str) or isinstance(found, str):
+                    assert str(found).partition(":")[0] == str(expected), (where, found)
+                    continue
+                assert (found.dtype, found.shape) == (expected.dtype, expected.shape), where
+                assert found.tobytes() == expected.tobytes(), where
+                compared[expression] += 1
+        assert all(compared.values()), "some expression never has a value"
+        return results
+
+    return run
+
+
+def test_every_pair_of_dtypes(check, rng):
+    cases = {java_call(op, "a", "b"): f"nd.{op}(a, b)" for op in formulas(2)}
+    operators = {"add": "add", "subtract": "sub", "multiply": "mul", "div": "truediv"}
+    for java, python in (operators | {"pow": "pow", "mod": "mod"}).items():
+        cases[f"a.copy().{java}Inplace(b)"] = f"in_place('{python}', a, b)"
+    cases |= {
+        "NDArray.power(a, b)": "a ** b",
+        "a.copy().set(b)": "a.copy().set(b)",
+        "b.copyTo(a.copy())": "b.copy_to(a.copy())",
+        "a.asType(b.dtype())": "a.astype(b.dtype)",
+        "a.fma(b, a)": "nd.fma(a, b, a)",
+        "a.normalize(b, a, b)": "nd._core.dispatch.apply('normalize', a, b, a, b)",
+        "a.clip(b, b.add(b))": "nd.clip(a, b, b + b)",
+        "NDArray.where(b, a, b)": "nd.where(b, a, b)",
+        "NDArray.concatenate(a.at(0), b)": "nd.concat([a[0], b])",
+        "NDArray.stack(List.of(a.at(0), b), -1)": "nd.stack([a[0], b], axis=-1)",
+        "a.matmul(b)": "a @ b",
+        "b.matmul(a.transpose())": "b @ a.T",
+        "a.at(1).matmul(b)": "a[1] @ b",
+    }
+    pairs = list(itertools.product(DTYPES, DTYPES))
+    sets = [{"a": sample(rng, a, 2, 9), "b": sample(rng, b, 9)} for a, b in pairs]
+    for variables, java in zip(sets, check(cases, sets, in_place=in_place), strict=True):
+        expected = variables["a"] + variables["b"]
+        np.testing.assert_array_equal(java["a.add(b)"], expected, strict=True)
+
+
+def test_every_dtype_alone_and_with_each_kind_of_number(check, rng):
+    cases = {java_call(op, "a"): f"nd.{op}(a)" for op in [*formulas(1), "relu"]}
+    for java, python in NUMBERS.items():
+        for op in formulas(2):
+            if not op.startswith("logical") and (not op.startswith("bitwise") or "." not in java):
+                cases[java_call(op, "a", java)] = f"nd.{op}(a, {python})"
+            if op in STATIC:
+                cases[java_call(op, java, "a")] = f"nd.{op}({python}, a)"
+        for name, op in {"add": "add", "subtract": "sub", "multiply": "mul"}.items():
+            cases[f"a.copy().{name}Inplace({java})"] = f"in_place('{op}', a, {python})"
+        for name, op in {"div": "truediv", "pow": "pow", "mod": "mod"}.items():
+            cases[f"a.copy().{name}Inplace({java})"] = f"in_place('{op}', a, {python})"
+        cases |= {
+            f"a.rsubtract({java})": f"nd.subtract({python}, a)",
+            f"a.rdiv({java})": f"nd.divide({python}, a)",
+            f"a.rmod({java})": f"nd.remainder({python}, a)",
+            f"NDArray.power({java}, a)": f"nd.pow({python}, a)",
+            f"NDArray.power(a, {java})": f"nd.pow(a, {python})",
+            f"a.copy().set({java})": f"a.copy().set({python})",
+            f"NDArray.full(a.shape(), {java})": f"nd.full(a.shape, {python})",
+        }
+    cases |= {
+        "a.clip(-1000, 2)": "nd.clip(a, -1000, 2)",
+        "a.clip(0.1, 2.7)": "nd.clip(a, 0.1, 2.7)",
+        "a.clip(new Float32(0.1), new Float64(2.7))": "nd.clip(a, F32(0.1), F64(2.7))",
+        "NDArray.zeros(a.dtype(), 2, 3)": "nd.zeros((2, 3), dtype=a.dtype)",
+        "NDArray.ones(a.dtype(), 2)": "nd.ones(2, dtype=a.dtype)",
+        "NDArray.arange(a.dtype(), 0.1, 3, 0.7)": "nd.arange(0.1, 3, 0.7, dtype=a.dtype)",
+        "NDArray.arange(9, -4, -3)": "nd.arange(9, -4, -3)",
+        "NDArray.arange(new Float32(0), new Float32(1), new Float32(0.1))": (
+            "nd.arange(F32(0), F32(1), F32(0.1))"
+        ),
+    }
+    check(cases, [{"a": sample(rng, dtype, 9)} for dtype in DTYPES], in_place=in_place)
+
+
+def test_reductions_views_and_sorting(check, rng):
+    cases = {}
+    for java in ("sum", "prod", "max", "min", "mean", "any", "all"):
+        cases[f"a.{java}()"] = f"nd.{java}(a)"
+        cases[f"a.{java}(0, -1)"] = f"nd.{java}(a, (0, -1))"
+        cases[f"a.{java}(new int[] {{1}}, true)"] = f"nd.{java}(a, 1, keepdims=True)"
+    bounds = [-9, -2, 0, 3, 9]
+    for start, stop, step in itertools.product(bounds, bounds, [-2, -1, 1, 3]):
+        cases[f"a.sliceAxis(-1, {start}, {stop}, {step})"] = f"a[..., {start}:{stop}:{step}]"
+    cases |= {
+        "a.variance()": "a.var()",
+        "a.std(1)": "a.std(1)",
+        "a.std(new int[] {2}, true, 1)": "a.std(2, ddof=1, keepdims=True)",
+        "a.norm(1)": "nd._core.dispatch.apply('norm', a, axes=(1,))",
+        "a.cumulativeSum(1)": "a.cumsum(1)",
+        "a.cumulativeProd(-1)": "a.cumprod(-1)",
+        "a.softmax(1)": "nd.softmax(a, axis=1)",
+        "a.logSoftmax(1)": "nd.log_softmax(a, axis=1)",
+        "a.reshape(-1, 4)": "a.reshape(-1, 4)",
+        "a.transpose()": "a.T",
+        "a.transpose(1, 2, 0)": "a.transpose(1, 2, 0)",
+        "a.swapAxes(-1, 1)": "a.swapaxes(-1, 1)",
+        "a.expandDims(-2)": "a[:, :, None]",
+        "a.slice(0, 1).squeeze()": "a[:1].squeeze()",
+        "a.slice(-1, 5).squeeze(0)": "a[-1:5].squeeze(0)",
+        "a.at(-1, 2).broadcastTo(2, 5)": "nd.broadcast_to(a[-1, 2], (2, 5))",
+        "a.flip(1)": "a[:, ::-1]",
+        "a.sort()": "nd.sort(a)",
+        "a.sort(1, true)": "nd.sort(a, 1, descending=True)",
+        "a.argsort()": "nd.argsort(a)",
+        "a.argsort(0, true)": "nd.argsort(a, 0, descending=True)",
+        "a.topK(2).values()": "nd.top_k(a, 2).values",
+        "a.topK(2, 1, false).indices()": "nd.top_k(a, 2, axis=1, largest=False).indices",
+        "a.argmax()": "a.argmax()",
+        "a.argmin()": "a.argmin()",
+        "a.argmax(1)": "a.argmax(1)",
+        "a.argmin(-1)": "a.argmin(-1)",
+        "a.at(0, 0).sort().searchSorted(a, true)": "nd.searchsorted(nd.sort(a[0, 0]), a, 'right')",
+        "a.take(NDArray.array(new int[] {-1, 0}), 1)": "a.take([-1, 0], 1)",
+        "a.matmul(a.swapAxes(1, 2))": "a @ a.mT",
+        "a.matmul(a.at(0, 0))": "a @ a[0, 0]",
+        "a.at(0, 0).matmul(a.swapAxes(1, 2))": "a[0, 0] @ a.mT",
+    }
+    sets = [{"a": sample(rng, dtype, 3, 4, 5)} for dtype in DTYPES]
+    check(cases, [*sets, {"a": np.zeros((0, 4, 5))}])
+
+
+def test_blas(check, rng):
+    cases = {
+        "Blas.scal(0.1, x.copy())": "blas.scal(0.1, x.copy())",
+        "Blas.axpy(0.1, x, a.at(0).copy())": "blas.axpy(0.1, x, a[0].copy())",
+        "Blas.asum(a)": "blas.asum(a)",
+        "Blas.nrm2(a)": "blas.nrm2(a)",
+        "Blas.dot(x, a.at(1))": "blas.dot(x, a[1])",
+        "Blas.ger(0.1, y, x, a.copy())": "blas.ger(0.1, y, x, a.copy())",
+        "Blas.gemv(0.1, a, x)": "blas.gemv(0.1, a, x)",
+        "Blas.gemv(0.1, a, x, 0.3, y.copy().flip(0))": "blas.gemv(0.1, a, x, 0.3, y.copy()[::-1])",
+        "Blas.gemm(0.1, a.transpose(), a)": "blas.gemm(0.1, a, a, trans_a=True)",
+        "Blas.gemm(0.1, y.broadcastTo(5, 5), a, 0.3, a.copy())": (
+            "blas.gemm(0.1, nd.broadcast_to(y, (5, 5)), a, 0.3, a.copy())"
+        ),
+    }
+    sets = [
+        {"a": sample(rng, matrix, 5, 7), "x": sample(rng, vector, 7), "y": sample(rng, vector, 5)}
+        for matrix, vector in itertools.product([*FLOATS, "int32"], FLOATS)
+    ]
+    check(cases, sets)
+
+
+def test_a_seed_gives_the_same_draws(check, rng):
+    cases = {
+        "g.uniform(-1, 0.7, 3, 5)": "g.uniform(-1, 0.7, (3, 5))",
+        "g.uniform(DType.FLOAT32, 0.1, 2, 9)": "g.uniform(0.1, 2, 9, dtype='float32')",
+        "g.uniform(p, p.add(1))": "g.uniform(p, p + 1)",
+        "g.normal(0.1, 2)": "g.normal(0.1, 2)",
+        "g.normal(DType.FLOAT32, 0.1, 2, 1001)": "g.normal(0.1, 2, 1001, dtype='float32')",
+        "g.normal(p, p)": "g.normal(p, p)",
+        "g.bernoulli(0.3, 99)": "g.bernoulli(0.3, 99)",
+        "g.bernoulli(p)": "g.bernoulli(p)",
+        "g.poisson(40.5, 9)": "g.poisson(40.5, 9)",
+        "g.poisson(p)": "g.poisson(p)",
+        "g.integers(-5, 1L << 60, 9)": "g.integers(-5, 2**60, 9)",
+        "g.integers(DType.UINT8, 0, 256, 9)": "g.integers(0, 256, 9, 'uint8')",
+        "g.permutation(20)": "g.permutation(20)",
+        "g.permutation(p, -1)": "g.permutation(p, -1)",
+        "new Generator(g.state()).normal(0, 1, 3)": "g.normal(0, 1, 3)",
+    }
+    sets = [{"p": rng.random((4, 9), "float32")}]
+    check(cases, sets, setup="var g = new Generator(-5);", g=nd.random.Generator(2**64 - 5))
