@@ -55,6 +55,7 @@ lint: install $(VENV)/lint.stamp $(VENV)/test.stamp
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 	@$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
 	@$(BIN)/clang-format $(JAVA_STYLE) --dry-run --Werror $(JAVA_FILES)
 	$(if $(shell command -v javac),$(JAVAC_LINT),@echo "There is no JDK, so javac checks nothing.")

@@ -9,6 +9,7 @@ from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 
+from ndbridge._core import recording
 from ndbridge._core.array import NDArray, Operand
 from ndbridge._core.dispatch import apply
 from ndbridge._core.dtypes import DTypeLike, as_dtype
@@ -18,7 +19,6 @@ from ndbridge._functions.creation import ShapeLike, asarray
 from ndbridge._functions.elementwise import isfinite, log, log1p, where
 from ndbridge._functions.indexing import take
 from ndbridge._functions.sorting import searchsorted, top_k
-from ndbridge._trace import tracer
 
 __all__ = [
     "Generator",
@@ -56,7 +56,7 @@ def _word(value: SupportsIndex, what: str) -> int:
 
 
 def _refuse_in_trace(action: str) -> None:
-    if active := tracer.compiling():
+    if active := recording.compiling():
         raise active.refusal(
             f"a compiled function cannot {action}: that would happen once, while it is traced, "
             "and every call would repeat the numbers. Pass it an ndbridge.random.Generator as an "
@@ -67,7 +67,7 @@ def _refuse_in_trace(action: str) -> None:
 def _if_usable(weights: NDArray, needed: int, bound: Operand) -> NDArray:
     """The bound. In a compiled function bad weights give NaN, which a draw then refuses."""
     valid = (weights >= 0).all() & isfinite(weights.sum()) & ((weights > 0).sum() >= needed)
-    if not tracer.any_traced(valid) and not valid:
+    if not recording.any_traced(valid) and not valid:
         raise ValueError(
             f"choice: p must have a finite sum, no negative value, and at least {needed} above 0"
         )

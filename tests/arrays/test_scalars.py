@@ -47,7 +47,8 @@ def test_an_operator_writes_in_place_just_where_numpys_does(text):
 
     expected = list(map(float, outcome(np, np.array(VALUES))))
     assert list(map(float, outcome(nd, nd.asarray(VALUES)))) == pytest.approx(expected)
-    if expected[3:] == VALUES:  # a compiled function cannot write to its input
+    # A compiled function cannot write to its input, or to memory that NumPy has lent.
+    if expected[3:] == VALUES and "np." not in text:
         compiled = nd.compile(lambda x: outcome(nd, x))(nd.asarray(VALUES))
         assert list(map(float, compiled)) == pytest.approx(expected)
 

@@ -238,6 +238,7 @@ for name in ("permutation", "shuffle", "choice"):
 
 SIGNAL = [[[0, 0, 2, 2, 1, -INF]], [[1, 1, 0, NAN, 0, 1]]]
 case("max_pool avg_pool", SIGNAL, size=2, stride=1, padding=1)
+case("conv_transpose", SIGNAL, [[[0, 1]]], [0], stride=2)
 case("conv", SIGNAL, [[[0, 1]]], [0], padding=1)
 case("batch_norm", [[1, 1], [1, 0], [NAN, 0]], [1, 0], [1, 2], [0, 1], ZEROS)
 case("layer_norm", [[1, 1], [0, 0], [0, 1], [NAN, 0]], [0, 1], ZEROS, eps=0.25)

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import ndbridge as nd
-from ndbridge._compile.program import run_native
 from ndbridge._core.abi import checked, ffi, lib
+from ndbridge._core.array import run_native
 from support import assert_same
 
 TEXT = """\

@@ -9,9 +9,9 @@ from typing import Any
 import ndbridge as nd
 from ndbridge._compile import text
 from ndbridge._core.dtypes import DType, DTypeLike
+from ndbridge._core.recording import any_traced
 from ndbridge._io.elements import read_npy
 from ndbridge._io.images import ImageLike, read_with_alpha
-from ndbridge._trace.tracer import any_traced
 from ndbridge._trace.tree import flatten
 from ndbridge.infer._model.adapting import Shapes
 from ndbridge.infer._model.image_inputs import follows_samples

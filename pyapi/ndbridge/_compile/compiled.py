@@ -10,9 +10,9 @@ from ndbridge._compile.cache import BuildCache
 from ndbridge._compile.call import Call, Tracer, Unfaithful, claim_states
 from ndbridge._compile.signature import Signature
 from ndbridge._compile.traced import Input
-from ndbridge._core.handle import TraceError
+from ndbridge._core import recording
+from ndbridge._core.recording import TraceError
 from ndbridge._functions.creation import asarray
-from ndbridge._trace import tracer
 from ndbridge._trace.arguments import Copied
 from ndbridge._trace.guards.guards import Guards
 from ndbridge._trace.tree import flatten, unflatten
@@ -50,7 +50,7 @@ class Compiled:
         self._last_inputs: list[Any] = []
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if tracer.innermost() is not None:
+        if recording.innermost() is not None:
             return self._function(*args, **kwargs)
         return self.run(args, kwargs)
 
@@ -96,15 +96,15 @@ class Compiled:
         results = []
 
         def build() -> tuple[Call | str, Guards]:
-            call_tracer = Tracer(self._function, given, narrow=self._narrow, device=self._device)
+            tracer = Tracer(self._function, given, narrow=self._narrow, device=self._device)
             try:
-                call, guards = call_tracer.run()
+                call, guards = tracer.run()
             except Unfaithful as error:
                 if not self._can_run_plainly:
                     raise TraceError(str(error)) from None
                 return str(error), Guards((), obstacle=f"cannot be traced ({error})")
-            if call_tracer.states is not None:  # it has had its effects, and must not run again
-                results.append(call.run(given, call_tracer.states))
+            if tracer.states is not None:  # it has had its effects, and must not run again
+                results.append(call.run(given, tracer.states))
             return call, guards
 
         call = self._calls.get_guarded(given.key, build)

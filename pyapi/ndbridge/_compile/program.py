@@ -1,30 +1,14 @@
 """A graph, built into a native program."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from ndbridge._compile.text import ConstantPool, program_text
 from ndbridge._core._owner import Owner
-from ndbridge._core.abi import Handle, check, checked, ffi, lib
-from ndbridge._core.array import NDArray, wrap
+from ndbridge._core.abi import check, checked, ffi, lib
+from ndbridge._core.array import NDArray, run_native
 from ndbridge._core.devices import device_code
 from ndbridge._trace.graph import Graph
-
-
-def filled_by(call: Callable[[Any], int], count: int) -> list[NDArray]:
-    """The arrays that a call of the ABI writes to a list of `count` handles."""
-    outputs = ffi.new("ndb_array*[]", count)
-    try:
-        check(call(outputs))
-    finally:  # a Ctrl-C during the call is raised as it returns, and must not leak them
-        arrays = list(map(wrap, filter(None, outputs)))
-    return arrays
-
-
-def run_native(entry: Any, handle: Handle, inputs: Sequence[NDArray], count: int) -> list[NDArray]:
-    """Calls an ABI function that takes arrays and gives `count` new ones."""
-    handles = [array._handle for array in inputs]
-    return filled_by(lambda outputs: entry(handle, handles, len(handles), outputs, count), count)
 
 
 class _Built(Owner):

@@ -7,15 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from ndbridge._core import conversion, primitives, recording
 from ndbridge._core.abi import ffi, lib
-from ndbridge._core.array import NDArray, Operand, result_of
+from ndbridge._core.array import NULL, NDArray, Operand, result_of
 from ndbridge._core.dtypes import CODES, DType, as_dtype
-from ndbridge._core.handle import NULL
 from ndbridge._core.op_table import OPS, Attribute, attribute_text
-from ndbridge._core.primitives import Primitive
 from ndbridge._core.traced_numbers import TracedNumber, settled
-from ndbridge._functions import creation
-from ndbridge._trace import tracer
 
 _NUMBERS = (int, float, np.bool_, np.integer, np.floating)
 _CAST = OPS["cast"].number
@@ -31,12 +28,12 @@ def is_operand(value: object) -> bool:
 def _prepared(value: Any) -> Any:
     if type(value := settled(value)) is TracedNumber:
         return value._trace.array_of(value, as_operand=True)
-    return value if isinstance(value, (NDArray, *_NUMBERS)) else creation.asarray(value)
+    return value if isinstance(value, (NDArray, *_NUMBERS)) else conversion.asarray(value)
 
 
 def _fill_number(slot: Any, value: Any) -> None:
     slot.dtype = lib.NDB_NO_DTYPE
-    if isinstance(value, np.generic | Primitive):
+    if isinstance(value, np.generic | primitives.Primitive):
         half = value.dtype == np.float16
         slot.dtype = CODES[as_dtype(np.float32 if half else value.dtype)]
         value = value.item() if isinstance(value, np.generic) else value
@@ -83,10 +80,11 @@ def apply(
         if not isinstance(out, NDArray):
             raise TypeError(f"{op}: the destination must be an NDArray, got {type(out).__name__}")
         if traced or not out._handle:
-            return tracer.record_write(op, values, attributes, out)
-        tracer.check_concrete_write(out)
+            return recording.trace_of([out, *values]).record_write(op, values, attributes, out)
+        if program := recording.compiling():
+            program.check_concrete_write(out)
     elif traced:
-        return tracer.record(op, values, attributes)
+        return recording.trace_of(values).record(op, values, attributes)
 
     settings = attribute_text(attributes).encode() if attributes else NULL
     destination = NULL if out is None else out._handle
@@ -154,7 +152,7 @@ def operate_in_place(op: str, target: NDArray, other: Operand) -> NDArray:
         other = other._trace.array_of(other)
         if not other._handle:
             other._symbol.is_plain_number = True
-    elif isinstance(other, Primitive):
+    elif isinstance(other, primitives.Primitive):
         other = other.data
     elif isinstance(other, np.bool_ | np.integer | np.floating):
         other = other.item()
@@ -173,7 +171,7 @@ def for_assignment(value: Operand, target: NDArray, rank: int) -> Operand:
     if isinstance(value, _NUMBERS):
         return int(value) if issubclass(type(value), np.integer) else value
     if not isinstance(value, NDArray):
-        value = creation.asarray(value, dtype=target.dtype)
+        value = conversion.asarray(value, dtype=target.dtype)
     extra = value.ndim - rank
     if extra > 0 and value.shape[:extra] == (1,) * extra:
         return apply("reshape", value, shape=value.shape[extra:])

@@ -5,34 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ndbridge._core import dispatch
 from ndbridge._core.abi import check, ffi, lib
 from ndbridge._core.array import NDArray, result_of, wrap
 from ndbridge._core.dtypes import CODES, as_dtype
-from ndbridge._core.traced_numbers import TracedNumber
-from ndbridge._functions import products
-
-# NumPy's own operators arrive as these ufuncs when an NDArray is on their right.
-OPERATORS: dict[np.ufunc, str] = {
-    np.add: "add",
-    np.subtract: "subtract",
-    np.multiply: "multiply",
-    np.divide: "divide",
-    np.floor_divide: "floor_divide",
-    np.remainder: "remainder",
-    np.power: "pow",
-    np.bitwise_and: "bitwise_and",
-    np.bitwise_or: "bitwise_or",
-    np.bitwise_xor: "bitwise_xor",
-    np.left_shift: "bitwise_left_shift",
-    np.right_shift: "bitwise_right_shift",
-    np.less: "less",
-    np.less_equal: "less_equal",
-    np.greater: "greater",
-    np.greater_equal: "greater_equal",
-    np.equal: "equal",
-    np.not_equal: "not_equal",
-}
 
 
 def view_of(array: NDArray, use: str, *, for_writing: bool = True) -> np.ndarray[Any, Any]:
@@ -91,27 +66,6 @@ def from_numpy(array: np.ndarray[Any, Any]) -> NDArray:
     if _is_numpys(array):
         check(lib.track_numpy(borrowed._handle, id(array)))
     return borrowed
-
-
-def _views_in(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return tuple(map(_views_in, value))
-    if type(value) is TracedNumber:
-        return value._read("given to NumPy")
-    return view_of(value, "given to NumPy") if isinstance(value, NDArray) else value
-
-
-def run_ufunc(
-    ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]
-) -> Any:
-    """Operators stay here. Any other ufunc was asked of NumPy, which gets views."""
-    if method == "__call__" and not options:
-        if ufunc is np.matmul:
-            return products.matmul(*inputs)
-        if ufunc in OPERATORS:
-            return dispatch.operate(OPERATORS[ufunc], *inputs)
-    options = {name: _views_in(value) for name, value in options.items()}
-    return getattr(ufunc, method)(*_views_in(inputs), **options)
 
 
 def describe(array: NDArray) -> str:

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self, SupportsFloat
 
 import numpy as np
 
+from ndbridge._core import dispatch
 from ndbridge._core.abi import ffi
 from ndbridge._core.dtypes import DType
 
@@ -13,18 +14,16 @@ __all__ = ["Float32", "Float64", "Primitive"]
 
 def _through(dtype: DType, value: Any) -> float:
     """Converted by the engine, which ignores the caller's floating-point mode."""
-    from ndbridge._core.dispatch import apply  # it imports this module
-
-    return float(apply("cast", apply("cast", value, dtype=dtype), dtype=Float64.dtype))
+    return float(
+        dispatch.apply("cast", dispatch.apply("cast", value, dtype=dtype), dtype=Float64.dtype)
+    )
 
 
 def _arithmetic(op: str, *, reflected: bool = False) -> Callable[["Primitive", float], "Primitive"]:
     def method(self: "Primitive", other: float) -> "Primitive":
-        from ndbridge._core.dispatch import apply  # it imports this module
-
         if not issubclass(type(other), int | float | np.integer | np.floating):
             return NotImplemented  # type: ignore[no-any-return]
-        result = apply(op, other, self) if reflected else apply(op, self, other)
+        result = dispatch.apply(op, other, self) if reflected else dispatch.apply(op, self, other)
         return (Float32 if result.dtype == np.float32 else Float64)(_through(result.dtype, result))
 
     return method

@@ -4,7 +4,6 @@ import operator
 from typing import Any
 
 from ndbridge._core.abi import check, ffi, lib, text
-from ndbridge._trace.guards.recorder import watch
 
 __all__ = [
     "available_isas",
@@ -30,7 +29,7 @@ def set_num_threads(count: int, /) -> None:
 
 def get_num_threads() -> int:
     """The number of threads: as set, else NDBRIDGE_NUM_THREADS, else the usable processors."""
-    return watch("the number of threads", lambda: int(_describe().threads))
+    return int(_describe().threads)
 
 
 def live_bytes() -> int:

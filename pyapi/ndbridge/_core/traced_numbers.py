@@ -40,7 +40,7 @@ _OTHER_OPERATORS: dict[str, tuple[str, Function]] = {
     "abs": ("abs", operator.abs),
     "invert": ("bitwise_invert", operator.invert),
 }
-_BY_OP = dict([*_ARITHMETIC.values(), *_OTHER_OPERATORS.values()])
+BY_OP = dict([*_ARITHMETIC.values(), *_OTHER_OPERATORS.values()])
 # Each with what to call it in a refusal, and whether it can be done without losing a gradient.
 _READINGS: dict[str, tuple[Function, str, bool]] = {
     "bool": (bool, "the condition of a Python `if` or `while`", True),
@@ -91,19 +91,6 @@ class TracedNumber:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         return np.array(self._read("given to NumPy"), dtype=dtype)
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        from ndbridge._core import numpy_views
-
-        if (
-            (op := numpy_views.OPERATORS.get(ufunc)) in _BY_OP
-            and method == "__call__"
-            and not options
-        ):
-            numbers = [x[()] if type(x) is np.ndarray and not x.shape else x for x in inputs]
-            if (result := _operate(op, *numbers)) is not NotImplemented:
-                return result
-        return numpy_views.run_ufunc(ufunc, method, inputs, options)
-
     def __divmod__(self, other: Any) -> tuple[Any, Any]:
         return self // other, self % other
 
@@ -151,16 +138,16 @@ def is_plain(number: Any) -> bool:
     return not hasattr(number.__class__, "dtype")
 
 
-def _operate(op: str, *given: Any) -> Any:
+def operate(op: str, *given: Any) -> Any:
     operands = list(map(settled, given))
     traces = [each._trace for each in operands if type(each) is TracedNumber]
     if not traces:
-        return _BY_OP[op](*operands)
+        return BY_OP[op](*operands)
     if not all(isinstance(each, int | float | np.number | np.bool_) for each in operands):
         return NotImplemented
     trace = max(traces, key=lambda trace: trace.level)
     values = [x._value if type(x) is TracedNumber and x._trace is trace else x for x in operands]
-    return trace.computed(op, _BY_OP[op], operands, _BY_OP[op](*values))
+    return trace.computed(op, BY_OP[op], operands, BY_OP[op](*values))
 
 
 def _reading(function: Function, use: str, keeps_gradient: bool) -> Function:
@@ -168,7 +155,7 @@ def _reading(function: Function, use: str, keeps_gradient: bool) -> Function:
 
 
 def _operator(op: str, order: int) -> Function:
-    return lambda *operands: _operate(op, *operands[::order])
+    return lambda *operands: operate(op, *operands[::order])
 
 
 for _name, (_op, _) in (_ARITHMETIC | _OTHER_OPERATORS).items():

@@ -5,8 +5,9 @@ from typing import TypeVar
 
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-import ndbridge as nd
-from ndbridge import NDArray
+from ndbridge._core.array import NDArray
+from ndbridge._functions.creation import asarray
+from ndbridge._functions.manipulation import broadcast_to, concat
 
 Item = TypeVar("Item")
 
@@ -36,14 +37,14 @@ def bordered(x: NDArray, widths: Sequence[tuple[int, int]], value: NDArray | flo
 
     Unlike `nd.pad`, it puts no constant of the result's size into a program.
     """
-    fill = nd.asarray(value, dtype=x.dtype, device=x.device).reshape(())
+    fill = asarray(value, dtype=x.dtype, device=x.device).reshape(())
     for axis, (before, after) in enumerate(widths):
         if before > 0 or after > 0:
             low, high = (
-                nd.broadcast_to(fill, (*x.shape[:axis], max(width, 0), *x.shape[axis + 1 :]))
+                broadcast_to(fill, (*x.shape[:axis], max(width, 0), *x.shape[axis + 1 :]))
                 for width in (before, after)
             )
-            x = nd.concat([part for part in (low, x, high) if part.shape[axis]], axis=axis)
+            x = concat([part for part in (low, x, high) if part.shape[axis]], axis=axis)
         if before < 0 or after < 0:
             x = along(x, axis, slice(-min(before, 0), min(after, 0) or None))
     return x

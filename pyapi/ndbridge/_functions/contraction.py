@@ -6,12 +6,13 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+import numpy as np
+
 from ndbridge._core.array import NDArray, Operand
 from ndbridge._functions.creation import asarray
 from ndbridge._functions.diagonals import diagonal
 from ndbridge._functions.manipulation import permute_dims, squeeze
 from ndbridge._functions.reductions import sum
-from ndbridge._interop.array_api import result_type
 
 __all__ = ["einsum"]
 
@@ -127,7 +128,7 @@ def einsum(subscripts: str, /, *operands: Operand, optimize: object = True) -> N
             f"einsum: {subscripts!r} describes {len(texts)} operands, got {len(operands)}"
         )
     arrays = [asarray(operand) for operand in operands]
-    dtype = result_type(*arrays)
+    dtype = np.result_type(*(array.dtype for array in arrays))
     terms = [
         _Term(asarray(array, dtype=dtype), _labels(text, array.ndim))
         for text, array in zip(texts, arrays, strict=True)

@@ -6,10 +6,11 @@ import operator
 import numpy as np
 
 from ndbridge._core.array import NDArray, Operand
+from ndbridge._core.conversion import as_arrays
 from ndbridge._core.dispatch import apply, unary
 from ndbridge._core.dtypes import is_float
 from ndbridge._functions import elementwise
-from ndbridge._functions.creation import as_arrays, asarray, full
+from ndbridge._functions.creation import asarray, full
 from ndbridge._functions.elementwise import clip, isfinite, isnan, multiply, where
 from ndbridge._functions.indexing import take
 from ndbridge._functions.sorting import searchsorted

@@ -6,13 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ndbridge._core import dispatch
-from ndbridge._core.array import NDArray, Operand
-from ndbridge._core.handle import Shape
+from ndbridge._core import dispatch, recording
+from ndbridge._core.array import NDArray, Operand, Shape
 from ndbridge._core.op_table import integers
 from ndbridge._functions import creation, manipulation, reductions
 from ndbridge._functions.slicing import Selection, select
-from ndbridge._trace import tracer
 
 __all__ = ["argwhere", "flatnonzero", "nonzero", "take", "take_along_axis", "unravel_index"]
 
@@ -41,7 +39,7 @@ def take_along_axis(x: Operand, indices: Operand, /, axis: int | None = -1) -> N
 def flatnonzero(x: Operand, /) -> NDArray:
     """The positions in the flattened array of the elements that are not zero."""
     mask = creation.asarray(x, dtype=np.bool_)
-    if tracer.any_traced(mask):
+    if recording.any_traced(mask):
         raise mask._symbol.trace.refusal(
             "the shape that nonzero, a mask or unique gives depends on the values, "
             "so it cannot be compiled; use ndbridge.where"
@@ -180,7 +178,7 @@ def get(array: NDArray, key: Any) -> NDArray:
 
 def _put_slice(array: NDArray, selection: Selection, value: Operand) -> None:
     value = dispatch.for_assignment(value, array, len(selection.shape))
-    if not tracer.any_traced(array, value):
+    if not recording.any_traced(array, value):
         selection.of(array).set(value)
         return
     values = manipulation.broadcast_to(
@@ -197,7 +195,7 @@ def _put_gathered(array: NDArray, key: _Key, value: Operand) -> None:
     if isinstance(value, NDArray) and value.shape:
         value = value.to_device(array.device)
     operands = key.view_of(array), dispatch.apply("cast", value, dtype=array.dtype), *key.indices
-    if not tracer.any_traced(*operands):
+    if not recording.any_traced(*operands):
         dispatch.apply("scatter", *operands, out=operands[0], axis=key.axis)
         return
     changed = dispatch.apply("scatter", *operands, axis=key.axis)

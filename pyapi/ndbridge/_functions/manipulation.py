@@ -7,6 +7,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from ndbridge._core import dispatch
 from ndbridge._core.array import Axes, NDArray, Operand
+from ndbridge._core.conversion import stack
 from ndbridge._core.op_table import integers
 from ndbridge._functions import creation
 
@@ -85,16 +86,6 @@ def concat(arrays: Sequence[Operand], /, axis: int | None = 0) -> NDArray:
     if axis is None:
         return concat([reshape(part, -1) for part in parts])
     return dispatch.apply("concat", *parts, axis=axis)
-
-
-def stack(arrays: Sequence[Operand], /, axis: int = 0) -> NDArray:
-    """Joins arrays of one shape along a new axis."""
-    parts = [creation.asarray(array) for array in arrays]
-    shapes = list(dict.fromkeys(part.shape for part in parts))
-    if len(shapes) != 1:
-        raise ValueError(f"stack needs arrays of one shape, got {shapes or 'none'}")
-    axis = normalize_axis_index(axis, parts[0].ndim + 1)
-    return concat([expand_dims(part, axis) for part in parts], axis=axis)
 
 
 def unstack(x: Operand, /, *, axis: int = 0) -> tuple[NDArray, ...]:

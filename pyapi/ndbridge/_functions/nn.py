@@ -35,7 +35,7 @@ def _per_axis(name: str, value: PerAxis, count: int) -> tuple[int, ...]:
     return values * count if len(values) == 1 else values
 
 
-def _window(
+def window_settings(
     image: NDArray, stride: PerAxis, padding: Padding, dilation: PerAxis
 ) -> dict[str, tuple[int, ...]]:
     rank = _spatial_rank(image)
@@ -72,7 +72,7 @@ def conv(
         image,
         *operands,
         out=None,
-        **_window(image, stride, padding, dilation),
+        **window_settings(image, stride, padding, dilation),
         groups=groups,
     )
 
@@ -86,7 +86,7 @@ def _pool_window(
     ceil_mode: bool,
 ) -> dict[str, tuple[int, ...]]:
     window = {"size": _per_axis("size", size, _spatial_rank(image))}
-    window |= _window(image, size if stride is None else stride, padding, dilation)
+    window |= window_settings(image, size if stride is None else stride, padding, dilation)
     if ceil_mode and min(window["stride"]) > 0:
         window["overhang"] = tuple(map(_overhang, image.shape[2:], *window.values()))
     return window

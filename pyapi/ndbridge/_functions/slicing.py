@@ -4,8 +4,7 @@ import operator
 from typing import Any, NamedTuple
 
 from ndbridge._core import dispatch
-from ndbridge._core.array import NDArray
-from ndbridge._core.handle import Shape
+from ndbridge._core.array import NDArray, Shape
 
 
 class Selection(NamedTuple):

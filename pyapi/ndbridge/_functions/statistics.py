@@ -28,9 +28,13 @@ from ndbridge._functions.indexing import take
 from ndbridge._functions.joining import vstack
 from ndbridge._functions.manipulation import axes_or_all, moveaxis
 from ndbridge._functions.sorting import sort
-from ndbridge._functions.surrogates import is_differentiated, slope_between, with_gradient_of
-from ndbridge._grad.functions import stop_gradient
-from ndbridge._trace import tracer
+from ndbridge._functions.surrogates import (
+    is_differentiated,
+    slope_between,
+    stopped,
+    with_gradient_of,
+    with_rule,
+)
 
 __all__ = ["average", "corrcoef", "cov", "logsumexp", "median", "percentile", "ptp", "quantile"]
 
@@ -47,7 +51,7 @@ def _sorted_last(array: NDArray, axis: Axes, keepdims: bool) -> NDArray:
     ]
     count = math.prod(array.shape[each] for each in axes)
     lines = moveaxis(array, axes, range(-len(axes), 0)).reshape([*kept, count])
-    return tracer.with_rule(sort(lines), "order_statistics")
+    return with_rule(sort(lines), "order_statistics")
 
 
 def _nan_if_any(ordered: NDArray, result: NDArray) -> NDArray:
@@ -164,7 +168,7 @@ def logsumexp(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> ND
     rest = reductions.sum(where(is_largest, 0, exp(array - largest)), axes, keepdims=True)
     result = log1p((ones - 1).astype(array.dtype) + rest) + largest
     if is_differentiated(result):  # counted, those terms would have no second derivative
-        shift, finite = stop_gradient(largest), isfinite(largest)
+        shift, finite = stopped(largest), isfinite(largest)
         total = reductions.sum(exp(where(finite, array - shift, 0)), axes, keepdims=True)
         result = with_gradient_of(result, where(finite, log(total), largest))
     return result if keepdims else result.squeeze(axes)

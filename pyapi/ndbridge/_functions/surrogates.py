@@ -3,9 +3,12 @@
 A `where` that guards a special value is the usual cause: it cuts the gradient of the other branch.
 """
 
+from dataclasses import replace
+from typing import Any
+
 from ndbridge._core import dispatch
 from ndbridge._core.array import NDArray
-from ndbridge._trace import tracer
+from ndbridge._core.traced_numbers import TracedNumber
 
 
 def is_differentiated(array: NDArray) -> bool:
@@ -13,9 +16,26 @@ def is_differentiated(array: NDArray) -> bool:
     return array._undifferentiated() is not array
 
 
+def stopped(leaf: Any) -> Any:
+    """The same value, which every gradient treats as a constant."""
+    while type(leaf) is TracedNumber and leaf._trace.evaluates:
+        leaf = leaf._value
+    value = leaf._undifferentiated() if isinstance(leaf, NDArray) else leaf
+    return leaf if value is leaf else value.copy()
+
+
+def with_rule(result: NDArray, rule: str) -> NDArray:
+    """Has every gradient use another rule for the op that has just given this result."""
+    array: Any = result
+    while not array._handle and array._symbol.trace.evaluates:
+        array._symbol.node = replace(array._symbol.node, op=rule)
+        array = array._symbol.node.value
+    return result
+
+
 def with_gradient_of(value: NDArray, surrogate: NDArray) -> NDArray:
     """The bits of `value`, with all the derivatives of `surrogate`."""
-    return tracer.with_rule(dispatch.apply("where", True, value, surrogate), "surrogate")
+    return with_rule(dispatch.apply("where", True, value, surrogate), "surrogate")
 
 
 def flat_where(condition: NDArray, value: NDArray) -> NDArray:

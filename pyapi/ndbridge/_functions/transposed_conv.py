@@ -9,9 +9,13 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import ndbridge as nd
-from ndbridge import NDArray
+from ndbridge._core.array import NDArray, Operand
 from ndbridge._functions.axes import bordered, on_axis
+from ndbridge._functions.creation import asarray, zeros
+from ndbridge._functions.manipulation import broadcast_to, concat, moveaxis
+from ndbridge._functions.nn import Padding, PerAxis, conv, window_settings
+
+__all__ = ["conv_transpose"]
 
 
 class _Phase(NamedTuple):
@@ -80,22 +84,22 @@ def _convolved(
     channels = (groups, *(phase.offsets for phase in phases), outputs)
     shape = (x.shape[0], *(axis.end - axis.first for axis in axes), *channels)
     if not all(phase.taps for phase in phases):
-        return nd.broadcast_to(nd.zeros((), dtype=x.dtype, device=x.device), shape)
+        return broadcast_to(zeros((), dtype=x.dtype, device=x.device), shape)
     backwards = [slice(phase.taps - 1, None, -1) for phase in phases]
     own = [slice(phase.first_tap, phase.first_tap + phase.offsets) for phase in phases]
     taps = weight[(*backwards, ..., *own, slice(None))]
     # The reshape may copy, which is fastest with channels innermost.
     filters = taps.reshape(*taps.shape[:rank], inputs, math.prod(channels))
     padding = [axis.padding(phase) for axis, phase in zip(axes, phases, strict=True)]
-    y = nd.conv(
+    y = conv(
         x,
-        nd.moveaxis(filters, (-1, -2), (0, 1)),
+        moveaxis(filters, (-1, -2), (0, 1)),
         padding=[(max(before, 0), max(after, 0)) for before, after in padding],
         dilation=[axis.spacing for axis in axes],
         groups=groups,
     )
     excess = [(min(before, 0), min(after, 0)) for before, after in padding]
-    return bordered(nd.moveaxis(y, 1, -1), [(0, 0), *excess]).reshape(shape)
+    return bordered(moveaxis(y, 1, -1), [(0, 0), *excess]).reshape(shape)
 
 
 def _joined(x: NDArray, weight: NDArray, axes: Sequence[_Axis], *chosen: _Phase) -> NDArray:
@@ -103,30 +107,43 @@ def _joined(x: NDArray, weight: NDArray, axes: Sequence[_Axis], *chosen: _Phase)
     if len(chosen) == len(axes):
         return _convolved(x, weight, axes, chosen)
     parts = [_joined(x, weight, axes, *chosen, phase) for phase in axes[len(chosen)].phases]
-    return nd.concat(parts, axis=len(axes) + 2 + len(chosen)) if len(parts) > 1 else parts[0]
+    return concat(parts, axis=len(axes) + 2 + len(chosen)) if len(parts) > 1 else parts[0]
 
 
 def conv_transpose(
-    x: NDArray,
-    weight: NDArray,
-    bias: NDArray | None,
+    x: Operand,
+    weight: Operand,
+    bias: "Operand | None" = None,
     *,
-    strides: Sequence[int],
-    dilations: Sequence[int],
-    crops: Sequence[tuple[int, int]],
-    groups: int,
+    stride: PerAxis = 1,
+    padding: Padding = 0,
+    dilation: PerAxis = 1,
+    groups: int = 1,
 ) -> NDArray:
-    """`crops` come off both ends of each spatial axis. A negative one adds zeros."""
+    """The transpose of `conv` with these settings, which is its gradient for the image.
+
+    `weight` has shape (input channels, output channels / groups, window...). `padding` is cropped
+    from the result. A negative one adds zeros, as PyTorch's `output_padding` does.
+    """
+    x, weight = asarray(x), asarray(weight)
+    window = window_settings(x, stride, padding, dilation)
+    strides, dilations = window["stride"], window["dilation"]
+    crops = zip(window["before"], window["after"], strict=True)
     rank = len(full_lengths(x, weight, strides, dilations))
+    if groups < 1 or len(weight) != x.shape[1] or len(weight) % groups:
+        raise ValueError(
+            f"conv_transpose: a weight of shape {weight.shape} in {groups} groups does not suit "
+            f"an input of {x.shape}"
+        )
     settings = zip(x.shape[2:], weight.shape[2:], strides, dilations, crops, strict=True)
     axes = list(itertools.starmap(_Axis, settings))
     y = _joined(x, _by_period(weight, axes, groups), axes)
     # Each offset goes beside its stride. Channels stay innermost in memory.
-    pixels = nd.moveaxis(y, range(rank + 2, 2 * rank + 2), range(2, 2 * rank + 1, 2))
+    pixels = moveaxis(y, range(rank + 2, 2 * rank + 2), range(2, 2 * rank + 1, 2))
     lengths = [(axis.end - axis.first) * axis.step for axis in axes]
-    y = nd.moveaxis(pixels.reshape(x.shape[0], *lengths, groups * weight.shape[1]), -1, 1)
+    y = moveaxis(pixels.reshape(x.shape[0], *lengths, groups * weight.shape[1]), -1, 1)
     y = bordered(y, [(0, 0), (0, 0), *(axis.border for axis in axes)])
-    return y if bias is None else y + on_axis(bias, 1, y.ndim)
+    return y if bias is None else y + on_axis(asarray(bias), 1, y.ndim)
 
 
 def full_lengths(

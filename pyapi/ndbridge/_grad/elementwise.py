@@ -4,9 +4,9 @@ import math
 from functools import partial
 from typing import Any
 
-import ndbridge as nd
-from ndbridge import NDArray
+from ndbridge._core.array import NDArray
 from ndbridge._core.dispatch import apply
+from ndbridge._functions import namespace as nd
 from ndbridge._grad.rules import RULES, define, flat, summed_to
 
 

@@ -12,6 +12,7 @@ from ndbridge._core.dtypes import is_float
 from ndbridge._core.op_table import integers
 from ndbridge._core.traced_numbers import TracedNumber, refuse_type, settled
 from ndbridge._functions.creation import asarray
+from ndbridge._functions.surrogates import stopped
 from ndbridge._grad.tape import Tape
 from ndbridge._trace import tracer
 from ndbridge._trace.arguments import Copied
@@ -123,9 +124,8 @@ def value_and_grad(
         copied.write_back(given, leaves)
         found = iter(gradients(output, inputs))
         trees = unflatten(structure, (None if leaf is None else next(found) for leaf in leaves))
-        return (value, _with_numbers(result[1])) if has_aux else value, trees if several else trees[
-            0
-        ]
+        gradient = trees if several else trees[0]
+        return ((value, _with_numbers(result[1])) if has_aux else value), gradient
 
     return call
 
@@ -150,16 +150,9 @@ def grad(
     return call
 
 
-def _stopped(leaf: Any) -> Any:
-    while type(leaf) is TracedNumber and leaf._trace.evaluates:
-        leaf = leaf._value
-    value = leaf._undifferentiated() if isinstance(leaf, NDArray) else leaf
-    return leaf if value is leaf else value.copy()
-
-
 def stop_gradient(tree: Tree, /) -> Tree:
     """The same values, which every gradient treats as constants. They may be nested."""
     leaves: list[Any] = []
     structure = flatten(tree, leaves)
-    stopped: Tree = unflatten(structure, map(_stopped, leaves))
-    return stopped
+    constants: Tree = unflatten(structure, map(stopped, leaves))
+    return constants

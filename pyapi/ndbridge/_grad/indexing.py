@@ -3,10 +3,9 @@
 from functools import partial
 from typing import Any
 
-import ndbridge as nd
-from ndbridge import NDArray
+from ndbridge._core.array import NDArray, Shape
 from ndbridge._core.dispatch import apply
-from ndbridge._core.handle import Shape
+from ndbridge._functions import namespace as nd
 from ndbridge._functions.axes import along, on_axis
 from ndbridge._grad.rules import RULES, Piece, define, zeros
 
@@ -51,7 +50,7 @@ def _untaken(g: NDArray, _y: NDArray, x: NDArray, chosen: NDArray, axis: Shape) 
     if chosen.shape[axis[0]] == 1:  # as a label is: this fuses, and plainly keeps samples apart
         length = x.shape[axis[0]]
         positions = on_axis(nd.arange(length, device=x.device), axis[0] % x.ndim, x.ndim)
-        return nd.where(positions == nd.astype(chosen, nd.int64, device=x.device) % length, g, 0)
+        return nd.where(positions == nd.astype(chosen, "int64", device=x.device) % length, g, 0)
     return ungathered(g, x.shape, *_along_lines(chosen, x, axis[0]), axis=0)
 
 

@@ -1,7 +1,7 @@
 """The rules for matrix products."""
 
-import ndbridge as nd
-from ndbridge import NDArray
+from ndbridge._core.array import NDArray
+from ndbridge._functions import namespace as nd
 from ndbridge._grad.rules import define
 
 

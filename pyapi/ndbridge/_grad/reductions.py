@@ -2,9 +2,8 @@
 
 import math
 
-import ndbridge as nd
-from ndbridge import NDArray
-from ndbridge._core.handle import Shape
+from ndbridge._core.array import NDArray, Shape
+from ndbridge._functions import namespace as nd
 from ndbridge._functions.axes import bordered
 from ndbridge._grad.rules import define
 

@@ -6,10 +6,9 @@ Rules are written with ordinary ops, so their results can be compiled and differ
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import ndbridge as nd
-from ndbridge import NDArray
+from ndbridge._core.array import NDArray, Shape
 from ndbridge._core.dispatch import apply
-from ndbridge._core.handle import Shape
+from ndbridge._functions import namespace as nd
 
 
 class Piece(NamedTuple):

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-import ndbridge as nd
-from ndbridge import NDArray
+from ndbridge._core.array import NDArray
+from ndbridge._functions import namespace as nd
 from ndbridge._grad import elementwise, indexing, nans, products, reductions, windows  # noqa: F401
 from ndbridge._grad.rules import RULES, Rule
 from ndbridge._grad.tape import value_of

@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-import ndbridge as nd
-from ndbridge import NDArray
-from ndbridge._core.handle import Shape
+from ndbridge._core.array import NDArray, Shape
+from ndbridge._functions import namespace as nd
 from ndbridge._grad.rules import Piece, summed_to, zeros
 from ndbridge._grad.tape import value_of
 from ndbridge._trace.graph import Node

@@ -3,11 +3,11 @@
 import math
 from typing import Any, NamedTuple
 
-import ndbridge as nd
-from ndbridge import NDArray
-from ndbridge._core.handle import Shape
+from ndbridge._core.array import NDArray, Shape
+from ndbridge._functions import namespace as nd
 from ndbridge._functions.axes import on_axis
-from ndbridge._functions.transposed_conv import conv_transpose, full_lengths
+from ndbridge._functions.surrogates import stopped
+from ndbridge._functions.transposed_conv import full_lengths
 from ndbridge._grad.indexing import ungathered
 from ndbridge._grad.rules import Piece, define
 
@@ -53,13 +53,13 @@ def _of_image(
 
 
 def _transposed(g: NDArray, x: NDArray, weight: NDArray, window: _Window) -> NDArray:
-    return conv_transpose(
+    return nd.conv_transpose(
         g,
         weight,
         None,
-        strides=window.stride,
-        dilations=window.dilation,
-        crops=window.padding_read(g, x, weight),
+        stride=window.stride,
+        dilation=window.dilation,
+        padding=window.padding_read(g, x, weight),
         groups=window.groups[0],
     )
 
@@ -136,10 +136,10 @@ def _returned(shares: NDArray, taps: _Taps, x: NDArray) -> NDArray:
 def _of_max_pool(g: NDArray, y: NDArray, x: NDArray, **settings: Shape) -> NDArray:
     """All goes to the first tap that holds the window's result."""
     taps = _taps(x, y, _Window(**settings))
-    image, largest = map(_by_pixel, nd.stop_gradient((x, y)))
+    image, largest = (_by_pixel(stopped(each)) for each in (x, y))
     values = nd.take(image, taps.pixels, axis=1)
     count = len(taps.pixels)
-    numbers = nd.arange(count, dtype=nd.int32, device=x.device)[:, None, None]
+    numbers = nd.arange(count, dtype="int32", device=x.device)[:, None, None]
     chosen = (values == largest[:, None]) | nd.isnan(values)
     first = nd.where(chosen if taps.real.all() else chosen & taps.real, numbers, count)
     shares = nd.where(numbers == first.min(1, keepdims=True), _by_pixel(g)[:, None], 0)

@@ -16,10 +16,7 @@ PIECE_BYTES = 2**20
 
 
 def decode(encoding: str, shape: Sequence[int], data: Bytes) -> NDArray:
-    """A copy of row-major elements. The 16-bit floats widen exactly to float32.
-
-    Pickles name this function.
-    """
+    """A copy of row-major elements. The 16-bit floats widen exactly to float32."""
     buffer = ffi.from_buffer(data)
     return result_of(
         lib.ndb_array_decode, encoding.encode(), list(shape), len(shape), buffer, len(buffer)

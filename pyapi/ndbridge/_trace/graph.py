@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+from ndbridge._core.array import Shape
 from ndbridge._core.dtypes import DType
-from ndbridge._core.handle import Shape
 
 if TYPE_CHECKING:
     from ndbridge._core.array import NDArray

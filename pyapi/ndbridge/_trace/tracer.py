@@ -8,21 +8,20 @@ from __future__ import annotations
 
 import itertools
 import math
-import threading
 import weakref
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
 
 from ndbridge._core import dispatch
 from ndbridge._core.abi import check, ffi, lib
-from ndbridge._core.array import NDArray, result_of
+from ndbridge._core.array import NULL, NDArray, Shape, result_of
 from ndbridge._core.dtypes import BY_CODE, CODES, DType, is_float
-from ndbridge._core.handle import NULL, Shape, TraceError
 from ndbridge._core.op_table import OPS, Attribute, attribute_text, integers
-from ndbridge._core.traced_numbers import TracedNumber, dtype_of, is_plain, settled
+from ndbridge._core.recording import TraceError, active, any_traced
+from ndbridge._core.traced_numbers import TracedNumber, dtype_of, is_plain
 from ndbridge._trace.graph import Node
 
 # Python's arithmetic on a call's numbers. An operand is a position in their table, or a constant.
@@ -62,6 +61,12 @@ class Symbol:
             lib.ndb_array_release(held)
         return array
 
+
+_CAPTURED = "an array that it captured; return the new value"
+_ALIASED = (
+    "an array while a view shares its memory; "
+    "copy it first, or write `a[i] = a[i] + b` in place of `a[i] += b`"
+)
 
 _levels = itertools.count()
 
@@ -211,6 +216,56 @@ class Trace:
         self._arrays[id(array)] = weakref.ref(array)
         return array
 
+    def record(
+        self, op: str, values: Sequence[Any], attributes: Mapping[str, Attribute]
+    ) -> NDArray:
+        node = _node(
+            self, op, list(map(_narrowed, values)) if self.narrow_constants else values, attributes
+        )
+        if not OPS[op].is_view:
+            return self.array_for(Symbol(self, node))
+        source = values[0]._symbol
+        read_only = source.read_only or op == "broadcast"
+        return self.array_for(Symbol(self, node, source.memory, read_only=read_only))
+
+    def _refused_write(self, target: str) -> TraceError:
+        return self.refusal(f"a {self.adjective} function cannot write to {target}")
+
+    def check_concrete_write(self, target: NDArray) -> None:
+        """Such a write would happen once, while tracing, and never when the program runs."""
+        if not self.made(target):
+            raise self._refused_write(_CAPTURED)
+
+    def _check_traced_write(self, target: NDArray) -> None:
+        if target._handle:
+            self.check_concrete_write(target)
+            info = target._describe()
+            read_only, aliased = not info.view.writable, info.shared
+        else:
+            symbol = target._symbol
+            if symbol.memory.is_input:
+                raise symbol.trace._refused_write("its input; copy it first")
+            read_only, aliased = symbol.read_only, len(symbol.memory.holders) > 1
+        if read_only:
+            raise ValueError("the array is read-only")
+        if aliased:
+            raise self._refused_write(_ALIASED)
+
+    def record_write(
+        self, op: str, values: Sequence[Any], attributes: Mapping[str, Attribute], out: NDArray
+    ) -> NDArray:
+        """A write to an intermediate becomes a pure op, and `out` then stands for its result."""
+        if not self.evaluates or is_float(out.dtype):
+            self._check_traced_write(out)
+        if self.narrow_constants:
+            values = list(map(_narrowed, values))
+        _infer(op, values, attributes, out)
+        node = self.converted(_node(self, op, values, attributes), out.dtype)
+        if node.shape != out.shape:
+            spread = self.node("broadcast", out.dtype, out.shape, (node,), {"shape": out.shape})
+            node = self.copied(spread, out.dtype)
+        return self.array_for(Symbol(self, node), out)
+
 
 def become(array: NDArray, value: NDArray) -> None:
     """Makes a traced array another name for a concrete one."""
@@ -231,63 +286,27 @@ def identity_of(frozen: NDArray) -> tuple[Any, ...]:
     return int(ffi.cast("uintptr_t", info.view.data)), frozen.dtype, frozen.shape, strides
 
 
-class _Active(threading.local):
-    innermost: Trace | None = None
-    compiling: Trace | None = None  # the innermost that is to become a program
-    traces: tuple[Trace, ...] = ()
-
-
-_active = _Active()
 AnyTrace = TypeVar("AnyTrace", bound=Trace)
 Result = TypeVar("Result")
 
 
-def innermost() -> Trace | None:
-    return _active.innermost
-
-
-def compiling() -> Trace | None:
-    return _active.compiling
-
-
-def is_active() -> bool:
-    """Whether this thread is tracing for a program, so that Python code will not run again."""
-    return _active.compiling is not None
-
-
 def tracing(trace: AnyTrace, body: Callable[[AnyTrace], Result]) -> Result:
     """Not a context manager, whose exit a Ctrl-C can skip, leaving the thread inside the trace."""
-    outer = _active.innermost, _active.compiling, _active.traces
+    outer = active.innermost, active.compiling, active.traces
     epoch = ffi.new("uint64_t*")
     check(lib.ndb_mark_epoch(epoch))
     try:
-        _active.innermost = trace
-        _active.compiling = _active.compiling if trace.evaluates else trace
-        _active.traces += (trace,)
-        lib.ndb_allow_transfers(_active.compiling is not None)
-        for each in _active.traces:
+        active.innermost = trace
+        active.compiling = active.compiling if trace.evaluates else trace
+        active.traces += (trace,)
+        lib.ndb_allow_transfers(active.compiling is not None)
+        for each in active.traces:
             each.epochs.add(epoch[0])
         return body(trace)
     finally:
-        _active.innermost, _active.compiling, _active.traces = outer
-        lib.ndb_allow_transfers(_active.compiling is not None)
+        active.innermost, active.compiling, active.traces = outer
+        lib.ndb_allow_transfers(active.compiling is not None)
         trace.close()
-
-
-def any_traced(*values: object) -> bool:
-    return any(
-        not value._handle if isinstance(value, NDArray) else type(settled(value)) is TracedNumber
-        for value in values
-    )
-
-
-def with_rule(result: NDArray, rule: str) -> NDArray:
-    """Has every gradient use another rule for the op that has just given this result."""
-    array: Any = result
-    while not array._handle and array._symbol.trace.evaluates:
-        array._symbol.node = replace(array._symbol.node, op=rule)
-        array = array._symbol.node.value
-    return result
 
 
 # What the rules see for a plain number of each kind. No narrower dtype holds this integer.
@@ -356,71 +375,3 @@ def _node(
         for name, value in attributes.items()
     }
     return trace.node(op, dtype, shape, operands, settled)
-
-
-def _trace_of(values: Sequence[Any]) -> Trace:
-    traces: list[Trace] = [value._symbol.trace for value in values if any_traced(value)]
-    return max(traces, key=lambda trace: trace.level)
-
-
-def record(op: str, values: Sequence[Any], attributes: Mapping[str, Attribute]) -> NDArray:
-    trace = _trace_of(values)
-    node = _node(
-        trace, op, list(map(_narrowed, values)) if trace.narrow_constants else values, attributes
-    )
-    if not OPS[op].is_view:
-        return trace.array_for(Symbol(trace, node))
-    source = values[0]._symbol
-    read_only = source.read_only or op == "broadcast"
-    return trace.array_for(Symbol(trace, node, source.memory, read_only=read_only))
-
-
-_CAPTURED = "an array that it captured; return the new value"
-_ALIASED = (
-    "an array while a view shares its memory; "
-    "copy it first, or write `a[i] = a[i] + b` in place of `a[i] += b`"
-)
-
-
-def _refused_write(trace: Trace, target: str) -> TraceError:
-    return trace.refusal(f"a {trace.adjective} function cannot write to {target}")
-
-
-def check_concrete_write(target: NDArray) -> None:
-    """Such a write would happen once, while tracing, and never when the program runs."""
-    if _active.compiling is not None and not _active.compiling.made(target):
-        raise _refused_write(_active.compiling, _CAPTURED)
-
-
-def _check_traced_write(trace: Trace, target: NDArray) -> None:
-    if target._handle:
-        if not trace.made(target):
-            raise _refused_write(trace, _CAPTURED)
-        info = target._describe()
-        read_only, aliased = not info.view.writable, info.shared
-    else:
-        symbol = target._symbol
-        if symbol.memory.is_input:
-            raise _refused_write(symbol.trace, "its input; copy it first")
-        read_only, aliased = symbol.read_only, len(symbol.memory.holders) > 1
-    if read_only:
-        raise ValueError("the array is read-only")
-    if aliased:
-        raise _refused_write(trace, _ALIASED)
-
-
-def record_write(
-    op: str, values: Sequence[Any], attributes: Mapping[str, Attribute], out: NDArray
-) -> NDArray:
-    """A write to an intermediate becomes a pure op, and `out` then stands for its result."""
-    trace = _trace_of([out, *values])
-    if not trace.evaluates or is_float(out.dtype):
-        _check_traced_write(trace, out)
-    if trace.narrow_constants:
-        values = list(map(_narrowed, values))
-    _infer(op, values, attributes, out)
-    node = trace.converted(_node(trace, op, values, attributes), out.dtype)
-    if node.shape != out.shape:
-        spread = trace.node("broadcast", out.dtype, out.shape, (node,), {"shape": out.shape})
-        node = trace.copied(spread, out.dtype)
-    return trace.array_for(Symbol(trace, node), out)

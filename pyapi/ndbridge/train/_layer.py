@@ -12,9 +12,9 @@ from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 import ndbridge as nd
+from ndbridge._core import recording
 from ndbridge._core.array import Operand
 from ndbridge._core.dtypes import DTypeLike, as_dtype, is_float
-from ndbridge._trace import tracer
 from ndbridge._trace.guards.kinds import Unwatched
 from ndbridge._trace.guards.recorder import unwatched, watch
 from ndbridge.random import Generator
@@ -66,7 +66,7 @@ def standing_for(values: dict[Weight, nd.NDArray], *, in_step: bool = False) -> 
 
 @unwatched
 def _value_of(weight: Weight, name: str) -> nd.NDArray:
-    binding, program = _binding.get() or _Binding({}), tracer.compiling()
+    binding, program = _binding.get() or _Binding({}), recording.compiling()
     if weight in binding.values:
         return binding.values[weight]
     # Another trainer may change a frozen model at every step, so its weights are no constants.

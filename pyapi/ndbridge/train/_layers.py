@@ -8,7 +8,7 @@ import ndbridge as nd
 from ndbridge._core.array import Operand
 from ndbridge._core.op_table import integers
 from ndbridge._functions.nn import Padding, PerAxis
-from ndbridge._trace.tracer import with_rule
+from ndbridge._functions.surrogates import with_rule
 from ndbridge.train._arguments import amount, count, in_range
 from ndbridge.train._initializers import Initializer, glorot_uniform, he_normal
 from ndbridge.train._layer import Layer

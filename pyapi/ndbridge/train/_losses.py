@@ -7,7 +7,7 @@ import ndbridge as nd
 from ndbridge._core.array import Operand
 from ndbridge._functions.checks import checked
 from ndbridge._functions.creation import as_floats
-from ndbridge._trace.tracer import with_rule
+from ndbridge._functions.surrogates import with_rule
 from ndbridge.train._arguments import in_range
 
 # How far from 1 the sum of probabilities may lie. Those stored as bfloat16 miss it by up to 0.004.

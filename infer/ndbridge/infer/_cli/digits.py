@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import ndbridge as nd
+from ndbridge._core.array import Shape
 from ndbridge._core.dispatch import apply
 from ndbridge._core.dtypes import DType, is_float
-from ndbridge._core.handle import Shape
 from ndbridge._core.op_table import OPS
 from ndbridge._trace.graph import Graph, Node
 

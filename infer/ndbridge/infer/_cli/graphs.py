@@ -6,8 +6,8 @@ import numpy as np
 
 import ndbridge as nd
 from ndbridge._compile.traced import Input, trace_function
+from ndbridge._core.array import Shape
 from ndbridge._core.dtypes import DType
-from ndbridge._core.handle import Shape
 from ndbridge._trace.graph import Graph
 from ndbridge.infer._cli.options import parse_shapes, shape_text
 from ndbridge.infer._model.adapting import for_shapes

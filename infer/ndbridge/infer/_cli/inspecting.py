@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import ndbridge as nd
-from ndbridge._core.handle import Shape
+from ndbridge._core.array import Shape
 from ndbridge._trace.graph import Graph
 from ndbridge.infer._cli import terminal
 from ndbridge.infer._cli.graphs import dtypes_of, graph_of, source_for

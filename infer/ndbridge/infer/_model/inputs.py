@@ -10,7 +10,7 @@ import ndbridge as nd
 from ndbridge._core.abi import lib
 from ndbridge._core.array import result_of
 from ndbridge._core.dtypes import CODES, DType, is_float
-from ndbridge._trace.tracer import any_traced
+from ndbridge._core.recording import any_traced
 from ndbridge.infer._model.network import FLOAT32, FLOAT64, Network, batch_advice, input_dtype
 
 # Up to here, every float dtype holds every integer.

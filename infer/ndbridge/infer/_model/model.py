@@ -9,8 +9,8 @@ from typing import Any, TypeAlias, get_args
 import ndbridge as nd
 from ndbridge._compile.cache import BuildCache
 from ndbridge._core.dtypes import DType, DTypeLike, as_dtype, is_float
+from ndbridge._core.recording import any_traced
 from ndbridge._trace.guards.guards import Guards
-from ndbridge._trace.tracer import any_traced
 from ndbridge.infer._importers.registry import check_options, import_model
 from ndbridge.infer._model.adapting import (
     Shapes,

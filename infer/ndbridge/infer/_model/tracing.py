@@ -7,10 +7,10 @@ import numpy as np
 
 import ndbridge as nd
 from ndbridge._compile.traced import Input, Traced, trace_function
+from ndbridge._core.array import Shape
 from ndbridge._core.dtypes import DType
-from ndbridge._core.handle import Shape
+from ndbridge._core.recording import any_traced
 from ndbridge._trace.guards.recorder import end_rehearsal, reach, unwatched, watch_arrays
-from ndbridge._trace.tracer import any_traced
 from ndbridge._trace.tree import Structure, flatten, unflatten
 from ndbridge.infer._model.network import FLOAT64, Network, input_dtype, widest_float
 

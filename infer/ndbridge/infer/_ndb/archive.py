@@ -16,8 +16,8 @@ from typing import Any
 import ndbridge as nd
 from ndbridge._compile.text import input_shapes
 from ndbridge._core._owner import Owner
+from ndbridge._core.array import Shape
 from ndbridge._core.dtypes import DType, as_dtype
-from ndbridge._core.handle import Shape
 from ndbridge._io.atomic import atomic_write
 from ndbridge._io.elements import Source
 from ndbridge._io.files.contents import refuse_lfs_pointer, shown

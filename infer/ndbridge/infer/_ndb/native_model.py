@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import ndbridge as nd
-from ndbridge._compile.program import filled_by, run_native
 from ndbridge._core.abi import check, checked, ffi, lib, text
-from ndbridge._core.array import result_of
+from ndbridge._core.array import filled_by, result_of, run_native
 from ndbridge._core.devices import device_code
 from ndbridge._core.dtypes import BY_CODE, CODES, DType
 

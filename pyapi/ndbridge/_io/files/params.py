@@ -7,8 +7,7 @@ import struct
 from typing import IO, NamedTuple
 
 from ndbridge._core.abi import lib
-from ndbridge._core.array import NDArray
-from ndbridge._core.handle import Shape
+from ndbridge._core.array import NDArray, Shape
 from ndbridge._functions.creation import zeros
 from ndbridge._io.elements import Source, stored_bytes, write_elements
 from ndbridge._io.files import sparse

@@ -8,9 +8,9 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from PIL import Image
 
-import ndbridge as nd
 from ndbridge._core.abi import check, lib
-from ndbridge._core.array import result_of
+from ndbridge._core.array import NDArray, result_of
+from ndbridge._functions import namespace as nd
 from ndbridge._io.images.files import from_file, from_opened
 
 ImageLike: TypeAlias = (
@@ -20,7 +20,7 @@ ImageLike: TypeAlias = (
     | bytearray
     | memoryview
     | Image.Image
-    | nd.NDArray
+    | NDArray
     | np.ndarray[Any, Any]
 )
 # Whether transparent pixels are laid over white, or show the colour that is stored for them.
@@ -29,12 +29,12 @@ Alpha: TypeAlias = Literal["white", "drop"]
 
 def is_one_image(given: Any) -> bool:
     """Whether something that could be iterated over is itself an image."""
-    if isinstance(given, nd.NDArray | np.ndarray):
+    if isinstance(given, NDArray | np.ndarray):
         return given.ndim < 3 or (given.ndim == 3 and given.shape[2] <= 4)
     return isinstance(given, str | os.PathLike | bytes | bytearray | memoryview | Image.Image)
 
 
-def read_with_alpha(image: ImageLike) -> nd.NDArray:
+def read_with_alpha(image: ImageLike) -> NDArray:
     """Pixels in any form that preprocessing takes, which decides what becomes of their alpha."""
     if isinstance(image, str | os.PathLike):
         with Path(image).open("rb") as file:
@@ -43,7 +43,7 @@ def read_with_alpha(image: ImageLike) -> nd.NDArray:
         return from_file(io.BytesIO(image), "the data")
     if isinstance(image, Image.Image):
         return from_opened(image)
-    if isinstance(image, nd.NDArray | np.ndarray):
+    if isinstance(image, NDArray | np.ndarray):
         pixels = nd.asarray(image)
         check(lib.ndb_image_check_pixels(pixels._concrete("read as an image")))
         return pixels
@@ -52,7 +52,7 @@ def read_with_alpha(image: ImageLike) -> nd.NDArray:
     )
 
 
-def read_pixels(image: ImageLike, alpha: Alpha = "white") -> nd.NDArray:
+def read_pixels(image: ImageLike, alpha: Alpha = "white") -> NDArray:
     """uint8 of shape (height, width, 3)."""
     pixels = read_with_alpha(image)
     return result_of(lib.ndb_image_to_rgb, pixels._handle, str(alpha).encode())

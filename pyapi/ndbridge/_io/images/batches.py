@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
-import ndbridge as nd
+from ndbridge._core.array import NDArray
+from ndbridge._core.runtime import get_num_threads
 from ndbridge._io.images import ImageLike
 
 Result = TypeVar("Result")
@@ -49,11 +50,11 @@ def for_each(images: Iterable[ImageLike], work: Callable[[ImageLike], Result]) -
 
 
 def in_groups(
-    images: Iterable[ImageLike], prepare: Callable[[ImageLike], nd.NDArray]
-) -> Iterator[list[tuple[Place, nd.NDArray]]]:
+    images: Iterable[ImageLike], prepare: Callable[[ImageLike], NDArray]
+) -> Iterator[list[tuple[Place, NDArray]]]:
     """Prepared images, a few at a time, so that memory does not grow with their number."""
 
-    def placed(position: int, image: ImageLike) -> tuple[Place, nd.NDArray]:
+    def placed(position: int, image: ImageLike) -> tuple[Place, NDArray]:
         place = Place.of(position, image)
         with place.blamed():
             return place, prepare(image)
@@ -62,7 +63,7 @@ def in_groups(
     if isinstance(images, list | tuple) and all(
         isinstance(image, str | os.PathLike | bytes) for image in images
     ):
-        with ThreadPoolExecutor(min(nd.get_num_threads(), _GROUP)) as decoders:
+        with ThreadPoolExecutor(min(get_num_threads(), _GROUP)) as decoders:
             for first in range(0, len(images), _GROUP):
                 some = images[first : first + _GROUP]
                 yield list(decoders.map(placed, itertools.count(first), some))

@@ -6,8 +6,9 @@ from typing import IO
 
 from PIL import ExifTags, Image, ImageFile, PngImagePlugin, TiffImagePlugin, UnidentifiedImageError
 
-import ndbridge as nd
 from ndbridge._core.abi import check, checked, lib, text
+from ndbridge._core.array import NDArray
+from ndbridge._functions import namespace as nd
 from ndbridge._io.images.formats import open_jpeg, pixels_in, without_unused_alpha
 from ndbridge._io.images.tiff import misread_by_pillow, read_tiff
 
@@ -24,7 +25,7 @@ _UPRIGHT = {
 _REMEDY = "convert it to an 8-bit PNG or JPEG"
 
 
-def _upright(pixels: nd.NDArray, orientation: int) -> nd.NDArray:
+def _upright(pixels: NDArray, orientation: int) -> NDArray:
     if orientation not in _UPRIGHT:
         return pixels
     swapped, down, across = _UPRIGHT[orientation]
@@ -47,7 +48,7 @@ def _open(file: IO[bytes], kind: str) -> Image.Image:
     return open_jpeg(file.read()) if kind == "JPEG" else Image.open(file)
 
 
-def _decode(file: IO[bytes], kind: str) -> nd.NDArray:
+def _decode(file: IO[bytes], kind: str) -> NDArray:
     if kind == "TIFF":
         return _upright(*read_tiff(file.read()))
     with _open(file, kind) as image:
@@ -57,7 +58,7 @@ def _decode(file: IO[bytes], kind: str) -> nd.NDArray:
         return _upright(pixels_in(image, file), _orientation(image))
 
 
-def from_file(file: IO[bytes], name: str) -> nd.NDArray:
+def from_file(file: IO[bytes], name: str) -> NDArray:
     file = file if file.seekable() else io.BytesIO(file.read())
     start = file.read(lib.NDB_IMAGE_START_BYTES)
     kind = text(checked(lib.ndb_image_format(start, len(start))))
@@ -80,7 +81,7 @@ def from_file(file: IO[bytes], name: str) -> nd.NDArray:
         raise ValueError(f"{name} cannot be decoded: {reason}. {advice} {_REMEDY}") from error
 
 
-def from_opened(image: Image.Image) -> nd.NDArray:
+def from_opened(image: Image.Image) -> NDArray:
     """A file that Pillow has not loaded yet is read afresh, and so gives what its path would."""
     if (
         isinstance(image, ImageFile.ImageFile)

@@ -9,7 +9,8 @@ from typing import IO, Any
 import numpy as np
 from PIL import Image, JpegImagePlugin, PngImagePlugin
 
-import ndbridge as nd
+from ndbridge._core.array import NDArray
+from ndbridge._functions import namespace as nd
 from ndbridge._io.images.modes import keyed, stored_pixels
 
 # Each scan of a JPEG is a pass over all its pixels. Java has the same limit.
@@ -25,7 +26,7 @@ def open_jpeg(data: bytes) -> Image.Image:
     return JpegImagePlugin.JpegImageFile(io.BytesIO(data))
 
 
-def _png(image: Image.Image, file: IO[bytes]) -> nd.NDArray:
+def _png(image: Image.Image, file: IO[bytes]) -> NDArray:
     """Pillow brings samples to 8 bits, but leaves the transparent colour in the file's depth."""
     image.load()
     key = image.info.get("transparency")
@@ -39,10 +40,10 @@ def _png(image: Image.Image, file: IO[bytes]) -> nd.NDArray:
     file.seek(0)
     low_bytes = PngImagePlugin.PngImageFile(file)
     low_bytes.tile = [tile._replace(args="RGB;16L") for tile in low_bytes.tile]
-    return keyed(pixels, key, pixels.astype(nd.uint16) * 256 + np.asarray(low_bytes))
+    return keyed(pixels, key, pixels.astype("uint16") * 256 + np.asarray(low_bytes))
 
 
-def _gif(image: Any) -> nd.NDArray:
+def _gif(image: Any) -> NDArray:
     """Nothing shows where the first frame does not cover the screen."""
     left, top, right, bottom = image.tile[0].extents
     if (right - left, bottom - top) == image.size:
@@ -52,7 +53,7 @@ def _gif(image: Any) -> nd.NDArray:
     return nd.asarray(pixels)
 
 
-def _bmp(image: Any, file: IO[bytes]) -> nd.NDArray:
+def _bmp(image: Any, file: IO[bytes]) -> NDArray:
     """Pillow overlooks the mask for alpha in 16 bits."""
     _, _, offset, (packing, *rows) = image.tile[0]
     file.seek(0)
@@ -65,7 +66,7 @@ def _bmp(image: Any, file: IO[bytes]) -> nd.NDArray:
     return without_unused_alpha(image)
 
 
-def pixels_in(image: Image.Image, file: IO[bytes]) -> nd.NDArray:
+def pixels_in(image: Image.Image, file: IO[bytes]) -> NDArray:
     """Those of an image that has just been opened from this file."""
     if image.format == "PNG":
         return _png(image, file)
@@ -74,7 +75,7 @@ def pixels_in(image: Image.Image, file: IO[bytes]) -> nd.NDArray:
     return _gif(image) if image.format == "GIF" else without_unused_alpha(image)
 
 
-def without_unused_alpha(image: Image.Image) -> nd.NDArray:
+def without_unused_alpha(image: Image.Image) -> NDArray:
     """Many writers of these formats leave the fourth byte at zero, so viewers then ignore it."""
     pixels = stored_pixels(image)
     if image.format in ("BMP", "DIB", "TGA") and image.mode == "RGBA" and not pixels[..., 3].any():

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-import ndbridge as nd
 from ndbridge._core.abi import lib
-from ndbridge._core.array import result_of
+from ndbridge._core.array import NDArray, result_of
+from ndbridge._functions import namespace as nd
 
 # The modes that the engine converts, as it does a TIFF's samples and Java's.
 _COLOURS = {"CMYK": b"CMYK", "YCbCr": b"YCbCr", "LAB": b"Lab", "La": b"grey", "RGBa": b"RGB"}
 
 
-def keyed(pixels: nd.NDArray, key: Any, samples: nd.NDArray) -> nd.NDArray:
+def keyed(pixels: NDArray, key: Any, samples: NDArray) -> NDArray:
     """With alpha, which is 0 where all the `samples` of a pixel equal the key."""
     shape = (*pixels.shape[:2], -1)
     opaque = nd.any(samples.reshape(shape) != nd.asarray(key), axis=2, keepdims=True)
@@ -21,7 +21,7 @@ def keyed(pixels: nd.NDArray, key: Any, samples: nd.NDArray) -> nd.NDArray:
     return nd.concat([pixels.reshape(shape), alpha], axis=2)
 
 
-def stored_pixels(image: Image.Image) -> nd.NDArray:
+def stored_pixels(image: Image.Image) -> NDArray:
     """Grey or RGB, and then alpha if the image has any, in 8 or 16 bits."""
     if image.mode in _COLOURS:
         samples, premultiplied = nd.asarray(np.asarray(image)), image.mode.endswith("a")
@@ -33,6 +33,6 @@ def stored_pixels(image: Image.Image) -> nd.NDArray:
         raise ValueError("signed, 32-bit and floating-point pixels have no fixed range")
     if not deep and image.mode not in ("RGB", "RGBA", "L", "LA"):
         image = image.convert("RGBA" if image.has_transparency_data else "RGB")
-    pixels = nd.asarray(np.asarray(image), dtype=nd.uint16 if deep else nd.uint8)
+    pixels = nd.asarray(np.asarray(image), dtype="uint16" if deep else "uint8")
     key = None if image.mode.endswith("A") else image.info.get("transparency")
     return pixels if key is None else keyed(pixels, key, pixels)

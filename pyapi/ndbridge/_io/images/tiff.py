@@ -5,14 +5,13 @@ import io
 import numpy as np
 from PIL import Image, TiffImagePlugin
 
-import ndbridge as nd
-from ndbridge._compile.program import filled_by
 from ndbridge._core.abi import check, ffi, lib, text
-from ndbridge._core.array import result_of
+from ndbridge._core.array import NDArray, filled_by, result_of
+from ndbridge._functions import namespace as nd
 from ndbridge._io.images.formats import open_jpeg
 
 
-def _unpacked(part: nd.NDArray) -> nd.NDArray:
+def _unpacked(part: NDArray) -> NDArray:
     data = np.asarray(part).tobytes()
     if data.startswith(b"II"):
         image: Image.Image = TiffImagePlugin.TiffImageFile(io.BytesIO(data))
@@ -25,7 +24,7 @@ def _unpacked(part: nd.NDArray) -> nd.NDArray:
     return nd.asarray(np.frombuffer(samples, np.uint8))
 
 
-def read_tiff(file: bytes) -> tuple[nd.NDArray, int]:
+def read_tiff(file: bytes) -> tuple[NDArray, int]:
     """The first picture's pixels as they are stored, and its orientation."""
     info = ffi.new("ndb_tiff_info*")
     check(lib.ndb_tiff_describe(file, len(file), info))

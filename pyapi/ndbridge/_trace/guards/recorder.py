@@ -12,7 +12,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from ndbridge._core.abi import check, ffi, lib
 from ndbridge._core.array import NDArray
-from ndbridge._core.handle import TraceError
+from ndbridge._core.recording import TraceError
 from ndbridge._core.traced_numbers import refuse_type
 from ndbridge._trace.guards import kinds
 from ndbridge._trace.guards.bytecode import BY_COMPUTED_NAME, Usage, usage_of

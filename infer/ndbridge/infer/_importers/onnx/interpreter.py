@@ -11,8 +11,8 @@ import ndbridge as nd
 from ndbridge import NDArray
 from ndbridge._compile.samples import why_samples_mix
 from ndbridge._core.dtypes import DType, is_float
+from ndbridge._core.recording import any_traced
 from ndbridge._trace import graph as compiled
-from ndbridge._trace.tracer import any_traced
 from ndbridge.infer._importers.index_arithmetic import Twin, as_precision, run_node
 from ndbridge.infer._importers.onnx.graph import Graph, Node
 from ndbridge.infer._importers.onnx.operators import Operator

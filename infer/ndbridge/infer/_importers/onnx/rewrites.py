@@ -8,7 +8,7 @@ import ndbridge as nd
 from ndbridge import NDArray
 from ndbridge._compile.passes import foldable
 from ndbridge._core.dtypes import is_float
-from ndbridge._trace.tracer import any_traced
+from ndbridge._core.recording import any_traced
 from ndbridge.infer._importers.onnx.graph import Graph, Node, needed
 from ndbridge.infer._importers.onnx.operators import Operator
 from ndbridge.infer._importers.onnx.operators.creation import Range

@@ -3,7 +3,7 @@
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._functions.transposed_conv import conv_transpose, full_lengths
+from ndbridge._functions.transposed_conv import full_lengths
 from ndbridge.infer._importers.mxnet.operators.axes import Layout, channel_axis, moved
 from ndbridge.infer._importers.mxnet.operators.table import Ints, define
 
@@ -74,13 +74,13 @@ def Deconvolution(
         if min(spare) < 0:
             raise ValueError(f"an input of shape {data.shape} is too small to give {target_shape}")
         pad, adj = [(each + 1) // 2 for each in spare], [each % 2 for each in spare]
-    y = conv_transpose(
+    y = nd.conv_transpose(
         x,
         weight,
         None if no_bias else bias,
-        strides=strides,
-        dilations=dilations,
-        crops=[
+        stride=strides,
+        dilation=dilations,
+        padding=[
             (each, each - extra) for each, extra in zip(pad or zeros, adj or zeros, strict=True)
         ],
         groups=num_group,

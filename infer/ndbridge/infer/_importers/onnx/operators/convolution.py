@@ -3,7 +3,7 @@
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._functions.transposed_conv import conv_transpose, full_lengths
+from ndbridge._functions.transposed_conv import full_lengths
 from ndbridge.infer._importers.onnx.operators.table import Ints, operator
 from ndbridge.infer._importers.onnx.operators.windows import AutoPad, halves, window_of
 
@@ -51,6 +51,6 @@ def ConvTranspose(
             length = output_shape[axis + 2 - x.ndim] if output_shape else same
             before = halves(max(whole - length, 0), auto_pad == "SAME_UPPER")[0]
         crops.append((before, full - before - length))
-    return conv_transpose(
-        x, weight, bias, strides=window.stride, dilations=window.dilation, crops=crops, groups=group
+    return nd.conv_transpose(
+        x, weight, bias, stride=window.stride, dilation=window.dilation, padding=crops, groups=group
     )

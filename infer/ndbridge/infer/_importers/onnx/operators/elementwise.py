@@ -8,7 +8,7 @@ from collections.abc import Callable
 import ndbridge as nd
 from ndbridge import NDArray
 from ndbridge._core.dtypes import DType, is_float
-from ndbridge._trace.tracer import any_traced
+from ndbridge._core.recording import any_traced
 from ndbridge.infer._importers.integer_power import integer_power
 from ndbridge.infer._importers.onnx.operators.table import define, operator
 

@@ -9,8 +9,8 @@ import ndbridge as nd
 from ndbridge import NDArray
 from ndbridge._core.dispatch import apply
 from ndbridge._core.dtypes import is_float
+from ndbridge._core.recording import any_traced
 from ndbridge._functions.axes import along, on_axis
-from ndbridge._trace.tracer import any_traced
 from ndbridge.infer._importers.onnx.operators.table import Known, define, operator
 
 Reduction: TypeAlias = Literal["none", "add", "mul", "max", "min", "mean"]

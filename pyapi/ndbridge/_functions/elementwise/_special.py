@@ -7,8 +7,9 @@ import numpy as np
 
 from ndbridge._core.array import NDArray, Operand
 from ndbridge._core.dispatch import apply, binary, unary
+from ndbridge._core.recording import any_traced
 from ndbridge._functions.creation import asarray
-from ndbridge._trace.tracer import any_traced, with_rule
+from ndbridge._functions.surrogates import with_rule
 
 __all__ = ["erf", "erfc", "gelu", "ndtr", "relu", "sigmoid"]
 

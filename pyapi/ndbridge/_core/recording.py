@@ -1,0 +1,54 @@
+"""All that dispatch knows of tracing: which traces are open, and whose an operand is.
+
+An op on a traced operand goes to its trace's `record` or `record_write`.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from ndbridge._core.array import NDArray
+from ndbridge._core.traced_numbers import TracedNumber, settled
+
+if TYPE_CHECKING:
+    from ndbridge._trace.tracer import Trace
+
+
+class TraceError(TypeError):
+    """A traced function did something that a program cannot repeat, or a gradient follow."""
+
+
+class _Active(threading.local):
+    innermost: Trace | None = None
+    compiling: Trace | None = None  # the innermost that is to become a program
+    traces: tuple[Trace, ...] = ()
+
+
+active = _Active()
+
+
+def innermost() -> Trace | None:
+    return active.innermost
+
+
+def compiling() -> Trace | None:
+    return active.compiling
+
+
+def is_active() -> bool:
+    """Whether this thread is tracing for a program, so that Python code will not run again."""
+    return active.compiling is not None
+
+
+def any_traced(*values: object) -> bool:
+    return any(
+        not value._handle if isinstance(value, NDArray) else type(settled(value)) is TracedNumber
+        for value in values
+    )
+
+
+def trace_of(values: Sequence[Any]) -> Trace:
+    traces: list[Trace] = [value._symbol.trace for value in values if any_traced(value)]
+    return max(traces, key=lambda trace: trace.level)
