@@ -322,6 +322,23 @@ def test_a_bad_image_in_a_batch_is_named(call, collection, tmp_path):
             run(collection([*[encoded(RGB)] * 9, bad, encoded(RGB)]))
 
 
+def test_a_bad_argument_is_not_blamed_on_an_image():
+    steps = Preprocess(size=6, longest=99)
+    options = {"inputs": [DataDesc("x", (None, 3, None, None))], "preprocess": steps}
+    classify = Classifier(lambda x: x[:, :, 0, 0], **options).classify_image_batch
+    detect = ObjectDetector(lambda x: x[:, 0, :, :6], boxes="multibox", **options)
+    for run, arguments, error, message in [
+        (classify, {"top_k": 0}, ValueError, "top_k must be at least 1, got 0"),
+        (classify, {"top_k": 1.5}, TypeError, "'float' object"),
+        (classify, {"dtype": "int32"}, TypeError, "a model runs in"),
+        (detect.detect_objects_batch, {"threshold": 50}, ValueError, "threshold must be"),
+        (detect.detect_objects_batch, {"threshold": np.nan}, ValueError, "threshold must be"),
+        (detect.detect_objects_batch, {"dtype": "int32"}, TypeError, "a model runs in"),
+    ]:
+        with pytest.raises(error, match=f"^{message}"):
+            run([RGB, RGB], **arguments)
+
+
 def test_a_picture_of_a_shape_that_the_file_lacks_is_named(tmp_path):
     inputs, steps = [DataDesc("x", (None, 3, None, None))], Preprocess(size=6, longest=99)
     means = Predictor(lambda x: nd.mean(x, axis=(2, 3)), inputs=inputs, preprocess=steps)

@@ -125,6 +125,9 @@ class Classifier(Labeller):
         """As `classify_image` for each, to the bit."""
         if is_one_image(images):
             raise TypeError("classify_image_batch takes several images; give one to classify_image")
+        if top_k is not None and operator.index(top_k) < 1:  # here, so that no image is blamed
+            raise ValueError(f"top_k must be at least 1, got {top_k}")
+        self._model.dtype_for([], dtype)  # refuses a bad one
         results = []
         for group in in_groups(images, lambda image: self.prepare_image(image, dtype=dtype)):
             for shape, alike in itertools.groupby(group, lambda placed: placed[1].shape):

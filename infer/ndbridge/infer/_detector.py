@@ -122,6 +122,9 @@ class ObjectDetector(Labeller):
         """As `detect_objects` for each, to the bit."""
         if is_one_image(images):
             raise TypeError("detect_objects_batch takes several images; give one to detect_objects")
+        if not 0 <= threshold <= 1:  # here, so that no image is blamed
+            raise ValueError("threshold must be from 0 to 1")
+        self._model.dtype_for([], dtype)  # refuses a bad one
         return for_each(images, lambda image: self.detect_objects(image, threshold, dtype=dtype))
 
     def save(

@@ -269,6 +269,9 @@ public final class Classifier implements AutoCloseable {
   public List<List<Prediction>> classifyImageBatch(List<?> images, int topK, DType dtype)
       throws IOException {
     try (Model.Call call = model.begin()) {
+      if (topK < 1) { // here, so that no image is blamed
+        throw new IllegalArgumentException("top_k must be at least 1, got " + topK);
+      }
       ImageBatch batch = new ImageBatch(images);
       List<List<Prediction>> results = new ArrayList<>();
       for (int first = 0; first < batch.size(); first += IMAGES_AT_ONCE) {

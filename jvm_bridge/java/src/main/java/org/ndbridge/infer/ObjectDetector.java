@@ -270,6 +270,9 @@ public final class ObjectDetector implements AutoCloseable {
   public List<List<Detection>> detectObjectsBatch(List<?> images, double threshold, DType dtype)
       throws IOException {
     try (Model.Call call = model.begin()) {
+      if (!(threshold >= 0 && threshold <= 1)) { // here, so that no image is blamed
+        throw new IllegalArgumentException("threshold must be from 0 to 1");
+      }
       ImageBatch batch = new ImageBatch(images);
       List<List<Detection>> results = new ArrayList<>();
       for (int at = 0; at < batch.size(); at++) {

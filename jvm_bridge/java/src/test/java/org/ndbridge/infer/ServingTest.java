@@ -130,6 +130,21 @@ class ServingTest extends Checks {
   }
 
   @Test
+  void aBadArgumentIsNotBlamedOnAnImage() throws IOException {
+    // The second has a shape that the model lacks, so each is classified by itself.
+    List<?> images = List.of(picture(), new BufferedImage(3, 3, BufferedImage.TYPE_INT_RGB));
+    try (Classifier classifier = Classifier.load(model(false, 1));
+        ObjectDetector detector = ObjectDetector.load(model(true, 1))) {
+      assertEquals(refusal(() -> classifier.classifyImage(picture(), 0)),
+          refusal(() -> classifier.classifyImageBatch(images, 0)));
+      for (double threshold : new double[] {-1, 50, Double.NaN}) {
+        assertEquals(refusal(() -> detector.detectObjects(picture(), threshold)),
+            refusal(() -> detector.detectObjectsBatch(images, threshold)));
+      }
+    }
+  }
+
+  @Test
   void noTextPassesOnAnEscape() throws IOException {
     try (Classifier classifier = Classifier.load(model(false, 1));
         ObjectDetector detector = ObjectDetector.load(model(true, 1));
@@ -176,6 +191,10 @@ class ServingTest extends Checks {
         assertFails(IllegalStateException.class, "the model is closed", () -> call.on(model));
       }
     }
+  }
+
+  private static String refusal(Executable call) {
+    return assertThrows(IllegalArgumentException.class, call).getMessage();
   }
 
   private static Executable tenth(Call<List<?>> batch, Object bad) {
