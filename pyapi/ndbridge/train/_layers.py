@@ -8,6 +8,7 @@ import ndbridge as nd
 from ndbridge._core.array import Operand
 from ndbridge._core.op_table import integers
 from ndbridge._functions.nn import Padding, PerAxis
+from ndbridge._functions.recurrent import State, lstm_cell, unroll
 from ndbridge._functions.surrogates import with_rule
 from ndbridge.train._arguments import amount, count, in_range
 from ndbridge.train._initializers import Initializer, glorot_uniform, he_normal
@@ -235,12 +236,11 @@ class LSTM(Layer):
         first = nd.zeros(shape, dtype=bias.dtype) if state is None else nd.asarray(state)
         if first.shape != shape:
             raise ValueError(f"{self._title()} needs a state of shape {shape}, got {first.shape}")
-        output, cell = nd.unstack(first, axis=1)
-        outputs = []
-        for step in nd.unstack(x @ from_input.T + bias, axis=1):
-            admit, keep, news, show = nd.split(step + output @ from_output.T, 4, axis=1)
-            cell = nd.sigmoid(keep) * cell + nd.sigmoid(admit) * nd.tanh(news)
-            output = nd.sigmoid(show) * nd.tanh(cell)
-            outputs.append(output)
+
+        def step(projected: nd.NDArray, now: State) -> State:
+            return lstm_cell(nd.split(projected + now[0] @ from_output.T, 4, axis=1), now[1])
+
+        inputs = nd.unstack(x @ from_input.T + bias, axis=1)
+        outputs, last = unroll(step, inputs, nd.unstack(first, axis=1))
         result = nd.stack(outputs, axis=1)
-        return result if state is None else (result, nd.stack([output, cell], axis=1))
+        return result if state is None else (result, nd.stack(last, axis=1))

@@ -1,6 +1,7 @@
 """The fused recurrent layer, unrolled over its sequence, and operators on sequences."""
 # ruff: noqa: N802
 
+import functools
 import itertools
 import math
 from typing import Literal, NamedTuple, TypeAlias
@@ -8,6 +9,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import ndbridge as nd
 from ndbridge import NDArray
 from ndbridge._functions.axes import on_axis
+from ndbridge._functions.recurrent import State, gru_cell, lstm_cell, unroll
 from ndbridge._io.files.limits import check_unrolled
 from ndbridge.infer._importers.mxnet.operators.axes import moved
 from ndbridge.infer._importers.mxnet.operators.table import define
@@ -17,14 +19,16 @@ Mode: TypeAlias = Literal["rnn_relu", "rnn_tanh", "lstm", "gru"]
 _GATES = {"rnn_relu": 1, "rnn_tanh": 1, "lstm": 4, "gru": 3}
 
 
-class _Cell(NamedTuple):
+class _Weights(NamedTuple):
+    """Of one layer in one direction. The matrices are transposed already."""
+
     input_weight: NDArray
     state_weight: NDArray
     input_bias: NDArray
     state_bias: NDArray
 
 
-def _cells(parameters: NDArray, widths: list[int], size: int, gates: int) -> list[_Cell]:
+def _unpacked(parameters: NDArray, widths: list[int], size: int, gates: int) -> list[_Weights]:
     """One flat vector holds every cell's two weights, and then every cell's two biases."""
     shapes: list[tuple[int, ...]] = [(gates * size, n) for width in widths for n in (width, size)]
     shapes += [(gates * size,)] * len(shapes)
@@ -32,35 +36,20 @@ def _cells(parameters: NDArray, widths: list[int], size: int, gates: int) -> lis
     if parameters.shape != (ends[-1],):
         raise ValueError(f"it has {parameters.size} parameters, but its input needs {ends[-1]}")
     parts = [parameters[ends[at] : ends[at + 1]].reshape(shape) for at, shape in enumerate(shapes)]
-    weights, biases = parts[: len(parts) // 2], parts[len(parts) // 2 :]
-    return list(map(_Cell, weights[::2], weights[1::2], biases[::2], biases[1::2]))
+    weights, biases = [part.T for part in parts[: len(parts) // 2]], parts[len(parts) // 2 :]
+    return list(map(_Weights, weights[::2], weights[1::2], biases[::2], biases[1::2]))
 
 
-def _gates(x: NDArray, count: int) -> tuple[NDArray, ...]:
-    return nd.unstack(x.reshape(len(x), count, x.shape[1] // count), axis=1)
-
-
-def _step(mode: Mode, given: NDArray, held: NDArray, state: list[NDArray]) -> list[NDArray]:
-    """`given` and `held` are the input's and the state's shares of the gates."""
+def _step(mode: Mode, weights: _Weights, projected: NDArray, state: State) -> State:
+    recurrent = state[0] @ weights.state_weight + weights.state_bias
+    total = projected + recurrent
     if mode == "lstm":
-        enter, forget, new, leave = _gates(given + held, 4)
-        memory = nd.sigmoid(forget) * state[1] + nd.sigmoid(enter) * nd.tanh(new)
-        return [nd.sigmoid(leave) * nd.tanh(memory), memory]
+        return lstm_cell(nd.split(total, 4, axis=1), state[1])
     if mode == "gru":
-        reset, update, _ = _gates(given + held, 3)
-        new = nd.tanh(_gates(given, 3)[2] + nd.sigmoid(reset) * _gates(held, 3)[2])
-        return [new + nd.sigmoid(update) * (state[0] - new)]
-    return [nd.relu(given + held) if mode == "rnn_relu" else nd.tanh(given + held)]
-
-
-def _sweep(
-    mode: Mode, cell: _Cell, x: NDArray, state: list[NDArray], order: int
-) -> tuple[NDArray, list[NDArray]]:
-    outputs, state_weight = [], cell.state_weight.T
-    for given in nd.unstack(x @ cell.input_weight.T + cell.input_bias)[::order]:
-        state = _step(mode, given, state[0] @ state_weight + cell.state_bias, state)
-        outputs.append(state[0])
-    return nd.stack(outputs[::order]), state
+        last = slice(total.shape[1] // 3 * 2, None)
+        gates = *nd.split(total, 3, axis=1)[:2], projected[:, last]
+        return gru_cell(gates, state[0], lambda reset: reset * recurrent[:, last], lerp=True)
+    return [nd.relu(total) if mode == "rnn_relu" else nd.tanh(total)]
 
 
 @define("RNN")
@@ -82,18 +71,20 @@ def RNN(
 ) -> list[NDArray]:
     """`data` has shape (steps, samples, features)."""
     check_unrolled(max(len(data), 1) * max(num_layers, 1))
-    orders = (1, -1) if bidirectional else (1,)
-    widths = [data.shape[2], *[state_size * len(orders)] * (num_layers - 1)]
-    cells = _cells(
-        parameters, [width for width in widths for _ in orders], state_size, _GATES[mode]
+    directions = (False, True) if bidirectional else (False,)
+    widths = [data.shape[2], *[state_size * len(directions)] * (num_layers - 1)]
+    cells = _unpacked(
+        parameters, [width for width in widths for _ in directions], state_size, _GATES[mode]
     )
-    last_states: list[list[NDArray]] = []
+    last_states: list[State] = []
     for _ in widths:
         outputs = []
-        for order in orders:
+        for reverse in directions:
             at = len(last_states)
-            output, last = _sweep(mode, cells[at], data, [each[at] for each in states], order)
-            outputs.append(output)
+            inputs = nd.unstack(data @ cells[at].input_weight + cells[at].input_bias)
+            step = functools.partial(_step, mode, cells[at])
+            hidden, last = unroll(step, inputs, [each[at] for each in states], reverse)
+            outputs.append(nd.stack(hidden))
             last_states.append(last)
         data = nd.concat(outputs, axis=2)
     return [data, *(nd.stack(each) for each in zip(*last_states, strict=True))]

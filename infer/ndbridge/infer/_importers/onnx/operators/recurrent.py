@@ -7,13 +7,12 @@ from typing import Literal, TypeAlias
 
 import ndbridge as nd
 from ndbridge import NDArray
+from ndbridge._functions.recurrent import Activation, State, gru_cell, lstm_cell, unroll
 from ndbridge._io.files.limits import check_unrolled
 from ndbridge.infer._importers.onnx.operators import activations as named
 from ndbridge.infer._importers.onnx.operators.table import Floats, operator
 
 Direction: TypeAlias = Literal["forward", "reverse", "bidirectional"]
-Activation: TypeAlias = Callable[[NDArray], NDArray]
-State: TypeAlias = list[NDArray]  # the hidden state first
 # The next state, from a direction's number, one step's projected input and the present state.
 Cell: TypeAlias = Callable[[int, NDArray, State], State]
 
@@ -45,20 +44,15 @@ def _activations(names: Sequence[str], alphas: Floats, betas: Floats) -> list[Ac
     return functions
 
 
-def _clipped(x: NDArray, limit: float | None) -> NDArray:
-    return x if limit is None else nd.clip(x, -limit, limit)
-
-
-def _gates(x: NDArray, count: int) -> list[NDArray]:
-    width = x.shape[-1] // count
-    return [x[..., gate * width : (gate + 1) * width] for gate in range(count)]
+def _clipping(function: Activation, limit: float | None) -> Activation:
+    return function if limit is None else lambda x: function(nd.clip(x, -limit, limit))
 
 
 def _summed(bias: NDArray | None) -> NDArray | None:
-    return None if bias is None else nd.add(*_gates(bias, 2))
+    return None if bias is None else nd.add(*nd.split(bias, 2, axis=-1))
 
 
-def _unroll(
+def _layer(
     cell: Cell,
     x: NDArray,
     weight: NDArray,
@@ -81,20 +75,13 @@ def _unroll(
     for number, backward in enumerate(backwards):
         projected = x @ weight[number].T if bias is None else x @ weight[number].T + bias[number]
         state = [zeros if given is None else given[number] for given in initial]
-        hidden = [zeros] * steps
-        for step in reversed(range(steps)) if backward else range(steps):
-            new = cell(number, projected[step], state)
-            if lengths is None:
-                state, hidden[step] = new, new[0]
-            else:
-                running = (lengths > step)[:, None]
-                state = [nd.where(running, *pair) for pair in zip(new, state, strict=True)]
-                hidden[step] = nd.where(running, new[0], 0)
+        step = functools.partial(cell, number)
+        hidden, last = unroll(step, nd.unstack(projected), state, backward, lengths)
         sequences.append(nd.stack(hidden) if steps else zeros[None][:0])
-        finals.append(state)
+        finals.append(last)
     y = nd.stack(sequences, axis=1)
-    last = [nd.stack(states, axis=layout) for states in zip(*finals, strict=True)]
-    return [nd.moveaxis(y, 2, 0) if layout else y, *last]
+    stacked = [nd.stack(states, axis=layout) for states in zip(*finals, strict=True)]
+    return [nd.moveaxis(y, 2, 0) if layout else y, *stacked]
 
 
 @operator
@@ -117,9 +104,9 @@ def RNN(
     functions = _activations(activations, activation_alpha, activation_beta)
 
     def cell(number: int, projected: NDArray, state: State) -> State:
-        return [functions[number](_clipped(state[0] @ r[number].T + projected, clip))]
+        return [_clipping(functions[number], clip)(state[0] @ r[number].T + projected)]
 
-    return _unroll(cell, x, w, _summed(bias), lengths, [initial_h], r.shape[2], direction, layout)
+    return _layer(cell, x, w, _summed(bias), lengths, [initial_h], r.shape[2], direction, layout)
 
 
 @operator
@@ -142,25 +129,25 @@ def GRU(
 ) -> list[NDArray]:
     functions = _activations(activations, activation_alpha, activation_beta)
     size = r.shape[2]
-    input_bias, hidden_bias = (None, None) if bias is None else _gates(bias, 2)
+    input_bias, hidden_bias = (None, None) if bias is None else nd.split(bias, 2, axis=-1)
 
     def recur(number: int, hidden: NDArray, gates: slice) -> NDArray:
         product = hidden @ r[number, gates].T
         return product if hidden_bias is None else product + hidden_bias[number, gates]
 
     def cell(number: int, projected: NDArray, state: State) -> State:
-        (hidden,), (gate, squash) = state, functions[2 * number : 2 * number + 2]
-        first, last = slice(2 * size), slice(2 * size, None)
-        opened = gate(_clipped(recur(number, hidden, first) + projected[:, first], clip))
-        update, reset = _gates(opened, 2)
-        if linear_before_reset:
-            memory = reset * recur(number, hidden, last)
-        else:
-            memory = recur(number, reset * hidden, last)
-        candidate = squash(_clipped(memory + projected[:, last], clip))
-        return [(1 - update) * candidate + update * hidden]
+        (hidden,), first, last = state, slice(2 * size), slice(2 * size, None)
 
-    return _unroll(cell, x, w, input_bias, lengths, [initial_h], size, direction, layout)
+        def recurrent(reset: NDArray) -> NDArray:
+            if linear_before_reset:
+                return reset * recur(number, hidden, last)
+            return recur(number, reset * hidden, last)
+
+        update, reset = nd.split(recur(number, hidden, first) + projected[:, first], 2, axis=1)
+        own = [_clipping(each, clip) for each in functions[2 * number : 2 * number + 2]]
+        return gru_cell((reset, update, projected[:, last]), hidden, recurrent, own)
+
+    return _layer(cell, x, w, input_bias, lengths, [initial_h], size, direction, layout)
 
 
 @operator
@@ -186,19 +173,11 @@ def LSTM(
     functions = _activations(activations, activation_alpha, activation_beta)
 
     def cell(number: int, projected: NDArray, state: State) -> State:
-        (hidden, memory), (gate, squash, emit) = state, functions[3 * number : 3 * number + 3]
-        totals = _gates(hidden @ r[number].T + projected, 4)  # input, output, forget, candidate
-
-        def opened(which: int, seen: NDArray) -> NDArray:
-            total = totals[which]
-            if peepholes is not None:
-                total = total + _gates(peepholes[number], 3)[which] * seen
-            return gate(_clipped(total, clip))
-
-        admitted = opened(0, memory)
-        kept = 1 - admitted if input_forget else opened(2, memory)
-        memory = kept * memory + admitted * squash(_clipped(totals[3], clip))
-        return [opened(1, memory) * emit(memory), memory]
+        gate, activate, activate_cell = functions[3 * number : 3 * number + 3]
+        own = _clipping(gate, clip), _clipping(activate, clip), activate_cell
+        i, o, f, g = nd.split(state[0] @ r[number].T + projected, 4, axis=1)
+        weights = [] if peepholes is None else nd.split(peepholes[number], 3)
+        return lstm_cell((i, f, g, o), state[1], own, weights, coupled=bool(input_forget))
 
     initial = [initial_h, initial_c]
-    return _unroll(cell, x, w, _summed(bias), lengths, initial, r.shape[2], direction, layout)
+    return _layer(cell, x, w, _summed(bias), lengths, initial, r.shape[2], direction, layout)
