@@ -29,21 +29,19 @@ import org.ndbridge.Scope;
  * usual choice. Images are decoded as {@link Images} describes.
  */
 @SuppressWarnings("try")
-public final class Classifier implements AutoCloseable {
+public final class Classifier extends LoadedModel {
   /** A {@code topK} that gives every class. */
   public static final int ALL = Integer.MAX_VALUE;
 
   /** Images prepared at a time, so that memory does not grow with their number. */
   private static final int IMAGES_AT_ONCE = 8;
 
-  final Model model;
-
   private Classifier(Source source, DType dtype, Device device) throws IOException {
-    model = new Model(source, dtype, device, Model.Convolution.WINOGRAD);
+    super(source, dtype, device, Convolution.WINOGRAD);
     try {
-      model.primary.checkClassifier();
+      primary.checkClassifier();
     } catch (RuntimeException refusal) {
-      model.close();
+      close();
       throw refusal;
     }
   }
@@ -113,24 +111,9 @@ public final class Classifier implements AutoCloseable {
     return new Classifier(Source.open(model), dtype, device);
   }
 
-  /** The dtype that it runs in, unless a call needs another. */
-  public DType dtype() {
-    return model.primary.dtype;
-  }
-
-  /** What the model takes, in order. */
-  public List<DataDesc> inputs() {
-    return model.primary.inputs;
-  }
-
-  /** What the model gives, in order. */
-  public List<DataDesc> outputs() {
-    return model.primary.outputs;
-  }
-
   /** The names by class index, or an empty list if the model has none. */
   public List<String> labels() {
-    return model.primary.labels;
+    return primary.labels;
   }
 
   /** Every class, for one prepared sample. */
@@ -145,21 +128,21 @@ public final class Classifier implements AutoCloseable {
 
   /** As {@link #classify(NDArray, int)}, in {@code dtype}. */
   public List<Prediction> classify(NDArray sample, int topK, DType dtype) {
-    try (Model.Call call = model.begin()) {
+    try (Call call = begin()) {
       return classifySample(call, sample, topK, dtype);
     }
   }
 
   /** The best classes for the row-major values of one prepared sample. */
   public List<Prediction> classify(double[] sample, int topK) {
-    try (Model.Call call = model.begin(); Scope scope = Scope.open()) {
+    try (Call call = begin(); Scope scope = Scope.open()) {
       return classifyRow(call, NDArray.array(sample), topK);
     }
   }
 
   /** As {@link #classify(double[], int)}. */
   public List<Prediction> classify(float[] sample, int topK) {
-    try (Model.Call call = model.begin(); Scope scope = Scope.open()) {
+    try (Call call = begin(); Scope scope = Scope.open()) {
       return classifyRow(call, NDArray.array(sample), topK);
     }
   }
@@ -171,7 +154,7 @@ public final class Classifier implements AutoCloseable {
 
   /** As {@link #classifyBatch(NDArray, int)}, in {@code dtype}. */
   public List<List<Prediction>> classifyBatch(NDArray samples, int topK, DType dtype) {
-    try (Model.Call call = model.begin()) {
+    try (Call call = begin()) {
       return ranked(call, samples, topK, dtype);
     }
   }
@@ -185,7 +168,7 @@ public final class Classifier implements AutoCloseable {
 
   /** As {@link #prepareImage(NDArray)}, in {@code dtype}. */
   public NDArray prepareImage(NDArray pixels, DType dtype) {
-    try (Model.Call call = model.begin()) {
+    try (Call call = begin()) {
       return call.choose(dtype).preprocess(pixels);
     }
   }
@@ -202,7 +185,7 @@ public final class Classifier implements AutoCloseable {
 
   /** As {@link #classifyImage(Path, int)}, in {@code dtype}. */
   public List<Prediction> classifyImage(Path image, int topK, DType dtype) throws IOException {
-    try (Model.Call call = model.begin(); NDArray pixels = Images.readWithAlpha(image)) {
+    try (Call call = begin(); NDArray pixels = Images.readWithAlpha(image)) {
       return classifyPixels(call, pixels, topK, dtype);
     }
   }
@@ -219,7 +202,7 @@ public final class Classifier implements AutoCloseable {
 
   /** As {@link #classifyImage(byte[], int)}, in {@code dtype}. */
   public List<Prediction> classifyImage(byte[] image, int topK, DType dtype) throws IOException {
-    try (Model.Call call = model.begin(); NDArray pixels = Images.readWithAlpha(image)) {
+    try (Call call = begin(); NDArray pixels = Images.readWithAlpha(image)) {
       return classifyPixels(call, pixels, topK, dtype);
     }
   }
@@ -236,7 +219,7 @@ public final class Classifier implements AutoCloseable {
 
   /** As {@link #classifyImage(BufferedImage, int)}, in {@code dtype}. */
   public List<Prediction> classifyImage(BufferedImage image, int topK, DType dtype) {
-    try (Model.Call call = model.begin(); NDArray pixels = Images.readWithAlpha(image)) {
+    try (Call call = begin(); NDArray pixels = Images.readWithAlpha(image)) {
       return classifyPixels(call, pixels, topK, dtype);
     }
   }
@@ -253,7 +236,7 @@ public final class Classifier implements AutoCloseable {
 
   /** As {@link #classifyImage(NDArray, int)}, in {@code dtype}. */
   public List<Prediction> classifyImage(NDArray image, int topK, DType dtype) {
-    try (Model.Call call = model.begin()) {
+    try (Call call = begin()) {
       return classifyPixels(call, image, topK, dtype);
     }
   }
@@ -268,7 +251,7 @@ public final class Classifier implements AutoCloseable {
   /** As {@link #classifyImageBatch(List, int)}, in {@code dtype}. */
   public List<List<Prediction>> classifyImageBatch(List<?> images, int topK, DType dtype)
       throws IOException {
-    try (Model.Call call = model.begin()) {
+    try (Call call = begin()) {
       if (topK < 1) { // here, so that no image is blamed
         throw new IllegalArgumentException("top_k must be at least 1, got " + topK);
       }
@@ -282,16 +265,7 @@ public final class Classifier implements AutoCloseable {
     }
   }
 
-  /**
-   * Refuses further calls, and returns at once. Those that have begun finish, and the last of them
-   * frees the model. Closing it again does nothing.
-   */
-  @Override
-  public void close() {
-    model.close();
-  }
-
-  private List<Prediction> classifySample(Model.Call call, NDArray sample, int topK, DType dtype) {
+  private List<Prediction> classifySample(Call call, NDArray sample, int topK, DType dtype) {
     try (NDArray batch = sample.expandDims(0)) {
       if (!inputs().get(0).withSamples(1).accepts(batch.shape())) {
         throw new IllegalArgumentException("one sample has shape " + inputs().get(0).sampleShape()
@@ -301,8 +275,7 @@ public final class Classifier implements AutoCloseable {
     }
   }
 
-  private static List<List<Prediction>> ranked(
-      Model.Call call, NDArray samples, int topK, DType dtype) {
+  private static List<List<Prediction>> ranked(Call call, NDArray samples, int topK, DType dtype) {
     try (Scope scope = Scope.open()) {
       NativeModel loaded = call.choose(dtype, samples);
       List<NDArray> ranking = loaded.classify(samples, topK);
@@ -320,15 +293,15 @@ public final class Classifier implements AutoCloseable {
     }
   }
 
-  private List<Prediction> classifyPixels(Model.Call call, NDArray image, int topK, DType dtype) {
+  private List<Prediction> classifyPixels(Call call, NDArray image, int topK, DType dtype) {
     try (NDArray sample = call.choose(dtype).preprocess(image)) {
       return classifySample(call, sample, topK, dtype);
     }
   }
 
   /** The images from {@code first} up to {@code end}. */
-  private List<List<Prediction>> classifyGroup(Model.Call call, ImageBatch images, int first,
-      int end, int topK, DType dtype) throws IOException {
+  private List<List<Prediction>> classifyGroup(
+      Call call, ImageBatch images, int first, int end, int topK, DType dtype) throws IOException {
     try (Scope scope = Scope.open()) {
       NativeModel loaded = call.choose(dtype);
       List<NDArray> samples = new ArrayList<>();
@@ -349,7 +322,7 @@ public final class Classifier implements AutoCloseable {
     }
   }
 
-  private List<Prediction> classifyRow(Model.Call call, NDArray row, int topK) {
+  private List<Prediction> classifyRow(Call call, NDArray row, int topK) {
     NDArray batch = FlatRows.asInput(row, inputs().get(0).withSamples(DataDesc.ANY));
     if (batch.ndim() == 0 || batch.shape()[0] != 1) {
       throw new IllegalArgumentException("one sample has shape " + inputs().get(0).sampleShape()

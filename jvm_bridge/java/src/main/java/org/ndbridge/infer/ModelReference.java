@@ -43,11 +43,9 @@ public final class ModelReference<T extends AutoCloseable> implements Serializab
   /** An executor outlives its job, so it keeps only the models that it used last. */
   private static final int MOST_LOADED = 4;
 
-  private static final Map<Key, Object> LOADED = new LinkedHashMap<>(MOST_LOADED, 1, true);
+  private static final Map<Key, LoadedModel> LOADED = new LinkedHashMap<>(MOST_LOADED, 1, true);
 
   private record Key(Class<?> kind, DType dtype, String digest) {}
-
-  private record Loaded(Object instance, Model model) {}
 
   private final Class<T> kind;
   private final DType dtype;
@@ -63,7 +61,7 @@ public final class ModelReference<T extends AutoCloseable> implements Serializab
     } while (read.get(read.size() - 1).length == PIECE_BYTES);
     pieces = read.toArray(byte[][] ::new);
     digest = digestOf(read);
-    load().model().close(); // so that a bad file fails here, and not in every task
+    load().close(); // so that a bad file fails here, and not in every task
   }
 
   /** Reads and checks a file. The model runs in the wider of its own dtype and its inputs'. */
@@ -100,9 +98,9 @@ public final class ModelReference<T extends AutoCloseable> implements Serializab
     Key key = new Key(kind, dtype, digest);
     synchronized (LOADED) {
       if (!LOADED.containsKey(key)) {
-        Loaded loaded = load();
-        loaded.model().share();
-        LOADED.put(key, loaded.instance());
+        LoadedModel loaded = load();
+        loaded.share();
+        LOADED.put(key, loaded);
       }
       if (LOADED.size() > MOST_LOADED) {
         LOADED.remove(LOADED.keySet().iterator().next());
@@ -111,20 +109,17 @@ public final class ModelReference<T extends AutoCloseable> implements Serializab
     }
   }
 
-  private Loaded load() throws IOException {
+  private LoadedModel load() throws IOException {
     InputStream file = new SequenceInputStream(
         Collections.enumeration(Stream.of(pieces).map(ByteArrayInputStream::new).toList()));
     if (kind.equals(Classifier.class)) {
-      Classifier classifier = Classifier.load(file, dtype);
-      return new Loaded(classifier, classifier.model);
+      return Classifier.load(file, dtype);
     }
     if (kind.equals(ObjectDetector.class)) {
-      ObjectDetector detector = ObjectDetector.load(file, dtype);
-      return new Loaded(detector, detector.model);
+      return ObjectDetector.load(file, dtype);
     }
     if (kind.equals(Predictor.class)) {
-      Predictor predictor = Predictor.load(file, dtype);
-      return new Loaded(predictor, predictor.model);
+      return Predictor.load(file, dtype);
     }
     throw new IllegalArgumentException(
         "a model is a Classifier, an ObjectDetector or a Predictor, not a " + kind.getName());

@@ -11,6 +11,7 @@ import java.util.stream.Stream;
 import org.ndbridge.DType;
 import org.ndbridge.Device;
 import org.ndbridge.NDArray;
+import org.ndbridge.infer.LoadedModel.Convolution;
 import org.ndbridge.internal.Native;
 import org.ndbridge.internal.Resource;
 
@@ -24,14 +25,14 @@ final class NativeModel {
   private final Resource resource;
 
   /** A null dtype is the model's own. */
-  static NativeModel load(Source source, DType dtype, Device device, Model.Convolution convolution)
+  static NativeModel load(Source source, DType dtype, Device device, Convolution convolution)
       throws IOException {
     long handle = Native.modelBegin(dtype == null ? Native.NO_DTYPE : dtype.ordinal());
     LongBuffer numbers;
     List<String> texts;
     try {
       Native.modelSetDevice(handle, device.number());
-      if (convolution == Model.Convolution.WINOGRAD) {
+      if (convolution == Convolution.WINOGRAD) {
         Native.modelAllowWinograd(handle);
       }
       source.supply(handle, dtype);

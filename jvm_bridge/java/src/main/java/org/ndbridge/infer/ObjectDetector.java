@@ -28,16 +28,14 @@ import org.ndbridge.NDArray;
  * <p>A call may name a dtype that the file holds, which is loaded on first use; null stands for the
  * usual choice. Images are decoded as {@link Images} describes.
  */
-public final class ObjectDetector implements AutoCloseable {
+public final class ObjectDetector extends LoadedModel {
   /** The least score of an object, where a call names none. */
   public static final double DEFAULT_THRESHOLD = 0.5;
 
-  final Model model;
-
   private ObjectDetector(Source source, DType dtype, Device device) throws IOException {
-    model = new Model(source, dtype, device, Model.Convolution.WINOGRAD);
-    if (!model.primary.givesBoxes) {
-      model.close();
+    super(source, dtype, device, Convolution.WINOGRAD);
+    if (!primary.givesBoxes) {
+      close();
       throw new IllegalArgumentException("the model does not say how its outputs describe boxes. "
           + "If it is a detector, export it with its boxes picked by the outputs option, or with "
           + "their form named by the boxes option: detr, gluoncv or multibox");
@@ -110,24 +108,9 @@ public final class ObjectDetector implements AutoCloseable {
     return new ObjectDetector(Source.open(model), dtype, device);
   }
 
-  /** The dtype that it runs in, unless a call needs another. */
-  public DType dtype() {
-    return model.primary.dtype;
-  }
-
-  /** What the model takes, in order. */
-  public List<DataDesc> inputs() {
-    return model.primary.inputs;
-  }
-
-  /** What the model gives, in order. */
-  public List<DataDesc> outputs() {
-    return model.primary.outputs;
-  }
-
   /** The names by class index, or an empty list if the model has none. */
   public List<String> labels() {
-    return model.primary.labels;
+    return primary.labels;
   }
 
   /** The objects in one prepared sample, at the {@link #DEFAULT_THRESHOLD}. */
@@ -146,7 +129,7 @@ public final class ObjectDetector implements AutoCloseable {
       throw new IllegalArgumentException("one sample has shape " + inputs().get(0).sampleShape()
           + ", got " + Arrays.toString(sample.shape()) + "; give a batch to detectBatch");
     }
-    try (Model.Call call = model.begin()) {
+    try (Call call = begin()) {
       return detected(call.choose(dtype, sample), sample, true, threshold);
     }
   }
@@ -163,7 +146,7 @@ public final class ObjectDetector implements AutoCloseable {
           + inputs().get(0).sampleShape() + ", got " + Arrays.toString(samples.shape())
           + "; give one sample to detect");
     }
-    try (Model.Call call = model.begin()) {
+    try (Call call = begin()) {
       List<List<Detection>> results = new ArrayList<>();
       for (long at = 0; at < samples.shape()[0]; at++) {
         try (NDArray sample = samples.at(at)) {
@@ -183,7 +166,7 @@ public final class ObjectDetector implements AutoCloseable {
 
   /** As {@link #prepareImage(NDArray)}, in {@code dtype}. */
   public NDArray prepareImage(NDArray pixels, DType dtype) {
-    try (Model.Call call = model.begin()) {
+    try (Call call = begin()) {
       return call.choose(dtype).preprocess(pixels);
     }
   }
@@ -201,7 +184,7 @@ public final class ObjectDetector implements AutoCloseable {
   /** As {@link #detectObjects(Path, double)}, in {@code dtype}. */
   public List<Detection> detectObjects(Path image, double threshold, DType dtype)
       throws IOException {
-    try (Model.Call call = model.begin(); NDArray pixels = Images.readWithAlpha(image)) {
+    try (Call call = begin(); NDArray pixels = Images.readWithAlpha(image)) {
       return detected(call.choose(dtype), pixels, false, threshold);
     }
   }
@@ -219,7 +202,7 @@ public final class ObjectDetector implements AutoCloseable {
   /** As {@link #detectObjects(byte[], double)}, in {@code dtype}. */
   public List<Detection> detectObjects(byte[] image, double threshold, DType dtype)
       throws IOException {
-    try (Model.Call call = model.begin(); NDArray pixels = Images.readWithAlpha(image)) {
+    try (Call call = begin(); NDArray pixels = Images.readWithAlpha(image)) {
       return detected(call.choose(dtype), pixels, false, threshold);
     }
   }
@@ -236,7 +219,7 @@ public final class ObjectDetector implements AutoCloseable {
 
   /** As {@link #detectObjects(BufferedImage, double)}, in {@code dtype}. */
   public List<Detection> detectObjects(BufferedImage image, double threshold, DType dtype) {
-    try (Model.Call call = model.begin(); NDArray pixels = Images.readWithAlpha(image)) {
+    try (Call call = begin(); NDArray pixels = Images.readWithAlpha(image)) {
       return detected(call.choose(dtype), pixels, false, threshold);
     }
   }
@@ -253,7 +236,7 @@ public final class ObjectDetector implements AutoCloseable {
 
   /** As {@link #detectObjects(NDArray, double)}, in {@code dtype}. */
   public List<Detection> detectObjects(NDArray image, double threshold, DType dtype) {
-    try (Model.Call call = model.begin()) {
+    try (Call call = begin()) {
       return detected(call.choose(dtype), image, false, threshold);
     }
   }
@@ -269,7 +252,7 @@ public final class ObjectDetector implements AutoCloseable {
   /** As {@link #detectObjectsBatch(List, double)}, in {@code dtype}. */
   public List<List<Detection>> detectObjectsBatch(List<?> images, double threshold, DType dtype)
       throws IOException {
-    try (Model.Call call = model.begin()) {
+    try (Call call = begin()) {
       if (!(threshold >= 0 && threshold <= 1)) { // here, so that no image is blamed
         throw new IllegalArgumentException("threshold must be from 0 to 1");
       }
@@ -281,15 +264,6 @@ public final class ObjectDetector implements AutoCloseable {
       }
       return List.copyOf(results);
     }
-  }
-
-  /**
-   * Refuses further calls, and returns at once. Those that have begun finish, and the last of them
-   * frees the model. Closing it again does nothing.
-   */
-  @Override
-  public void close() {
-    model.close();
   }
 
   private static List<Detection> detected(

@@ -28,11 +28,9 @@ import org.ndbridge.internal.Text;
  * DType#FLOAT32}. An integer is never rounded: one that float32 cannot hold counts as a double.
  */
 @SuppressWarnings("try")
-public final class Predictor implements AutoCloseable {
-  final Model model;
-
+public final class Predictor extends LoadedModel {
   private Predictor(Source source, DType dtype, Device device) throws IOException {
-    model = new Model(source, dtype, device, Model.Convolution.DIRECT);
+    super(source, dtype, device, Convolution.DIRECT);
   }
 
   /**
@@ -100,38 +98,23 @@ public final class Predictor implements AutoCloseable {
     return new Predictor(Source.open(model), dtype, device);
   }
 
-  /** The dtype that it runs in, unless a call needs another. */
-  public DType dtype() {
-    return model.primary.dtype;
-  }
-
-  /** What the model takes, in order. */
-  public List<DataDesc> inputs() {
-    return model.primary.inputs;
-  }
-
-  /** What the model gives, in order. */
-  public List<DataDesc> outputs() {
-    return model.primary.outputs;
-  }
-
   /** The outputs, which the caller owns, for inputs in the order of {@link #inputs}. */
   public List<NDArray> predict(NDArray... inputs) {
-    try (Model.Call call = model.begin()) {
+    try (Call call = begin()) {
       return run(call, inputs);
     }
   }
 
   /** As {@link #predict(NDArray...)}. */
   public List<NDArray> predict(List<NDArray> inputs) {
-    try (Model.Call call = model.begin()) {
+    try (Call call = begin()) {
       return run(call, inputs.toArray(NDArray[] ::new));
     }
   }
 
   /** As {@link #predict(NDArray...)}, with the inputs by name. */
   public List<NDArray> predict(Map<String, NDArray> inputs) {
-    try (Model.Call call = model.begin()) {
+    try (Call call = begin()) {
       if (!inputs.keySet().equals(Set.copyOf(inputNames()))) {
         throw wrongInputs(inputs.keySet());
       }
@@ -141,7 +124,7 @@ public final class Predictor implements AutoCloseable {
 
   /** One flat row-major row per output, from one per input. A row may hold several samples. */
   public double[][] predict(double[][] inputs) {
-    try (Model.Call call = model.begin(); Scope scope = Scope.open()) {
+    try (Call call = begin(); Scope scope = Scope.open()) {
       return predictRows(call, Stream.of(inputs).map(NDArray::array).toList(), DType.FLOAT64)
           .map(NDArray::toFloat64Array)
           .toArray(double[][] ::new);
@@ -150,7 +133,7 @@ public final class Predictor implements AutoCloseable {
 
   /** As {@link #predict(double[][])}. It refuses to round a float64 output. */
   public float[][] predict(float[][] inputs) {
-    try (Model.Call call = model.begin(); Scope scope = Scope.open()) {
+    try (Call call = begin(); Scope scope = Scope.open()) {
       return predictRows(call, Stream.of(inputs).map(NDArray::array).toList(), DType.FLOAT32)
           .map(NDArray::toArray)
           .toArray(float[][] ::new);
@@ -162,47 +145,38 @@ public final class Predictor implements AutoCloseable {
    * them. The image is decoded as {@link Images} describes, and prepared as the model says.
    */
   public List<NDArray> predictImage(Path image) throws IOException {
-    try (Model.Call call = model.begin(); NDArray pixels = Images.readWithAlpha(image)) {
+    try (Call call = begin(); NDArray pixels = Images.readWithAlpha(image)) {
       return call.choose(null).runImage(pixels);
     }
   }
 
   /** As {@link #predictImage(Path)}, for the bytes of an image file. */
   public List<NDArray> predictImage(byte[] image) throws IOException {
-    try (Model.Call call = model.begin(); NDArray pixels = Images.readWithAlpha(image)) {
+    try (Call call = begin(); NDArray pixels = Images.readWithAlpha(image)) {
       return call.choose(null).runImage(pixels);
     }
   }
 
   /** As {@link #predictImage(Path)}, for an image of any type. */
   public List<NDArray> predictImage(BufferedImage image) {
-    try (Model.Call call = model.begin(); NDArray pixels = Images.readWithAlpha(image)) {
+    try (Call call = begin(); NDArray pixels = Images.readWithAlpha(image)) {
       return call.choose(null).runImage(pixels);
     }
   }
 
   /** As {@link #predictImage(Path)}, for an array of {@linkplain Images pixels}. */
   public List<NDArray> predictImage(NDArray image) {
-    try (Model.Call call = model.begin()) {
+    try (Call call = begin()) {
       return call.choose(null).runImage(image);
     }
   }
 
-  /**
-   * Refuses further calls, and returns at once. Those that have begun finish, and the last of them
-   * frees the model. Closing it again does nothing.
-   */
-  @Override
-  public void close() {
-    model.close();
-  }
-
-  private List<NDArray> run(Model.Call call, NDArray[] inputs) {
+  private List<NDArray> run(Call call, NDArray[] inputs) {
     requireCount(inputs.length);
     return call.choose(null, inputs).run(inputs);
   }
 
-  private Stream<NDArray> predictRows(Model.Call call, List<NDArray> rows, DType dtype) {
+  private Stream<NDArray> predictRows(Call call, List<NDArray> rows, DType dtype) {
     requireCount(rows.size());
     List<NDArray> results = run(call,
         IntStream.range(0, rows.size())

@@ -2,6 +2,7 @@ package org.ndbridge.infer;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -9,8 +10,9 @@ import org.ndbridge.DType;
 import org.ndbridge.Device;
 import org.ndbridge.NDArray;
 
-/** What every kind of model shares: choosing a dtype, loading it on first use, and closing. */
-final class Model {
+/** What every kind of model shares: its inputs and outputs, choosing a dtype, and closing. */
+public abstract sealed class LoadedModel
+    implements AutoCloseable permits Classifier, ObjectDetector, Predictor {
   /** The methods allowed. Each kind of model must choose as Python's does, or the bits differ. */
   enum Convolution { DIRECT, WINOGRAD }
 
@@ -30,7 +32,8 @@ final class Model {
   private volatile boolean shared;
 
   /** Takes over the source. A null dtype leaves the choice to the model and its inputs. */
-  Model(Source source, DType dtype, Device device, Convolution convolution) throws IOException {
+  LoadedModel(Source source, DType dtype, Device device, Convolution convolution)
+      throws IOException {
     this.source = source;
     this.device = device;
     this.convolution = convolution;
@@ -42,6 +45,21 @@ final class Model {
       throw failure;
     }
     loaded.put(primary.dtype, primary);
+  }
+
+  /** The dtype that it runs in, unless a call needs another. */
+  public DType dtype() {
+    return primary.dtype;
+  }
+
+  /** What the model takes, in order. */
+  public List<DataDesc> inputs() {
+    return primary.inputs;
+  }
+
+  /** What the model gives, in order. */
+  public List<DataDesc> outputs() {
+    return primary.outputs;
   }
 
   /** Keeps the model open until it is closed itself. Every public method begins with one. */
@@ -79,8 +97,12 @@ final class Model {
     shared = true;
   }
 
-  /** Refuses new calls, and does not wait: the last of those in progress frees the model. */
-  void close() {
+  /**
+   * Refuses further calls, and returns at once. Those that have begun finish, and the last of them
+   * frees the model. Closing it again does nothing.
+   */
+  @Override
+  public void close() {
     if (!shared && state.getAndUpdate(seen -> seen & ~OPEN) == OPEN) {
       free();
     }
