@@ -1,6 +1,11 @@
 """safetensors: the length of a JSON header, the header, and every array's bytes without gaps.
 
 The header's order is the arrays' order. Its metadata says if they stand for a list or one array.
+
+The safetensors library (0.8) cannot serve. It sorts the names when it writes and does not give the
+header's order when it reads, so a dict would lose its order. It writes from contiguous memory only,
+so every view and GPU array would be copied whole, all at once. It accepts a name twice, and its
+errors need not name the array. The tests check that it and this module read each other's files.
 """
 
 import json
