@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 import ndbridge as nd
 from ndbridge import NDArray
 from ndbridge._core.dtypes import is_float
-from ndbridge.infer._importers.integer_power import integer_power
 from ndbridge.infer._importers.mxnet.operators.table import define
+from ndbridge.infer._importers.shared_operators import integer_power
 
 Binary: TypeAlias = Callable[[Any, Any], NDArray]
 

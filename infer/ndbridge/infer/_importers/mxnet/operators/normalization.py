@@ -1,8 +1,9 @@
 """Normalisation."""
 # ruff: noqa: N802
 
+import functools
 import math
-from typing import Literal
+from typing import Any, Literal
 
 import ndbridge as nd
 from ndbridge import NDArray
@@ -10,6 +11,7 @@ from ndbridge._compile.passes import foldable
 from ndbridge._functions.axes import on_axis
 from ndbridge.infer._importers.mxnet.operators.axes import moved
 from ndbridge.infer._importers.mxnet.operators.table import define
+from ndbridge.infer._importers.shared_operators import instance_norm
 
 BATCH_NORMS = ("BatchNorm", "BatchNorm_v1", "CuDNNBatchNorm", "_contrib_SyncBatchNorm")
 
@@ -32,19 +34,9 @@ def BatchNorm(
 
 
 @define("_contrib_BatchNormWithReLU", keeps_axes=True)
-def BatchNormWithReLU(
-    data: NDArray,
-    gamma: NDArray,
-    beta: NDArray,
-    moving_mean: NDArray,
-    moving_var: NDArray,
-    *,
-    eps: float = 1e-3,
-    fix_gamma: bool = True,
-    axis: int = 1,
-) -> NDArray:
-    weights = gamma, beta, moving_mean, moving_var
-    return nd.relu(BatchNorm(data, *weights, eps=eps, fix_gamma=fix_gamma, axis=axis))
+@functools.wraps(BatchNorm, assigned=())  # for its signature
+def BatchNormWithReLU(*inputs: NDArray, **attributes: Any) -> NDArray:
+    return nd.relu(BatchNorm(*inputs, **attributes))
 
 
 @define("LayerNorm", keeps_axes=True)
@@ -56,8 +48,7 @@ def LayerNorm(
 
 @define("InstanceNorm", keeps_axes=True)
 def InstanceNorm(data: NDArray, gamma: NDArray, beta: NDArray, *, eps: float = 1e-3) -> NDArray:
-    y = nd.layer_norm(data, axis=2, eps=eps)
-    return y * on_axis(gamma, 1, data.ndim) + on_axis(beta, 1, data.ndim)
+    return instance_norm(data, gamma, beta, eps)
 
 
 @define("GroupNorm", keeps_axes=True)

@@ -6,6 +6,7 @@ from typing import Literal
 import ndbridge as nd
 from ndbridge import NDArray
 from ndbridge._functions.axes import on_axis
+from ndbridge.infer._importers import shared_operators
 from ndbridge.infer._importers.mxnet.operators.arithmetic import add_n
 from ndbridge.infer._importers.mxnet.operators.convolution import Deconvolution
 from ndbridge.infer._importers.mxnet.operators.table import Ints, define
@@ -121,17 +122,9 @@ def Pad(
 
 @define("depth_to_space")
 def depth_to_space(data: NDArray, *, block_size: int) -> NDArray:
-    (samples, channels, height, width), size = data.shape, block_size
-    blocks = data.reshape(samples, size, size, channels // size**2, height, width)
-    return nd.permute_dims(blocks, (0, 3, 4, 1, 5, 2)).reshape(
-        samples, channels // size**2, height * size, width * size
-    )
+    return shared_operators.depth_to_space(data, block_size)
 
 
 @define("space_to_depth")
 def space_to_depth(data: NDArray, *, block_size: int) -> NDArray:
-    (samples, channels, height, width), size = data.shape, block_size
-    blocks = data.reshape(samples, channels, height // size, size, width // size, size)
-    return nd.permute_dims(blocks, (0, 3, 5, 1, 2, 4)).reshape(
-        samples, channels * size**2, height // size, width // size
-    )
+    return shared_operators.space_to_depth(data, block_size)

@@ -9,8 +9,8 @@ import ndbridge as nd
 from ndbridge import NDArray
 from ndbridge._core.dtypes import DType, is_float
 from ndbridge._core.recording import any_traced
-from ndbridge.infer._importers.integer_power import integer_power
 from ndbridge.infer._importers.onnx.operators.table import define, operator
+from ndbridge.infer._importers.shared_operators import integer_power
 
 _LARGEST = float(nd.finfo(nd.float32).max)
 

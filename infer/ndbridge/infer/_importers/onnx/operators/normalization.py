@@ -8,11 +8,12 @@ from numpy.lib.array_utils import normalize_axis_index
 import ndbridge as nd
 from ndbridge import NDArray
 from ndbridge._compile.passes import foldable
-from ndbridge._functions.axes import along, bordered, on_axis
+from ndbridge._functions.axes import along, bordered
 from ndbridge._io.files.limits import check_unrolled
 from ndbridge.infer._importers.onnx.operators.control import TRAINING_MODE
 from ndbridge.infer._importers.onnx.operators.shapes import Flatten
 from ndbridge.infer._importers.onnx.operators.table import define, operator, single
+from ndbridge.infer._importers.shared_operators import instance_norm
 
 _EPSILON = single(1e-5)
 
@@ -123,8 +124,7 @@ def GroupNormalization(
 def InstanceNormalization(
     x: NDArray, scale: NDArray, bias: NDArray, *, epsilon: float = _EPSILON
 ) -> NDArray:
-    y = nd.layer_norm(x, axis=2, eps=epsilon)
-    return y * on_axis(scale, 1, x.ndim) + on_axis(bias, 1, x.ndim)
+    return instance_norm(x, scale, bias, epsilon)
 
 
 @operator

@@ -11,6 +11,7 @@ import ndbridge as nd
 from ndbridge import NDArray
 from ndbridge._functions.axes import along, bordered, for_all_axes
 from ndbridge.infer._importers.onnx.operators.table import Ints, operator
+from ndbridge.infer._importers.shared_operators import depth_to_space, space_to_depth
 
 
 def distinct_axes(x: NDArray, axes: Ints | None) -> list[int]:
@@ -128,19 +129,9 @@ def Trilu(x: NDArray, k: int = 0, *, upper: int = 1) -> NDArray:
 
 @operator
 def DepthToSpace(x: NDArray, *, blocksize: int, mode: Literal["DCR", "CRD"] = "DCR") -> NDArray:
-    samples, channels, height, width = x.shape
-    depth, block = channels // blocksize**2, (blocksize, blocksize)
-    if mode == "DCR":
-        blocks = x.reshape(samples, *block, depth, height, width).transpose(0, 3, 4, 1, 5, 2)
-    else:
-        blocks = x.reshape(samples, depth, *block, height, width).transpose(0, 1, 4, 2, 5, 3)
-    return blocks.reshape(samples, depth, height * blocksize, width * blocksize)
+    return depth_to_space(x, blocksize, mode)
 
 
 @operator
 def SpaceToDepth(x: NDArray, *, blocksize: int, mode: Literal["DCR", "CRD"] = "DCR") -> NDArray:
-    samples, channels, height, width = x.shape
-    rows, columns = height // blocksize, width // blocksize
-    blocks = x.reshape(samples, channels, rows, blocksize, columns, blocksize)
-    order = (0, 3, 5, 1, 2, 4) if mode == "DCR" else (0, 1, 3, 5, 2, 4)
-    return blocks.transpose(order).reshape(samples, channels * blocksize**2, rows, columns)
+    return space_to_depth(x, blocksize, mode)
