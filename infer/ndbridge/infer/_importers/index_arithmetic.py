@@ -36,7 +36,7 @@ _DECIDING = (Role.CASTS, Role.ROUNDS, Role.COMPARES, Role.RANKS)
 
 
 class Link(NamedTuple):
-    """A node of any format's graph. An operand that is left out, or only lends a shape, is None."""
+    """A node of any format's graph. An operand that is left out, or read for its shape, is None."""
 
     role: Role
     operands: Sequence[Hashable | None]
@@ -111,8 +111,8 @@ class Twin(NamedTuple):
 
     array: NDArray
     dtype: DType  # the file's
-    written: NDArray | None  # None if no index needs it, or if it comes from a layer
-    has_gaps: bool = False  # NaNs in `written`, where the caller's numbers are too large for it
+    file_value: NDArray | None  # None if no index needs it, or if it comes from a layer
+    has_overflow: bool = False  # `file_value` is NaN where float32 would lose an integer
 
     @classmethod
     def of(cls, array: NDArray, dtype: DType | None = None) -> "Twin":
@@ -122,21 +122,21 @@ class Twin(NamedTuple):
         return cls(array, array.dtype, array)
 
     def in_file_dtype(self) -> "Twin":
-        written = self.written
-        if written is None or written.dtype == self.dtype:
+        file_value = self.file_value
+        if file_value is None or file_value.dtype == self.dtype:
             return self
         if self.dtype == np.float64:
-            return self._replace(written=written.astype(self.dtype))
-        held = nd.where(nd.abs(written) <= _LARGEST_WHOLE, written, np.nan)
-        return self._replace(written=held.astype(self.dtype), has_gaps=True)
+            return self._replace(file_value=file_value.astype(self.dtype))
+        held = nd.where(nd.abs(file_value) <= _LARGEST_WHOLE, file_value, np.nan)
+        return self._replace(file_value=held.astype(self.dtype), has_overflow=True)
 
-    def settled(self) -> NDArray:
-        """What a whole number is taken from."""
-        if self.written is None:
+    def for_rounding(self) -> NDArray:
+        """The file's value where there is one, and else the run's."""
+        if self.file_value is None:
             return self.array
-        if not self.has_gaps:
-            return self.written
-        return nd.where(nd.abs(self.written) <= _LARGEST_WHOLE, self.written, self.array)
+        if not self.has_overflow:
+            return self.file_value
+        return nd.where(nd.abs(self.file_value) <= _LARGEST_WHOLE, self.file_value, self.array)
 
 
 # Runs one node, and makes every float in this dtype; or with None, in those that the file names.
@@ -151,14 +151,14 @@ def as_precision(array: NDArray, precision: DType | None) -> NDArray:
 def _operand(plan: Plan, at: int, twin: Twin, precision: DType | None) -> NDArray:
     if not (plan.decides or at in plan.link.indices):
         return as_precision(twin.array, precision)
-    return (twin.in_file_dtype() if plan.link.role is Role.COMPARES else twin).settled()
+    return (twin.in_file_dtype() if plan.link.role is Role.COMPARES else twin).for_rounding()
 
 
 def _in_file(plan: Plan, at: int, twin: Twin) -> Twin:
     if plan.link.operands[at] is None:
         return Twin.of(nd.broadcast_to(nd.zeros((), dtype=twin.dtype), twin.array.shape))
     if at in plan.link.indices:
-        return Twin.of(twin.settled())
+        return Twin.of(twin.for_rounding())
     return twin if plan.link.role is Role.MOVES else twin.in_file_dtype()
 
 
@@ -176,16 +176,16 @@ def run_node(
     dtypes = [named, *(each.dtype for each in data)]
     dtype = next((each for each in dtypes if each is not None and is_float(each)), FLOAT32)
 
-    written: Sequence[NDArray | None] = [None] * len(results)
-    has_gaps = False
+    file_value: Sequence[NDArray | None] = [None] * len(results)
+    has_overflow = False
     if plan.decides or plan.link.role in _DECIDING:
-        written = results
+        file_value = results
     elif plan.runs_twice and any(is_float(result.dtype) for result in results):
         twins = [each and _in_file(plan, at, each) for at, each in enumerate(operands)]
-        if all(each.written is not None for each in twins if each):
-            has_gaps = any(each.has_gaps for each in twins if each)
-            written = evaluate([each and each.written for each in twins], dtype)
+        if all(each.file_value is not None for each in twins if each):
+            has_overflow = any(each.has_overflow for each in twins if each)
+            file_value = evaluate([each and each.file_value for each in twins], dtype)
     return [
-        Twin(result, dtype, own, has_gaps) if is_float(result.dtype) else Twin.of(result)
-        for result, own in zip(results, written, strict=True)
+        Twin(result, dtype, own, has_overflow) if is_float(result.dtype) else Twin.of(result)
+        for result, own in zip(results, file_value, strict=True)
     ]

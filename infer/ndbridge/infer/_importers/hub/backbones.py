@@ -38,8 +38,8 @@ def _from_timm(name: str, own: Config, weights: Weights, stride: int | None = No
         raise ValueError(f"DETR on the backbone {name!r} is not built in; export it to ONNX")
     check_settings(own, "whole numbers", "output_stride", "out_indices", "_out_indices")
     own.require(features_only=True)
-    own.pass_over("in_chans", "freeze_batch_norm_2d", "stage_names", "out_features")
-    own.pass_over("use_pretrained_backbone", "_out_features")
+    own.ignore("in_chans", "freeze_batch_norm_2d", "stage_names", "out_features")
+    own.ignore("use_pretrained_backbone", "_out_features")
     stride = stride or own.get("output_stride") or 32
     if stride not in (8, 16, 32):
         raise ValueError(f"DETR with an output_stride of {stride!r} is not supported")
@@ -51,7 +51,7 @@ def backbone(config: Config, weights: Weights) -> tuple[Layer, int]:
     """From images to one feature map, and how many channels the images have."""
     check_settings(config, "true or false", "dilation", "use_timm_backbone")
     check_settings(config, "text", "backbone")
-    config.pass_over("use_pretrained_backbone", "backbone_kwargs", "num_channels")
+    config.ignore("use_pretrained_backbone", "backbone_kwargs", "num_channels")
     own, name = config.part("backbone_config"), config.get("backbone")
     if own:
         read_common(own)
@@ -65,7 +65,7 @@ def backbone(config: Config, weights: Weights) -> tuple[Layer, int]:
         layer = _from_timm(name or "resnet50", own, weights, 16 if config.get("dilation") else 32)
     else:
         layer = _from_timm(name, own, weights) if name else _from_transformers(own, weights)
-        own.pass_over("num_channels")
+        own.ignore("num_channels")
         own.check_all_read()  # earlier releases passed them all on to timm
     for each in own, config:
         check_settings(each, "whole numbers", "num_channels", "in_chans")

@@ -25,15 +25,15 @@ def read_common(config: Config) -> None:
     )
     if any(name.startswith("AutoModel") for name in config.get("auto_map") or ()):
         config.require(auto_map=None)  # the repository's own code defines the model
-    config.pass_over("model_type", "architectures", "transformers_version", "_name_or_path")
-    config.pass_over("dtype", "torch_dtype", "attn_implementation", "chunk_size_feed_forward")
-    config.pass_over("return_dict", "output_attentions", "output_hidden_states", "use_cache")
-    config.pass_over("id2label", "label2id", "num_labels", "problem_type", "finetuning_task")
-    config.pass_over("is_encoder_decoder", "initializer_range", "gradient_checkpointing")
+    config.ignore("model_type", "architectures", "transformers_version", "_name_or_path")
+    config.ignore("dtype", "torch_dtype", "attn_implementation", "chunk_size_feed_forward")
+    config.ignore("return_dict", "output_attentions", "output_hidden_states", "use_cache")
+    config.ignore("id2label", "label2id", "num_labels", "problem_type", "finetuning_task")
+    config.ignore("is_encoder_decoder", "initializer_range", "gradient_checkpointing")
 
 
 def is_from_later_release(config: Config) -> bool:
-    """Then an unknown setting may matter. In an earlier release's config it is a user's note."""
+    """If so, an unknown setting may change the result. Otherwise a user added it."""
     check_settings(config, "text", "transformers_version")
     numbers = re.findall(r"\d{1,9}", config.get("transformers_version") or "")
     return tuple(map(int, numbers[:2])) > _KNOWN_RELEASE

@@ -28,14 +28,14 @@ _FOR_TRAINING = (
 _NEVER_READ = ("classifier_dropout", "max_position_embeddings", "scale_embedding")
 
 
-def _shrunk(mask: nd.NDArray, sides: tuple[int, ...]) -> nd.NDArray:
+def _resized_mask(mask: nd.NDArray, sides: tuple[int, ...]) -> nd.NDArray:
     for axis, length in enumerate(sides, 1):
         mask = nd.take(mask, nd.arange(length) * mask.shape[axis] // length, axis=axis)
     return mask
 
 
 def _sine_positions(mask: nd.NDArray, width: int, dtype: DType) -> nd.NDArray:
-    """Waves of each cell's place down and across the picture, as tokens."""
+    """The sinusoidal position embedding of each cell's row and column, as tokens."""
     waves = _LONGEST_WAVE ** (nd.arange(0, width // 2, 2, dtype=dtype) / (width // 2))
     halves = []
     for axis in (1, 2):
@@ -56,7 +56,7 @@ def _attention(weights: Weights, name: str, heads: int) -> _Attention:
     )
 
 
-def _perceptron(config: Config, weights: Weights, name: str) -> Layer:
+def _feed_forward(config: Config, weights: Weights, name: str) -> Layer:
     activation = choice(config, "activation_function", ACTIVATIONS, "relu")
     inner = sequence(weights.linear(f"{name}.fc1"), activation, weights.linear(f"{name}.fc2"))
     norm = weights.layer_norm(f"{name}.final_layer_norm")
@@ -77,7 +77,7 @@ def _stack(
     return [
         (
             [_attention(weights, f"{name}.{part}", heads) for part in attentions],
-            _perceptron(config, weights, name),
+            _feed_forward(config, weights, name),
         )
         for name in names
     ]
@@ -85,7 +85,7 @@ def _stack(
 
 def detr(config: Config, weights: Weights, backbone: Layer) -> Callable[..., dict[str, nd.NDArray]]:
     """Takes images and, if they are padded, a mask that is true on the pictures."""
-    config.pass_over(*_SIZES, *_FOR_TRAINING, *_NEVER_READ)
+    config.ignore(*_SIZES, *_FOR_TRAINING, *_NEVER_READ)
     check_settings(config, "true or false", "auxiliary_loss")
     choice(config, "position_embedding_type", {"sine": None})
     features = sequence(backbone, weights.conv("model.input_projection"))
@@ -103,7 +103,7 @@ def detr(config: Config, weights: Weights, backbone: Layer) -> Callable[..., dic
         if mask is None:
             mask = nd.ones((1, *grid.shape[2:]), dtype=nd.bool)
         else:
-            mask = _shrunk(mask, grid.shape[2:])
+            mask = _resized_mask(mask, grid.shape[2:])
             bias = nd.log(mask.astype(grid.dtype)).reshape(len(mask), 1, 1, seen.shape[1])
         places = _sine_positions(mask, seen.shape[2], grid.dtype)
         for (attention,), perceptron in encoder:

@@ -45,7 +45,7 @@ def _with_skip(block: Layer) -> Layer:
 
 
 def _names(weights: Weights, stage: int, part: str) -> list[str]:
-    """Of a stage's blocks, which each have this part. There is at least one."""
+    """The names of a stage's blocks, found by a part that each has. There is at least one."""
     names = (f"blocks.{stage}.{number}." for number in itertools.count())
     return [
         next(names),

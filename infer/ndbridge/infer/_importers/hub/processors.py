@@ -69,7 +69,7 @@ def _vit(settings: Config) -> dict[str, Any] | None:
 
 
 def _detr(settings: Config) -> dict[str, Any] | None:
-    settings.pass_over("do_center_crop")
+    settings.ignore("do_center_crop")
     if _pads(settings, settings.get("pad_and_return_pixel_mask", True)):
         return None
     size = _size(settings, {"shortest_edge": 800, "longest_edge": 1333}, False)
@@ -116,7 +116,7 @@ def steps_of(settings: Config, config: Config, usual_kind: str, channels: int) -
     check_settings(settings, "true or false", "do_resize", "do_rescale", "do_normalize")
     check_settings(settings, "whole numbers", "max_size", "resample")
     check_settings({"size": _size(settings, {}, True)}, "whole numbers", "size")
-    settings.pass_over(*_NO_EFFECT)
+    settings.ignore(*_NO_EFFECT)
     own = _PROCESSORS[kind](settings)
     if own is None or (settings.unread() and is_from_later_release(config)):
         return None

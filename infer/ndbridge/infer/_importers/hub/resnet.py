@@ -32,11 +32,11 @@ def resnet(stem: Sequence[Layer], blocks: Sequence[Layer]) -> Layer:
     )
 
 
-def _halved(x: nd.NDArray) -> nd.NDArray:
+def _downsample(x: nd.NDArray) -> nd.NDArray:
     return nd.avg_pool(x, 2, ceil_mode=True, count_padding=False)
 
 
-def _smoothed(x: nd.NDArray) -> nd.NDArray:
+def _pool_without_stride(x: nd.NDArray) -> nd.NDArray:
     """What a dilated stage has in place of halving. Here the padding counts."""
     return nd.avg_pool(x, 2, stride=1, padding=[(0, 1), (0, 1)], count_padding=True)
 
@@ -49,7 +49,7 @@ def _timm_shortcut(weights: Weights, name: str, stride: int, dilation: int) -> L
     project = weights.conv_norm(f"{name}.1", f"{name}.2")
     if stride == dilation == 1:
         return project
-    return sequence(_halved if dilation == 1 else _smoothed, project)
+    return sequence(_downsample if dilation == 1 else _pool_without_stride, project)
 
 
 def timm_resnet(
@@ -89,7 +89,7 @@ def transformers_resnet(
     config: Config, weights: Weights, prefix: str, stages: int | None = None
 ) -> Layer:
     """It ends after this many `stages`."""
-    config.pass_over("embedding_size", "hidden_sizes", "stage_names", "num_channels")
+    config.ignore("embedding_size", "hidden_sizes", "stage_names", "num_channels")
     check_settings(config, "whole numbers", "depths")
     check_settings(config, "true or false", "downsample_in_first_stage", "downsample_in_bottleneck")
 

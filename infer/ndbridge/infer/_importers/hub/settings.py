@@ -15,7 +15,7 @@ _KINDS: dict[str, tuple[type, ...]] = {
 
 
 class Config(Mapping[str, Any]):
-    """Notes which settings are read, so that none is left out without a word."""
+    """Records which settings are read, so that none is silently ignored."""
 
     def __init__(self, model: str, stored: Any) -> None:
         if not isinstance(stored, Mapping):
@@ -40,7 +40,7 @@ class Config(Mapping[str, Any]):
         self._parts.append(Config(self._model, {} if self.get(name) is None else self[name]))
         return self._parts[-1]
 
-    def pass_over(self, *names: str) -> None:
+    def ignore(self, *names: str) -> None:
         """These concern only training, describe the model, or repeat what its weights show."""
         self._unread.difference_update(names)
 
@@ -75,7 +75,7 @@ def check_settings(settings: Mapping[str, Any], kind: str, *names: str) -> None:
 
 
 def choice(settings: Mapping[str, Any], name: str, known: Mapping[str, T], default: str = "") -> T:
-    """What a setting's text stands for. The default's default is the first that is known."""
+    """Looks up a setting in `known`. If it is unset, `default` or else the first key is used."""
     given = settings.get(name, default or next(iter(known)))
     if given not in known:
         raise ValueError(f"{name} {given!r} is not supported, only {', '.join(known)}")

@@ -72,7 +72,7 @@ def _preprocess(
 
 def _labels(files: ModelFiles, config: Config, settings: Config, classes: int) -> list[str]:
     keys = "label_names", "labels", "label_descriptions"
-    settings.pass_over(*keys)
+    settings.ignore(*keys)
     names, older, descriptions = (config.get(key) or settings.get(key) for key in keys)
     names = names or older or labels_of(files.name, config)
     if not names:
@@ -101,10 +101,10 @@ def import_model(files: ModelFiles, config: Config) -> Network:
     settings = config.part("pretrained_cfg") if "pretrained_cfg" in config else config
     for each in config, arguments, settings:
         each.require(global_pool="avg")
-    arguments.pass_over(*_VISIBLE_ARGUMENTS)
+    arguments.ignore(*_VISIBLE_ARGUMENTS)
     arguments.check_all_read()
-    config.pass_over("num_features", "do_pooling")
-    settings.pass_over(*_NOTES)
+    config.ignore("num_features", "do_pooling")
+    settings.ignore(*_NOTES)
     check_settings(settings, "whole numbers", "input_size")
 
     stored = files.weights()

@@ -22,7 +22,7 @@ def _channels(config: Config) -> int:
 
 
 def _resnet(files: ModelFiles, config: Config, weights: Weights) -> Network:
-    config.pass_over("out_features", "out_indices")  # only a backbone reads them
+    config.ignore("out_features", "out_indices")  # only a backbone reads them
     model = sequence(
         transformers_resnet(config, weights, "resnet."), global_mean, weights.linear("classifier.1")
     )

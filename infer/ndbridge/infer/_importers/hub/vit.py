@@ -59,9 +59,9 @@ def vit(config: Config, weights: Weights) -> Callable[[nd.NDArray], dict[str, nd
     )
     check_settings(config, "numbers", "layer_norm_eps")
     check_settings(config, "true or false", "qkv_bias")
-    config.pass_over("hidden_size", "intermediate_size", "head_dim", "patch_size", "encoder_stride")
-    config.pass_over("hidden_dropout_prob", "attention_probs_dropout_prob")
-    config.pass_over("pooler_output_size", "pooler_act")
+    config.ignore("hidden_size", "intermediate_size", "head_dim", "patch_size", "encoder_stride")
+    config.ignore("hidden_dropout_prob", "attention_probs_dropout_prob")
+    config.ignore("pooler_output_size", "pooler_act")
     prefix = "" if "layernorm.weight" in weights else "vit."
     encode = sequence(
         _embedding(config, weights, f"{prefix}embeddings"),

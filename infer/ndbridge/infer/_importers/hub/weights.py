@@ -55,7 +55,7 @@ class Weights:
         return self._arrays[name]
 
     def check_all_used(self) -> None:
-        """A layer that was left out would give wrong answers without a word."""
+        """A layer that was left out would silently give wrong answers."""
         if self._unused:
             raise ValueError(
                 f"{self._model!r} has weights that its architecture does not use, such as "

@@ -46,7 +46,7 @@ def _only(paths: list[Path], folder: Path, kind: str, remedy: str) -> Path:
 
 
 def _visible(folder: Path, pattern: str) -> list[Path]:
-    """An archive made on a Mac has a hidden twin of each file."""
+    """An archive made on a Mac has a hidden `._` file beside each file."""
     return [path for path in folder.glob(pattern) if not path.name.startswith(".")]
 
 

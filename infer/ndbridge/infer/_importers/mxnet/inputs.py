@@ -21,7 +21,7 @@ _LAYOUTS = {3: "NCW", 4: "NCHW", 5: "NCDHW"}
 
 
 class Axes(NamedTuple):
-    """What the first layer to read an input shows of it."""
+    """An input's axes, as inferred from the first layer that reads it."""
 
     shape: list[int | None]
     layout: str | None = None
@@ -71,7 +71,7 @@ def input_nodes(
     return list(inputs.values())
 
 
-def _shown_by(step: Step, weights: Mapping[str, nd.NDArray]) -> Axes | None:
+def _axes_from_layer(step: Step, weights: Mapping[str, nd.NDArray]) -> Axes | None:
     node, settings = step.node, step.keywords
     weight = weights.get(node.inputs[1].node.name) if len(node.inputs) > 1 else None
     rank = len(settings.get("kernel", ())) + 2
@@ -101,7 +101,7 @@ def _axes_of(
     while pending:
         node, order = pending.popleft()
         for step in readers.pop(node, []):
-            if axes := _shown_by(step, weights):
+            if axes := _axes_from_layer(step, weights):
                 return axes.before_transpose(order) if order else axes
             if step.operator.keeps_axes or (step.node.op == "Flatten" and not order):
                 pending.append((step.node, order))

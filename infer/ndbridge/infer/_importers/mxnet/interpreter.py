@@ -34,7 +34,7 @@ class Step(NamedTuple):
 
     @property
     def named_dtype(self) -> DType | None:
-        """That of its result, if a setting says it."""
+        """The dtype of its result, if an attribute gives it."""
         named = self.keywords.get("dtype")
         return named if isinstance(named, np.dtype) else None
 

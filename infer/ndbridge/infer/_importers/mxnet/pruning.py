@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from ndbridge.infer._importers.mxnet.graph import Graph, Node, Value
 from ndbridge.infer._importers.mxnet.operators import OPERATORS
 
-# Operators that take the truth as their second input, beside those that inference can run.
+# Operators that take a label as their second input, beside those that inference can run.
 _LOSSES = (
     *("_contrib_MultiBoxTarget", "MultiBoxTarget", "softmax_cross_entropy"),
     *("CTCLoss", "_contrib_CTCLoss", "WarpCTC"),
@@ -29,7 +29,7 @@ def needed_for(graph: Graph, outputs: Iterable[Value]) -> list[Node]:
 
 
 def _labels(graph: Graph, provided: Collection[str]) -> set[Node]:
-    """The variables that hold the truth, by their use or by the names that `Module` expects."""
+    """The variables that hold labels, by their use or by the names that `Module` expects."""
     used = {
         node.inputs[1].node
         for node in graph.nodes

@@ -1,4 +1,4 @@
-"""What each of a graph's nodes is to index arithmetic."""
+"""The role of each node in index arithmetic."""
 
 from collections.abc import Hashable, Mapping
 from typing import Any
@@ -29,8 +29,8 @@ _ROLES = {
     if each.function.__module__ in (indexing.__name__, shapes.__name__)
 } | {OPERATORS[name].function: role for role, names in _NAMES.items() for name in names.split()}
 _INDEX_PARAMETERS = ("indices", "index", "length", "sequence_length")
-# The position of an operand that lends only its shape and its dtype.
-_LENDERS = {
+# The position of an operand that is read only for its shape and its dtype.
+_SHAPE_OPERANDS = {
     **dict.fromkeys(("zeros_like", "ones_like", "_contrib_arange_like"), 0),
     **dict.fromkeys(("shape_array", "size_array", "MultiBoxPrior", "_contrib_MultiBoxPrior"), 0),
     **dict.fromkeys(("slice_like", "reshape_like", "broadcast_like", "Crop"), 1),
@@ -53,7 +53,7 @@ def key_of(value: Value) -> Hashable:
 def link_of(node: Node, keywords: Mapping[str, Any]) -> Link:
     operator = OPERATORS[node.op]
     operands = [
-        None if at == _LENDERS.get(node.op) else key_of(value)
+        None if at == _SHAPE_OPERANDS.get(node.op) else key_of(value)
         for at, value in enumerate(reads(node))
     ]
     indices = [

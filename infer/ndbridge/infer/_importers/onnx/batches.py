@@ -35,8 +35,8 @@ def _trace(network: Network, batched: Sequence[bool], samples: int) -> compiled.
         return None
 
 
-def _spans_one_step(node: compiled.Node) -> bool:
-    """Whether it is pointless at this length, and so was written for a longer axis."""
+def _is_sequence_op_on_one_step(node: compiled.Node) -> bool:
+    """Such an op is pointless on an axis of length 1, so it was written for a longer one."""
     shape = node.operands[0].shape if node.operands else ()
     if node.op in _ALONG_A_SEQUENCE:
         return bool(shape[node.attributes["axis"][0]] == 1)
@@ -45,7 +45,7 @@ def _spans_one_step(node: compiled.Node) -> bool:
     return node.op == "conv" and shape[2:] == (1,) and node.operands[1].shape[2] > 1
 
 
-def _recurs_once(graph: Graph, trace_of: Callable[[list[str]], compiled.Graph | None]) -> bool:
+def _has_one_step_rnn(graph: Graph, trace_of: Callable[[list[str]], compiled.Graph | None]) -> bool:
     """Whether a recurrent layer may be given a sequence of one step."""
     layers = [node for node in graph.all_nodes() if node.op in _RECURRENT]
     if not layers:
@@ -65,7 +65,7 @@ def _holds_samples(
     graph: Graph,
     function_for: _FunctionFor,
 ) -> bool:
-    """The graph itself shows it, if it takes a longer first axis."""
+    """If the graph takes a longer first axis, its rows must be independent."""
     longer: dict[int, compiled.Graph] = {}
     for samples in PROOF_LENGTHS:
         traced = single and _trace(network, batched, samples)
@@ -74,9 +74,9 @@ def _holds_samples(
         longer[samples] = traced
     else:
         return why_rows_differ(longer, batched) is None
-    if single and any(map(_spans_one_step, single.nodes())):
+    if single and any(map(_is_sequence_op_on_one_step, single.nodes())):
         return False
-    return not _recurs_once(
+    return not _has_one_step_rnn(
         graph, lambda names: _trace(replace(network, function=function_for(names)), batched, 1)
     )
 

@@ -25,16 +25,16 @@ def _downstream(nodes: Sequence[Node], names: Iterable[str]) -> set[str]:
     return reached
 
 
-def _upstream(nodes: Sequence[Node], names: Iterable[str], skip_settings: bool = False) -> set[str]:
+def _upstream(nodes: Sequence[Node], names: Iterable[str], skip_static: bool = False) -> set[str]:
     reached = set(names)
     for node in reversed(nodes):
         if not reached.isdisjoint(node.outputs):
-            reached.update(set(_value_reads(node)).difference(node.settings * skip_settings))
+            reached.update(set(_value_reads(node)).difference(node.static_inputs * skip_static))
     return reached
 
 
-def _behind_settings(nodes: Sequence[Node]) -> set[str]:
-    return _upstream(nodes, (name for node in nodes for name in node.settings))
+def _upstream_of_static(nodes: Sequence[Node]) -> set[str]:
+    return _upstream(nodes, (name for node in nodes for name in node.static_inputs))
 
 
 def setting_inputs(graph: Graph, inputs: Sequence[DataDesc]) -> frozenset[int]:
@@ -43,14 +43,14 @@ def setting_inputs(graph: Graph, inputs: Sequence[DataDesc]) -> frozenset[int]:
     Those are numbers or short lists, which take few enough values to have a program for each.
     """
     nodes = list(graph.all_nodes())
-    settings = _behind_settings(nodes) - _upstream(
+    static = _upstream_of_static(nodes) - _upstream(
         nodes, (node.inputs[0] for node in nodes if node.op == "NonZero")
     )
-    data = _upstream(nodes, graph.outputs, skip_settings=True)
+    data = _upstream(nodes, graph.outputs, skip_static=True)
     return frozenset(
         position
         for position, desc in enumerate(inputs)
-        if desc.name in settings
+        if desc.name in static
         and len(desc.shape) <= 1
         and (desc.name not in data or not (is_float(desc.dtype) or None in desc.shape))
     )

@@ -37,9 +37,9 @@ class Node:
         return [value for value in self.attributes.values() if isinstance(value, Graph)]
 
     @property
-    def settings(self) -> list[str]:
+    def static_inputs(self) -> list[str]:
         """The inputs whose values decide a shape, an axis or a branch."""
-        positions = self.operator.settings if isinstance(self.operator, Operator) else {}
+        positions = self.operator.static_inputs if isinstance(self.operator, Operator) else {}
         return [name for at, name in enumerate(self.inputs) if name and at in positions]
 
 

@@ -125,10 +125,10 @@ def _arguments(node: Node, operator: Operator, operands: list[Any]) -> list[Any]
     for position, operand in enumerate(operands):
         if operand is None:
             arguments.append(parameters[position].default)
-        elif position not in operator.settings:
+        elif position not in operator.static_inputs:
             arguments.append(operand)
         elif any_traced(operand):
             raise DataDependentError(f"the shape that {node} gives depends on the inputs' values")
         else:
-            arguments.append(operator.settings[position](operand))
+            arguments.append(operator.static_inputs[position](operand))
     return arguments

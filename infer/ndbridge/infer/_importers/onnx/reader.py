@@ -184,7 +184,7 @@ class Reader:
             return Node(op, name, _Expander(call, self._tensors), node.inputs, made)
         self._missing.add(f"{domain}.{op}" if domain else op)
         for attribute in node.scope.attributes_of(node.proto).values():
-            if attribute.HasField("g"):  # it may lack more
+            if attribute.HasField("g"):  # a subgraph may have unsupported operators too
                 self._attribute("", attribute, node.scope)
         return None
 

@@ -13,7 +13,7 @@ from ndbridge.infer._importers.onnx.graph import Graph, Node, needed
 from ndbridge.infer._importers.onnx.operators import Operator
 from ndbridge.infer._importers.onnx.operators.creation import Range
 from ndbridge.infer._importers.onnx.operators.normalization import LayerNormalization
-from ndbridge.infer._importers.onnx.operators.table import Known
+from ndbridge.infer._importers.onnx.operators.table import StaticArray
 
 # A name for any value, or else (a name, an operator, patterns for its first inputs...).
 Pattern: TypeAlias = "str | tuple[Any, ...]"
@@ -54,7 +54,9 @@ def _scale(x: NDArray, scale: NDArray, shift: NDArray | None = None) -> NDArray:
     return _scale(x, scale) + shift
 
 
-def _range(first: NDArray, step: NDArray, start: Known, limit: Known, delta: Known) -> NDArray:
+def _range(
+    first: NDArray, step: NDArray, start: StaticArray, limit: StaticArray, delta: StaticArray
+) -> NDArray:
     written = Range(start, limit, delta)
     if not is_float(written.dtype):
         return written
@@ -132,9 +134,9 @@ class _Rewriter:
         if not isinstance(epsilon, float):
             return None
         inputs = [found[name] for name in ("x", "scale", "bias") if name in found]
-        settings = {"axis": axes[0], "epsilon": epsilon}
+        attributes = {"axis": axes[0], "epsilon": epsilon}
         return Node(
-            "LayerNormalization", node.name, Operator(_normalize), inputs, node.outputs, settings
+            "LayerNormalization", node.name, Operator(_normalize), inputs, node.outputs, attributes
         )
 
     def scaled_convolution(self, node: Node) -> Node | None:

@@ -1,4 +1,4 @@
-"""What each of a graph's nodes is to index arithmetic."""
+"""The role of each node in index arithmetic."""
 
 from collections import ChainMap
 from collections.abc import Hashable, Iterator, Mapping
@@ -25,14 +25,14 @@ _NAMES = {
         NonMaxSuppression RNN TopK""",
 }
 _ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
-# The position of an operand that lends only its shape or its dtype.
-_LENDERS = {"Shape": 0, "Size": 0, "EyeLike": 0, "CastLike": 1}
+# The position of an operand that is read only for its shape or its dtype.
+_SHAPE_OPERANDS = {"Shape": 0, "Size": 0, "EyeLike": 0, "CastLike": 1}
 # The position of the operand whose dtype an operator on two kinds gives.
 _TYPED_BY = {"CastLike": 1, "Pow": 0}
 
 
 def named_dtype(node: Node) -> DType | None:
-    """That of its result, if an attribute says it."""
+    """The dtype of its result, if an attribute gives it."""
     if node.op == "ConstantOfShape" and "value" not in node.attributes:
         return np.dtype(np.float32)
     for value in node.attributes.values():
@@ -45,7 +45,8 @@ def _indices(node: Node) -> list[int]:
     if not isinstance(node.operator, Operator) or node.op == "NonZero":
         return []
     names = enumerate(node.operator.signature.parameters)
-    return [*node.operator.settings, *(at for at, name in names if name in ("indices", "lengths"))]
+    indices = [at for at, name in names if name in ("indices", "lengths")]
+    return [*node.operator.static_inputs, *indices]
 
 
 class _Linker:
@@ -73,8 +74,8 @@ class _Linker:
             self._integers.update(results)
             if node.op in ("Cast", *_TYPED_BY):
                 role = Role.COMPARES if named_dtype(node) == np.bool_ else Role.CASTS
-        if node.op in _LENDERS:
-            operands[_LENDERS[node.op]] = None
+        if node.op in _SHAPE_OPERANDS:
+            operands[_SHAPE_OPERANDS[node.op]] = None
         return Link(role, operands, results, _indices(node))
 
     def links(self, graph: Graph, outer: Mapping[str, Hashable]) -> Iterator[tuple[Node, Link]]:

@@ -20,7 +20,7 @@ def softsign(data: NDArray) -> NDArray:
     return nd.asarray(data / (1 + nd.abs(data)), dtype=data.dtype)
 
 
-def _softrelu(x: NDArray) -> NDArray:
+def _softplus(x: NDArray) -> NDArray:
     return nd.logaddexp(x, 0)
 
 
@@ -32,10 +32,10 @@ _ACTIVATIONS: dict[str, Callable[[NDArray], NDArray]] = {
     "relu": nd.relu,
     "sigmoid": nd.sigmoid,
     "tanh": nd.tanh,
-    "softrelu": _softrelu,
+    "softrelu": _softplus,
     "softsign": softsign,
-    "log_sigmoid": lambda x: -_softrelu(-x),
-    "mish": lambda x: x * nd.tanh(_softrelu(x)),
+    "log_sigmoid": lambda x: -_softplus(-x),
+    "mish": lambda x: x * nd.tanh(_softplus(x)),
 }
 
 
@@ -80,7 +80,7 @@ def hard_sigmoid(data: NDArray, *, alpha: float = 0.2, beta: float = 0.5) -> NDA
     return nd.clip(data * alpha + beta, 0, 1)
 
 
-def _cooled(x: NDArray, temperature: float | None) -> NDArray:
+def _with_temperature(x: NDArray, temperature: float | None) -> NDArray:
     return x if temperature in (None, 1) else x / temperature
 
 
@@ -94,7 +94,7 @@ def softmax(
     use_length: bool | None = False,
     dtype: DType | None = None,
 ) -> NDArray:
-    scores = _cooled(data, temperature)
+    scores = _with_temperature(data, temperature)
     if length is None:
         return nd.softmax(scores, axis)
     positions = on_axis(nd.arange(data.shape[axis]), axis, data.ndim)
@@ -106,7 +106,7 @@ def softmax(
 def softmin(
     data: NDArray, *, axis: int = -1, temperature: float | None = None, dtype: DType | None = None
 ) -> NDArray:
-    return nd.softmax(_cooled(-data, temperature), axis)
+    return nd.softmax(_with_temperature(-data, temperature), axis)
 
 
 @define("log_softmax", keeps_axes=True)
@@ -118,7 +118,7 @@ def log_softmax(
     use_length: bool | None = False,
     dtype: DType | None = None,
 ) -> NDArray:
-    return nd.log_softmax(_cooled(data, temperature), axis)
+    return nd.log_softmax(_with_temperature(data, temperature), axis)
 
 
 @define("SoftmaxActivation", keeps_axes=True)

@@ -92,23 +92,23 @@ _TESTS: dict[str, Binary] = {
 }
 
 
-def _beside(x: NDArray, number: float) -> float:
-    """A number takes the array's dtype, so beside integers it loses its fraction."""
+def _cast_scalar(x: NDArray, number: float) -> float:
+    """A number takes the array's dtype, so with integers it loses its fraction."""
     return int(number) if not is_float(x.dtype) and math.isfinite(number) else number
 
 
-def _beside_in_numpy_mode(x: NDArray, number: float) -> float:
-    return _beside(x, number) if number.is_integer() else number
+def _cast_numpy_scalar(x: NDArray, number: float) -> float:
+    return _cast_scalar(x, number) if number.is_integer() else number
 
 
 def _define_scalar_form(function: Binary, names: str) -> None:
-    def enter(beside: Callable[[NDArray, float], float], chosen: list[str]) -> None:
+    def enter(cast: Callable[[NDArray, float], float], chosen: list[str]) -> None:
         @define(*chosen, keeps_axes=True)
         def on_scalar(data: NDArray, *, scalar: float = 1.0) -> NDArray:
-            return function(data, beside(data, scalar))
+            return function(data, cast(data, scalar))
 
-    enter(_beside, [name for name in names.split() if not name.startswith("_npi_")])
-    enter(_beside_in_numpy_mode, [name for name in names.split() if name.startswith("_npi_")])
+    enter(_cast_scalar, [name for name in names.split() if not name.startswith("_npi_")])
+    enter(_cast_numpy_scalar, [name for name in names.split() if name.startswith("_npi_")])
 
 
 def _define_forms(function: Binary, arrays: str, scalar: str, reflected: str) -> None:
@@ -138,7 +138,7 @@ def add_n(first: NDArray, *others: NDArray) -> NDArray:
 
 @define("clip", keeps_axes=True)
 def clip(data: NDArray, *, a_min: float, a_max: float) -> NDArray:
-    return nd.clip(data, _beside(data, a_min), _beside(data, a_max))
+    return nd.clip(data, _cast_scalar(data, a_min), _cast_scalar(data, a_max))
 
 
 @define("where")

@@ -9,7 +9,7 @@ from ndbridge.infer._importers.mxnet.operators.table import Ints, define
 
 
 def _check_weight(weight: NDArray, filters: int, kernel: Ints, num_filter: int) -> None:
-    """Weights that belong to another graph could otherwise run without a word."""
+    """Weights that belong to another graph could otherwise run with no error."""
     if (filters, *weight.shape[2:]) != (num_filter, *kernel):
         raise ValueError(
             f"its weight has shape {weight.shape}, which does not suit {num_filter} filters of "

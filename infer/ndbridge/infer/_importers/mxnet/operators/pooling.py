@@ -97,7 +97,7 @@ def Pooling(
     return moved(_ROOTS[power](y) if power > 1 else y, 1, channel_axis(layout))
 
 
-def _means_of_parts(x: NDArray, axis: int, parts: int) -> NDArray:
+def _adaptive_mean(x: NDArray, axis: int, parts: int) -> NDArray:
     """Neighbours overlap where the length does not divide."""
     check_unrolled(parts)
     length = x.shape[axis]
@@ -113,4 +113,4 @@ def AdaptiveAvgPooling2D(data: NDArray, *, output_size: Ints = ()) -> NDArray:
         return nd.mean(data, axis=(2, 3), keepdims=True)
     if data.shape[2] % height == data.shape[3] % width == 0:
         return nd.avg_pool(data, (data.shape[2] // height, data.shape[3] // width))
-    return _means_of_parts(_means_of_parts(data, 2, height), 3, width)
+    return _adaptive_mean(_adaptive_mean(data, 2, height), 3, width)

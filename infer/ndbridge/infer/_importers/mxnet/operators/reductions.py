@@ -13,7 +13,7 @@ from ndbridge.infer._importers.mxnet.operators.table import Ints, define, in_pre
 Reduction: TypeAlias = Callable[..., NDArray]
 
 
-def _with_an_axis(x: NDArray) -> NDArray:
+def _at_least_1d(x: NDArray) -> NDArray:
     return x if x.ndim else x.reshape(1)
 
 
@@ -32,7 +32,7 @@ def _define_reduction(reduce: Reduction, names: str, numpy_names: str = "") -> N
         data: NDArray, *, axis: Ints | None = None, keepdims: bool = False, exclude: bool = False
     ) -> NDArray:
         result = reduce(data, axis=_axes(data, axis, exclude), keepdims=keepdims)
-        return _with_an_axis(nd.asarray(result, dtype=data.dtype))
+        return _at_least_1d(nd.asarray(result, dtype=data.dtype))
 
     @define(*numpy_names.split())
     def numpy_reduction(
@@ -67,24 +67,24 @@ def norm(
 ) -> NDArray:
     axes = _axes(data, axis)
     length = nd.linalg.vector_norm(data, axis=axes, keepdims=keepdims, ord=ord)
-    return _with_an_axis(nd.asarray(length, dtype=in_precision(out_dtype or data.dtype, precision)))
+    return _at_least_1d(nd.asarray(length, dtype=in_precision(out_dtype or data.dtype, precision)))
 
 
 @define("moments")
 def moments(data: NDArray, *, axes: Ints | None = None, keepdims: bool = False) -> list[NDArray]:
     over = _axes(data, axes)
     mean, variance = nd.mean(data, over, keepdims=keepdims), nd.var(data, over, keepdims=keepdims)
-    return [_with_an_axis(mean), _with_an_axis(variance)]
+    return [_at_least_1d(mean), _at_least_1d(variance)]
 
 
 @define("argmax")
 def argmax(data: NDArray, *, axis: int | None = None, keepdims: bool = False) -> NDArray:
-    return _with_an_axis(nd.argmax(data, axis, keepdims=keepdims)).astype(data.dtype)
+    return _at_least_1d(nd.argmax(data, axis, keepdims=keepdims)).astype(data.dtype)
 
 
 @define("argmin")
 def argmin(data: NDArray, *, axis: int | None = None, keepdims: bool = False) -> NDArray:
-    return _with_an_axis(nd.argmin(data, axis, keepdims=keepdims)).astype(data.dtype)
+    return _at_least_1d(nd.argmin(data, axis, keepdims=keepdims)).astype(data.dtype)
 
 
 @define("argmax_channel")

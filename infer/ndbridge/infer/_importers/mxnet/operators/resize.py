@@ -27,7 +27,7 @@ def UpSampling(
     num_filter: int = 0,
     multi_input_mode: Literal["concat", "sum"] = "concat",
 ) -> NDArray:
-    if sample_type == "bilinear":  # only as bilinear as its weights are
+    if sample_type == "bilinear":  # a transposed convolution, whose weights may be trained
         (weight,) = others
         return Deconvolution(
             data,

@@ -29,7 +29,7 @@ def cube_root(x: NDArray) -> NDArray:
     return nd.where(nd.isfinite(refined), refined, root)
 
 
-def _root_beside(x: NDArray, number: int) -> float:
+def _sqrt_in_dtype(x: NDArray, number: int) -> float:
     return math.sqrt(number) if is_float(x.dtype) else math.isqrt(number)
 
 
@@ -72,7 +72,7 @@ _FUNCTIONS: dict[str, Callable[[NDArray], NDArray]] = {
     "logical_not": lambda x: (x == 0).astype(x.dtype),
     "relu _npx_relu": nd.relu,
     "sigmoid _npx_sigmoid": nd.sigmoid,
-    "_contrib_div_sqrt_dim": lambda x: x / _root_beside(x, x.shape[-1]),
+    "_contrib_div_sqrt_dim": lambda x: x / _sqrt_in_dtype(x, x.shape[-1]),
 }
 
 

@@ -5,11 +5,11 @@ from typing import Literal
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge.infer._importers.onnx.operators.table import operator, single
+from ndbridge.infer._importers.onnx.operators.table import as_float32, operator
 
 
 @operator
-def LeakyRelu(x: NDArray, *, alpha: float = single(0.01)) -> NDArray:
+def LeakyRelu(x: NDArray, *, alpha: float = as_float32(0.01)) -> NDArray:
     return nd.where(x < 0, x * alpha, x)
 
 
@@ -25,7 +25,7 @@ def ThresholdedRelu(x: NDArray, *, alpha: float = 1.0) -> NDArray:
 
 @operator
 def Shrink(x: NDArray, *, bias: float = 0.0, lambd: float = 0.5) -> NDArray:
-    """The standard's function would round the two settings for integers."""
+    """The standard's function would round the two attributes for integers."""
     shrunk = nd.where(x < -lambd, x + bias, nd.where(x > lambd, x - bias, 0))
     return nd.asarray(shrunk, dtype=x.dtype)
 
@@ -42,7 +42,7 @@ def Celu(x: NDArray, *, alpha: float = 1.0) -> NDArray:
 
 @operator
 def Selu(
-    x: NDArray, *, alpha: float = single(1.67326324), gamma: float = single(1.05070099)
+    x: NDArray, *, alpha: float = as_float32(1.67326324), gamma: float = as_float32(1.05070099)
 ) -> NDArray:
     return Elu(x, alpha=alpha) * gamma
 
@@ -53,7 +53,7 @@ def Gelu(x: NDArray, *, approximate: Literal["none", "tanh"] = "none") -> NDArra
 
 
 @operator
-def HardSigmoid(x: NDArray, *, alpha: float = single(0.2), beta: float = 0.5) -> NDArray:
+def HardSigmoid(x: NDArray, *, alpha: float = as_float32(0.2), beta: float = 0.5) -> NDArray:
     return nd.clip(x * alpha + beta, 0, 1)
 
 

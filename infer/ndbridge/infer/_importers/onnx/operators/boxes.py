@@ -11,7 +11,7 @@ from ndbridge.infer._importers.onnx.operators.table import operator
 
 @dataclass(frozen=True)
 class Bounded:
-    """As many rows as there could be, of which only the first `count` are meant."""
+    """As many rows as there could be, of which only the first `count` are valid."""
 
     rows: NDArray
     count: NDArray

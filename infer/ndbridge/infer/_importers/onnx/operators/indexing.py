@@ -11,14 +11,14 @@ from ndbridge._core.dispatch import apply
 from ndbridge._core.dtypes import is_float
 from ndbridge._core.recording import any_traced
 from ndbridge._functions.axes import along, on_axis
-from ndbridge.infer._importers.onnx.operators.table import Known, define, operator
+from ndbridge.infer._importers.onnx.operators.table import StaticArray, define, operator
 
 Reduction: TypeAlias = Literal["none", "add", "mul", "max", "min", "mean"]
 # In the order of the engine's merges.
 _MERGES = ("none", "add", "mul", "max", "min")
 
 
-def _own_positions(lengths: tuple[int, ...], rank: int) -> list[NDArray]:
+def _identity_indices(lengths: tuple[int, ...], rank: int) -> list[NDArray]:
     """For each of an array's first axes, the indices that leave its elements where they are."""
     return [on_axis(nd.arange(length), axis, rank) for axis, length in enumerate(lengths)]
 
@@ -46,7 +46,7 @@ def _coordinates(x: NDArray, indices: NDArray) -> list[NDArray]:
 
 @operator
 def GatherND(x: NDArray, indices: NDArray, *, batch_dims: int = 0) -> NDArray:
-    batches = _own_positions(indices.shape[:batch_dims], indices.ndim - 1)
+    batches = _identity_indices(indices.shape[:batch_dims], indices.ndim - 1)
     return x[(*batches, *_coordinates(x, indices))]
 
 
@@ -66,7 +66,7 @@ def _scatter(
 def ScatterElements(
     x: NDArray, indices: NDArray, updates: NDArray, *, axis: int = 0, reduction: Reduction = "none"
 ) -> NDArray:
-    positions = _own_positions(indices.shape, x.ndim)
+    positions = _identity_indices(indices.shape, x.ndim)
     positions[normalize_axis_index(axis, x.ndim)] = indices
     return _scatter(x, positions, updates, reduction)
 
@@ -83,7 +83,7 @@ def ScatterND(
 
 
 @operator
-def NonZero(x: Known) -> NDArray:
+def NonZero(x: StaticArray) -> NDArray:
     return nd.stack(nd.nonzero(x)) if x.ndim else nd.zeros((0, int(bool(x))), dtype=nd.int64)
 
 

@@ -12,10 +12,10 @@ from ndbridge._functions.axes import along, bordered
 from ndbridge._io.files.limits import check_unrolled
 from ndbridge.infer._importers.onnx.operators.control import TRAINING_MODE
 from ndbridge.infer._importers.onnx.operators.shapes import Flatten
-from ndbridge.infer._importers.onnx.operators.table import define, operator, single
+from ndbridge.infer._importers.onnx.operators.table import as_float32, define, operator
 from ndbridge.infer._importers.shared_operators import instance_norm
 
-_EPSILON = single(1e-5)
+_EPSILON = as_float32(1e-5)
 
 
 @operator
@@ -28,19 +28,19 @@ def LogSoftmax(x: NDArray, *, axis: int = -1) -> NDArray:
     return nd.log_softmax(x, axis)
 
 
-def _merged_from(x: NDArray, axis: int) -> NDArray:
+def _flattened_from(x: NDArray, axis: int) -> NDArray:
     first = normalize_axis_index(axis, x.ndim)
     return x if first == x.ndim - 1 else Flatten(x, axis=first)
 
 
 @define("Softmax", before=13)
 def softmax_of_last_axes(x: NDArray, *, axis: int = 1) -> NDArray:
-    return nd.softmax(_merged_from(x, axis)).reshape(x.shape)
+    return nd.softmax(_flattened_from(x, axis)).reshape(x.shape)
 
 
 @define("LogSoftmax", before=13)
 def log_softmax_of_last_axes(x: NDArray, *, axis: int = 1) -> NDArray:
-    return nd.log_softmax(_merged_from(x, axis)).reshape(x.shape)
+    return nd.log_softmax(_flattened_from(x, axis)).reshape(x.shape)
 
 
 @operator
@@ -135,7 +135,7 @@ def LpNormalization(x: NDArray, *, axis: int = -1, p: int = 2) -> NDArray:
 
 @operator
 def LRN(
-    x: NDArray, *, size: int, alpha: float = single(1e-4), beta: float = 0.75, bias: float = 1.0
+    x: NDArray, *, size: int, alpha: float = as_float32(1e-4), beta: float = 0.75, bias: float = 1.0
 ) -> NDArray:
     check_unrolled(size)
     squares = bordered(x * x, [(0, 0), ((size - 1) // 2, size // 2)])

@@ -22,7 +22,7 @@ def GlobalMaxPool(x: NDArray) -> NDArray:
     return nd.max(x, range(2, x.ndim), keepdims=True)
 
 
-def _with_room(window: Window) -> list[tuple[int, int]]:
+def _ceil_mode_padding(window: Window) -> list[tuple[int, int]]:
     """The padding, and enough for the last window that `ceil_mode` may add."""
     sides = zip(window.padding, window.stride, strict=True)
     return [(before, after + step - 1) for (before, after), step in sides]
@@ -50,11 +50,11 @@ def AveragePool(
     y = pool(ceil_mode=bool(ceil_mode), **window._asdict())
     if not ceil_mode or max(window.dilation) == 1:
         return y
-    padded = pool(**window._replace(padding=_with_room(window))._asdict())
+    padded = pool(**window._replace(padding=_ceil_mode_padding(window))._asdict())
     return padded[tuple(map(slice, y.shape))]
 
 
-def _positions_of(
+def _argmax_indices(
     largest: NDArray, x: NDArray, kernel: Ints, window: Window, column_major: bool
 ) -> NDArray:
     """Where in the flattened input each window first holds its largest value."""
@@ -63,7 +63,7 @@ def _positions_of(
         numbers = nd.arange(math.prod(space)).reshape(space[::-1]).T
     else:
         numbers = nd.arange(math.prod(space)).reshape(space)
-    widths = _with_room(window)
+    widths = _ceil_mode_padding(window)
     values, numbers = bordered(x, [(0, 0), (0, 0), *widths]), bordered(numbers, widths, -1)
     found = nd.asarray(-1)
     for tap in itertools.product(*map(range, kernel)):
@@ -98,4 +98,4 @@ def MaxPool(
     y = nd.asarray(pooled, dtype=x.dtype)
     if outputs == 1:
         return [y]
-    return [y, _positions_of(y, x, kernel_shape, window, bool(storage_order))]
+    return [y, _argmax_indices(y, x, kernel_shape, window, bool(storage_order))]

@@ -16,7 +16,7 @@ Reduce: TypeAlias = Callable[[NDArray, Ints, bool], NDArray]
 
 
 def _reduction(reduce: Reduce) -> Reduce:
-    """Defines the operator of this name. All take the same settings, and keep their dtype."""
+    """Defines the operator of this name. All take the same attributes, and keep their dtype."""
 
     @define(reduce.__name__)
     def apply(

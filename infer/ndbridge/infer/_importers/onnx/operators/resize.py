@@ -14,7 +14,13 @@ import ndbridge as nd
 from ndbridge import NDArray
 from ndbridge._core.dtypes import is_float
 from ndbridge._functions.axes import for_all_axes, on_axis
-from ndbridge.infer._importers.onnx.operators.table import Floats, Ints, define, operator, single
+from ndbridge.infer._importers.onnx.operators.table import (
+    Floats,
+    Ints,
+    as_float32,
+    define,
+    operator,
+)
 
 Mode: TypeAlias = Literal["nearest", "linear", "cubic"]
 Policy: TypeAlias = Literal["stretch", "not_larger", "not_smaller"]
@@ -50,7 +56,7 @@ def _targets(
     if not sizes:
         # The product is rounded as exporters expect: 10 times the float32 nearest 0.7 is 7.
         targets = [
-            _Target(int(single(length * scale)), Fraction(scale))
+            _Target(int(as_float32(length * scale)), Fraction(scale))
             for length, scale in zip(lengths, scales or (), strict=True)
         ]
     elif policy == "stretch":
@@ -64,7 +70,7 @@ def _targets(
     return for_all_axes(len(shape), axes, targets, None)
 
 
-def _sources(
+def _source_coordinates(
     mode: Coordinates, length: int, target: _Target, region: tuple[float, float]
 ) -> NDArray:
     """Where in the input each output position lies."""
@@ -156,7 +162,7 @@ def Resize(
         length = x.shape[axis]
         if target is None or (target == _Target(length, Fraction(1)) and regions[axis] == (0, 1)):
             continue
-        sources = _sources(coordinate_transformation_mode, length, target, regions[axis])
+        sources = _source_coordinates(coordinate_transformation_mode, length, target, regions[axis])
         if mode == "nearest":
             y = _nearest(y, axis, sources, coordinate_transformation_mode, nearest_mode)
         else:

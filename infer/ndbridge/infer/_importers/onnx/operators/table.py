@@ -1,8 +1,8 @@
 """The table of operators, each a function whose signature describes it.
 
 Inputs are positional and attributes are keywords, so a parameter serves both the opsets in which it
-was an attribute and those in which it is an input. An input annotated as anything but an array is a
-setting: its value decides a shape, an axis or a branch, and must be known while tracing. A function
+was an attribute and those in which it is an input. An input annotated as anything but an array is
+static: its value decides a shape, an axis or a branch, and must be known while tracing. A function
 with an `outputs` keyword is told how many its node has.
 """
 
@@ -16,22 +16,22 @@ from ndbridge import NDArray
 
 Ints: TypeAlias = Sequence[int]
 Floats: TypeAlias = Sequence[float]
-# A setting that stays an array, because its dtype matters.
-Known: TypeAlias = Annotated[NDArray, "known"]
+# A static input that stays an array, because its dtype matters.
+StaticArray: TypeAlias = Annotated[NDArray, "static"]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Reader: TypeAlias = Callable[[NDArray], Any]
 
 
-def single(number: float) -> float:
+def as_float32(number: float) -> float:
     """Rounded to float32, as every float attribute is, and so every default."""
     rounded: float = struct.unpack("f", struct.pack("f", number))[0]
     return rounded
 
 
-def _setting_reader(annotation: Any) -> Reader | None:
+def _static_reader(annotation: Any) -> Reader | None:
     kinds = {annotation, *get_args(annotation)}
-    if Known in kinds:
+    if StaticArray in kinds:
         return lambda array: array
     if NDArray in kinds:
         return None
@@ -45,12 +45,12 @@ class Operator:
         self.function = function
         self.signature = inspect.signature(function)
         self.counts_outputs = "outputs" in self.signature.parameters
-        # By the position of each input that is a setting.
-        self.settings: dict[int, Reader] = {
+        # By the position of each static input.
+        self.static_inputs: dict[int, Reader] = {
             position: reader
             for position, parameter in enumerate(self.signature.parameters.values())
             if parameter.kind is not parameter.KEYWORD_ONLY
-            and (reader := _setting_reader(parameter.annotation))
+            and (reader := _static_reader(parameter.annotation))
         }
 
 

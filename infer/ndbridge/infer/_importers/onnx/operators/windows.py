@@ -1,4 +1,4 @@
-"""The settings that convolution and pooling share."""
+"""The attributes that convolution and pooling share."""
 
 from typing import Literal, NamedTuple, TypeAlias
 
