@@ -134,6 +134,21 @@ ndb_status ndb_op_infer(ndb_op op, const char* attributes, const ndb_operand* op
   });
 }
 
+ndb_status ndb_op_follow_samples(ndb_op op, const char* attributes, const ndb_type* operands,
+                                 const ndb_samples* given, int64_t count, int64_t samples,
+                                 ndb_samples* result) {
+  return guarded([&] {
+    std::deque<Type> types;
+    std::vector<Operand> seen;
+    for (const ndb_type& operand : span_of(operands, count)) {
+      const Type& type = types.emplace_back(type_of(operand.dtype, operand.shape, operand.rank));
+      seen.push_back({type.dtype, type.shape});
+    }
+    required(result) = follow_samples(op_numbered(op), attributes_of(attributes), seen,
+                                      span_of(given, count), samples);
+  });
+}
+
 ndb_array* ndb_op_unary(ndb_op op, const char* attributes, const ndb_array* x) {
   return guarded([&] { return run(op, {required(x).array}, attributes_of(attributes)); });
 }

@@ -8,23 +8,23 @@ using Driver = void (*)(const Call&);
 
 constexpr std::pair<std::string_view, Driver> kDrivers[] = {
     {"iota", cpu::iota},
-    {"sum", cpu::reduce},
-    {"prod", cpu::reduce},
-    {"max", cpu::reduce},
-    {"min", cpu::reduce},
-    {"softmax", cpu::softmax},
-    {"log_softmax", cpu::softmax},
+    {"sum", with<cpu::reduce, cpu::Reducer::sum>},
+    {"prod", with<cpu::reduce, cpu::Reducer::product>},
+    {"max", with<cpu::reduce, cpu::Reducer::max>},
+    {"min", with<cpu::reduce, cpu::Reducer::min>},
+    {"softmax", with<cpu::softmax, &cpu::FloatKernels::softmax>},
+    {"log_softmax", with<cpu::softmax, &cpu::FloatKernels::log_softmax>},
     {"layer_norm", cpu::layer_norm},
-    {"cumulative_sum", cpu::scan},
-    {"cumulative_prod", cpu::scan},
+    {"cumulative_sum", with<cpu::scan, cpu::Reducer::sum>},
+    {"cumulative_prod", with<cpu::scan, cpu::Reducer::product>},
     {"gather", cpu::gather},
     {"scatter", cpu::scatter},
     {"take_along", cpu::take_along},
     {"find", cpu::find},
-    {"sort", cpu::sort},
-    {"argsort", cpu::sort},
-    {"argmax", cpu::find_extreme},
-    {"argmin", cpu::find_extreme},
+    {"sort", with<cpu::sort, /*gives_positions=*/false>},
+    {"argsort", with<cpu::sort, /*gives_positions=*/true>},
+    {"argmax", with<cpu::find_extreme, cpu::Reducer::max>},
+    {"argmin", with<cpu::find_extreme, cpu::Reducer::min>},
     {"searchsorted", cpu::search_sorted},
     {"suppress", cpu::suppress},
     {"random_uniform", cpu::draw_uniform},
@@ -35,8 +35,8 @@ constexpr std::pair<std::string_view, Driver> kDrivers[] = {
     {"random_permutation", cpu::draw_permutation},
     {"matmul", cpu::matmul},
     {"conv", cpu::convolve},
-    {"max_pool", cpu::pool},
-    {"avg_pool", cpu::pool},
+    {"max_pool", with<cpu::pool, &cpu::FloatKernels::max_pool>},
+    {"avg_pool", with<cpu::pool, &cpu::FloatKernels::avg_pool>},
 };
 
 class CpuBackend final : public Backend {
@@ -57,20 +57,23 @@ class CpuBackend final : public Backend {
   }
 
   bool takes_epilogue(const Op& op, DType dtype) override {
-    return is_float(dtype) && (op.is("matmul") || op.is("conv"));
+    return is_float(dtype) && op.product != ProductKind::none;
   }
 
   std::optional<std::string> packing(const Op& op, const Attributes& attributes,
                                      const Type& weights) override {
     if (!is_float(weights.dtype) || weights.shape.product() == 0) return std::nullopt;
     if (attributes.has("winograd")) return join("winograd ", attributes.number("winograd"));
-    if (op.is("conv")) return join("conv in ", attributes.number("groups"), " groups");
-    if (op.is("matmul") && weights.shape.size() == 2 && weights.shape[1] > 1) return "matmul";
+    if (op.product == ProductKind::convolution)
+      return join("conv in ", attributes.number("groups"), " groups");
+    if (op.product == ProductKind::matrix && weights.shape.size() == 2 && weights.shape[1] > 1)
+      return "matmul";
     return std::nullopt;
   }
 
   Array pack(const Op& op, const Attributes& attributes, const View& weights) override {
-    return op.is("conv") ? cpu::pack_convolution(attributes, weights) : cpu::pack_matmul(weights);
+    return op.product == ProductKind::convolution ? cpu::pack_convolution(attributes, weights)
+                                                  : cpu::pack_matmul(weights);
   }
 
  private:

@@ -10,9 +10,9 @@ void run_chain(const Chain& chain);
 
 void iota(const Call& call);
 
-void reduce(const Call& call);
-void scan(const Call& call);
-void softmax(const Call& call);
+void reduce(const Call& call, Reducer reducer);
+void scan(const Call& call, Reducer reducer);
+void softmax(const Call& call, RowKernel FloatKernels::* which);
 void layer_norm(const Call& call);
 
 void gather(const Call& call);
@@ -20,8 +20,8 @@ void scatter(const Call& call);
 void take_along(const Call& call);
 void find(const Call& call);
 
-void sort(const Call& call);
-void find_extreme(const Call& call);
+void sort(const Call& call, bool gives_positions);
+void find_extreme(const Call& call, Reducer reducer);
 void search_sorted(const Call& call);
 void suppress(const Call& call);
 
@@ -34,7 +34,7 @@ void draw_permutation(const Call& call);
 
 void matmul(const Call& call);
 void convolve(const Call& call);
-void pool(const Call& call);
+void pool(const Call& call, void (*FloatKernels::*which)(const PoolRow&));
 
 Array pack_matmul(const View& right);
 Array pack_convolution(const Attributes& attributes, const View& weights);

@@ -77,7 +77,7 @@ void add_up(const View& terms, const View& total) {
   static const Op& sum = op_named("sum");
   Attributes attributes;
   attributes.set("axes", {0});
-  reduce({sum, attributes, {&terms, 1}, total});
+  reduce({sum, attributes, {&terms, 1}, total}, Reducer::sum);
 }
 
 // The bits of `sum(left * right)`, which also goes by pieces of this length. A piece's products

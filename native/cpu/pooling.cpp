@@ -26,7 +26,7 @@ std::vector<Reach> reaches(const Window& window, int axis, int64_t stride, bool 
 
 }  // namespace
 
-void pool(const Call& call) {
+void pool(const Call& call, void (*FloatKernels::*which)(const PoolRow&)) {
   const View& out = call.output;
   const Window window(call.attributes, call.inputs[0].shape, call.attributes.list("size"));
   const View given = call.inputs[0].with_axis_last(1);
@@ -37,8 +37,7 @@ void pool(const Call& call) {
     by_axis.push_back(
         reaches(window, axis, image.strides[axis + 1], call.attributes.flag("count_padding")));
   }
-  const FloatKernels& own = kernels().of(out.dtype);
-  const auto kernel = call.op.is("max_pool") ? own.max_pool : own.avg_pool;
+  const auto kernel = kernels().of(out.dtype).*which;
   const int64_t row_size = window.output[last] * out.shape[1];
 
   parallel_ranges(out.count() / row_size, row_size * std::min(window.size.product(), kTaskWork),

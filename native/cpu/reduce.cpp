@@ -8,12 +8,6 @@
 namespace ndb::cpu {
 namespace {
 
-Reducer reducer_for(const Op& op) {
-  if (op.is("sum")) return Reducer::sum;
-  if (op.is("prod")) return Reducer::product;
-  return op.is("max") ? Reducer::max : Reducer::min;
-}
-
 View without_last_axis(View view) {
   view.shape.pop_back();
   view.strides.pop_back();
@@ -86,9 +80,8 @@ void reduce_last_axis(Reducer reducer, const View& in, const View& out) {
 
 }  // namespace
 
-void reduce(const Call& call) {
+void reduce(const Call& call, Reducer reducer) {
   const View& in = call.inputs[0];
-  const Reducer reducer = reducer_for(call.op);
   if (in.count() == 0) return fill(call.output, reducer == Reducer::product ? 1 : 0);
 
   const Dims axes = normalize_axes(call.attributes.list("axes"), in.rank());

@@ -31,11 +31,10 @@ void accumulate(const View& in, const View& out, int axis) {
 
 }  // namespace
 
-void softmax(const Call& call) {
+void softmax(const Call& call, RowKernel FloatKernels::* which) {
   const Lines lines(call.inputs[0], call.output,
                     normalize_axis(call.attributes.number("axis"), call.output.rank()));
-  const FloatKernels& own = kernels().of(call.output.dtype);
-  const RowKernel kernel = call.op.is("softmax") ? own.softmax : own.log_softmax;
+  const RowKernel kernel = kernels().of(call.output.dtype).*which;
   lines.run(8, [&](int64_t begin, int64_t end) {
     for (int64_t line = begin; line < end; ++line)
       kernel(lines.in(line), lines.out(line), lines.length());
@@ -55,13 +54,13 @@ void layer_norm(const Call& call) {
   });
 }
 
-void scan(const Call& call) {
+void scan(const Call& call, Reducer reducer) {
   const Held in = row_major(call.inputs[0]);
   const int axis = normalize_axis(call.attributes.number("axis"), in.rank());
   with_element_type(in.dtype, [&]<class T>(T) {
     if constexpr (sizeof(T) == 8 || std::is_floating_point_v<T>) {
-      (call.op.is("cumulative_sum") ? accumulate<lanes::Add, T>
-                                    : accumulate<lanes::Multiply, T>)(in, call.output, axis);
+      (reducer == Reducer::sum ? accumulate<lanes::Add, T>
+                               : accumulate<lanes::Multiply, T>)(in, call.output, axis);
     }
   });
 }

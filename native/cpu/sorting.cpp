@@ -59,14 +59,13 @@ void radix_sort(Entry* entries, Entry* spare, int64_t count) {
 
 }  // namespace
 
-void sort(const Call& call) {
+void sort(const Call& call, bool gives_positions) {
   const View& in = call.inputs[0];
   const Lines lines(in, call.output, normalize_axis(call.attributes.number("axis"), in.rank()));
   const int64_t length = lines.length();
   const int64_t kept = lines.out_length();
   const KeyReader key = key_reader(in.dtype);
   const uint64_t reversal = call.attributes.flag("descending") ? UINT64_MAX : 0;
-  const bool gives_positions = call.op.is("argsort");
   lines.run(32, [&](int64_t begin, int64_t end) {
     const Array memory = new_array({DType::uint8, {2 * length, sizeof(Entry)}});
     auto* entries = memory.as<Entry>();
@@ -93,13 +92,12 @@ void sort(const Call& call) {
 }
 
 // The vector kernel finds the extreme value, and then only its first place is sought.
-void find_extreme(const Call& call) {
+void find_extreme(const Call& call, Reducer reducer) {
   const View& in = call.inputs[0];
   const int axis = normalize_axis(call.attributes.number("axis"), in.rank());
   const Dims shape = in.narrowed(axis, 0, 1).shape;
   const Lines lines(in, {call.output.data, DType::int64, shape, row_major_strides(shape)}, axis);
-  const auto reducer = static_cast<int>(call.op.is("argmax") ? Reducer::max : Reducer::min);
-  const auto extreme_of = kernels().reductions[reducer][index_of(in.dtype)].lines;
+  const auto extreme_of = kernels().reductions[static_cast<int>(reducer)][index_of(in.dtype)].lines;
   with_element_type(in.dtype, [&]<class T>(T) {
     lines.run(2, [&](int64_t begin, int64_t end) {
       for (int64_t line = begin; line < end; ++line) {

@@ -12,35 +12,35 @@ struct Driver {
 
 constexpr Driver kDrivers[] = {
     {"iota", iota},
-    {"sum", reduce},
-    {"prod", reduce},
-    {"max", reduce},
-    {"min", reduce},
-    {"softmax", softmax},
-    {"log_softmax", softmax},
+    {"sum", with<reduce, Merge::add>},
+    {"prod", with<reduce, Merge::multiply>},
+    {"max", with<reduce, Merge::maximum>},
+    {"min", with<reduce, Merge::minimum>},
+    {"softmax", with<softmax, /*logarithm=*/false>},
+    {"log_softmax", with<softmax, /*logarithm=*/true>},
     {"layer_norm", layer_norm, true},
-    {"cumulative_sum", scan},
-    {"cumulative_prod", scan},
+    {"cumulative_sum", with<scan, Merge::add>},
+    {"cumulative_prod", with<scan, Merge::multiply>},
     {"gather", gather},
     {"scatter", scatter},
     {"take_along", take_along},
     {"find", find},
-    {"sort", sort},
-    {"argsort", sort},
-    {"argmax", find_extreme},
-    {"argmin", find_extreme},
+    {"sort", with<sort, /*gives_positions=*/false>},
+    {"argsort", with<sort, /*gives_positions=*/true>},
+    {"argmax", with<find_extreme, Merge::maximum>},
+    {"argmin", with<find_extreme, Merge::minimum>},
     {"searchsorted", search_sorted},
     {"suppress", suppress},
-    {"random_uniform", draw, true},
-    {"random_normal", draw, true},
-    {"random_bernoulli", draw, true},
-    {"random_poisson", draw, true},
-    {"random_integers", draw, true},
+    {"random_uniform", with<draw, DrawJob::Kind::uniform>, true},
+    {"random_normal", with<draw, DrawJob::Kind::normal>, true},
+    {"random_bernoulli", with<draw, DrawJob::Kind::bernoulli>, true},
+    {"random_poisson", with<draw, DrawJob::Kind::poisson>, true},
+    {"random_integers", with<draw, DrawJob::Kind::integers>, true},
     {"random_permutation", draw_permutation},
     {"matmul", matmul},
     {"conv", convolve},
-    {"max_pool", pool},
-    {"avg_pool", pool},
+    {"max_pool", with<pool, /*averages=*/false>},
+    {"avg_pool", with<pool, /*averages=*/true>},
 };
 
 class CudaBackend final : public GpuBackend {
@@ -68,11 +68,13 @@ class CudaBackend final : public GpuBackend {
   }
 
   // What follows a matmul is one chain in any case. A convolution's bias can join that chain.
-  bool takes_epilogue(const Op& op, DType /*dtype*/) override { return op.is("conv"); }
+  bool takes_epilogue(const Op& op, DType /*dtype*/) override {
+    return op.product == ProductKind::convolution;
+  }
 
   std::optional<std::string> packing(const Op& op, const Attributes& /*attributes*/,
                                      const Type& weights) override {
-    if (op.is("conv") && weights.shape.product() > 0) return "conv";
+    if (op.product == ProductKind::convolution && weights.shape.product() > 0) return "conv";
     return std::nullopt;
   }
 

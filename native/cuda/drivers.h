@@ -8,27 +8,27 @@ namespace ndb::cuda {
 void run_chain(Gpu& gpu, const Chain& chain);
 void iota(Gpu& gpu, const Call& call);
 
-void reduce(Gpu& gpu, const Call& call);
-void scan(Gpu& gpu, const Call& call);
-void softmax(Gpu& gpu, const Call& call);
+void reduce(Gpu& gpu, const Call& call, Merge merge);
+void scan(Gpu& gpu, const Call& call, Merge merge);
+void softmax(Gpu& gpu, const Call& call, bool logarithm);
 void layer_norm(Gpu& gpu, const Call& call);
-void find_extreme(Gpu& gpu, const Call& call);
+void find_extreme(Gpu& gpu, const Call& call, Merge merge);
 
 void gather(Gpu& gpu, const Call& call);
 void scatter(Gpu& gpu, const Call& call);
 void take_along(Gpu& gpu, const Call& call);
 void find(Gpu& gpu, const Call& call);
 
-void sort(Gpu& gpu, const Call& call);
+void sort(Gpu& gpu, const Call& call, bool gives_positions);
 void search_sorted(Gpu& gpu, const Call& call);
 void suppress(Gpu& gpu, const Call& call);
 
-void draw(Gpu& gpu, const Call& call);
+void draw(Gpu& gpu, const Call& call, DrawJob::Kind kind);
 void draw_permutation(Gpu& gpu, const Call& call);
 
 void matmul(Gpu& gpu, const Call& call);
 void convolve(Gpu& gpu, const Call& call);
-void pool(Gpu& gpu, const Call& call);
+void pool(Gpu& gpu, const Call& call, bool averages);
 Array pack_convolution(const View& weights);
 
 Routine replayed(Gpu& gpu, Routine routine, int64_t kernels);

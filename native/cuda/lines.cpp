@@ -89,21 +89,14 @@ void scan_lines(Gpu& gpu, Merge merge, const View& in, const View& out) {
   });
 }
 
-Merge merge_for(const Op& op) {
-  if (op.is("sum") || op.is("cumulative_sum")) return Merge::add;
-  if (op.is("prod") || op.is("cumulative_prod")) return Merge::multiply;
-  return op.is("max") || op.is("argmax") ? Merge::maximum : Merge::minimum;
-}
-
 int axis_of(const Call& call) {
   return normalize_axis(call.attributes.number("axis"), call.inputs[0].rank());
 }
 
 }  // namespace
 
-void reduce(Gpu& gpu, const Call& call) {
+void reduce(Gpu& gpu, const Call& call, Merge merge) {
   const View& in = call.inputs[0];
-  const Merge merge = merge_for(call.op);
   if (in.count() == 0) return fill(call.output, merge == Merge::multiply ? 1 : 0);
 
   // The reduced axes follow memory, so that this seldom takes a copy.
@@ -114,17 +107,16 @@ void reduce(Gpu& gpu, const Call& call) {
   reduce_lines(gpu, merge, lines, call.output.laid_out(shape, row_major_strides(shape)));
 }
 
-void scan(Gpu& gpu, const Call& call) {
-  scan_lines(gpu, merge_for(call.op), call.inputs[0].with_axis_last(axis_of(call)),
+void scan(Gpu& gpu, const Call& call, Merge merge) {
+  scan_lines(gpu, merge, call.inputs[0].with_axis_last(axis_of(call)),
              call.output.with_axis_last(axis_of(call)));
 }
 
-void softmax(Gpu& gpu, const Call& call) {
+void softmax(Gpu& gpu, const Call& call, bool logarithm) {
   const View out = call.output.with_axis_last(axis_of(call));
-  for_each_lines(call.inputs[0].with_axis_last(axis_of(call)), out, out,
-                 [&](const Lines& lines, const Strided&) {
-                   gpu.submit(SoftmaxJob{lines, call.op.is("log_softmax")});
-                 });
+  for_each_lines(
+      call.inputs[0].with_axis_last(axis_of(call)), out, out,
+      [&](const Lines& lines, const Strided&) { gpu.submit(SoftmaxJob{lines, logarithm}); });
 }
 
 void layer_norm(Gpu& gpu, const Call& call) {
@@ -135,11 +127,11 @@ void layer_norm(Gpu& gpu, const Call& call) {
 }
 
 // The least position that holds the extreme value. A NaN anywhere makes that value NaN.
-void find_extreme(Gpu& gpu, const Call& call) {
+void find_extreme(Gpu& gpu, const Call& call, Merge merge) {
   const View in = call.inputs[0].with_axis_last(axis_of(call));
   const Dims shape = in.narrowed(in.rank() - 1, 0, 1).shape;
   const Array extremes = gpu.new_array(in.dtype, shape);
-  reduce_lines(gpu, merge_for(call.op), in, extremes);
+  reduce_lines(gpu, merge, in, extremes);
 
   const Array positions = counting(gpu, in.shape.back());
   const Array found = new_array({DType::int64, in.shape},

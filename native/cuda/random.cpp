@@ -7,13 +7,6 @@ namespace {
 
 using Kind = DrawJob::Kind;
 
-Kind kind_of(const Op& op) {
-  if (op.is("random_uniform")) return Kind::uniform;
-  if (op.is("random_normal")) return Kind::normal;
-  if (op.is("random_bernoulli")) return Kind::bernoulli;
-  return op.is("random_poisson") ? Kind::poisson : Kind::integers;
-}
-
 DrawJob job_for(Kind kind, const View& state, const View& out) {
   DrawJob job{};
   job.kind = kind;
@@ -37,9 +30,9 @@ void check_on_host(const Call& call) {
 
 }  // namespace
 
-void draw(Gpu& gpu, const Call& call) {
+void draw(Gpu& gpu, const Call& call, Kind kind) {
   const View& out = call.output;
-  DrawJob job = job_for(kind_of(call.op), call.inputs[0], out);
+  DrawJob job = job_for(kind, call.inputs[0], out);
   if (job.kind == Kind::integers) job.bounds = integer_bounds(call);
   std::vector<Held> arrays;
   for (size_t at = 1; at < call.inputs.size(); ++at) {

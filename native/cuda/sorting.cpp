@@ -48,13 +48,13 @@ Sorted sort_pairs(Gpu& gpu, const View& keys, const View& values, int bits) {
   return sorted;
 }
 
-void sort(Gpu& gpu, const Call& call) {
+void sort(Gpu& gpu, const Call& call, bool gives_positions) {
   const int axis = normalize_axis(call.attributes.number("axis"), call.output.rank());
   const Held rows = row_major(call.inputs[0].with_axis_last(axis));
   const View out = call.output.with_axis_last(axis);
   const Array positions = sorted_positions(gpu, rows, call.attributes.flag("descending"));
   const View kept = positions.narrowed(out.rank() - 1, 0, out.shape.back());
-  if (call.op.is("argsort")) return write_places_in_row(gpu, kept, rows.shape.back(), out);
+  if (gives_positions) return write_places_in_row(gpu, kept, rows.shape.back(), out);
   take(gpu, rows.laid_out({}, {}), kept, out);
 }
 

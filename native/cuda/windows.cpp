@@ -155,12 +155,12 @@ void convolve(Gpu& gpu, const Call& call) {
   finish(gpu, call);
 }
 
-void pool(Gpu& gpu, const Call& call) {
+void pool(Gpu& gpu, const Call& call, bool averages) {
   const View& out = call.output;
   const Window window(call.attributes, call.inputs[0].shape, call.attributes.list("size"));
   const Held image = channels_innermost(call);
   gpu.submit(PoolJob{windows_of(image, window), out.data, out.count(), Divisor(out.shape[1]),
-                     call.op.is("avg_pool"), call.attributes.flag("count_padding")});
+                     averages, call.attributes.flag("count_padding")});
 }
 
 }  // namespace ndb::cuda

@@ -249,6 +249,19 @@ ndb_status ndb_op_infer(ndb_op op, const char* attributes, const ndb_operand* op
                         int64_t count, const ndb_type* out, ndb_type* result,
                         ndb_dtype* operand_dtypes);
 
+/* Where a value holds the samples of a batch. */
+typedef struct {
+  int32_t axis; /* or -1 if none holds them apart */
+  int64_t step; /* from one sample to the next, which is above 1 once axes have been merged */
+  bool folded;  /* the op put them all into one sample, as a reshape for a batch of 1 does */
+} ndb_samples;
+
+/* Follows a batch of `samples` from an op's operands to its result, whose axis is -1 if one sample
+ * can affect another. `given` has an entry for each operand; an empty one holds no samples. */
+ndb_status ndb_op_follow_samples(ndb_op op, const char* attributes, const ndb_type* operands,
+                                 const ndb_samples* given, int64_t count, int64_t samples,
+                                 ndb_samples* result);
+
 /* Short forms of ndb_op_run, which save a binding the cost of filling structs. */
 ndb_array* ndb_op_unary(ndb_op op, const char* attributes, const ndb_array* x);
 ndb_array* ndb_op_binary(ndb_op op, const ndb_array* a, const ndb_array* b);

@@ -3,7 +3,6 @@
 #include "files/npy.h"
 #include "program/indices.h"
 #include "program/winograd.h"
-#include "program/work.h"
 
 namespace ndb {
 namespace {

@@ -53,17 +53,11 @@ void update(const Call& call) {
 
 std::vector<Op> assembly_ops() {
   return {
-      {.name = "iota", .fewest_operands = 0, .attributes = "count", .rule = iota_rule},
-      {.name = "concat",
-       .most_operands = Op::kAnyNumber,
-       .attributes = "axis",
-       .rule = concat_rule,
-       .compose = concat},
-      {.name = "update",
-       .fewest_operands = 2,
-       .attributes = "start step count",
-       .rule = update_rule,
-       .compose = update},
+      Op("iota", {0, 0}, "count", iota_rule, kNoIndices, one_pass, mixes_samples),
+      Op("concat", {1, Op::kAnyNumber}, "axis", concat_rule, kNoIndices, one_pass,
+         follow_other_axes, {.compose = concat}),
+      Op("update", {2, 2}, "start step count", update_rule, kNoIndices, one_pass, follow_slice,
+         {.compose = update}),
   };
 }
 

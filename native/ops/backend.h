@@ -45,6 +45,12 @@ struct Call {
   Epilogue epilogue = {};
 };
 
+// For a table of drivers: one that serves several ops, with its last argument filled in.
+template <auto kDriver, auto kVariant, class... Arguments>
+void with(Arguments... arguments) {
+  kDriver(arguments..., kVariant);
+}
+
 // A GPU's back end also meets inputs on the host. Each is one number, perhaps broadcast.
 class Backend {
  public:

@@ -25,15 +25,22 @@ Type suppress_rule(const Op& /*op*/, const Attributes& attributes, std::span<Ope
   return {DType::int64, shape};
 }
 
+double suppress_work(const CallTypes& call) {
+  const Dims& scores = call.shape(1);
+  return count_of(scores) * static_cast<double>(std::min(call.result.back(), scores.back()));
+}
+
+// The boxes have an axis more than the scores.
+int follow_suppress(Samples& at) {
+  const int axis = follow_broadcast(at) + (at.operand == 0 ? 1 : 0);
+  return axis < at.result.size() - 1 ? axis : kMixed;
+}
+
 }  // namespace
 
 std::vector<Op> box_ops() {
   return {
-      {.name = "suppress",
-       .fewest_operands = 3,
-       .most_operands = 4,
-       .attributes = "limit",
-       .rule = suppress_rule},
+      Op("suppress", {3, 4}, "limit", suppress_rule, kNoIndices, suppress_work, follow_suppress),
   };
 }
 

@@ -103,14 +103,13 @@ void gemm(const Call& call) {
 
 std::vector<Op> composite_ops() {
   return {
-      {.name = "mean", .attributes = "axes keepdims", .rule = statistic_rule, .compose = mean},
-      {.name = "variance",
-       .fewest_operands = 2,
-       .attributes = "axes keepdims",
-       .rule = statistic_rule,
-       .compose = variance},
-      {.name = "norm", .attributes = "axes keepdims", .rule = statistic_rule, .compose = norm},
-      {.name = "gemm", .fewest_operands = 5, .rule = gemm_rule, .compose = gemm},
+      Op("mean", {1, 1}, "axes keepdims", statistic_rule, kNoIndices, one_pass, follow_reduction,
+         {.compose = mean}),
+      Op("variance", {2, 2}, "axes keepdims", statistic_rule, kNoIndices, one_pass,
+         follow_reduction, {.compose = variance}),
+      Op("norm", {1, 1}, "axes keepdims", statistic_rule, kNoIndices, one_pass, follow_reduction,
+         {.compose = norm}),
+      Op("gemm", {5, 5}, "", gemm_rule, kNoIndices, matmul_work, follow_matmul, {.compose = gemm}),
   };
 }
 

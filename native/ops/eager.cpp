@@ -39,7 +39,7 @@ class Invocation {
     base.data = base.at(placement->offset);
     base.shape = result_.shape;
     base.strides = placement->strides;
-    if (op_.is("broadcast")) base.writable = false;
+    if (op_.read_only) base.writable = false;
     return base;
   }
 
@@ -77,13 +77,14 @@ class Invocation {
     for (const View& input : inputs_) {
       if (!writes && device_ == Device::cpu) device_ = input.device;
     }
-    for (size_t position = 0; position < arguments.size(); ++position) {
+    for (int position = 0; position < std::ssize(arguments); ++position) {
       const Array* array = arguments[position].array;
       if (array == nullptr || array->device == device_) continue;
       const bool on_host = array->device == Device::cpu;
       if (on_host && array->rank() == 0) continue;
-      const bool steers = on_host && position < 64 && (op_.steering_operands >> position & 1) != 0;
-      require(steers || transfers_allowed || &op_ == &cast_op(), op_.name,
+      // Indices and a generator's state only steer the op, and so may come from the host.
+      const bool steers = position == 0 ? op_.takes_state : position >= op_.first_index;
+      require((on_host && steers) || transfers_allowed || &op_ == &cast_op(), op_.name,
               ": the arrays are on different devices, ", device_, " and ", array->device,
               "; move one of them to the other's device");
       inputs_[position] = keep(on_device(*array, device_));

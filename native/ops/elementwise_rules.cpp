@@ -78,20 +78,22 @@ Type copy_rule(const Op& /*op*/, const Attributes& /*attributes*/, std::span<Ope
 }  // namespace
 
 std::vector<Op> elementwise_ops() {
-  std::vector<Op> ops{{.name = "cast", .attributes = "dtype", .rule = cast_rule}};
+  std::vector<Op> ops;
+  const auto add = [&](const char* name, int arity, std::string_view attributes, Op::Rule& rule,
+                       OpTraits traits) {
+    traits.elementwise = true;
+    ops.emplace_back(name, std::pair(arity, arity), attributes, rule, kNoIndices, one_pass,
+                     follow_broadcast, traits);
+  };
+  add("cast", 1, "dtype", cast_rule, {.layout = Layout::like_operands});
   for_each_formula(kFormulas, [&]<class F>(int position, F) {
-    ops.push_back({.name = F::name,
-                   .fewest_operands = F::kArity,
-                   .rule = formula_rule,
-                   .formula = position,
-                   .typing = F::kTyping,
-                   .refuses_values = requires { F::refusal; }});
+    add(F::name, F::kArity, "", formula_rule,
+        {.layout = Layout::like_operands,
+         .formula = position,
+         .typing = F::kTyping,
+         .refuses_values = requires { F::refusal; }});
   });
-  for (Op& op : ops) {
-    op.elementwise = true;
-    op.layout = Layout::like_operands;
-  }
-  ops.push_back({.name = "copy", .rule = copy_rule, .elementwise = true});
+  add("copy", 1, "", copy_rule, {});
   return ops;
 }
 

@@ -51,10 +51,29 @@ Type scatter_rule(const Op& /*op*/, const Attributes& attributes, std::span<Oper
   return {read_all_as(operands.first(2), operands[0].dtype), operands[0].shape};
 }
 
+// A scatter writes what a gather with the same indices would read.
+Dims selection(const CallTypes& call) {
+  return gathered_shape(call.attributes, call.shape(0), call.operands.subspan(2));
+}
+
+double scatter_work(const CallTypes& call) { return count_of(selection(call)); }
+
+// Only samples that lie before the indexed axes are followed.
+int follow_scatter(Samples& at) {
+  const int axis = at.axis + (at.operand == 1 ? selection(at).size() - at.shape(1).size() : 0);
+  return at.operand < 2 && axis < axis_of(at) ? axis : kMixed;
+}
+
+int follow_gather(Samples& at) {
+  const int after = axis_of(at) + static_cast<int>(at.operands.size()) - 1;  // the indexed axes
+  if (at.operand > 0) return follow_broadcast(at) - (at.shape(0).size() - after);
+  if (at.axis < axis_of(at)) return at.axis;
+  return at.axis < after ? kMixed : follow_broadcast(at);
+}
+
 // Gathers with each index from a stand-in for its axis, which works on every device.
-template <int kFirstIndex>
 void check_each_index(const Call& call) {
-  const std::span<const View> indices = call.inputs.subspan(kFirstIndex);
+  const std::span<const View> indices = call.inputs.subspan(call.op.first_index);
   if (std::ranges::any_of(indices, [](const View& index) { return index.count() == 0; })) return;
   const Array element = new_array({DType::boolean, {}}, call.output.device);
   clear(element);
@@ -80,6 +99,8 @@ Type take_along_rule(const Op& /*op*/, const Attributes& attributes, std::span<O
   return {operands[0].dtype, broadcast_shapes(source, operands[1].shape)};
 }
 
+int follow_take_along(Samples& at) { return at.operand == 1 ? at.axis : follow_other_axes(at); }
+
 // The row-major positions of the first `count` true elements, and zeros if there are fewer.
 Type find_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand> operands) {
   read_all_as(operands, DType::boolean);
@@ -95,28 +116,13 @@ Merge merge_of(const Attributes& attributes) {
 
 std::vector<Op> indexing_ops() {
   return {
-      {.name = "gather",
-       .fewest_operands = 2,
-       .most_operands = 1 + kMaxRank,
-       .attributes = "axis",
-       .rule = gather_rule,
-       .check_when_empty = check_each_index<1>,
-       .steering_operands = ~uint64_t{1}},
-      {.name = "scatter",
-       .fewest_operands = 3,
-       .most_operands = 2 + kMaxRank,
-       .attributes = "axis merge",
-       .rule = scatter_rule,
-       .check_when_empty = check_each_index<2>,
-       .edits_first_operand = true,
-       .steering_operands = ~uint64_t{3}},
-      {.name = "take_along",
-       .fewest_operands = 2,
-       .attributes = "axis",
-       .rule = take_along_rule,
-       .refuses_values = true,
-       .steering_operands = 2},
-      {.name = "find", .attributes = "count", .rule = find_rule},
+      Op("gather", {2, 1 + kMaxRank}, "axis", gather_rule, 1, one_pass, follow_gather,
+         {.check_when_empty = check_each_index}),
+      Op("scatter", {3, 2 + kMaxRank}, "axis merge", scatter_rule, 2, scatter_work, follow_scatter,
+         {.check_when_empty = check_each_index, .edits_first_operand = true}),
+      Op("take_along", {2, 2}, "axis", take_along_rule, 1, one_pass, follow_take_along,
+         {.refuses_values = true}),
+      Op("find", {1, 1}, "count", find_rule, kNoIndices, one_pass, mixes_samples),
   };
 }
 

@@ -55,7 +55,38 @@ Type pool_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand
           Window(attributes, image, size).result_shape(image[0], image[1])};
 }
 
+// The multiply-adds, and a padded copy of the image.
+double conv_work(const CallTypes& call) {
+  Dims padded = call.shape(0);
+  const Window window(call.attributes, padded, call.shape(1).from(2));
+  for (int axis = 0; axis < window.rank(); ++axis)
+    padded[axis + 2] += window.before[axis] + window.after[axis];
+  return count_of(call.result) * count_of(call.shape(1).from(1)) + count_of(padded);
+}
+
+// Windows are clipped to the image.
+double pool_work(const CallTypes& call) {
+  Dims taps = call.attributes.list("size");
+  for (int axis = 0; axis < taps.size(); ++axis)
+    taps[axis] = std::clamp<int64_t>(call.shape(0)[axis + 2], 1, taps[axis]);
+  return count_of(call.result) * count_of(taps);
+}
+
+int follow_window(Samples& at) { return at.operand == 0 && at.axis == 0 ? 0 : kMixed; }
+
 }  // namespace
+
+double matmul_work(const CallTypes& call) {
+  return count_of(call.result) * static_cast<double>(call.shape(0).back());
+}
+
+int follow_matmul(Samples& at) {
+  if (at.operand >= 2) return follow_broadcast(at);  // gemm's addend
+  const int rank = at.shape(at.operand).size();
+  if (at.axis == std::max(rank - 1 - at.operand, 0)) return kMixed;
+  // Against a vector, the summed axis just goes.
+  return at.shape(1 - at.operand).size() == 1 ? std::min(at.axis, rank - 2) : follow_broadcast(at);
+}
 
 Window::Window(const Attributes& attributes, const Dims& image_shape, const Dims& window_size)
     : size(window_size),
@@ -89,21 +120,14 @@ Dims Window::result_shape(int64_t samples, int64_t channels) const {
 
 std::vector<Op> network_ops() {
   return {
-      {.name = "matmul", .fewest_operands = 2, .rule = matmul_rule},
-      {.name = "conv",
-       .fewest_operands = 2,
-       .most_operands = 3,
-       .attributes = "stride dilation before after groups",
-       .rule = conv_rule,
-       .layout = Layout::channels_last},
-      {.name = "max_pool",
-       .attributes = "size stride dilation before after overhang",
-       .rule = pool_rule,
-       .layout = Layout::channels_last},
-      {.name = "avg_pool",
-       .attributes = "size stride dilation before after overhang count_padding",
-       .rule = pool_rule,
-       .layout = Layout::channels_last},
+      Op("matmul", {2, 2}, "", matmul_rule, kNoIndices, matmul_work, follow_matmul,
+         {.product = ProductKind::matrix}),
+      Op("conv", {2, 3}, "stride dilation before after groups", conv_rule, kNoIndices, conv_work,
+         follow_window, {.layout = Layout::channels_last, .product = ProductKind::convolution}),
+      Op("max_pool", {1, 1}, "size stride dilation before after overhang", pool_rule, kNoIndices,
+         pool_work, follow_window, {.layout = Layout::channels_last}),
+      Op("avg_pool", {1, 1}, "size stride dilation before after overhang count_padding", pool_rule,
+         kNoIndices, pool_work, follow_window, {.layout = Layout::channels_last}),
   };
 }
 

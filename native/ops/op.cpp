@@ -44,7 +44,7 @@ std::span<const Op> op_table() {
 
 const Op& op_named(std::string_view name) {
   for (const Op& op : op_table()) {
-    if (op.is(name)) return op;
+    if (name == op.name) return op;
   }
   fail(NDB_INVALID_VALUE, "there is no op named ", quoted(name));
 }
@@ -84,6 +84,26 @@ Type infer(const Op& op, const Attributes& attributes, std::span<Operand> operan
   } catch (const Error& error) {
     fail(error.status(), op.name, ": ", error.what());
   }
+}
+
+ndb_samples follow_samples(const Op& op, const Attributes& attributes, std::span<Operand> operands,
+                           std::span<const ndb_samples> given, int64_t count) {
+  const Dims result = infer(op, attributes, operands).shape;
+  ndb_samples found{kMixed, 1, false};
+  for (int operand = 0; operand < std::ssize(operands); ++operand) {
+    const ndb_samples& held = given[operand];
+    Samples at{{attributes, operands, result}, count, operand, held.axis, held.step};
+    const Dims& shape = at.shape(operand);
+    if (at.axis < 0 || shape.contains(0)) continue;
+    require(at.axis < shape.size() && count > 0 && at.step > 0 && at.step <= shape[at.axis] / count,
+            "axis ", at.axis, " of shape ", shape, " cannot hold ", count, " samples, ", at.step,
+            " apart");
+    const int axis = op.sample_axis(at);
+    const bool agrees = found.axis == kMixed || (found.axis == axis && found.step == at.step);
+    if (axis == kMixed || !agrees) return {kMixed, 1, false};
+    found = {axis, at.step, at.folded};
+  }
+  return found;
 }
 
 Dims result_strides(const Op& op, const Dims& shape, std::span<const View> inputs) {

@@ -32,19 +32,35 @@ struct Placement {
 // How a new result is laid out in memory. No value ever depends on it.
 enum class Layout : uint8_t { row_major, like_operands, channels_last };
 
+// A call with only the types of its operands, which have passed the op's rule.
+struct CallTypes {
+  const Attributes& attributes;
+  std::span<Operand> operands;
+  const Dims& result;
+
+  const Dims& shape(int operand) const { return operands[operand].shape; }
+};
+
+// Where one operand holds a batch of `count` samples. A reshape updates `step` and `folded`.
+struct Samples : CallTypes {
+  int64_t count;
+  int operand;
+  int axis;
+  int64_t step;  // as in ndb_samples
+  bool folded = false;
+};
+
+constexpr int kMixed = -1;
+constexpr int kNoIndices = INT32_MAX;
+
+// A product of the first operand with weights, which a back end may pack or add an epilogue to.
+enum class ProductKind : uint8_t { none, matrix, convolution };
+
 struct Call;
 
-struct Op {
-  static constexpr int kAnyNumber = 1 << 24;
+// The facts that set only some ops apart.
+struct OpTraits {
   static constexpr int kNoFormula = -1;
-
-  const char* name;
-  int fewest_operands = 1;
-  int most_operands = fewest_operands;
-  std::string_view attributes = {};  // the names it accepts, separated by spaces
-
-  // The dtype and shape rule. It checks everything that a kernel will rely on.
-  Type (*rule)(const Op&, const Attributes&, std::span<Operand>) = nullptr;
 
   // Set for a view. It gives nothing if these strides must first be made row-major.
   std::optional<Placement> (*place)(const Attributes&, const View& source,
@@ -56,19 +72,53 @@ struct Op {
   // Runs in place of the kernel when the result is empty, for an op that may still have to refuse.
   void (*check_when_empty)(const Call&) = nullptr;
 
+  // Set for a random op: what its parameters must satisfy, for the message that refuses them.
+  std::string (*requirement)(const Call&) = nullptr;
+
   Layout layout = Layout::row_major;
+  ProductKind product = ProductKind::none;
   bool elementwise = false;
   int formula = kNoFormula;  // its position in kFormulas
   Typing typing = Typing::any;
   bool refuses_values = false;       // its kernel may meet a value that it must refuse
   bool edits_first_operand = false;  // which may then be the output, with any strides
-  // A bit for each operand that only steers the op, as an index does, and so may come from the
-  // host.
-  uint64_t steering_operands = 0;
+  bool takes_state = false;          // of a generator, as its first operand
+  bool read_only = false;            // a view that may show an element more than once
+};
+
+struct Op : OpTraits {
+  static constexpr int kAnyNumber = 1 << 24;
+
+  // The dtype and shape rule. It checks everything that a kernel will rely on.
+  using Rule = Type(const Op&, const Attributes&, std::span<Operand>);
+  // The steps of arithmetic besides one pass over the operands and the result.
+  using Work = double(const CallTypes&);
+  // The result's axis that holds the samples, or kMixed if one can affect another.
+  using Follow = int(Samples&);
+
+  // Only the traits have a default, so an entry that leaves out another fact does not compile.
+  Op(const char* name, std::pair<int, int> operands, std::string_view attributes, Rule& rule,
+     int first_index, Work& extra_work, Follow& sample_axis, const OpTraits& traits = {})
+      : OpTraits(traits),
+        name(name),
+        fewest_operands(operands.first),
+        most_operands(operands.second),
+        attributes(attributes),
+        rule(rule),
+        first_index(first_index),
+        extra_work(extra_work),
+        sample_axis(sample_axis) {}
+
+  const char* name;
+  int fewest_operands, most_operands;
+  std::string_view attributes;  // the names it accepts, separated by spaces
+  Rule& rule;
+  int first_index;  // the operands from here on index the first, along the axes from `axis` on
+  Work& extra_work;
+  Follow& sample_axis;
   int number = -1;  // its position in the table
 
   bool is_view() const { return place != nullptr; }
-  bool is(std::string_view other) const { return other == name; }
 };
 
 std::span<const Op> op_table();
@@ -79,6 +129,10 @@ const Op& cast_op();
 // can be, and gives an elementwise result that array's shape.
 Type infer(const Op& op, const Attributes& attributes, std::span<Operand> operands,
            const Type* out = nullptr);
+
+// As ndb_op_follow_samples.
+ndb_samples follow_samples(const Op& op, const Attributes& attributes, std::span<Operand> operands,
+                           std::span<const ndb_samples> given, int64_t count);
 
 Dims result_strides(const Op& op, const Dims& shape, std::span<const View> inputs);
 

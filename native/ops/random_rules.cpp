@@ -1,5 +1,8 @@
 // Random draws. Each is a pure function of a generator's state, its first operand, and of its
 // parameters, which broadcast to `shape` or, without that, to each other.
+#include <limits>
+
+#include "ops/draws.h"
 #include "ops/rules.h"
 
 namespace ndb {
@@ -54,24 +57,46 @@ Type permutation_rule(const Op& /*op*/, const Attributes& attributes, std::span<
   return {DType::int64, {attributes.number("count")}};
 }
 
+std::string uniform_needs(const Call& /*call*/) {
+  return "low must not exceed high, and high - low must be finite";
+}
+std::string normal_needs(const Call& /*call*/) { return "the scale must not be negative or NaN"; }
+std::string bernoulli_needs(const Call& /*call*/) { return "p must be from 0 to 1"; }
+std::string poisson_needs(const Call& /*call*/) { return "lam must be from 0 to 2^62"; }
+std::string integers_needs(const Call& call) {
+  return join("low must be ", call.attributes.flag("endpoint") ? "at most" : "below",
+              " high, and the range must lie within that of ", call.output.dtype);
+}
+
 }  // namespace
 
+random::IntegerBounds integer_bounds(const Call& call) {
+  random::IntegerBounds bounds{call.inputs[1].dtype == DType::int64,
+                               call.inputs[2].dtype == DType::int64,
+                               call.attributes.flag("endpoint"), 0, 0};
+  with_element_type(call.output.dtype, [&]<class T>(T) {
+    if constexpr (std::is_integral_v<T>) {
+      bounds.largest = std::numeric_limits<T>::max();
+      bounds.smallest = std::is_signed_v<T> ? static_cast<int64_t>(~bounds.largest) : 0;
+    }
+  });
+  return bounds;
+}
+
 std::vector<Op> random_ops() {
-  const auto draw = [](const char* name, int parameters, std::string_view attributes, auto rule) {
-    return Op{.name = name,
-              .fewest_operands = 1 + parameters,
-              .attributes = attributes,
-              .rule = rule,
-              .refuses_values = parameters > 0,
-              .steering_operands = 1};
+  const auto draw = [](const char* name, int parameters, std::string_view attributes,
+                       Op::Rule& rule, decltype(Op::requirement) requirement) {
+    return Op(name, {1 + parameters, 1 + parameters}, attributes, rule, kNoIndices, one_pass,
+              mixes_samples,
+              {.requirement = requirement, .refuses_values = parameters > 0, .takes_state = true});
   };
   return {
-      draw("random_uniform", 2, "shape dtype", float_rule),
-      draw("random_normal", 2, "shape dtype", float_rule),
-      draw("random_bernoulli", 1, "shape", counting_rule<DType::boolean>),
-      draw("random_poisson", 1, "shape", counting_rule<DType::int64>),
-      draw("random_integers", 2, "shape dtype endpoint", integers_rule),
-      draw("random_permutation", 0, "count", permutation_rule),
+      draw("random_uniform", 2, "shape dtype", float_rule, uniform_needs),
+      draw("random_normal", 2, "shape dtype", float_rule, normal_needs),
+      draw("random_bernoulli", 1, "shape", counting_rule<DType::boolean>, bernoulli_needs),
+      draw("random_poisson", 1, "shape", counting_rule<DType::int64>, poisson_needs),
+      draw("random_integers", 2, "shape dtype endpoint", integers_rule, integers_needs),
+      draw("random_permutation", 0, "count", permutation_rule, nullptr),
   };
 }
 

@@ -44,6 +44,10 @@ Type layer_norm_rule(const Op& /*op*/, const Attributes& /*attributes*/,
   return {read_all_as(operands, as_float(common_dtype(operands.first(3)))), shape};
 }
 
+int follow_layer_norm(Samples& at) {
+  return at.operand == 0 && at.axis < at.result.size() - 1 ? at.axis : kMixed;
+}
+
 }  // namespace
 
 Dims reduced_shape(const Attributes& attributes, const Dims& shape) {
@@ -59,17 +63,26 @@ Dims reduced_shape(const Attributes& attributes, const Dims& shape) {
   return kept;
 }
 
+int follow_reduction(Samples& at) {
+  const int rank = at.shape(0).size();
+  const Dims axes =
+      normalize_axes(at.attributes.list(at.attributes.has("axes") ? "axes" : "axis"), rank);
+  if (axes.contains(at.axis)) return kMixed;
+  const auto earlier = std::ranges::count_if(axes, [&](int64_t axis) { return axis < at.axis; });
+  return at.result.size() == rank ? at.axis : at.axis - static_cast<int>(earlier);
+}
+
 std::vector<Op> reduction_ops() {
   return {
-      {.name = "sum", .attributes = "axes keepdims", .rule = total_rule},
-      {.name = "prod", .attributes = "axes keepdims", .rule = total_rule},
-      {.name = "max", .attributes = "axes keepdims", .rule = extreme_rule},
-      {.name = "min", .attributes = "axes keepdims", .rule = extreme_rule},
-      {.name = "softmax", .attributes = "axis", .rule = softmax_rule},
-      {.name = "log_softmax", .attributes = "axis", .rule = softmax_rule},
-      {.name = "layer_norm", .fewest_operands = 4, .rule = layer_norm_rule},
-      {.name = "cumulative_sum", .attributes = "axis", .rule = scan_rule},
-      {.name = "cumulative_prod", .attributes = "axis", .rule = scan_rule},
+      Op("sum", {1, 1}, "axes keepdims", total_rule, kNoIndices, one_pass, follow_reduction),
+      Op("prod", {1, 1}, "axes keepdims", total_rule, kNoIndices, one_pass, follow_reduction),
+      Op("max", {1, 1}, "axes keepdims", extreme_rule, kNoIndices, one_pass, follow_reduction),
+      Op("min", {1, 1}, "axes keepdims", extreme_rule, kNoIndices, one_pass, follow_reduction),
+      Op("softmax", {1, 1}, "axis", softmax_rule, kNoIndices, one_pass, follow_other_axes),
+      Op("log_softmax", {1, 1}, "axis", softmax_rule, kNoIndices, one_pass, follow_other_axes),
+      Op("layer_norm", {4, 4}, "", layer_norm_rule, kNoIndices, one_pass, follow_layer_norm),
+      Op("cumulative_sum", {1, 1}, "axis", scan_rule, kNoIndices, one_pass, follow_other_axes),
+      Op("cumulative_prod", {1, 1}, "axis", scan_rule, kNoIndices, one_pass, follow_other_axes),
   };
 }
 

@@ -28,6 +28,24 @@ inline DType read_all_as(std::span<Operand> operands, DType dtype) {
   return dtype;
 }
 
+inline int axis_of(const CallTypes& call) {
+  return normalize_axis(call.attributes.number("axis"), call.shape(0).size());
+}
+
+inline double count_of(const Dims& shape) { return static_cast<double>(shape.product()); }
+inline double one_pass(const CallTypes& /*call*/) { return 0; }
+double matmul_work(const CallTypes& call);
+
+inline int mixes_samples(Samples& /*at*/) { return kMixed; }
+// The op works along `axis`, and leaves the others as they are.
+inline int follow_other_axes(Samples& at) { return at.axis == axis_of(at) ? kMixed : at.axis; }
+inline int follow_broadcast(Samples& at) {
+  return at.axis + at.result.size() - at.shape(at.operand).size();
+}
+int follow_slice(Samples& at);
+int follow_reduction(Samples& at);
+int follow_matmul(Samples& at);
+
 // What is left of `shape` by `axes` and `keepdims`.
 Dims reduced_shape(const Attributes& attributes, const Dims& shape);
 

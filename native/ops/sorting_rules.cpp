@@ -42,15 +42,19 @@ Type search_rule(const Op& /*op*/, const Attributes& attributes, std::span<Opera
   return {DType::int64, operands[1].shape};
 }
 
+int follow_search(Samples& at) { return at.operand == 1 ? at.axis : kMixed; }
+
 }  // namespace
 
 std::vector<Op> sorting_ops() {
   return {
-      {.name = "sort", .attributes = "axis descending count", .rule = sort_rule},
-      {.name = "argsort", .attributes = "axis descending count", .rule = argsort_rule},
-      {.name = "argmax", .attributes = "axis keepdims", .rule = position_rule},
-      {.name = "argmin", .attributes = "axis keepdims", .rule = position_rule},
-      {.name = "searchsorted", .fewest_operands = 2, .attributes = "right", .rule = search_rule},
+      Op("sort", {1, 1}, "axis descending count", sort_rule, kNoIndices, one_pass,
+         follow_other_axes),
+      Op("argsort", {1, 1}, "axis descending count", argsort_rule, kNoIndices, one_pass,
+         follow_other_axes),
+      Op("argmax", {1, 1}, "axis keepdims", position_rule, kNoIndices, one_pass, follow_reduction),
+      Op("argmin", {1, 1}, "axis keepdims", position_rule, kNoIndices, one_pass, follow_reduction),
+      Op("searchsorted", {2, 2}, "right", search_rule, kNoIndices, one_pass, follow_search),
   };
 }
 

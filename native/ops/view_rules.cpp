@@ -26,6 +26,20 @@ std::optional<Placement> place_reshape(const Attributes& /*attributes*/, const V
   return Placement{0, *strides};
 }
 
+// The samples stay as far apart in row-major order, and must all fall on one axis.
+int follow_reshape(Samples& at) {
+  const int64_t distance = at.step * at.shape(0).from(at.axis + 1).product();
+  for (int axis = 0; axis < at.result.size(); ++axis) {
+    const int64_t inner = at.result.from(axis + 1).product();
+    if (distance % inner != 0 || at.result[axis] % (distance / inner * at.count) != 0) continue;
+    at.step = distance / inner;
+    at.folded = at.result[0] == 1 && at.shape(0)[at.axis] == at.count &&
+                (at.result[axis] != at.count || axis == at.result.size() - 1);
+    return axis;
+  }
+  return kMixed;
+}
+
 Type permute_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand> operands) {
   const Dims& shape = operands[0].shape;
   const Dims& axes = attributes.list("axes");
@@ -38,6 +52,11 @@ std::optional<Placement> place_permute(const Attributes& attributes, const View&
                                        const Dims& /*shape*/) {
   return Placement{
       0, permuted(source.strides, normalize_axes(attributes.list("axes"), source.rank()))};
+}
+
+int follow_permute(Samples& at) {
+  const Dims axes = normalize_axes(at.attributes.list("axes"), at.result.size());
+  return static_cast<int>(std::ranges::find(axes, at.axis) - axes.begin());
 }
 
 Type slice_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand> operands) {
@@ -91,15 +110,24 @@ Placement slice_placement(const Attributes& attributes, const View& source) {
   return placement;
 }
 
+int follow_slice(Samples& at) {
+  const int axis = follow_broadcast(at);
+  const auto taken = [&](std::string_view name) { return at.attributes.list(name)[axis]; };
+  const bool whole =
+      taken("start") == 0 && taken("step") == 1 && taken("count") == at.shape(0)[axis];
+  return whole ? axis : kMixed;
+}
+
 std::vector<Op> view_ops() {
   return {
-      {.name = "reshape", .attributes = "shape", .rule = reshape_rule, .place = place_reshape},
-      {.name = "permute", .attributes = "axes", .rule = permute_rule, .place = place_permute},
-      {.name = "slice", .attributes = "start step count", .rule = slice_rule, .place = place_slice},
-      {.name = "broadcast",
-       .attributes = "shape",
-       .rule = broadcast_rule,
-       .place = place_broadcast},
+      Op("reshape", {1, 1}, "shape", reshape_rule, kNoIndices, one_pass, follow_reshape,
+         {.place = place_reshape}),
+      Op("permute", {1, 1}, "axes", permute_rule, kNoIndices, one_pass, follow_permute,
+         {.place = place_permute}),
+      Op("slice", {1, 1}, "start step count", slice_rule, kNoIndices, one_pass, follow_slice,
+         {.place = place_slice}),
+      Op("broadcast", {1, 1}, "shape", broadcast_rule, kNoIndices, one_pass, follow_broadcast,
+         {.place = place_broadcast, .read_only = true}),
   };
 }
 

@@ -66,13 +66,13 @@ class Fuser {
   }
 
   // A node that can join the step that makes `value`: it is this op, and does not broadcast it.
-  const Graph::Node* follower(int position, int value, std::string_view op) const {
+  const Graph::Node* follower(int position, int value, const Op& op) const {
     if (position < 0 || fused_[position]) return nullptr;
     const Graph::Node& node = graph_.nodes[position];
-    return node.op->is(op) && shape_of(node.result) == shape_of(value) ? &node : nullptr;
+    return node.op == &op && shape_of(node.result) == shape_of(value) ? &node : nullptr;
   }
 
-  const Graph::Node* only_follower(int value, std::string_view op) const {
+  const Graph::Node* only_follower(int value, const Op& op) const {
     return reads_[value] == 1 ? follower(first_reader_[value], value, op) : nullptr;
   }
 
@@ -86,7 +86,7 @@ class Fuser {
   }
 
   void take_relu(Step& step) {
-    const Graph::Node* maximum = only_follower(step.result, "maximum");
+    const Graph::Node* maximum = only_follower(step.result, maximum_);
     if (maximum == nullptr) return;
     const double floor = number_in(other_operand(*maximum, step.result));
     if (floor != 0 || std::signbit(floor)) return;
@@ -103,19 +103,19 @@ class Fuser {
     Activation ramp{gated ? Activation::Kind::gate : Activation::Kind::ramp};
     std::vector<const Graph::Node*> nodes;
     int value = x;
-    const auto take = [&](std::string_view op) {
+    const auto take = [&](const Op& op) {
       const Graph::Node* node =
           value == x ? follower(first_reader_[x], x, op) : only_follower(value, op);
       if (node != nullptr) nodes.push_back(node);
       return node;
     };
-    for (const auto& [op, number] : {std::pair("multiply", &ramp.scale), {"add", &ramp.shift}}) {
-      const Graph::Node* node = take(op);
+    for (const auto& [op, number] : {std::pair(&multiply_, &ramp.scale), {&add_, &ramp.shift}}) {
+      const Graph::Node* node = take(*op);
       if (node == nullptr) continue;
       *number = number_in(other_operand(*node, value));
       value = node->result;
     }
-    const Graph::Node* clip = take("clip");
+    const Graph::Node* clip = take(clip_);
     if (clip == nullptr || !std::isfinite(ramp.scale) || !std::isfinite(ramp.shift)) return;
     // A bound that is a number also shows that the value is the first operand.
     ramp.low = number_in(clip->operands[1]);
@@ -123,7 +123,7 @@ class Fuser {
     if (!(ramp.low < ramp.high) || ramp.high == 0 || (ramp.low == 0 && std::signbit(ramp.low)))
       return;
     value = clip->result;
-    if (gated && (take("multiply") == nullptr || other_operand(*nodes.back(), value) != x)) return;
+    if (gated && (take(multiply_) == nullptr || other_operand(*nodes.back(), value) != x)) return;
     step.activation = ramp;
     for (const Graph::Node* node : nodes) absorb(*node, step);
   }
@@ -140,7 +140,7 @@ class Fuser {
           return shape_of(value).contains(0);
         })) {
       while (step.inputs.size() < 2 + Epilogue::kMostAddends) {
-        const Graph::Node* add = only_follower(step.result, "add");
+        const Graph::Node* add = only_follower(step.result, add_);
         if (add == nullptr) break;
         step.inputs.push_back(other_operand(*add, step.result));
         absorb(*add, step);
@@ -203,6 +203,11 @@ class Fuser {
     steps_[last] = std::move(step);
   }
 
+  // The ops that an epilogue is made of.
+  const Op& add_ = op_named("add");
+  const Op& multiply_ = op_named("multiply");
+  const Op& maximum_ = op_named("maximum");
+  const Op& clip_ = op_named("clip");
   const Graph& graph_;
   Backend& backend_;
   std::vector<int64_t> reads_;

@@ -109,4 +109,22 @@ Graph parse_graph(std::string_view text, std::string_view source) {
   return std::move(parser.graph);
 }
 
+double work_of(const Graph& graph) {
+  const auto type = [&](int value) -> const Type& { return graph.values[value].type; };
+  const auto count = [&](int value) { return static_cast<double>(type(value).shape.product()); };
+  double work = 0;
+  for (const int output : graph.outputs) work += count(output);
+  for (const Graph::Node& node : graph.nodes) {
+    if (node.op->is_view()) continue;
+    std::vector<Operand> operands;
+    for (const int operand : node.operands) {
+      operands.push_back({type(operand).dtype, type(operand).shape});
+      work += count(operand);
+    }
+    work += count(node.result) +
+            node.op->extra_work({node.attributes, operands, type(node.result).shape});
+  }
+  return work;
+}
+
 }  // namespace ndb

@@ -32,4 +32,8 @@ struct Graph {
 // `source` names the text in messages.
 Graph parse_graph(std::string_view text, std::string_view source);
 
+// Roughly the elements that a run reads and writes, and its multiply-adds. A few words of text can
+// describe years of them.
+double work_of(const Graph& graph);
+
 }  // namespace ndb

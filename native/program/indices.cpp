@@ -8,12 +8,12 @@ std::unordered_map<int, int64_t> indexed_lengths(const Graph& graph) {
   const auto is_empty = [&](int value) { return graph.values[value].type.shape.contains(0); };
   std::unordered_map<int, int64_t> lengths;
   for (const Graph::Node& node : graph.nodes) {
-    const Op& op = *node.op;
-    if (!op.is("gather") && !op.is("scatter") && !op.is("take_along")) continue;
+    const int first_index = node.op->first_index;
+    if (first_index == kNoIndices) continue;
     if (is_empty(node.result) || std::ranges::any_of(node.operands, is_empty)) continue;
     const Dims& shape = graph.values[node.operands[0]].type.shape;
     int axis = normalize_axis(node.attributes.number("axis"), shape.size());
-    for (const int indices : std::span(node.operands).subspan(op.is("scatter") ? 2 : 1)) {
+    for (const int indices : std::span(node.operands).subspan(first_index)) {
       int64_t& shortest = lengths.emplace(indices, INT64_MAX).first->second;
       shortest = std::min(shortest, shape[axis++]);
     }

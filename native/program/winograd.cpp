@@ -23,7 +23,7 @@ bool suits(const Graph::Node& conv, const Dims& weights) {
 Graph with_winograd(Graph graph) {
   const std::set<int> constants(graph.constants.begin(), graph.constants.end());
   for (Graph::Node& node : graph.nodes) {
-    if (!node.op->is("conv") || !constants.contains(node.operands[1]) ||
+    if (node.op->product != ProductKind::convolution || !constants.contains(node.operands[1]) ||
         !suits(node, graph.values[node.operands[1]].type.shape))
       continue;
     const int64_t pixels = graph.values[node.result].type.shape.from(2).product();

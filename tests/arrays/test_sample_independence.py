@@ -45,6 +45,7 @@ def table():
 # Each keeps SHAPE, and keeps apart the samples on axis 0.
 SAFE = {
     "elementwise": lambda x: nd.where(x > 0, nd.exp(x), x * 2),
+    "rounded into an array": lambda x: nd.round(x, 1, out=x * 2),
     "sum": lambda x: x - x.sum(1, keepdims=True),
     "dropped axis": lambda x: x - x.max(2)[:, None],
     "statistics": lambda x: x * x.std((1, 2), keepdims=True) + x.mean(1)[..., None],

@@ -145,6 +145,15 @@ def test_a_destination_type_with_too_many_axes():
         check(lib.ndb_op_infer(OPS["exp"].number, NULL, operands, 1, out, result, dtypes))
 
 
+@pytest.mark.parametrize(
+    ("axis", "step", "samples"), [(2, 1, 2), (0, 0, 2), (0, 1, 0), (0, 3, 2), (0, 2**62, 4)]
+)
+def test_samples_that_do_not_fit_their_operand(axis, step, samples):
+    op, types, at = OPS["reshape"].number, [(lib.NDB_FLOAT64, 2, (4, 3))], ffi.new("ndb_samples*")
+    with pytest.raises(ValueError, match="cannot hold"):
+        check(lib.ndb_op_follow_samples(op, b"shape=12", types, [(axis, step)], 1, samples, at))
+
+
 SETTINGS = {
     "cast": ["dtype"],
     "reshape": ["shape"],

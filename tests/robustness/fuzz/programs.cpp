@@ -12,7 +12,6 @@
 #include "model/detect.h"
 #include "model/loader.h"
 #include "ops/eager.h"
-#include "program/work.h"
 
 using namespace ndb;
 
