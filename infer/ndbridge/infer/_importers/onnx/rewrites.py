@@ -13,7 +13,7 @@ from ndbridge.infer._importers.onnx.graph import Graph, Node, needed
 from ndbridge.infer._importers.onnx.operators import Operator
 from ndbridge.infer._importers.onnx.operators.creation import Range
 from ndbridge.infer._importers.onnx.operators.normalization import LayerNormalization
-from ndbridge.infer._importers.onnx.operators.table import StaticArray
+from ndbridge.infer._importers.onnx.operators.table import Static
 
 # A name for any value, or else (a name, an operator, patterns for its first inputs...).
 Pattern: TypeAlias = "str | tuple[Any, ...]"
@@ -54,9 +54,7 @@ def _scale(x: NDArray, scale: NDArray, shift: NDArray | None = None) -> NDArray:
     return _scale(x, scale) + shift
 
 
-def _range(
-    first: NDArray, step: NDArray, start: StaticArray, limit: StaticArray, delta: StaticArray
-) -> NDArray:
+def _range(first: NDArray, step: NDArray, start: Static, limit: Static, delta: Static) -> NDArray:
     written = Range(start, limit, delta)
     if not is_float(written.dtype):
         return written

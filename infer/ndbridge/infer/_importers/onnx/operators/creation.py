@@ -5,7 +5,7 @@ import ndbridge as nd
 from ndbridge import NDArray
 from ndbridge._core.dtypes import DType
 from ndbridge._functions.axes import on_axis
-from ndbridge.infer._importers.onnx.operators.table import Ints, StaticArray, operator
+from ndbridge.infer._importers.onnx.operators.table import Ints, Static, operator
 
 
 @operator
@@ -15,9 +15,7 @@ def ConstantOfShape(shape: Ints, *, value: NDArray | None = None) -> NDArray:
 
 
 @operator
-def Range(
-    start: StaticArray, limit: StaticArray, delta: StaticArray, *, stash_type: int = 1
-) -> NDArray:
+def Range(start: Static, limit: Static, delta: Static, *, stash_type: int = 1) -> NDArray:
     return nd.arange(start.item(), limit.item(), delta.item(), dtype=start.dtype)
 
 

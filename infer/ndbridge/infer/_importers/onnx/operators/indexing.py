@@ -11,7 +11,7 @@ from ndbridge._core.dispatch import apply
 from ndbridge._core.dtypes import is_float
 from ndbridge._core.recording import any_traced
 from ndbridge._functions.axes import along, on_axis
-from ndbridge.infer._importers.onnx.operators.table import StaticArray, define, operator
+from ndbridge.infer._importers.onnx.operators.table import Static, define, operator
 
 Reduction: TypeAlias = Literal["none", "add", "mul", "max", "min", "mean"]
 # In the order of the engine's merges.
@@ -83,7 +83,7 @@ def ScatterND(
 
 
 @operator
-def NonZero(x: StaticArray) -> NDArray:
+def NonZero(x: Static) -> NDArray:
     return nd.stack(nd.nonzero(x)) if x.ndim else nd.zeros((0, int(bool(x))), dtype=nd.int64)
 
 

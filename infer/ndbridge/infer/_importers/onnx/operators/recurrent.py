@@ -48,7 +48,7 @@ def _clipping(function: Activation, limit: float | None) -> Activation:
     return function if limit is None else lambda x: function(nd.clip(x, -limit, limit))
 
 
-def _total_bias(bias: NDArray | None) -> NDArray | None:
+def _bias_sum(bias: NDArray | None) -> NDArray | None:
     return None if bias is None else nd.add(*nd.split(bias, 2, axis=-1))
 
 
@@ -106,9 +106,7 @@ def RNN(
     def cell(number: int, projected: NDArray, state: State) -> State:
         return [_clipping(functions[number], clip)(state[0] @ r[number].T + projected)]
 
-    return _layer(
-        cell, x, w, _total_bias(bias), lengths, [initial_h], r.shape[2], direction, layout
-    )
+    return _layer(cell, x, w, _bias_sum(bias), lengths, [initial_h], r.shape[2], direction, layout)
 
 
 @operator
@@ -182,4 +180,4 @@ def LSTM(
         return lstm_cell((i, f, g, o), state[1], own, weights, coupled=bool(input_forget))
 
     initial = [initial_h, initial_c]
-    return _layer(cell, x, w, _total_bias(bias), lengths, initial, r.shape[2], direction, layout)
+    return _layer(cell, x, w, _bias_sum(bias), lengths, initial, r.shape[2], direction, layout)

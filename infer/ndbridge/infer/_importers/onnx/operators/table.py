@@ -17,7 +17,7 @@ from ndbridge import NDArray
 Ints: TypeAlias = Sequence[int]
 Floats: TypeAlias = Sequence[float]
 # A static input that stays an array, because its dtype matters.
-StaticArray: TypeAlias = Annotated[NDArray, "static"]
+Static: TypeAlias = Annotated[NDArray, "static"]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Reader: TypeAlias = Callable[[NDArray], Any]
@@ -31,7 +31,7 @@ def as_float32(number: float) -> float:
 
 def _static_reader(annotation: Any) -> Reader | None:
     kinds = {annotation, *get_args(annotation)}
-    if StaticArray in kinds:
+    if Static in kinds:
         return lambda array: array
     if NDArray in kinds:
         return None
