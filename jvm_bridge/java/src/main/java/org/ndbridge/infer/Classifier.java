@@ -46,67 +46,59 @@ public final class Classifier extends LoadedModel {
     }
   }
 
-  /**
-   * Loads a {@code .ndb} file, or under the {@code ndbridge-java} launcher any model that Python
-   * can. It runs in the wider of its own float dtype and its inputs'.
-   */
+  /** As {@link Predictor#load(String)}. */
   public static Classifier load(String model) throws IOException {
     return load(model, null);
   }
 
-  /** As {@link #load(String)}, but it runs in {@code dtype}, unless that is null. */
+  /** As {@link Predictor#load(String, DType)}. */
   public static Classifier load(String model, DType dtype) throws IOException {
     return load(model, dtype, Map.of());
   }
 
-  /**
-   * As {@link #load(String, DType)}, with settings for Python's importers by their Python names,
-   * such as {@code preprocess} or {@code epoch}. They need the launcher.
-   */
+  /** As {@link Predictor#load(String, DType, Map)}. */
   public static Classifier load(String model, DType dtype, Map<String, String> options)
       throws IOException {
     return load(model, dtype, Device.CPU, options);
   }
 
-  /**
-   * As {@link #load(String, DType)}, but it runs on {@code device}. Inputs are copied there.
-   */
+  /** As {@link Predictor#load(String, DType, Device)}. */
   public static Classifier load(String model, DType dtype, Device device) throws IOException {
     return load(model, dtype, device, Map.of());
   }
 
-  /** As {@link #load(String, DType, Map)}, but it runs on {@code device}. */
+  /** As {@link Predictor#load(String, DType, Device, Map)}. */
   public static Classifier load(
       String model, DType dtype, Device device, Map<String, String> options) throws IOException {
     return new Classifier(Source.open(model, options), dtype, device);
   }
 
-  /** As {@link #load(String)}. */
+  /** As {@link Predictor#load(Path)}. */
   public static Classifier load(Path model) throws IOException {
     return load(model, null);
   }
 
-  /** As {@link #load(String, DType)}. */
+  /** As {@link Predictor#load(Path, DType)}. */
   public static Classifier load(Path model, DType dtype) throws IOException {
     return load(model, dtype, Device.CPU);
   }
 
-  /** As {@link #load(Path, DType)}, but it runs on {@code device}. */
+  /** As {@link Predictor#load(Path, DType, Device)}. */
   public static Classifier load(Path model, DType dtype, Device device) throws IOException {
     return new Classifier(Source.open(model), dtype, device);
   }
 
-  /** Loads the bytes of a {@code .ndb} file, such as a resource. The stream is left open. */
+  /** As {@link Predictor#load(InputStream)}. */
   public static Classifier load(InputStream model) throws IOException {
     return load(model, null);
   }
 
-  /** As {@link #load(InputStream)}, but it runs in {@code dtype}, unless that is null. */
+  /** As {@link Predictor#load(InputStream, DType)}. */
   public static Classifier load(InputStream model, DType dtype) throws IOException {
     return load(model, dtype, Device.CPU);
   }
 
-  /** As {@link #load(InputStream, DType)}, but it runs on {@code device}. */
+  /** As {@link Predictor#load(InputStream, DType, Device)}. */
   public static Classifier load(InputStream model, DType dtype, Device device) throws IOException {
     return new Classifier(Source.open(model), dtype, device);
   }
