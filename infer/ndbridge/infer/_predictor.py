@@ -14,13 +14,13 @@ from ndbridge._io.elements import read_npy
 from ndbridge._io.images import ImageLike, read_with_alpha
 from ndbridge._trace.tree import flatten
 from ndbridge.infer._model.adapting import Shapes
+from ndbridge.infer._model.export import constant_entry
 from ndbridge.infer._model.image_inputs import follows_samples
 from ndbridge.infer._model.inputs import converted, in_order
 from ndbridge.infer._model.model import DTypes, Model, ModelLike
 from ndbridge.infer._model.network import FLOAT64, Network, has_samples, input_dtype, inputs_in
 from ndbridge.infer._model.tracing import call, narrows, sample_count
 from ndbridge.infer._ndb.archive import Archive
-from ndbridge.infer._ndb.export import constant_entry
 from ndbridge.infer._ndb.native_model import NativeModel
 from ndbridge.infer._vision.preprocess import Preprocess
 from ndbridge.infer._vision.presets import PreprocessLike

@@ -20,6 +20,7 @@ from ndbridge.infer._model.adapting import (
     with_inputs,
     with_outputs,
 )
+from ndbridge.infer._model.export import Entries, export, export_for_labels
 from ndbridge.infer._model.image_inputs import fits, follows_samples, for_sample, with_preprocess
 from ndbridge.infer._model.inputs import has_large_integers
 from ndbridge.infer._model.network import (
@@ -36,7 +37,6 @@ from ndbridge.infer._model.rehearsal import rehearsed
 from ndbridge.infer._model.running import Runner
 from ndbridge.infer._model.tracing import own_dtype, probed_outputs
 from ndbridge.infer._ndb.archive import Archive, write_archive
-from ndbridge.infer._ndb.export import Entries, export, export_for_labels
 from ndbridge.infer._ndb.native_model import NativeModel
 from ndbridge.infer._vision.preprocess import Preprocess, prepare
 from ndbridge.infer._vision.presets import MISSING, PreprocessLike, resolve

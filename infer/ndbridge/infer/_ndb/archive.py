@@ -23,7 +23,7 @@ from ndbridge._io.elements import Source
 from ndbridge._io.files.contents import refuse_lfs_pointer, shown
 from ndbridge._io.files.zip_writer import write_zip
 from ndbridge._io.files.zips import NotAZipError, check_entry, open_zip, read_entry
-from ndbridge.infer._ndb.export import MANIFEST, constant_entry, description_lines
+from ndbridge.infer._model.export import MANIFEST, constant_entry, description_lines
 from ndbridge.infer._vision.preprocess import Preprocess
 
 # Weights barely shrink, so a model needs less than a file of other arrays.
