@@ -17,6 +17,11 @@ std::vector<ndb_port> ports_of(const ndb_model_info& info) {
 
 }  // namespace
 
+jint NATIVE(manifestCountDtypes)(JNIEnv* /*env*/, jclass /*native*/, jlong start, jlong bytes) {
+  int32_t count = 0;
+  return ndb_manifest_count_dtypes(pointer<void>(start), bytes, &count) == NDB_OK ? count : 0;
+}
+
 jlong NATIVE(modelBegin)(JNIEnv* env, jclass native, jint dtype) {
   return checked(env, native, ndb_model_begin(dtype));
 }

@@ -104,6 +104,18 @@ ndb_status ndb_model_run(const ndb_model* model, const ndb_array* const* inputs,
   });
 }
 
+ndb_array* ndb_model_split(const ndb_model* model, const ndb_array* const* inputs,
+                           int64_t input_count) {
+  return guarded([&] {
+    std::vector<int64_t> parts;
+    for (const auto& runs : required(model).loader.model().split(arrays_of(inputs, input_count)))
+      parts.insert(parts.end(), runs.count, runs.samples);
+    const Array lengths = new_array({DType::int64, {std::ssize(parts)}});
+    std::ranges::copy(parts, lengths.as<int64_t>());
+    return new ndb_array(lengths);
+  });
+}
+
 ndb_array* ndb_model_preprocess(const ndb_model* model, const ndb_array* pixels) {
   return guarded([&] {
     return new ndb_array(required(model).loader.model().preprocess(host_pixels(pixels)));

@@ -348,6 +348,11 @@ ndb_array* ndb_input_convert(const ndb_array* input, ndb_dtype dtype, const char
 ndb_status ndb_model_run(const ndb_model* model, const ndb_array* const* inputs,
                          int64_t input_count, ndb_array** outputs, int64_t output_count);
 
+/* The numbers of samples, as int64, in the parts that ndb_model_run would split these inputs into.
+ * Only their shapes count. A model with no sample axis has one part. */
+ndb_array* ndb_model_split(const ndb_model* model, const ndb_array* const* inputs,
+                           int64_t input_count);
+
 /* Turns pixels that ndb_image_check_pixels accepts into one sample, with no sample axis. */
 ndb_array* ndb_model_preprocess(const ndb_model* model, const ndb_array* pixels);
 
@@ -373,6 +378,18 @@ ndb_array* ndb_model_detect(const ndb_model* model, const ndb_array* image, bool
 
 void ndb_model_retain(ndb_model* model);
 void ndb_model_release(ndb_model* model);
+
+/* ---- The text entries of a .ndb file. Results are text too, as vectors of uint8. ---- */
+
+/* A manifest to load or save in place of this one. Its `label`, `preprocess`, `boxes` or `program`
+ * lines give way to any of that kind in `lines`. `scores`, unless empty, is set on each output. */
+ndb_array* ndb_manifest_override(const void* text, int64_t bytes, const char* lines,
+                                 const char* scores);
+/* How many dtypes a manifest has programs for. */
+ndb_status ndb_manifest_count_dtypes(const void* text, int64_t bytes, int32_t* count);
+/* A manifest's programs, and a program's graph, as JSON. docs/ndb-format.md has the fields. */
+ndb_array* ndb_manifest_list(const void* text, int64_t bytes);
+ndb_array* ndb_graph_list(const void* text, int64_t bytes);
 
 /* ---- Images ---- */
 

@@ -106,4 +106,30 @@ Manifest parse_manifest(std::string_view text) {
   return manifest;
 }
 
+std::string override_manifest(std::string_view text, std::string_view lines,
+                              std::string_view scores) {
+  std::set<std::string_view> replaced;
+  std::string programs;  // they follow the version, as in a new file
+  std::string others;
+  for_each_piece(lines, '\n', [&](std::string_view line) {
+    const std::string_view keyword = *replaced.insert(line.substr(0, line.find(' '))).first;
+    (keyword == "program" ? programs : others).append(line) += '\n';
+  });
+  std::string kept;
+  while (!text.empty()) {
+    const std::string_view line = take_until(text, '\n');
+    const Words words = split(line, ' ');
+    if (words.size() >= 2 && words[0] == "output" && !scores.empty()) {
+      for (size_t at = 0; at < words.size(); ++at) {
+        if (at < 2 || !words[at].starts_with("scores=")) kept.append(words[at]) += ' ';
+      }
+      kept += join("scores=", scores, "\n");
+    } else if (words.empty() || !replaced.contains(words[0])) {
+      kept.append(line) += '\n';
+    }
+    if (!words.empty()) kept += std::exchange(programs, {});
+  }
+  return kept + others;
+}
+
 }  // namespace ndb

@@ -57,4 +57,8 @@ struct Manifest {
 
 Manifest parse_manifest(std::string_view text);
 
+// See ndb_manifest_override. It checks nothing, so a faulty line can be replaced.
+std::string override_manifest(std::string_view text, std::string_view lines,
+                              std::string_view scores);
+
 }  // namespace ndb

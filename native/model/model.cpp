@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+#include <utility>
 
 #include "core/thread_pool.h"
 #include "model/detect.h"
@@ -252,34 +253,39 @@ void Model::run_part(const Program& program, std::span<const Array> inputs,
   program.run_into(std::vector<View>(parts.begin(), parts.end()), results);
 }
 
-std::vector<Array> Model::run(std::span<const Array> inputs) const {
+std::vector<Model::Runs> Model::split(std::span<const Array> inputs) const {
   require(inputs.size() == manifest_.inputs.size(), "the model takes ", manifest_.inputs.size(),
           " inputs, got ", inputs.size());
-  std::vector<const Program*> fitting;
+  std::vector<Runs> fitting;
   for (const auto& program : programs_) {
-    if (accepts(*program, inputs)) fitting.push_back(program.get());
+    if (accepts(*program, inputs)) fitting.push_back({program.get(), samples_in(*program), 0});
   }
   if (fitting.empty()) refuse_shapes(inputs);
-  const int64_t samples = samples_in(inputs);
+  int64_t left = samples_in(inputs);
+  for (Runs& runs : fitting) runs.count = std::exchange(left, left % runs.samples) / runs.samples;
+  return fitting;
+}
 
+std::vector<Array> Model::run(std::span<const Array> inputs) const {
+  const std::vector<Runs> parts = split(inputs);
+  const int64_t samples = samples_in(inputs);
   std::vector<Array> outputs;
   for (size_t at = 0; at < manifest_.outputs.size(); ++at) {
-    Type type = fitting[0]->output_type(at);
+    Type type = parts[0].program->output_type(at);
     if (manifest_.has_samples()) type.shape[0] = samples;
     outputs.push_back(new_array(type, device()));
   }
   int64_t done = 0;
-  for (const Program* program : fitting) {
-    const int64_t count = samples_in(*program);
-    const int64_t runs = (samples - done) / count;
+  for (const Runs& part : parts) {
+    const int64_t runs = part.count;
     const auto run_one = [&](int64_t run) {
-      run_part(*program, inputs, outputs, done + run * count);
+      run_part(*part.program, inputs, outputs, done + run * part.samples);
     };
     // A thread that has a run to itself never waits for another between layers.
     const int64_t apart = device() == Device::cpu ? runs - runs % thread_count() : 0;
     parallel_for(apart, run_one);
     for (int64_t run = apart; run < runs; ++run) run_one(run);
-    done += runs * count;
+    done += runs * part.samples;
   }
   return outputs;
 }

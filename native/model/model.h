@@ -24,8 +24,15 @@ class Model {
   // The model's own, unless the inputs have doubles, or integers that it would round.
   DType dtype_for(std::span<const Array> inputs) const;
 
-  // A batch is split along its sample axis, over the largest programs that fit. The inputs may
-  // be on any device; the outputs are on the model's.
+  struct Runs {
+    const Program* program;
+    int64_t samples;  // in each run
+    int64_t count;
+  };
+  // A batch is split along its sample axis, over the largest programs that fit.
+  std::vector<Runs> split(std::span<const Array> inputs) const;
+
+  // The inputs may be on any device; the outputs are on the model's.
   std::vector<Array> run(std::span<const Array> inputs) const;
 
   // As `run`, for a caller who knows that the first axes hold samples. So a model that was saved

@@ -21,6 +21,7 @@ class Attributes {
   // Refuses any that `allowed`, a list of names separated by spaces, lacks.
   void check_names(std::string_view allowed) const;
 
+  const auto& entries() const { return entries_; }
   bool has(std::string_view name) const { return find(name) != nullptr; }
   const Dims& list(std::string_view name) const;
   // A list that must have `length` entries, each from `least` to `most`.

@@ -3,7 +3,6 @@ package org.ndbridge.infer;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.FileSystemException;
 import java.nio.file.FileSystems;
 import java.nio.file.Files;
@@ -11,8 +10,6 @@ import java.nio.file.Path;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.Set;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipException;
 import java.util.zip.ZipFile;
@@ -29,7 +26,6 @@ final class Archive implements Source {
   }
 
   private static final String MANIFEST = "manifest.txt";
-  private static final Pattern PROGRAM = Pattern.compile("(?md)^ *program +(float32|float64) ");
   /** Weights barely shrink, so a model needs less than a file of other arrays. */
   private static final long UNPACKED_BYTES = 256 << 20;
 
@@ -113,9 +109,10 @@ final class Archive implements Source {
     zip.close();
   }
 
-  private boolean holdsTwoDtypes() {
-    Matcher programs = PROGRAM.matcher(new String(manifest, StandardCharsets.ISO_8859_1));
-    return programs.results().map(line -> line.group(1)).distinct().count() > 1;
+  private boolean holdsTwoDtypes() throws IOException {
+    try (Bytes text = Bytes.of(manifest)) {
+      return Native.manifestCountDtypes(text.address(), text.size()) > 1;
+    }
   }
 
   private Bytes read(String path) throws IOException {

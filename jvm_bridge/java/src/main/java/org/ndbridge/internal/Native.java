@@ -103,6 +103,9 @@ public final class Native {
 
   public static native long binaryInteger(int op, long array, long number);
 
+  /** 0 for a faulty manifest, which loading then explains. */
+  public static native int manifestCountDtypes(long start, long bytes);
+
   public static native long modelBegin(int dtype);
 
   public static native void modelAllowWinograd(long model);
