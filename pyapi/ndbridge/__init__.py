@@ -9,6 +9,7 @@ from ndbridge._interop import protocols as _protocols  # noqa: F401
 from ndbridge import blas as blas
 from ndbridge import linalg as linalg
 from ndbridge import random as random
+from ndbridge import typing as typing
 from ndbridge._compile.cache import TraceWarning as TraceWarning
 from ndbridge._compile.compiled import compile as compile
 from ndbridge._core.array import NDArray as NDArray

@@ -78,5 +78,5 @@ def assert_near(actual, expected, tolerance=1e-5):
 
 def compiled_ops(predictor, *shapes):
     """The ops of the program that a predictor runs for these shapes."""
-    traced = trace_network(predictor._model.source, predictor.dtype, shapes)
+    traced = trace_network(predictor._model.network, predictor.dtype, shapes)
     return [each.op for each in traced.graph.nodes() if each.operands]

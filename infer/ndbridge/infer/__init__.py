@@ -2,11 +2,12 @@
 
 from ndbridge import DataDesc
 from ndbridge.infer._classifier import Classifier, Prediction
-from ndbridge.infer._detector import Detection, ObjectDetector
+from ndbridge.infer._detector import Box, Detection, ObjectDetector
 from ndbridge.infer._predictor import Predictor
 from ndbridge.infer._vision.preprocess import Preprocess
 
 __all__ = [
+    "Box",
     "Classifier",
     "DataDesc",
     "Detection",
@@ -15,3 +16,7 @@ __all__ = [
     "Predictor",
     "Preprocess",
 ]
+
+# Pickles name a class by its module.
+for _each in Box, Classifier, Detection, ObjectDetector, Prediction, Predictor, Preprocess:
+    _each.__module__ = __name__

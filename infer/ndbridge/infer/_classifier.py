@@ -9,15 +9,16 @@ from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import ndbridge as nd
-from ndbridge._core.dtypes import DTypeLike
 from ndbridge._io.images import ImageLike, is_one_image
 from ndbridge._io.images.batches import in_groups
+from ndbridge.infer._importers.opening import ModelLike, open_model
 from ndbridge.infer._model.labeller import Labeller
-from ndbridge.infer._model.model import DTypes, Model, ModelLike
-from ndbridge.infer._model.network import Network, Scores
+from ndbridge.infer._model.model import DTypes
 from ndbridge.infer._ndb.native_model import NativeModel
+from ndbridge.infer._ndb.text import Scores
 from ndbridge.infer._vision.labels import Labels, as_labels
 from ndbridge.infer._vision.presets import MISSING, PreprocessLike
+from ndbridge.typing import DTypeLike
 
 
 class Prediction(NamedTuple):
@@ -60,7 +61,7 @@ class Classifier(Labeller):
         preprocess: PreprocessLike | None = None,
         **options: Any,
     ) -> None:
-        self._model = Model(
+        self._model = open_model(
             model,
             dtype=dtype,
             device=device,
@@ -72,12 +73,12 @@ class Classifier(Labeller):
             winograd=True,
             **options,
         )
-        source, free = self._model.source, self._model.free
+        free, beside = self._model.free, self._model.graph_file.labels_beside
         if free is not None and free.boxes:
             raise ValueError("the model is a detector; use ObjectDetector, or `ndbridge detect`")
-        if isinstance(source, Network) and source.unfit_labels and not source.labels:
+        if beside and not self.labels:
             raise ValueError(
-                f"there are {source.unfit_labels} labels beside the model, but it gives scores of "
+                f"there are {beside} labels beside the model, but it gives scores of "
                 f"shape {self.outputs[0].shape}; give the right ones with labels="
             )
         if free is None:  # or else it is checked once a picture gives it a shape

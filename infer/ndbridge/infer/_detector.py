@@ -5,15 +5,16 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import ndbridge as nd
-from ndbridge._core.dtypes import DTypeLike
 from ndbridge._io.images import ImageLike, is_one_image, read_with_alpha
 from ndbridge._io.images.batches import for_each
+from ndbridge.infer._importers.opening import ModelLike, open_model
 from ndbridge.infer._model.labeller import Labeller
-from ndbridge.infer._model.model import Canvas, DTypes, Model, ModelLike
-from ndbridge.infer._model.network import Boxes
+from ndbridge.infer._model.model import Canvas, DTypes
 from ndbridge.infer._ndb.native_model import NativeModel
+from ndbridge.infer._ndb.text import Boxes
 from ndbridge.infer._vision.labels import Labels, as_labels
 from ndbridge.infer._vision.presets import PreprocessLike
+from ndbridge.typing import DTypeLike
 
 
 class Box(NamedTuple):
@@ -65,7 +66,7 @@ class ObjectDetector(Labeller):
         boxes: Boxes | None = None,
         **options: Any,
     ) -> None:
-        self._model = Model(
+        self._model = open_model(
             model,
             dtype=dtype,
             device=device,

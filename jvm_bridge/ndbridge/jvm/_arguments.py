@@ -14,7 +14,7 @@ from ndbridge.jvm._handles import java_array, java_primitive
 from ndbridge.jvm._java import ARRAY, PRIMITIVE, JavaObject, java_class, jpype
 
 import ndbridge as nd
-from ndbridge._core.dtypes import as_dtype
+from ndbridge.typing import as_dtype
 
 _OBJECT = "java.lang.Object"
 _DTYPE = "org.ndbridge.DType"

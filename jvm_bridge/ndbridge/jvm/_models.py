@@ -19,7 +19,7 @@ _FAILURE = "java.io.IOException"
 
 def _open(name: str, dtype: str | None, options: dict[str, str]) -> "Model":
     # Imported late: a program that loads no model should not wait for the importers.
-    from ndbridge.infer._model.model import Model
+    from ndbridge.infer._importers.opening import open_model
     from ndbridge.infer._vision.labels import as_labels
     from ndbridge.infer._vision.preprocess import as_preprocess, parse_setting
 
@@ -31,21 +31,13 @@ def _open(name: str, dtype: str | None, options: dict[str, str]) -> "Model":
         "preprocess": as_preprocess,
     }
     settings = {key: readers.get(key, str)(text) for key, text in options.items()}
-    return Model(name, dtype=dtype, **settings)
+    return open_model(name, dtype=dtype, **settings)
 
 
 class _Entries:
     def __init__(self, model: "Model", dtype: str | None, shapes: str | None) -> None:
-        from ndbridge.infer._model.network import Network
-
-        self._read: Callable[[str], Any]
-        if isinstance(model.source, Network):
-            listed = None if shapes is None else json.loads(shapes)
-            self._read = model.entries([model.dtype_for([], dtype)], listed).__getitem__
-        elif shapes is None:
-            self._read = model.source.read
-        else:
-            raise ValueError("a .ndb file fixes its shapes; export the original model with others")
+        listed = None if shapes is None else json.loads(shapes)
+        self._read: Callable[[str], Any] = model.reader(model.dtype_for([], dtype), listed)
 
     def bytes(self, name: JavaObject) -> JavaObject:
         return java_class("byte[]")(self._read(str(name)))

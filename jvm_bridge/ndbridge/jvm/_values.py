@@ -9,7 +9,7 @@ from ndbridge.jvm._java import ARRAY, PRIMITIVE, JavaObject, java_class
 from ndbridge.jvm._start import require_bridge
 
 import ndbridge as nd
-from ndbridge._core.dtypes import as_dtype
+from ndbridge.typing import as_dtype
 
 
 def to_java(value: Any, /) -> JavaObject:

@@ -7,7 +7,7 @@ import pytest
 
 import ndbridge as nd
 from ndbridge.infer import Classifier, Predictor, Preprocess
-from ndbridge.infer._model.model import Model
+from ndbridge.infer._importers.opening import open_model
 from support import ROOT, assert_same
 from support.mxnet_checkpoints import FIXTURES, assert_outputs, recorded, write_graph
 
@@ -177,7 +177,7 @@ def test_a_synset_labels_only_classes(tmp_path, units, tail, labels):
     prefix = write_graph(tmp_path, *layers, weights={"w": np.ones((units, 3, 1, 1))})
     (tmp_path / "synset.txt").write_text("cat\ndog\n")
     Predictor(prefix, inputs=[nd.DataDesc("data", (None, 3, 1, 1))]).save(tmp_path / "net.ndb")
-    assert Model(tmp_path / "net.ndb").labels() == labels
+    assert open_model(tmp_path / "net.ndb").labels() == labels
 
 
 def test_a_map_of_pixels_is_saved_without_the_synset(tmp_path):
@@ -188,7 +188,7 @@ def test_a_map_of_pixels_is_saved_without_the_synset(tmp_path):
     Predictor(prefix).save(tmp_path / "net.ndb", shapes=[(None, 3, 4, 5)])
     (scores,) = Predictor(tmp_path / "net.ndb").predict(np.ones((1, 3, 4, 5), "f4"))
     assert_same(scores, np.full((1, 2, 4, 5), 3, "f4"))
-    assert Model(tmp_path / "net.ndb").labels() == []
+    assert open_model(tmp_path / "net.ndb").labels() == []
 
 
 def test_a_classifier_refuses_a_synset_of_another_length(tmp_path):

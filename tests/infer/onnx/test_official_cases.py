@@ -241,7 +241,7 @@ def test_compiled_and_eager(case, tmp_path):
         nd.asarray(each, dtype=desc.dtype)
         for each, desc in zip(inputs, predictor.inputs, strict=True)
     ]
-    eager = call(predictor._model.source, predictor.dtype, arrays)
+    eager = call(predictor._model.network, predictor.dtype, arrays)
     assert_as_published([eager[desc.name] for desc in predictor.outputs], expected, case)
 
 

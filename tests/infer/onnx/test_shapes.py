@@ -93,7 +93,7 @@ def test_an_input_that_sets_a_shape_selects_the_program(write, normal, tmp_path)
     predictor = Predictor(write([node("Reshape", "x shape")], {"x": x, "shape": ("int64", [2])}))
     for shape in (3, 4), (4, 3), (3, 4):
         assert_same(predictor(x, shape)[0], x.reshape(shape))
-    assert len(predictor._runner._runs._values) == 2
+    assert len(predictor._model._runner._runs._entries) == 2
     assert_same(nd.compile(lambda x: predictor(x, [12, 1]))(x)[0], x.reshape(12, 1))
     with pytest.raises(ValueError, match=r"cannot be compiled or saved.*Reshape node 'y'"):
         predictor.save(tmp_path / "saved.ndb")

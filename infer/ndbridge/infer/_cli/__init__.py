@@ -15,7 +15,7 @@ from ndbridge.infer._cli.inspecting import inspect
 from ndbridge.infer._cli.options import with_loading_options
 from ndbridge.infer._cli.pictures import classify, detect
 from ndbridge.infer._cli.precision import precision
-from ndbridge.infer._model.export import FORMAT_VERSION
+from ndbridge.infer._ndb.text import FORMAT_VERSION
 
 app = typer.Typer(
     help="Run, examine and export models, in float32 or float64.",

@@ -8,11 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import ndbridge as nd
-from ndbridge._core.array import Shape
-from ndbridge._core.dispatch import apply
-from ndbridge._core.dtypes import DType, is_float
-from ndbridge._core.op_table import OPS
-from ndbridge._trace.graph import Graph, Node
+from ndbridge._compile.interface import OPS, Graph, Node, apply
+from ndbridge.typing import DType, Shape
 
 # What rounding to float32 always leaves.
 FLOAT32_DIGITS = 24 * math.log10(2)
@@ -32,7 +29,7 @@ def digits_kept(narrow: nd.NDArray, wide: nd.NDArray) -> float:
     """By the largest error, as a share of the largest value. Integers are right or are not."""
     if narrow.shape != wide.shape:
         return 0.0
-    if not is_float(wide.dtype) or wide.size == 0:
+    if wide.dtype.kind != "f" or wide.size == 0:
         return 0.0 if nd.any(narrow != wide) else FLOAT32_DIGITS
     agree = (narrow == wide) | (nd.isnan(narrow) & nd.isnan(wide))
     error = float(nd.max(nd.where(agree, 0, abs(narrow - wide))))
@@ -43,12 +40,12 @@ def digits_kept(narrow: nd.NDArray, wide: nd.NDArray) -> float:
 
 
 def _in(dtype: DType, array: nd.NDArray) -> nd.NDArray:
-    return nd.asarray(array, dtype=dtype) if is_float(array.dtype) else array
+    return nd.asarray(array, dtype=dtype) if array.dtype.kind == "f" else array
 
 
 def _run(node: Node, operands: Sequence[nd.NDArray], dtype: DType) -> nd.NDArray:
     attributes: dict[str, Any] = {
-        name: dtype if isinstance(value, np.dtype) and is_float(value) else value
+        name: dtype if isinstance(value, np.dtype) and value.kind == "f" else value
         for name, value in node.attributes.items()
     }
     return apply(node.op, *operands, **attributes)

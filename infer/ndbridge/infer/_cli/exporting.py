@@ -6,9 +6,15 @@ from typing import Annotated
 import typer
 
 from ndbridge.infer._cli import terminal
-from ndbridge.infer._cli.graphs import check_fixed
-from ndbridge.infer._cli.options import SHAPE_HELP, Loading, ModelArgument, Precision, parse_shapes
-from ndbridge.infer._model.model import Model
+from ndbridge.infer._cli.options import (
+    SHAPE_HELP,
+    Loading,
+    ModelArgument,
+    Precision,
+    check_fixed,
+    parse_shapes,
+)
+from ndbridge.infer._importers.opening import open_model
 from ndbridge.infer._ndb.archive import Archive
 
 
@@ -29,10 +35,10 @@ def export(
     if out.suffix != ".ndb":  # also catches swapped arguments, before they overwrite something
         raise ValueError(f"the file to write must end in .ndb, got {str(out)!r}")
     shapes = list(map(parse_shapes, shape)) if shape else None
-    source = Model(model, **loading)
+    source = open_model(model, **loading)
     if source.free and shapes is None and source.preprocess is None:
         check_fixed(source.free.inputs)
     source.save(out, [each.value for each in dtype] if dtype else None, shapes)
     terminal.show_line(f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB)")
-    if steps := Archive(out, None, None).preprocess():
+    if steps := Archive(out).manifest.preprocess:
         terminal.show_line(f"It prepares images by {steps}")

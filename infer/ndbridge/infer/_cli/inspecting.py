@@ -9,16 +9,22 @@ from pathlib import Path
 from typing import Any
 
 import ndbridge as nd
-from ndbridge._core.array import Shape
-from ndbridge._trace.graph import Graph
+from ndbridge._compile.interface import Graph
 from ndbridge.infer._cli import terminal
-from ndbridge.infer._cli.graphs import dtypes_of, graph_of, source_for
-from ndbridge.infer._cli.options import JsonOption, Loading, ModelArgument, ShapeOption, shape_text
-from ndbridge.infer._model.image_inputs import follows_samples
-from ndbridge.infer._model.model import Model
-from ndbridge.infer._model.network import Network, has_samples
+from ndbridge.infer._cli.options import (
+    JsonOption,
+    Loading,
+    ModelArgument,
+    ShapeOption,
+    shape_text,
+    with_shape,
+)
+from ndbridge.infer._importers.opening import open_model
+from ndbridge.infer._model.network import has_samples
+from ndbridge.infer._model.saved import SavedModel
+from ndbridge.infer._model.traced import TracedModel
 from ndbridge.infer._model.tracing import probed_outputs
-from ndbridge.infer._ndb.archive import Archive
+from ndbridge.typing import Shape
 
 # Stands in for a free length when ops are counted. Most networks take it.
 _USUAL_LENGTH = 224
@@ -47,8 +53,9 @@ def _contents(graph: Graph) -> dict[str, Any]:
     }
 
 
-def _of_file(model: Model, source: Archive) -> dict[str, Any]:
-    loaded, programs = model.loaded(), source.input_shapes(model.dtype)
+def _of_file(model: SavedModel) -> dict[str, Any]:
+    loaded = model.loaded()
+    programs = [graph.input_shapes for graph in model.archive.graphs(model.dtype)]
     shapes = [
         [(None, *shape[1:]) if has_samples(desc) else shape for desc, shape in pairs]
         for pairs in (zip(loaded.inputs, each, strict=True) for each in programs)
@@ -57,20 +64,21 @@ def _of_file(model: Model, source: Archive) -> dict[str, Any]:
         "inputs": _ports(loaded.inputs),
         "shapes": list(dict.fromkeys(map(tuple, shapes))),
         "outputs": _ports(loaded.outputs),
-        **_contents(graph_of(model, source, model.dtype, programs[0])),
+        **_contents(model.graph(model.dtype, programs[0])),
         "boxes": loaded.boxes or None,
     }
 
 
-def _of_network(model: Model, source: Network) -> dict[str, Any]:
+def _of_network(model: TracedModel) -> dict[str, Any]:
     """What cannot be traced still shows all that it declares."""
+    source = model.network
     facts: dict[str, Any] = {"inputs": _ports(source.inputs), "boxes": source.boxes}
     try:
         facts["outputs"] = _ports(source.outputs or probed_outputs(source, model.dtype))
-        facts |= _contents(graph_of(model, source, model.dtype, list(map(_usual, source.inputs))))
+        facts |= _contents(model.graph(model.dtype, list(map(_usual, source.inputs))))
     except (ValueError, IndexError, nd.TraceError) as error:
         # A failure at a stand-in size says nothing about the model.
-        facts["unknown"] = _NEEDS_SHAPE if follows_samples(source) else str(error)
+        facts["unknown"] = _NEEDS_SHAPE if model.free else str(error)
     return facts
 
 
@@ -111,15 +119,13 @@ def inspect(
     loading: Loading, model: ModelArgument, shape: ShapeOption = None, as_json: JsonOption = False
 ) -> None:
     """Show a model's inputs, outputs, operators, size and preprocessing."""
-    opened = Model(model, **loading)
-    source = source_for(opened, shape)
-    files = [Path(model)] if isinstance(source, Archive) else source.files
+    opened = open_model(model, **loading)
+    shaped = with_shape(opened, shape)
+    files = opened.graph_file.paths if isinstance(opened, TracedModel) else [Path(model)]
     facts = {
         "model": model,
-        "dtypes": [dtype.name for dtype in dtypes_of(opened)],
-        **(
-            _of_file(opened, source) if isinstance(source, Archive) else _of_network(opened, source)
-        ),
+        "dtypes": [dtype.name for dtype in opened.dtypes()],
+        **(_of_network(shaped) if isinstance(shaped, TracedModel) else _of_file(shaped)),
         "file_bytes": sum(file.stat().st_size for file in files) if files else None,
         "labels": opened.labels(),
         "preprocess": opened.preprocess and str(opened.preprocess),

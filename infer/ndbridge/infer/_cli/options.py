@@ -2,14 +2,17 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
 import typer
 
-from ndbridge.infer._model.adapting import Shapes
+import ndbridge as nd
+from ndbridge.infer._model.adapting import Shapes, for_shapes
+from ndbridge.infer._model.saved import SavedModel
+from ndbridge.infer._model.traced import TracedModel
 from ndbridge.infer._vision.labels import as_labels
 from ndbridge.infer._vision.preprocess import as_preprocess, parse_setting
 from ndbridge.infer._vision.presets import PRESETS
@@ -117,3 +120,21 @@ def parse_shapes(text: str) -> Shapes:
 
 def shape_text(shape: tuple[int | None, ...]) -> str:
     return f"({', '.join('any' if length is None else str(length) for length in shape)})"
+
+
+def check_fixed(inputs: Sequence[nd.DataDesc]) -> None:
+    for desc in inputs:
+        if None in desc.shape[1:]:
+            raise ValueError(
+                f"input {desc.name!r} has shape {shape_text(desc.shape)}; fix all but its first "
+                "length with --shape"
+            )
+
+
+def with_shape(model: SavedModel | TracedModel, shape: str | None) -> SavedModel | TracedModel:
+    if shape is None:
+        return model
+    if not isinstance(model, TracedModel):
+        raise ValueError("a .ndb file fixes its shapes, so --shape is for the original model")
+    network = for_shapes(model.network, [parse_shapes(shape)])[0]
+    return TracedModel(network, model.dtype, model.device, winograd=False, predicts=False)

@@ -9,19 +9,27 @@ import typer
 from rich.table import Table
 
 import ndbridge as nd
-from ndbridge._compile.traced import Traced
-from ndbridge._core.dtypes import DType, is_float
+from ndbridge._compile.interface import Traced
 from ndbridge._io.images import read_with_alpha
 from ndbridge.infer._cli import terminal
 from ndbridge.infer._cli.digits import FLOAT32_DIGITS, Comparison, Layer, digits_kept
-from ndbridge.infer._cli.graphs import check_fixed, dtypes_of, graph_of, source_for
-from ndbridge.infer._cli.options import JsonOption, Loading, ModelArgument, ShapeOption, shape_text
-from ndbridge.infer._model.inputs import converted, in_order
+from ndbridge.infer._cli.options import (
+    JsonOption,
+    Loading,
+    ModelArgument,
+    ShapeOption,
+    check_fixed,
+    shape_text,
+    with_shape,
+)
+from ndbridge.infer._importers.opening import open_model
+from ndbridge.infer._model.inputs import converted, converted_for, in_order
 from ndbridge.infer._model.model import Model
 from ndbridge.infer._model.network import Network, widest_float
 from ndbridge.infer._model.running import Runner
+from ndbridge.infer._model.saved import SavedModel
 from ndbridge.infer._model.tracing import output_names, trace_network
-from ndbridge.infer._ndb.archive import Archive
+from ndbridge.typing import DType
 
 _NARROW, _WIDE = np.dtype(np.float32), np.dtype(np.float64)
 _NOISE_SIZE = (480, 640)
@@ -33,26 +41,24 @@ _NOTABLE_LOSS, _NOTABLE_LOW = 1.0, 0.25
 _ENOUGH_DIGITS = 4
 
 
-def _noise(
-    source: Network | Archive, descs: Sequence[nd.DataDesc], dtype: DType
-) -> list[nd.NDArray]:
+def _noise(model: Model, descs: Sequence[nd.DataDesc], dtype: DType) -> list[nd.NDArray]:
     """Integers are 1, which suits both ids and masks."""
-    if isinstance(source, Archive):
-        shapes = source.input_shapes(dtype)[0]
+    if isinstance(model, SavedModel):
+        shapes = next(model.archive.graphs(dtype)).input_shapes
     else:
         check_fixed(descs)
         shapes = [tuple(1 if length is None else length for length in each.shape) for each in descs]
     rng = nd.random.Generator(0)
     return [
-        rng.normal(size=shape) if is_float(desc.dtype) else nd.ones(shape, dtype=desc.dtype)
+        rng.normal(size=shape) if desc.dtype.kind == "f" else nd.ones(shape, dtype=desc.dtype)
         for desc, shape in zip(descs, shapes, strict=True)
     ]
 
 
 def _inputs(
-    model: Model, source: Network | Archive, dtype: DType, image: Path | None, file: Path | None
+    model: Model, shaped: Model, dtype: DType, image: Path | None, file: Path | None
 ) -> list[nd.NDArray]:
-    descs = source.inputs if isinstance(source, Network) else model.loaded().inputs
+    descs = shaped.declared_inputs
     if file is not None:
         stored = nd.load(file)
         given = stored if isinstance(stored, list) else [stored]
@@ -61,11 +67,11 @@ def _inputs(
         if len(descs) > 1:
             raise ValueError("--image is for a model with one input; give them all with --input")
         arrays = [model.prepare(read_with_alpha(image), dtype)[None]]
-    elif model.preprocess and len(descs) == 1 and source is model.source:
+    elif model.preprocess and len(descs) == 1 and shaped is model:
         pixels = nd.random.Generator(0).integers(0, 256, (*_NOISE_SIZE, 3)).astype(nd.uint8)
         arrays = [model.prepare(pixels, dtype)[None]]
     else:
-        arrays = _noise(source, descs, dtype)
+        arrays = _noise(shaped, descs, dtype)
     return [converted(array, desc, _WIDE) for array, desc in zip(arrays, descs, strict=True)]
 
 
@@ -114,13 +120,13 @@ def _show(layers: Sequence[Layer], outputs: dict[str, float], every: bool, noise
 
 
 def _measure_file(
-    model: Model, source: Archive, dtype: DType, inputs: list[nd.NDArray]
+    model: Model, dtype: DType, inputs: list[nd.NDArray]
 ) -> tuple[list[Layer], dict[str, float]]:
     """A dtype that the file lacks is made from the other's constants."""
-    graph = graph_of(model, source, dtype, [x.shape for x in inputs])
+    graph = model.graph(dtype, [x.shape for x in inputs])
     comparison = Comparison(graph, dtype, inputs)
     narrow, wide = zip(*comparison.outputs(), strict=True)
-    if _NARROW in dtypes_of(model):
+    if _NARROW in model.dtypes():
         narrow = tuple(model.loaded(_NARROW).run(inputs))
     names = [desc.name for desc in model.loaded().outputs]
     return comparison.layers, dict(zip(names, map(digits_kept, narrow, wide), strict=True))
@@ -128,9 +134,9 @@ def _measure_file(
 
 def _trace(source: Network, inputs: list[nd.NDArray]) -> tuple[Traced, DType]:
     """In float64, unless only a trace in float32 shows which part of a file keeps its doubles."""
-    known = {at: inputs[at] for at in source.setting_inputs}
+    known = {at: inputs[at] for at in source.graph_file.setting_inputs}
     shapes = [array.shape for array in inputs]
-    if source.takes_dtype and source.dtype == _WIDE:
+    if source.graph_file.paths and source.dtype == _WIDE:
         narrow = trace_network(source, _NARROW, shapes, known=known)
         if any(node.dtype == _WIDE for node in narrow.graph.nodes()):
             return narrow, _NARROW
@@ -142,14 +148,9 @@ def _measure_network(
 ) -> tuple[list[Layer], dict[str, float]]:
     """The outputs are those of the real programs, each of which folds constants in its dtype."""
     traced, traced_in = _trace(source, inputs)
-    names = [name for name in output_names(traced) if name not in source.counts.values()]
-    triples = [
-        (inputs[at], desc, at in source.index_inputs) for at, desc in enumerate(source.inputs)
-    ]
+    names = [name for name in output_names(traced) if name not in source.graph_file.counts.values()]
     narrow, wide = (
-        Runner(source).run(
-            dtype, [converted(array, desc, dtype, index) for array, desc, index in triples]
-        )
+        Runner(source).run(dtype, converted_for(source, inputs, dtype))
         for dtype in (_NARROW, _WIDE)
     )
     outputs = dict(zip(names, map(digits_kept, narrow, wide), strict=True))
@@ -173,13 +174,13 @@ def precision(
     """Run a model in both dtypes, and show the layers where float32 loses digits."""
     if image and arrays:
         raise ValueError("give either --image or --input")
-    opened = Model(model, **loading)
-    source, dtype = source_for(opened, shape), widest_float(dtypes_of(opened))
-    inputs = _inputs(opened, source, dtype, image, arrays)
-    if isinstance(source, Archive):
-        layers, outputs = _measure_file(opened, source, dtype, inputs)
+    opened = open_model(model, **loading)
+    shaped, dtype = with_shape(opened, shape), widest_float(opened.dtypes())
+    inputs = _inputs(opened, shaped, dtype, image, arrays)
+    if isinstance(shaped, SavedModel):
+        layers, outputs = _measure_file(shaped, dtype, inputs)
     else:
-        layers, outputs = _measure_network(source, inputs)
+        layers, outputs = _measure_network(shaped.network, inputs)
     if as_json:
         terminal.show_json({"layers": [each._asdict() for each in layers], "outputs": outputs})
     else:

@@ -13,8 +13,8 @@ import numpy as np
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._core.dtypes import DType, is_float
 from ndbridge.infer._model.network import FLOAT32
+from ndbridge.typing import DType
 
 # Up to here, float32 holds every integer.
 _LARGEST_WHOLE = 2**24
@@ -117,7 +117,7 @@ class Twin(NamedTuple):
     @classmethod
     def of(cls, array: NDArray, dtype: DType | None = None) -> "Twin":
         """For an input, a constant or an integer, which no arithmetic has rounded yet."""
-        if dtype is not None and is_float(dtype) and is_float(array.dtype):
+        if dtype is not None and dtype.kind == "f" and array.dtype.kind == "f":
             return cls(array, dtype, array)
         return cls(array, array.dtype, array)
 
@@ -144,7 +144,7 @@ Evaluate: TypeAlias = Callable[[list[NDArray | None], DType | None], Sequence[ND
 
 
 def as_precision(array: NDArray, precision: DType | None) -> NDArray:
-    converts = precision is not None and is_float(array.dtype)
+    converts = precision is not None and array.dtype.kind == "f"
     return nd.asarray(array, dtype=precision) if converts else array
 
 
@@ -174,18 +174,18 @@ def run_node(
     results = evaluate(given, precision)
     data = [each for at, each in enumerate(operands) if each and at not in plan.link.indices]
     dtypes = [named, *(each.dtype for each in data)]
-    dtype = next((each for each in dtypes if each is not None and is_float(each)), FLOAT32)
+    dtype = next((each for each in dtypes if each is not None and each.kind == "f"), FLOAT32)
 
     file_value: Sequence[NDArray | None] = [None] * len(results)
     has_overflow = False
     if plan.decides or plan.link.role in _DECIDING:
         file_value = results
-    elif plan.runs_twice and any(is_float(result.dtype) for result in results):
+    elif plan.runs_twice and any(result.dtype.kind == "f" for result in results):
         twins = [each and _in_file(plan, at, each) for at, each in enumerate(operands)]
         if all(each.file_value is not None for each in twins if each):
             has_overflow = any(each.has_overflow for each in twins if each)
             file_value = evaluate([each and each.file_value for each in twins], dtype)
     return [
-        Twin(result, dtype, own, has_overflow) if is_float(result.dtype) else Twin.of(result)
+        Twin(result, dtype, own, has_overflow) if result.dtype.kind == "f" else Twin.of(result)
         for result, own in zip(results, file_value, strict=True)
     ]

@@ -1,16 +1,16 @@
 """A network with other inputs or outputs than it came with."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
 import ndbridge as nd
-from ndbridge._core.dtypes import DType
-from ndbridge._trace.tree import flatten
+from ndbridge._compile.interface import flatten
 from ndbridge.infer._model.network import Network, batch_advice, input_dtype, reshaped
 from ndbridge.infer._model.tracing import leaf_names
+from ndbridge.typing import DType
 
 # The shapes of some inputs by name, or one shape for all those that have a free length.
 Shapes: TypeAlias = Sequence[int | None] | Mapping[str, Sequence[int | None]]
@@ -35,19 +35,26 @@ def checked_outputs(outputs: str | Sequence[str]) -> list[str]:
     return names
 
 
+@dataclass(frozen=True)
+class Picked:
+    """Gives only these of a function's results, in this order."""
+
+    function: Callable[..., Any]
+    names: Sequence[str]
+
+    def __call__(self, *inputs: nd.NDArray, **keywords: Any) -> dict[str, nd.NDArray]:
+        results: list[nd.NDArray] = []
+        structure = flatten(self.function(*inputs, **keywords), results)
+        by_name = dict(zip(leaf_names(structure, len(results)), results, strict=True))
+        if unknown := [name for name in self.names if name not in by_name]:
+            raise ValueError(f"the model has no output {unknown[0]!r}; it has {list(by_name)}")
+        return {name: by_name[name] for name in self.names}
+
+
 def with_outputs(network: Network, names: Sequence[str] | None) -> Network:
-    """Only these of the function's results, in this order."""
     if names is None:
         return network
-
-    def function(*inputs: nd.NDArray, **keywords: Any) -> dict[str, nd.NDArray]:
-        results: list[nd.NDArray] = []
-        structure = flatten(network.function(*inputs, **keywords), results)
-        by_name = dict(zip(leaf_names(structure, len(results)), results, strict=True))
-        if unknown := [name for name in names if name not in by_name]:
-            raise ValueError(f"the model has no output {unknown[0]!r}; it has {list(by_name)}")
-        return {name: by_name[name] for name in names}
-
+    function = Picked(network.function, names)
     labels = [] if network.boxes else network.labels  # a detector's need all of its outputs
     return replace(network, function=function, outputs=None, boxes=None, labels=labels)
 
@@ -66,7 +73,7 @@ def with_inputs(network: Network, inputs: Sequence[nd.DataDesc]) -> Network:
     for own, desc in zip(network.inputs, inputs, strict=True):
         if desc.name != own.name and desc.name in own_names:
             raise ValueError(f"describe the inputs in the model's order: {own_names}")
-        if network.keeps_lengths and not own.accepts(desc.shape):
+        if network.graph_file.lengths == "built in" and not own.accepts(desc.shape):
             raise ValueError(
                 f"the model takes {own.name!r} of shape {own.shape}, not {desc.shape}"
                 + batch_advice(own, desc.shape)

@@ -4,23 +4,22 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from urllib.parse import quote
 
 import ndbridge as nd
-from ndbridge._compile.samples import folds_samples
-from ndbridge._compile.text import ConstantPool, program_text
-from ndbridge._compile.traced import Traced
-from ndbridge._core.dtypes import DType, is_float
-from ndbridge._trace.graph import Graph
+from ndbridge._compile.interface import ConstantPool, Graph, Traced, folds_samples, program_text
 from ndbridge.infer._model.image_inputs import follows_samples
 from ndbridge.infer._model.network import Network, has_samples, reshaped
 from ndbridge.infer._model.tracing import output_names, shapes_with, trace_network
 from ndbridge.infer._ndb.scores import scores_of
 from ndbridge.infer._ndb.splitting import PROOF_LENGTHS, has_fixed_samples, why_not_splittable
-from ndbridge.infer._vision.preprocess import Preprocess
-
-FORMAT_VERSION = 1
-MANIFEST = "manifest.txt"
+from ndbridge.infer._ndb.text import (
+    FORMAT_VERSION,
+    MANIFEST,
+    constant_entry,
+    description_lines,
+    word,
+)
+from ndbridge.typing import DType
 
 Entries = dict[str, bytes | nd.NDArray]
 
@@ -28,23 +27,6 @@ Entries = dict[str, bytes | nd.NDArray]
 # would leave the cache, so a longer batch is no faster than several shorter ones.
 _LARGEST_VALUE_BYTES = 4 << 20
 _LONGEST_BATCH = 4096
-
-
-def constant_entry(name: str) -> str:
-    return f"constants/{name}.npy"
-
-
-def _word(text: str) -> str:
-    if "\0" in text:
-        raise ValueError(f"a name or label cannot hold a NUL character, as {text!r} does")
-    return quote(text, safe="!\"#$&'()*+,/:;<>?@[]")
-
-
-def description_lines(
-    labels: Sequence[str] | None, preprocess: Preprocess | None, boxes: str | None
-) -> list[str]:
-    lines = [f"preprocess {preprocess}"] * bool(preprocess) + [f"boxes {boxes}"] * bool(boxes)
-    return lines + [f"label {_word(label)}" for label in labels or ()]
 
 
 def _batched(network: Network) -> list[bool]:
@@ -75,7 +57,7 @@ def _traces(network: Network, dtype: DType) -> dict[int, Traced]:
     batched = _batched(network)
     traces = {1: trace(1)}
     free = {at for at, has in enumerate(batched) if has}
-    if not free or free == network.one_at_a_time:
+    if not free or free == network.graph_file.one_at_a_time:
         return traces
     traces |= {samples: trace(samples) for samples in _batch_lengths(traces[1].graph)[1:]}
     if not network.samples_independent:
@@ -96,7 +78,7 @@ def _gives_classes(graph: Graph) -> bool:
     return (
         len(graph.inputs) == len(graph.outputs) == 1
         and is_table
-        and is_float(graph.outputs[0].dtype)
+        and graph.outputs[0].dtype.kind == "f"
     )
 
 
@@ -111,7 +93,9 @@ def _may_label(network: Network, graph: Graph) -> bool:
 
 def _boxes(network: Network, graph: Graph) -> str | None:
     """A function gives these widths to name GluonCV's form. A file's may mean anything."""
-    return network.boxes or ("unknown" if network.files and _has_gluoncv_widths(graph) else None)
+    return network.boxes or (
+        "unknown" if network.graph_file.paths and _has_gluoncv_widths(graph) else None
+    )
 
 
 def _scores(network: Network, graphs: Sequence[Graph]) -> str:
@@ -129,13 +113,13 @@ def _port_lines(network: Network, traces: Sequence[Traced]) -> list[str]:
     )
     lines = []
     for desc, free in zip(network.inputs, batched, strict=True):
-        layout = f" layout={_word(desc.layout)}" if desc.layout else ""
+        layout = f" layout={word(desc.layout)}" if desc.layout else ""
         samples = " samples" if free else " fixed_samples" * is_fixed
-        lines.append(f"input {_word(desc.name)}{layout}{samples}")
+        lines.append(f"input {word(desc.name)}{layout}{samples}")
     scores = _scores(network, graphs)
     setting = "" if scores == "logits" else f" scores={scores}"
     return lines + [
-        f"output {_word(name)}{' samples' * any(batched)}{setting}"
+        f"output {word(name)}{' samples' * any(batched)}{setting}"
         for name in output_names(traces[0])
     ]
 
@@ -156,7 +140,7 @@ def export(forms: Sequence[Network], dtypes: Sequence[DType]) -> Entries:
     labels, singles = network.labels, []
     for dtype, (number, form) in itertools.product(dtypes, enumerate(forms)):
         traces = _traces(form, dtype)
-        if network.labels_were_found and not network.boxes and _gives_a_map(traces[1]):
+        if network.graph_file.labels_beside and not network.boxes and _gives_a_map(traces[1]):
             labels = []
         singles += [traces[1]] * (dtype == dtypes[0])
         for samples, traced in traces.items():

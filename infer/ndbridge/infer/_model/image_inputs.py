@@ -38,7 +38,7 @@ def with_preprocess(network: Network, steps: Preprocess, *, fixed: bool = False)
         raise ValueError("preprocessing needs a model with an input")
     image, sample = network.inputs[0], steps.sample_shape()
     if len(image.shape) != len(sample) + 1 or (
-        (fixed or network.keeps_lengths) and not fits(image, sample)
+        (fixed or network.graph_file.lengths == "built in") and not fits(image, sample)
     ):
         raise ValueError(
             f"preprocessing gives samples of shape {sample}, but the model takes {image.shape}"

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 import ndbridge as nd
+from ndbridge._compile.interface import any_traced
 from ndbridge._core.abi import lib
 from ndbridge._core.array import result_of
-from ndbridge._core.dtypes import CODES, DType, is_float
-from ndbridge._core.recording import any_traced
+from ndbridge._core.dtypes import CODES
 from ndbridge.infer._model.network import FLOAT32, FLOAT64, Network, batch_advice, input_dtype
+from ndbridge.typing import DType
 
 # Up to here, every float dtype holds every integer.
 _ALWAYS_EXACT = 2**24
@@ -59,7 +60,7 @@ def in_order(
 def has_large_integers(network: Network, inputs: Sequence[nd.NDArray]) -> bool:
     """Whether float32 would round one. A detector is not given its mask, so inputs may be fewer."""
     for at, (array, desc) in enumerate(zip(inputs, network.inputs, strict=False)):
-        is_narrow = is_float(desc.dtype) and at not in network.index_inputs
+        is_narrow = desc.dtype.kind == "f" and at not in network.graph_file.index_inputs
         if is_narrow and not np.can_cast(array.dtype, FLOAT32) and not any_traced(array):
             try:
                 _exactly(array, FLOAT32, desc.name)
@@ -70,12 +71,12 @@ def has_large_integers(network: Network, inputs: Sequence[nd.NDArray]) -> bool:
 
 def _check_traced(array: nd.NDArray, wanted: DType, name: str) -> None:
     """Its values are not known yet, so all those of its dtype must fit."""
-    if not is_float(wanted):
+    if wanted.kind != "f":
         if not np.can_cast(array.dtype, wanted):
             raise TypeError(
                 f"input {name!r} is {wanted}, which cannot hold these {array.dtype} values"
             )
-    elif not is_float(array.dtype) and array.dtype.itemsize >= wanted.itemsize:
+    elif array.dtype.kind != "f" and array.dtype.itemsize >= wanted.itemsize:
         raise nd.TraceError(
             f"input {name!r} is {wanted}, which may round the {array.dtype} values of a traced "
             f"array; convert them yourself with astype({wanted.name!r})"
@@ -97,6 +98,13 @@ def converted(
     if not any_traced(array):
         return _exactly(array, wanted, desc.name)
     # No axis is so long that a double would round its indices.
-    if not (is_index and is_float(wanted)):
+    if not (is_index and wanted.kind == "f"):
         _check_traced(array, wanted, desc.name)
     return nd.asarray(array, dtype=wanted)
+
+
+def converted_for(network: Network, inputs: Sequence[nd.NDArray], dtype: DType) -> list[nd.NDArray]:
+    descs, file = network.inputs, network.graph_file
+    if file.lengths == "guessed":  # the function itself refuses what it cannot take
+        descs = [nd.DataDesc(d.name, x.shape, d.dtype) for d, x in zip(descs, inputs, strict=True)]
+    return [converted(x, descs[at], dtype, at in file.index_inputs) for at, x in enumerate(inputs)]

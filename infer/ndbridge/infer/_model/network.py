@@ -9,13 +9,9 @@ from typing import Any, Literal
 import numpy as np
 
 from ndbridge import DataDesc, TraceError
-from ndbridge._core.dtypes import DType, is_float
+from ndbridge.infer._ndb.text import Boxes, Scores
 from ndbridge.infer._vision.preprocess import Preprocess
-
-# What a classifier's output holds. Independent logits are those of classes that may all apply.
-Scores = Literal["logits", "independent_logits", "log_probabilities", "probabilities"]
-# The forms of a detector's outputs.
-Boxes = Literal["detr", "gluoncv", "multibox"]
+from ndbridge.typing import DType
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
@@ -39,40 +35,42 @@ class Request:
 
 
 @dataclass(frozen=True)
+class GraphFile:
+    """What only an ONNX or MXNet graph has. Inputs are given by position."""
+
+    # Those that it and its weights were read from.
+    paths: Collection[Path] = ()
+    # Whether the inputs' lengths are built in, but for a batch of one, or are only the likeliest.
+    lengths: Literal["built in", "guessed"] | None = None
+    # Inputs of which the graph takes a single sample, so a batch is split.
+    one_at_a_time: frozenset[int] = frozenset()
+    # Inputs whose values set a shape, an axis or a branch.
+    setting_inputs: frozenset[int] = frozenset()
+    # Float inputs that only pick elements. Either dtype reads them as doubles.
+    index_inputs: frozenset[int] = frozenset()
+    # For each output that a trace pads, the output that says how many of its rows are meant.
+    counts: Mapping[str, str] = field(default_factory=dict)
+    # How many labels a file beside it has. The network has them only if they fit.
+    labels_beside: int = 0
+
+
+@dataclass(frozen=True)
 class Network:
-    # Gives an array, or a list, tuple or dict of them. It computes in the dtype of its inputs.
+    # Gives an array, or a list, tuple or dict of them. It computes in the dtype of its inputs, but
+    # a graph file's has a `dtype` keyword, which integer inputs need.
     function: Callable[..., Any]
     inputs: Sequence[DataDesc]
-    labels: Sequence[str] = field(default_factory=list)
+    labels: Sequence[str] = ()
     preprocess: Preprocess | None = None
     boxes: Boxes | None = None
-    # For padded images, the function can take a second argument that is true on the pictures.
-    takes_mask: bool = False
     # An importer may know these. Otherwise they are found by tracing the function.
     scores: Scores | None = None
     dtype: DType | None = None
     samples_independent: bool = False
     outputs: Sequence[DataDesc] | None = None
-    # The function has a `dtype` keyword, and alone sees to its precision. Integer inputs need this.
-    takes_dtype: bool = False
-    # The lengths in `inputs` are built into the function, but for a batch of one.
-    keeps_lengths: bool = False
-    # `inputs` are only the likeliest shapes, and the function itself refuses what it cannot take.
-    tries_any_shape: bool = False
-    # The positions of inputs of which the function takes a single sample, so a batch is split.
-    one_at_a_time: frozenset[int] = frozenset()
-    # The positions of inputs whose values set a shape, an axis or a branch.
-    setting_inputs: frozenset[int] = frozenset()
-    # The positions of float inputs that only pick elements. Either dtype reads them as doubles.
-    index_inputs: frozenset[int] = frozenset()
-    # For each output that a trace pads, the output that says how many of its rows are meant.
-    counts: Mapping[str, str] = field(default_factory=dict)
-    # How many labels lay beside a model that did not fit them, and so may be no classifier.
-    unfit_labels: int = 0
-    # The labels merely lay beside the model, so a map of pixels is saved without them.
-    labels_were_found: bool = False
-    # The files that a graph and its weights were read from.
-    files: Collection[Path] = ()
+    # For padded images, the function can take a second argument that is true on the pictures.
+    takes_mask: bool = False
+    graph_file: GraphFile = GraphFile()
     # The user's own function, if that is the model. What it reads may change.
     python: Callable[..., Any] | None = None
 
@@ -83,7 +81,7 @@ def widest_float(dtypes: Sequence[DType]) -> DType:
 
 def input_dtype(desc: DataDesc, dtype: DType) -> DType:
     """What an input is converted to when the model runs in `dtype`."""
-    return dtype if is_float(desc.dtype) else desc.dtype
+    return dtype if desc.dtype.kind == "f" else desc.dtype
 
 
 def inputs_in(network: Network, dtype: DType) -> list[DataDesc]:

@@ -8,9 +8,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 import ndbridge as nd
-from ndbridge._trace.guards.guards import NONE, Guards
-from ndbridge._trace.guards.recorder import Recorder
-from ndbridge._trace.tracer import identity_of
+from ndbridge._compile.interface import NONE, Guards, Recorder, identity_of
 from ndbridge.infer._model.network import Network
 
 Result = TypeVar("Result")

@@ -7,12 +7,8 @@ from typing import Any
 import numpy as np
 
 import ndbridge as nd
-from ndbridge._compile.cache import BuildCache
-from ndbridge._compile.compiled import MOST_PROGRAMS, Compiled
-from ndbridge._compile.program import Program
-from ndbridge._core.dtypes import DType
+from ndbridge._compile.interface import MOST_PROGRAMS, BuildCache, Compiled, Program, flatten
 from ndbridge._io.elements import element_bytes
-from ndbridge._trace.tree import flatten
 from ndbridge.infer._model.network import DataDependentError, Network
 from ndbridge.infer._model.tracing import (
     NO_ARRAYS,
@@ -23,19 +19,22 @@ from ndbridge.infer._model.tracing import (
     output_names,
     trace_network,
 )
+from ndbridge.typing import DType
 
 _Run = Callable[[Sequence[nd.NDArray]], list[nd.NDArray]]
 
 
 def _trimmed(network: Network, names: list[str], outputs: list[nd.NDArray]) -> list[nd.NDArray]:
     """Without the counts, and the rows beyond them."""
-    if not network.counts:
+    if not network.graph_file.counts:
         return outputs
     by_name = dict(zip(names, outputs, strict=True))
     return [
-        output[: by_name[network.counts[name]].item()] if name in network.counts else output
+        output[: by_name[network.graph_file.counts[name]].item()]
+        if name in network.graph_file.counts
+        else output
         for name, output in by_name.items()
-        if name not in network.counts.values()
+        if name not in network.graph_file.counts.values()
     ]
 
 
@@ -47,12 +46,12 @@ def _run_eagerly(network: Network, dtype: DType, inputs: Sequence[nd.NDArray]) -
     return [
         output.copy()
         for name, output in zip(names, outputs, strict=True)
-        if name not in network.counts.values()
+        if name not in network.graph_file.counts.values()
     ]
 
 
 def _build(network: Network, dtype: DType, device: str, inputs: Sequence[nd.NDArray]) -> _Run:
-    known = {at: inputs[at].to_device("cpu") for at in network.setting_inputs}
+    known = {at: inputs[at].to_device("cpu") for at in network.graph_file.setting_inputs}
     shapes = [array.shape for array in inputs]
     try:
         traced = trace_network(network, dtype, shapes, known=known)
@@ -99,7 +98,9 @@ class Runner:
 
         def whole(arrays: Sequence[nd.NDArray]) -> list[nd.NDArray]:
             shapes = tuple([array.shape for array in arrays])
-            settings = tuple([bytes(element_bytes(arrays[at])) for at in network.setting_inputs])
+            settings = tuple(
+                [bytes(element_bytes(arrays[at])) for at in network.graph_file.setting_inputs]
+            )
             run = self._runs.get(
                 (dtype, shapes, settings),
                 lambda: _build(network, dtype, self._device, arrays),

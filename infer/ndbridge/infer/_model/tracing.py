@@ -1,18 +1,26 @@
 """Tracing a network, and what its graph tells about it."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 import ndbridge as nd
-from ndbridge._compile.traced import Input, Traced, trace_function
-from ndbridge._core.array import Shape
-from ndbridge._core.dtypes import DType
-from ndbridge._core.recording import any_traced
-from ndbridge._trace.guards.recorder import end_rehearsal, reach, unwatched, watch_arrays
-from ndbridge._trace.tree import Structure, flatten, unflatten
+from ndbridge._compile.interface import (
+    Input,
+    Structure,
+    Traced,
+    any_traced,
+    end_rehearsal,
+    flatten,
+    reach,
+    trace_function,
+    unflatten,
+    unwatched,
+    watch_arrays,
+)
 from ndbridge.infer._model.network import FLOAT64, Network, input_dtype, widest_float
+from ndbridge.typing import DType, Shape
 
 # Stand in for free lengths when only types are wanted. Most strides and windows suit them.
 PROBE_LENGTHS = (96, 160)
@@ -24,19 +32,14 @@ def shapes_with(network: Network, length: int) -> list[Shape]:
     return [tuple(length if own is None else own for own in desc.shape) for desc in network.inputs]
 
 
-def sample_count(inputs: Sequence[nd.NDArray], batched: Collection[int]) -> int:
-    """The length of the inputs at these positions, or 1 if there are none."""
-    counts = {len(inputs[at]) for at in batched}
-    if len(counts) > 1:
-        raise ValueError(f"the inputs differ in their numbers of samples: {sorted(counts)}")
-    return counts.pop() if counts else 1
-
-
 def by_sample(
     network: Network, run: Callable[[Sequence[nd.NDArray]], Any], inputs: Sequence[nd.NDArray]
 ) -> Any:
     """`run(inputs)`, made of single samples if the network takes no more."""
-    count = sample_count(inputs, network.one_at_a_time)
+    counts = {len(inputs[at]) for at in network.graph_file.one_at_a_time}
+    if len(counts) > 1:
+        raise ValueError(f"the inputs differ in their numbers of samples: {sorted(counts)}")
+    count = counts.pop() if counts else 1
     if count == 1:
         return run(inputs)
 
@@ -47,7 +50,7 @@ def by_sample(
     pieces: list[list[nd.NDArray]] = [[] for _ in range(max(count, 1))]
     for at, piece in enumerate(pieces):
         parts = [
-            sample(array, at) if position in network.one_at_a_time else array
+            sample(array, at) if position in network.graph_file.one_at_a_time else array
             for position, array in enumerate(inputs)
         ]
         structure = flatten(run(parts), piece)
@@ -60,7 +63,7 @@ def by_sample(
 
 
 def call(network: Network, dtype: DType, inputs: Sequence[nd.NDArray]) -> Any:
-    keywords = {"dtype": dtype} if network.takes_dtype else {}
+    keywords = {"dtype": dtype} if network.graph_file.paths else {}
     if network.python is not None:
         reach(getattr(network.python, "__name__", ""), network.python)
         return by_sample(network, lambda parts: network.function(*parts, **keywords), inputs)
@@ -71,7 +74,7 @@ def call(network: Network, dtype: DType, inputs: Sequence[nd.NDArray]) -> Any:
 
 def narrows(network: Network, dtype: DType) -> bool:
     """Whether a trace must read the float64 arrays that the function captured as float32."""
-    return dtype == np.float32 and not network.takes_dtype
+    return dtype == np.float32 and not network.graph_file.paths
 
 
 def trace_network(
@@ -84,7 +87,7 @@ def trace_network(
 ) -> Traced:
     """The trace is specific to the `known` inputs, which are given by position."""
     inputs = [
-        Input(input_dtype(desc, FLOAT64 if at in network.index_inputs else dtype), shape)
+        Input(input_dtype(desc, FLOAT64 if at in network.graph_file.index_inputs else dtype), shape)
         for at, (desc, shape) in enumerate(zip(network.inputs, shapes, strict=True))
     ]
 
@@ -142,8 +145,8 @@ def probed_outputs(network: Network, dtype: DType) -> list[nd.DataDesc]:
     descs = []
     for name, x, y in zip(output_names(one), one.graph.outputs, other.graph.outputs, strict=True):
         shape = [a if a == b else None for a, b in zip(x.shape, y.shape, strict=True)]
-        if name in network.counts:
+        if name in network.graph_file.counts:
             shape[0] = None
-        if name not in network.counts.values():
+        if name not in network.graph_file.counts.values():
             descs.append(nd.DataDesc(name, shape, x.dtype))
     return descs

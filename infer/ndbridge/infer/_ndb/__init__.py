@@ -1,1 +1,1 @@
-"""The `.ndb` file: reading one, and exporting a network as one."""
+"""The `.ndb` file: its zip and text, a model loaded from it, and what it records of a graph."""

@@ -4,7 +4,6 @@ import errno
 import functools
 import io
 import os
-import re
 import tempfile
 import threading
 import zipfile
@@ -14,17 +13,16 @@ from pathlib import Path
 from typing import Any
 
 import ndbridge as nd
-from ndbridge._compile.text import input_shapes
 from ndbridge._core._owner import Owner
-from ndbridge._core.array import Shape
-from ndbridge._core.dtypes import DType, as_dtype
 from ndbridge._io.atomic import atomic_write
 from ndbridge._io.elements import Source
 from ndbridge._io.files.contents import refuse_lfs_pointer, shown
 from ndbridge._io.files.zip_writer import write_zip
 from ndbridge._io.files.zips import NotAZipError, check_entry, open_zip, read_entry
-from ndbridge.infer._model.export import MANIFEST, constant_entry, description_lines
-from ndbridge.infer._vision.preprocess import Preprocess
+from ndbridge.infer._ndb.text import MANIFEST, Manifest, SavedGraph, Scores, overridden
+from ndbridge.typing import DType
+
+Contents = Iterable[tuple[str, bytes | nd.NDArray]]
 
 # Weights barely shrink, so a model needs less than a file of other arrays.
 _UNPACKED_BYTES = 256 << 20
@@ -32,12 +30,6 @@ _LONGEST_TEXT = 64 << 20
 # One read gives at most 2 GiB.
 _PICKLED_PIECE = 1 << 30
 _COPIED_PIECE = 1 << 20
-_PROGRAM_DTYPE = re.compile(rb"^ *program +(float32|float64) ", re.MULTILINE)
-
-
-def _lines_of(keyword: str) -> re.Pattern[bytes]:
-    """Matches whole lines of a manifest, and captures what follows the keyword."""
-    return re.compile(rb"^ *%b(?: (.*))?$\n?" % keyword.encode(), re.MULTILINE)
 
 
 class _PrivatePosition(io.RawIOBase):
@@ -87,18 +79,23 @@ class Archive:
     # Each entry's checksum, as first read.
     _checksums: dict[str, int] | None = None
 
-    def __init__(self, path: Path, labels: Sequence[str] | None, boxes: str | None) -> None:
-        """Labels and boxes that are given replace the file's, in what is read and saved."""
+    def __init__(self, path: Path, lines: Sequence[str] = (), scores: Scores | None = None) -> None:
         self.name = str(path)
         self._own(_Descriptor._from_call(os.open, path, os.O_RDONLY))
         # As bytes, since the native side must judge the same ones that Java would give it.
-        self._manifest = self._read(MANIFEST)
-        if len(set(_PROGRAM_DTYPE.findall(self._manifest))) > 1:
+        self._text = self._read(MANIFEST)
+        self.override(lines, scores)
+        if len(self.manifest.dtypes) > 1:
             # `cp` could overwrite the file before its second dtype is needed. With no room for a
             # copy the model still serves, and would refuse that dtype.
             with suppress(OSError):
                 self._own(_private_copy(self._pieces(_COPIED_PIECE)))
-        self._replace(description_lines(labels, None, boxes))
+
+    def override(self, lines: Sequence[str], scores: Scores | None = None) -> None:
+        """These replace the manifest's own, in what is read and saved."""
+        if lines or scores:
+            self._text = overridden(self._text, lines, scores)
+        self.manifest = Manifest(self._text)
 
     def _own(self, file: _Descriptor) -> None:
         self._file, self._descriptor = file, file._handle
@@ -108,44 +105,22 @@ class Archive:
     def _pieces(self, length: int) -> Iterator[bytes]:
         return iter(functools.partial(_PrivatePosition(self._descriptor).read, length), b"")
 
-    def __getstate__(self) -> tuple[str, bytes, list[bytes]]:
+    def __getstate__(self) -> dict[str, Any]:
         """With the contents, since another process or machine may not have the file."""
         pieces = list(self._pieces(_PICKLED_PIECE))
         with self._zip():  # which refuses a file that has changed by now
-            return self.name, self._manifest, pieces
+            return {"name": self.name, "manifest": self._text, "file": pieces}
 
-    def __setstate__(self, state: tuple[str, bytes, list[bytes]]) -> None:
-        self.name, self._manifest, pieces = state
-        self._own(_private_copy(pieces))
-
-    def set_preprocess(self, steps: Preprocess | None) -> None:
-        self._replace(description_lines(None, steps, None))
-
-    def set_scores(self, kind: str) -> None:
-        def renamed(line: re.Match[bytes]) -> bytes:
-            name, *settings = (line[1] or b"").split() or [b""]
-            kept = [word for word in settings if not word.startswith(b"scores=")]
-            return b" ".join([b"output", name, *kept, f"scores={kind}\n".encode()])
-
-        self._manifest = _lines_of("output").sub(renamed, self._manifest)
-
-    def _replace(self, lines: list[str]) -> None:
-        for keyword in {line.partition(" ")[0] for line in lines}:
-            self._manifest = _lines_of(keyword).sub(b"", self._manifest)
-        if lines:
-            self._manifest = self._manifest.rstrip(b"\n") + "\n".join(["", *lines, ""]).encode()
-
-    def preprocess(self) -> Preprocess | None:
-        line = _lines_of("preprocess").search(self._manifest)
-        return line and Preprocess.parse((line[1] or b"").decode(errors="replace"))
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.name, self._text = state["name"], state["manifest"]
+        self.manifest = Manifest(self._text)
+        self._own(_private_copy(state["file"]))
 
     def first_input(self) -> nd.DataDesc | None:
         """Its shape in the first program. Loading reports what is wrong with a damaged file."""
-        with suppress(ValueError, IndexError, StopIteration):
-            shape = input_shapes(self._read(next(self._programs())[1]).decode())[0]
-            line = _lines_of("input").search(self._manifest)
-            layout = line and re.search(rb" layout=(\w+)", line[1] or b"")
-            return nd.DataDesc("image", shape, layout=layout and layout[1].decode())
+        with suppress(ValueError, IndexError, TypeError, OverflowError):
+            shape = next(self.graphs(self.manifest.dtypes[0])).input_shapes[0]
+            return nd.DataDesc("image", shape, layout=self.manifest.layouts[0] or None)
         return None
 
     def _open_zip(self, size: int) -> zipfile.ZipFile:
@@ -195,7 +170,7 @@ class Archive:
         return content
 
     def read(self, entry: str) -> bytes:
-        return self._manifest if entry == MANIFEST else self._read(entry)
+        return self._text if entry == MANIFEST else self._read(entry)
 
     def check_unread(self) -> None:
         """Damage to the other dtype's entries must not wait for the first call that needs them."""
@@ -204,45 +179,23 @@ class Archive:
                 if entry.filename not in self._checked:
                     check_entry(archive, entry)
 
-    def _programs(self) -> Iterator[tuple[str, str]]:
-        """The dtype and entry of each, once the native side has accepted the manifest."""
-        for line in _lines_of("program").finditer(self._manifest):
-            dtype, path = (line[1] or b"").decode().split()
-            yield dtype, path
+    def graphs(self, dtype: DType) -> Iterator[SavedGraph]:
+        return (
+            SavedGraph(self._read(path)) for own, path in self.manifest.programs if own == dtype
+        )
 
-    def dtypes(self) -> list[DType]:
-        """The file's own comes first."""
-        return list(map(as_dtype, dict(self._programs())))
-
-    def program_texts(self, dtype: DType) -> list[str]:
-        return [self._read(path).decode() for held, path in self._programs() if dtype == held]
-
-    def input_shapes(self, dtype: DType) -> list[list[Shape]]:
-        """For each program in this dtype."""
-        return list(map(input_shapes, self.program_texts(dtype)))
-
-    def entries(self, dtypes: Sequence[DType]) -> Iterable[tuple[str, bytes]]:
+    def entries(self, dtypes: Sequence[DType]) -> Contents:
         """Those of a file that holds just these dtypes."""
-        programs = [
-            (held, path) for dtype in dtypes for held, path in self._programs() if dtype == held
+        kept = [each for dtype in dtypes for each in self.manifest.programs if each[0] == dtype]
+        yield MANIFEST, overridden(self._text, [f"program {dtype} {path}" for dtype, path in kept])
+        paths = [path for _, path in kept]
+        paths += [
+            name for dtype in dtypes for each in self.graphs(dtype) for name in each.constants
         ]
-        listed = "".join(f"program {dtype} {path}\n" for dtype, path in programs).encode()
-        version, rest = _lines_of("program").sub(b"", self._manifest).lstrip().split(b"\n", 1)
-        yield MANIFEST, b"%b\n%b%b" % (version, listed, rest)
-        constants: dict[str, None] = {}
-        for path in dict.fromkeys(path for _, path in programs):
-            text = self._read(path)
-            yield path, text
-            for line in text.decode().split("\n"):
-                match line.split():
-                    case ["constant", name, _]:
-                        constants[constant_entry(name)] = None
-        yield from ((entry, self._read(entry)) for entry in constants)
+        yield from ((entry, self._read(entry)) for entry in dict.fromkeys(paths))
 
 
-def write_archive(
-    path: str | os.PathLike[str], entries: Iterable[tuple[str, bytes | nd.NDArray]]
-) -> None:
+def write_archive(path: str | os.PathLike[str], entries: Contents) -> None:
     """Uncompressed, since weights barely shrink."""
     if Path(path).suffix not in ("", ".ndb"):  # it could replace the model that it was made from
         raise ValueError(f"the file to write must end in .ndb, got {os.fspath(path)!r}")

@@ -7,7 +7,11 @@ import ndbridge as nd
 from ndbridge._core.abi import check, checked, ffi, lib, text
 from ndbridge._core.array import filled_by, result_of, run_native
 from ndbridge._core.devices import device_code
-from ndbridge._core.dtypes import BY_CODE, CODES, DType
+from ndbridge._core.dtypes import BY_CODE, CODES
+from ndbridge.typing import DType, Shape
+
+# Gives an entry by name.
+Reader = Callable[[str], bytes | nd.NDArray]
 
 
 def _described(port: Any) -> nd.DataDesc:
@@ -19,16 +23,9 @@ class NativeModel:
     has_effects = False  # the function that it was traced from does more than give results
 
     def __init__(
-        self,
-        read: Callable[[str], bytes | nd.NDArray],
-        dtype: DType | None,
-        *,
-        winograd: bool = False,
-        device: str = "cpu",
+        self, read: Reader, dtype: DType, winograd: bool = False, device: str = "cpu"
     ) -> None:
-        """`read` gives an entry by name. Without a dtype, the model's own is loaded."""
-        begun = checked(lib.ndb_model_begin(lib.NDB_NO_DTYPE if dtype is None else CODES[dtype]))
-        self._handle = ffi.gc(begun, lib.ndb_model_release)
+        self._handle = ffi.gc(checked(lib.ndb_model_begin(CODES[dtype])), lib.ndb_model_release)
         check(lib.ndb_model_set_device(self._handle, device_code(device)))
         if winograd:
             check(lib.ndb_model_allow_winograd(self._handle))
@@ -58,6 +55,12 @@ class NativeModel:
 
     def run(self, inputs: Sequence[nd.NDArray]) -> list[nd.NDArray]:
         return run_native(lib.ndb_model_run, self._handle, inputs, len(self.outputs))
+
+    def split(self, shapes: Sequence[Shape]) -> list[int]:
+        """The number of samples in each part of a run on inputs of these shapes."""
+        arrays = [nd.empty(shape, dtype=nd.bool) for shape in shapes]
+        handles = [array._handle for array in arrays]
+        return list(result_of(lib.ndb_model_split, self._handle, handles, len(handles)).tolist())
 
     def run_image(self, pixels: nd.NDArray) -> list[nd.NDArray]:
         run, handle, count = lib.ndb_model_run_image, pixels._concrete("resized"), len(self.outputs)

@@ -6,9 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import ndbridge as nd
-from ndbridge._core.dispatch import apply
-from ndbridge._core.dtypes import is_float
-from ndbridge._trace.graph import Graph, Node
+from ndbridge._compile.interface import Graph, Node, apply
 
 # Room for rounded weights that sum to one, and for a small number added to avoid log(0).
 _SLACK = 1e-4
@@ -85,7 +83,7 @@ def _range_of(node: Node, ranges: Mapping[Node, Range]) -> Range:
         return _of_values(node.value)
     if node.dtype == nd.bool or op == "softmax":
         return Range(0, 1)
-    if not is_float(node.dtype) or not operands:
+    if node.dtype.kind != "f" or not operands:
         return Range()
     first = operands[0]
     if op in _WITHIN_FIRST:

@@ -9,11 +9,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 import ndbridge as nd
-from ndbridge._compile.program import Program
-from ndbridge._core.dtypes import is_float
-from ndbridge._trace.graph import Graph, Node
-from ndbridge.infer._model.network import Scores
+from ndbridge._compile.interface import Graph, Node, Program
 from ndbridge.infer._ndb.ranges import Range, before_views, value_ranges
+from ndbridge.infer._ndb.text import Scores
 
 # Wide enough to saturate any squashing function.
 _SCALES = (0.3, 1, 3, 10, 30, 100)
@@ -38,7 +36,7 @@ _Ranges = Mapping[Node, Range]
 
 def _is_learned(node: Node, ranges: _Ranges) -> bool:
     """Whether it is a layer with weights. Those that are all positive may only average."""
-    if node.op not in ("matmul", "gemm", "conv", "gather") or not is_float(node.dtype):
+    if node.op not in ("matmul", "gemm", "conv", "gather") or node.dtype.kind != "f":
         return False
     factors = node.operands[: 1 if node.op == "gather" else 2]
     weights = [ranges[each] for each in factors if each.value is not None]
@@ -65,7 +63,7 @@ def _probed(head: Graph) -> nd.NDArray:
         draws = [rng.normal(0, scale, node.shape) for node in head.inputs]
         for sign in (1, -1):
             inputs = [
-                (sign * draw if is_float(node.dtype) else abs(draw)).astype(node.dtype)
+                (sign * draw if node.dtype.kind == "f" else abs(draw)).astype(node.dtype)
                 for node, draw in zip(head.inputs, draws, strict=True)
             ]
             with suppress(IndexError, ValueError):  # a value that was meant as an index

@@ -7,11 +7,7 @@ from typing import Any
 import numpy as np
 
 import ndbridge as nd
-from ndbridge._compile.program import Program
-from ndbridge._compile.samples import why_samples_mix
-from ndbridge._core.dtypes import is_float
-from ndbridge._trace.graph import Graph, Node
-from ndbridge._trace.tracer import identity_of
+from ndbridge._compile.interface import Graph, Node, Program, identity_of, why_samples_mix
 
 # Batch lengths that are always traced for the check, whether or not they are saved.
 PROOF_LENGTHS = (2, 3)
@@ -74,7 +70,7 @@ def _same_steps(short: Graph, long: Graph, lengths: tuple[int, int]) -> bool:
 def _test_values(node: Node) -> nd.NDArray:
     """Scattered over (0, 1), where few functions give NaN; or 0 and 1, which are valid indices."""
     values = (nd.arange(1, math.prod(node.shape) + 1) * 0.6180339887 % 1).reshape(node.shape)
-    return (values if is_float(node.dtype) else values > 0.5).astype(node.dtype)
+    return (values if node.dtype.kind == "f" else values > 0.5).astype(node.dtype)
 
 
 def _same_rows(single: Graph, batch: Graph, batched: Sequence[bool]) -> bool:

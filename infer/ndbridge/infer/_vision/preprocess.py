@@ -8,8 +8,9 @@ from typing import Any, Literal, Self
 import ndbridge as nd
 from ndbridge._core.abi import check, ffi, lib
 from ndbridge._core.array import result_of
-from ndbridge._core.dtypes import CODES, DType
+from ndbridge._core.dtypes import CODES
 from ndbridge._io.images import Alpha
+from ndbridge.typing import DType
 
 Filter = Literal["nearest", "box", "bilinear", "hamming", "bicubic", "lanczos", "java2d"]
 Channels = Literal["RGB", "BGR", "grey"]

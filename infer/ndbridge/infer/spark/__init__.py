@@ -23,7 +23,7 @@ except ModuleNotFoundError as missing:
     ) from missing
 
 from ndbridge.infer import Classifier, ObjectDetector, Predictor
-from ndbridge.infer._model.model import ModelLike
+from ndbridge.infer._importers.opening import ModelLike
 from ndbridge.infer._model.network import has_samples
 from ndbridge.infer.spark import _results
 from ndbridge.infer.spark._columns import ColumnLike, Inputs, add_columns, in_order

@@ -10,13 +10,13 @@ from pyspark.sql import Column, DataFrame, functions, types
 from pyspark.sql.pandas.types import from_arrow_type
 
 import ndbridge as nd
-from ndbridge._core.dtypes import DType, is_float
 from ndbridge.infer import Predictor
 from ndbridge.infer._model.network import has_samples
 from ndbridge.infer._vision.presets import MISSING
 from ndbridge.infer.spark._rows import Feed
 from ndbridge.infer.spark._shipping import Runnable
 from ndbridge.infer.spark._task import Task
+from ndbridge.typing import DType
 
 ColumnLike: TypeAlias = str | Column
 
@@ -79,7 +79,7 @@ def _elements(field: types.StructField) -> tuple[DType, int]:
 def _feed(field: types.StructField, desc: nd.DataDesc, sample_axis: bool) -> Feed:
     (dtype, depth), shape = _elements(field), desc.shape[sample_axis:]
     mismatch = f"column {field.name!r} is {field.dataType.simpleString()}, but the model takes"
-    if is_float(dtype) and not is_float(desc.dtype):
+    if dtype.kind == "f" and desc.dtype.kind != "f":
         raise TypeError(f"{mismatch} {desc.name!r} as {desc.dtype}")
     can_be_flat = shape.count(None) <= 1 if depth == 1 else depth == 0 and set(shape) == {1}
     if depth != len(shape) and not can_be_flat:

@@ -8,10 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 import ndbridge as nd
-from ndbridge._core.dtypes import DType, is_float
-from ndbridge.infer import Classifier, ObjectDetector, Predictor
-from ndbridge.infer._detector import Box
-from ndbridge.infer._model.network import Network, has_samples, widest_float
+from ndbridge.infer import Box, Classifier, ObjectDetector, Predictor
+from ndbridge.infer._model.network import has_samples, widest_float
+from ndbridge.typing import DType
 
 _BOX = pa.struct(dict.fromkeys(Box._fields, pa.float64()))
 PREDICTIONS = pa.list_(
@@ -41,14 +40,14 @@ class Output(NamedTuple):
 
 
 def outputs_of(predictor: Predictor, dtype: DType) -> list[Output]:
-    source, batched = predictor._model.source, any(map(has_samples, predictor.inputs))
+    batched = any(map(has_samples, predictor.inputs))
     outputs = []
     for desc in predictor.outputs:
-        counts_boxes = isinstance(source, Network) and desc.name in source.counts
+        counts_boxes = desc.name in predictor._model.graph_file.counts
         # Exporters often free the inputs' batch, and leave a 1 in the outputs.
         sample_axis = batched and desc.shape[:1] in [(None,), (1,)] and not counts_boxes
         shape = desc.shape[sample_axis:]
-        held = widest_float([desc.dtype, dtype]) if is_float(desc.dtype) else desc.dtype
+        held = widest_float([desc.dtype, dtype]) if desc.dtype.kind == "f" else desc.dtype
         kind = _WIDENED.get(held.name, pa.from_numpy_dtype(held))
         for _ in shape:
             kind = pa.list_(kind)

@@ -15,10 +15,10 @@ from pyspark import TaskContext, cloudpickle
 from pyspark.sql import SparkSession
 
 import ndbridge as nd
-from ndbridge._compile.cache import BuildCache
-from ndbridge._core.dtypes import DType
+from ndbridge._compile.interface import BuildCache
 from ndbridge.infer import Classifier, ObjectDetector, Predictor
-from ndbridge.infer._model.network import DataDependentError, Network
+from ndbridge.infer._model.network import DataDependentError
+from ndbridge.typing import DType
 
 Runnable = TypeVar("Runnable", Classifier, ObjectDetector, Predictor)
 
@@ -68,10 +68,8 @@ def _fits_a_file(model: Runnable) -> bool:
     """A `.ndb` file needs no tracing to load, but holds only fixed shapes, and no methods."""
     if type(model) not in (Classifier, ObjectDetector, Predictor):
         return False
-    source = model._model.source
-    return not isinstance(source, Network) or not (
-        model._model.free or source.counts or source.setting_inputs
-    )
+    file = model._model.graph_file
+    return not (model._model.free or file.counts or file.setting_inputs)
 
 
 def _write(model: Runnable, dtype: DType, path: Path) -> str:

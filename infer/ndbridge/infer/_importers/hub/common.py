@@ -3,7 +3,7 @@
 import re
 
 from ndbridge.infer._importers.hub.settings import Config, check_settings, choice
-from ndbridge.infer._model.network import Scores
+from ndbridge.infer._ndb.text import Scores
 
 # Every setting that transformers reads for these architectures, up to this release, is known here.
 _KNOWN_RELEASE = (5, 27)

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 import ndbridge as nd
-from ndbridge._core.dtypes import DType
 from ndbridge.infer._importers.hub.layers import ACTIVATIONS, as_tokens, attend
 from ndbridge.infer._importers.hub.settings import Config, check_settings, choice
 from ndbridge.infer._importers.hub.weights import Layer, Weights, like, sequence
+from ndbridge.typing import DType
 
 # Takes the queries and their positions, what they attend to and its positions, and a bias.
 _Attention: TypeAlias = Callable[

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import ndbridge as nd
+from ndbridge._compile.interface import snapshot
 from ndbridge._io.files.limits import json_bytes, parse_json
-from ndbridge._trace.tracer import snapshot
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
 PICKLE_SUFFIXES = (".bin", ".ckpt", ".pkl", ".pt", ".pth")

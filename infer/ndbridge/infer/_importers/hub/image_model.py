@@ -5,7 +5,8 @@ from typing import Any
 
 import ndbridge as nd
 from ndbridge.infer._importers.hub.weights import Weights
-from ndbridge.infer._model.network import Network, Scores
+from ndbridge.infer._model.network import Network
+from ndbridge.infer._ndb.text import Scores
 from ndbridge.infer._vision.preprocess import Preprocess
 
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import ndbridge as nd
-from ndbridge._compile.passes import foldable
-from ndbridge._core.dtypes import DType, is_float
+from ndbridge._compile.interface import foldable
 from ndbridge.infer._model.network import widest_float
+from ndbridge.typing import DType
 
 Layer: TypeAlias = Callable[[nd.NDArray], nd.NDArray]
 # From an axis's length, the window's span and the stride to the padding before and after.
@@ -47,7 +47,7 @@ class Weights:
         if name not in self._arrays:
             raise ValueError(f"the weights of {self._model!r} lack {name!r}")
         dtype = self._arrays[name].dtype
-        if not is_float(dtype):
+        if dtype.kind != "f":
             raise ValueError(
                 f"{name!r} of {self._model!r} is {dtype}; quantised weights are not supported"
             )

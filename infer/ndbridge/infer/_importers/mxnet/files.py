@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import ndbridge as nd
+from ndbridge._compile.interface import snapshot
 from ndbridge._io.files.contents import refuse_lfs_pointer
 from ndbridge._io.files.limits import check_node_count, json_bytes, parse_json
-from ndbridge._trace.tracer import snapshot
 from ndbridge.infer._model.network import Request
 from ndbridge.infer._vision.labels import read_labels
 

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 import ndbridge as nd
-from ndbridge._core.dtypes import DType
 from ndbridge.infer._importers.mxnet.graph import Node
 from ndbridge.infer._importers.mxnet.interpreter import Step
 from ndbridge.infer._importers.mxnet.operators.axes import channel_axis
 from ndbridge.infer._importers.mxnet.operators.table import Ints
 from ndbridge.infer._importers.mxnet.pruning import reads
 from ndbridge.infer._importers.mxnet.settings import read_text
+from ndbridge.typing import DType
 
 _WEIGHT_ROLES = {"weight", "bias", "gamma", "beta", "moving_mean", "moving_var", "parameters"}
 _LAYOUTS = {3: "NCW", 4: "NCHW", 5: "NCDHW"}

@@ -7,7 +7,6 @@ import numpy as np
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._core.dtypes import DType, is_float
 from ndbridge.infer._importers.index_arithmetic import (
     Plan,
     Twin,
@@ -21,6 +20,7 @@ from ndbridge.infer._importers.mxnet.operators import OPERATORS, Operator
 from ndbridge.infer._importers.mxnet.pruning import reads
 from ndbridge.infer._importers.mxnet.roles import key_of, link_of
 from ndbridge.infer._importers.mxnet.settings import read_settings
+from ndbridge.typing import DType
 
 
 class Step(NamedTuple):
@@ -69,7 +69,7 @@ def steps_for(nodes: Sequence[Node]) -> list[Step]:
 
 
 def _run(step: Step, plan: Plan, operands: Sequence[Twin], dtype: DType) -> list[Twin]:
-    if plan.decides and "scalar" in step.keywords and is_float(own := operands[0].dtype):
+    if plan.decides and "scalar" in step.keywords and (own := operands[0].dtype).kind == "f":
         scalar = nd.full((), step.keywords["scalar"], dtype=own).item()
         step = step._replace(keywords={**step.keywords, "scalar": scalar})
     return run_node(plan, operands, step.evaluate, dtype, step.named_dtype)

@@ -3,14 +3,15 @@
 from collections.abc import Mapping, Sequence
 
 import ndbridge as nd
-from ndbridge._core.dtypes import DType
 from ndbridge.infer._importers.mxnet import files
 from ndbridge.infer._importers.mxnet.graph import Graph, Value, find_value, read_graph
 from ndbridge.infer._importers.mxnet.inputs import describe_input, input_nodes
 from ndbridge.infer._importers.mxnet.interpreter import Interpreter, Step, steps_for
 from ndbridge.infer._importers.mxnet.pruning import needed_for, predictions
 from ndbridge.infer._importers.mxnet.unknown_lengths import check_unknown_lengths
-from ndbridge.infer._model.network import Boxes, Network, Request, widest_float
+from ndbridge.infer._model.network import GraphFile, Network, Request, widest_float
+from ndbridge.infer._ndb.text import Boxes
+from ndbridge.typing import DType
 
 _UNRECORDED = (
     "The checkpoint does not record the size that it was made for; give it with inputs= or as the "
@@ -136,14 +137,14 @@ def _network(
         ]
         or descs,
         labels if fit else [],
-        unfit_labels=0 if fit else len(labels),
-        labels_were_found=True,
-        files=paths,
         boxes=boxes,
         dtype=widest_float([*casts, stored]),
-        takes_dtype=True,
-        index_inputs=interpreter.index_inputs(),
-        tries_any_shape=request.inputs is None,
+        graph_file=GraphFile(
+            paths,
+            "guessed" if request.inputs is None else None,
+            index_inputs=interpreter.index_inputs(),
+            labels_beside=len(labels),
+        ),
     )
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Mapping
 from typing import Any
 
-from ndbridge._core.dtypes import is_float
 from ndbridge.infer._importers.index_arithmetic import Link, Role
 from ndbridge.infer._importers.mxnet.graph import Node, Value
 from ndbridge.infer._importers.mxnet.operators import OPERATORS, indexing, shapes
@@ -38,7 +37,7 @@ _SHAPE_OPERANDS = {
 
 
 def _role(node: Node, keywords: Mapping[str, Any]) -> Role:
-    if node.op in ("Cast", "cast") and not is_float(keywords["dtype"]):
+    if node.op in ("Cast", "cast") and keywords["dtype"].kind != "f":
         return Role.CASTS
     if node.op == "topk" and keywords.get("ret_typ", "indices") in ("indices", "mask"):
         return Role.RANKS

@@ -8,10 +8,10 @@ from typing import Any, Literal, Union, get_args, get_origin
 
 import numpy as np
 
-from ndbridge._core.dtypes import DType
 from ndbridge.infer._importers.mxnet.graph import Node
 from ndbridge.infer._importers.mxnet.operators import Operator
 from ndbridge.infer._importers.mxnet.operators.table import Bounds, Floats, Ints
+from ndbridge.typing import DType
 
 # These steer training, devices, storage or the choice of a kernel, or repeat what the inputs show.
 _NO_EFFECT = re.compile(

@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 import ndbridge as nd
-from ndbridge._compile.samples import folds_samples
-from ndbridge._trace import graph as compiled
+from ndbridge._compile import interface as compiled
+from ndbridge._compile.interface import folds_samples
 from ndbridge.infer._importers.onnx.graph import Graph
 from ndbridge.infer._model.network import Network, has_samples, reshaped
 from ndbridge.infer._model.tracing import PROBE_LENGTHS, own_dtype, shapes_with, trace_network
@@ -92,15 +92,15 @@ def with_free_batch(
     if len(first) < 2 or first[0] != 1 or any(map(has_samples, network.inputs)):
         return network
     batched = [
-        desc.shape[:1] == (1,) and at not in network.setting_inputs
+        desc.shape[:1] == (1,) and at not in network.graph_file.setting_inputs
         for at, desc in enumerate(network.inputs)
     ]
     single = _trace(network, batched, 1)
     shapes = [each.shape for each in (single.outputs if single else network.outputs or ())]
     declared = zip(network.outputs or (), shapes, strict=False)
-    if not network.counts and not all(desc.accepts(shape) for desc, shape in declared):
+    if not network.graph_file.counts and not all(desc.accepts(shape) for desc, shape in declared):
         network = replace(network, outputs=None)
-    if not shapes or network.counts or any(shape[:1] != (1,) for shape in shapes):
+    if not shapes or network.graph_file.counts or any(shape[:1] != (1,) for shape in shapes):
         return network
     layout = given[0].layout if given else None
     if not (
@@ -113,9 +113,10 @@ def with_free_batch(
     def freed(desc: nd.DataDesc, has: bool = True) -> nd.DataDesc:
         return reshaped(desc, (None, *desc.shape[1:])) if has else desc
 
+    singles = frozenset(at for at, has in enumerate(batched) if has)
     return replace(
         network,
         inputs=list(map(freed, network.inputs, batched)),
         outputs=network.outputs and list(map(freed, network.outputs)),
-        one_at_a_time=frozenset(at for at, has in enumerate(batched) if has),
+        graph_file=replace(network.graph_file, one_at_a_time=singles),
     )

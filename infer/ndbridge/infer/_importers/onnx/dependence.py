@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 
 from ndbridge import DataDesc
-from ndbridge._core.dtypes import is_float
 from ndbridge.infer._importers.onnx.graph import Graph, Node
 
 _READ_ONLY_A_SHAPE = ("Shape", "Size")
@@ -52,7 +51,7 @@ def setting_inputs(graph: Graph, inputs: Sequence[DataDesc]) -> frozenset[int]:
         for position, desc in enumerate(inputs)
         if desc.name in static
         and len(desc.shape) <= 1
-        and (desc.name not in data or not (is_float(desc.dtype) or None in desc.shape))
+        and (desc.name not in data or not (desc.dtype.kind == "f" or None in desc.shape))
     )
 
 

@@ -9,20 +9,19 @@ import numpy as np
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._compile.samples import why_samples_mix
-from ndbridge._core.dtypes import DType, is_float
-from ndbridge._core.recording import any_traced
-from ndbridge._trace import graph as compiled
+from ndbridge._compile import interface as compiled
+from ndbridge._compile.interface import any_traced, why_samples_mix
 from ndbridge.infer._importers.index_arithmetic import Twin, as_precision, run_node
 from ndbridge.infer._importers.onnx.graph import Graph, Node
 from ndbridge.infer._importers.onnx.operators import Operator
 from ndbridge.infer._importers.onnx.operators.boxes import Bounded
 from ndbridge.infer._importers.onnx.roles import Plans, named_dtype
 from ndbridge.infer._model.network import DataDependentError
+from ndbridge.typing import DType
 
 
 def _attribute_in(value: Any, precision: DType | None) -> Any:
-    if isinstance(value, np.dtype) and is_float(value) and precision is not None:
+    if isinstance(value, np.dtype) and value.kind == "f" and precision is not None:
         return precision
     return as_precision(value, precision) if isinstance(value, NDArray) else value
 
@@ -109,7 +108,7 @@ class Run:
         if any_traced(bounded.rows):
             if not any_traced(output):
                 raise _count_matters(node)
-            path = compiled.Graph([bounded.rows._symbol.node], [output._symbol.node])
+            path = compiled.Graph([compiled.node_of(bounded.rows)], [compiled.node_of(output)])
             if why_samples_mix(path, [True], len(bounded.rows)):
                 raise _count_matters(node)
         return bounded.count

@@ -9,7 +9,6 @@ from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 from onnx import GraphProto, ModelProto, ValueInfoProto, defs
 
 import ndbridge as nd
-from ndbridge._core.dtypes import DType
 from ndbridge._io.files.contents import refuse_lfs_pointer
 from ndbridge.infer._importers.index_arithmetic import Twin, as_precision
 from ndbridge.infer._importers.onnx import dependence
@@ -20,7 +19,8 @@ from ndbridge.infer._importers.onnx.interpreter import Run
 from ndbridge.infer._importers.onnx.reader import Reader, stored_in
 from ndbridge.infer._importers.onnx.roles import Plans
 from ndbridge.infer._importers.onnx.tensors import Tensors, dtype_of
-from ndbridge.infer._model.network import Network, Request, widest_float
+from ndbridge.infer._model.network import GraphFile, Network, Request, widest_float
+from ndbridge.typing import DType
 
 _LONGEST_FILE = 2**31 - 1  # the limit of protocol buffers
 _COLOUR_CHANNELS = (1, 3)
@@ -168,19 +168,21 @@ def _network(model: ModelProto, tensors: Tensors, request: Request) -> Network:
         )
 
     function = function_for(graph.outputs)
+    file = GraphFile(
+        tensors.files,
+        "built in",
+        setting_inputs=dependence.setting_inputs(graph, inputs),
+        index_inputs=function.plans.index_inputs(),
+        counts=function.counts,
+    )
     network = Network(
         function,
         inputs,
         dtype=dtype,
-        takes_dtype=True,
         outputs=[nd.DataDesc(name, shapes[name], declared[name]) for name in names]
         if len(shapes) == len(names)
         else None,
-        setting_inputs=dependence.setting_inputs(graph, inputs),
-        index_inputs=function.plans.index_inputs(),
-        counts=function.counts,
-        keeps_lengths=True,
-        files=tensors.files,
+        graph_file=file,
     )
     return with_free_batch(network, graph, function_for, request.inputs)
 

@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 from onnx import AttributeProto, GraphProto, SparseTensorProto, TensorProto, defs, helper
 
 import ndbridge as nd
-from ndbridge._trace.tracer import snapshot
+from ndbridge._compile.interface import snapshot
 from ndbridge.infer._importers.onnx.functions import (
     Functions,
     Operand,

@@ -6,9 +6,7 @@ from typing import Any, TypeAlias
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._compile.passes import foldable
-from ndbridge._core.dtypes import is_float
-from ndbridge._core.recording import any_traced
+from ndbridge._compile.interface import any_traced, foldable
 from ndbridge.infer._importers.onnx.graph import Graph, Node, needed
 from ndbridge.infer._importers.onnx.operators import Operator
 from ndbridge.infer._importers.onnx.operators.creation import Range
@@ -56,7 +54,7 @@ def _scale(x: NDArray, scale: NDArray, shift: NDArray | None = None) -> NDArray:
 
 def _range(first: NDArray, step: NDArray, start: Static, limit: Static, delta: Static) -> NDArray:
     written = Range(start, limit, delta)
-    if not is_float(written.dtype):
+    if written.dtype.kind != "f":
         return written
     steps = nd.arange(len(written), dtype=nd.float64)
     return (steps * step.reshape(()) + first.reshape(())).astype(first.dtype)

@@ -6,10 +6,10 @@ from collections.abc import Hashable, Iterator, Mapping
 import numpy as np
 
 from ndbridge import NDArray
-from ndbridge._core.dtypes import DType, is_float
 from ndbridge.infer._importers.index_arithmetic import Link, Plan, Role, only_indexes, plans_for
 from ndbridge.infer._importers.onnx.graph import Graph, Node
 from ndbridge.infer._importers.onnx.operators import Operator
+from ndbridge.typing import DType
 
 _NAMES = {
     Role.MOVES: """
@@ -54,12 +54,12 @@ class _Linker:
 
     def __init__(self, inputs: Mapping[str, DType]) -> None:
         self._integers: set[Hashable] = {
-            name for name, dtype in inputs.items() if not is_float(dtype)
+            name for name, dtype in inputs.items() if dtype.kind != "f"
         }
 
     def _gives_integers(self, node: Node, role: Role, operands: list[Hashable | None]) -> bool:
         if (named := named_dtype(node)) is not None:
-            return not is_float(named)
+            return named.kind != "f"
         if node.op in _TYPED_BY:
             return operands[_TYPED_BY[node.op]] in self._integers
         if role is Role.RANKS or node.op in ("Shape", "Size"):
@@ -81,7 +81,7 @@ class _Linker:
     def links(self, graph: Graph, outer: Mapping[str, Hashable]) -> Iterator[tuple[Node, Link]]:
         keys = _keys(graph, outer)
         self._integers.update(
-            keys[name] for name, array in graph.constants.items() if not is_float(array.dtype)
+            keys[name] for name, array in graph.constants.items() if array.dtype.kind != "f"
         )
         for node in graph.nodes:
             if not node.branches:

@@ -8,10 +8,10 @@ import numpy as np
 from onnx import SparseTensorProto, TensorProto
 
 import ndbridge as nd
-from ndbridge._core.dtypes import DType
+from ndbridge._compile.interface import snapshot
 from ndbridge._io.elements import decode, stored_bytes
 from ndbridge._io.files.limits import UNPACKED_ARRAY_BYTES, check_unpacked
-from ndbridge._trace.tracer import snapshot
+from ndbridge.typing import DType
 
 # Each element type's encoding as bytes, and the list that may hold its elements instead.
 _STORAGE: dict[int, tuple[str, str]] = {

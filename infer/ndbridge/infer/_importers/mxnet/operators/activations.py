@@ -7,9 +7,9 @@ from typing import Literal
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._core.dtypes import DType
 from ndbridge._functions.axes import on_axis
 from ndbridge.infer._importers.mxnet.operators.table import define
+from ndbridge.typing import DType
 
 _SELU_ALPHA = 1.6732632423543772848170429916717
 _SELU_SCALE = 1.0507009873554804934193349852946

@@ -7,7 +7,6 @@ from typing import Any, TypeAlias
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._core.dtypes import is_float
 from ndbridge.infer._importers.mxnet.operators.table import define
 from ndbridge.infer._importers.shared_operators import integer_power
 
@@ -16,7 +15,7 @@ Binary: TypeAlias = Callable[[Any, Any], NDArray]
 
 def _divide(a: Any, b: Any) -> NDArray:
     """Integers stay integers, rounded towards zero."""
-    return nd.divide(a, b) if is_float(nd.result_type(a, b)) else (a - nd.fmod(a, b)) // b
+    return nd.divide(a, b) if nd.result_type(a, b).kind == "f" else (a - nd.fmod(a, b)) // b
 
 
 def _mod(a: Any, b: Any) -> NDArray:
@@ -26,7 +25,7 @@ def _mod(a: Any, b: Any) -> NDArray:
 
 def _power(a: Any, b: Any) -> NDArray:
     dtype = nd.result_type(a, b)
-    if is_float(dtype):
+    if dtype.kind == "f":
         return nd.pow(a, b)
     return integer_power(nd.asarray(a, dtype=dtype), nd.asarray(b))
 
@@ -94,7 +93,7 @@ _TESTS: dict[str, Binary] = {
 
 def _cast_scalar(x: NDArray, number: float) -> float:
     """A number takes the array's dtype, so with integers it loses its fraction."""
-    return int(number) if not is_float(x.dtype) and math.isfinite(number) else number
+    return int(number) if x.dtype.kind != "f" and math.isfinite(number) else number
 
 
 def _cast_numpy_scalar(x: NDArray, number: float) -> float:

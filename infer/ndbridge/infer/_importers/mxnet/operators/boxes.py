@@ -6,8 +6,8 @@ from typing import Literal, TypeAlias
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._core.dtypes import DType
 from ndbridge.infer._importers.mxnet.operators.table import Floats, define
+from ndbridge.typing import DType
 
 Format: TypeAlias = Literal["corner", "center"]
 

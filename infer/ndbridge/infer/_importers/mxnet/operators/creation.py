@@ -5,8 +5,8 @@ from typing import Literal
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._core.dtypes import DType
 from ndbridge.infer._importers.mxnet.operators.table import Ints, define, in_precision
+from ndbridge.typing import DType
 
 
 @define("_full")

@@ -6,9 +6,9 @@ from typing import Literal, TypeAlias
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._core.dtypes import DType
 from ndbridge._functions.axes import along
 from ndbridge.infer._importers.mxnet.operators.table import Bounds, Ints, define, in_precision
+from ndbridge.typing import DType
 
 Mode: TypeAlias = Literal["clip", "wrap", "raise"]
 

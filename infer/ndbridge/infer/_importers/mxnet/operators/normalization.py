@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._compile.passes import foldable
+from ndbridge._compile.interface import foldable
 from ndbridge._functions.axes import on_axis
 from ndbridge.infer._importers.mxnet.operators.axes import moved
 from ndbridge.infer._importers.mxnet.operators.table import define

@@ -7,8 +7,8 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._core.dtypes import DType
 from ndbridge.infer._importers.mxnet.operators.table import Ints, define, in_precision
+from ndbridge.typing import DType
 
 Reduction: TypeAlias = Callable[..., NDArray]
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
-from ndbridge._core.dtypes import DType, is_float
+from ndbridge.typing import DType
 
 Ints: TypeAlias = Sequence[int]
 Floats: TypeAlias = Sequence[float]
@@ -44,4 +44,4 @@ def define(
 
 def in_precision(dtype: DType | None, precision: DType) -> DType:
     """Every float that a graph names is the run's own, so nothing is narrowed on the way."""
-    return precision if dtype is None or is_float(dtype) else dtype
+    return precision if dtype is None or dtype.kind == "f" else dtype

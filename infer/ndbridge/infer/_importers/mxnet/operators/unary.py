@@ -7,9 +7,9 @@ from typing import Literal
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._core.dtypes import DType, is_float
 from ndbridge._functions.axes import on_axis
 from ndbridge.infer._importers.mxnet.operators.table import Floats, define, in_precision
+from ndbridge.typing import DType
 
 
 def round_half_away(x: NDArray) -> NDArray:
@@ -30,7 +30,7 @@ def cube_root(x: NDArray) -> NDArray:
 
 
 def _sqrt_in_dtype(x: NDArray, number: int) -> float:
-    return math.sqrt(number) if is_float(x.dtype) else math.isqrt(number)
+    return math.sqrt(number) if x.dtype.kind == "f" else math.isqrt(number)
 
 
 _FUNCTIONS: dict[str, Callable[[NDArray], NDArray]] = {

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._core.recording import any_traced
+from ndbridge._compile.interface import any_traced
 from ndbridge.infer._importers.onnx.operators.table import define, operator
 
 Branch: TypeAlias = Callable[[], list[NDArray]]

@@ -3,9 +3,9 @@
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._core.dtypes import DType
 from ndbridge._functions.axes import on_axis
 from ndbridge.infer._importers.onnx.operators.table import Ints, Static, operator
+from ndbridge.typing import DType
 
 
 @operator

@@ -7,10 +7,10 @@ from collections.abc import Callable
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._core.dtypes import DType, is_float
-from ndbridge._core.recording import any_traced
+from ndbridge._compile.interface import any_traced
 from ndbridge.infer._importers.onnx.operators.table import define, operator
 from ndbridge.infer._importers.shared_operators import integer_power
+from ndbridge.typing import DType
 
 _LARGEST = float(nd.finfo(nd.float32).max)
 
@@ -84,13 +84,13 @@ for _name, _binary in _BINARY.items():
 @operator
 def Erf(x: NDArray) -> NDArray:
     """Opset 9 allows integers, which the standard's reference takes through float32."""
-    return nd.erf(x) if is_float(x.dtype) else nd.erf(x.astype(nd.float32)).astype(x.dtype)
+    return nd.erf(x) if x.dtype.kind == "f" else nd.erf(x.astype(nd.float32)).astype(x.dtype)
 
 
 @operator
 def Div(a: NDArray, b: NDArray) -> NDArray:
     """Integers round towards zero."""
-    return a / b if is_float(a.dtype) else (a - nd.fmod(a, b)) // b
+    return a / b if a.dtype.kind == "f" else (a - nd.fmod(a, b)) // b
 
 
 @operator
@@ -106,7 +106,7 @@ def Pow(base: NDArray, exponent: NDArray) -> NDArray:
             return base * base
         if exponent.item() == 3:
             return base * base * base
-    if not (is_float(base.dtype) or is_float(exponent.dtype)):
+    if not (base.dtype.kind == "f" or exponent.dtype.kind == "f"):
         return integer_power(base, exponent)
     return nd.asarray(nd.pow(base, exponent), dtype=base.dtype)
 

@@ -7,9 +7,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._core.dispatch import apply
-from ndbridge._core.dtypes import is_float
-from ndbridge._core.recording import any_traced
+from ndbridge._compile.interface import any_traced, apply
 from ndbridge._functions.axes import along, on_axis
 from ndbridge.infer._importers.onnx.operators.table import Static, define, operator
 
@@ -54,10 +52,10 @@ def _scatter(
     x: NDArray, positions: list[NDArray], updates: NDArray, reduction: Reduction
 ) -> NDArray:
     if reduction == "mean":  # of the old value too; integers round down
-        wide = x if is_float(x.dtype) or x.dtype == nd.uint64 else x.astype(nd.int64)
+        wide = x if x.dtype.kind == "f" or x.dtype == nd.uint64 else x.astype(nd.int64)
         total = _scatter(wide, positions, updates, "add")
         count = _scatter(nd.ones_like(wide), positions, nd.ones((), dtype=wide.dtype), "add")
-        return total / count if is_float(x.dtype) else (total // count).astype(x.dtype)
+        return total / count if x.dtype.kind == "f" else (total // count).astype(x.dtype)
     return apply("scatter", x, updates, *positions, axis=0, merge=_MERGES.index(reduction))
 
 

@@ -3,7 +3,6 @@
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._core.dtypes import is_float
 from ndbridge.infer._importers.onnx.operators.table import operator
 
 
@@ -28,7 +27,7 @@ def Gemm(
         y = y * alpha
     if c is not None and beta != 0:
         y = y + (c if beta == 1 else c * beta)
-    return y if is_float(a.dtype) else nd.asarray(y, dtype=a.dtype)
+    return y if a.dtype.kind == "f" else nd.asarray(y, dtype=a.dtype)
 
 
 @operator

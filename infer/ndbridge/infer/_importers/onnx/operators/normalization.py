@@ -7,7 +7,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._compile.passes import foldable
+from ndbridge._compile.interface import foldable
 from ndbridge._functions.axes import along, bordered
 from ndbridge._io.files.limits import check_unrolled
 from ndbridge.infer._importers.onnx.operators.control import TRAINING_MODE

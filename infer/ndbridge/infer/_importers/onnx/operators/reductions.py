@@ -7,7 +7,6 @@ from typing import TypeAlias
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._core.dtypes import is_float
 from ndbridge._functions.axes import along
 from ndbridge.infer._importers.onnx.operators.shapes import distinct_axes
 from ndbridge.infer._importers.onnx.operators.table import Ints, define, operator
@@ -31,7 +30,7 @@ def _reduction(reduce: Reduce) -> Reduce:
 def _range_of(x: NDArray) -> tuple[float, float]:
     if x.dtype == nd.bool:
         return False, True
-    return (-math.inf, math.inf) if is_float(x.dtype) else (nd.iinfo(x).min, nd.iinfo(x).max)
+    return (-math.inf, math.inf) if x.dtype.kind == "f" else (nd.iinfo(x).min, nd.iinfo(x).max)
 
 
 @_reduction
@@ -85,7 +84,7 @@ def ReduceLogSum(x: NDArray, axes: Ints, keepdims: bool) -> NDArray:
 
 @_reduction
 def ReduceLogSumExp(x: NDArray, axes: Ints, keepdims: bool) -> NDArray:
-    values = x if is_float(x.dtype) else x.astype(nd.float64)
+    values = x if x.dtype.kind == "f" else x.astype(nd.float64)
     largest = ReduceMax(values, axes, True)
     shift = nd.where(nd.isfinite(largest), largest, 0)
     total = ReduceLogSum(nd.exp(values - shift), axes, keepdims)

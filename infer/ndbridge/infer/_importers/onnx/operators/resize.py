@@ -12,7 +12,6 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._core.dtypes import is_float
 from ndbridge._functions.axes import for_all_axes, on_axis
 from ndbridge.infer._importers.onnx.operators.table import (
     Floats,
@@ -156,7 +155,7 @@ def Resize(
     if roi and coordinate_transformation_mode == "tf_crop_and_resize":
         ends = list(zip(roi[: len(roi) // 2], roi[len(roi) // 2 :], strict=True))
         regions = for_all_axes(x.ndim, axes, ends, (0.0, 1.0))
-    y = x if mode == "nearest" or is_float(x.dtype) else x.astype(nd.float64)
+    y = x if mode == "nearest" or x.dtype.kind == "f" else x.astype(nd.float64)
     outside = []
     for axis, target in enumerate(_targets(x.shape, axes, scales, sizes, keep_aspect_ratio_policy)):
         length = x.shape[axis]

@@ -1,0 +1,126 @@
+"""A model that was loaded from a `.ndb` file."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import ndbridge as nd
+from ndbridge._compile.interface import (
+    BuildCache,
+    Graph,
+    Node,
+    any_traced,
+    inlined,
+    merge_duplicates,
+    narrowing,
+)
+from ndbridge._io.elements import decode, read_npy
+from ndbridge.infer._model.inputs import converted
+from ndbridge.infer._model.model import Canvas, Model, ShapesToSave
+from ndbridge.infer._model.network import FLOAT64, has_samples
+from ndbridge.infer._ndb.archive import Archive, Contents
+from ndbridge.infer._ndb.native_model import NativeModel, Reader
+from ndbridge.typing import DType, Shape
+
+FIXED = "a .ndb file fixes its inputs and outputs; export the original model with others"
+
+
+def _rows(node: Node, first: int, count: int) -> Node:
+    shape, rank = (count, *node.shape[1:]), len(node.shape)
+    attributes = {"start": (first, *[0] * (rank - 1)), "step": (1,) * rank, "count": shape}
+    return Node("slice", node.dtype, shape, (node,), attributes)
+
+
+def _joined(parts: tuple[Node, ...]) -> Node:
+    shape = (sum(part.shape[0] for part in parts), *parts[0].shape[1:])
+    return Node("concat", parts[0].dtype, shape, parts, {"axis": (0,)})
+
+
+class SavedModel(Model):
+    def __init__(self, archive: Archive, dtype: DType | None, device: str, winograd: bool) -> None:
+        self.archive, self.chosen_dtype, self.device = archive, dtype, device
+        self.preprocess = archive.manifest.preprocess
+        self._dtype = dtype or archive.manifest.dtypes[0]
+        self._winograd = winograd
+        self._loaded: BuildCache[NativeModel] = BuildCache(2)
+
+    @property
+    def dtype(self) -> DType:
+        return self._dtype
+
+    @functools.cached_property
+    def declared_inputs(self) -> list[nd.DataDesc]:  # type: ignore[override]
+        return self.loaded().inputs
+
+    def dtypes(self) -> list[DType]:
+        return self.archive.manifest.dtypes
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | self.archive.__getstate__()
+
+    def loaded(self, dtype: DType | None = None) -> NativeModel:
+        wanted = dtype or self._dtype
+        return self._loaded.get(
+            wanted, lambda: NativeModel(self.archive.read, wanted, self._winograd, self.device)
+        )
+
+    def _rounds_integers(self, inputs: Sequence[nd.NDArray]) -> bool:
+        known = [nd.empty(0, dtype=self._dtype) if any_traced(x) else x for x in inputs]
+        return self.loaded().dtype_for(known) == FLOAT64
+
+    def prepare(self, pixels: nd.NDArray, dtype: DType) -> nd.NDArray:
+        self.loaded(dtype)  # which refuses one that the file lacks
+        return super().prepare(pixels, dtype)
+
+    def run(self, inputs: list[nd.NDArray]) -> list[nd.NDArray]:
+        dtype = self.dtype_for(inputs)
+        loaded = self.loaded(dtype)
+        if not any_traced(*inputs):
+            return loaded.run(inputs)
+        # A float32 program reads only indices as doubles.
+        read_as = next(self.archive.graphs(dtype)).input_dtypes
+        arrays = [
+            nd.asarray(converted(array, desc, dtype, own == FLOAT64 != dtype), dtype=own)
+            for array, desc, own in zip(inputs, loaded.inputs, read_as, strict=True)
+        ]
+        with narrowing(arrays, False):
+            return inlined(self.graph(dtype, [array.shape for array in arrays]), arrays)
+
+    def graph(self, dtype: DType, shapes: Sequence[Shape]) -> Graph:
+        """The file's graphs side by side, one for each part that the engine splits a batch into."""
+        loaded, graphs = self.loaded(dtype), list(self.archive.graphs(dtype))
+        constant = functools.cache(self._constant)
+        types = list(zip(graphs[0].input_dtypes, shapes, strict=True))
+        inputs, lengths = [Node("input", *each) for each in types], loaded.split(shapes)
+        if not lengths:
+            empty = loaded.run([nd.zeros(shape, dtype=own) for own, shape in types])
+            return Graph(inputs, [Node("constant", x.dtype, x.shape, value=x) for x in empty])
+        pieces, first = [], 0
+        for length in lengths:
+            parts = [
+                _rows(node, first, length) if has_samples(desc) and lengths[1:] else node
+                for node, desc in zip(inputs, loaded.inputs, strict=True)
+            ]
+            saved = next(each for each in graphs if each.input_shapes == [x.shape for x in parts])
+            pieces.append(saved.outputs(parts, constant))
+            first += length
+        outputs = list(map(_joined, zip(*pieces, strict=True))) if lengths[1:] else pieces[0]
+        return merge_duplicates(Graph(inputs, outputs))
+
+    def _constant(self, dtype: DType, source: str | int) -> Node:
+        if isinstance(source, str):
+            value = read_npy(self.archive.read(source))
+        else:
+            value = decode(dtype.str, (), source.to_bytes(dtype.itemsize, "little"))
+        return Node("constant", dtype, value.shape, value=value)
+
+    def reader(self, dtype: DType, shapes: ShapesToSave) -> Reader:
+        if shapes is not None:
+            raise ValueError("a .ndb file fixes its shapes; export the original model with others")
+        return self.archive.read
+
+    def entries(self, dtypes: Sequence[DType], shapes: ShapesToSave, canvas: Canvas) -> Contents:
+        if shapes is not None or canvas is not None:
+            raise ValueError(FIXED)
+        kept = dtypes or ([self.chosen_dtype] if self.chosen_dtype else self.dtypes())
+        return self.archive.entries([self.loaded(each).dtype for each in kept])

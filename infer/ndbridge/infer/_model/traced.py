@@ -1,0 +1,179 @@
+"""A model whose programs are traced from a network: a Python function, or an importer's."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import ndbridge as nd
+from ndbridge._compile.interface import BuildCache, Graph, Guards, any_traced, flatten, narrowing
+from ndbridge.infer._model.adapting import Picked, for_shapes
+from ndbridge.infer._model.export import Entries, export, export_for_labels
+from ndbridge.infer._model.image_inputs import fits, follows_samples, for_sample, with_preprocess
+from ndbridge.infer._model.inputs import converted_for, has_large_integers
+from ndbridge.infer._model.model import Canvas, Model, ShapesToSave
+from ndbridge.infer._model.network import Network, input_dtype, inputs_in
+from ndbridge.infer._model.rehearsal import rehearsed
+from ndbridge.infer._model.running import Runner
+from ndbridge.infer._model.tracing import call, narrows, own_dtype, probed_outputs, trace_network
+from ndbridge.infer._ndb.archive import Contents
+from ndbridge.infer._ndb.native_model import NativeModel, Reader
+from ndbridge.infer._vision.presets import resolve
+from ndbridge.typing import DType, Shape
+
+# Programs kept for a model whose input follows each picture. They share its weights.
+_MOST_SHAPES = 16
+_TITLE = "the model's function"
+
+
+class TracedModel(Model):
+    def __init__(
+        self,
+        network: Network,
+        dtype: DType | None,
+        device: str,
+        winograd: bool,
+        predicts: bool,
+        preprocess_was_chosen: bool = True,
+    ) -> None:
+        """A model that only `predicts` is never saved for fewer samples than its inputs have."""
+        self.network, self.chosen_dtype, self.device = network, dtype, device
+        self.preprocess, self.graph_file = network.preprocess, network.graph_file
+        self.declared_inputs = network.inputs
+        self.free = network if follows_samples(network) else None
+        self._winograd, self._predicts = winograd, predicts
+        self._preprocess_was_chosen = preprocess_was_chosen
+        self._export = export if predicts else export_for_labels
+        # If samples might affect each other, each shape is compiled whole.
+        self.splits_batches = network.samples_independent and not self.free
+        self._runner = Runner(network, device, _TITLE if predicts else None)
+        self._loaded: BuildCache[NativeModel] = BuildCache(2, _TITLE)
+        self._by_shape: BuildCache[NativeModel] = BuildCache(_MOST_SHAPES, _TITLE)
+        self._own_dtype: BuildCache[DType] = BuildCache(1)
+        self._inputs: dict[DType, list[nd.DataDesc]] = {}
+        # That of a Python function follows what it captures.
+        self._dtype = None if network.python else dtype or own_dtype(network)
+
+    @property
+    def dtype(self) -> DType:
+        return self._dtype or self.chosen_dtype or self._own_dtype.get_guarded(0, self._find_dtype)
+
+    def _find_dtype(self) -> tuple[DType, Guards]:
+        dtype, guards = rehearsed(self.network, lambda: own_dtype(self.network))
+        return dtype, guards.without_elements()
+
+    def state(self) -> dict[str, Any]:
+        network = self.network
+        if network.python is None:
+            chosen = self._preprocess_was_chosen
+            return super().state() | {"network": network, "preprocess_was_chosen": chosen}
+        picked = network.function
+        return super().state() | {
+            "function": network.python,
+            "inputs": [(x.name, x.shape, x.dtype.name, x.layout) for x in network.inputs],
+            "outputs": list(picked.names) if isinstance(picked, Picked) else None,
+            "labels": list(network.labels),
+            "preprocess": network.preprocess and asdict(network.preprocess),
+            "boxes": network.boxes,
+            "scores": network.scores,
+        }
+
+    def inputs(self) -> list[nd.DataDesc]:
+        dtype = self.dtype
+        if self.free or self._predicts:
+            return inputs_in(self.network, dtype)
+        if dtype not in self._inputs:
+            self._inputs[dtype] = self.loaded(dtype).inputs
+        return list(self._inputs[dtype])
+
+    def outputs(self) -> list[nd.DataDesc]:
+        if self.splits_batches or not (self.free or self._predicts):
+            return super().outputs()
+        network, dtype = self.network, self.dtype
+        if network.outputs is None or not self._predicts:
+            return rehearsed(network, lambda: probed_outputs(network, dtype))[0]
+        if self.chosen_dtype is None and dtype == network.dtype:
+            return list(network.outputs)
+        return [nd.DataDesc(x.name, x.shape, input_dtype(x, dtype)) for x in network.outputs]
+
+    def labels(self) -> list[str]:
+        return list(self.network.labels)
+
+    def _rounds_integers(self, inputs: Sequence[nd.NDArray]) -> bool:
+        return has_large_integers(self.network, inputs)
+
+    def _compiled(self, network: Network, dtype: DType) -> tuple[NativeModel, Guards]:
+        entries, guards = rehearsed(network, lambda: self._export([network], [dtype]))
+        model = NativeModel(entries.__getitem__, dtype, self._winograd, self.device)
+        model.has_effects = guards.obstacle is not None
+        return model, guards
+
+    def loaded(self, dtype: DType | None = None) -> NativeModel:
+        wanted = dtype or self.dtype
+        return self._loaded.get_guarded(wanted, lambda: self._compiled(self.network, wanted))
+
+    def loaded_for(self, sample: tuple[int | None, ...], dtype: DType) -> NativeModel:
+        if self.free is None:
+            return self.loaded(dtype)
+        if not fits(first := self.network.inputs[0], sample):
+            raise ValueError(f"one sample has shape {first.shape[1:]}, got {sample}")
+        return self._by_shape.get_guarded(
+            (dtype, sample), lambda: self._compiled(for_sample(self.network, sample), dtype)
+        )
+
+    def take_effect(self, model: NativeModel, batch: Callable[[], nd.NDArray]) -> None:
+        if model.has_effects:
+            dtype = input_dtype(self.network.inputs[0], model.dtype)
+            self._runner.run(model.dtype, [nd.asarray(batch(), dtype=dtype)])
+
+    def run(self, inputs: list[nd.NDArray]) -> list[nd.NDArray]:
+        network, dtype = self.network, self.dtype_for(inputs)
+        if any_traced(*inputs):
+            arrays = converted_for(network, inputs, dtype)
+            outputs: list[Any] = []
+            with narrowing(arrays, narrows(network, dtype)):
+                flatten(call(network, dtype, arrays), outputs)
+            return [nd.asarray(output) for output in outputs]
+        if self.splits_batches:
+            return self.loaded(dtype).run(inputs)
+        return self._runner.run(dtype, converted_for(network, inputs, dtype))
+
+    def graph(self, dtype: DType, shapes: Sequence[Shape]) -> Graph:
+        return trace_network(self.network, dtype, shapes).graph
+
+    def _forms(self, shapes: ShapesToSave, canvas: Canvas) -> list[Network]:
+        network = self.network
+        if canvas is not None:
+            steps = resolve(
+                {"canvas": canvas}, network.preprocess, next(iter(network.inputs), None)
+            )
+            network = with_preprocess(network, steps)
+        if shapes is None:
+            if network.preprocess and follows_samples(network):
+                raise ValueError(
+                    "the model's input follows each picture, but a file has fixed shapes. Give a "
+                    "canvas to pad pictures to, such as 800 by 1333"
+                )
+            return [network]
+        forms = for_shapes(network, shapes)
+        chosen = canvas is not None or self._preprocess_was_chosen
+        suited = chosen or any(form.preprocess for form in forms)
+        return [replace(form, preprocess=network.preprocess if suited else None) for form in forms]
+
+    def _traced(self, dtypes: Sequence[DType], forms: Sequence[Network]) -> Entries:
+        entries, guards = rehearsed(self.network, lambda: self._export(forms, dtypes))
+        if guards.obstacle:
+            raise ValueError(
+                f"the model cannot be saved, because its function {guards.obstacle}, which a file "
+                "cannot do. Make that an input or an output"
+            )
+        return entries
+
+    def reader(self, dtype: DType, shapes: ShapesToSave) -> Reader:
+        return self._traced([dtype], self._forms(shapes, None)).__getitem__
+
+    def entries(self, dtypes: Sequence[DType], shapes: ShapesToSave, canvas: Canvas) -> Contents:
+        dtypes = dtypes or [self.dtype]
+        entries = self._traced(dtypes, self._forms(shapes, canvas))
+        for each in dtypes:  # what cannot be loaded must not replace a good file
+            NativeModel(entries.__getitem__, each)
+        return entries.items()
