@@ -1,5 +1,6 @@
 """One numeric engine for Python and the JVM, with float32 and float64 as equals."""
 
+from ndbridge import _released as _released
 from ndbridge._core import operators as _operators  # noqa: F401
 from ndbridge._functions import methods as _methods  # noqa: F401
 from ndbridge._interop import protocols as _protocols  # noqa: F401
@@ -18,6 +19,7 @@ from ndbridge._core.data_desc import DataDesc as DataDesc
 from ndbridge._core.devices import *
 from ndbridge._core.primitives import *
 from ndbridge._core.recording import TraceError as TraceError
+from ndbridge._core.publishing import publish as _publish
 from ndbridge._core.runtime import *
 from ndbridge._functions.namespace import *
 from ndbridge._grad.functions import *
@@ -26,3 +28,5 @@ from ndbridge._interop.dlpack import *
 from ndbridge._io.files import *
 
 __version__ = "0.1.0"
+
+_publish(globals())

@@ -2,5 +2,23 @@
 
 from ndbridge._core.array import Shape
 from ndbridge._core.dtypes import DType, DTypeLike, as_dtype
+from ndbridge._core.publishing import publish as _publish
+from ndbridge._functions.sets import UniqueAll, UniqueCounts, UniqueInverse
+from ndbridge._functions.sorting import TopK
+from ndbridge._interop.array_api import FloatInfo, IntegerInfo, NamespaceInfo
 
-__all__ = ["DType", "DTypeLike", "Shape", "as_dtype"]
+__all__ = [
+    "DType",
+    "DTypeLike",
+    "FloatInfo",
+    "IntegerInfo",
+    "NamespaceInfo",
+    "Shape",
+    "TopK",
+    "UniqueAll",
+    "UniqueCounts",
+    "UniqueInverse",
+    "as_dtype",
+]
+
+_publish(globals())

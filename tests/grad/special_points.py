@@ -316,18 +316,18 @@ WITHOUT_A_DERIVATIVE = {
         __index__"""),
     "reads no element": """empty empty_like ones ones_like zeros zeros_like broadcast_shapes
         can_cast finfo iinfo isdtype result_type train.glorot_uniform train.he_normal """
-    + methods("device dtype nbytes ndim shape size __len__ __array_namespace__"),
+    + methods("device dtype nbytes ndim shape size __len__ __array_namespace__ __dlpack_device__"),
     "takes plain numbers, and refuses a differentiated one": """arange linspace logspace Float32
         Float64 Primitive train.cosine_decay train.exponential_decay train.step_decay
         train.warm_up""",
     "takes values into or out of ndbridge": "from_dlpack load save train.evaluate "
     + methods("""item tolist __float__ __complex__ __array__ __array_function__ __array_ufunc__
-        __repr__ __format__"""),
+        __repr__ __format__ __dlpack__ __reduce_ex__ __setstate__"""),
     "steps between floats, and is no function of real numbers": "nextafter",
     "is there to have none": "stop_gradient",
     "manages the engine": """available_isas cached_bytes devices get_library_dir get_num_threads isa
         live_bytes set_cache_limit set_num_threads synchronize trim_memory random.seed""",
     "is a class, and no function of arrays": """DataDesc NDArray TraceError TraceWarning
-        random.Generator train.Layer train.Trainer train.Optimizer train.Adam train.RMSProp
+        random.Generator train.Layer train.Weight train.Trainer train.Optimizer train.Adam train.RMSProp
         train.SGD train.DataBatch train.NDArrayIter train.SyntheticIter train.ImageTool""",
 }

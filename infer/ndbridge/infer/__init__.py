@@ -1,6 +1,7 @@
 """Inference: hub models, ONNX files, MXNet checkpoints, `.ndb` files and Python functions."""
 
 from ndbridge import DataDesc
+from ndbridge._core.publishing import publish as _publish
 from ndbridge.infer._classifier import Classifier, Prediction
 from ndbridge.infer._detector import Box, Detection, ObjectDetector
 from ndbridge.infer._predictor import Predictor
@@ -17,6 +18,4 @@ __all__ = [
     "Preprocess",
 ]
 
-# Pickles name a class by its module.
-for _each in Box, Classifier, Detection, ObjectDetector, Prediction, Predictor, Preprocess:
-    _each.__module__ = __name__
+_publish(globals())

@@ -39,7 +39,6 @@ class NDArray(_Base):
 
     # A traced array has a null handle, and a symbol instead.
     __slots__ = ("__weakref__", "_symbol", "_target", "_type")
-    __module__ = "ndbridge"
     _release = lib.ndb_array_release
     _symbol: Symbol
     _type: tuple[DType, Shape, str] | None  # the dtype, the shape and the device
@@ -126,6 +125,8 @@ def attach(methods: type) -> None:
     for name, member in vars(methods).items():
         if callable(member) or isinstance(member, property) or name == "__hash__":
             setattr(NDArray, name, member)
+        if getattr(member, "__qualname__", "").startswith(methods.__name__):
+            member.__module__, member.__qualname__ = "ndbridge", f"NDArray.{name}"
 
 
 def wrap(handle: Handle) -> NDArray:

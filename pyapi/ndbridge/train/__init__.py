@@ -1,10 +1,11 @@
 """Training: layers, losses, optimisers, batches of data and checkpoints."""
 
+from ndbridge._core.publishing import publish as _publish
 from ndbridge.train._batches import DataBatch, NDArrayIter, SyntheticIter
 from ndbridge.train._evaluation import evaluate
 from ndbridge.train._image_tool import ImageTool
 from ndbridge.train._initializers import glorot_uniform, he_normal
-from ndbridge.train._layer import Layer, Sequential
+from ndbridge.train._layer import Layer, Sequential, Weight
 from ndbridge.train._layers import (
     LSTM,
     AvgPool,
@@ -44,6 +45,7 @@ __all__ = [
     "Sequential",
     "SyntheticIter",
     "Trainer",
+    "Weight",
     "accuracy",
     "cosine_decay",
     "cross_entropy",
@@ -55,3 +57,5 @@ __all__ = [
     "step_decay",
     "warm_up",
 ]
+
+_publish(globals())

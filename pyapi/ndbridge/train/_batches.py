@@ -39,7 +39,9 @@ class _Columns:
         self._form = dict if isinstance(given, Mapping) else list if is_several(given) else None
 
     def rows(self, index: nd.NDArray) -> Any:
-        parts = {name: nd.take(array, index, 0) for name, array in self.arrays.items()}
+        return self.as_given({name: nd.take(each, index, 0) for name, each in self.arrays.items()})
+
+    def as_given(self, parts: dict[str, nd.NDArray]) -> Any:
         if self._form is None:
             return next(iter(parts.values()), None)
         return parts if self._form is dict else list(parts.values())
@@ -86,6 +88,15 @@ class NDArrayIter:
         self._key, self._order = stream(seed, Purpose.ORDER).state if shuffle else (0, 0)
         self._epoch = self._position = 0
         self._resumes = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        columns = {"_data": self._data, "_label": self._label}
+        return vars(self) | {name: each.as_given(each.arrays) for name, each in columns.items()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if not isinstance(self._data, _Columns):  # as it is in a pickle of release 0.1.0
+            self._data, self._label = _Columns(self._data, "data"), _Columns(self._label, "label")
 
     @property
     def batch_size(self) -> int:

@@ -29,6 +29,8 @@ RUN_PREFIX = "run/"
 
 @dataclass(eq=False)
 class Weight(Unwatched):
+    """Where a layer keeps one array. It is public so that a pickle can name it."""
+
     value: nd.NDArray
     is_parameter: bool
 

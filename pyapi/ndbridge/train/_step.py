@@ -1,18 +1,21 @@
 """A training step, as a pure function of the weights."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import ndbridge as nd
 from ndbridge.random import Generator
-from ndbridge.train._layer import Layer, Weights, standing_for, weights_in
+from ndbridge.train._layer import Layer, Weight, Weights, standing_for, weights_in
 from ndbridge.train._optimizers import Optimizer, State
 
 
+@dataclass(eq=False)
 class Step:
-    def __init__(self, model: Layer, loss: Callable[..., Any], optimizer: Optimizer) -> None:
-        self.model, self.loss, self.optimizer = model, loss, optimizer
-        self.own_weights = weights_in(model)
+    model: Layer
+    loss: Callable[..., Any]
+    optimizer: Optimizer
+    own_weights: dict[str, Weight]
 
     def check_model(self) -> None:
         if weights_in(self.model) != self.own_weights:

@@ -7,9 +7,10 @@ from typing import Any
 
 import ndbridge as nd
 from ndbridge._compile.compiled import Compiled
+from ndbridge._released import find as __getattr__  # noqa: F401
 from ndbridge.train import _checkpoints
 from ndbridge.train._arguments import Arrays, Purpose, as_inputs, as_labels, stream
-from ndbridge.train._layer import RUN_PREFIX, Layer, Weights
+from ndbridge.train._layer import RUN_PREFIX, Layer, Weights, weights_in
 from ndbridge.train._optimizers import Optimizer, State
 from ndbridge.train._step import Step
 
@@ -40,12 +41,21 @@ class Trainer:
         if not (parameters := model.parameters()):
             raise ValueError("the model has no parameters; call its initialize first")
         self.steps = 0
-        self._step = Step(model, loss, optimizer)
-        self._compiled = Compiled(self._step, "the training step")
-        self._model, self._weights = model, self._step.own_weights
-        self._optimizer = optimizer
+        self._model, self._weights, self._optimizer = model, weights_in(model), optimizer
+        self._compile(loss)
         self._state = optimizer.start(parameters)
         self._generator = stream(seed, Purpose.STEPS)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_step": self._step.loss, "_compiled": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._compile(state["_step"])
+
+    def _compile(self, loss: Callable[..., Any]) -> None:
+        self._step = Step(self._model, loss, self._optimizer, self._weights)
+        self._compiled = Compiled(self._step, "the training step")
 
     @property
     def rate(self) -> float:

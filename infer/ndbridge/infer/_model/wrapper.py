@@ -4,6 +4,7 @@ import functools
 from typing import Any, Self
 
 import ndbridge as nd
+from ndbridge._released import with_model_state
 from ndbridge.infer._model.adapting import Picked
 from ndbridge.infer._model.model import Model, float_dtype
 from ndbridge.infer._model.network import Network
@@ -62,6 +63,7 @@ class Wrapper:
         } | state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        state = with_model_state(state)
         for name, value in state.items():
             object.__setattr__(self, name, value)
         if "_model_state" in state:
