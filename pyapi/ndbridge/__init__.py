@@ -18,8 +18,8 @@ from ndbridge._core.c_library import *
 from ndbridge._core.data_desc import DataDesc as DataDesc
 from ndbridge._core.devices import *
 from ndbridge._core.primitives import *
-from ndbridge._core.recording import TraceError as TraceError
 from ndbridge._core.publishing import publish as _publish
+from ndbridge._core.recording import TraceError as TraceError
 from ndbridge._core.runtime import *
 from ndbridge._functions.namespace import *
 from ndbridge._grad.functions import *

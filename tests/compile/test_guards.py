@@ -12,6 +12,7 @@ import enum
 import functools
 import gc
 import importlib
+import json
 import logging
 import operator
 import os
@@ -479,6 +480,18 @@ def numpy_array_of_objects():
 
 
 @case
+def row_of_a_structured_array():
+    row = np.ones(1, [("gain", "f8")])[0]
+    return lambda x: x * row["gain"], item_setter(row, "gain")
+
+
+@case
+def parsed_text():
+    settings = Plain(text="1.0")
+    return lambda x: x * json.loads(settings.text), lambda k: setattr(settings, "text", str(k))
+
+
+@case
 def element_of_a_frame():
     frame = pd.DataFrame({"gain": [1.0, 2.0], "other": [3.0, 4.0]})
     return lambda x: x * frame["gain"].to_numpy(), item_setter(frame.loc, (0, "gain"))
@@ -658,3 +671,19 @@ def test_a_table_that_numpy_can_write_is_read_where_it_lies():
         source[7] = value
         assert compiled(nd.asarray([7, 0])).tolist() == [[value, value], [0, 0]]
     assert runs.total == 1
+
+
+@pytest.mark.parametrize("size", [None, 4])
+def test_a_cache_that_is_cleared_and_filled_again_is_followed(size):
+    quotes = {"rate": 1.0}
+    rate = functools.lru_cache(size)(lambda name: quotes[name])
+    compiled = nd.compile(lambda x: x * rate("rate"))
+    for quotes["rate"] in (1.0, 2.0, 3.0):
+        rate.cache_clear()
+        assert rate("rate") == compiled(X)[0].item() == compiled(X)[0].item()
+
+
+def test_equal_arguments_that_differ_have_programs_of_their_own():
+    compiled = nd.compile(lambda x, moment: x * moment.day)
+    late = pd.Timestamp("2025-01-01 23:00", tz="UTC")
+    assert [compiled(X, each)[0].item() for each in (late, late.tz_convert("+09:00"))] == [1, 2]

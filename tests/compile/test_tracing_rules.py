@@ -31,7 +31,7 @@ def test_a_traced_value_has_no_contents(function, use):
 
 
 def test_a_traced_value_shows_its_type():
-    assert nd.compile(repr)(nd.ones(2)) == "NDArray(traced, shape=(2,), dtype=float64)"
+    assert nd.compile(repr)(nd.ones(2)) == repr(nd.ones(2))
 
 
 def test_a_trace_is_specific_to_types_and_settings_but_not_to_values_or_layout():

@@ -328,6 +328,7 @@ WITHOUT_A_DERIVATIVE = {
     "manages the engine": """available_isas cached_bytes devices get_library_dir get_num_threads isa
         live_bytes set_cache_limit set_num_threads synchronize trim_memory random.seed""",
     "is a class, and no function of arrays": """DataDesc NDArray TraceError TraceWarning
-        random.Generator train.Layer train.Weight train.Trainer train.Optimizer train.Adam train.RMSProp
-        train.SGD train.DataBatch train.NDArrayIter train.SyntheticIter train.ImageTool""",
+        random.Generator train.Layer train.Weight train.Trainer train.Optimizer train.Adam
+        train.RMSProp train.SGD train.DataBatch train.NDArrayIter train.SyntheticIter
+        train.ImageTool""",
 }

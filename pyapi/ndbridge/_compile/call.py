@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ndbridge._compile.generators import STATE_TYPE, StandIn
 from ndbridge._compile.passes import optimize
 from ndbridge._compile.program import Program
@@ -19,9 +21,9 @@ from ndbridge._trace.guards.kinds import is_constant
 from ndbridge._trace.guards.recorder import Recorder
 from ndbridge._trace.tree import Structure, containers_in, flatten, unflatten
 
-_ALIASED = (
-    "a compiled function cannot change a list, dict or dataclass among its arguments that it also "
-    "reaches another way; pass it once, and do not capture it"
+ALIASED = (
+    "a compiled function works on copies of its arguments, so it cannot change, or look for, one "
+    "that it also reaches another way; pass it once, and do not capture it"
 )
 
 
@@ -43,7 +45,9 @@ class Call:
     structure: Structure  # of the result or, with `changes`, of the pair of it and them
     leaves: Sequence[Fixed | None]
     changes: bool = False
-    captured: frozenset[int] = frozenset()  # the ids of what it reaches, if there are changes
+    # The ids of what no argument may be, if the function could tell a copy from the original.
+    captured: frozenset[int] | None = None
+    compares_arrays: bool = False
     uses_containers: bool = False
     statics: Sequence[Any] = ()  # since the key has only their ids
 
@@ -52,10 +56,11 @@ class Call:
         self.is_list_of_outputs = self.structure == (list, None, arrays) and not any(self.leaves)
 
     def suits(self, given: Signature) -> bool:
-        """A copy cannot stand for a container that the function changes and reaches twice."""
-        if not self.changes:
+        if self.captured is None:
             return True
         ids = list(map(id, containers_in(given.tree)))
+        if self.compares_arrays:
+            ids += [id(leaf) for leaf in given.leaves if isinstance(leaf, NDArray | np.ndarray)]
         return len(set(ids) - self.captured) == len(ids)
 
     def run(self, given: Signature, states: Sequence[NDArray]) -> Any:
@@ -142,9 +147,13 @@ class Tracer:
             for leaf in leaves
         )
         call.statics = list(self._statics.values())
-        if copied:
-            call.changes, call.captured = True, self._recorder.reached()
-        refusal = self._trace.refused or (None if call.suits(self._given) else _ALIASED)
+        call.changes, call.compares_arrays = copied, self._recorder.compares_identity
+        containers = containers_in(self._given.tree)
+        if copied or call.compares_arrays:
+            call.captured = self._recorder.reached() | self._recorder.members(containers)
+        elif arguments.any_compared_by_identity(containers):
+            call.captured = self._recorder.members(containers)
+        refusal = self._trace.refused or (None if call.suits(self._given) else ALIASED)
         if refusal and not guards.obstacle:
             raise Unfaithful(refusal)
         if guards.obstacle:
@@ -168,7 +177,7 @@ class Tracer:
         def standing_for(at: int, leaf: Any) -> Any:
             if isinstance(given.parts[at], Input):
                 return next(remaining)
-            if type(leaf) in FLOATS:
+            if given.parts[at] is type(leaf) and type(leaf) in FLOATS:
                 return TracedNumber(active, leaf, at)
             is_generator = any(leaf is each for each in given.generators)
             return self._stand_ins[given.generators.index(leaf)] if is_generator else leaf

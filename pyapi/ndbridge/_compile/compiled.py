@@ -7,7 +7,7 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 
 from ndbridge._compile.cache import BuildCache
-from ndbridge._compile.call import Call, Tracer, Unfaithful, claim_states
+from ndbridge._compile.call import ALIASED, Call, Tracer, Unfaithful, claim_states
 from ndbridge._compile.signature import Signature
 from ndbridge._compile.traced import Input
 from ndbridge._core import recording
@@ -47,6 +47,7 @@ class Compiled:
         self._can_run_plainly = not narrow and device in (None, "cpu")
         self._calls: BuildCache[Call | str] = BuildCache(MOST_PROGRAMS, title)
         self._new_statics = 0  # calls in a row that needed a trace only for a static argument
+        self._needs_originals = False  # it tells its arguments from copies of them
         self._last_inputs: list[Any] = []
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
@@ -65,6 +66,7 @@ class Compiled:
 
     def _run(self, call: Call | str, given: Signature) -> Any:
         if isinstance(call, str) or not call.suits(given):
+            self._needs_originals |= call == ALIASED or not isinstance(call, str)
             return self._run_plainly(given)
         states = claim_states(given, call.draws) if given.generators else ()
         try:
@@ -78,7 +80,7 @@ class Compiled:
         return self._run_plainly(given)
 
     def _run_plainly(self, given: Signature) -> Any:
-        if (leaves := _as_ours(given.leaves)) is None:
+        if self._needs_originals or (leaves := _as_ours(given.leaves)) is None:
             result = self._function(*given.tree[0], **given.tree[1])
         else:
             copied = Copied(given.structure, leaves)

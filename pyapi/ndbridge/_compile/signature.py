@@ -1,6 +1,7 @@
 """What about a call's arguments selects its program."""
 
 import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from ndbridge._compile.traced import Input
 from ndbridge._core.array import NDArray
 from ndbridge._core.primitives import Float32, Float64
 from ndbridge._core.traced_numbers import TracedNumber, settled
-from ndbridge._functions.creation import asarray
+from ndbridge._trace.arguments import as_argument
 from ndbridge._trace.guards.kinds import Origin, class_origin, native_base
 from ndbridge._trace.tree import Structure, flatten
 from ndbridge.random import Generator
@@ -44,13 +45,13 @@ class Signature:
     def _part(self, leaf: Any) -> Any:
         kind = type(leaf)
         if kind is NDArray or issubclass(kind, np.ndarray):
-            array = leaf if kind is NDArray else asarray(leaf)
+            array = leaf if kind is NDArray else as_argument(leaf)
             array._concrete("used outside the function call that it belongs to")
             self.arrays.append(array)
             dtype, shape, device = array._type or array._find_type()
             return Input(dtype, shape, device, not shape and array._is_scalar())
-        if kind in FLOATS:
-            return kind
+        if kind in FLOATS:  # NaN is static, since code asks for it by `is` and through pandas
+            return kind if leaf == leaf else (kind, (leaf is np.nan, leaf is math.nan))
         if kind is TracedNumber and type(number := settled(leaf)) is not TracedNumber:
             self.leaves[:] = [number if each is leaf else each for each in self.leaves]
             return self._part(number)
@@ -71,10 +72,11 @@ def _static(value: Any, depth: int = 0) -> Any:
     if kind in (tuple, slice):
         items = value if kind is tuple else (value.start, value.stop, value.step)
         return tuple([(type(item), _static(item, depth)) for item in items])
-    if kind.__eq__ is object.__eq__ or kind.__hash__ is None or depth > 4:
+    if kind.__eq__ is object.__eq__ or kind.__hash__ is None or kind is np.void or depth > 4:
         return id(value)  # its guards keep it alive, and see what it holds
     if native_base(kind) is not object or class_origin(kind) is not Origin.USER:
-        return value
+        # One instant in two time zones is equal, and so are the decimals 1.0 and 1.00.
+        return value if callable(value) or isinstance(value, np.dtype) else (value, repr(value))
     state: Any = object.__getstate__(value)
     tables = state if isinstance(state, tuple) else (state,)
     return _static(tuple([item for table in tables for item in (table or {}).items()]), depth + 1)

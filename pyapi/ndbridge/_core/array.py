@@ -125,7 +125,7 @@ def attach(methods: type) -> None:
     for name, member in vars(methods).items():
         if callable(member) or isinstance(member, property) or name == "__hash__":
             setattr(NDArray, name, member)
-        if getattr(member, "__qualname__", "").startswith(methods.__name__):
+        if callable(member) and member.__qualname__.startswith(methods.__name__):
             member.__module__, member.__qualname__ = "ndbridge", f"NDArray.{name}"
 
 

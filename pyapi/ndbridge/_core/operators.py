@@ -143,12 +143,15 @@ class Operators:
         return operator.index(self._only_element("an index or a length"))
 
     def __repr__(self: NDArray) -> str:
-        return numpy_views.describe(self._undifferentiated())
+        if not (array := self._undifferentiated())._handle:
+            array._symbol.trace.note_text(is_known=False)
+        return numpy_views.describe(array)
 
     def __format__(self: NDArray, spec: str) -> str:
-        if not spec:
+        array = self._undifferentiated()
+        if not spec or (not array._handle and array._symbol.trace.is_for_output()):
             return str(self)
-        return format(self._undifferentiated()._only_element("formatted as a number"), spec)
+        return format(array._only_element("formatted as a number"), spec)
 
 
 attach(Operators)

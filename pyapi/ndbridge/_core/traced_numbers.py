@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -74,7 +74,8 @@ class TracedNumber:
         return self._value.__class__  # type: ignore[no-any-return]
 
     def _read(self, use: str, *, keeps_gradient: bool = False) -> Any:
-        if self._trace.open and not (keeps_gradient and self._trace.evaluates):
+        is_free = not self._trace.open or (keeps_gradient and self._trace.evaluates)
+        if not is_free and not self._trace.is_for_output():
             raise self._trace.unreadable(use)
         return self._value
 
@@ -97,19 +98,22 @@ class TracedNumber:
     def __rdivmod__(self, other: Any) -> tuple[Any, Any]:
         return other // self, other % self
 
-    def _is_known(self) -> bool:
-        return self._trace.evaluates or not self._trace.open
+    def _is_nan(self) -> bool:
+        value = self._value
+        return value._is_nan() if type(value) is TracedNumber else math.isnan(value)
+
+    def _for_text(self) -> Any:
+        self._trace.note_text(is_known=True)
+        return self._value
 
     def __repr__(self) -> str:
-        return repr(self._value) if self._is_known() else f"{self.__class__.__name__}(traced)"
+        return repr(self._for_text())
 
     def __str__(self) -> str:
-        return str(self._value) if self._is_known() else repr(self)
+        return str(self._for_text())
 
     def __format__(self, spec: str) -> str:
-        if not spec:
-            return str(self)
-        return format(self._read("formatted as a number", keeps_gradient=True), spec)
+        return format(self._for_text(), spec)
 
     def __copy__(self) -> TracedNumber:
         return self
@@ -164,12 +168,3 @@ for _name, (_op, _) in _ARITHMETIC.items():
     setattr(TracedNumber, f"__r{_name}__", _operator(_op, -1))
 for _name, _how in _READINGS.items():
     setattr(TracedNumber, f"__{_name}__", _reading(*_how))
-
-
-def refuse_type(names: Iterable[str], variables: Mapping[str, Any]) -> None:
-    """`type` alone sees through the stand-in, so a trace that calls it on one is wrong."""
-    for name in names:
-        if type(number := settled(variables.get(name))) is TracedNumber:
-            number._trace.refusal(
-                f"`type({name})` cannot show that a traced value is a float; use isinstance"
-            )

@@ -10,15 +10,17 @@ import numpy as np
 from ndbridge._core.array import NDArray
 from ndbridge._core.dtypes import is_float
 from ndbridge._core.op_table import integers
-from ndbridge._core.traced_numbers import TracedNumber, refuse_type, settled
+from ndbridge._core.recording import TraceError
+from ndbridge._core.traced_numbers import TracedNumber, settled
 from ndbridge._functions.creation import asarray
 from ndbridge._functions.surrogates import stopped
 from ndbridge._grad.tape import Tape
 from ndbridge._trace import tracer
-from ndbridge._trace.arguments import Copied
+from ndbridge._trace.arguments import Copied, any_compared_by_identity, as_argument
 from ndbridge._trace.graph import Node
+from ndbridge._trace.guards import recorder
 from ndbridge._trace.guards.bytecode import usage_of
-from ndbridge._trace.tree import flatten, unflatten
+from ndbridge._trace.tree import containers_in, flatten, unflatten
 
 __all__ = ["grad", "stop_gradient", "value_and_grad"]
 
@@ -30,7 +32,7 @@ _NUMERIC = NDArray | np.ndarray | np.generic | int | float
 def _followed(tape: Tape, leaf: Any) -> tuple[Any, Node | None]:
     if leaf is None:
         return None, None
-    dtype = asarray(leaf).dtype if isinstance(leaf, _NUMERIC) else None
+    dtype = as_argument(leaf).dtype if isinstance(leaf, _NUMERIC) else None
     if dtype is None or not is_float(dtype):
         raise TypeError(
             "a gradient is taken with respect to floats, but an argument in argnums holds "
@@ -74,9 +76,27 @@ def _scalar_in(result: Any, has_aux: bool) -> NDArray:
 
 
 def _refuse_type(function: Callable[..., Any], args: Sequence[Any]) -> None:
-    if (code := getattr(function, "__code__", None)) and (typed := usage_of(code).typed):
+    if code := getattr(function, "__code__", None):
         names = code.co_varnames[inspect.ismethod(function) : code.co_argcount]
-        refuse_type(typed, dict(zip(names, args, strict=False)))
+        recorder.refuse_type_tests(usage_of(code), dict(zip(names, args, strict=False)))
+
+
+def _called(
+    function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any], originals: Any
+) -> Any:
+    """The function gets copies of the differentiated containers, and must not look for those."""
+    _refuse_type(function, args)
+    containers = containers_in(originals)
+    if recorder.current() or not any_compared_by_identity(containers):
+        return function(*args, **kwargs)
+    watching = recorder.Recorder({"the function": function, "an argument": (args, kwargs)})
+    result = watching.run(lambda: function(*args, **kwargs))
+    if not watching.members(()).isdisjoint(map(id, containers)):
+        raise TraceError(
+            "a differentiated function gets copies of its arguments, which a set, a dict or `in` "
+            "would not find; look up one of their fields, such as a name, instead"
+        )
+    return result
 
 
 def _with_numbers(tree: Any) -> Any:
@@ -113,8 +133,7 @@ def value_and_grad(
             copied = Copied(structure, [value for value, _ in followed])
             chosen = dict(zip(positions, copied.tree, strict=True))
             own_args = [chosen.get(at, arg) for at, arg in enumerate(args)]
-            _refuse_type(function, own_args)
-            result = function(*own_args, **kwargs)
+            result = _called(function, own_args, kwargs, given)
             tape.raise_refusal()
             value = _scalar_in(result, has_aux)
             inputs = [node for _, node in followed if node is not None]

@@ -4,8 +4,29 @@ import operator
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
+from ndbridge._core.array import NDArray
+from ndbridge._core.conversion import asarray
+from ndbridge._core.dispatch import is_operand
 from ndbridge._core.traced_numbers import settled
 from ndbridge._trace.tree import Structure, containers_in, flatten, parts_of, refill, unflatten
+
+
+def as_argument(array: Any) -> NDArray:
+    """An NDArray must be able to stand for it."""
+    if isinstance(array, np.matrix) or not is_operand(array):
+        raise TypeError(
+            f"a {type(array).__name__} has arithmetic of its own, which a traced function would "
+            "not use; convert it with numpy.asarray"
+        )
+    return asarray(array)
+
+
+def any_compared_by_identity(containers: Iterable[Any]) -> bool:
+    """A copy of such a dataclass is not found where the original is."""
+    kinds: Iterable[Any] = map(type, containers)
+    return any(kind.__eq__ is object.__eq__ for kind in kinds)
 
 
 class Copied:

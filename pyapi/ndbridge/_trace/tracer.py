@@ -23,6 +23,7 @@ from ndbridge._core.op_table import OPS, Attribute, attribute_text, integers
 from ndbridge._core.recording import TraceError, active, any_traced
 from ndbridge._core.traced_numbers import TracedNumber, dtype_of, is_plain
 from ndbridge._trace.graph import Node
+from ndbridge._trace.guards import recorder
 
 # Python's arithmetic on a call's numbers. An operand is a position in their table, or a constant.
 Step = tuple[Callable[..., Any], list[tuple[int | None, Any]]]
@@ -110,6 +111,20 @@ class Trace:
             f"a traced value has no contents yet, so it cannot be {use}. Choose between "
             "values with ndbridge.where, or pass what decides it as an int or a bool argument"
         )
+
+    def is_for_output(self) -> bool:
+        """Whether what is being read can only end up in a message."""
+        return recorder.is_for_output()
+
+    def note_text(self, *, is_known: bool) -> None:
+        """A traced value is becoming text, which may go on to be a key or a result."""
+        watching = recorder.current()
+        if watching is None or not self.open or self.evaluates or self.is_for_output():
+            return
+        if is_known:
+            watching.refuse("turns a float argument into text")
+        else:
+            self.refusal("a traced array has no contents yet, so it cannot be turned into text")
 
     def allow_fetches(self, leaves: int, prefers_input: Callable[[Any], bool]) -> None:
         """For a call with so many leaves among its arguments, which start the table."""

@@ -120,7 +120,9 @@ PICKLES = {
     "error": (lambda: nd.TraceError("why"), same),
     "functions": (lambda: FUNCTIONS, lambda functions: [each(nd.asarray(X)) for each in functions]),
     "every function": (
-        lambda: {name: each for name, each in vars(nd).items() if name[0] != "_" and callable(each)},
+        lambda: {
+            name: each for name, each in vars(nd).items() if name[0] != "_" and callable(each)
+        },
         lambda found: [name for name, each in found.items() if each is not getattr(nd, name)],
     ),
     "generator": (
@@ -165,7 +167,9 @@ PICKLES = {
     "predictor of a file": (lambda: from_file(Predictor(nd.tanh, inputs=ROWS)), predicts),
     "classifier of a network": (lambda: used(classifier(), classifies), classifies),
     "classifier of a file": (
-        lambda: from_file(classifier(), dtype="float64", labels=["a", "b"], preprocess={"scale": 1}),
+        lambda: from_file(
+            classifier(), dtype="float64", labels=["a", "b"], preprocess={"scale": 1}
+        ),
         classifies,
     ),
     "detector of a network": (detector, detects),

@@ -8,8 +8,7 @@ import zipfile
 
 import pytest
 
-from ndbridge import train
-from robustness.released.stored import HERE, PICKLES, X, Y, epoch, plain, run
+from robustness.released.stored import HERE, PICKLES, epoch, plain, run
 from support.jdks import JAR, JDKS, QUICK_START
 
 RELEASE = zipfile.Path(io.BytesIO((HERE / "0.1.0.zip").read_bytes()))

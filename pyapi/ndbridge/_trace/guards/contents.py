@@ -16,7 +16,7 @@ import numpy as np
 
 from ndbridge._core._owner import Owner
 from ndbridge._trace.guards.guards import MISSING, Guard
-from ndbridge._trace.guards.kinds import PLAIN_TYPES, is_immutable, native_base
+from ndbridge._trace.guards.kinds import PLAIN_TYPES, is_immutable, is_read_from_c, native_base
 
 # Those that never change which objects they lead to.
 _WRAPPERS: tuple[type, ...] = (
@@ -83,11 +83,11 @@ def _is_plain(value: Any) -> bool:
 class _State(pickle.Pickler):
     """Writes what C code holds. Objects of Python classes stand for themselves, in `parts`."""
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: Any, held: frozenset[int] = frozenset()) -> None:
         file = io.BytesIO()
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
         self.fast = True  # no memo, which depends on reference counts
-        self._root = value
+        self._root, self._held = value, held
         self.parts: list[Any] = []
         self.dump(value)
         self.bytes = file.getvalue()
@@ -96,27 +96,32 @@ class _State(pickle.Pickler):
         kind = type(value)
         if kind in PLAIN_TYPES or value is self._root:
             return None
-        if callable(value) or native_base(kind) is object or issubclass(kind, Owner):
+        is_plain_object = callable(value) or native_base(kind) is object
+        if is_plain_object or issubclass(kind, Owner) or id(value) in self._held:
             self.parts.append(value)
             return id(getattr(value, "__func__", value))
         return None
 
 
-def _state_of(value: Any) -> bytes | None:
+def _state_of(value: Any, held: frozenset[int]) -> bytes | None:
     try:
-        return _State(value).bytes
+        return _State(value, held).bytes
     except Exception:  # pickling runs any library's code
         return None
 
 
 def _of_native(value: Any, name: str) -> Contents | None:
-    if (state := _state_of(value)) is None:
+    # The arrays and pandas blocks that it holds get guards of their own, which copy no elements.
+    near = gc.get_referents(value)
+    near += gc.get_referents(*(each for each in near if type(each) is tuple))
+    held = frozenset(id(x) for x in near if type(x) is np.ndarray or is_read_from_c(type(x)))
+    if (state := _state_of(value, held)) is None:
         return None
     undo = None
     if hasattr(value, "__setstate__") and len(reduced := value.__reduce_ex__(2)) > 2:
         undo = functools.partial(value.__setstate__, reduced[2])
-    parts = _State(value).parts
-    return Contents([Guard(_state_of, (value,), state, name, undo)], _named(name, parts))
+    parts = _State(value, held).parts
+    return Contents([Guard(_state_of, (value, held), state, name, undo)], _named(name, parts))
 
 
 def _named(name: str, values: Iterable[Any]) -> Iterator[tuple[str, Any]]:
@@ -136,7 +141,9 @@ def _of_cache(cache: Any, name: str) -> Contents:
         held = [each for each in held if type(each) is not dict] + results
     else:  # the results are among the referents, and the table holds only links to them
         held = [x for x in held if not (type(x) is dict and all(map(_is_link, x.values())) and x)]
-    return Contents([_present(_misses, cache, name)], _named(name, held))
+    # The count alone comes back to what it was when the cache is cleared and filled again.
+    entries = [_present(tuple, view(x), name) for x in tables for view in (dict.keys, dict.values)]
+    return Contents([_present(_misses, cache, name), *entries], _named(name, held))
 
 
 def contents_of(value: Any, name: str) -> Contents | None:
@@ -169,7 +176,7 @@ def contents_of(value: Any, name: str) -> Contents | None:
         return Contents([guard], [(name, guard.value)])
     if native is weakref.ref:
         return Contents([Guard(value, (), value(), name)], [(name, value())])
-    if native in (bytearray, array.array, memoryview):
+    if native in (bytearray, array.array, memoryview, np.void):
         return Contents([_present(bytes, value, name)])
     if native is np.ndarray:
         guards = [_present(_layout, value, name)]

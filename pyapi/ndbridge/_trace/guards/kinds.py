@@ -95,8 +95,8 @@ _IMMUTABLE_NAMES = frozenset(
         "timezone",
     ]
 )
-# pandas' list of a block's views, and its hash tables for indexes that cannot change.
-_BOOKKEEPING = frozenset(["BlockValuesRefs", "IndexEngine", "SharedEngine"])
+# pandas' list of a block's views and its tables for indexes that cannot change; json's parser.
+_BOOKKEEPING = frozenset(["BlockValuesRefs", "IndexEngine", "SharedEngine", "_json.Scanner"])
 # Their compiled functions depend on nothing but their arguments.
 _PURE_EXTENSIONS = frozenset(["ndbridge", "numpy", "pandas", "scipy", "None"])
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
@@ -120,15 +120,25 @@ def native_base(kind: type) -> type:
 
 def is_immutable(native: type) -> bool:
     """By name too, since their modules need not have been imported."""
+    if issubclass(native, np.void):  # a row of a structured array is a view
+        return False
     return issubclass(native, _IMMUTABLE) or native.__name__ in _IMMUTABLE_NAMES
 
 
 def is_bookkeeping(kind: type) -> bool:
-    return any(base.__name__ in _BOOKKEEPING for base in kind.__mro__)
+    return any(
+        base.__name__ in _BOOKKEEPING or f"{base.__module__}.{base.__name__}" in _BOOKKEEPING
+        for base in kind.__mro__
+    )
 
 
 def _package_of(named: Any) -> str:
     return str(getattr(named, "__module__", None)).partition(".")[0]
+
+
+def is_trusted(variables: Mapping[str, Any]) -> bool:
+    """Whether the module with these globals is known not to mind which object it is given."""
+    return str(variables.get("__name__", "__main__")).partition(".")[0] in _PURE_EXTENSIONS
 
 
 def is_read_from_c(kind: type) -> bool:

@@ -6,6 +6,7 @@ import gc
 import importlib.util
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from types import CodeType, FrameType, ModuleType
 from typing import Any, ParamSpec, TypeVar
@@ -13,9 +14,9 @@ from typing import Any, ParamSpec, TypeVar
 from ndbridge._core.abi import check, ffi, lib
 from ndbridge._core.array import NDArray
 from ndbridge._core.recording import TraceError
-from ndbridge._core.traced_numbers import refuse_type
+from ndbridge._core.traced_numbers import TracedNumber, settled
 from ndbridge._trace.guards import kinds
-from ndbridge._trace.guards.bytecode import BY_COMPUTED_NAME, Usage, usage_of
+from ndbridge._trace.guards.bytecode import BY_COMPUTED_NAME, Usage, is_output, usage_of
 from ndbridge._trace.guards.guards import ArrayReads, Guard, Guards
 from ndbridge._trace.guards.kinds import Origin
 from ndbridge._trace.guards.state import State
@@ -59,6 +60,7 @@ class Recorder:
         self._receivers: set[int] = set()  # whose methods were called
         self._muted_by: tuple[FrameType, Any] | None = None
         self._obstacle: str | None = None
+        self.compares_identity = self._tests_membership = False
 
     def run(self, body: Callable[[], Result]) -> Result:
         outer, profiler = _active.recorder, sys.getprofile()
@@ -98,6 +100,13 @@ class Recorder:
 
     def reached(self) -> frozenset[int]:
         return self._state.reached()
+
+    def members(self, containers: Iterable[Any]) -> frozenset[int]:
+        """The ids of what a look-up could find, in these containers or in those that it reached."""
+        searched = (set, frozenset, dict, *[list, tuple, deque] * self._tests_membership)
+        found = [each for each in self._state.seen.values() if issubclass(type(each), searched)]
+        found += [each for each in containers if isinstance(each, dict)]
+        return frozenset(id(member) for each in found for member in each)
 
     def guards(self) -> Guards:
         """Call it once the trace is over, and before anything else can change."""
@@ -166,7 +175,7 @@ class Recorder:
             self._on_c_call(frame, usage, argument)
         elif event == "return":
             if usage.typed and kinds.origin_of(frame.f_globals) is Origin.USER:
-                refuse_type(usage.typed, frame.f_locals)
+                refuse_type_tests(usage, frame.f_locals)
             if (caller := self._usage(frame.f_back)) and caller.computes_names:
                 self._state.open([argument])
 
@@ -199,6 +208,11 @@ class Recorder:
             return None
 
         usage = self._followed[id(code), id(variables)] = usage_of(code)
+        if origin is Origin.USER and not kinds.is_trusted(variables):
+            if usage.clock:
+                self.refuse(f"reads the clock through `{usage.clock}`")
+            self.compares_identity |= usage.compares_identity
+            self._tests_membership |= usage.tests_membership
         self._state.before_running(code, usage, variables)
         for module in _imported(usage, variables):
             self._state.reach(module.__name__, module)
@@ -242,6 +256,33 @@ def _imported(usage: Usage, variables: Mapping[str, Any]) -> Iterable[Any]:
         package = variables.get("__package__")
         full = importlib.util.resolve_name("." * dots + name, package) if dots and package else name
         yield from filter(None, map(sys.modules.get, {full, full.partition(".")[0]}))
+
+
+def refuse_type_tests(usage: Usage, variables: Mapping[str, Any]) -> None:
+    """`type` and compiled code see through the stand-in for a float, so such a trace is wrong."""
+    for name, test in (usage.typed | usage.tested_for_nan).items():
+        number = settled(variables.get(name))
+        if type(number) is TracedNumber and (name in usage.typed or number._is_nan()):
+            number._trace.refusal(
+                f"`{test}({name})` cannot see the float that a traced value stands for; "
+                "use isinstance, or ndbridge.isnan"
+            )
+
+
+def current() -> Recorder | None:
+    return _active.recorder
+
+
+def is_for_output() -> bool:
+    """Whether a statement that only prints, logs or raises is running in a recorded function."""
+    if (recorder := _active.recorder) is None:
+        return False
+    frame: FrameType | None = sys._getframe()
+    while recorder._muted_by is None and frame and frame.f_code is not Recorder.run.__code__:
+        if recorder._usage(frame) and is_output(frame.f_code, frame.f_lasti):
+            return True
+        frame = frame.f_back
+    return recorder._muted_by is not None
 
 
 def unwatched(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:

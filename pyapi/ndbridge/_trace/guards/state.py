@@ -118,6 +118,8 @@ class State:
         self._classes: dict[int, type] = {}  # by their tables' ids
         self._guarded: set[tuple[int, Hashable]] = set()
         self._special_names: dict[int, set[str]] = defaultdict(set)  # by the code's id
+        self._opened: set[int] = set()
+        self._found_in_open: list[Any] = []  # what an opened object has since been found to hold
         self._ran: set[int] = set()
         self._pending: list[tuple[str, Any]] = []
 
@@ -159,12 +161,12 @@ class State:
 
     def open(self, values: Iterable[Any]) -> None:
         """For code that computes names: every attribute of these, and of what they hold."""
-        waiting, done = list(values), set()
+        waiting, done, self._found_in_open = [*values, *self._found_in_open], set(), []
         while waiting:
             value = waiting.pop()
-            if id(value) in done or type(value) in kinds.PLAIN_TYPES:
+            if type(value) in kinds.PLAIN_TYPES or id(value) in self._opened or id(value) in done:
                 continue
-            done.add(id(value))
+            (self._opened if id(value) in self.seen else done).add(id(value))
             scope, parts = self._scopes.get(id(value)), self._parts.get(id(value), [])
             if scope and not scope.is_open:
                 self._open(scope)
@@ -208,6 +210,8 @@ class State:
         if value is MISSING or type(value) in kinds.PLAIN_TYPES:
             return
         self._parts[id(holder)].append((name, value))
+        if id(holder) in self._opened and not issubclass(type(holder), ModuleType):
+            self._found_in_open.append(value)
         if type(value) is dict or issubclass(type(value), ModuleType):
             self._selected[key][id(value)] = name, value
             self._select(name, value, self._selectors[key])
