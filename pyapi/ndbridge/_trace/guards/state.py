@@ -161,7 +161,8 @@ class State:
 
     def open(self, values: Iterable[Any]) -> None:
         """For code that computes names: every attribute of these, and of what they hold."""
-        waiting, done, self._found_in_open = [*values, *self._found_in_open], set(), []
+        waiting, self._found_in_open = [*values, *self._found_in_open], []
+        done: set[int] = set()
         while waiting:
             value = waiting.pop()
             if type(value) in kinds.PLAIN_TYPES or id(value) in self._opened or id(value) in done:
