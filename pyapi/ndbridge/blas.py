@@ -4,9 +4,7 @@ As in BLAS, a routine updates its last array in place, and also returns it. `alp
 rounded to the arrays' dtype.
 """
 
-from ndbridge._core.array import NDArray, Operand
-from ndbridge._core.dispatch import apply
-from ndbridge._core.dtypes import is_float
+from ndbridge._core import NDArray, Operand, apply, is_float
 from ndbridge._functions import reductions
 from ndbridge._functions.creation import asarray
 from ndbridge._functions.products import vecdot

@@ -6,9 +6,7 @@ Decompositions are LAPACK's job: call `numpy.linalg` on an NDArray, which it rea
 import math
 from typing import Literal
 
-from ndbridge._core.array import Axes, NDArray, Operand
-from ndbridge._core.dispatch import apply
-from ndbridge._core.dtypes import DTypeLike
+from ndbridge._core import Axes, DTypeLike, NDArray, Operand, apply
 from ndbridge._functions import diagonals, products, reductions
 from ndbridge._functions.creation import as_floats, as_matrices, asarray
 from ndbridge._functions.elementwise import where

@@ -9,12 +9,9 @@ from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 
-from ndbridge._core import recording
-from ndbridge._core.array import NDArray, Operand
-from ndbridge._core.dispatch import apply
-from ndbridge._core.dtypes import DTypeLike, as_dtype
+from ndbridge._core import DTypeLike, NDArray, Operand, apply, as_dtype, recording
+from ndbridge._core import integers as _lengths
 from ndbridge._core.op_table import Attribute
-from ndbridge._core.op_table import integers as _lengths
 from ndbridge._functions.creation import ShapeLike, asarray
 from ndbridge._functions.elementwise import isfinite, log, log1p, where
 from ndbridge._functions.indexing import take

@@ -11,9 +11,7 @@ from ndbridge._compile.passes import optimize
 from ndbridge._compile.program import Program
 from ndbridge._compile.signature import FLOATS, Signature
 from ndbridge._compile.traced import Fixed, Input, as_outputs, device_for
-from ndbridge._core.array import NDArray
-from ndbridge._core.recording import TraceError
-from ndbridge._core.traced_numbers import TracedNumber, settled
+from ndbridge._core import NDArray, TracedNumber, TraceError, settled
 from ndbridge._trace import arguments, tracer
 from ndbridge._trace.graph import Graph, Node
 from ndbridge._trace.guards.guards import Guards

@@ -10,8 +10,7 @@ from ndbridge._compile.cache import BuildCache
 from ndbridge._compile.call import ALIASED, Call, Tracer, Unfaithful, claim_states
 from ndbridge._compile.signature import Signature
 from ndbridge._compile.traced import Input
-from ndbridge._core import recording
-from ndbridge._core.recording import TraceError
+from ndbridge._core import TraceError, recording
 from ndbridge._functions.creation import asarray
 from ndbridge._trace.arguments import Copied
 from ndbridge._trace.guards.guards import Guards

@@ -6,8 +6,7 @@ function takes, and every call claims that many, so it draws what the eager func
 
 import numpy as np
 
-from ndbridge._core.array import NDArray
-from ndbridge._core.recording import TraceError
+from ndbridge._core import NDArray, TraceError
 from ndbridge._functions.creation import asarray
 from ndbridge.random import Generator
 

@@ -10,10 +10,7 @@ from ndbridge._compile.program import Program
 from ndbridge._compile.samples import folds_samples, why_samples_mix
 from ndbridge._compile.text import ConstantPool, program_text
 from ndbridge._compile.traced import Input, Traced, trace_function
-from ndbridge._core.array import NDArray
-from ndbridge._core.dispatch import apply
-from ndbridge._core.op_table import OPS
-from ndbridge._core.recording import any_traced
+from ndbridge._core import OPS, NDArray, any_traced, apply
 from ndbridge._trace.graph import Graph, Node
 from ndbridge._trace.guards.guards import NONE, Guards
 from ndbridge._trace.guards.recorder import Recorder, end_rehearsal, reach, unwatched, watch_arrays

@@ -3,8 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from ndbridge._core.array import NDArray
-from ndbridge._core.dispatch import apply
+from ndbridge._core import NDArray, apply
 from ndbridge._trace.graph import Graph, Node
 from ndbridge._trace.tracer import snapshot
 

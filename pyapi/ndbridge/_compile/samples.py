@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ndbridge._core import OPS
 from ndbridge._core.abi import check, ffi, lib
 from ndbridge._core.dtypes import CODES
-from ndbridge._core.op_table import OPS, attribute_text
+from ndbridge._core.op_table import attribute_text
 from ndbridge._trace.graph import Graph, Node
 
 

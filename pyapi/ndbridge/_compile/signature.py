@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from ndbridge._compile.traced import Input
-from ndbridge._core.array import NDArray
+from ndbridge._core import NDArray, TracedNumber, settled
 from ndbridge._core.primitives import Float32, Float64
-from ndbridge._core.traced_numbers import TracedNumber, settled
 from ndbridge._trace.arguments import as_argument
 from ndbridge._trace.guards.kinds import Origin, class_origin, native_base
 from ndbridge._trace.tree import Structure, flatten

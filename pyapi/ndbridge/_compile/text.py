@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from ndbridge._core.array import NDArray
-from ndbridge._core.dtypes import is_float
+from ndbridge._core import NDArray, is_float
 from ndbridge._core.op_table import attribute_text
 from ndbridge._functions.creation import full
 from ndbridge._trace.graph import Graph, Node

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ndbridge._compile.passes import optimize
-from ndbridge._core.array import NDArray, Shape
-from ndbridge._core.dtypes import DType, is_float
+from ndbridge._core import DType, NDArray, Shape, is_float
 from ndbridge._functions.creation import asarray
 from ndbridge._trace import tracer
 from ndbridge._trace.graph import Graph

@@ -1,41 +1,23 @@
 """NumPy's names for functions that the array API standard spells differently."""
 
-from ndbridge._functions import elementwise, formulas, manipulation
+from ndbridge._functions import elementwise as _elementwise
+from ndbridge._functions import formulas as _formulas
+from ndbridge._functions import manipulation as _manipulation
 
-absolute = elementwise.abs
-arccos = elementwise.acos
-arccosh = elementwise.acosh
-arcsin = elementwise.asin
-arcsinh = elementwise.asinh
-arctan = elementwise.atan
-arctan2 = elementwise.atan2
-arctanh = elementwise.atanh
-concatenate = manipulation.concat
-degrees = formulas.rad2deg
-invert = elementwise.bitwise_invert
-left_shift = elementwise.bitwise_left_shift
-mod = elementwise.remainder
-power = elementwise.pow
-radians = formulas.deg2rad
-right_shift = elementwise.bitwise_right_shift
-true_divide = elementwise.divide
-
-__all__ = [
-    "absolute",
-    "arccos",
-    "arccosh",
-    "arcsin",
-    "arcsinh",
-    "arctan",
-    "arctan2",
-    "arctanh",
-    "concatenate",
-    "degrees",
-    "invert",
-    "left_shift",
-    "mod",
-    "power",
-    "radians",
-    "right_shift",
-    "true_divide",
-]
+absolute = _elementwise.abs
+arccos = _elementwise.acos
+arccosh = _elementwise.acosh
+arcsin = _elementwise.asin
+arcsinh = _elementwise.asinh
+arctan = _elementwise.atan
+arctan2 = _elementwise.atan2
+arctanh = _elementwise.atanh
+concatenate = _manipulation.concat
+degrees = _formulas.rad2deg
+invert = _elementwise.bitwise_invert
+left_shift = _elementwise.bitwise_left_shift
+mod = _elementwise.remainder
+power = _elementwise.pow
+radians = _formulas.deg2rad
+right_shift = _elementwise.bitwise_right_shift
+true_divide = _elementwise.divide

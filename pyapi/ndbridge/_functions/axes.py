@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from ndbridge._core.array import NDArray
+from ndbridge._core import NDArray
 from ndbridge._functions.creation import asarray
 from ndbridge._functions.manipulation import broadcast_to, concat
 

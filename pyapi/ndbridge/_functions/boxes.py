@@ -1,7 +1,6 @@
 """The boxes that detectors give."""
 
-from ndbridge._core.array import NDArray, Operand
-from ndbridge._core.dispatch import apply
+from ndbridge._core import NDArray, Operand, apply
 from ndbridge._functions.creation import asarray
 
 __all__ = ["suppress"]

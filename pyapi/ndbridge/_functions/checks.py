@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ndbridge._core.array import NDArray
+from ndbridge._core import NDArray
 from ndbridge._functions.creation import ones
 from ndbridge._functions.elementwise import where
 from ndbridge._functions.indexing import take

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ndbridge._core.array import NDArray, Operand
+from ndbridge._core import NDArray, Operand
 from ndbridge._functions.creation import as_floats, asarray
 from ndbridge._functions.elementwise import equal, isfinite, isnan, subtract
 

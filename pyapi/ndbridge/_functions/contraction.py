@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ndbridge._core.array import NDArray, Operand
+from ndbridge._core import NDArray, Operand
 from ndbridge._functions.creation import asarray
 from ndbridge._functions.diagonals import diagonal
 from ndbridge._functions.manipulation import permute_dims, squeeze

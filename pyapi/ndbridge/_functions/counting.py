@@ -5,8 +5,7 @@ import operator
 
 import numpy as np
 
-from ndbridge._core.array import NDArray, Operand
-from ndbridge._core.dispatch import apply
+from ndbridge._core import NDArray, Operand, apply
 from ndbridge._functions import reductions
 from ndbridge._functions.checks import checked
 from ndbridge._functions.creation import as_floats, asarray, zeros

@@ -7,13 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from ndbridge._core import dispatch
+from ndbridge._core import (
+    DType,
+    DTypeLike,
+    NDArray,
+    Operand,
+    as_dtype,
+    dispatch,
+    integers,
+    is_float,
+)
 from ndbridge._core.abi import lib
-from ndbridge._core.array import NDArray, Operand, result_of
+from ndbridge._core.array import result_of
 from ndbridge._core.conversion import asarray, astype
 from ndbridge._core.devices import device_code
-from ndbridge._core.dtypes import CODES, DType, DTypeLike, as_dtype, is_float
-from ndbridge._core.op_table import integers
+from ndbridge._core.dtypes import CODES
 from ndbridge._core.primitives import Float32, Primitive
 
 __all__ = [

@@ -1,7 +1,6 @@
 """The diagonals of matrices."""
 
-from ndbridge._core.array import NDArray, Operand
-from ndbridge._core.dtypes import DTypeLike
+from ndbridge._core import DTypeLike, NDArray, Operand
 from ndbridge._functions.creation import arange, as_matrices, asarray, zeros
 from ndbridge._functions.manipulation import moveaxis
 from ndbridge._functions.reductions import sum

@@ -5,10 +5,9 @@ import operator
 
 import numpy as np
 
-from ndbridge._core.array import NDArray, Operand
+from ndbridge._core import NDArray, Operand, apply, is_float
 from ndbridge._core.conversion import as_arrays
-from ndbridge._core.dispatch import apply, unary
-from ndbridge._core.dtypes import is_float
+from ndbridge._core.dispatch import unary
 from ndbridge._functions import elementwise
 from ndbridge._functions.creation import asarray, full
 from ndbridge._functions.elementwise import clip, isfinite, isnan, multiply, where

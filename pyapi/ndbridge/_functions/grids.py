@@ -6,8 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from ndbridge._core.array import NDArray, Operand
-from ndbridge._core.dtypes import DTypeLike, as_dtype, is_float
+from ndbridge._core import DTypeLike, NDArray, Operand, as_dtype, is_float
 from ndbridge._functions.creation import arange, as_matrices, asarray, astype, range_dtype, zeros
 from ndbridge._functions.elementwise import floor, where
 from ndbridge._functions.indexing import take

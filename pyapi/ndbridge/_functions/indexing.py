@@ -6,9 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ndbridge._core import dispatch, recording
-from ndbridge._core.array import NDArray, Operand, Shape
-from ndbridge._core.op_table import integers
+from ndbridge._core import NDArray, Operand, Shape, dispatch, integers, recording
 from ndbridge._functions import creation, manipulation, reductions
 from ndbridge._functions.slicing import Selection, select
 

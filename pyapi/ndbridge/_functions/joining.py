@@ -6,8 +6,7 @@ from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_index
 
-from ndbridge._core.array import NDArray, Operand
-from ndbridge._core.op_table import integers
+from ndbridge._core import NDArray, Operand, integers
 from ndbridge._functions.creation import asarray
 from ndbridge._functions.manipulation import along, concat
 

@@ -5,10 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from ndbridge._core import dispatch
-from ndbridge._core.array import Axes, NDArray, Operand
+from ndbridge._core import Axes, NDArray, Operand, dispatch, integers
 from ndbridge._core.conversion import stack
-from ndbridge._core.op_table import integers
 from ndbridge._functions import creation
 
 __all__ = [

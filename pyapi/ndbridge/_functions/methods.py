@@ -9,10 +9,9 @@ import operator
 from collections.abc import Iterator
 from typing import Any
 
-from ndbridge._core import conversion, dispatch
+from ndbridge._core import DTypeLike, NDArray, Operand, conversion, dispatch
 from ndbridge._core.abi import lib
-from ndbridge._core.array import Axes, NDArray, Operand, attach
-from ndbridge._core.dtypes import DTypeLike
+from ndbridge._core.array import attach
 from ndbridge._functions import (
     elementwise,
     formulas,
@@ -71,15 +70,6 @@ class Methods:
     def transpose(self: NDArray, *axes: Any) -> NDArray:
         return manipulation.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
-    def swapaxes(self: NDArray, axis1: int, axis2: int) -> NDArray:
-        return manipulation.swapaxes(self, axis1, axis2)
-
-    def squeeze(self: NDArray, axis: Axes = None) -> NDArray:
-        return manipulation.squeeze(self, axis)
-
-    def ravel(self: NDArray) -> NDArray:
-        return self.reshape(-1)
-
     def flatten(self: NDArray) -> NDArray:
         return self.copy().reshape(-1)
 
@@ -92,25 +82,18 @@ class Methods:
     def repeat(self: NDArray, repeats: Operand, axis: int | None = None) -> NDArray:
         return repetition.repeat(self, repeats, axis)
 
-    def clip(self: NDArray, min: Operand | None = None, max: Operand | None = None) -> NDArray:
-        return elementwise.clip(self, min, max)
-
-    def round(self: NDArray, decimals: int = 0) -> NDArray:
-        return formulas.round(self, decimals)
-
-    def dot(self: NDArray, other: Operand, /) -> NDArray:
-        return products.dot(self, other)
-
-    def nonzero(self: NDArray) -> tuple[NDArray, ...]:
-        return indexing.nonzero(self)
-
-    def argsort(self: NDArray, axis: int | None = -1) -> NDArray:
-        return sorting.argsort(self, axis)
-
     def sort(self: NDArray, axis: int = -1) -> None:
         """Sorts in place."""
         self.set(sorting.sort(self, operator.index(axis)))
 
+    swapaxes = manipulation.swapaxes
+    squeeze = manipulation.squeeze
+    ravel = manipulation.ravel
+    clip = elementwise.clip
+    round = formulas.round
+    dot = products.dot
+    nonzero = indexing.nonzero
+    argsort = sorting.argsort
     cumsum = reductions.cumsum
     cumprod = reductions.cumprod
     sum = reductions.sum

@@ -3,8 +3,7 @@
 import math
 from collections.abc import Callable
 
-from ndbridge._core.array import Axes, NDArray, Operand
-from ndbridge._core.dtypes import DTypeLike, is_float
+from ndbridge._core import Axes, DTypeLike, NDArray, Operand, is_float
 from ndbridge._functions import reductions
 from ndbridge._functions.creation import as_floats, asarray
 from ndbridge._functions.elementwise import isnan, sqrt, square, where

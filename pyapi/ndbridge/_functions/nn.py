@@ -7,9 +7,7 @@ from typing import TypeAlias
 
 from numpy.lib.array_utils import normalize_axis_index
 
-from ndbridge._core.array import NDArray, Operand
-from ndbridge._core.dispatch import apply, apply_to
-from ndbridge._core.op_table import integers
+from ndbridge._core import NDArray, Operand, apply, apply_to, integers
 from ndbridge._functions.creation import asarray
 from ndbridge._functions.elementwise import sqrt
 from ndbridge._functions.manipulation import broadcast_to

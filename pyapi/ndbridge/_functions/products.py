@@ -6,8 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ndbridge._core import dispatch
-from ndbridge._core.array import NDArray, Operand
+from ndbridge._core import NDArray, Operand, dispatch
 from ndbridge._functions import creation, manipulation, reductions
 
 __all__ = ["dot", "matmul", "outer", "tensordot", "vecdot"]

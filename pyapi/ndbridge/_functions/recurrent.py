@@ -7,7 +7,7 @@ since each format has its own order of gates and of additions, and the bits depe
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from ndbridge._core.array import NDArray
+from ndbridge._core import NDArray
 from ndbridge._functions.elementwise import sigmoid, tanh, where
 
 Activation: TypeAlias = Callable[[NDArray], NDArray]

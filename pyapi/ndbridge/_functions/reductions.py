@@ -5,10 +5,7 @@ import builtins
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ndbridge._core import dispatch
-from ndbridge._core.array import Axes, NDArray, Operand
-from ndbridge._core.dtypes import DTypeLike
-from ndbridge._core.op_table import integers
+from ndbridge._core import Axes, DTypeLike, NDArray, Operand, dispatch, integers
 from ndbridge._functions import creation, manipulation, surrogates
 
 __all__ = [

@@ -6,8 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ndbridge._core.array import Axes, NDArray, Operand
-from ndbridge._core.op_table import integers
+from ndbridge._core import Axes, NDArray, Operand, integers
 from ndbridge._functions.creation import arange, asarray, full
 from ndbridge._functions.elementwise import clip, minimum
 from ndbridge._functions.indexing import take

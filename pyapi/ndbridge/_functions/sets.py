@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ndbridge._core.array import NDArray, Operand
+from ndbridge._core import NDArray, Operand
 from ndbridge._functions import reductions
 from ndbridge._functions.creation import arange, asarray, empty_like, full, ones
 from ndbridge._functions.elementwise import isnan, minimum

@@ -3,8 +3,7 @@
 import operator
 from typing import Any, NamedTuple
 
-from ndbridge._core import dispatch
-from ndbridge._core.array import NDArray, Shape
+from ndbridge._core import NDArray, Shape, dispatch
 
 
 class Selection(NamedTuple):

@@ -4,8 +4,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ndbridge._core import dispatch
-from ndbridge._core.array import NDArray, Operand
+from ndbridge._core import NDArray, Operand, dispatch
 from ndbridge._functions import creation, indexing, manipulation
 
 __all__ = [

@@ -5,8 +5,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from ndbridge._core.array import Axes, NDArray, Operand
-from ndbridge._core.dtypes import is_float
+from ndbridge._core import Axes, NDArray, Operand, is_float
 from ndbridge._functions import formulas, reductions
 from ndbridge._functions.checks import checked
 from ndbridge._functions.creation import as_floats, asarray, full

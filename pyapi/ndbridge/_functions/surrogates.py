@@ -6,9 +6,7 @@ A `where` that guards a special value is the usual cause: it cuts the gradient o
 from dataclasses import replace
 from typing import Any
 
-from ndbridge._core import dispatch
-from ndbridge._core.array import NDArray
-from ndbridge._core.traced_numbers import TracedNumber
+from ndbridge._core import NDArray, TracedNumber, dispatch
 
 
 def is_differentiated(array: NDArray) -> bool:

@@ -9,7 +9,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ndbridge._core.array import NDArray, Operand
+from ndbridge._core import NDArray, Operand
 from ndbridge._functions.axes import bordered, on_axis
 from ndbridge._functions.creation import asarray, zeros
 from ndbridge._functions.manipulation import broadcast_to, concat, moveaxis

@@ -4,8 +4,7 @@ import math
 from functools import partial
 from typing import Any
 
-from ndbridge._core.array import NDArray
-from ndbridge._core.dispatch import apply
+from ndbridge._core import NDArray, apply
 from ndbridge._functions import namespace as nd
 from ndbridge._grad.rules import RULES, define, flat, summed_to
 

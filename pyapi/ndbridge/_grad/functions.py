@@ -7,11 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ndbridge._core.array import NDArray
-from ndbridge._core.dtypes import is_float
-from ndbridge._core.op_table import integers
-from ndbridge._core.recording import TraceError
-from ndbridge._core.traced_numbers import TracedNumber, settled
+from ndbridge._core import NDArray, TracedNumber, TraceError, integers, is_float, settled
 from ndbridge._functions.creation import asarray
 from ndbridge._functions.surrogates import stopped
 from ndbridge._grad.tape import Tape

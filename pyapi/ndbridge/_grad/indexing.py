@@ -3,8 +3,7 @@
 from functools import partial
 from typing import Any
 
-from ndbridge._core.array import NDArray, Shape
-from ndbridge._core.dispatch import apply
+from ndbridge._core import NDArray, Shape, apply
 from ndbridge._functions import namespace as nd
 from ndbridge._functions.axes import along, on_axis
 from ndbridge._grad.rules import RULES, Piece, define, zeros

@@ -7,8 +7,7 @@ infinity too, and its slope is not 0. Nothing here changes a gradient of finite 
 import math
 from collections.abc import Callable
 
-from ndbridge._core.array import NDArray
-from ndbridge._core.op_table import OPS
+from ndbridge._core import OPS, NDArray
 from ndbridge._functions import namespace as nd
 from ndbridge._grad.tape import value_of
 from ndbridge._grad.usage import PRODUCTS, ROUTING, Usage, Use, constant_factor, passed_back

@@ -1,6 +1,6 @@
 """The rules for matrix products."""
 
-from ndbridge._core.array import NDArray
+from ndbridge._core import NDArray
 from ndbridge._functions import namespace as nd
 from ndbridge._grad.rules import define
 

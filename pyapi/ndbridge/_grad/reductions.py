@@ -2,7 +2,7 @@
 
 import math
 
-from ndbridge._core.array import NDArray, Shape
+from ndbridge._core import NDArray, Shape
 from ndbridge._functions import namespace as nd
 from ndbridge._functions.axes import bordered
 from ndbridge._grad.rules import define

@@ -6,8 +6,7 @@ Rules are written with ordinary ops, so their results can be compiled and differ
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ndbridge._core.array import NDArray, Shape
-from ndbridge._core.dispatch import apply
+from ndbridge._core import NDArray, Shape, apply
 from ndbridge._functions import namespace as nd
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from ndbridge._core.array import NDArray
+from ndbridge._core import NDArray
 from ndbridge._functions import namespace as nd
 from ndbridge._grad import elementwise, indexing, nans, products, reductions, windows  # noqa: F401
 from ndbridge._grad.rules import RULES, Rule

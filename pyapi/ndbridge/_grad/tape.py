@@ -10,11 +10,19 @@ from typing import Any, cast
 
 import numpy as np
 
-from ndbridge._core.array import NDArray, Shape
-from ndbridge._core.dispatch import apply, assign
-from ndbridge._core.dtypes import DType, is_float
-from ndbridge._core.recording import TraceError, any_traced, innermost, is_active
-from ndbridge._core.traced_numbers import TracedNumber, dtype_of
+from ndbridge._core import (
+    DType,
+    NDArray,
+    Shape,
+    TracedNumber,
+    TraceError,
+    any_traced,
+    apply,
+    is_float,
+)
+from ndbridge._core.dispatch import assign
+from ndbridge._core.recording import innermost, is_active
+from ndbridge._core.traced_numbers import dtype_of
 from ndbridge._trace.graph import Node
 from ndbridge._trace.tracer import Memory, Symbol, Trace, become
 

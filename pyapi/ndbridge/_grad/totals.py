@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ndbridge._core.array import NDArray, Shape
+from ndbridge._core import NDArray, Shape
 from ndbridge._functions import namespace as nd
 from ndbridge._grad.rules import Piece, summed_to, zeros
 from ndbridge._grad.tape import value_of

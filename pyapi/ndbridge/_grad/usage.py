@@ -8,8 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 
-from ndbridge._core.array import NDArray
-from ndbridge._core.dtypes import is_float
+from ndbridge._core import NDArray, is_float
 from ndbridge._functions import namespace as nd
 from ndbridge._grad.products import as_matrices
 from ndbridge._grad.rules import RULES, Piece, flat, zeros

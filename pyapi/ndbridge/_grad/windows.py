@@ -3,7 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-from ndbridge._core.array import NDArray, Shape
+from ndbridge._core import NDArray, Shape
 from ndbridge._functions import namespace as nd
 from ndbridge._functions.axes import on_axis
 from ndbridge._functions.surrogates import stopped

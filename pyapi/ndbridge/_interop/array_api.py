@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy import bool, float32, float64, int8, int16, int32, int64, uint8, uint16, uint32, uint64
 
+from ndbridge._core import DType, DTypeLike, NDArray, as_dtype
 from ndbridge._core.abi import lib
-from ndbridge._core.array import NDArray
 from ndbridge._core.devices import device_code, devices
-from ndbridge._core.dtypes import CODES, DType, DTypeLike, as_dtype
+from ndbridge._core.dtypes import CODES
 from ndbridge._core.primitives import Primitive
 
 __all__ = [

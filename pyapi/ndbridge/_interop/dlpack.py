@@ -5,8 +5,9 @@ import operator
 from enum import IntEnum
 from typing import Any
 
+from ndbridge._core import NDArray
 from ndbridge._core.abi import check, ffi, lib
-from ndbridge._core.array import NDArray, result_of
+from ndbridge._core.array import result_of
 from ndbridge._core.devices import NAMES, device_code, devices
 from ndbridge._core.dtypes import CODES
 from ndbridge._functions.creation import asarray, empty

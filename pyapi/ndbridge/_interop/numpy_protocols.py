@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ndbridge._core import dispatch
-from ndbridge._core.array import NDArray
+from ndbridge._core import NDArray, TracedNumber, dispatch
 from ndbridge._core.numpy_views import view_of
-from ndbridge._core.traced_numbers import BY_OP, TracedNumber, operate
+from ndbridge._core.traced_numbers import BY_OP, operate
 from ndbridge._functions import products
 
 # NumPy's own operators arrive as these ufuncs when an NDArray is on their right.

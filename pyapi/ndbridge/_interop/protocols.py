@@ -13,9 +13,8 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
-from ndbridge._core import numpy_views
-from ndbridge._core.array import NDArray, attach
-from ndbridge._core.dtypes import DTypeLike
+from ndbridge._core import DTypeLike, NDArray, numpy_views
+from ndbridge._core.array import attach
 from ndbridge._functions.creation import empty
 from ndbridge._interop import dlpack, numpy_protocols
 from ndbridge._io.elements import decode, element_bytes

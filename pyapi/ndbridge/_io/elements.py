@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import IO, Any
 
+from ndbridge._core import NDArray
 from ndbridge._core.abi import ffi, lib
-from ndbridge._core.array import NDArray, result_of
+from ndbridge._core.array import result_of
 from ndbridge._core.numpy_views import values_of, view_of
 from ndbridge._functions.creation import empty
 

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ndbridge._core.array import NDArray
+from ndbridge._core import NDArray, settled
 from ndbridge._core.conversion import asarray
 from ndbridge._core.dispatch import is_operand
-from ndbridge._core.traced_numbers import settled
 from ndbridge._trace.tree import Structure, containers_in, flatten, parts_of, refill, unflatten
 
 

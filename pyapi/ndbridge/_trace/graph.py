@@ -8,11 +8,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from ndbridge._core.array import Shape
-from ndbridge._core.dtypes import DType
+from ndbridge._core import DType, Shape
 
 if TYPE_CHECKING:
-    from ndbridge._core.array import NDArray
+    from ndbridge._core import NDArray
 
 
 @dataclass(frozen=True, eq=False, repr=False, slots=True)

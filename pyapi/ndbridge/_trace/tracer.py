@@ -15,13 +15,24 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ndbridge._core import dispatch
+from ndbridge._core import (
+    OPS,
+    DType,
+    NDArray,
+    Shape,
+    TracedNumber,
+    TraceError,
+    any_traced,
+    dispatch,
+    integers,
+    is_float,
+)
 from ndbridge._core.abi import check, ffi, lib
-from ndbridge._core.array import NULL, NDArray, Shape, result_of
-from ndbridge._core.dtypes import BY_CODE, CODES, DType, is_float
-from ndbridge._core.op_table import OPS, Attribute, attribute_text, integers
-from ndbridge._core.recording import TraceError, active, any_traced
-from ndbridge._core.traced_numbers import TracedNumber, dtype_of, is_plain
+from ndbridge._core.array import NULL, result_of
+from ndbridge._core.dtypes import BY_CODE, CODES
+from ndbridge._core.op_table import Attribute, attribute_text
+from ndbridge._core.recording import active
+from ndbridge._core.traced_numbers import dtype_of, is_plain
 from ndbridge._trace.graph import Node
 from ndbridge._trace.guards import recorder
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from ndbridge._core.array import NDArray
+from ndbridge._core import NDArray
 
 Keys: TypeAlias = tuple[Any, ...] | None
 # None for a leaf, or else (type, keys, children). It is hashable if the dicts' keys are.

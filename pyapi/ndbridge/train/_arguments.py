@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 import ndbridge as nd
-from ndbridge._core.array import Operand
+from ndbridge._core import Operand
 
 # One array, or a list, tuple or dict of them.
 Arrays: TypeAlias = "Operand | Mapping[str, Operand]"

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 import ndbridge as nd
-from ndbridge._core.dtypes import DTypeLike
-from ndbridge._core.op_table import integers
+from ndbridge._core import DTypeLike, integers
 from ndbridge.train._arguments import Arrays, Purpose, by_name, count, is_several, stream
 
 LastBatch = Literal["keep", "pad", "discard"]

@@ -8,9 +8,7 @@ import numpy as np
 from PIL import Image, ImageEnhance
 
 import ndbridge as nd
-from ndbridge._core.array import Operand
-from ndbridge._core.dtypes import DTypeLike, as_dtype, is_float
-from ndbridge._core.op_table import integers
+from ndbridge._core import DTypeLike, Operand, as_dtype, integers, is_float
 from ndbridge._io.images import Alpha, ImageLike, is_one_image, read_pixels
 from ndbridge._io.images.batches import for_each
 from ndbridge.train._arguments import Purpose, amount, count, stream

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import ndbridge as nd
-from ndbridge._core.array import Operand
+from ndbridge._core import Operand
 from ndbridge.random import Generator
 
 # A function of a shape and a generator, or else the values themselves, which are broadcast.

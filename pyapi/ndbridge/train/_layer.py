@@ -12,9 +12,7 @@ from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 import ndbridge as nd
-from ndbridge._core import recording
-from ndbridge._core.array import Operand
-from ndbridge._core.dtypes import DTypeLike, as_dtype, is_float
+from ndbridge._core import DTypeLike, Operand, as_dtype, is_float, recording
 from ndbridge._trace.guards.kinds import Unwatched
 from ndbridge._trace.guards.recorder import unwatched, watch
 from ndbridge.random import Generator

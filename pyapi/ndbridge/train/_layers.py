@@ -5,8 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
 import ndbridge as nd
-from ndbridge._core.array import Operand
-from ndbridge._core.op_table import integers
+from ndbridge._core import Operand, integers
 from ndbridge._functions.nn import Padding, PerAxis
 from ndbridge._functions.recurrent import State, lstm_cell, unroll
 from ndbridge._functions.surrogates import with_rule

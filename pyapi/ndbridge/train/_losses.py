@@ -4,7 +4,7 @@ from contextvars import ContextVar
 from typing import NamedTuple
 
 import ndbridge as nd
-from ndbridge._core.array import Operand
+from ndbridge._core import Operand
 from ndbridge._functions.checks import checked
 from ndbridge._functions.creation import as_floats
 from ndbridge._functions.surrogates import with_rule

@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ndbridge._core.array import Operand
+from ndbridge._core import Operand
 from ndbridge._io.atomic import atomic_write
 from ndbridge._io.elements import Source
 from ndbridge._io.files.contents import Contents, refuse_lfs_pointer

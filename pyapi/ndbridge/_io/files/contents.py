@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple, Self, TypeAlias, get_args
 
 import numpy as np
 
-from ndbridge._core.array import NDArray
+from ndbridge._core import NDArray
 from ndbridge._functions.creation import asarray
 
 Form: TypeAlias = Literal["array", "list", "dict"]

@@ -2,8 +2,8 @@
 
 from typing import IO
 
+from ndbridge._core import NDArray
 from ndbridge._core.abi import check, ffi, lib, text
-from ndbridge._core.array import NDArray
 from ndbridge._io.elements import Source, npy_pieces
 from ndbridge._io.files.contents import Contents, numbered_names
 

@@ -3,7 +3,7 @@
 import zipfile
 from typing import IO
 
-from ndbridge._core.array import NDArray
+from ndbridge._core import NDArray
 from ndbridge._io.elements import Source
 from ndbridge._io.files import npy
 from ndbridge._io.files.contents import Contents, form_named, shown

@@ -6,8 +6,8 @@ The file is a signature, a reserved word, the arrays, and a name for each array 
 import struct
 from typing import IO, NamedTuple
 
+from ndbridge._core import NDArray, Shape
 from ndbridge._core.abi import lib
-from ndbridge._core.array import NDArray, Shape
 from ndbridge._functions.creation import zeros
 from ndbridge._io.elements import Source, stored_bytes, write_elements
 from ndbridge._io.files import sparse

@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterable
 from typing import IO
 
-from ndbridge._core.array import NDArray
+from ndbridge._core import NDArray
 from ndbridge._io.elements import npy_pieces
 from ndbridge._io.files.contents import shown
 

@@ -8,8 +8,9 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from PIL import Image
 
+from ndbridge._core import NDArray
 from ndbridge._core.abi import check, lib
-from ndbridge._core.array import NDArray, result_of
+from ndbridge._core.array import result_of
 from ndbridge._functions import namespace as nd
 from ndbridge._io.images.files import from_file, from_opened
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
-from ndbridge._core.array import NDArray
+from ndbridge._core import NDArray
 from ndbridge._core.runtime import get_num_threads
 from ndbridge._io.images import ImageLike
 

@@ -6,8 +6,8 @@ from typing import IO
 
 from PIL import ExifTags, Image, ImageFile, PngImagePlugin, TiffImagePlugin, UnidentifiedImageError
 
+from ndbridge._core import NDArray
 from ndbridge._core.abi import check, checked, lib, text
-from ndbridge._core.array import NDArray
 from ndbridge._functions import namespace as nd
 from ndbridge._io.images.formats import open_jpeg, pixels_in, without_unused_alpha
 from ndbridge._io.images.tiff import misread_by_pillow, read_tiff

@@ -9,7 +9,7 @@ from typing import IO, Any
 import numpy as np
 from PIL import Image, JpegImagePlugin, PngImagePlugin
 
-from ndbridge._core.array import NDArray
+from ndbridge._core import NDArray
 from ndbridge._functions import namespace as nd
 from ndbridge._io.images.modes import keyed, stored_pixels
 

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from ndbridge._core import NDArray
 from ndbridge._core.abi import lib
-from ndbridge._core.array import NDArray, result_of
+from ndbridge._core.array import result_of
 from ndbridge._functions import namespace as nd
 
 # The modes that the engine converts, as it does a TIFF's samples and Java's.

@@ -5,8 +5,9 @@ import io
 import numpy as np
 from PIL import Image, TiffImagePlugin
 
+from ndbridge._core import NDArray
 from ndbridge._core.abi import check, ffi, lib, text
-from ndbridge._core.array import NDArray, filled_by, result_of
+from ndbridge._core.array import filled_by, result_of
 from ndbridge._functions import namespace as nd
 from ndbridge._io.images.formats import open_jpeg
 

@@ -11,10 +11,8 @@ from collections.abc import Callable, Iterable, Mapping
 from types import CodeType, FrameType, ModuleType
 from typing import Any, ParamSpec, TypeVar
 
+from ndbridge._core import NDArray, TracedNumber, TraceError, settled
 from ndbridge._core.abi import check, ffi, lib
-from ndbridge._core.array import NDArray
-from ndbridge._core.recording import TraceError
-from ndbridge._core.traced_numbers import TracedNumber, settled
 from ndbridge._trace.guards import kinds
 from ndbridge._trace.guards.bytecode import BY_COMPUTED_NAME, Usage, is_output, usage_of
 from ndbridge._trace.guards.guards import ArrayReads, Guard, Guards

@@ -24,9 +24,9 @@ from typing import Any
 
 import numpy as np
 
+from ndbridge._core import TraceError
 from ndbridge._core.abi import check, lib
 from ndbridge._core.numpy_views import can_share, from_numpy
-from ndbridge._core.recording import TraceError
 from ndbridge._trace.guards import kinds
 from ndbridge._trace.guards.bytecode import Selector, Usage
 from ndbridge._trace.guards.contents import Contents, contents_of
