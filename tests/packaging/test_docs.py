@@ -8,22 +8,10 @@ import sys
 import pytest
 
 from support import ROOT
+from support.pages import code_of
 
-BLOCK = re.compile(r"^( *)```python\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
 HUB_NAME = re.compile(r"\b(microsoft|timm|google|facebook)/")
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-
-
-def code_of(path):
-    """A page's blocks in order, each line at its own number so that tracebacks point to it."""
-    text = path.read_text(encoding="utf-8")
-    if path.suffix == ".py":
-        return text
-    code = ""
-    for block in BLOCK.finditer(text):
-        code += "\n" * (text.count("\n", 0, block.start(2)) - code.count("\n"))
-        code += re.sub(f"(?m)^{block[1]}", "", block[2])
-    return code
 
 
 def examples():

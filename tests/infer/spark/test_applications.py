@@ -9,13 +9,13 @@ import pyarrow as pa
 import pyspark
 import pytest
 from pyarrow import parquet
-from test_docs import code_of
 
 import ndbridge as nd
 from infer.spark import cluster
 from ndbridge.infer import Classifier, DataDesc, Predictor
 from support import ROOT
 from support.jdks import JAR, JDKS
+from support.pages import code_of
 
 EXAMPLES = ROOT / "examples/spark"
 
