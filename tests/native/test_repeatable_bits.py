@@ -26,6 +26,6 @@ def test_callers_that_compete_for_the_pool(set_threads):
 
 @pytest.mark.skipif("avx512" not in nd.available_isas(), reason="needs AVX2 and AVX-512")
 def test_avx2_and_avx512():
-    code = "import json, workload; print(json.dumps(workload.digests()))"
+    code = "import json; from support import workload; print(json.dumps(workload.digests()))"
     narrow, wide = (run_python(code, NDBRIDGE_ISA=isa).stdout for isa in ("avx2", "avx512"))
     assert json.loads(narrow) == json.loads(wide)

@@ -72,7 +72,7 @@ for function in (compiled, gradient):
                 break
         except KeyboardInterrupt as error:
             kept = error
-        assert nd._compile.trace.innermost() is None
+        assert nd._core.recording.innermost() is None
 print(compiled(nd.ones((2, 3))).item(), gradient(nd.ones((1, 3))).tolist())
 """
     assert run_python(PRELUDE + code).stdout == "36.0 [[6.0, 6.0, 6.0]]\n"
@@ -86,6 +86,8 @@ for transform in (nd.compile, nd.grad):
     function = transform(lambda x: nd.relu(x @ weights).sum())
     function(weights)
     interrupt(lambda: function(nd.ones((next(lengths), 3))), 200)
+closing = nd.compile(lambda x: x * sum(any(n for n in (1, 2)) for _ in range(20)))
+interrupt(lambda: closing(nd.ones(next(lengths))), 200)
 """
     assert run_python(PRELUDE + code).stderr == ""
 

@@ -6,7 +6,8 @@ from support import run_python
 def test_kernels_and_models_fit(model):
     code = f"""
         import threading
-        import numpy as np, ndbridge as nd, workload
+        import numpy as np, ndbridge as nd
+        from support import workload
         from ndbridge.infer import Classifier
 
         def work():

@@ -12,6 +12,7 @@ from types import CodeType, FrameType, ModuleType
 from typing import Any, ParamSpec, TypeVar
 
 from ndbridge._core import NDArray, TracedNumber, TraceError, settled
+from ndbridge._core._check import on_event
 from ndbridge._core.abi import check, ffi, lib
 from ndbridge._trace.guards import kinds
 from ndbridge._trace.guards.bytecode import BY_COMPUTED_NAME, Usage, is_output, usage_of
@@ -63,6 +64,8 @@ class Recorder:
     def run(self, body: Callable[[], Result]) -> Result:
         outer, profiler = _active.recorder, sys.getprofile()
         collects = gc.isenabled()
+        interrupts: list[BaseException] = []
+        hook = functools.partial(on_event, _engine, self._on_event, interrupts)
         try:
             gc.disable()  # or its callbacks and finalizers would be taken for the function's calls
             sys.setprofile(None)
@@ -70,11 +73,12 @@ class Recorder:
                 self._state.reach(name, root)
             _active.recorder = self
             lib.ndb_reads_record(self._reads._handle)
-            sys.setprofile(self._on_first_event)
+            # There is no first event inside another hook, as at a debugger's prompt.
+            sys.setprofile(lambda *_: sys.setprofile(hook))
             return body()
         finally:
             try:
-                if sys.getprofile() != self._on_event:
+                if sys.getprofile() is not hook:
                     self.refuse("runs under a debugger or a profiler")
                 sys.setprofile(None)
             finally:  # a Ctrl-C may come in the hook itself
@@ -83,6 +87,8 @@ class Recorder:
                 if collects:
                     gc.enable()
                 _set_profiler(profiler)
+            if interrupts:
+                raise interrupts.pop()
 
     def was_there(self, value: object) -> bool:
         """Whether the function could reach this object before it ran."""
@@ -144,11 +150,6 @@ class Recorder:
 
     # ---- The hook ----
 
-    def _on_first_event(self, frame: FrameType, event: str, argument: Any) -> None:
-        """There is none inside another hook, as at a debugger's prompt."""
-        sys.setprofile(self._on_event)
-        self._on_event(frame, event, argument)
-
     def _on_event(self, frame: FrameType, event: str, argument: Any) -> None:
         if self._muted_by is not None:
             muter, function = self._muted_by
@@ -156,7 +157,7 @@ class Recorder:
                 self._muted_by = None
                 if type(argument) is ModuleType and self._usage(frame.f_back):  # an import's
                     self._state.reach(argument.__name__, argument)
-        elif id(frame.f_globals) not in _engine:
+        else:
             try:
                 self._on_outside_event(frame, event, argument)
             except TraceError:
@@ -296,6 +297,7 @@ def unwatched(function: Callable[Arguments, Result]) -> Callable[Arguments, Resu
             lib.ndb_reads_record(ffi.NULL)
             return function(*args, **kwargs)
         finally:
+            recorder._muted_by = None
             lib.ndb_reads_record(recorder._reads._handle)
 
     return call
