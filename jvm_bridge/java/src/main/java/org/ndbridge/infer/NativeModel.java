@@ -6,10 +6,11 @@ import java.nio.LongBuffer;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
-import java.util.function.LongFunction;
+import java.util.function.BiFunction;
 import java.util.stream.Stream;
 import org.ndbridge.DType;
 import org.ndbridge.Device;
+import org.ndbridge.Interop;
 import org.ndbridge.NDArray;
 import org.ndbridge.infer.LoadedModel.Convolution;
 import org.ndbridge.internal.Native;
@@ -59,51 +60,39 @@ final class NativeModel {
 
   /** Its own, unless these inputs need float64. */
   DType dtypeFor(NDArray... arrays) {
-    try (Handles given = new Handles(arrays)) {
-      return DType.values()[holding(model -> Native.modelDtypeFor(model, given.all()))];
-    }
+    return DType.values()[holding(Native::modelDtypeFor, arrays)];
   }
 
   void checkClassifier() {
-    holding(model -> {
+    holding((model, none) -> {
       Native.modelCheckClassifier(model);
       return null;
     });
   }
 
   List<NDArray> run(NDArray... arrays) {
-    try (Handles given = new Handles(arrays)) {
-      return call(model -> Native.modelRun(model, given.all(), outputs.size()));
-    }
+    return call((model, given) -> Native.modelRun(model, given, outputs.size()), arrays);
   }
 
   List<NDArray> runImage(NDArray pixels) {
-    try (Handles given = new Handles(pixels)) {
-      return call(model -> Native.modelRunImage(model, given.get(0), outputs.size()));
-    }
+    return call((model, given) -> Native.modelRunImage(model, given[0], outputs.size()), pixels);
   }
 
   /** Turns pixels into one sample. */
   NDArray preprocess(NDArray pixels) {
-    try (Handles given = new Handles(pixels)) {
-      return call(model -> new long[] {Native.modelPreprocess(model, given.get(0))}).get(0);
-    }
+    return Interop.adopt(
+        holding((model, given) -> Native.modelPreprocess(model, given[0]), pixels));
   }
 
   /** The indices and the probabilities, each of shape (samples, topK or fewer). */
   List<NDArray> classify(NDArray batch, int topK) {
-    try (Handles given = new Handles(batch)) {
-      return call(model -> Native.modelClassify(model, given.get(0), topK));
-    }
+    return call((model, given) -> Native.modelClassify(model, given[0], topK), batch);
   }
 
   /** A row for each object: its class, its score and the four sides of its box. */
   NDArray detect(NDArray image, boolean prepared, double threshold) {
-    try (Handles given = new Handles(image)) {
-      return call(
-          model -> new long[] {Native.modelDetect(model, given.get(0), prepared, threshold)})
-          .get(0);
-    }
+    return Interop.adopt(
+        holding((model, given) -> Native.modelDetect(model, given[0], prepared, threshold), image));
   }
 
   String label(int index) {
@@ -114,17 +103,20 @@ final class NativeModel {
     resource.close();
   }
 
-  private List<NDArray> call(LongFunction<long[]> body) {
-    return Handles.adoptAll(holding(body));
+  private List<NDArray> call(BiFunction<Long, long[], long[]> body, NDArray... arrays) {
+    return Handles.adoptAll(holding(body, arrays));
   }
 
-  private <T> T holding(LongFunction<T> body) {
-    long model = resource.acquire();
-    Reference.reachabilityFence(this);
-    try {
-      return body.apply(model);
-    } finally {
-      resource.release();
+  /** Gives {@code body} the handles of the model and of the arrays, and keeps them all open. */
+  private <T> T holding(BiFunction<Long, long[], T> body, NDArray... arrays) {
+    try (Handles given = new Handles(arrays)) {
+      long model = resource.acquire();
+      Reference.reachabilityFence(this);
+      try {
+        return body.apply(model, given.all());
+      } finally {
+        resource.release();
+      }
     }
   }
 

@@ -45,7 +45,10 @@ final class Rasters {
   }
 
   private static NDArray fromSamples(Raster raster, ColorModel model) {
-    requireFixedRange(model);
+    if (model.getTransferType() == DataBuffer.TYPE_SHORT || model.getComponentSize(0) > 16) {
+      throw new IllegalArgumentException(
+          "signed, 32-bit and floating-point pixels have no fixed range; convert them to 8 bits");
+    }
     int bands = raster.getNumBands();
     Samples samples = new Samples(raster.getWidth(), raster.getHeight(), bands);
     int[] row = new int[samples.width() * bands];
@@ -69,14 +72,6 @@ final class Rasters {
       }
     }
     return samples.toArray();
-  }
-
-  private static void requireFixedRange(ColorModel model) {
-    int type = model.getTransferType();
-    if (type == DataBuffer.TYPE_SHORT || model.getComponentSize(0) > 16) {
-      throw new IllegalArgumentException(
-          "signed, 32-bit and floating-point pixels have no fixed range; convert them to 8 bits");
-    }
   }
 
   /** It rounds down, as Pillow does. */
