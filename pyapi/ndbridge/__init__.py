@@ -14,7 +14,6 @@ from ndbridge import typing as typing
 from ndbridge._compile.cache import TraceWarning as TraceWarning
 from ndbridge._compile.compiled import compile as compile
 from ndbridge._core.array import NDArray as NDArray
-from ndbridge._core.c_library import *
 from ndbridge._core.data_desc import DataDesc as DataDesc
 from ndbridge._core.devices import *
 from ndbridge._core.primitives import *

@@ -1,13 +1,16 @@
 """Settings and facts of the process's one engine."""
 
 import operator
+from pathlib import Path
 from typing import Any
 
+from ndbridge._core import _native
 from ndbridge._core.abi import check, ffi, lib, text
 
 __all__ = [
     "available_isas",
     "cached_bytes",
+    "get_library_dir",
     "get_num_threads",
     "isa",
     "live_bytes",
@@ -55,6 +58,11 @@ def isa() -> str:
 def available_isas() -> list[str]:
     """The values of NDBRIDGE_ISA that this processor can run."""
     return text(_describe().available_isas).split()
+
+
+def get_library_dir() -> str:
+    """The folder for `-L` and `-rpath`, to link with `-lndbridge`. The header is in `include`."""
+    return str(Path(_native.__file__).parents[1])
 
 
 # A bad environment variable is reported on import, rather than by whichever op first reads it.

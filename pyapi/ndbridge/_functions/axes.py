@@ -1,4 +1,4 @@
-"""What importers and gradient rules share for working along axes."""
+"""What functions, importers and gradient rules share for working along axes."""
 
 from collections.abc import Sequence
 from typing import TypeVar

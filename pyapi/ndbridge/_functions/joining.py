@@ -7,8 +7,9 @@ from typing import Any
 from numpy.lib.array_utils import normalize_axis_index
 
 from ndbridge._core import NDArray, Operand, integers
+from ndbridge._functions.axes import along
 from ndbridge._functions.creation import asarray
-from ndbridge._functions.manipulation import along, concat
+from ndbridge._functions.manipulation import concat
 
 __all__ = [
     "append",

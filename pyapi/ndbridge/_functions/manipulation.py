@@ -145,11 +145,6 @@ def swapaxes(x: Operand, /, axis1: int, axis2: int) -> NDArray:
     return permute_dims(array, order)
 
 
-def along(array: NDArray, axis: int, part: slice) -> NDArray:
-    """A view of a slice of one axis."""
-    return array[(slice(None),) * normalize_axis_index(axis, array.ndim) + (part,)]
-
-
 def flip(x: Operand, /, axis: Axes = None) -> NDArray:
     """A view with the order along these axes, or all, reversed."""
     array = creation.asarray(x)

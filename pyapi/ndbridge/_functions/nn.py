@@ -65,14 +65,8 @@ def conv(
     """
     image = asarray(x)
     operands = [asarray(weight)] if bias is None else [asarray(weight), asarray(bias)]
-    return apply(
-        "conv",
-        image,
-        *operands,
-        out=None,
-        **window_settings(image, stride, padding, dilation),
-        groups=groups,
-    )
+    window = window_settings(image, stride, padding, dilation)
+    return apply("conv", image, *operands, out=None, **window, groups=groups)
 
 
 def _pool_window(
@@ -111,12 +105,8 @@ def max_pool(
     `ceil_mode` keeps a last window that runs past the end.
     """
     image = asarray(x)
-    return apply(
-        "max_pool",
-        image,
-        out=None,
-        **_pool_window(image, size, stride, padding, dilation, ceil_mode),
-    )
+    window = _pool_window(image, size, stride, padding, dilation, ceil_mode)
+    return apply("max_pool", image, out=None, **window)
 
 
 def avg_pool(

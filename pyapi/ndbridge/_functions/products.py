@@ -61,10 +61,7 @@ def tensordot(
         )
     left = manipulation.moveaxis(left, left_axes, range(-count, 0))
     right = manipulation.moveaxis(right, right_axes, range(count))
-    rows, terms, columns = (
-        left.shape[: left.ndim - count],
-        math.prod(right.shape[:count]),
-        right.shape[count:],
-    )
+    rows, columns = left.shape[: left.ndim - count], right.shape[count:]
+    terms = math.prod(right.shape[:count])
     product = matmul(left.reshape(math.prod(rows), terms), right.reshape(terms, math.prod(columns)))
     return product.reshape(rows + columns)

@@ -7,6 +7,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from ndbridge._core import Axes, DTypeLike, NDArray, Operand, dispatch, integers
 from ndbridge._functions import creation, manipulation, surrogates
+from ndbridge._functions.axes import along
 
 __all__ = [
     "all",
@@ -67,21 +68,17 @@ def min(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> NDArray:
 def any(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> NDArray:
     """Whether some element is not zero."""
     flags = creation.asarray(x, dtype=np.bool_)
-    return (
-        max(flags, axis, keepdims=keepdims)
-        if flags.size
-        else sum(flags, axis, keepdims=keepdims) > 0
-    )
+    if not flags.size:
+        return sum(flags, axis, keepdims=keepdims) > 0
+    return max(flags, axis, keepdims=keepdims)
 
 
 def all(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> NDArray:
     """Whether no element is zero."""
     flags = creation.asarray(x, dtype=np.bool_)
-    return (
-        min(flags, axis, keepdims=keepdims)
-        if flags.size
-        else prod(flags, axis, keepdims=keepdims) > 0
-    )
+    if not flags.size:
+        return prod(flags, axis, keepdims=keepdims) > 0
+    return min(flags, axis, keepdims=keepdims)
 
 
 def count_nonzero(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> NDArray:
@@ -215,8 +212,6 @@ def diff(
     op = "not_equal" if array.dtype == np.bool_ else "subtract"
     rounds = builtins.min(n, array.shape[axis])
     for _ in range(rounds):
-        later, earlier = (
-            manipulation.along(array, axis, part) for part in (slice(1, None), slice(-1))
-        )
+        later, earlier = along(array, axis, slice(1, None)), along(array, axis, slice(-1))
         array = dispatch.apply(op, later, earlier)
     return array if rounds else array.copy()

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from ndbridge._core import Axes, NDArray, Operand, integers
+from ndbridge._functions.axes import along
 from ndbridge._functions.creation import arange, asarray, full
 from ndbridge._functions.elementwise import clip, minimum
 from ndbridge._functions.indexing import take
-from ndbridge._functions.manipulation import along, broadcast_to, concat, reshape
+from ndbridge._functions.manipulation import broadcast_to, concat, reshape
 from ndbridge._functions.reductions import cumulative_sum, min, sum
 from ndbridge._functions.sorting import searchsorted
 

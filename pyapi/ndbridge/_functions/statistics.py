@@ -6,7 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from ndbridge._core import Axes, NDArray, Operand, is_float
-from ndbridge._functions import formulas, reductions
+from ndbridge._functions import formulas, reductions, surrogates
 from ndbridge._functions.checks import checked
 from ndbridge._functions.creation import as_floats, asarray, full
 from ndbridge._functions.diagonals import diagonal
@@ -27,13 +27,6 @@ from ndbridge._functions.indexing import take
 from ndbridge._functions.joining import vstack
 from ndbridge._functions.manipulation import axes_or_all, moveaxis
 from ndbridge._functions.sorting import sort
-from ndbridge._functions.surrogates import (
-    is_differentiated,
-    slope_between,
-    stopped,
-    with_gradient_of,
-    with_rule,
-)
 
 __all__ = ["average", "corrcoef", "cov", "logsumexp", "median", "percentile", "ptp", "quantile"]
 
@@ -50,7 +43,7 @@ def _sorted_last(array: NDArray, axis: Axes, keepdims: bool) -> NDArray:
     ]
     count = math.prod(array.shape[each] for each in axes)
     lines = moveaxis(array, axes, range(-len(axes), 0)).reshape([*kept, count])
-    return with_rule(sort(lines), "order_statistics")
+    return surrogates.with_rule(sort(lines), "order_statistics")
 
 
 def _nan_if_any(ordered: NDArray, result: NDArray) -> NDArray:
@@ -108,10 +101,10 @@ def quantile(
     )
     below, above = floor(positions), ceil(positions)
     result = _between(at(below), at(above), share)
-    if is_differentiated(share):
+    if surrogates.is_differentiated(share):
         gaps = reductions.diff(ordered, prepend=math.nan, append=math.nan)
-        slope = slope_between(at(above, gaps), at(below + 1, gaps))
-        result = with_gradient_of(result, at(below) + slope * share)
+        slope = surrogates.slope_between(at(above, gaps), at(below + 1, gaps))
+        result = surrogates.with_gradient_of(result, at(below) + slope * share)
     return _nan_if_any(ordered, result)
 
 
@@ -166,10 +159,10 @@ def logsumexp(x: Operand, /, axis: Axes = None, *, keepdims: bool = False) -> ND
     ones = reductions.sum(is_largest, axes, keepdims=True)
     rest = reductions.sum(where(is_largest, 0, exp(array - largest)), axes, keepdims=True)
     result = log1p((ones - 1).astype(array.dtype) + rest) + largest
-    if is_differentiated(result):  # counted, those terms would have no second derivative
-        shift, finite = stopped(largest), isfinite(largest)
+    if surrogates.is_differentiated(result):  # counted, those terms would have no second derivative
+        shift, finite = surrogates.stopped(largest), isfinite(largest)
         total = reductions.sum(exp(where(finite, array - shift, 0)), axes, keepdims=True)
-        result = with_gradient_of(result, where(finite, log(total), largest))
+        result = surrogates.with_gradient_of(result, where(finite, log(total), largest))
     return result if keepdims else result.squeeze(axes)
 
 

@@ -70,10 +70,8 @@ def _of_weight(
     """A convolution too: samples and channels change places, and `g` is the window."""
     window = _Window(**settings)
     if window.skips_pixels(weight):
-        x, window = (
-            x[(..., *(slice(None, None, step) for step in window.stride))],
-            window.unstrided(),
-        )
+        x = x[(..., *(slice(None, None, step) for step in window.stride))]
+        window = window.unstrided()
     (groups,), padding = window.groups, window.padding_read(g, x, weight)
     read = [max(length + after, 1) for length, (_, after) in zip(x.shape[2:], padding, strict=True)]
     x, samples, channels = x[(..., *map(slice, read))], x.shape[0], weight.shape[1]

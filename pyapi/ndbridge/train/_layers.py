@@ -129,19 +129,21 @@ class _Pool(Layer):
     ceil_mode: bool = False
 
 
+def _window(pool: _Pool) -> dict[str, Any]:
+    return {
+        "stride": pool.stride,
+        "padding": pool.padding,
+        "dilation": pool.dilation,
+        "ceil_mode": pool.ceil_mode,
+    }
+
+
 @dataclass(eq=False)
 class MaxPool(_Pool):
     """`nd.max_pool`, with its settings."""
 
     def forward(self, x: Operand) -> nd.NDArray:
-        return nd.max_pool(
-            x,
-            self.size,
-            stride=self.stride,
-            padding=self.padding,
-            dilation=self.dilation,
-            ceil_mode=self.ceil_mode,
-        )
+        return nd.max_pool(x, self.size, **_window(self))
 
 
 @dataclass(eq=False, kw_only=True)
@@ -151,15 +153,7 @@ class AvgPool(_Pool):
     count_padding: bool = True
 
     def forward(self, x: Operand) -> nd.NDArray:
-        return nd.avg_pool(
-            x,
-            self.size,
-            stride=self.stride,
-            padding=self.padding,
-            dilation=self.dilation,
-            ceil_mode=self.ceil_mode,
-            count_padding=self.count_padding,
-        )
+        return nd.avg_pool(x, self.size, **_window(self), count_padding=self.count_padding)
 
 
 class GlobalAvgPool(Layer):
