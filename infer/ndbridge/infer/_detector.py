@@ -8,8 +8,8 @@ import ndbridge as nd
 from ndbridge._io.images import ImageLike, is_one_image, read_with_alpha
 from ndbridge._io.images.batches import for_each
 from ndbridge.infer._importers.opening import ModelLike, open_model
-from ndbridge.infer._model.labeller import Labeller
 from ndbridge.infer._model.model import Canvas, DTypes
+from ndbridge.infer._model.wrapper import Labeller
 from ndbridge.infer._ndb.native_model import NativeModel
 from ndbridge.infer._ndb.text import Boxes
 from ndbridge.infer._vision.labels import Labels, as_labels

@@ -1,15 +1,25 @@
-"""Values that cross between the languages when asked to."""
+"""Values and functions that cross between the languages when asked to."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from ndbridge.jvm._arguments import NUMBERS, Crossing
-from ndbridge.jvm._handles import python_array
-from ndbridge.jvm._java import ARRAY, PRIMITIVE, JavaObject, java_class
+from ndbridge.jvm._handles import java_array, python_array
+from ndbridge.jvm._java import ARRAY, FUNCTION, PRIMITIVE, JavaObject, java_class
+from ndbridge.jvm._proxies import proxy
 from ndbridge.jvm._start import require_bridge
 
 import ndbridge as nd
 from ndbridge.typing import as_dtype
+
+_PLAIN: dict[str, Any] = {
+    "boolean": bool,
+    "java.lang.Boolean": bool,
+    "float": np.float32,
+    "java.lang.Float": np.float32,
+    "java.lang.String": str,
+}
 
 
 def to_java(value: Any, /) -> JavaObject:
@@ -53,10 +63,36 @@ def from_java(value: JavaObject, /) -> Any:
     )
 
 
-_PLAIN: dict[str, Any] = {
-    "boolean": bool,
-    "java.lang.Boolean": bool,
-    "float": np.float32,
-    "java.lang.Float": np.float32,
-    "java.lang.String": str,
-}
+def _as_array(value: Any) -> nd.NDArray:
+    return python_array(value) if isinstance(value, java_class(ARRAY)) else nd.asarray(value)
+
+
+def function(f: Callable[..., Any], /) -> JavaObject:
+    """An `org.ndbridge.ArrayFunction` that any Java thread may call.
+
+    `f` takes NDArrays, and returns an array or a number, or a tuple or list of them. If it raises,
+    Java gets a `RuntimeException` with the error's text and traceback.
+    """
+    require_bridge()
+    if not callable(f):
+        raise TypeError(f"jvm.function takes a callable, not {type(f).__name__}")
+    name = getattr(f, "__name__", type(f).__name__)
+
+    def results(inputs: JavaObject) -> list[nd.NDArray]:
+        if inputs is None or any(array is None for array in inputs):
+            raise TypeError(f"an input of {name} is null")
+        result = f(*map(python_array, inputs))
+        if result is None:
+            raise TypeError(f"{name} returned None, not an array")
+        return list(map(_as_array, result if isinstance(result, tuple | list) else [result]))
+
+    def apply(inputs: JavaObject) -> JavaObject:
+        arrays = results(inputs)
+        if len(arrays) != 1:
+            raise ValueError(f"{name} has {len(arrays)} results; call applyAll")
+        return java_array(arrays[0])
+
+    def apply_all(inputs: JavaObject) -> JavaObject:
+        return java_class(f"{ARRAY}[]")([java_array(array) for array in results(inputs)])
+
+    return proxy(FUNCTION, "java.lang.RuntimeException", apply=apply, applyAll=apply_all)

@@ -5,39 +5,33 @@ from typing import Annotated
 
 import typer
 
-from ndbridge.infer._cli import terminal
-from ndbridge.infer._cli.options import (
-    SHAPE_HELP,
-    Loading,
-    ModelArgument,
-    Precision,
-    check_fixed,
-    parse_shapes,
-)
+from ndbridge.infer._cli import options, terminal
 from ndbridge.infer._importers.opening import open_model
 from ndbridge.infer._ndb.archive import Archive
 
 
 def export(
-    loading: Loading,
-    model: ModelArgument,
+    loading: options.Loading,
+    model: options.ModelArgument,
     out: Annotated[Path, typer.Argument(help="The .ndb file to write.", show_default=False)],
     dtype: Annotated[
-        list[Precision] | None,
+        list[options.Precision] | None,
         typer.Option(help="Give it twice for both; the first is the file's own."),
     ] = None,
     shape: Annotated[
         list[str] | None,
-        typer.Option(help=f"{SHAPE_HELP} Give it again for each shape to save.", metavar="LENGTHS"),
+        typer.Option(
+            help=f"{options.SHAPE_HELP} Give it again for each shape to save.", metavar="LENGTHS"
+        ),
     ] = None,
 ) -> None:
     """Save a model as one .ndb file, with its labels and preprocessing."""
     if out.suffix != ".ndb":  # also catches swapped arguments, before they overwrite something
         raise ValueError(f"the file to write must end in .ndb, got {str(out)!r}")
-    shapes = list(map(parse_shapes, shape)) if shape else None
+    shapes = list(map(options.parse_shapes, shape)) if shape else None
     source = open_model(model, **loading)
     if source.free and shapes is None and source.preprocess is None:
-        check_fixed(source.free.inputs)
+        options.check_fixed(source.free.inputs)
     source.save(out, [each.value for each in dtype] if dtype else None, shapes)
     terminal.show_line(f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB)")
     if steps := Archive(out).manifest.preprocess:

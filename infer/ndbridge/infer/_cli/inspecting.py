@@ -10,15 +10,7 @@ from typing import Any
 
 import ndbridge as nd
 from ndbridge._compile.interface import Graph
-from ndbridge.infer._cli import terminal
-from ndbridge.infer._cli.options import (
-    JsonOption,
-    Loading,
-    ModelArgument,
-    ShapeOption,
-    shape_text,
-    with_shape,
-)
+from ndbridge.infer._cli import options, terminal
 from ndbridge.infer._importers.opening import open_model
 from ndbridge.infer._model.network import has_samples
 from ndbridge.infer._model.saved import SavedModel
@@ -84,7 +76,8 @@ def _of_network(model: TracedModel) -> dict[str, Any]:
 
 def _port_lines(ports: Sequence[dict[str, Any]]) -> list[str]:
     parts = [
-        (port["name"], port["dtype"], shape_text(port["shape"]), port["layout"]) for port in ports
+        (port["name"], port["dtype"], options.shape_text(port["shape"]), port["layout"])
+        for port in ports
     ]
     return ["  ".join(filter(None, each)) for each in parts]
 
@@ -96,7 +89,7 @@ def _show(facts: dict[str, Any]) -> None:
         "inputs": _port_lines(facts["inputs"]),
     }
     if len(facts.get("shapes", ())) > 1:
-        lines["shapes"] = [" with ".join(map(shape_text, each)) for each in facts["shapes"]]
+        lines["shapes"] = [" with ".join(map(options.shape_text, each)) for each in facts["shapes"]]
     lines["outputs"] = _port_lines(facts.get("outputs", ())) or ["unknown"]
     lines["boxes"] = [facts["boxes"]] if facts["boxes"] else []
     if "unknown" in facts:
@@ -116,11 +109,14 @@ def _show(facts: dict[str, Any]) -> None:
 
 
 def inspect(
-    loading: Loading, model: ModelArgument, shape: ShapeOption = None, as_json: JsonOption = False
+    loading: options.Loading,
+    model: options.ModelArgument,
+    shape: options.ShapeOption = None,
+    as_json: options.JsonOption = False,
 ) -> None:
     """Show a model's inputs, outputs, operators, size and preprocessing."""
     opened = open_model(model, **loading)
-    shaped = with_shape(opened, shape)
+    shaped = options.with_shape(opened, shape)
     files = opened.graph_file.paths if isinstance(opened, TracedModel) else [Path(model)]
     facts = {
         "model": model,

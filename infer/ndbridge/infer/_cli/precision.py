@@ -4,34 +4,23 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
 import typer
 from rich.table import Table
 
 import ndbridge as nd
 from ndbridge._compile.interface import Traced
 from ndbridge._io.images import read_with_alpha
-from ndbridge.infer._cli import terminal
+from ndbridge.infer._cli import options, terminal
 from ndbridge.infer._cli.digits import FLOAT32_DIGITS, Comparison, Layer, digits_kept
-from ndbridge.infer._cli.options import (
-    JsonOption,
-    Loading,
-    ModelArgument,
-    ShapeOption,
-    check_fixed,
-    shape_text,
-    with_shape,
-)
 from ndbridge.infer._importers.opening import open_model
 from ndbridge.infer._model.inputs import converted, converted_for, in_order
 from ndbridge.infer._model.model import Model
-from ndbridge.infer._model.network import Network, widest_float
+from ndbridge.infer._model.network import FLOAT32, FLOAT64, Network, widest_float
 from ndbridge.infer._model.running import Runner
 from ndbridge.infer._model.saved import SavedModel
 from ndbridge.infer._model.tracing import output_names, trace_network
 from ndbridge.typing import DType
 
-_NARROW, _WIDE = np.dtype(np.float32), np.dtype(np.float64)
 _NOISE_SIZE = (480, 640)
 # Without --all, these are shown, and any op that loses this many digits at once or takes the least
 # so far this much lower.
@@ -46,7 +35,7 @@ def _noise(model: Model, descs: Sequence[nd.DataDesc], dtype: DType) -> list[nd.
     if isinstance(model, SavedModel):
         shapes = next(model.archive.graphs(dtype)).input_shapes
     else:
-        check_fixed(descs)
+        options.check_fixed(descs)
         shapes = [tuple(1 if length is None else length for length in each.shape) for each in descs]
     rng = nd.random.Generator(0)
     return [
@@ -72,7 +61,7 @@ def _inputs(
         arrays = [model.prepare(pixels, dtype)[None]]
     else:
         arrays = _noise(shaped, descs, dtype)
-    return [converted(array, desc, _WIDE) for array, desc in zip(arrays, descs, strict=True)]
+    return [converted(array, desc, FLOAT64) for array, desc in zip(arrays, descs, strict=True)]
 
 
 def _notable(layers: Sequence[Layer]) -> list[Layer]:
@@ -93,7 +82,7 @@ def _show_layers(layers: Sequence[Layer]) -> None:
         loss = f"{lost:.1f}" if lost >= 0.05 else ""
         kept = f"{digits:.1f}", terminal.bar(digits / FLOAT32_DIGITS)
         style = "bold red" if lost >= _NOTABLE_LOSS else None
-        table.add_row(str(number), op, shape_text(shape), loss, *kept, style=style)
+        table.add_row(str(number), op, options.shape_text(shape), loss, *kept, style=style)
     terminal.output.print(table)
 
 
@@ -126,8 +115,8 @@ def _measure_file(
     graph = model.graph(dtype, [x.shape for x in inputs])
     comparison = Comparison(graph, dtype, inputs)
     narrow, wide = zip(*comparison.outputs(), strict=True)
-    if _NARROW in model.dtypes():
-        narrow = tuple(model.loaded(_NARROW).run(inputs))
+    if FLOAT32 in model.dtypes():
+        narrow = tuple(model.loaded(FLOAT32).run(inputs))
     names = [desc.name for desc in model.loaded().outputs]
     return comparison.layers, dict(zip(names, map(digits_kept, narrow, wide), strict=True))
 
@@ -136,11 +125,11 @@ def _trace(source: Network, inputs: list[nd.NDArray]) -> tuple[Traced, DType]:
     """In float64, unless only a trace in float32 shows which part of a file keeps its doubles."""
     known = {at: inputs[at] for at in source.graph_file.setting_inputs}
     shapes = [array.shape for array in inputs]
-    if source.graph_file.paths and source.dtype == _WIDE:
-        narrow = trace_network(source, _NARROW, shapes, known=known)
-        if any(node.dtype == _WIDE for node in narrow.graph.nodes()):
-            return narrow, _NARROW
-    return trace_network(source, _WIDE, shapes, known=known), _WIDE
+    if source.graph_file.paths and source.dtype == FLOAT64:
+        narrow = trace_network(source, FLOAT32, shapes, known=known)
+        if any(node.dtype == FLOAT64 for node in narrow.graph.nodes()):
+            return narrow, FLOAT32
+    return trace_network(source, FLOAT64, shapes, known=known), FLOAT64
 
 
 def _measure_network(
@@ -151,15 +140,15 @@ def _measure_network(
     names = [name for name in output_names(traced) if name not in source.graph_file.counts.values()]
     narrow, wide = (
         Runner(source).run(dtype, converted_for(source, inputs, dtype))
-        for dtype in (_NARROW, _WIDE)
+        for dtype in (FLOAT32, FLOAT64)
     )
     outputs = dict(zip(names, map(digits_kept, narrow, wide), strict=True))
     return Comparison(traced.graph, traced_in, inputs).layers, outputs
 
 
 def precision(
-    loading: Loading,
-    model: ModelArgument,
+    loading: options.Loading,
+    model: options.ModelArgument,
     image: Annotated[Path | None, typer.Option(metavar="FILE", help="An image to run.")] = None,
     arrays: Annotated[
         Path | None,
@@ -167,15 +156,15 @@ def precision(
             "--input", metavar="FILE", help="A .npy batch to run, or a .npz of them by name."
         ),
     ] = None,
-    shape: ShapeOption = None,
+    shape: options.ShapeOption = None,
     every: Annotated[bool, typer.Option("--all", help="Show every layer.")] = False,
-    as_json: JsonOption = False,
+    as_json: options.JsonOption = False,
 ) -> None:
     """Run a model in both dtypes, and show the layers where float32 loses digits."""
     if image and arrays:
         raise ValueError("give either --image or --input")
     opened = open_model(model, **loading)
-    shaped, dtype = with_shape(opened, shape), widest_float(opened.dtypes())
+    shaped, dtype = options.with_shape(opened, shape), widest_float(opened.dtypes())
     inputs = _inputs(opened, shaped, dtype, image, arrays)
     if isinstance(shaped, SavedModel):
         layers, outputs = _measure_file(shaped, dtype, inputs)

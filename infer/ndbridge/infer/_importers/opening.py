@@ -8,13 +8,7 @@ from typing import Any, TypeAlias, get_args
 
 import ndbridge as nd
 from ndbridge.infer._importers.registry import check_options, import_model
-from ndbridge.infer._model.adapting import (
-    checked_inputs,
-    checked_outputs,
-    with_inputs,
-    with_outputs,
-)
-from ndbridge.infer._model.image_inputs import with_preprocess
+from ndbridge.infer._model import adapting
 from ndbridge.infer._model.model import Canvas, float_dtype
 from ndbridge.infer._model.network import Network, Request
 from ndbridge.infer._model.saved import FIXED, SavedModel
@@ -32,10 +26,12 @@ def _network(model: ModelLike, request: Request) -> Network | None:
     """None for a `.ndb` file."""
     if callable(model):
         check_options(request, ())
-        network = Network(model, checked_inputs(request.inputs), python=model)
-        return with_outputs(network, request.outputs)
+        network = Network(model, adapting.checked_inputs(request.inputs), python=model)
+        return adapting.with_outputs(network, request.outputs)
     if imported := import_model(request):
-        return imported if request.inputs is None else with_inputs(imported, request.inputs)
+        return (
+            imported if request.inputs is None else adapting.with_inputs(imported, request.inputs)
+        )
     check_options(request, ())
     if request.inputs is not None or request.outputs is not None:
         raise ValueError(FIXED)
@@ -75,8 +71,8 @@ def open_model(
             raise ValueError(f"{name} must be one of {', '.join(get_args(kinds))}; got {given!r}")
     request = Request(
         "" if callable(model) else model,
-        None if inputs is None else checked_inputs(inputs),
-        None if outputs is None else checked_outputs(outputs),
+        None if inputs is None else adapting.checked_inputs(inputs),
+        None if outputs is None else adapting.checked_outputs(outputs),
         chosen,
         {name: value for name, value in options.items() if value is not None},
     )
@@ -97,7 +93,7 @@ def open_model(
         network = replace(network, labels=labels, graph_file=file)
     if changes:
         steps = _steps(changes, network.preprocess, next(iter(network.inputs), None))
-        network = with_preprocess(network, steps, fixed=inputs is not None)
+        network = adapting.with_preprocess(network, steps, fixed=inputs is not None)
     traced = TracedModel(network, chosen, device, winograd, predicts, bool(changes))
     if predicts and traced.splits_batches:
         traced.loaded()

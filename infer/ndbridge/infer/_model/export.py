@@ -7,18 +7,12 @@ from dataclasses import replace
 
 import ndbridge as nd
 from ndbridge._compile.interface import ConstantPool, Graph, Traced, folds_samples, program_text
-from ndbridge.infer._model.image_inputs import follows_samples
+from ndbridge.infer._model.adapting import follows_samples
 from ndbridge.infer._model.network import Network, has_samples, reshaped
 from ndbridge.infer._model.tracing import output_names, shapes_with, trace_network
+from ndbridge.infer._ndb import text
 from ndbridge.infer._ndb.scores import scores_of
 from ndbridge.infer._ndb.splitting import PROOF_LENGTHS, has_fixed_samples, why_not_splittable
-from ndbridge.infer._ndb.text import (
-    FORMAT_VERSION,
-    MANIFEST,
-    constant_entry,
-    description_lines,
-    word,
-)
 from ndbridge.typing import DType
 
 Entries = dict[str, bytes | nd.NDArray]
@@ -113,13 +107,13 @@ def _port_lines(network: Network, traces: Sequence[Traced]) -> list[str]:
     )
     lines = []
     for desc, free in zip(network.inputs, batched, strict=True):
-        layout = f" layout={word(desc.layout)}" if desc.layout else ""
+        layout = f" layout={text.word(desc.layout)}" if desc.layout else ""
         samples = " samples" if free else " fixed_samples" * is_fixed
-        lines.append(f"input {word(desc.name)}{layout}{samples}")
+        lines.append(f"input {text.word(desc.name)}{layout}{samples}")
     scores = _scores(network, graphs)
     setting = "" if scores == "logits" else f" scores={scores}"
     return lines + [
-        f"output {word(name)}{' samples' * any(batched)}{setting}"
+        f"output {text.word(name)}{' samples' * any(batched)}{setting}"
         for name in output_names(traces[0])
     ]
 
@@ -134,7 +128,7 @@ def export(forms: Sequence[Network], dtypes: Sequence[DType]) -> Entries:
     network = forms[0]
     if any(_batched(form) != _batched(network) for form in forms):
         raise ValueError("an input's first length must be None in all of the shapes, or in none")
-    lines = [f"ndb {FORMAT_VERSION}"]
+    lines = [f"ndb {text.FORMAT_VERSION}"]
     pool = ConstantPool()
     programs: Entries = {}
     labels, singles = network.labels, []
@@ -148,9 +142,9 @@ def export(forms: Sequence[Network], dtypes: Sequence[DType]) -> Entries:
             lines.append(f"program {dtype} {path}")
             programs[path] = program_text(traced.graph, pool).encode()
     lines += _port_lines(network, singles)
-    lines += description_lines(labels, network.preprocess, _boxes(network, singles[0].graph))
-    constants = {constant_entry(name): array for name, array in pool.by_name.items()}
-    return {MANIFEST: "\n".join([*lines, ""]).encode(), **programs, **constants}
+    lines += text.description_lines(labels, network.preprocess, _boxes(network, singles[0].graph))
+    constants = {text.constant_entry(name): array for name, array in pool.by_name.items()}
+    return {text.MANIFEST: "\n".join([*lines, ""]).encode(), **programs, **constants}
 
 
 def _labels_one_sample(network: Network, dtype: DType) -> bool:

@@ -9,16 +9,8 @@ import numpy as np
 import ndbridge as nd
 from ndbridge._compile.interface import MOST_PROGRAMS, BuildCache, Compiled, Program, flatten
 from ndbridge._io.elements import element_bytes
-from ndbridge.infer._model.network import DataDependentError, Network
-from ndbridge.infer._model.tracing import (
-    NO_ARRAYS,
-    by_sample,
-    call,
-    leaf_names,
-    narrows,
-    output_names,
-    trace_network,
-)
+from ndbridge.infer._model import tracing
+from ndbridge.infer._model.network import FLOAT32, FLOAT64, DataDependentError, Network
 from ndbridge.typing import DType
 
 _Run = Callable[[Sequence[nd.NDArray]], list[nd.NDArray]]
@@ -26,22 +18,20 @@ _Run = Callable[[Sequence[nd.NDArray]], list[nd.NDArray]]
 
 def _trimmed(network: Network, names: list[str], outputs: list[nd.NDArray]) -> list[nd.NDArray]:
     """Without the counts, and the rows beyond them."""
-    if not network.graph_file.counts:
+    if not (counts := network.graph_file.counts):
         return outputs
     by_name = dict(zip(names, outputs, strict=True))
     return [
-        output[: by_name[network.graph_file.counts[name]].item()]
-        if name in network.graph_file.counts
-        else output
+        output[: by_name[counts[name]].item()] if name in counts else output
         for name, output in by_name.items()
-        if name not in network.graph_file.counts.values()
+        if name not in counts.values()
     ]
 
 
 def _run_eagerly(network: Network, dtype: DType, inputs: Sequence[nd.NDArray]) -> list[nd.NDArray]:
     outputs: list[Any] = []
     inputs = [array.to_device("cpu") for array in inputs]
-    names = leaf_names(flatten(call(network, dtype, inputs), outputs), len(outputs))
+    names = tracing.leaf_names(flatten(tracing.call(network, dtype, inputs), outputs), len(outputs))
     # Copies, since an output may be a view of an input or of a weight.
     return [
         output.copy()
@@ -54,22 +44,22 @@ def _build(network: Network, dtype: DType, device: str, inputs: Sequence[nd.NDAr
     known = {at: inputs[at].to_device("cpu") for at in network.graph_file.setting_inputs}
     shapes = [array.shape for array in inputs]
     try:
-        traced = trace_network(network, dtype, shapes, known=known)
+        traced = tracing.trace_network(network, dtype, shapes, known=known)
     except DataDependentError as error:
         if device != "cpu":
             raise RuntimeError(
                 f"this model runs only on the CPU, not on {device}: {error}"
             ) from None
         return functools.partial(_run_eagerly, network, dtype)
-    program, names = Program(traced.graph, device), output_names(traced)
+    program, names = Program(traced.graph, device), tracing.output_names(traced)
     return lambda arrays: _trimmed(network, names, program.run(arrays))
 
 
 def _outputs(network: Network, dtype: DType, *inputs: nd.NDArray) -> list[nd.NDArray]:
     outputs: list[Any] = []
-    flatten(call(network, dtype, inputs), outputs)
+    flatten(tracing.call(network, dtype, inputs), outputs)
     if not outputs or not all(isinstance(each, nd.NDArray | np.ndarray) for each in outputs):
-        raise TypeError(NO_ARRAYS)
+        raise TypeError(tracing.NO_ARRAYS)
     return list(map(nd.copy, outputs))
 
 
@@ -83,10 +73,10 @@ class Runner:
             dtype: Compiled(
                 functools.partial(_outputs, network, dtype),
                 title,
-                narrow=narrows(network, dtype),
+                narrow=tracing.narrows(network, dtype),
                 device=device,
             )
-            for dtype in map(np.dtype, (np.float32, np.float64) if network.python else ())
+            for dtype in ((FLOAT32, FLOAT64) if network.python else ())
         }
 
     def run(self, dtype: DType, inputs: Sequence[nd.NDArray]) -> list[nd.NDArray]:
@@ -107,5 +97,5 @@ class Runner:
             )
             return run(arrays)
 
-        outputs: list[nd.NDArray] = by_sample(network, whole, inputs)
+        outputs: list[nd.NDArray] = tracing.by_sample(network, whole, inputs)
         return outputs

@@ -5,15 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import ndbridge as nd
-from ndbridge._compile.interface import (
-    BuildCache,
-    Graph,
-    Node,
-    any_traced,
-    inlined,
-    merge_duplicates,
-    narrowing,
-)
+from ndbridge._compile import interface
+from ndbridge._compile.interface import BuildCache, Graph, Node
 from ndbridge._io.elements import decode, read_npy
 from ndbridge.infer._model.inputs import converted
 from ndbridge.infer._model.model import Canvas, Model, ShapesToSave
@@ -65,7 +58,7 @@ class SavedModel(Model):
         )
 
     def _rounds_integers(self, inputs: Sequence[nd.NDArray]) -> bool:
-        known = [nd.empty(0, dtype=self._dtype) if any_traced(x) else x for x in inputs]
+        known = [nd.empty(0, dtype=self._dtype) if interface.any_traced(x) else x for x in inputs]
         return self.loaded().dtype_for(known) == FLOAT64
 
     def prepare(self, pixels: nd.NDArray, dtype: DType) -> nd.NDArray:
@@ -75,7 +68,7 @@ class SavedModel(Model):
     def run(self, inputs: list[nd.NDArray]) -> list[nd.NDArray]:
         dtype = self.dtype_for(inputs)
         loaded = self.loaded(dtype)
-        if not any_traced(*inputs):
+        if not interface.any_traced(*inputs):
             return loaded.run(inputs)
         # A float32 program reads only indices as doubles.
         read_as = next(self.archive.graphs(dtype)).input_dtypes
@@ -83,8 +76,8 @@ class SavedModel(Model):
             nd.asarray(converted(array, desc, dtype, own == FLOAT64 != dtype), dtype=own)
             for array, desc, own in zip(inputs, loaded.inputs, read_as, strict=True)
         ]
-        with narrowing(arrays, False):
-            return inlined(self.graph(dtype, [array.shape for array in arrays]), arrays)
+        with interface.narrowing(arrays, False):
+            return interface.inlined(self.graph(dtype, [array.shape for array in arrays]), arrays)
 
     def graph(self, dtype: DType, shapes: Sequence[Shape]) -> Graph:
         """The file's graphs side by side, one for each part that the engine splits a batch into."""
@@ -105,7 +98,7 @@ class SavedModel(Model):
             pieces.append(saved.outputs(parts, constant))
             first += length
         outputs = list(map(_joined, zip(*pieces, strict=True))) if lengths[1:] else pieces[0]
-        return merge_duplicates(Graph(inputs, outputs))
+        return interface.merge_duplicates(Graph(inputs, outputs))
 
     def _constant(self, dtype: DType, source: str | int) -> Node:
         if isinstance(source, str):

@@ -6,9 +6,8 @@ from typing import Any
 
 import ndbridge as nd
 from ndbridge._compile.interface import BuildCache, Graph, Guards, any_traced, flatten, narrowing
-from ndbridge.infer._model.adapting import Picked, for_shapes
+from ndbridge.infer._model import adapting
 from ndbridge.infer._model.export import Entries, export, export_for_labels
-from ndbridge.infer._model.image_inputs import fits, follows_samples, for_sample, with_preprocess
 from ndbridge.infer._model.inputs import converted_for, has_large_integers
 from ndbridge.infer._model.model import Canvas, Model, ShapesToSave
 from ndbridge.infer._model.network import Network, input_dtype, inputs_in
@@ -39,7 +38,7 @@ class TracedModel(Model):
         self.network, self.chosen_dtype, self.device = network, dtype, device
         self.preprocess, self.graph_file = network.preprocess, network.graph_file
         self.declared_inputs = network.inputs
-        self.free = network if follows_samples(network) else None
+        self.free = network if adapting.follows_samples(network) else None
         self._winograd, self._predicts = winograd, predicts
         self._preprocess_was_chosen = preprocess_was_chosen
         self._export = export if predicts else export_for_labels
@@ -70,7 +69,7 @@ class TracedModel(Model):
         return super().state() | {
             "function": network.python,
             "inputs": [(x.name, x.shape, x.dtype.name, x.layout) for x in network.inputs],
-            "outputs": list(picked.names) if isinstance(picked, Picked) else None,
+            "outputs": list(picked.names) if isinstance(picked, adapting.Picked) else None,
             "labels": list(network.labels),
             "preprocess": network.preprocess and asdict(network.preprocess),
             "boxes": network.boxes,
@@ -114,10 +113,11 @@ class TracedModel(Model):
     def loaded_for(self, sample: tuple[int | None, ...], dtype: DType) -> NativeModel:
         if self.free is None:
             return self.loaded(dtype)
-        if not fits(first := self.network.inputs[0], sample):
+        if not adapting.fits(first := self.network.inputs[0], sample):
             raise ValueError(f"one sample has shape {first.shape[1:]}, got {sample}")
         return self._by_shape.get_guarded(
-            (dtype, sample), lambda: self._compiled(for_sample(self.network, sample), dtype)
+            (dtype, sample),
+            lambda: self._compiled(adapting.for_sample(self.network, sample), dtype),
         )
 
     def take_effect(self, model: NativeModel, batch: Callable[[], nd.NDArray]) -> None:
@@ -146,15 +146,15 @@ class TracedModel(Model):
             steps = resolve(
                 {"canvas": canvas}, network.preprocess, next(iter(network.inputs), None)
             )
-            network = with_preprocess(network, steps)
+            network = adapting.with_preprocess(network, steps)
         if shapes is None:
-            if network.preprocess and follows_samples(network):
+            if network.preprocess and adapting.follows_samples(network):
                 raise ValueError(
                     "the model's input follows each picture, but a file has fixed shapes. Give a "
                     "canvas to pad pictures to, such as 800 by 1333"
                 )
             return [network]
-        forms = for_shapes(network, shapes)
+        forms = adapting.for_shapes(network, shapes)
         chosen = canvas is not None or self._preprocess_was_chosen
         suited = chosen or any(form.preprocess for form in forms)
         return [replace(form, preprocess=network.preprocess if suited else None) for form in forms]

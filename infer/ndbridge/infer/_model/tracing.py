@@ -6,19 +6,8 @@ from typing import Any
 import numpy as np
 
 import ndbridge as nd
-from ndbridge._compile.interface import (
-    Input,
-    Structure,
-    Traced,
-    any_traced,
-    end_rehearsal,
-    flatten,
-    reach,
-    trace_function,
-    unflatten,
-    unwatched,
-    watch_arrays,
-)
+from ndbridge._compile import interface
+from ndbridge._compile.interface import Input, Structure, Traced
 from ndbridge.infer._model.network import FLOAT64, Network, input_dtype, widest_float
 from ndbridge.typing import DType, Shape
 
@@ -53,23 +42,27 @@ def by_sample(
             sample(array, at) if position in network.graph_file.one_at_a_time else array
             for position, array in enumerate(inputs)
         ]
-        structure = flatten(run(parts), piece)
+        structure = interface.flatten(run(parts), piece)
         if wrong := [output.shape for output in piece if output.shape[:1] != (1,)]:
             raise ValueError(
                 f"one sample gives an output of shape {wrong[0]}, which has no sample axis, so the "
                 "model takes only one at a time"
             )
-    return unflatten(structure, (nd.concat(rows)[:count] for rows in zip(*pieces, strict=True)))
+    return interface.unflatten(
+        structure, (nd.concat(rows)[:count] for rows in zip(*pieces, strict=True))
+    )
 
 
 def call(network: Network, dtype: DType, inputs: Sequence[nd.NDArray]) -> Any:
     keywords = {"dtype": dtype} if network.graph_file.paths else {}
     if network.python is not None:
-        reach(getattr(network.python, "__name__", ""), network.python)
+        interface.reach(getattr(network.python, "__name__", ""), network.python)
         return by_sample(network, lambda parts: network.function(*parts, **keywords), inputs)
     # Nothing can change an imported model, though its weights may lie in borrowed memory.
-    watch_arrays(array for array in inputs if not any_traced(array))
-    return unwatched(by_sample)(network, lambda parts: network.function(*parts, **keywords), inputs)
+    interface.watch_arrays(array for array in inputs if not interface.any_traced(array))
+    return interface.unwatched(by_sample)(
+        network, lambda parts: network.function(*parts, **keywords), inputs
+    )
 
 
 def narrows(network: Network, dtype: DType) -> bool:
@@ -96,9 +89,9 @@ def trace_network(
 
     try:
         narrow = narrow and narrows(network, dtype)
-        traced = trace_function(function, inputs, narrow_constants=narrow)
+        traced = interface.trace_function(function, inputs, narrow_constants=narrow)
     finally:
-        end_rehearsal()
+        interface.end_rehearsal()
     if not traced.leaves or any(traced.leaves):
         raise TypeError(NO_ARRAYS)
     return traced

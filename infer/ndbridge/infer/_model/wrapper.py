@@ -1,18 +1,20 @@
-"""The base of the public classes, each of which wraps a model."""
+"""The bases of the public classes, each of which wraps a model."""
 
 import functools
 from typing import Any, Self
 
 import ndbridge as nd
+from ndbridge._io.images import ImageLike, read_with_alpha
 from ndbridge._released import with_model_state
 from ndbridge.infer._model.adapting import Picked
+from ndbridge.infer._model.inputs import as_array
 from ndbridge.infer._model.model import Model, float_dtype
 from ndbridge.infer._model.network import Network
 from ndbridge.infer._model.saved import SavedModel
 from ndbridge.infer._model.traced import TracedModel
 from ndbridge.infer._ndb.archive import Archive
 from ndbridge.infer._vision.preprocess import Preprocess
-from ndbridge.typing import DType
+from ndbridge.typing import DType, DTypeLike
 
 
 def _restored(state: dict[str, Any], predicts: bool) -> Model:
@@ -92,3 +94,22 @@ class Wrapper:
     def preprocess(self) -> Preprocess | None:
         """The steps in force."""
         return self._model.preprocess
+
+
+class Labeller(Wrapper):
+    """What a classifier and a detector have in common."""
+
+    @property
+    def labels(self) -> list[str]:
+        """By class index. If there are none, a result's label is its index as text."""
+        return self._model.labels()
+
+    def prepare_image(self, image: ImageLike, *, dtype: DTypeLike | None = None) -> nd.NDArray:
+        """The sample that the model would be given for this image."""
+        return self._model.prepare(read_with_alpha(image), self._model.dtype_for([], dtype))
+
+    def _as_array(self, samples: Any, dtype: DTypeLike | None) -> nd.NDArray:
+        if not isinstance(samples, list | tuple):
+            return nd.asarray(samples)
+        chosen = float_dtype(dtype) or self._model.chosen_dtype
+        return as_array(samples, self.inputs[0].name, chosen)

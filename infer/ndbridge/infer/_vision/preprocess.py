@@ -67,13 +67,9 @@ class Preprocess:
 
     def sample_shape(self, image: Sequence[int] | None = None) -> tuple[int | None, ...]:
         """The shape of one prepared image. A side is None if it needs the `image`'s shape."""
-        sides = self.crop or self.canvas or (None, None)
-        assert isinstance(sides, tuple)
-        if image is not None:
-            return self._with_channels(_prepared_size(str(self), image))
-        return self._with_channels(sides)
-
-    def _with_channels(self, sides: tuple[int | None, ...]) -> tuple[int | None, ...]:
+        fixed = self.crop or self.canvas or (None, None)
+        assert isinstance(fixed, tuple)
+        sides = fixed if image is None else _prepared_size(str(self), image)
         if self.layout == "HW":
             return sides
         return (*sides, self._depth()) if self.layout == "HWC" else (self._depth(), *sides)

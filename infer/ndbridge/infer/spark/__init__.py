@@ -119,12 +119,6 @@ def predict(
     fields = pa.struct({output.name: output.type for output in outputs})
     # Saving has proved that the rows of a batch do not affect each other.
     together = shipped.is_saved and all(map(has_samples, predictor.inputs))
-    task = Task(
-        shipped,
-        inputs.feeds,
-        run,
-        fields,
-        _results.rows_at_once(outputs),
-        together and not inputs.are_images,
-    )
+    rows = _results.rows_at_once(outputs)
+    task = Task(shipped, inputs.feeds, run, fields, rows, together and not inputs.are_images)
     return add_columns(frame, task, inputs.columns, prefix)

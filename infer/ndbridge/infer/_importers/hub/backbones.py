@@ -2,13 +2,8 @@
 
 from collections.abc import Sequence
 
+from ndbridge.infer._importers.hub import resnet
 from ndbridge.infer._importers.hub.common import read_common
-from ndbridge.infer._importers.hub.resnet import (
-    TIMM_RESNETS,
-    TIMM_STAGES,
-    timm_resnet,
-    transformers_resnet,
-)
 from ndbridge.infer._importers.hub.settings import Config, check_settings
 from ndbridge.infer._importers.hub.weights import Layer, Weights
 
@@ -30,11 +25,11 @@ def _from_transformers(own: Config, weights: Weights) -> Layer:
     numbers = {"stem": 0} | {f"stage{number}": number for number in range(1, stages + 1)}
     names = own.get("_out_features") or own.get("out_features") or ()
     last = _last_stage([numbers[name] for name in names] or own.get("out_indices"), stages)
-    return transformers_resnet(own, weights, _PREFIX, last)
+    return resnet.transformers_resnet(own, weights, _PREFIX, last)
 
 
 def _from_timm(name: str, own: Config, weights: Weights, stride: int | None = None) -> Layer:
-    if not TIMM_RESNETS.fullmatch(name.partition(".")[0]):
+    if not resnet.TIMM_RESNETS.fullmatch(name.partition(".")[0]):
         raise ValueError(f"DETR on the backbone {name!r} is not built in; export it to ONNX")
     check_settings(own, "whole numbers", "output_stride", "out_indices", "_out_indices")
     own.require(features_only=True)
@@ -43,8 +38,8 @@ def _from_timm(name: str, own: Config, weights: Weights, stride: int | None = No
     stride = stride or own.get("output_stride") or 32
     if stride not in (8, 16, 32):
         raise ValueError(f"DETR with an output_stride of {stride!r} is not supported")
-    last = _last_stage(own.get("out_indices") or own.get("_out_indices"), TIMM_STAGES)
-    return timm_resnet(weights, _PREFIX, output_stride=stride, stages=last)
+    last = _last_stage(own.get("out_indices") or own.get("_out_indices"), resnet.TIMM_STAGES)
+    return resnet.timm_resnet(weights, _PREFIX, output_stride=stride, stages=last)
 
 
 def backbone(config: Config, weights: Weights) -> tuple[Layer, int]:

@@ -104,17 +104,13 @@ def transformers_resnet(
     for stage, depth in enumerate(depths):
         for number in range(depth):
             name = f"{prefix}encoder.stages.{stage}.layers.{number}"
-            stride = (
-                2 if number == 0 and (stage > 0 or config.get("downsample_in_first_stage")) else 1
-            )
+            halves = number == 0 and (stage > 0 or config.get("downsample_in_first_stage"))
+            stride = 2 if halves else 1
             convolutions = [
                 conv_norm(f"{name}.layer.{at}", stride if at == strided else 1)
                 for at in range(3 if bottleneck else 2)
             ]
             projected = f"{name}.shortcut.convolution.weight" in weights
-            blocks.append(
-                residual_block(
-                    convolutions, conv_norm(f"{name}.shortcut", stride) if projected else None
-                )
-            )
+            shortcut = conv_norm(f"{name}.shortcut", stride) if projected else None
+            blocks.append(residual_block(convolutions, shortcut))
     return resnet([conv_norm(f"{prefix}embedder.embedder", 2)], blocks[: sum(depths[:stages])])

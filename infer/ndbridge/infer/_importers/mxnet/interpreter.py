@@ -7,14 +7,8 @@ import numpy as np
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge.infer._importers.index_arithmetic import (
-    Plan,
-    Twin,
-    as_precision,
-    only_indexes,
-    plans_for,
-    run_node,
-)
+from ndbridge.infer._importers import index_arithmetic
+from ndbridge.infer._importers.index_arithmetic import Plan, Twin
 from ndbridge.infer._importers.mxnet.graph import Node, Value
 from ndbridge.infer._importers.mxnet.operators import OPERATORS, Operator
 from ndbridge.infer._importers.mxnet.pruning import reads
@@ -72,7 +66,7 @@ def _run(step: Step, plan: Plan, operands: Sequence[Twin], dtype: DType) -> list
     if plan.decides and "scalar" in step.keywords and (own := operands[0].dtype).kind == "f":
         scalar = nd.full((), step.keywords["scalar"], dtype=own).item()
         step = step._replace(keywords={**step.keywords, "scalar": scalar})
-    return run_node(plan, operands, step.evaluate, dtype, step.named_dtype)
+    return index_arithmetic.run_node(plan, operands, step.evaluate, dtype, step.named_dtype)
 
 
 class Interpreter:
@@ -83,7 +77,9 @@ class Interpreter:
         self._steps = steps
         self._inputs = inputs
         self._outputs = outputs
-        self._plans = plans_for([link_of(step.node, step.keywords) for step in steps], inputs)
+        self._plans = index_arithmetic.plans_for(
+            [link_of(step.node, step.keywords) for step in steps], inputs
+        )
 
     def index_inputs(self) -> frozenset[int]:
         """The positions of those that only pick elements. MXNet gives ids as floats."""
@@ -91,7 +87,7 @@ class Interpreter:
         return frozenset(
             at
             for at, (name, dtype) in enumerate(self._inputs.items())
-            if only_indexes(name, dtype, self._plans, outputs)
+            if index_arithmetic.only_indexes(name, dtype, self._plans, outputs)
         )
 
     def run(
@@ -106,7 +102,9 @@ class Interpreter:
             if node.is_variable:
                 if node.name not in variables:  # converted once, however many layers share it
                     array = weights[node.name]
-                    variables[node.name] = Twin(as_precision(array, dtype), array.dtype, array)
+                    variables[node.name] = Twin(
+                        index_arithmetic.as_precision(array, dtype), array.dtype, array
+                    )
                 return variables[node.name]
             if value.output >= len(results[node]):
                 raise ValueError(f"{node} has no output {value.output} in inference")
@@ -120,5 +118,6 @@ class Interpreter:
                 shapes = [operand.array.shape for operand in operands]
                 raise ValueError(f"{step.node}, given shapes {shapes}: {error}") from error
         return {
-            name: as_precision(read(value).array, dtype) for name, value in self._outputs.items()
+            name: index_arithmetic.as_precision(read(value).array, dtype)
+            for name, value in self._outputs.items()
         }

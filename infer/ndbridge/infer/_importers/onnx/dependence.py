@@ -32,19 +32,14 @@ def _upstream(nodes: Sequence[Node], names: Iterable[str], skip_static: bool = F
     return reached
 
 
-def _upstream_of_static(nodes: Sequence[Node]) -> set[str]:
-    return _upstream(nodes, (name for node in nodes for name in node.static_inputs))
-
-
 def setting_inputs(graph: Graph, inputs: Sequence[DataDesc]) -> frozenset[int]:
     """The positions of inputs that set a shape, an axis or a branch, and are not the data itself.
 
     Those are numbers or short lists, which take few enough values to have a program for each.
     """
     nodes = list(graph.all_nodes())
-    static = _upstream_of_static(nodes) - _upstream(
-        nodes, (node.inputs[0] for node in nodes if node.op == "NonZero")
-    )
+    static = _upstream(nodes, (name for node in nodes for name in node.static_inputs))
+    static -= _upstream(nodes, (node.inputs[0] for node in nodes if node.op == "NonZero"))
     data = _upstream(nodes, graph.outputs, skip_static=True)
     return frozenset(
         position

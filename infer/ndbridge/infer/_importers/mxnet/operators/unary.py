@@ -107,10 +107,8 @@ def Cast(data: NDArray, *, dtype: DType, precision: DType) -> NDArray:
     return nd.asarray(data, dtype=in_precision(dtype, precision))
 
 
-@define("amp_cast", keeps_axes=True)
-def amp_cast(data: NDArray) -> NDArray:
-    """Mixed precision only moves between floats, and those are all the run's own."""
-    return data
+# Mixed precision only moves between floats, and those are all the run's own.
+define("amp_cast", keeps_axes=True)(identity)
 
 
 @define("amp_multicast")

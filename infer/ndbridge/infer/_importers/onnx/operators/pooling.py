@@ -8,8 +8,8 @@ import math
 import ndbridge as nd
 from ndbridge import NDArray
 from ndbridge._functions.axes import bordered
+from ndbridge.infer._importers.onnx.operators.convolution import AutoPad, Window, window_of
 from ndbridge.infer._importers.onnx.operators.table import Ints, operator
-from ndbridge.infer._importers.onnx.operators.windows import AutoPad, Window, window_of
 
 
 @operator
