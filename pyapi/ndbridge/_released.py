@@ -41,10 +41,12 @@ def find(name: str) -> Any:
     raise AttributeError(name)
 
 
-def with_model_state(attributes: dict[str, Any]) -> dict[str, Any]:
+def with_model_state(attributes: Any) -> dict[str, Any]:
     """Those of a pickled predictor, classifier or detector, in today's form."""
+    if isinstance(attributes, tuple):  # a subclass has slots
+        attributes = attributes[0] | attributes[1]
     if not isinstance(attributes.get("_model"), _Record):
-        return attributes
+        return dict(attributes)
     model = attributes["_model"].state
     dtype, source = model["chosen_dtype"], model["source"].state
     state = {

@@ -8,7 +8,9 @@ import zipfile
 
 import pytest
 
-from robustness.released.stored import HERE, PICKLES, epoch, plain, run
+from ndbridge import train
+from ndbridge.infer import Predictor
+from robustness.released.stored import HERE, PICKLES, epoch, plain, predicts, run
 from support.jdks import JAR, JDKS, QUICK_START
 
 RELEASE = zipfile.Path(io.BytesIO((HERE / "0.1.0.zip").read_bytes()))
@@ -44,6 +46,30 @@ def test_a_pickled_trainer_goes_on_with_its_own_model():
     epoch(trainer, batches)
     other, other_batches = reopened((trainer, batches))
     assert epoch(other, other_batches) == epoch(trainer, batches) == ANSWERS["checkpoint"]
+
+
+def test_a_pickled_optimizer_keeps_its_schedule():
+    rising = train.warm_up(train.cosine_decay(1, steps=4), 2)
+    for rate in (rising, train.step_decay(1, [2, 3]), train.exponential_decay(1, 0.5, every=2)):
+        assert list(map(reopened(train.SGD(rate)).rate_at, range(8))) == list(map(rate, range(8)))
+
+
+class Slotted(Predictor):
+    __slots__ = ("note",)
+
+
+def test_a_released_subclass_keeps_its_slots(monkeypatch):
+    """Python gave the state of such a class as a pair."""
+
+    class Capturing(Predictor):
+        def __setstate__(self, state):
+            self.pair = state, {"note": "kept"}
+
+    monkeypatch.setattr("ndbridge.infer._predictor.Predictor", Capturing)
+    pair = pickle.loads((RELEASE / "predictor of a file.5.pickle").read_bytes()).pair
+    model = object.__new__(Slotted)
+    model.__setstate__(pair)
+    assert (model.note, plain(predicts(model))) == ("kept", ANSWERS["predictor of a file"])
 
 
 def test_a_released_checkpoint_resumes(tmp_path):
