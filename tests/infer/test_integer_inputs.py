@@ -1,6 +1,7 @@
 """No integer is rounded on its way into a model."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import ndbridge as nd
@@ -129,3 +130,13 @@ def test_an_mxnet_embedding_gives_the_row_of_a_large_id(tmp_path):
     for each in predictor, file, nd.compile(file.predict):
         assert_same(each(np.array([[rows - 1]]))[0], np.float32([[7]]))
         assert_same(each(np.float32([[rows - 2]]))[0], np.float32([[5]]))
+
+
+def test_a_frame_s_integers_are_not_rounded_beside_its_floats():
+    frame = pd.DataFrame({"start": [17 * 10**17], "end": [17 * 10**17 + 30], "price": [1.5]})
+    inputs = [DataDesc("x", (None, 3), nd.float64)]
+    predictor = Predictor(lambda x: x[:, 1] - x[:, 0], inputs=inputs)
+    for call in (predictor, Classifier(nd.softmax, inputs=inputs).classify_batch):
+        with pytest.raises(TypeError, match="1700000000000000030"):
+            call(frame)
+    assert predictor(frame % 10**15)[0].tolist() == [30]

@@ -251,3 +251,12 @@ def test_values_stay_within_their_ranges(rng):
         assert (values <= high + slack).all()
         bounded += np.isfinite([low, high]).all()
     assert bounded > 50
+
+
+@pytest.mark.parametrize("classes", [1, 2, 4])
+def test_a_calibration_curve_is_not_taken_for_a_layer(classes):
+    def calibrated(x):
+        return nd.interp(x @ W[:, :classes], [-5.0, 0, 5], [0.0, 0.3, 1])
+
+    with pytest.raises(ValueError, match="scores="):
+        Classifier(calibrated, inputs=[DataDesc("x", (None, 4))])

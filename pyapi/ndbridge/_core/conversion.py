@@ -100,7 +100,8 @@ def asarray(
         source = np.asarray(source)
         if source.dtype.kind in "OSU":
             what = f"{source.dtype} values" if source is obj else f"a {type(obj).__name__}"
-            raise TypeError(f"cannot make an array of numbers from {what}")
+            hint = "; give its columns one dtype with astype" if hasattr(obj, "columns") else ""
+            raise TypeError(f"cannot make an array of numbers from {what}{hint}")
         array, shared = numpy_views.from_numpy(source), numpy_views.can_share(source)
     if device is not None and (there := moved(array, device)) is not array:
         array, shared = there, False

@@ -24,16 +24,16 @@ def _exactly(array: nd.NDArray, dtype: DType, name: str) -> nd.NDArray:
 
 
 def as_array(value: Any, name: str, chosen: DType | None) -> nd.NDArray:
-    """A list that has floats becomes doubles, which would hide the integers among them."""
+    """A list or a frame that has floats becomes doubles, which would hide its integers."""
     array = nd.asarray(value)
     if (
-        isinstance(value, list | tuple)
+        not isinstance(value, nd.NDArray | np.ndarray)
         and array.dtype == FLOAT64
         and not any_traced(array)
         and array.device == "cpu"
         and nd.any(abs(array) > _ALWAYS_EXACT)
     ):
-        items = np.array(value, object).flat
+        items = np.array(value.astype(object) if hasattr(value, "dtypes") else value, object).flat
         integers = [int(item) for item in items if isinstance(item, numbers.Integral)]
         _exactly(nd.asarray(integers), chosen or FLOAT64, name)
     return array

@@ -164,7 +164,7 @@ class TracedModel(Model):
         if guards.obstacle:
             raise ValueError(
                 f"the model cannot be saved, because its function {guards.obstacle}, which a file "
-                "cannot do. Make that an input or an output"
+                "cannot do. Take that out of the function, or make it an input or an output"
             )
         return entries
 

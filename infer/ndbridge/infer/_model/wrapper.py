@@ -109,7 +109,7 @@ class Labeller(Wrapper):
         return self._model.prepare(read_with_alpha(image), self._model.dtype_for([], dtype))
 
     def _as_array(self, samples: Any, dtype: DTypeLike | None) -> nd.NDArray:
-        if not isinstance(samples, list | tuple):
-            return nd.asarray(samples)
+        if isinstance(samples, nd.NDArray):
+            return samples
         chosen = float_dtype(dtype) or self._model.chosen_dtype
         return as_array(samples, self.inputs[0].name, chosen)

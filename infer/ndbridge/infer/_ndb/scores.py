@@ -38,6 +38,8 @@ def _is_learned(node: Node, ranges: _Ranges) -> bool:
     """Whether it is a layer with weights. Those that are all positive may only average."""
     if node.op not in ("matmul", "gemm", "conv", "gather") or node.dtype.kind != "f":
         return False
+    if node.op == "gather" and len(node.operands[0].shape) < 2:  # a curve's knots, not an embedding
+        return False
     factors = node.operands[: 1 if node.op == "gather" else 2]
     weights = [ranges[each] for each in factors if each.value is not None]
     return any(each.low < 0 or each.high == 0 for each in weights)

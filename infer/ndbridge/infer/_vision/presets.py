@@ -26,9 +26,9 @@ PRESETS: dict[str, Callable[[_Sides | None], dict[str, Any]]] = {
     "mxnet": lambda sides: {"size": sides or (224, 224), "filter": "java2d", "scale": 1},
 }
 MISSING = (
-    "the model does not say how to prepare an image; load or export it with the preprocess option: "
-    "imagenet (centre crop, normalised), imagenet-stretch (normalised), mxnet (stretched, 0 to "
-    "255), or settings of your own"
+    "the model does not say how to prepare an image, or only in steps that are not supported; load "
+    "or export it with the preprocess option: imagenet (centre crop, normalised), imagenet-stretch "
+    "(normalised), mxnet (stretched, 0 to 255), or settings of your own"
 )
 
 
