@@ -70,8 +70,7 @@ class _Importer:
     def find_spec(self, name: str, _path: Any, _target: Any = None) -> ModuleSpec | None:
         return ModuleSpec(name, self, is_package=True) if name in _MODULES else None  # type: ignore[arg-type]
 
-    def create_module(self, _spec: ModuleSpec) -> None:
-        return None
+    def create_module(self, _spec: ModuleSpec) -> None: ...
 
     def exec_module(self, module: ModuleType) -> None:
         vars(module)["__getattr__"] = find

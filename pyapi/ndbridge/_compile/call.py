@@ -6,18 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from ndbridge._compile.generators import STATE_TYPE, StandIn
 from ndbridge._compile.passes import optimize
 from ndbridge._compile.program import Program
 from ndbridge._compile.signature import FLOATS, Signature
 from ndbridge._compile.traced import Fixed, Input, as_outputs, device_for
 from ndbridge._core import NDArray, TracedNumber, TraceError, settled
+from ndbridge._functions.creation import asarray
 from ndbridge._trace import arguments, tracer
 from ndbridge._trace.graph import Graph, Node
 from ndbridge._trace.guards.guards import Guards
 from ndbridge._trace.guards.kinds import is_constant
 from ndbridge._trace.guards.recorder import Recorder
 from ndbridge._trace.tree import Structure, containers_in, flatten, unflatten
+from ndbridge.random import Generator
 
 ALIASED = (
     "a compiled function works on copies of its arguments, so it cannot change, or look for, one "
@@ -98,6 +99,27 @@ def _inputs(
     return table, [*given.arrays, *states, *[fetch(table) for fetch in fetches]]
 
 
+class _StandIn(Generator):
+    """What the traced function gets in place of a generator, whose state is an input.
+
+    It counts the draws, and every call claims that many, so it draws what the plain function would.
+    """
+
+    def __init__(self, traced_state: NDArray) -> None:
+        self.draws = 0
+        self._traced_state = traced_state
+
+    def _claim(self, draws: int) -> NDArray:
+        if self._traced_state._handle:
+            self._advance(draws)
+        state = self._traced_state + asarray(np.array([0, self.draws], np.uint64))
+        self.draws += draws
+        return state
+
+    def _advance(self, draws: int) -> tuple[int, int]:
+        raise TraceError("a generator was used outside the function call that it belongs to")
+
+
 def claim_states(given: Signature, draws: Sequence[int]) -> list[NDArray]:
     return [each._claim(count) for each, count in zip(given.generators, draws, strict=True)]
 
@@ -123,7 +145,7 @@ class Tracer:
         self._recorder = Recorder({_name_of(function): function, **self._statics})
         self._trace.allow_fetches(len(given.leaves), self._recorder.prefers_input)
         self._nodes: list[Node] = []
-        self._stand_ins: list[StandIn] = []
+        self._stand_ins: list[_StandIn] = []
         self.states: list[NDArray] | None = None
 
     def run(self) -> tuple[Call, Guards]:
@@ -167,9 +189,9 @@ class Tracer:
         arrays = [
             active.input(array.dtype, array.shape, array._is_scalar()) for array in given.arrays
         ]
-        states = [active.input(*STATE_TYPE) for _ in given.generators]
+        states = [active.input(np.dtype(np.uint64), (2,)) for _ in given.generators]
         self._nodes = [array._symbol.node for array in arrays + states]
-        self._stand_ins = list(map(StandIn, states))
+        self._stand_ins = list(map(_StandIn, states))
         remaining = iter(arrays)
 
         def standing_for(at: int, leaf: Any) -> Any:

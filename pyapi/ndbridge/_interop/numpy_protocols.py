@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from ndbridge._core import NDArray, TracedNumber, dispatch
-from ndbridge._core.numpy_views import view_of
 from ndbridge._core.traced_numbers import BY_OP, operate
 from ndbridge._functions import products
 
@@ -38,6 +37,8 @@ _TYPE_QUERIES = {np.ndim, np.result_type, np.shape, np.size}
 def _as_views(value: Any) -> Any:
     if type(value) in (list, tuple):
         return type(value)(map(_as_views, value))
+    if type(value) is TracedNumber:
+        return value._read("given to NumPy")
     return np.asarray(value) if isinstance(value, NDArray) else value
 
 
@@ -49,14 +50,6 @@ def run(function: Any, types: Sequence[type], args: Any, options: dict[str, Any]
     return np.empty(0).__array_function__(function, others, args, options)
 
 
-def _views_in(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return tuple(map(_views_in, value))
-    if type(value) is TracedNumber:
-        return value._read("given to NumPy")
-    return view_of(value, "given to NumPy") if isinstance(value, NDArray) else value
-
-
 def run_ufunc(
     ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]
 ) -> Any:
@@ -66,8 +59,8 @@ def run_ufunc(
             return products.matmul(*inputs)
         if ufunc in _OPERATORS:
             return dispatch.operate(_OPERATORS[ufunc], *inputs)
-    options = {name: _views_in(value) for name, value in options.items()}
-    return getattr(ufunc, method)(*_views_in(inputs), **options)
+    options = {name: _as_views(value) for name, value in options.items()}
+    return getattr(ufunc, method)(*_as_views(inputs), **options)
 
 
 def _number_ufunc(
