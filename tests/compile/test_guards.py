@@ -597,7 +597,8 @@ def test_an_array_that_only_the_engine_can_write_is_checked_without_being_read(m
     w = make(1000)
     compiled = nd.compile(lambda x: x * w.sum())
     compiled(X)
-    nd._core.abi.ffi.cast("double*", w._describe().view.data)[0] = 5
+    info = w._describe()
+    nd._core.abi.ffi.cast("double*", info.view.data)[0] = 5
     assert compiled(X).tolist() == [1000, 2000]
     w += 0
     assert compiled(X).tolist() == [1004, 2008]
