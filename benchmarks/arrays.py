@@ -1,10 +1,12 @@
-"""Array operations, beside NumPy, PyTorch and numexpr."""
+"""Array operations, beside NumPy, PyTorch, numexpr and Numba."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numba
 import numexpr
 import numpy as np
 import torch
@@ -13,6 +15,9 @@ import ndbridge as nd
 from report import OURS, Result, compare
 
 FLOATS = ("float32", "float64")
+# Small work is timed in runs, since one call takes little longer than reading the clock.
+CALLS = range(1000)
+RATE = 0.03  # of interest
 
 
 def _softmax(library: Any, a: Any) -> Any:
@@ -104,29 +109,64 @@ def fused() -> Iterator[Result]:
         )
 
 
-def small() -> Iterator[Result]:
-    calls = range(1000)
+def _black_scholes(spot: Any, strike: Any, years: Any, volatility: Any) -> Any:
+    spread = volatility * nd.sqrt(years)
+    d = (nd.log(spot / strike) + RATE * years) / spread + spread / 2
+    return spot * nd.ndtr(d) - strike * nd.exp(-RATE * years) * nd.ndtr(d - spread)
 
+
+def _black_scholes_loop(spot: Any, strike: Any, years: Any, volatility: Any) -> Any:
+    prices = np.empty_like(spot)
+    for at in range(len(spot)):
+        spread = volatility[at] * math.sqrt(years[at])
+        d = (math.log(spot[at] / strike[at]) + RATE * years[at]) / spread + spread / 2
+        asset = spot[at] * math.erfc(-d / math.sqrt(2))
+        cash = strike[at] * math.exp(-RATE * years[at]) * math.erfc((spread - d) / math.sqrt(2))
+        prices[at] = (asset - cash) / 2
+    return prices
+
+
+def _per_call(work: str, contenders: dict[str, Callable[[], Any]]) -> Result:
+    result = compare(work, contenders, rounds=3, turn_seconds=0.1)
+    return replace(result, ours=result.ours / len(CALLS), theirs=result.theirs / len(CALLS))
+
+
+def small() -> Iterator[Result]:
     def add(_library: Any, a: Any, b: Any) -> Any:
-        for _ in calls:
+        for _ in CALLS:
             result = a + b
         return result
 
+    def add_in_place(_library: Any, a: Any, b: Any) -> Any:
+        for _ in CALLS:
+            a += b
+        return a
+
     def scale(_library: Any, a: Any, _b: Any) -> Any:
-        for _ in calls:
+        for _ in CALLS:
             result = a * 2.5
         return result
 
-    for name, case in (("a + b", add), ("a * 2.5", scale)):
-        contenders = _contenders(case, _matrix("float64", 8), _matrix("float64", 8, seed=1))
+    def price(function: Any, spot: Any, strike: Any, years: Any, volatility: Any) -> Any:
+        for _ in CALLS:
+            result = function(spot, strike, years, volatility)
+        return result
+
+    for name, case in (("a + b", add), ("a += b", add_in_place), ("a * 2.5", scale)):
         for peer in ("PyTorch", "NumPy"):
-            result = compare(
-                f"{name}, 8 elements",
-                {each: contenders[each] for each in (OURS, peer)},
-                rounds=3,
-                turn_seconds=0.1,
+            contenders = _contenders(case, _matrix("float64", 8), _matrix("float64", 8, seed=1))
+            yield _per_call(
+                f"{name}, 8 elements", {each: contenders[each] for each in (OURS, peer)}
             )
-            yield replace(result, ours=result.ours / len(calls), theirs=result.theirs / len(calls))
+
+    option = [np.array([value]) for value in (100.0, 95.0, 0.5, 0.2)]
+    yield _per_call(
+        "Black-Scholes, compiled, 1 option",
+        {
+            OURS: partial(price, nd.compile(_black_scholes), *map(nd.array, option)),
+            "Numba": partial(price, numba.njit(_black_scholes_loop), *option),
+        },
+    )
 
 
 def matmul() -> Iterator[Result]:

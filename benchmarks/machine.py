@@ -3,19 +3,29 @@
 import os
 import subprocess
 import tempfile
+from functools import cached_property
 from pathlib import Path
 
 _FLAGS = ["-std=c++20", "-O2", "-march=native", "-ffp-contract=fast", "-pthread"]
 
 
 class Limits:
+    """Each is measured when first asked for."""
+
     def __init__(self, threads: int) -> None:
+        self._threads = threads
         self._folder = tempfile.TemporaryDirectory()
+        self._bandwidths: dict[float, float] = {}
+
+    @cached_property
+    def _command(self) -> list[str]:
         source, program = Path(__file__).with_name("limits.cpp"), f"{self._folder.name}/limits"
         subprocess.run([os.environ.get("CXX", "c++"), *_FLAGS, source, "-o", program], check=True)
-        self._command = [program, str(threads)]
-        self._single_flops = float(subprocess.check_output(self._command))
-        self._bandwidths: dict[float, float] = {}
+        return [program, str(self._threads)]
+
+    @cached_property
+    def _single_flops(self) -> float:
+        return float(subprocess.check_output(self._command))
 
     def flops(self, dtype: str) -> float:
         return self._single_flops / (2 if dtype == "float64" else 1)

@@ -4,10 +4,12 @@ import environment
 
 # isort: split
 import argparse
+import pkgutil
 import re
 import statistics
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -16,33 +18,30 @@ import numpy as np
 import threadpoolctl  # type: ignore[import-untyped]
 import torch
 
-import arrays
-import everyday
-import models
 import ndbridge as nd
 import report
-import scaling
-import training
-import workflows
+from catalogue import ROWS
 from machine import Limits
+from operands import SIZES
 
+# A module is imported only if its group runs, since some peers take many seconds to import.
 GROUPS = {
-    "resnets": models.resnets,
-    "resnets-from-onnx": models.resnets_from_onnx,
-    "other-models": models.other_models,
-    "folder": workflows.folder,
-    "start": workflows.start,
-    "training": training.training,
-    "fused": arrays.fused,
-    "small": arrays.small,
-    "matmul": arrays.matmul,
-    "elementwise": arrays.elementwise,
-    "everyday": everyday.everyday,
-    "scaling": scaling.tenfold,
+    "resnets": "models:resnets",
+    "resnets-from-onnx": "models:resnets_from_onnx",
+    "other-models": "models:other_models",
+    "folder": "workflows:folder",
+    "start": "workflows:start",
+    "training": "training:training",
+    "fused": "arrays:fused",
+    "small": "arrays:small",
+    "matmul": "arrays:matmul",
+    "elementwise": "arrays:elementwise",
+    "everyday": "everyday:everyday",
+    "scaling": "scaling:tenfold",
 }
 # Too many rows for the chart, which shows their geometric mean.
 SUMMARISED = ("matmul", "elementwise", "everyday")
-PEERS = ("numpy", "torch", "numexpr", "onnxruntime", "openvino", "pillow")
+PEERS = ("numpy", "scipy", "torch", "numba", "numexpr", "onnxruntime", "openvino", "pillow")
 
 
 def _kernels() -> Iterator[str]:
@@ -60,11 +59,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"of: {', '.join(GROUPS)}")
     parser.add_argument("--chart", type=Path, help="an SVG file to draw the ratios in")
+    picks = parser.add_argument_group("everyday", "With either, a row shows every peer's time.")
+    picks.add_argument("--only", type=re.compile, metavar="REGEX", help="the rows that contain it")
+    picks.add_argument("--size", type=int, choices=SIZES, action="append", help="about so many")
     options = parser.parse_args()
     if unknown := set(options.groups) - set(GROUPS):
         parser.error(f"no group is named {min(unknown)!r}")
+    picked = bool(options.only or options.size)
+    if picked and "everyday" not in options.groups:
+        parser.error("--only and --size pick from the group everyday, so name it")
+    if options.only and not any(options.only.search(row.work) for row in ROWS):
+        parser.error(f"no row contains {options.only.pattern!r}")
 
     warnings.simplefilter("ignore")
+    groups = {name: pkgutil.resolve_name(GROUPS[name]) for name in options.groups or GROUPS}
+    if "everyday" in groups:
+        groups["everyday"] = partial(groups["everyday"], options.only, options.size)
     threads = nd.get_num_threads()
     torch.set_num_threads(threads)
     numexpr.set_num_threads(threads)
@@ -72,19 +82,20 @@ def main() -> None:
     limits = Limits(threads)
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[:1]
     print(f"{' '.join(processor)}, {nd.isa()}, {threads} threads.")
-    print(
-        f"FMA peak {limits.flops('float32') / 1e9:.0f} GFLOP/s in float32; memory "
-        f"{limits.bandwidth(2**30) / 1e9:.0f} GB/s."
-    )
+    if not picked:
+        print(
+            f"FMA peak {limits.flops('float32') / 1e9:.0f} GFLOP/s in float32; memory "
+            f"{limits.bandwidth(2**30) / 1e9:.0f} GB/s."
+        )
     print(", ".join(f"{peer} {version(peer)}" for peer in PEERS) + ".")
     print(*_kernels(), environment.SUMMARY, sep="\n")
 
     bars = {}
-    for group in options.groups or GROUPS:
+    for group, run in groups.items():
         print(f"\n### {group}\n\n{report.HEADER}")
         results = []
-        for result in GROUPS[group]():
-            print(report.row(result, limits), flush=True)
+        for result in run():
+            print(report.row(result, limits, every_peer=picked), flush=True)
             results.append(result)
         if group in SUMMARISED:
             for series in dict.fromkeys(each.series for each in results):

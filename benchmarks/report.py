@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -26,11 +26,13 @@ class Result:
     flops: float = 0  # of a direct computation
     traffic: float = 0  # bytes that must be read and written
     series: str = ""  # the part of its group that it is averaged with
+    slower_peers: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
     def against_fastest(cls, work: str, times: Mapping[str, float], **facts: Any) -> Self:
-        peer = min(times.keys() - {OURS}, key=times.__getitem__)
-        return cls(work, times[OURS], peer, times[peer], **facts)
+        peer, *others = sorted(times.keys() - {OURS}, key=times.__getitem__)
+        slower = {name: times[name] for name in others}
+        return cls(work, times[OURS], peer, times[peer], slower_peers=slower, **facts)
 
     @property
     def ratio(self) -> float:
@@ -93,16 +95,18 @@ def _amount(value: float, unit: str) -> str:
 HEADER = "| Work | ndbridge | Fastest peer | Ratio | Share of the limit |\n|---|--:|--:|--:|--:|"
 
 
-def row(result: Result, limits: Limits) -> str:
+def row(result: Result, limits: Limits, *, every_peer: bool = False) -> str:
     share = ""
     if result.flops:
         share = f"{result.flops / result.ours / limits.flops(result.dtype):.0%} of FMA"
     elif result.traffic:
         share = f"{result.traffic / result.ours / limits.bandwidth(result.traffic):.0%} of memory"
     work = f"{result.work}, {result.dtype}" if result.dtype else result.work
-    ours, theirs = (_amount(value, result.unit) for value in (result.ours, result.theirs))
+    work, ours = work.replace("|", r"\|"), _amount(result.ours, result.unit)
+    peers = {result.peer: result.theirs, **(result.slower_peers if every_peer else {})}
+    theirs = ", ".join(f"{peer} {_amount(value, result.unit)}" for peer, value in peers.items())
     ratio = f"{result.ratio:.2f}" if result.ratio >= 0.1 else f"{result.ratio:.2g}"
-    return f"| {work} | {ours} | {result.peer} {theirs} | {ratio} | {share} |"
+    return f"| {work} | {ours} | {theirs} | {ratio} | {share} |"
 
 
 def summary(results: Sequence[Result]) -> str:
