@@ -1,8 +1,9 @@
-// Gathers and scatters. Every index is checked before anything is read or written.
+// Gathers and scatters. A bad index leaves every existing array as it was.
 #include "ops/indexing.h"
 
 #include "core/thread_pool.h"
 #include "cpu/drivers.h"
+#include "cpu/selection.h"
 #include "ops/formulas/arithmetic.h"
 #include "ops/formulas/ordering.h"
 #include "ops/layout.h"
@@ -18,116 +19,123 @@ void with_word_type(DType dtype, const Body& body) {
   size_of(dtype) == 4 ? body(uint32_t{}) : body(uint64_t{});
 }
 
-// Reads indices into one axis.
-class AxisIndex {
- public:
-  AxisIndex(DType dtype, int axis, int64_t length)
-      : unsigned_(dtype == DType::uint64), axis_(axis), length_(length) {}
-
-  int64_t operator()(int64_t index) const {
-    const int64_t position = index < 0 && !unsigned_ ? index + length_ : index;
-    if (position < 0 || position >= length_) refuse(index);
-    return position;
+struct Replace {
+  template <class T>
+  static T apply(T /*old*/, T value) {
+    return value;
   }
-
- private:
-  [[noreturn]] void refuse(int64_t index) const {
-    fail(NDB_INDEX_OUT_OF_RANGE, "index ",
-         unsigned_ ? to_text(static_cast<uint64_t>(index)) : to_text(index),
-         " is out of range for axis ", axis_, " of length ", length_);
-  }
-
-  bool unsigned_;
-  int axis_;
-  int64_t length_;
 };
 
-// An array seen as (outer, chosen, inner), where index arrays pick the chosen positions.
-class Selection {
- public:
-  Selection(const View& array, int first, std::span<const View> indices)
-      : outer_shape_(array.shape.first(first)), outer_strides_(array.strides.first(first)) {
-    for (const View& index : indices) chosen_shape_ = broadcast_shapes(chosen_shape_, index.shape);
-    offsets_ = new_array({DType::int64, chosen_shape_});
-    clear(offsets_);
-    int axis = first;
-    for (const View& index : indices)
-      add_offsets(array, axis++, row_major(index.broadcast(chosen_shape_)));
-
-    inner_shape_ = array.shape.from(axis);
-    const Dims inner_strides = array.strides.from(axis);
-    if (is_row_major(inner_shape_, inner_strides)) return;
-    for (int64_t at = 0; at < inner(); ++at)
-      inner_offsets_.push_back(offset_at(at, inner_shape_, inner_strides));
-  }
-
-  int64_t rows() const { return outer_shape_.product() * offsets_.count(); }
-  int64_t inner() const { return inner_shape_.product(); }
-
-  // As `for_each`, for a `visit` that writes. Positions that may be chosen twice stay with one
-  // thread, and so in order.
-  template <class Visit>
-  void for_each_in_order(const Visit& visit) const {
-    const int64_t chosen = offsets_.count();
-    parallel_ranges(outer_shape_.product(), 2 * chosen * inner(), [&](int64_t begin, int64_t end) {
-      for_each(begin * chosen, end * chosen, visit);
-    });
-  }
-
-  Dims shape() const {
-    Dims whole = outer_shape_;
-    for (const Dims& part : {chosen_shape_, inner_shape_}) {
-      for (const int64_t length : part) whole.push_back(length);
+// Merges `count` evenly spaced values into as many places.
+template <class F, class T>
+[[gnu::always_inline]] inline void merge_line(T* __restrict to, int64_t to_step,
+                                              const T* __restrict from, int64_t from_step,
+                                              int64_t count) {
+  // A fixed length lets the compiler use vectors. A shorter line would not repay a call to memcpy.
+  constexpr int kGroup = 32 / sizeof(T);
+  int64_t at = 0;
+  if (to_step == 1 && from_step == 1 && count >= kGroup) {
+    if constexpr (std::is_same_v<F, Replace>) {
+      std::memcpy(to, from, count * sizeof(T));
+      return;
     }
-    return whole;
-  }
-
-  // Calls visit(offset in the array, row-major position in the selection) for these rows.
-  template <class Visit>
-  void for_each(int64_t begin, int64_t end, const Visit& visit) const {
-    const int64_t chosen = offsets_.count();
-    const int64_t length = inner();
-    const int64_t* offsets = offsets_.as<int64_t>();
-    for (int64_t row = begin; row < end;) {
-      const int64_t plane = offset_at(row / chosen, outer_shape_, outer_strides_);
-      for (int64_t choice = row % chosen; choice < chosen && row < end; ++choice, ++row) {
-        const int64_t start = plane + offsets[choice];
-        if (inner_offsets_.empty()) {
-          for (int64_t at = 0; at < length; ++at) visit(start + at, row * length + at);
-        } else {
-          for (int64_t at = 0; at < length; ++at)
-            visit(start + inner_offsets_[at], row * length + at);
-        }
-      }
+    for (; at + kGroup <= count; at += kGroup) {
+#pragma GCC ivdep
+      for (int lane = 0; lane < kGroup; ++lane)
+        to[at + lane] = F::apply(to[at + lane], from[at + lane]);
     }
   }
+  for (; at < count; ++at) to[at * to_step] = F::apply(to[at * to_step], from[at * from_step]);
+}
 
- private:
-  void add_offsets(const View& array, int axis, const View& indices) {
-    const AxisIndex position(indices.dtype, axis, array.shape[axis]);
-    const int64_t stride = array.strides[axis];
-    // One thread, so that the index reported is always the first bad one.
-    for (int64_t at = 0, count = offsets_.count(); at < count; ++at) {
-      offsets_.as<int64_t>()[at] += position(indices.as<int64_t>()[at]) * stride;
-    }
+template <class T>
+void gather_rows(const Selection& selection, const Selection::Rows& rows, std::byte* out) {
+  const auto [plane, first_choice, count, base, offsets] = rows;
+  const T* from = reinterpret_cast<const T*>(base);
+  const int64_t inner = selection.inner();
+  T* to = reinterpret_cast<T*>(out) + (plane * selection.choices() + first_choice) * inner;
+  if (inner == 1) {
+#pragma GCC unroll 4
+    for (int64_t at = 0; at < count; ++at) to[at] = from[offsets[at]];
+    return;
   }
+  const auto [lines, length, step] = selection.row_layout();
+  for (int64_t line = 0; line < lines; ++line, to += length) {
+    const T* start = from + selection.line_offset(line);
+    for (int64_t at = 0; at < count; ++at)
+      merge_line<Replace>(to + at * inner, 1, start + offsets[at], step, length);
+  }
+}
 
-  Dims outer_shape_;
-  Dims outer_strides_;
-  Dims chosen_shape_;
-  Dims inner_shape_;
-  Array offsets_;
-  std::vector<int64_t> inner_offsets_;  // none if the inner axes are row-major
+// A scatter's values, with a step for each of a selection's planes, choices and inner elements.
+struct Values {
+  const std::byte* data;
+  int64_t plane_step = 0;
+  int64_t choice_step = 0;
+  int64_t step = 0;
 };
+
+template <class F, class T>
+void scatter_rows(const Selection& selection, const Selection::Rows& rows, const Values& values) {
+  const auto [plane, first_choice, count, base, offsets] = rows;
+  const auto [data, plane_step, choice_step, value_step] = values;
+  const T* from =
+      reinterpret_cast<const T*>(data) + plane * plane_step + first_choice * choice_step;
+  T* to = reinterpret_cast<T*>(base);
+  if (selection.inner() == 1) {
+#pragma GCC unroll 4
+    for (int64_t at = 0; at < count; ++at) {
+      T& place = to[offsets[at]];
+      place = F::apply(place, from[at * choice_step]);
+    }
+    return;
+  }
+  const auto [lines, length, step] = selection.row_layout();
+  for (int64_t line = 0; line < lines; ++line, from += length * value_step) {
+    T* start = to + selection.line_offset(line);
+    for (int64_t at = 0; at < count; ++at)
+      merge_line<F>(start + offsets[at], step, from + at * choice_step, value_step, length);
+  }
+}
+
+using RowScatter = void (*)(const Selection&, const Selection::Rows&, const Values&);
 
 template <class F>
-void merge_values(const Selection& selection, const View& values, const View& out) {
-  with_element_type(out.dtype, [&]<class T>(T) {
-    selection.for_each_in_order(
-        [to = out.as<T>(), from = values.as<T>()](int64_t offset, int64_t position) {
-          to[offset] = F::apply(to[offset], from[position]);
-        });
-  });
+RowScatter row_scatter(DType dtype) {
+  return with_element_type(dtype, []<class T>(T) -> RowScatter { return scatter_rows<F, T>; });
+}
+
+RowScatter row_scatter(Merge merge, DType dtype) {
+  switch (merge) {
+    case Merge::add:
+      return row_scatter<lanes::Add>(dtype);
+    case Merge::multiply:
+      return row_scatter<lanes::Multiply>(dtype);
+    case Merge::maximum:
+      return row_scatter<lanes::Maximum>(dtype);
+    case Merge::minimum:
+      return row_scatter<lanes::Minimum>(dtype);
+    case Merge::replace:
+      break;
+  }
+  RowScatter chosen = nullptr;
+  with_word_type(dtype, [&]<class T>(T) { chosen = scatter_rows<Replace, T>; });
+  return chosen;
+}
+
+// Gives false at an index that is out of range.
+template <class T>
+bool take_line(const T* from, int64_t from_step, const int64_t* indices, int64_t index_step,
+               IndexedAxis axis, std::span<T> out) {
+  for (T& element : out) {
+    const int64_t index = *indices;
+    const int64_t position = index + (index >> 63 & axis.wrap);
+    if (static_cast<uint64_t>(position) >= static_cast<uint64_t>(axis.length)) return false;
+    element = from[position * axis.stride];
+    from += from_step;
+    indices += index_step;
+  }
+  return true;
 }
 
 }  // namespace
@@ -136,75 +144,85 @@ void gather(const Call& call) {
   const View& source = call.inputs[0];
   const Selection selection(source, normalize_axis(call.attributes.number("axis"), source.rank()),
                             call.inputs.subspan(1));
-  with_word_type(source.dtype, [&]<class T>(T) {
-    parallel_ranges(selection.rows(), 2 * selection.inner(), [&](int64_t begin, int64_t end) {
-      selection.for_each(begin, end,
-                         [from = source.as<T>(), to = call.output.as<T>()](
-                             int64_t offset, int64_t position) { to[position] = from[offset]; });
-    });
-  });
+  void (*copy)(const Selection&, const Selection::Rows&, std::byte*) = nullptr;
+  with_word_type(source.dtype, [&]<class T>(T) { copy = gather_rows<T>; });
+  parallel_ranges(selection.planes() * selection.choices(), 1 + selection.inner(),
+                  [&](int64_t begin, int64_t end) {
+                    selection.for_each(begin, end, [&](const Selection::Rows& rows) {
+                      copy(selection, rows, call.output.data);
+                    });
+                  });
 }
 
 void scatter(const Call& call) {
   const View& out = call.output;
   const Selection selection(out, normalize_axis(call.attributes.number("axis"), out.rank()),
                             call.inputs.subspan(2));
-  const Held values = row_major(call.inputs[1].broadcast(selection.shape()));
-  if (call.inputs[0].data != out.data) copy_elements(call.inputs[0], out);
-  switch (merge_of(call.attributes)) {
-    case Merge::add:
-      return merge_values<lanes::Add>(selection, values, out);
-    case Merge::multiply:
-      return merge_values<lanes::Multiply>(selection, values, out);
-    case Merge::maximum:
-      return merge_values<lanes::Maximum>(selection, values, out);
-    case Merge::minimum:
-      return merge_values<lanes::Minimum>(selection, values, out);
-    case Merge::replace:
-      with_word_type(out.dtype, [&]<class T>(T) {
-        selection.for_each_in_order(
-            [to = out.as<T>(), from = values.as<T>()](int64_t offset, int64_t position) {
-              to[offset] = from[position];
-            });
-      });
+  const int64_t choices = selection.choices();
+  const int64_t inner = selection.inner();
+  const View& given = call.inputs[1];
+  const int64_t selected = selection.planes() * choices * inner;
+  Values values{given.data};
+  std::shared_ptr<Buffer> copied;
+  if (given.count() == selected && given.is_row_major()) {
+    values = {given.data, choices * inner, inner, 1};
+  } else if (given.count() > 1 && selected > 0) {
+    const Held held =
+        reshaped(given.broadcast(selection.shape()), {selection.planes(), choices, inner});
+    values = {held.data, held.strides[0], held.strides[1], held.strides[2]};
+    copied = held.buffer;
   }
+  if (call.inputs[0].data != out.data) copy_elements(call.inputs[0], out);
+  if (selected == 0) return;
+  const RowScatter merge = row_scatter(merge_of(call.attributes), out.dtype);
+  // A place that is chosen twice stays with one thread, and so is merged in order.
+  parallel_ranges(selection.planes(), 2 * choices * inner, [&](int64_t begin, int64_t end) {
+    selection.for_each(begin * choices, end * choices,
+                       [&](const Selection::Rows& rows) { merge(selection, rows, values); });
+  });
 }
 
+// The result is always a new array, so each index is checked as it is used.
 void take_along(const Call& call) {
   const View& out = call.output;
   const View& source = call.inputs[0];
+  const View& indices = call.inputs[1];
   const int axis = normalize_axis(call.attributes.number("axis"), out.rank());
-  const AxisIndex position(call.inputs[1].dtype, axis, source.shape[axis]);
-  const View indices = call.inputs[1].broadcast(out.shape);
-  const Dims strides = source.narrowed(axis, 0, 1).broadcast(out.shape).strides;
-  const Dims row_shape = out.shape.first(out.rank() - 1);
-  const int64_t length = out.shape.back();
+  const IndexedAxis along = indexed_axis(source, axis, indices.dtype);
+  Dims shape;
+  Dims from_strides;
+  Dims index_strides;
+  for (int at = 0; at < out.rank(); ++at) {
+    // Lines run along the last axis that is longer than 1.
+    if (out.shape[at] == 1 && (at + 1 < out.rank() || !shape.empty())) continue;
+    shape.push_back(out.shape[at]);
+    from_strides.push_back(at == axis || source.shape[at] == 1 ? 0 : source.strides[at]);
+    index_strides.push_back(indices.shape[at] == 1 ? 0 : indices.strides[at]);
+  }
+  const int64_t width = shape.back();
+  std::atomic<bool> valid = true;
   with_word_type(out.dtype, [&]<class T>(T) {
-    parallel_ranges(row_shape.product(), 4 * length, [&](int64_t begin, int64_t end) {
-      for (int64_t row = begin; row < end; ++row) {
-        const T* from = source.as<T>() + offset_at(row, row_shape, strides);
-        const int64_t* index = indices.as<int64_t>() + offset_at(row, row_shape, indices.strides);
-        for (int64_t at = 0; at < length; ++at) {
-          out.as<T>()[row * length + at] =
-              from[at * strides.back() +
-                   position(index[at * indices.strides.back()]) * source.strides[axis]];
+    parallel_ranges(out.count(), 2, [&](int64_t begin, int64_t end) {
+      for (int64_t count = width - begin % width; begin < end; begin += count, count = width) {
+        if (!take_line(source.as<T>() + offset_at(begin, shape, from_strides), from_strides.back(),
+                       indices.as<int64_t>() + offset_at(begin, shape, index_strides),
+                       index_strides.back(), along,
+                       std::span(out.as<T>() + begin, std::min(count, end - begin)))) {
+          valid = false;
         }
       }
     });
   });
+  if (valid) return;
+  check_indices(indices, source, axis);
+  refuse_changed_indices();
 }
 
 void find(const Call& call) {
   const Held mask = row_major(call.inputs[0]);
-  const auto* flags = mask.as<uint8_t>();
   auto* out = call.output.as<int64_t>();
   const int64_t wanted = call.output.count();
-  int64_t found = 0;
-  // Writing every position and advancing only past the true ones leaves no branch to mispredict.
-  for (int64_t at = 0, count = mask.count(); at < count && found < wanted; ++at) {
-    out[found] = at;
-    found += flags[at] != 0 ? 1 : 0;
-  }
+  const int64_t found = kernels().indexing.find(mask.as<uint8_t>(), mask.count(), out, wanted);
   std::fill(out + found, out + wanted, 0);
 }
 

@@ -7,7 +7,9 @@
 #include <cstdint>
 
 #include "core/dtype.h"
+#include "cpu/index_kernels.h"
 #include "cpu/random_kernels.h"
+#include "cpu/sort_kernels.h"
 #include "ops/activation.h"
 #include "ops/formula.h"
 
@@ -213,6 +215,8 @@ struct Kernels {
   void (*stream_rows)(const std::byte* from, Rows to, int64_t rows, int64_t bytes);
   void (*finish_streaming)();
   RandomKernels random;
+  SortKernels sorting;
+  IndexKernels indexing;
 
   const FloatKernels& of(DType dtype) const { return floats[dtype == DType::float64 ? 1 : 0]; }
 };

@@ -6,12 +6,17 @@
 
 namespace ndb::cpu {
 
+// Row-major, with `axis` moved behind the others.
+inline Held axis_last(const View& view, int axis) {
+  return axis + 1 == view.rank() ? row_major(view) : row_major(view.with_axis_last(axis));
+}
+
 class Lines {
  public:
   // `out` has the shape of `in`, except perhaps along the axis.
   Lines(const View& in, const View& out, int axis)
-      : target_(out.with_axis_last(axis)),
-        in_(row_major(in.with_axis_last(axis))),
+      : target_(axis + 1 == out.rank() ? out : out.with_axis_last(axis)),
+        in_(axis_last(in, axis)),
         out_(target_.is_row_major() ? Held(target_) : Held(new_array(target_.type()))) {}
 
   int64_t length() const { return in_.shape.back(); }

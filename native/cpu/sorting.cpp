@@ -1,60 +1,213 @@
-// Sorting and searching. Values become unsigned keys in the same order, so one routine serves
-// every dtype, and NaN and the two zeros need no care after that.
+// Stable sorts. Equal keys mean equal values, so `sort` needs no stable algorithm, and `argsort`
+// sorts tags, which end in positions and so are never equal.
 #include <bit>
-#include <numeric>
 
+#include "core/host_memory.h"
 #include "cpu/drivers.h"
 #include "cpu/lines.h"
-#include "ops/order_key.h"
 
 namespace ndb::cpu {
 namespace {
 
-// Below this, counting 256 digits for every byte of the key costs more than comparing.
-constexpr int64_t kShortestRadixSort = 400;
+// Short lines become keys together, up to this many at a time, which stay in L1.
+constexpr int64_t kBlockKeys = 2048;
+// Sorting one key costs about this many additions.
+constexpr int64_t kSortWork = 8;
+// Below this, moving keys to another core's cache costs more than its help saves.
+constexpr int64_t kShortestSharedSort = 16384;
 
-using KeyReader = uint64_t (*)(const std::byte*, int64_t);
+// Working memory, which is on the stack if it is small.
+template <class Key>
+class KeyBuffer {
+ public:
+  explicit KeyBuffer(int64_t count)
+      : heap_(count > kBlockKeys ? allocate_host(count * sizeof(Key)) : nullptr) {}
 
-KeyReader key_reader(DType dtype) {
-  return with_element_type(dtype, []<class T>(T) -> KeyReader { return key_of<T>; });
-}
+  Key* data() { return heap_ ? reinterpret_cast<Key*>(heap_->data()) : stack_.data(); }
 
-struct Entry {
-  uint64_t key;
-  int64_t position;
-
-  bool operator<(const Entry& other) const {
-    return key != other.key ? key < other.key : position < other.position;
-  }
+ private:
+  alignas(kAlignment) std::array<Key, kBlockKeys> stack_;
+  std::shared_ptr<Buffer> heap_;
 };
 
-// Most significant digit first, so that after one pass over memory the rest happens in cache.
-// The sorted entries end up in `entries`.
-void radix_sort(Entry* entries, Entry* spare, int64_t count) {
-  if (count < kShortestRadixSort) return std::sort(entries, entries + count);
-  const auto [least, most] = std::ranges::minmax(std::span(entries, count), {}, &Entry::key);
-  if (least.key == most.key) return;
-  constexpr int kDigitBits = 11;
-  const int digit_bits =
-      std::min<int>(kDigitBits, std::bit_width(static_cast<uint64_t>(count)) - 2);
-  const int shift =
-      std::max<int>(static_cast<int>(std::bit_width(most.key - least.key)) - digit_bits, 0);
-  const auto digit = [shift, base = least.key](const Entry& entry) {
-    return (entry.key - base) >> shift;
-  };
+template <class Key>
+const KeyKernels<Key>& key_kernels() {
+  if constexpr (sizeof(Key) == 4) {
+    return kernels().sorting.narrow;
+  } else {
+    return kernels().sorting.wide;
+  }
+}
 
-  std::vector<int64_t> ends(digit(most) + 2);
-  for (const Entry& entry : std::span(entries, count)) ++ends[digit(entry) + 1];
-  std::partial_sum(ends.begin(), ends.end(), ends.begin());
-  for (const Entry& entry : std::span(entries, count)) spare[ends[digit(entry)]++] = entry;
-  parallel_ranges(std::ssize(ends) - 1, 16 * count / std::ssize(ends),
-                  [&](int64_t first, int64_t last) {
-                    for (int64_t bucket = first; bucket < last; ++bucket) {
-                      const int64_t begin = bucket == 0 ? 0 : ends[bucket - 1];
-                      radix_sort(spare + begin, entries + begin, ends[bucket] - begin);
-                      std::copy(spare + begin, spare + ends[bucket], entries + begin);
-                    }
-                  });
+// Partitions until each thread has several parts, and then sorts those.
+template <class Key>
+void sort_shared(Key* keys, int64_t count, int64_t kept) {
+  const KeyKernels<Key>& kernel = key_kernels<Key>();
+  if (kernel.is_sorted(keys, count)) return;
+  std::vector<int64_t> starts{0, count};
+  for (int64_t parts = 1; parts < 8 * thread_count() && parts * kShortestSharedSort <= count;
+       parts *= 2) {
+    std::vector<int64_t> finer(2 * parts + 1, count);
+    parallel_for(parts, [&](int64_t part) {
+      const int64_t start = starts[part];
+      const int64_t length = starts[part + 1] - start;
+      const bool splits = start < kept && length >= kShortestSharedSort / 2;
+      finer[2 * part] = start;
+      finer[2 * part + 1] =
+          start + (splits ? kernel.partition(keys + start, length, kept - start) : 0);
+    });
+    starts = std::move(finer);
+  }
+  parallel_for(std::ssize(starts) - 1, [&](int64_t part) {
+    const int64_t start = starts[part];
+    const int64_t end = starts[part + 1];
+    if (start < kept) kernel.sort(keys + start, end - start, std::min(kept, end) - start);
+  });
+}
+
+template <class Key>
+void sort_keys(const KeyKernels<Key>& kernel, Key* keys, int64_t count, int64_t kept) {
+  if (kept >= kShortestSharedSort && thread_count() > 1) return sort_shared(keys, count, kept);
+  kernel.sort(keys, count, kept);
+}
+
+// Gives true if the keys lost bits.
+template <class Key>
+bool encode(const std::byte* values, DType dtype, Key* keys, int64_t count, bool descending) {
+  const auto kernel = key_kernels<Key>().encode[index_of(dtype)];
+  std::atomic<bool> lossy = false;
+  parallel_ranges(count, 1, [&](int64_t begin, int64_t end) {
+    if (kernel(values + begin * size_of(dtype), keys + begin, end - begin, descending))
+      lossy = true;
+  });
+  return lossy;
+}
+
+// Gives the zeros and the NaNs of a sorted line their own bits, in their first order.
+template <class T>
+void restore_bits(std::span<const T> values, std::span<T> sorted, bool descending) {
+  auto zero =
+      std::ranges::partition_point(sorted, [&](T x) { return descending ? !(x <= 0) : x < 0; });
+  auto nan =
+      std::ranges::partition_point(sorted, [&](T x) { return !descending && !std::isnan(x); });
+  for (const T value : values) {
+    if (std::abs(value) > 0) continue;
+    auto& next = value == 0 ? zero : nan;
+    if (next != sorted.end()) *next++ = value;
+  }
+}
+
+// What sorting some of the lines needs to know.
+struct Sort {
+  const Lines& lines;
+  DType dtype;
+  bool descending;
+  int64_t length = lines.length();
+  int64_t kept = lines.out_length();
+  int64_t block = std::max<int64_t>(kBlockKeys / length, 1);  // in lines
+};
+
+template <class Key>
+void sort_values(const Sort& sort, int64_t begin, int64_t end) {
+  const auto [lines, dtype, descending, length, kept, block] = sort;
+  const KeyKernels<Key>& kernel = key_kernels<Key>();
+  const int64_t size = size_of(dtype);
+  const auto decode = [&kernel, &sort, size](const Key* keys, std::byte* out, int64_t count) {
+    parallel_ranges(count, 1, [&](int64_t first, int64_t last) {
+      kernel.decode[index_of(sort.dtype)](keys + first, out + first * size, last - first,
+                                          sort.descending);
+    });
+  };
+  const bool in_place = kept == length && size == sizeof(Key);
+  KeyBuffer<Key> buffer(in_place ? 0 : length);
+  for (int64_t first = begin; first < end; first += block) {
+    const int64_t count = std::min(block, end - first);
+    Key* keys = in_place ? reinterpret_cast<Key*>(lines.out(first)) : buffer.data();
+    const bool lossy = encode(lines.in(first), dtype, keys, count * length, descending);
+    for (int64_t line = 0; line < count; ++line) {
+      sort_keys(kernel, keys + line * length, length, kept);
+      if (kept < length) decode(keys + line * length, lines.out(first + line), kept);
+    }
+    if (kept == length) decode(keys, lines.out(first), count * length);
+    using Float = std::conditional_t<sizeof(Key) == 4, float, double>;
+    for (int64_t line = first; lossy && line < first + count; ++line) {
+      restore_bits<Float>(std::span(reinterpret_cast<const Float*>(lines.in(line)), length),
+                          std::span(reinterpret_cast<Float*>(lines.out(line)), kept), descending);
+    }
+  }
+}
+
+// Orders one line's tags. Where a tag has no room for a whole key, ties are tagged again with the
+// bits that come next.
+class TagSort {
+ public:
+  TagSort(const SortKernels& kernel, const int64_t* keys, int64_t length)
+      : kernel_(kernel), keys_(keys), last_(length - 1) {}
+
+  void sort(int64_t* tags, int64_t count, int64_t kept, TagFormat format, uint64_t varying) const {
+    if (std::countr_zero(varying) >= format.dropped_bits)
+      return sort_keys(kernel_.wide, tags, count, kept);
+    // One more shows whether a tie crosses the end of those that are kept.
+    const int64_t sorted = std::min(kept + 1, count);
+    sort_keys(kernel_.wide, tags, count, sorted);
+    const int bits = format.position_bits;
+    for (int64_t start = kernel_.first_tie(tags, sorted, bits); start < kept;) {
+      const auto ties = [bits, tag = tags[start]](int64_t other) {
+        return (tag ^ other) >> bits == 0;
+      };
+      int64_t* end = std::find_if_not(tags + start + 1, tags + sorted, ties);
+      if (end == tags + sorted) end = std::partition(end, tags + count, ties);
+      const int64_t length = end - (tags + start);
+      break_ties(tags + start, length, std::min(length, kept - start), format);
+      start += length;
+      if (start < kept) start += kernel_.first_tie(end, sorted - start, bits);
+    }
+  }
+
+ private:
+  void break_ties(int64_t* tags, int64_t count, int64_t kept, TagFormat format) const {
+    format.dropped_bits = std::max(format.dropped_bits - (64 - format.position_bits), 0);
+    // The tags may be in an array that another thread writes to.
+    const auto position_of = [mask = (int64_t{1} << format.position_bits) - 1,
+                              last = last_](int64_t tag) { return std::min(tag & mask, last); };
+    const int64_t first = keys_[position_of(tags[0])];
+    uint64_t varying = 0;
+    for (const int64_t tag : std::span(tags, count)) varying |= keys_[position_of(tag)] ^ first;
+    if (varying == 0 && kept == count) return;
+    for (int64_t& tag : std::span(tags, count))
+      tag = format.tag<uint64_t>(keys_[position_of(tag)], position_of(tag));
+    sort(tags, count, kept, format, varying);
+  }
+
+  const SortKernels& kernel_;
+  const int64_t* keys_;
+  int64_t last_;
+};
+
+void sort_positions(const Sort& sort, int64_t begin, int64_t end) {
+  const auto [lines, dtype, descending, length, kept, block] = sort;
+  const SortKernels& kernel = kernels().sorting;
+  const int bits = static_cast<int>(std::bit_width<uint64_t>(length - 1));
+  KeyBuffer<int64_t> key_buffer(length);
+  KeyBuffer<int64_t> tag_buffer(kept == length ? 0 : length);
+  for (int64_t first = begin; first < end; first += block) {
+    const int64_t count = std::min(block, end - first);
+    const int64_t* keys = key_buffer.data();
+    encode(lines.in(first), dtype, key_buffer.data(), count * length, descending);
+    const KeyRange<int64_t> range = kernel.range_of(keys, count * length);
+    const int key_bits = static_cast<int>(std::bit_width<uint64_t>(range.most - range.least));
+    const TagFormat format{range.least, std::max(key_bits + bits - 64, 0), bits};
+    for (int64_t line = first; line < first + count; ++line, keys += length) {
+      auto* out = reinterpret_cast<int64_t*>(lines.out(line));
+      int64_t* tags = kept == length ? out : tag_buffer.data();
+      parallel_ranges(length, 1,
+                      [&](int64_t from, int64_t to) { kernel.tag(keys, tags, from, to, format); });
+      TagSort(kernel, keys, length).sort(tags, length, kept, format, range.varying);
+      parallel_ranges(kept, 1, [&](int64_t from, int64_t to) {
+        kernel.positions_of(tags + from, out + from, to - from, bits);
+      });
+    }
+  }
 }
 
 }  // namespace
@@ -62,80 +215,11 @@ void radix_sort(Entry* entries, Entry* spare, int64_t count) {
 void sort(const Call& call, bool gives_positions) {
   const View& in = call.inputs[0];
   const Lines lines(in, call.output, normalize_axis(call.attributes.number("axis"), in.rank()));
-  const int64_t length = lines.length();
-  const int64_t kept = lines.out_length();
-  const KeyReader key = key_reader(in.dtype);
-  const uint64_t reversal = call.attributes.flag("descending") ? UINT64_MAX : 0;
-  lines.run(32, [&](int64_t begin, int64_t end) {
-    const Array memory = new_array({DType::uint8, {2 * length, sizeof(Entry)}});
-    auto* entries = memory.as<Entry>();
-    for (int64_t line = begin; line < end; ++line) {
-      const std::byte* values = lines.in(line);
-      for (int64_t at = 0; at < length; ++at) entries[at] = {key(values, at) ^ reversal, at};
-      if (kept * 16 < length) {
-        std::partial_sort(entries, entries + kept, entries + length);
-      } else {
-        radix_sort(entries, entries + length, length);
-      }
-      if (gives_positions) {
-        std::transform(entries, entries + kept, reinterpret_cast<int64_t*>(lines.out(line)),
-                       [](const Entry& entry) { return entry.position; });
-        continue;
-      }
-      with_element_type(in.dtype, [&]<class T>(T) {
-        std::transform(
-            entries, entries + kept, reinterpret_cast<T*>(lines.out(line)),
-            [&](const Entry& entry) { return reinterpret_cast<const T*>(values)[entry.position]; });
-      });
-    }
-  });
-}
-
-// The vector kernel finds the extreme value, and then only its first place is sought.
-void find_extreme(const Call& call, Reducer reducer) {
-  const View& in = call.inputs[0];
-  const int axis = normalize_axis(call.attributes.number("axis"), in.rank());
-  const Dims shape = in.narrowed(axis, 0, 1).shape;
-  const Lines lines(in, {call.output.data, DType::int64, shape, row_major_strides(shape)}, axis);
-  const auto extreme_of = kernels().reductions[static_cast<int>(reducer)][index_of(in.dtype)].lines;
-  with_element_type(in.dtype, [&]<class T>(T) {
-    lines.run(2, [&](int64_t begin, int64_t end) {
-      for (int64_t line = begin; line < end; ++line) {
-        alignas(T) std::array<std::byte, sizeof(T)> extreme;
-        const std::byte* values = lines.in(line);
-        extreme_of(values, lines.length(), 0, 1, extreme.data());
-        const uint64_t wanted = key_of<T>(extreme.data(), 0);
-        int64_t at = 0;
-        // Another thread may be writing to the array, so the value need not be found.
-        for (const int64_t last = lines.length() - 1; at < last && key_of<T>(values, at) != wanted;)
-          ++at;
-        *reinterpret_cast<int64_t*>(lines.out(line)) = at;
-      }
-    });
-  });
-}
-
-void search_sorted(const Call& call) {
-  const Held sorted = row_major(call.inputs[0]);
-  const Held values = row_major(call.inputs[1]);
-  const bool right = call.attributes.flag("right");
-  const KeyReader key = key_reader(sorted.dtype);
-  parallel_ranges(values.count(), 64, [&](int64_t begin, int64_t end) {
-    for (int64_t at = begin; at < end; ++at) {
-      const uint64_t sought = key(values.data, at);
-      int64_t low = 0;
-      for (int64_t high = sorted.shape[0]; low < high;) {
-        const int64_t middle = std::midpoint(low, high);
-        const uint64_t found = key(sorted.data, middle);
-        if (found < sought || (right && found == sought)) {
-          low = middle + 1;
-        } else {
-          high = middle;
-        }
-      }
-      call.output.as<int64_t>()[at] = low;
-    }
-  });
+  const Sort sort{lines, in.dtype, call.attributes.flag("descending")};
+  const auto sort_lines = gives_positions          ? sort_positions
+                          : size_of(in.dtype) == 8 ? sort_values<int64_t>
+                                                   : sort_values<int32_t>;
+  lines.run(kSortWork, [&](int64_t begin, int64_t end) { sort_lines(sort, begin, end); });
 }
 
 }  // namespace ndb::cpu

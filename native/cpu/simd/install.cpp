@@ -11,6 +11,8 @@ void install(Kernels& table) {
   install_winograd(table);
   install_pooling(table);
   install_random(table);
+  install_sorting(table);
+  install_indexing(table);
 }
 
 }  // namespace ndb::cpu::NDB_ISA

@@ -15,6 +15,8 @@ void install_vector_products(Kernels& table);
 void install_winograd(Kernels& table);
 void install_pooling(Kernels& table);
 void install_random(Kernels& table);
+void install_sorting(Kernels& table);
+void install_indexing(Kernels& table);
 
 // Built for the baseline alone.
 void install_integers(Kernels& table);
