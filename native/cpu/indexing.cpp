@@ -34,36 +34,44 @@ template <class F, class T>
   // A fixed length lets the compiler use vectors. A shorter line would not repay a call to memcpy.
   constexpr int kGroup = 32 / sizeof(T);
   int64_t at = 0;
-  if (to_step == 1 && from_step == 1 && count >= kGroup) {
-    if constexpr (std::is_same_v<F, Replace>) {
+  if (to_step == 1 && count >= kGroup) {
+    if (std::is_same_v<F, Replace> && from_step == 1) {
       std::memcpy(to, from, count * sizeof(T));
       return;
     }
-    for (; at + kGroup <= count; at += kGroup) {
-#pragma GCC ivdep
-      for (int lane = 0; lane < kGroup; ++lane)
-        to[at + lane] = F::apply(to[at + lane], from[at + lane]);
-    }
+    const auto merge_groups = [&](int64_t step) __attribute__((always_inline)) {
+      for (; at + kGroup <= count; at += kGroup) {
+        std::array<T, kGroup> group;
+        for (int lane = 0; lane < kGroup; ++lane)
+          group[lane] = F::apply(to[at + lane], from[(at + lane) * step]);
+        std::memcpy(to + at, group.data(), sizeof group);
+      }
+    };
+    if (from_step == 0) merge_groups(0);
+    if (from_step == 1) merge_groups(1);
   }
   for (; at < count; ++at) to[at * to_step] = F::apply(to[at * to_step], from[at * from_step]);
 }
 
 template <class T>
 void gather_rows(const Selection& selection, const Selection::Rows& rows, std::byte* out) {
-  const auto [plane, first_choice, count, base, offsets] = rows;
+  const auto [plane, planes, plane_step, first_choice, count, base, offsets] = rows;
   const T* from = reinterpret_cast<const T*>(base);
   const int64_t inner = selection.inner();
   T* to = reinterpret_cast<T*>(out) + (plane * selection.choices() + first_choice) * inner;
-  if (inner == 1) {
+  if (planes > 1) {
+    for (int64_t at = 0; at < count; ++at)
+      merge_line<Replace>(to + at, count, from + offsets[at], plane_step, planes);
+  } else if (inner == 1) {
 #pragma GCC unroll 4
     for (int64_t at = 0; at < count; ++at) to[at] = from[offsets[at]];
-    return;
-  }
-  const auto [lines, length, step] = selection.row_layout();
-  for (int64_t line = 0; line < lines; ++line, to += length) {
-    const T* start = from + selection.line_offset(line);
-    for (int64_t at = 0; at < count; ++at)
-      merge_line<Replace>(to + at * inner, 1, start + offsets[at], step, length);
+  } else {
+    const auto [lines, length, step] = selection.row_layout();
+    for (int64_t line = 0; line < lines; ++line, to += length) {
+      const T* start = from + selection.line_offset(line);
+      for (int64_t at = 0; at < count; ++at)
+        merge_line<Replace>(to + at * inner, 1, start + offsets[at], step, length);
+    }
   }
 }
 
@@ -77,12 +85,12 @@ struct Values {
 
 template <class F, class T>
 void scatter_rows(const Selection& selection, const Selection::Rows& rows, const Values& values) {
-  const auto [plane, first_choice, count, base, offsets] = rows;
-  const auto [data, plane_step, choice_step, value_step] = values;
-  const T* from =
-      reinterpret_cast<const T*>(data) + plane * plane_step + first_choice * choice_step;
+  const auto [plane, planes, plane_step, first_choice, count, base, offsets] = rows;
+  const int64_t choice_step = values.choice_step;
+  const T* from = reinterpret_cast<const T*>(values.data) + plane * values.plane_step +
+                  first_choice * choice_step;
   T* to = reinterpret_cast<T*>(base);
-  if (selection.inner() == 1) {
+  if (planes == 1 && selection.inner() == 1) {
 #pragma GCC unroll 4
     for (int64_t at = 0; at < count; ++at) {
       T& place = to[offsets[at]];
@@ -90,7 +98,10 @@ void scatter_rows(const Selection& selection, const Selection::Rows& rows, const
     }
     return;
   }
-  const auto [lines, length, step] = selection.row_layout();
+  // A line runs across the planes if there are several, and otherwise along a row.
+  const auto [lines, length, step] =
+      planes > 1 ? Selection::RowLayout{1, planes, plane_step} : selection.row_layout();
+  const int64_t value_step = planes > 1 ? values.plane_step : values.step;
   for (int64_t line = 0; line < lines; ++line, from += length * value_step) {
     T* start = to + selection.line_offset(line);
     for (int64_t at = 0; at < count; ++at)

@@ -77,24 +77,27 @@ void search_together(const T* sorted, int64_t length, const T* sought, int64_t* 
   std::array<const T*, Count> low;
   low.fill(sorted);
   for (; length > 1; length -= length / 2) {
-#pragma GCC unroll 8
+#pragma GCC unroll 12
     for (int at = 0; at < Count; ++at) {
       const T* middle = low[at] + length / 2;
-      low[at] = __builtin_expect_with_probability(precedes(*middle, sought[at]), 1, 0.5) ? middle
-                                                                                         : low[at];
+      const bool above = precedes(*middle, sought[at]);
+      low[at] = __builtin_expect_with_probability(above, 1, 0.5) ? middle : low[at];
     }
   }
-#pragma GCC unroll 8
+#pragma GCC unroll 12
   for (int at = 0; at < Count; ++at) out[at] = low[at] - sorted + precedes(*low[at], sought[at]);
 }
 
 template <bool kRight, class T>
 void search(const T* sorted, int64_t length, const T* sought, int64_t count, int64_t* out) {
-  // As many as there are registers for.
-  constexpr int kTogether = 8;
+  // With fewer, the processor waits for each load; more do not fit in its registers.
+  constexpr int kMany = 12;
+  constexpr int kFew = 4;
   int64_t at = 0;
-  for (; at + kTogether <= count; at += kTogether)
-    search_together<kTogether, kRight>(sorted, length, sought + at, out + at);
+  for (; at + kMany <= count; at += kMany)
+    search_together<kMany, kRight>(sorted, length, sought + at, out + at);
+  for (; at + kFew <= count; at += kFew)
+    search_together<kFew, kRight>(sorted, length, sought + at, out + at);
   for (; at < count; ++at) search_together<1, kRight>(sorted, length, sought + at, out + at);
 
   if constexpr (std::is_floating_point_v<T>) {

@@ -28,9 +28,11 @@ class Selection {
   int64_t inner() const { return inner_; }
   Dims shape() const;
 
-  // Consecutive rows of one plane.
+  // The same consecutive choices in each of some evenly spaced planes.
   struct Rows {
-    int64_t plane;
+    int64_t first_plane;
+    int64_t planes;
+    int64_t plane_step;
     int64_t first_choice;
     int64_t count;
     std::byte* base;
@@ -46,13 +48,24 @@ class Selection {
       const int64_t count = std::min({kBlock, choices_ - choice, end - begin});
       const bool known = choice + count <= kBlock;
       if (!known && !find_offsets(choice, count, later.data())) refuse();
-      visit(Rows{plane, choice, count, array_.at(offset_at(plane, outer_shape_, array_.strides)),
-                 known ? first_offsets_.data() + choice : later.data()});
-      begin += count;
+      Rows rows{plane,
+                1,
+                0,
+                choice,
+                count,
+                array_.at(offset_at(plane, outer_shape_, array_.strides)),
+                known ? first_offsets_.data() + choice : later.data()};
+      if (planes_ > 1 && inner_ == 1 && choices_ < kFewChoices && count == choices_) {
+        const int64_t width = outer_shape_.back();
+        rows.planes = std::min({kMostPlanes, width - plane % width, (end - begin) / count});
+        rows.plane_step = array_.strides[outer_shape_.size() - 1];
+      }
+      visit(rows);
+      begin += rows.planes * count;
       choice += count;
       if (choice == choices_) {
         choice = 0;
-        ++plane;
+        plane += rows.planes;
       }
     }
   }
@@ -72,6 +85,9 @@ class Selection {
   // Offsets are found this many at a time, on the stack. They are private, so another thread that
   // writes to the indices cannot spoil one after its check.
   static constexpr int64_t kBlock = 1024;
+  // Planes of fewer single elements than this are visited together, as many as stay in L1.
+  static constexpr int64_t kFewChoices = 12;
+  static constexpr int64_t kMostPlanes = 64;
   struct alignas(64) Offsets : std::array<int64_t, kBlock> {};
 
   // Gives false if an index is out of range.

@@ -9,8 +9,8 @@
 namespace ndb::cpu {
 namespace {
 
-// Short lines become keys together, up to this many at a time, which stay in L1.
-constexpr int64_t kBlockKeys = 2048;
+// Short lines become keys together, up to this many at a time. More would strain a small stack.
+constexpr int64_t kBlockKeys = 1024;
 // Sorting one key costs about this many additions.
 constexpr int64_t kSortWork = 8;
 // Below this, moving keys to another core's cache costs more than its help saves.

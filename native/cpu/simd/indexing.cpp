@@ -91,36 +91,36 @@ int64_t find(const uint8_t* flags, int64_t count, int64_t* out, int64_t room) {
   return found;
 }
 
-// `matches` takes a vector or a plain number.
+// `matches` takes a vector or a plain number. Memory up to `end` may be read.
 template <class T, class Matches>
-NDB_LANE int64_t first_match(const T* values, int64_t length, const Matches& matches) {
-  if (length < kLanes<T>) {
-    int64_t first = 0;
-    for (int64_t at = length - 1; at >= 0; --at)
-      first ^= (first ^ at) & -static_cast<int64_t>(matches(values[at]));
-    return first;
+NDB_LANE int64_t first_match(const T* values, int64_t length, const T* end,
+                             const Matches& matches) {
+  int64_t at = 0;
+  for (; at < length && end - (values + at) >= kLanes<T>; at += kLanes<T>) {
+    const uint64_t bits = byte_bits(matches(load(values + at)));
+    if (bits == 0) continue;
+    at += __builtin_ctzll(bits) / static_cast<int>(sizeof(T));
+    return at < length ? at : 0;
   }
-  const int64_t last = length - kLanes<T>;
-  for (int64_t at = 0;; at += kLanes<T>) {
-    const int64_t start = lesser(at, last);
-    const uint64_t bits = byte_bits(matches(load(values + start)));
-    if (bits != 0) return start + __builtin_ctzll(bits) / static_cast<int>(sizeof(T));
-    if (at >= last) return 0;
+  for (; at < length; ++at) {
+    if (matches(values[at])) return at;
   }
+  return 0;
 }
 
 template <class T, bool kIsBool = false>
 void locate(const std::byte* values, int64_t length, int64_t lines, const std::byte* sought,
             int64_t* positions) {
-  for (int64_t line = 0; line < lines; ++line) {
-    const T* from = reinterpret_cast<const T*>(values) + line * length;
+  const T* from = reinterpret_cast<const T*>(values);
+  const T* end = from + lines * length;
+  for (int64_t line = 0; line < lines; ++line, from += length) {
     const T value = reinterpret_cast<const T*>(sought)[line];
     if (kIsBool && value != 0) {
-      positions[line] = first_match(from, length, [](auto x) { return x != 0; });
+      positions[line] = first_match(from, length, end, [](auto x) { return x != 0; });
     } else if (std::is_floating_point_v<T> && lanes::is_nan(value)) {
-      positions[line] = first_match(from, length, [](auto x) { return lanes::is_nan(x); });
+      positions[line] = first_match(from, length, end, [](auto x) { return lanes::is_nan(x); });
     } else {
-      positions[line] = first_match(from, length, [value](auto x) { return x == value; });
+      positions[line] = first_match(from, length, end, [value](auto x) { return x == value; });
     }
   }
 }

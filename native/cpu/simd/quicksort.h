@@ -101,19 +101,33 @@ class Quicksort {
   // The median of a sample, or a key a little above the last to be kept if that is lower.
   NDB_LANE static Key sampled_pivot(const Key* keys, int64_t count, int64_t kept) {
     constexpr int kMany = kLongestNetwork<Key>;
-    constexpr int kFew = kCount == 1 ? 3 : 16;
-    return count > 64 * kMany ? pivot_among<kMany>(keys, count, kept)
-                              : pivot_among<kFew>(keys, count, kept);
+    if (count > 32 * kMany) return pivot_among<kMany>(keys, count, kept);
+    if (kept < count / 4) return pivot_among<16>(keys, count, kept);
+    // Tukey's ninther is less exact, but the partition waits less for it.
+    const int64_t step = sample_step<9>(count);
+    const auto median_at = [&](int64_t at) __attribute__((always_inline)) {
+      return median(keys[at], keys[at + 3 * step], keys[at + 6 * step]);
+    };
+    return median(median_at(step / 2), median_at(step / 2 + step), median_at(step / 2 + 2 * step));
   }
 
   template <int Size>
   NDB_LANE static Key pivot_among(const Key* keys, int64_t count, int64_t kept) {
     Key sample[Size];
-    // An odd step is less likely to fall in with a period of the data.
-    const int64_t step = (count / Size - 1) | 1;
+    const int64_t step = sample_step<Size>(count);
     for (int at = 0; at < Size; ++at) sample[at] = keys[step / 2 + at * step];
     sort_few(sample, Size);
-    return sample[2 * kept < count ? lesser<int64_t>(kept / step + 1, Size / 2) : Size / 2];
+    return sample[lesser<int64_t>(kept / step + 1, Size / 2)];
+  }
+
+  // An odd step is less likely to fall in with a period of the data.
+  template <int Size>
+  NDB_LANE static int64_t sample_step(int64_t count) {
+    return (count / Size - 1) | 1;
+  }
+
+  NDB_LANE static Key median(Key a, Key b, Key c) {
+    return greater(lesser(a, b), lesser(greater(a, b), c));
   }
 
   // Moves the keys below the pivot, which is not the least Key, to the front and gives their

@@ -56,14 +56,13 @@ NDB_LANE void store_blocks(uint64_t* to, Words low, Words high,
   }
 }
 
-// The words of a run and of the rest of its last tile, each as wide as T.
+// The words of a run, each as wide as T, up to the end of the last vector.
 template <class T>
 class RunWords {
  public:
   NDB_LANE RunWords(random::State state, int64_t first, int64_t count) {
     constexpr int kPerBlock = sizeof(random::Block<uint64_t>) / sizeof(T);
-    const int64_t tiles = (count + kDrawTile - 1) / kDrawTile;
-    fill_blocks(state, first / kPerBlock, tiles * kDrawTile / kPerBlock,
+    fill_blocks(state, first / kPerBlock, (count + kPerBlock - 1) / kPerBlock,
                 reinterpret_cast<uint64_t*>(words_));
   }
   NDB_LANE explicit RunWords(const Run& run) : RunWords(run.state, run.first, run.count) {}
@@ -111,14 +110,15 @@ bool normal(const Run& given) {
   static_assert(kDrawTile == 2 * kApart);
   using V = decltype(load_bundle(static_cast<const T*>(nullptr)));
   const Run run = given;
-  const RunWords<T> words(run);
+  const RunWords<T> words(run.state, run.first, (run.count + kDrawTile - 1) & -kDrawTile);
   const auto put = [&](int64_t at, V standard) __attribute__((always_inline)) {
     store(
         reinterpret_cast<T*>(run.out) + at,
         load_bundle(parameter<T>(run, 0) + at) + standard * load_bundle(parameter<T>(run, 1) + at));
   };
   for (int64_t tile = 0; tile < run.count; tile += kDrawTile) {
-    for (int64_t at = tile; at < tile + kApart; at += kBundleVectors * kLanes<T>) {
+    for (int64_t at = tile; at < tile + kApart && at < run.count;
+         at += kBundleVectors * kLanes<T>) {
       const auto two =
           random::Normal::standard<V>(words.template from<kBundleVectors>(at),
                                       words.template from<kBundleVectors>(at + kApart));
@@ -154,13 +154,19 @@ bool poisson(const Run& run) {
 bool integers(const Run& given) {
   const Run run = given;
   const RunWords<uint64_t> words(run);
-  for (int64_t at = 0; at < run.count; ++at) {
-    const uint64_t low = parameter<uint64_t>(run, 0)[at];
-    const uint64_t high = parameter<uint64_t>(run, 1)[at];
+  const uint64_t* lows = parameter<uint64_t>(run, 0);
+  const uint64_t* highs = parameter<uint64_t>(run, 1);
+  auto* out = reinterpret_cast<uint64_t*>(run.out);
+  for (int64_t at = 0; at < run.count;) {
+    const uint64_t low = lows[at];
+    const uint64_t high = highs[at];
     if (!run.bounds.accepts(low, high)) return false;
-    reinterpret_cast<uint64_t*>(run.out)[at] =
-        low +
-        random::integer_up_to(run.bounds.distance(low, high), words[at], run.state, run.first + at);
+    const uint64_t distance = run.bounds.distance(low, high);
+    // The bounds seldom change from one element to the next.
+    do {
+      out[at] = low + random::integer_up_to(distance, words[at], run.state, run.first + at);
+      ++at;
+    } while (at < run.count && lows[at] == low && highs[at] == high);
   }
   return true;
 }

@@ -6,7 +6,8 @@
 
 namespace ndb::cpu::NDB_ISA {
 
-// Rows and Count, the lanes in a row, are powers of two.
+// Count, the lanes in a row, is a power of two. Rows is even, and a power of two or three times
+// one.
 template <class Key, int Rows, int Count = kKeyLanes<Key>>
 class SortingNetwork {
  public:
@@ -20,10 +21,10 @@ class SortingNetwork {
       rows[row] = row < Full ? load_lanes<Count>(from)
                              : load_keys<Count>(from, count - row * Count, kGreatestKey<Key>);
     }
-    sort_columns<0, Rows>(rows);
+    sort_columns<0, Rows % 3 == 0 ? Rows / 3 * 4 : Rows>(rows);
     if constexpr (Count > 1) {
       merge_columns<2>(rows);
-      transpose<Rows>(rows, EachLane{});
+      transpose<Count>(rows, EachLane{});
     }
 #pragma GCC unroll 16
     for (int row = 0; row < Rows; ++row) {
@@ -50,7 +51,7 @@ class SortingNetwork {
     }
   }
 
-  // Batcher's odd-even merge sort.
+  // Batcher's odd-even merge sort. Rows past the last count as greater than any.
   template <int First, int Length>
   NDB_LANE static void sort_columns(V* rows) {
     if constexpr (Length > 1) {
@@ -66,9 +67,10 @@ class SortingNetwork {
       merge_rows<First, Length, 2 * Step>(rows);
       merge_rows<First + Step, Length, 2 * Step>(rows);
 #pragma GCC unroll 16
-      for (int row = First + Step; row < First + Length - Step; row += 2 * Step)
-        order(rows[row], rows[row + Step]);
-    } else {
+      for (int row = First + Step; row < First + Length - Step; row += 2 * Step) {
+        if (row + Step < Rows) order(rows[row], rows[row + Step]);
+      }
+    } else if constexpr (First + Step < Rows) {
       order(rows[First], rows[First + Step]);
     }
   }
@@ -111,34 +113,40 @@ class SortingNetwork {
     if constexpr (Next::kBit > 1) order_lanes<Next, Pairing<Next::kBit / 2>>(rows);
   }
 
-  template <int Distance>
+  // Sorts each Length rows, whose columns are bitonic.
+  template <int Length>
   NDB_LANE static void order_rows(V* rows) {
 #pragma GCC unroll 16
     for (int row = 0; row < Rows; ++row) {
-      if ((row & Distance) == 0) order(rows[row], rows[row + Distance]);
+      if (Length == 3 && row % 3 == 0) {
+        order(rows[row], rows[row + 2]);
+        order(rows[row], rows[row + 1]);
+        order(rows[row + 1], rows[row + 2]);
+      } else if (Length != 3 && row % Length < Length / 2) {
+        order(rows[row], rows[row + Length / 2]);
+      }
     }
-    if constexpr (Distance > 1) order_rows<Distance / 2>(rows);
+    if constexpr (Length > 3) order_rows<Length / 2>(rows);
   }
 
   // A bitonic merge within each group of Width columns, and then within wider groups.
   template <int Width>
   NDB_LANE static void merge_columns(V* rows) {
     order_lanes<Unpaired, Pairing<Width / 2, Count + Width - 1>>(rows);
-    order_rows<Rows / 2>(rows);
+    order_rows<Rows>(rows);
     if constexpr (Width < Count) merge_columns<2 * Width>(rows);
   }
 
-  // From the order of columns to that of memory, by one perfect shuffle for each bit of Rows.
+  // From the order of columns to that of memory, by dealing into two halves for each bit of Count.
   template <int Left, int... Lane>
   NDB_LANE static void transpose(V* rows, std::integer_sequence<int, Lane...> lanes) {
     V mixed[Rows];
 #pragma GCC unroll 8
     for (int row = 0; row < Rows / 2; ++row) {
-      const V a = rows[row];
-      const V b = rows[row + Rows / 2];
-      mixed[2 * row] = __builtin_shufflevector(a, b, (Lane / 2 + Lane % 2 * Count)...);
-      mixed[2 * row + 1] =
-          __builtin_shufflevector(a, b, ((Count + Lane) / 2 + Lane % 2 * Count)...);
+      const V a = rows[2 * row];
+      const V b = rows[2 * row + 1];
+      mixed[row] = __builtin_shufflevector(a, b, (2 * Lane)...);
+      mixed[row + Rows / 2] = __builtin_shufflevector(a, b, (2 * Lane + 1)...);
     }
 #pragma GCC unroll 16
     for (int row = 0; row < Rows; ++row) rows[row] = mixed[row];
@@ -153,7 +161,8 @@ constexpr int64_t kLongestNetwork = 16 * kKeyLanes<Key>;
 template <class Key>
 NDB_LANE void sort_few(Key* keys, int64_t count) {
   constexpr int kCount = kKeyLanes<Key>;
-  if (count > 8 * kCount) return SortingNetwork<Key, 16>::sort(keys, count);
+  if (count > 12 * kCount) return SortingNetwork<Key, 16>::template sort<12>(keys, count);
+  if (count > 8 * kCount) return SortingNetwork<Key, 12>::template sort<8>(keys, count);
   if (count > 4 * kCount) return SortingNetwork<Key, 8>::sort(keys, count);
   if (count > 2 * kCount) return SortingNetwork<Key, 4>::sort(keys, count);
   if (count > 8) return SortingNetwork<Key, 2>::template sort<0>(keys, count);
