@@ -1,6 +1,8 @@
 // Gathers and scatters. A bad index leaves every existing array as it was.
 #include "ops/indexing.h"
 
+#include <atomic>
+
 #include "core/thread_pool.h"
 #include "cpu/drivers.h"
 #include "cpu/selection.h"
@@ -134,20 +136,75 @@ RowScatter row_scatter(Merge merge, DType dtype) {
   return chosen;
 }
 
-// Gives false at an index that is out of range.
-template <class T>
-bool take_line(const T* from, int64_t from_step, const int64_t* indices, int64_t index_step,
-               IndexedAxis axis, std::span<T> out) {
-  for (T& element : out) {
-    const int64_t index = *indices;
-    const int64_t position = index + (index >> 63 & axis.wrap);
-    if (static_cast<uint64_t>(position) >= static_cast<uint64_t>(axis.length)) return false;
-    element = from[position * axis.stride];
-    from += from_step;
-    indices += index_step;
+// A take_along as planes of lines, without the axes of length 1.
+class Taking {
+ public:
+  Taking(const View& source, const View& indices, int axis, const View& out)
+      : source_(source),
+        indices_(indices),
+        out_(out),
+        along_(indexed_axis(source, axis, indices.dtype)) {
+    const auto longer = std::ranges::count_if(out.shape, [](int64_t length) { return length > 1; });
+    for (int64_t missing = 2 - longer; missing > 0; --missing) add_axis(1, 0, 0);
+    for (int at = 0; at < out.rank(); ++at) {
+      if (out.shape[at] == 1) continue;
+      add_axis(out.shape[at], at == axis || source.shape[at] == 1 ? 0 : source.strides[at],
+               indices.shape[at] == 1 ? 0 : indices.strides[at]);
+    }
   }
-  return true;
-}
+
+  // Gives false at an index that is out of range.
+  template <class T>
+  bool take(int64_t begin, int64_t end) const {
+    const int rows = shape_.size() - 2;
+    const int64_t width = shape_.back();
+    const int64_t area = shape_[rows] * width;
+    while (begin < end) {
+      const int64_t column = begin % width;
+      const int64_t plane_end = std::min(end, begin - begin % area + area);
+      const T* from = source_.as<T>() + offset_at(begin, shape_, source_strides_);
+      const int64_t* indices = indices_.as<int64_t>() + offset_at(begin, shape_, index_strides_);
+      // A line that was entered midway goes alone.
+      const int64_t stop = column == 0 ? plane_end : std::min(plane_end, begin - column + width);
+      for (; begin < stop; begin = std::min(begin + width, stop)) {
+        if (!take_line(from, indices, out_.as<T>() + begin, std::min(width, stop - begin)))
+          return false;
+        from += source_strides_[rows];
+        indices += index_strides_[rows];
+      }
+    }
+    return true;
+  }
+
+ private:
+  void add_axis(int64_t length, int64_t source_stride, int64_t index_stride) {
+    shape_.push_back(length);
+    source_strides_.push_back(source_stride);
+    index_strides_.push_back(index_stride);
+  }
+
+  template <class T>
+  bool take_line(const T* from, const int64_t* indices, T* to, int64_t count) const {
+    const auto [length, stride, wrap] = along_;
+    const int64_t from_step = source_strides_.back();
+    const int64_t index_step = index_strides_.back();
+    for (int64_t at = 0; at < count; ++at, from += from_step, indices += index_step) {
+      const int64_t index = *indices;
+      const int64_t position = index + (index >> 63 & wrap);
+      if (static_cast<uint64_t>(position) >= static_cast<uint64_t>(length)) return false;
+      to[at] = from[position * stride];
+    }
+    return true;
+  }
+
+  const View& source_;
+  const View& indices_;
+  const View& out_;
+  IndexedAxis along_;
+  Dims shape_;
+  Dims source_strides_;
+  Dims index_strides_;
+};
 
 }  // namespace
 
@@ -199,29 +256,11 @@ void take_along(const Call& call) {
   const View& source = call.inputs[0];
   const View& indices = call.inputs[1];
   const int axis = normalize_axis(call.attributes.number("axis"), out.rank());
-  const IndexedAxis along = indexed_axis(source, axis, indices.dtype);
-  Dims shape;
-  Dims from_strides;
-  Dims index_strides;
-  for (int at = 0; at < out.rank(); ++at) {
-    // Lines run along the last axis that is longer than 1.
-    if (out.shape[at] == 1 && (at + 1 < out.rank() || !shape.empty())) continue;
-    shape.push_back(out.shape[at]);
-    from_strides.push_back(at == axis || source.shape[at] == 1 ? 0 : source.strides[at]);
-    index_strides.push_back(indices.shape[at] == 1 ? 0 : indices.strides[at]);
-  }
-  const int64_t width = shape.back();
+  const Taking taking(source, indices, axis, out);
   std::atomic<bool> valid = true;
   with_word_type(out.dtype, [&]<class T>(T) {
     parallel_ranges(out.count(), 2, [&](int64_t begin, int64_t end) {
-      for (int64_t count = width - begin % width; begin < end; begin += count, count = width) {
-        if (!take_line(source.as<T>() + offset_at(begin, shape, from_strides), from_strides.back(),
-                       indices.as<int64_t>() + offset_at(begin, shape, index_strides),
-                       index_strides.back(), along,
-                       std::span(out.as<T>() + begin, std::min(count, end - begin)))) {
-          valid = false;
-        }
-      }
+      if (!taking.take<T>(begin, end)) valid = false;
     });
   });
   if (valid) return;

@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "core/dtype.h"
+#include "cpu/box_kernels.h"
 #include "cpu/index_kernels.h"
 #include "cpu/random_kernels.h"
 #include "cpu/sort_kernels.h"
@@ -217,6 +218,7 @@ struct Kernels {
   RandomKernels random;
   SortKernels sorting;
   IndexKernels indexing;
+  BoxKernels boxes;
 
   const FloatKernels& of(DType dtype) const { return floats[dtype == DType::float64 ? 1 : 0]; }
 };

@@ -1,6 +1,10 @@
 // Stable sorts. Equal keys mean equal values, so `sort` needs no stable algorithm, and `argsort`
 // sorts tags, which end in positions and so are never equal.
+#include "cpu/sorting.h"
+
+#include <atomic>
 #include <bit>
+#include <cmath>
 
 #include "core/host_memory.h"
 #include "cpu/drivers.h"
@@ -212,14 +216,19 @@ void sort_positions(const Sort& sort, int64_t begin, int64_t end) {
 
 }  // namespace
 
-void sort(const Call& call, bool gives_positions) {
-  const View& in = call.inputs[0];
-  const Lines lines(in, call.output, normalize_axis(call.attributes.number("axis"), in.rank()));
-  const Sort sort{lines, in.dtype, call.attributes.flag("descending")};
+void sort_along(const View& in, const View& out, int axis, bool descending, bool gives_positions) {
+  const Lines lines(in, out, axis);
+  const Sort sort{lines, in.dtype, descending};
   const auto sort_lines = gives_positions          ? sort_positions
                           : size_of(in.dtype) == 8 ? sort_values<int64_t>
                                                    : sort_values<int32_t>;
   lines.run(kSortWork, [&](int64_t begin, int64_t end) { sort_lines(sort, begin, end); });
+}
+
+void sort(const Call& call, bool gives_positions) {
+  const int axis = normalize_axis(call.attributes.number("axis"), call.output.rank());
+  sort_along(call.inputs[0], call.output, axis, call.attributes.flag("descending"),
+             gives_positions);
 }
 
 }  // namespace ndb::cpu

@@ -5,6 +5,7 @@
 
 namespace ndb {
 
+// For `overlap`, T may be a vector, with a box in each lane.
 template <class T>
 struct Box {
   T left, top, right, bottom;
@@ -16,8 +17,8 @@ struct Box {
   NDB_LANE T overlap(const Box& other) const {
     const T width = lanes::at_most(right, other.right) - lanes::at_least(left, other.left);
     const T height = lanes::at_most(bottom, other.bottom) - lanes::at_least(top, other.top);
-    if (width <= 0 || height <= 0) return 0;
-    return width * height / (area() + other.area() - width * height);
+    return lanes::select<T>((width <= 0) | (height <= 0), T{},
+                            width * height / (area() + other.area() - width * height));
   }
 
   NDB_LANE bool hides(const Box& worse, T threshold) const {

@@ -13,6 +13,7 @@ void install(Kernels& table) {
   install_random(table);
   install_sorting(table);
   install_indexing(table);
+  install_boxes(table);
 }
 
 }  // namespace ndb::cpu::NDB_ISA

@@ -17,6 +17,7 @@ void install_pooling(Kernels& table);
 void install_random(Kernels& table);
 void install_sorting(Kernels& table);
 void install_indexing(Kernels& table);
+void install_boxes(Kernels& table);
 
 // Built for the baseline alone.
 void install_integers(Kernels& table);

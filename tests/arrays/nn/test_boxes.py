@@ -30,6 +30,7 @@ def random_boxes(rng, shape, dtype):
     return np.concatenate([low, low + rng.uniform(1, 6, low.shape)], -1).astype(dtype)
 
 
+@pytest.mark.every_isa
 @pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize("limit", [0, 5, 70])
 @pytest.mark.parametrize("class_count", [1, 3])
