@@ -39,8 +39,7 @@ endif()
 file(GLOB engine_sources CONFIGURE_DEPENDS
   core/*.cpp ops/*.cpp cpu/*.cpp cuda/*.cpp program/*.cpp files/*.cpp images/*.cpp model/*.cpp
   capi/*.cpp)
-add_library(ndbridge_engine OBJECT ${engine_sources} cpu/simd/integers.cpp)
-set_property(SOURCE cpu/simd/integers.cpp PROPERTY COMPILE_DEFINITIONS NDB_ISA=baseline)
+add_library(ndbridge_engine OBJECT ${engine_sources})
 target_link_libraries(ndbridge_engine PUBLIC ndbridge_options)
 
 add_library(ndbridge SHARED $<TARGET_OBJECTS:ndbridge_engine>)
@@ -48,7 +47,6 @@ add_library(ndbridge SHARED $<TARGET_OBJECTS:ndbridge_engine>)
 # The same kernel sources, once per instruction set. The baseline is linked first, so that its
 # copy of any inline function that they share is the one kept.
 file(GLOB kernel_sources CONFIGURE_DEPENDS cpu/simd/*.cpp)
-list(FILTER kernel_sources EXCLUDE REGEX "integers.cpp$")
 function(add_kernels isa)
   if(NOT isa IN_LIST NDBRIDGE_ISAS)
     return()

@@ -3,38 +3,44 @@
 namespace ndb {
 
 Traversal::Traversal(std::span<const View> views, const View& last) : strides(views.size() + 1) {
-  std::vector<Dims> given;
-  given.reserve(strides.size());
-  for (const View& view : views)
-    given.push_back(broadcast_strides(view.shape, view.strides, last.shape));
-  given.push_back(last.strides);
-
-  for (const int64_t axis : memory_order(last.strides)) {
+  const auto add_axis = [&](int64_t axis) {
     const int64_t length = last.shape[axis];
-    if (length == 1) continue;
+    if (length == 1) return;
+    const auto stride_in = [&](size_t array) {
+      return array < views.size()
+                 ? stride_from_end(views[array], last.rank() - static_cast<int>(axis))
+                 : last.strides[axis];
+    };
     bool continues = !shape.empty();
-    for (size_t array = 0; continues && array < given.size(); ++array) {
-      continues = strides[array].back() == given[array][axis] * length;
+    for (size_t array = 0; continues && array < strides.size(); ++array)
+      continues = strides[array].back() == stride_in(array) * length;
+    if (continues) {
+      shape.back() *= length;
+      for (size_t array = 0; array < strides.size(); ++array)
+        strides[array].back() = stride_in(array);
+    } else {
+      shape.push_back(length);
+      for (size_t array = 0; array < strides.size(); ++array)
+        strides[array].push_back(stride_in(array));
     }
-    if (!continues) shape.push_back(1);
-    shape.back() *= length;
-    for (size_t array = 0; array < given.size(); ++array) {
-      if (continues) strides[array].pop_back();
-      strides[array].push_back(given[array][axis]);
-    }
+  };
+  const auto size = [](int64_t stride) { return std::abs(stride); };
+  if (std::ranges::is_sorted(last.strides, std::greater{}, size)) {
+    for (int axis = 0; axis < last.rank(); ++axis) add_axis(axis);
+  } else {
+    for (const int64_t axis : memory_order(last.strides)) add_axis(axis);
   }
 }
 
-Traversal::Axis Traversal::take(int axis) {
-  Axis taken{1, std::vector<int64_t>(strides.size())};
-  if (axis < 0) return taken;
-  taken.length = shape[axis];
-  shape.erase(axis);
-  for (size_t array = 0; array < strides.size(); ++array) {
-    taken.strides[array] = strides[array][axis];
-    strides[array].erase(axis);
-  }
-  return taken;
+Traversal::Axis::Axis(Traversal& from, int axis) {
+  const auto take = [axis](Dims& dims) {
+    const int64_t taken = dims[axis];
+    for (int later = axis + 1; later < dims.size(); ++later) dims[later - 1] = dims[later];
+    dims.pop_back();
+    return taken;
+  };
+  if (axis >= 0) length = take(from.shape);
+  for (Dims& own : from.strides) strides.push_back(axis >= 0 ? take(own) : 0);
 }
 
 }  // namespace ndb

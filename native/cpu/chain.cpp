@@ -1,5 +1,7 @@
 // Elementwise work. The arrays are cut into blocks, and every link of a chain runs over one block
 // while it is in L1. Strides and broadcasting end here: kernels see consecutive elements.
+#include "cpu/chain.h"
+
 #include "core/host_memory.h"
 #include "core/thread_pool.h"
 #include "core/traversal.h"
@@ -10,103 +12,23 @@ namespace {
 
 // Bytes of one value in a block. Smaller pays for more calls; larger spills a chain out of L1.
 constexpr int64_t kBlockBytes = 4096;
-// Elements in a block when nothing is buffered, so that only sharing the work limits it.
-constexpr int64_t kOpenBlock = 8192;
-// Threads part contiguous work at multiples of this, and so share no cache line.
-constexpr int64_t kDirectBlock = 256;
 // Rows shorter than this share a block, at the price of gathering those that do not touch.
 constexpr int64_t kShortRow = 64;
 
-// An output this large would not stay in cache, so it is written past it and never read first.
-constexpr int64_t kStreamedBytes = int64_t{24} << 20;
-
-DType dtype_of(const Chain& chain, int value) {
-  const int inputs = static_cast<int>(chain.inputs.size());
-  return value < inputs ? chain.inputs[value].dtype : chain.links[value - inputs].dtype;
-}
-
-MapKernel kernel_for(const Chain& chain, const Link& link) {
-  const DType first = dtype_of(chain, link.operands[0]);
-  if (link.op->formula == Op::kNoFormula)
-    return kernels().casts[index_of(first)][index_of(link.dtype)];
-  const FormulaKernels& formula = kernels().formulas[link.op->formula];
-  const DType last = dtype_of(chain, link.operands[link.op->fewest_operands - 1]);
-  if (link.op->typing == Typing::comparison && first != last) {
-    return first == DType::int64 ? formula.signed_with_unsigned : formula.unsigned_with_signed;
-  }
-  return formula.by_dtype[index_of(last)];
-}
-
-// Roughly in additions.
-int64_t work_per_element(const Chain& chain) {
-  int64_t work = 0;
-  for (const Link& link : chain.links) {
-    work += is_costly(link.op->typing) ? 4 : 1;
-  }
-  return work;
-}
-
-void repeat(const std::byte* element, int64_t size, std::byte* to) {
-  kernels().copies[size]({const_cast<std::byte*>(element), 0, 0}, {to, 0, 1}, 1, kRepeats);
-}
-
-// Long enough to repay a kernel's call for each row, and short enough for threads to share rows.
-bool is_long_row(const View& view) {
-  const int64_t count = view.count();
-  return count >= kDirectBlock && count <= kOpenBlock && count == view.shape.back() &&
-         view.strides.back() == 1;
-}
-
-// One op on contiguous arrays that stay in cache, which needs no plan and no buffers. An input may
-// also be a number, or a long row that each row of the output shares.
-bool run_directly(const Chain& chain) {
-  const int64_t count = chain.output.count();
-  const int64_t size = size_of(chain.output.dtype);
-  if (chain.links.size() > 1 || count * size >= kStreamedBytes || !chain.output.is_row_major())
-    return false;
-  const Link& link = chain.links[0];
-  std::array<Stream, kMaxArity> streams{};
-  std::array<int8_t, kMaxArity> steps{};
-  alignas(kAlignment) std::array<std::array<std::byte, kRepeats * sizeof(double)>, kMaxArity>
-      repeats;
-  int64_t row = 0;
-  for (int position = 0; position < link.op->fewest_operands; ++position) {
-    const View& input = chain.inputs[link.operands[position]];
-    if (input.count() == count && input.is_row_major()) {
-      streams[position] = {input.data, false};
-      steps[position] = static_cast<int8_t>(size_of(input.dtype));
-    } else if (input.count() == 1) {
-      repeat(input.data, size_of(input.dtype), repeats[position].data());
-      streams[position] = {repeats[position].data(), true};
-    } else if (is_long_row(input)) {
-      streams[position] = {input.data, false};
-      row = input.count();
-    } else {
-      return false;
-    }
-  }
-  const int64_t block = row > 0 ? row : kDirectBlock;
-  // Captured by value, so that another core gets all it needs from a line or two.
-  const auto run = [=, kernel = kernel_for(chain, link), out = chain.output.data](int64_t begin,
-                                                                                  int64_t end) {
-    const int64_t last = std::min(end * block, count);
-    const int64_t length = row > 0 ? row : last - begin * block;
-    for (int64_t first = begin * block; first < last; first += length) {
-      std::array<Stream, kMaxArity> own = streams;
-      for (int position = 0; position < kMaxArity; ++position)
-        own[position].data += first * steps[position];
-      kernel(own.data(), out + first * size, length);
-    }
-  };
-  parallel_ranges(divide_up(count, block), block * work_per_element(chain), run);
-  return true;
-}
+template <class T>
+using PerArray = SmallVector<T, Traversal::kUsualArrays>;
+template <class T>
+using PerValue = SmallVector<T, 64>;
 
 class Pass {
  public:
-  explicit Pass(const Chain& chain) : chain_(chain), outer_(chain.inputs, chain.output) {
-    copying_ = chain.links.size() == 1 && chain.links[0].op->formula == Op::kNoFormula &&
-               chain.inputs[0].dtype == chain.output.dtype;
+  explicit Pass(const Chain& chain)
+      : chain_(chain),
+        outer_(chain.inputs, chain.output),
+        columns_(outer_.take_last()),
+        transposed_axis_(find_transposed_axis()),
+        rows_(transposed_axis_ >= 0 ? outer_.take(transposed_axis_) : outer_.take_last()),
+        copying_(only_copies(chain)) {
     choose_blocks();
     assign_buffers();
   }
@@ -131,7 +53,7 @@ class Pass {
   }
 
   // An outer axis along which an input is contiguous, though the output is not.
-  int transposed_axis() const {
+  int find_transposed_axis() const {
     for (int input = 0; input < input_count(); ++input) {
       const Dims& strides = outer_.strides[input];
       const int64_t* unit = std::ranges::find(strides, 1);
@@ -160,12 +82,10 @@ class Pass {
     for (int value = 0; value < input_count() + std::ssize(chain_.links); ++value) {
       widest = std::max(widest, size_of(dtype_of(chain_, value)));
     }
-    columns_ = outer_.take_last();
-    const int transposed = transposed_axis();
-    rows_ = transposed >= 0 ? outer_.take(transposed) : outer_.take_last();
+    const bool transposed = transposed_axis_ >= 0;
 
     int64_t elements = copying_ ? kOpenBlock : kBlockBytes / widest;
-    if (transposed >= 0) {
+    if (transposed) {
       // Square enough that both sides move several whole cache lines at a time.
       elements = 4 * kBlockBytes / widest;
       block_columns_ =
@@ -173,19 +93,18 @@ class Pass {
     } else {
       block_columns_ = std::min(columns_.length, elements);
     }
-    streamed_ = streams_output(transposed >= 0);
+    streamed_ = streams_output(transposed);
     const bool share =
-        transposed >= 0 || copying_ || block_columns_ < kShortRow || rows_touch_or_repeat();
+        transposed || copying_ || block_columns_ < kShortRow || rows_touch_or_repeat();
     block_rows_ = share ? std::clamp<int64_t>(elements / block_columns_, 1, rows_.length) : 1;
 
     for (int array = 0; array <= input_count(); ++array) access_.push_back(access_to(array));
     if (chain_.links.size() == 1 && block_rows_ == 1 &&
         std::ranges::count(access_, Access::buffered) == 0) {
       block_columns_ = std::min(columns_.length, kOpenBlock);
-      buffer_bytes_ = kRepeats * sizeof(double);
+      buffer_bytes_ = kRepeatedBytes;
     } else {
-      buffer_bytes_ =
-          round_up(std::max<int64_t>(block_rows_ * block_columns_, kRepeats) * widest, kAlignment);
+      buffer_bytes_ = round_up(block_rows_ * block_columns_ * widest, kAlignment);
     }
     row_blocks_ = divide_up(rows_.length, block_rows_);
     column_blocks_ = divide_up(columns_.length, block_columns_);
@@ -205,20 +124,20 @@ class Pass {
   // Each input has a buffer. A link takes one that no later link reads.
   void assign_buffers() {
     const int links = static_cast<int>(chain_.links.size());
-    std::vector<int> last_reader(input_count() + links);
+    PerValue<int> last_reader(input_count() + links);
     for (int link = 0; link < links; ++link) {
       const Link& reader = chain_.links[link];
       for (int at = 0; at < reader.op->fewest_operands; ++at)
         last_reader[reader.operands[at]] = link;
     }
-    std::vector<int> busy_until;
+    PerValue<int> busy_until;
     for (int link = 0; link < links; ++link) {
       const auto buffer = std::ranges::find_if(busy_until, [&](int last) { return last < link; }) -
                           busy_until.begin();
       if (buffer == std::ssize(busy_until)) busy_until.push_back(0);
       busy_until[buffer] = last_reader[input_count() + link];
-      steps_.push_back(
-          {kernel_for(chain_, chain_.links[link]), (input_count() + buffer) * buffer_bytes_});
+      steps_.emplace_back(kernel_for(table_, chain_, chain_.links[link]),
+                          (input_count() + buffer) * buffer_bytes_);
     }
     scratch_bytes_ = (input_count() + std::ssize(busy_until)) * buffer_bytes_;
   }
@@ -226,9 +145,9 @@ class Pass {
   // One thread's place in the arrays, and what its buffers hold.
   struct Cursor {
     std::byte* scratch;
-    std::vector<std::byte*> planes;   // each array's start for the present outer position
-    std::vector<std::byte*> fetched;  // the source of what each input's buffer holds
-    std::vector<Stream> values;
+    PerArray<std::byte*> planes;   // each array's start for the present outer position
+    PerArray<std::byte*> fetched;  // the source of what each input's buffer holds
+    PerValue<Stream> values;
     int64_t row = 0;
     int64_t column = 0;
     int64_t rows = 0;
@@ -242,9 +161,8 @@ class Pass {
   }
 
   void run_blocks(int64_t begin, int64_t end) const {
-    Cursor at{thread_scratch(scratch_bytes_), std::vector<std::byte*>(input_count() + 1),
-              std::vector<std::byte*>(input_count()),
-              std::vector<Stream>(input_count() + steps_.size())};
+    Cursor at{thread_scratch(scratch_bytes_), PerArray<std::byte*>(input_count() + 1),
+              PerArray<std::byte*>(input_count()), PerValue<Stream>(input_count() + steps_.size())};
     int64_t plane = begin / (row_blocks_ * column_blocks_);
     at.row = begin / column_blocks_ % row_blocks_ * block_rows_;
     at.column = begin % column_blocks_ * block_columns_;
@@ -257,7 +175,7 @@ class Pass {
           run_block(at);
       }
     }
-    if (streamed_) kernels().finish_streaming();
+    if (streamed_) table_.finish_streaming();
   }
 
   void run_block(Cursor& at) const {
@@ -267,7 +185,7 @@ class Pass {
     at.columns = columns;
     const Grid out = block_of(input_count(), at);
     if (copying_) {
-      const CopyKernel copy = kernels().copies[size_of(chain_.output.dtype)];
+      const CopyKernel copy = table_.copies[size_of(chain_.output.dtype)];
       copy(block_of(0, at), streamed_ ? Grid{at.scratch, columns, 1} : out, rows, columns);
       if (streamed_) write_out(at.scratch, out, at);
       return;
@@ -290,9 +208,9 @@ class Pass {
   void write_out(std::byte* buffer, Grid out, const Cursor& at) const {
     const int64_t size = size_of(chain_.output.dtype);
     if (streamed_) {
-      kernels().stream_rows(buffer, {out.data, out.row_stride * size}, at.rows, at.columns * size);
+      table_.stream_rows(buffer, {out.data, out.row_stride * size}, at.rows, at.columns * size);
     } else {
-      kernels().copies[size]({buffer, at.columns, 1}, out, at.rows, at.columns);
+      table_.copies[size]({buffer, at.columns, 1}, out, at.rows, at.columns);
     }
   }
 
@@ -308,16 +226,18 @@ class Pass {
     const int64_t size = size_of(view(input).dtype);
     at.values[input] = {buffer, access_[input] == Access::repeated};
     if (access_[input] == Access::repeated) {
-      repeat(source.data, size, buffer);
+      table_.repeats[size](source.data, buffer);
     } else {
-      kernels().copies[size](source, {buffer, at.columns, 1}, at.rows, at.columns);
+      table_.copies[size](source, {buffer, at.columns, 1}, at.rows, at.columns);
     }
   }
 
   const Chain& chain_;
+  const Kernels& table_ = kernels();
   Traversal outer_;
-  Traversal::Axis rows_;
   Traversal::Axis columns_;
+  int transposed_axis_;
+  Traversal::Axis rows_;
   bool copying_;
   bool streamed_ = false;
   int64_t block_rows_ = 0;
@@ -326,8 +246,8 @@ class Pass {
   int64_t column_blocks_ = 0;
   int64_t buffer_bytes_ = 0;
   int64_t scratch_bytes_ = 0;
-  std::vector<Access> access_;  // the inputs', then the output's
-  std::vector<Step> steps_;
+  PerArray<Access> access_;  // the inputs', then the output's
+  PerValue<Step> steps_;
 };
 
 }  // namespace

@@ -21,6 +21,7 @@ Held padded_copy(const View& image, const Window& window) {
       new_array({image.dtype, shape}, dense_strides(shape, channels_last_order(shape.size())));
   View inside = padded;
   for (int axis = 0; axis < window.rank(); ++axis) {
+    if (window.before[axis] == 0 && window.after[axis] == 0) continue;
     clear(inside.narrowed(axis + 2, 0, window.before[axis]));
     clear(inside.narrowed(axis + 2, window.before[axis] + window.input[axis], window.after[axis]));
     inside = inside.narrowed(axis + 2, window.before[axis], window.input[axis]);
@@ -44,12 +45,13 @@ Held readable_image(const View& image, const Window& window) {
   return as_it_is ? Held(image) : padded_copy(image, window);
 }
 
-std::vector<Segment> window_segments(const View& image, const Window& window, int64_t channels) {
+using Segments = SmallVector<Segment, 32>;
+
+void find_segments(const View& image, const Window& window, int64_t channels, Segments& segments) {
   Dims tap_strides = window.dilation;
   for (int axis = 0; axis < window.rank(); ++axis) {
     tap_strides[axis] *= window.size[axis] > 1 ? image.strides[axis + 2] : 0;
   }
-  std::vector<Segment> segments;
   for (int64_t tap = 0; tap < window.size.product(); ++tap) {
     const int64_t offset = offset_at(tap, window.size, tap_strides);
     if (tap > 0 && segments.back().offset + segments.back().length == offset) {
@@ -58,7 +60,6 @@ std::vector<Segment> window_segments(const View& image, const Window& window, in
       segments.push_back({offset, channels});
     }
   }
-  return segments;
 }
 
 }  // namespace
@@ -83,7 +84,7 @@ void convolve(const Call& call) {
 
   const Dims order = channels_last_order(out.rank());
   Destination destination(out, out.shape[1]);
-  destination.add({call.inputs.subspan(2)}, out.permuted(order), axes_in_order(out.rank()));
+  destination.add({call.inputs.subspan(2)}, out.permuted(order));
   destination.add(call.epilogue, out, order);
   if (call.attributes.has("winograd")) {
     return convolve_winograd(call, channels_innermost(call.inputs[0]), destination);
@@ -97,13 +98,15 @@ void convolve(const Call& call) {
     return convolve_depthwise(channels_innermost(call.inputs[0]), window, packed, destination);
 
   const Held image = readable_image(call.inputs[0], window);
+  Segments segments;
+  find_segments(image, window, weights.shape[1], segments);
   Product product{.dtype = out.dtype,
                   .terms = weights.shape.from(1).product(),
                   .columns = out.shape[1] / groups,
                   .left = image.data,
                   .row_shape = {out.shape[0]},
                   .row_strides = {image.strides[0]},
-                  .segments = window_segments(image, window, weights.shape[1]),
+                  .segments = segments,
                   .right = {packed.data, 0, 0},
                   .packed = true,
                   .batch_shape = {groups},

@@ -1,18 +1,40 @@
 #include "cpu/destination.h"
 
+#include "core/traversal.h"
+
 namespace ndb::cpu {
+
+// A bias, the usual addend, is one contiguous row, and needs no work on shapes.
+bool Destination::add_row(const View& addend, int columns_from_end) {
+  if (consecutive_count(addend) != out_.stride ||
+      length_from_end(addend, columns_from_end) != out_.stride)
+    return false;
+  addends_.emplace_back(Rows{addend.data, 0}, nullptr);
+  return true;
+}
+
+void Destination::add_matrix(const View& addend) {
+  Held matrix = reshaped(addend, {addend.count() / out_.stride, out_.stride});
+  if (matrix.strides[1] != 1 && out_.stride > 1) {
+    const bool one_row = matrix.strides[0] == 0;
+    matrix = Held(copy_of(one_row ? matrix.narrowed(0, 0, 1) : matrix, dtype_));
+    if (one_row) matrix.strides[0] = 0;
+  }
+  addends_.emplace_back(Rows{matrix.data, matrix.strides[0]}, matrix.buffer);
+}
 
 void Destination::add(const Epilogue& epilogue, const View& output, const Dims& order) {
   activation_ = epilogue.activation;
   for (const View& addend : epilogue.addends) {
-    Held matrix = reshaped(addend.broadcast(output.shape).permuted(order),
-                           {output.count() / out_.stride, out_.stride});
-    if (matrix.strides[1] != 1 && out_.stride > 1) {
-      const bool one_row = matrix.strides[0] == 0;
-      matrix = Held(copy_of(one_row ? matrix.narrowed(0, 0, 1) : matrix, dtype_));
-      if (one_row) matrix.strides[0] = 0;
-    }
-    addends_.push_back(matrix);
+    if (!add_row(addend, output.rank() - static_cast<int>(order.back())))
+      add_matrix(addend.broadcast(output.shape).permuted(order));
+  }
+}
+
+void Destination::add(const Epilogue& epilogue, const View& output) {
+  activation_ = epilogue.activation;
+  for (const View& addend : epilogue.addends) {
+    if (!add_row(addend, 1)) add_matrix(addend.broadcast(output.shape));
   }
 }
 
@@ -24,8 +46,8 @@ Finish Destination::finish_at(int64_t row, int64_t column, int64_t columns,
   Finish finish{
       .activation = activation_, .out = corner(out_.data, out_.stride), .columns = columns};
   if (partial_sums != nullptr) finish.addends[finish.addend_count++] = *partial_sums;
-  for (const Held& addend : addends_)
-    finish.addends[finish.addend_count++] = corner(addend.data, addend.strides[0]);
+  for (const Addend& addend : addends_)
+    finish.addends[finish.addend_count++] = corner(addend.rows.data, addend.rows.stride);
   return finish;
 }
 

@@ -1,6 +1,7 @@
 // A product's output as one row-major matrix, and what is done to each result on its way there.
 #pragma once
 
+#include "core/small_vector.h"
 #include "cpu/kernels.h"
 #include "ops/layout.h"
 
@@ -15,6 +16,9 @@ class Destination {
   // then its columns.
   void add(const Epilogue& epilogue, const View& output, const Dims& order);
 
+  // The same for an output whose axes are in that order already.
+  void add(const Epilogue& epilogue, const View& output);
+
   // For the results from this corner on. Any `partial_sums` are added first.
   Finish finish_at(int64_t row, int64_t column, int64_t columns,
                    const Rows* partial_sums = nullptr) const;
@@ -24,9 +28,17 @@ class Destination {
                       int64_t terms, Rows partial_sums) const;
 
  private:
+  struct Addend {
+    Rows rows;
+    std::shared_ptr<Buffer> copy;  // behind the rows, if one had to be made
+  };
+
+  bool add_row(const View& addend, int columns_from_end);
+  void add_matrix(const View& addend);
+
   Rows out_;
   DType dtype_;
-  std::vector<Held> addends_;
+  SmallVector<Addend, Epilogue::kMostAddends> addends_;
   Activation activation_;
 };
 

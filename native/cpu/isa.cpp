@@ -11,8 +11,7 @@ namespace ndb::cpu {
 // NOLINTBEGIN(misc-use-internal-linkage): defined by the files in simd/, once per instruction set
 namespace baseline {
 void install(Kernels& table);
-void install_integers(Kernels& table);
-}  // namespace baseline
+}
 namespace avx2 {
 void install(Kernels& table);
 }
@@ -71,7 +70,6 @@ const Kernels& kernels() {
     const InstructionSet set = chosen_set();
     Kernels filled{};
     filled.isa = set.name;
-    baseline::install_integers(filled);
     set.install(filled);
     return filled;
   }();

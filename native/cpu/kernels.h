@@ -18,8 +18,8 @@ namespace ndb::cpu {
 
 // ---- Elementwise ----
 
-// A `repeated` operand is one value, written out this many times: enough for the widest vector.
-constexpr int kRepeats = 16;
+// A `repeated` operand is one value, written out over this many bytes: the widest vector.
+constexpr int64_t kRepeatedBytes = 64;
 
 struct Stream {
   const std::byte* data;
@@ -39,9 +39,12 @@ struct Grid {
   std::byte* data;
   int64_t row_stride;
   int64_t column_stride;
+
+  NDB_LANE Grid flipped() const { return {data, column_stride, row_stride}; }
 };
 
 using CopyKernel = void (*)(Grid from, Grid to, int64_t rows, int64_t columns);
+using RepeatKernel = void (*)(const std::byte* element, std::byte* to);
 
 // ---- Reductions ----
 
@@ -53,6 +56,7 @@ constexpr int64_t kLongestColumns = int64_t{1} << 14;
 constexpr int64_t kColumnScratchBytes = 32 * kWidestColumns * sizeof(double);
 
 // Both combine `length` values in the same order, so a result does not depend on the layout.
+// The length is at most kLongestColumns.
 struct ReduceKernels {
   // `count` contiguous lines that start `stride` apart.
   void (*lines)(const std::byte* from, int64_t length, int64_t stride, int64_t count,
@@ -128,6 +132,18 @@ using TileKernels =
     std::array<std::array<void (*)(Work&, int64_t first_row, int64_t tiles), kMostTileVectors>,
                kTileRows>;
 
+// A stack of products with no more than one block of terms, whose matrices are read where they lie.
+// The results' rows follow each other in `finish`.
+struct SmallProducts {
+  Grid left;
+  Grid right;
+  int64_t left_step;  // from one matrix to the next
+  int64_t right_step;
+  int64_t rows;
+  int64_t terms;
+  Finish finish;
+};
+
 constexpr int64_t kWidestVectorProduct = 2048;
 
 constexpr int64_t kVectorScratchBytes = kWidestVectorProduct * (64 + sizeof(double));
@@ -190,6 +206,7 @@ struct FloatKernels {
   int64_t tile_vectors;
   TileKernels<Tile> product;
   TileKernels<DepthwiseTile> depthwise;
+  void (*small_products)(const SmallProducts&, int64_t begin, int64_t end);
   VectorKernels row_by_matrix;     // summed in the order of any product
   VectorKernels matrix_by_vector;  // summed in lanes
   WinogradKernels two_outputs;
@@ -208,6 +225,7 @@ struct Kernels {
   std::array<FormulaKernels, kMostFormulas> formulas;
   std::array<std::array<MapKernel, kDTypeCount>, kDTypeCount> casts;  // from, then to
   std::array<CopyKernel, sizeof(double) + 1> copies;                  // by element size
+  std::array<RepeatKernel, sizeof(double) + 1> repeats;
   std::array<std::array<ReduceKernels, kDTypeCount>, kReducerCount> reductions;
   std::array<FloatKernels, 2> floats;
 

@@ -1,9 +1,18 @@
+#include "core/local_buffer.h"
 #include "core/thread_pool.h"
+#include "core/traversal.h"
 #include "cpu/drivers.h"
 #include "cpu/product.h"
 
 namespace ndb::cpu {
 namespace {
+
+// The most multiply-adds of vectors in a matrix that skips packing and tiles. Lower pays for their
+// set-up; higher misses their speed.
+constexpr int64_t kSmallProduct = 512;
+
+// Rows of integers at least this long repay a call of the elementwise kernel for each.
+constexpr int64_t kLongRow = 16;
 
 // A stack of matrices, broadcast to the output's stack.
 View stacked(const View& matrices, const View& output) {
@@ -21,6 +30,10 @@ void multiply_integers(const View& left, const View& right, const View& out) {
   const Dims row_shape = out.shape.first(rank - 1);
   Dims right_strides = right.strides.first(rank - 1);
   right_strides.back() = 0;
+  static const Op& fma = op_named("fma");
+  const MapKernel add_row =
+      columns >= kLongRow ? kernels().formulas[fma.formula].by_dtype[index_of(out.dtype)] : nullptr;
+  const RepeatKernel repeat = kernels().repeats[sizeof(T)];
   clear(out);
   parallel_ranges(row_shape.product(), terms * columns, [&](int64_t begin, int64_t end) {
     for (int64_t row = begin; row < end; ++row) {
@@ -29,6 +42,16 @@ void multiply_integers(const View& left, const View& right, const View& out) {
       T* sums = out.as<T>() + row * columns;
       for (int64_t term = 0; term < terms; ++term) {
         const T factor = factors[term * left.strides.back()];
+        if (add_row != nullptr) {
+          alignas(kAlignment) std::array<std::byte, kRepeatedBytes> repeated;
+          repeat(reinterpret_cast<const std::byte*>(&factor), repeated.data());
+          const std::array<Stream, 3> operands{
+              {{repeated.data(), true},
+               {reinterpret_cast<const std::byte*>(matrix + term * columns), false},
+               {out.at(row * columns), false}}};
+          add_row(operands.data(), out.at(row * columns), columns);
+          continue;
+        }
         for (int64_t column = 0; column < columns; ++column) {
           sums[column] = static_cast<T>(sums[column] + factor * matrix[term * columns + column]);
         }
@@ -37,7 +60,62 @@ void multiply_integers(const View& left, const View& right, const View& out) {
   });
 }
 
-Product describe(const View& left, const View& right, const View& out) {
+// The distance between a stack's matrices, if it is always the same. One matrix stands for all.
+std::optional<int64_t> step_through(const View& matrices, int64_t stack) {
+  int64_t count = 1;
+  int64_t step = 0;
+  for (int axis = matrices.rank() - 3; axis >= 0; --axis) {
+    if (matrices.shape[axis] == 1) continue;
+    if (count == 1) step = matrices.strides[axis];
+    if (matrices.strides[axis] != step * count) return std::nullopt;
+    count *= matrices.shape[axis];
+  }
+  return count == 1 || count == stack ? std::optional(step) : std::nullopt;
+}
+
+// Small matrices of floats, one or a stack.
+bool multiply_small(const Call& call) {
+  const View& left = call.inputs[0];
+  const View& right = call.inputs[1];
+  const View& out = call.output;
+  const FloatKernels& own = kernels().of(out.dtype);
+  const int64_t rows = length_from_end(left, 2);
+  const int64_t terms = left.shape.back();
+  const int64_t columns = right.shape.back();
+  if (terms > kBlockTerms || rows > kSmallProduct || columns > kSmallProduct) return false;
+  const int64_t padded_columns = (columns + own.lanes - 1) & -own.lanes;
+  Grid matrix{right.data, stride_from_end(right, 2), columns > 1 ? right.strides.back() : 1};
+  if (call.packed != nullptr) {
+    if (columns > own.lanes * own.tile_vectors) return false;
+    matrix = {call.packed->data, padded_columns, 1};
+  }
+  // A strided row is gathered an element at a time.
+  const int64_t vectors =
+      matrix.column_stride == 1 ? padded_columns / own.lanes : divide_up(columns, 2);
+  const int64_t work = round_up(rows, 4) * terms * vectors;
+  if (work > kSmallProduct) return false;
+  int64_t stack = 1;
+  for (int axis = 0; axis < out.rank() - std::min(left.rank(), 2); ++axis) stack *= out.shape[axis];
+  const std::optional<int64_t> left_step = step_through(left, stack);
+  const std::optional<int64_t> right_step = step_through(right, stack);
+  // With one right matrix, the whole stack is so many more rows, which tiles take faster.
+  if (!left_step || !right_step || (right_step == 0 && stack > kSmallProduct / work)) return false;
+
+  Destination destination(out, columns);
+  destination.add(call.epilogue, out);
+  const SmallProducts products{.left = {left.data, stride_from_end(left, 2), left.strides.back()},
+                               .right = matrix,
+                               .left_step = *left_step,
+                               .right_step = *right_step,
+                               .rows = rows,
+                               .terms = terms,
+                               .finish = destination.finish_at(0, 0, columns)};
+  parallel_ranges(stack, 4 * work,
+                  [&](int64_t begin, int64_t end) { own.small_products(products, begin, end); });
+  return true;
+}
+
+Product describe(const View& left, const View& right, const View& out, const Segment& row) {
   const int stack = out.rank() - 2;
   Product product{.dtype = out.dtype,
                   .terms = left.shape.back(),
@@ -45,7 +123,7 @@ Product describe(const View& left, const View& right, const View& out) {
                   .left = left.data,
                   .row_shape = left.shape.first(stack + 1),
                   .row_strides = left.strides.first(stack + 1),
-                  .segments = {{0, left.shape.back()}},
+                  .segments = {&row, 1},
                   .right = {right.data, right.strides[stack], right.strides[stack + 1]}};
   // With one right matrix, the whole stack is so many more rows.
   bool shared = true;
@@ -87,44 +165,60 @@ void dot(const View& left, const View& right, const View& out) {
   const DType wide = is_float(out.dtype) ? out.dtype : DType::int64;
   const Link link{&multiply, out.dtype, {0, 1}};
   const int64_t terms = left.count();
-  const Array sums = new_array({wide, {divide_up(terms, kLongestColumns)}});
-  parallel_ranges(sums.count(), kLongestColumns, [&](int64_t begin, int64_t end) {
-    const Array room = new_array({out.dtype, {std::min(terms, kLongestColumns)}});
-    for (int64_t piece = begin; piece < end; ++piece) {
-      const int64_t first = piece * kLongestColumns;
-      const View products = room.narrowed(0, 0, std::min(kLongestColumns, terms - first));
-      const std::array factors{left.narrowed(0, first, products.count()),
-                               right.narrowed(0, first, products.count())};
-      run_chain({{&link, 1}, factors, products});
-      add_up(products, sums.narrowed(0, piece, 1));
-    }
-  });
-  const Array total = new_array({wide, {}});
-  add_up(sums, total);
-  copy_elements(total, out);
+  const auto sum = kernels().reductions[static_cast<int>(Reducer::sum)][index_of(out.dtype)].lines;
+  const auto add_piece = [&](int64_t piece, std::byte* room, std::byte* to) {
+    const int64_t first = piece * kLongestColumns;
+    const int64_t length = std::min(kLongestColumns, terms - first);
+    const std::array factors{left.narrowed(0, first, length), right.narrowed(0, first, length)};
+    run_chain({{&link, 1}, factors, {room, out.dtype, {length}, {1}}});
+    sum(room, length, 0, 1, to);
+  };
+  const int64_t piece_bytes = std::min(terms, kLongestColumns) * size_of(out.dtype);
+  int64_t number = 0;
+  const View total{
+      wide == out.dtype ? out.data : reinterpret_cast<std::byte*>(&number), wide, {}, {}};
+  if (terms <= kLongestColumns) {
+    add_piece(0, LocalBuffer(piece_bytes).data(), total.data);
+  } else {
+    const Array sums = new_array({wide, {divide_up(terms, kLongestColumns)}});
+    parallel_ranges(sums.count(), kLongestColumns, [&](int64_t begin, int64_t end) {
+      LocalBuffer room(piece_bytes);
+      for (int64_t piece = begin; piece < end; ++piece)
+        add_piece(piece, room.data(), sums.at(piece));
+    });
+    add_up(sums, total);
+  }
+  if (wide != out.dtype) copy_elements(total, out);
 }
 
 void multiply_by_vector(const Call& call) {
   const Held vector = row_major(call.inputs[1]);
   const int64_t results = call.output.count();
-  const Held stack = reshaped(call.inputs[0], {results, vector.count()});
-  const Held matrix = stack.strides.contains(1) ? stack : Held(copy_of(stack, stack.dtype));
   Destination destination(call.output, results);
-  destination.add(call.epilogue, call.output, axes_in_order(call.output.rank()));
-  multiply_vector(kernels().of(vector.dtype).matrix_by_vector, vector,
-                  {matrix.data, matrix.strides[1], matrix.strides[0]}, results, destination);
+  destination.add(call.epilogue, call.output);
+  const auto multiply = [&](const View& matrix) {
+    multiply_vector(kernels().of(vector.dtype).matrix_by_vector, vector,
+                    {matrix.data, matrix.strides[1], matrix.strides[0]}, results, destination);
+  };
+  const View& given = call.inputs[0];
+  if (given.rank() == 2 && given.strides[1] == 1) return multiply(given);
+  const Held stack = reshaped(given, {results, vector.count()});
+  multiply(stack.strides.contains(1) ? stack : Held(copy_of(stack, stack.dtype)));
 }
 
 }  // namespace
 
 void matmul(const Call& call) {
+  if (call.inputs[0].shape.back() == 0) return clear(call.output);
+  if (call.output.rank() == 0) return dot(call.inputs[0], call.inputs[1], call.output);
+  if (is_float(call.output.dtype)) {
+    if (call.inputs[1].rank() == 1) return multiply_by_vector(call);
+    if (multiply_small(call)) return;
+  }
   View left = call.inputs[0];
   View right = call.inputs[1];
   View out = call.output;
-  if (left.shape.back() == 0) return clear(out);
-  if (out.rank() == 0) return dot(left, right, out);
   if (right.rank() == 1) {
-    if (is_float(out.dtype)) return multiply_by_vector(call);
     right = with_unit_axis(right, 0);
     out = with_unit_axis(out, 0);
   }
@@ -146,13 +240,14 @@ void matmul(const Call& call) {
   }
   const Held rows =
       left.strides.back() == 1 || left.shape.back() == 1 ? Held(left) : row_major(left);
-  Product product = describe(stacked(rows, out), stacked(right, out), out);
+  const Segment whole_row{0, left.shape.back()};
+  Product product = describe(stacked(rows, out), stacked(right, out), out, whole_row);
   if (call.packed != nullptr) {
     product.right.data = call.packed->data;
     product.packed = true;
   }
   Destination destination(out, out.shape.back());
-  destination.add(call.epilogue, call.output, axes_in_order(call.output.rank()));
+  destination.add(call.epilogue, call.output);
   multiply(product, destination);
 }
 

@@ -20,10 +20,11 @@ constexpr int64_t kSmallMatrixBytes = int64_t{32} << 10;
 
 // The segments, cut where a block of terms ends.
 struct Blocks {
-  std::vector<Segment> segments;
-  std::vector<int64_t> starts{0};  // of each block's segments, and then their end
+  SmallVector<Segment, 32> segments;
+  SmallVector<int64_t, 16> starts;  // of each block's segments, and then their end
 
   explicit Blocks(std::span<const Segment> whole) {
+    starts.push_back(0);
     int64_t room = kBlockTerms;
     for (Segment rest : whole) {
       while (rest.length > 0) {
@@ -223,6 +224,12 @@ void multiply_vector(const VectorKernels& own, const View& vector, Grid matrix, 
   const bool by_terms = matrix.column_stride == 1;
   const int64_t size = size_of(vector.dtype);
   const int64_t terms = vector.count();
+  const VectorProduct kernel = by_terms ? own.by_terms : own.by_results;
+  const int64_t stride = by_terms ? matrix.row_stride : matrix.column_stride;
+  if (results <= 64) {
+    return kernel(vector.data, terms, {matrix.data, stride}, thread_scratch(kVectorScratchBytes),
+                  destination.finish_at(0, 0, results));
+  }
   // Long rows keep the reads sequential, but the sums of a few terms should stay in L1.
   const int64_t widest = std::clamp<int64_t>(terms / 8 * 64, 256, kWidestVectorProduct);
   const int64_t share = round_up(divide_up(results, thread_count()), 64);
@@ -230,11 +237,8 @@ void multiply_vector(const VectorKernels& own, const View& vector, Grid matrix, 
   parallel_ranges(divide_up(results, width), width * terms, [&](int64_t begin, int64_t end) {
     std::byte* scratch = thread_scratch(kVectorScratchBytes);
     for (int64_t column = begin * width; column < end * width; column += width) {
-      const Rows part{matrix.data + column * matrix.column_stride * size,
-                      by_terms ? matrix.row_stride : matrix.column_stride};
-      (by_terms ? own.by_terms : own.by_results)(
-          vector.data, terms, part, scratch,
-          destination.finish_at(0, column, std::min(width, results - column)));
+      kernel(vector.data, terms, {matrix.data + column * matrix.column_stride * size, stride},
+             scratch, destination.finish_at(0, column, std::min(width, results - column)));
     }
   });
 }

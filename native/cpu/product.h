@@ -18,7 +18,7 @@ struct Product {
   const std::byte* left;
   Dims row_shape;  // a row's number, taken as an index into this shape, gives its offset
   Dims row_strides;
-  std::vector<Segment> segments;
+  std::span<const Segment> segments;
 
   Grid right;  // terms by columns; of a packed matrix, only `data` counts
   bool packed = false;

@@ -1,5 +1,6 @@
 // Reductions. The reduced axes become one, last; kernels then run along it or across its neighbour,
 // whichever is contiguous. A long axis is reduced in fixed pieces, and then those results are.
+#include "core/local_buffer.h"
 #include "core/thread_pool.h"
 #include "core/traversal.h"
 #include "cpu/drivers.h"
@@ -14,6 +15,38 @@ View without_last_axis(View view) {
   return view;
 }
 
+const ReduceKernels& kernels_for(Reducer reducer, DType dtype) {
+  return kernels().reductions[static_cast<int>(reducer)][index_of(dtype)];
+}
+
+// A small contiguous array whose reduced axes are neighbours goes straight to the kernels.
+bool reduce_directly(Reducer reducer, const View& in, const Dims& axes, const View& out) {
+  const int64_t count = consecutive_count(in);
+  if (count == 0 || count > kLongestColumns) return false;
+  uint64_t reduced = 0;
+  for (const int64_t axis : axes) reduced |= uint64_t{1} << (axis < 0 ? axis + in.rank() : axis);
+  int64_t planes = 1;
+  int64_t length = 1;
+  int64_t columns = 1;
+  for (int axis = 0; axis < in.rank(); ++axis) {
+    if ((reduced >> axis & 1) == 0) {
+      (length > 1 ? columns : planes) *= in.shape[axis];
+    } else if (in.shape[axis] > 1) {
+      if (columns > 1) return false;
+      length *= in.shape[axis];
+    }
+  }
+  if (columns > kWidestColumns) return false;
+  const ReduceKernels& own = kernels_for(reducer, in.dtype);
+  if (columns == 1) {
+    own.lines(in.data, length, length, planes, out.data);
+    return true;
+  }
+  for (int64_t plane = 0; plane < planes; ++plane)
+    own.columns(in.at(plane * length * columns), length, columns, columns, out.at(plane * columns));
+  return true;
+}
+
 // `in` has the axes of `out` and one more, no longer than kLongestColumns.
 void reduce_short_axis(Reducer reducer, const View& in, const View& out) {
   const int64_t length = in.shape.back();
@@ -24,9 +57,14 @@ void reduce_short_axis(Reducer reducer, const View& in, const View& out) {
   const int64_t out_stride = inner.strides[0];
   const int64_t in_stride = inner.strides[1];
   const bool along = stride == 1 || length == 1;
-  if (!along && in_stride != 1) return reduce_short_axis(reducer, copy_of(in, in.dtype), out);
+  if (!along && in_stride != 1) {
+    LocalBuffer room(in.type().bytes());
+    const View copy{room.data(), in.dtype, in.shape, row_major_strides(in.shape)};
+    copy_elements(in, copy);
+    return reduce_short_axis(reducer, copy, out);
+  }
 
-  const ReduceKernels& own = kernels().reductions[static_cast<int>(reducer)][index_of(in.dtype)];
+  const ReduceKernels& own = kernels_for(reducer, in.dtype);
   const int64_t lines = inner.length;
   const int64_t planes = outer.shape.product();
   const int64_t batch =
@@ -46,10 +84,13 @@ void reduce_short_axis(Reducer reducer, const View& in, const View& out) {
         return first * line_stride +
                (planes > 1 ? offset_at(task / batches, outer.shape, outer.strides[array]) : 0);
       };
-      kernel(from + start_of(1, in_stride) * in_size, length, step, count, results.data());
-      kernels().copies[out_size]({results.data(), 0, 1},
-                                 {to + start_of(0, out_stride) * out_size, 0, out_stride}, 1,
-                                 count);
+      std::byte* target = to + start_of(0, out_stride) * out_size;
+      // The kernel for columns rewrites its results, in lines that another core may share.
+      const bool in_place = along && (out_stride == 1 || count == 1);
+      kernel(from + start_of(1, in_stride) * in_size, length, step, count,
+             in_place ? target : results.data());
+      if (!in_place)
+        kernels().copies[out_size]({results.data(), 0, 1}, {target, 0, out_stride}, 1, count);
     }
   };
   parallel_ranges(planes * batches, length * std::min(batch, lines), run);
@@ -78,20 +119,33 @@ void reduce_last_axis(Reducer reducer, const View& in, const View& out) {
   reduce_last_axis(reducer, partials, out);
 }
 
+// `any` or `all` of one line, in ever longer stretches, until one of them decides it.
+void find_truth(Reducer reducer, const View& line, const View& out) {
+  const int64_t length = line.shape[0];
+  for (int64_t first = 0, most = kLongestColumns; first < length; first += most, most *= 16) {
+    reduce_last_axis(reducer, line.narrowed(0, first, std::min(most, length - first)), out);
+    if (*out.as<bool>() == (reducer == Reducer::max)) return;
+  }
+}
+
 }  // namespace
 
 void reduce(const Call& call, Reducer reducer) {
   const View& in = call.inputs[0];
+  const Dims& given_axes = call.attributes.list("axes");
+  if (reduce_directly(reducer, in, given_axes, call.output)) return;
   if (in.count() == 0) return fill(call.output, reducer == Reducer::product ? 1 : 0);
 
-  const Dims axes = normalize_axes(call.attributes.list("axes"), in.rank());
+  const Dims axes = normalize_axes(given_axes, in.rank());
   // Only float totals depend on the order of their terms; the others may follow memory.
   const bool ordered =
       is_float(in.dtype) && (reducer == Reducer::sum || reducer == Reducer::product);
   const Held lines =
       lines_along(in, axes, ordered ? axes_in_order(in.rank()) : memory_order(in.strides));
   const Dims shape = lines.shape.first(lines.rank() - 1);
-  reduce_last_axis(reducer, lines, call.output.laid_out(shape, row_major_strides(shape)));
+  const View out = call.output.laid_out(shape, row_major_strides(shape));
+  if (out.dtype == DType::boolean && shape.empty()) return find_truth(reducer, lines, out);
+  reduce_last_axis(reducer, lines, out);
 }
 
 }  // namespace ndb::cpu

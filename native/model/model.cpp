@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/thread_pool.h"
+#include "core/traversal.h"
 #include "model/detect.h"
 #include "model/inputs.h"
 #include "ops/layout.h"
@@ -198,9 +199,12 @@ Dims Model::accepted_shape(const Program& program, size_t input) const {
 
 bool Model::accepts(const Program& program, std::span<const Array> inputs) const {
   for (size_t at = 0; at < inputs.size(); ++at) {
-    Dims given = inputs[at].shape;
-    if (manifest_.inputs[at].samples && !given.empty()) given[0] = kFree;
-    if (given != accepted_shape(program, at)) return false;
+    const Dims& given = inputs[at].shape;
+    const Dims& wanted = program.input_type(at).shape;
+    if (given.size() != wanted.size()) return false;
+    for (int axis = manifest_.inputs[at].samples ? 1 : 0; axis < given.size(); ++axis) {
+      if (given[axis] != wanted[axis]) return false;
+    }
   }
   return true;
 }
@@ -236,57 +240,72 @@ DType Model::dtype_for(std::span<const Array> inputs) const {
 void Model::run_part(const Program& program, std::span<const Array> inputs,
                      std::span<const Array> outputs, int64_t first) const {
   const int64_t count = samples_in(program);
-  std::vector<Array> parts;
+  const auto narrow = [&](View& batch) {
+    batch.data = batch.at(first * batch.strides[0]);
+    batch.shape[0] = count;
+  };
+  Views parts;
+  std::vector<Array> copies;
   for (size_t at = 0; at < inputs.size(); ++at) {
-    const Array part = manifest_.inputs[at].samples
-                           ? inputs[at].viewed(inputs[at].narrowed(0, first, count))
-                           : inputs[at];
+    View& part = parts.emplace_back(static_cast<const View&>(inputs[at]));
+    if (manifest_.inputs[at].samples) narrow(part);
     const DType wanted = program.input_type(at).dtype;
-    parts.push_back(on_device(as_input(part, wanted, manifest_.inputs[at].name), device()));
+    if (part.dtype == wanted && part.device == program.device() && consecutive_count(part) > 0)
+      continue;
+    part = copies.emplace_back(
+        on_device(as_input(inputs[at].viewed(part), wanted, manifest_.inputs[at].name), device()));
   }
-  std::vector<View> results;
-  results.reserve(outputs.size());
-  for (size_t at = 0; at < outputs.size(); ++at) {
-    results.push_back(manifest_.has_samples() ? outputs[at].narrowed(0, first, count)
-                                              : View(outputs[at]));
+  Views results;
+  for (const View& output : outputs) {
+    results.push_back(output);
+    if (manifest_.has_samples()) narrow(results.back());
   }
-  program.run_into(std::vector<View>(parts.begin(), parts.end()), results);
+  program.run_into(parts, results);
+}
+
+template <class Visit>
+void Model::for_each_runs(std::span<const Array> inputs, const Visit& visit) const {
+  require(inputs.size() == manifest_.inputs.size(), "the model takes ", manifest_.inputs.size(),
+          " inputs, got ", inputs.size());
+  std::optional<int64_t> left;
+  for (const auto& program : programs_) {
+    if (!accepts(*program, inputs)) continue;
+    if (!left) left = samples_in(inputs);
+    const int64_t samples = samples_in(*program);
+    const int64_t count = *left < samples ? 0 : *left / samples;
+    *left -= count * samples;
+    visit(Runs{program.get(), samples, count});
+  }
+  if (!left) refuse_shapes(inputs);
 }
 
 std::vector<Model::Runs> Model::split(std::span<const Array> inputs) const {
-  require(inputs.size() == manifest_.inputs.size(), "the model takes ", manifest_.inputs.size(),
-          " inputs, got ", inputs.size());
   std::vector<Runs> fitting;
-  for (const auto& program : programs_) {
-    if (accepts(*program, inputs)) fitting.push_back({program.get(), samples_in(*program), 0});
-  }
-  if (fitting.empty()) refuse_shapes(inputs);
-  int64_t left = samples_in(inputs);
-  for (Runs& runs : fitting) runs.count = std::exchange(left, left % runs.samples) / runs.samples;
+  for_each_runs(inputs, [&](const Runs& runs) { fitting.push_back(runs); });
   return fitting;
 }
 
 std::vector<Array> Model::run(std::span<const Array> inputs) const {
-  const std::vector<Runs> parts = split(inputs);
-  const int64_t samples = samples_in(inputs);
   std::vector<Array> outputs;
-  for (size_t at = 0; at < manifest_.outputs.size(); ++at) {
-    Type type = parts[0].program->output_type(at);
-    if (manifest_.has_samples()) type.shape[0] = samples;
-    outputs.push_back(new_array(type, device()));
-  }
+  outputs.reserve(manifest_.outputs.size());
   int64_t done = 0;
-  for (const Runs& part : parts) {
+  for_each_runs(inputs, [&](const Runs& part) {
+    // The first program that fits gives the outputs' shapes.
+    for (size_t at = outputs.size(); at < manifest_.outputs.size(); ++at) {
+      Type type = part.program->output_type(at);
+      if (manifest_.has_samples()) type.shape[0] = samples_in(inputs);
+      outputs.push_back(new_array(type, device()));
+    }
     const int64_t runs = part.count;
     const auto run_one = [&](int64_t run) {
       run_part(*part.program, inputs, outputs, done + run * part.samples);
     };
     // A thread that has a run to itself never waits for another between layers.
-    const int64_t apart = device() == Device::cpu ? runs - runs % thread_count() : 0;
-    parallel_for(apart, run_one);
+    const int64_t apart = runs > 1 && device() == Device::cpu ? runs - runs % thread_count() : 0;
+    if (apart > 0) parallel_for(apart, run_one);
     for (int64_t run = apart; run < runs; ++run) run_one(run);
     done += runs * part.samples;
-  }
+  });
   return outputs;
 }
 

@@ -22,7 +22,7 @@ inline Held reshaped(const View& view, const Dims& shape) {
   const std::optional<Dims> strides = reshaped_strides(view.shape, view.strides, shape);
   Held held = strides ? Held(view) : Held(copy_of(view, view.dtype));
   held.shape = shape;
-  held.strides = strides.value_or(row_major_strides(shape));
+  held.strides = strides ? *strides : row_major_strides(shape);
   return held;
 }
 

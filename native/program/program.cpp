@@ -1,6 +1,8 @@
 #include "program/program.h"
 
+#include "core/local_buffer.h"
 #include "core/sanitizer.h"
+#include "core/traversal.h"
 #include "core/words.h"
 #include "ops/snapshot.h"
 
@@ -8,14 +10,13 @@ namespace ndb {
 namespace {
 
 // Under the sanitizer, a kernel may touch no part of the arena but its own inputs and result.
-void confine(const Step& step, const Plan& plan, const Buffer& arena) {
+void confine(const Step& step, const Plan& plan, const std::byte* arena) {
   if (!kAddressSanitizer) return;
   const auto allow = [&](int value) {
     const Plan::Storage& storage = plan.storages[plan.places[value].storage];
-    if (storage.kind == Plan::Storage::Kind::arena)
-      unpoison(arena.data() + storage.where, storage.bytes);
+    if (storage.kind == Plan::Storage::Kind::arena) unpoison(arena + storage.where, storage.bytes);
   };
-  poison(arena.data(), arena.bytes());
+  poison(arena, plan.arena_bytes);
   std::ranges::for_each(step.inputs, allow);
   allow(step.result);
 }
@@ -63,9 +64,9 @@ Program::Program(Graph graph, Device device)
     const Array& element = constants_[plan_.places[value].storage] = new_array(type);
     number->write(type.dtype, element.data);
   }
-  routine_ = [this](auto inputs, auto outputs) { launch(inputs, outputs); };
-  if (device != Device::cpu)
-    routine_ = gpu_backend(device).replayed(routine_, std::ssize(plan_.kernels));
+  if (device == Device::cpu) return;
+  replayed_ = gpu_backend(device).replayed(
+      [this](auto inputs, auto outputs) { launch(inputs, outputs); }, std::ssize(plan_.kernels));
 }
 
 void Program::bind(size_t position, Weights& weights) {
@@ -83,24 +84,32 @@ void Program::bind(size_t position, Weights& weights) {
 std::vector<Array> Program::run(std::span<const Array> inputs) const {
   require(inputs.size() == graph_.inputs.size(), "the program takes ", graph_.inputs.size(),
           " inputs, got ", inputs.size());
-  std::vector<Array> dense;
+  Views dense;
+  std::vector<Array> copies;
   for (size_t position = 0; position < inputs.size(); ++position) {
-    const Type given = inputs[position].type();
-    require(given == input_type(position), "input ", position, " must be ", input_type(position),
-            ", got ", given);
-    dense.push_back(as_row_major(on_device(inputs[position], device_), given.dtype));
+    const Array& given = inputs[position];
+    const Type& wanted = input_type(position);
+    if (given.dtype != wanted.dtype || given.shape != wanted.shape)
+      fail(NDB_INVALID_VALUE, "input ", position, " must be ", wanted, ", got ", given.type());
+    const bool ready = given.device == device_ && consecutive_count(given) > 0;
+    dense.push_back(
+        ready ? given : copies.emplace_back(as_row_major(on_device(given, device_), given.dtype)));
   }
   std::vector<Array> outputs;
+  Views results;
   outputs.reserve(graph_.outputs.size());
   for (size_t position = 0; position < graph_.outputs.size(); ++position)
-    outputs.push_back(new_array(output_type(position), device_));
-  run_into(std::vector<View>(dense.begin(), dense.end()),
-           std::vector<View>(outputs.begin(), outputs.end()));
+    results.push_back(outputs.emplace_back(new_array(output_type(position), device_)));
+  run_into(dense, results);
   return outputs;
 }
 
 void Program::launch(std::span<const View> inputs, std::span<const View> outputs) const {
-  const std::shared_ptr<Buffer> arena = backend_.allocate(plan_.arena_bytes);
+  const bool on_host = device_ == Device::cpu;
+  LocalBuffer host_arena(on_host ? plan_.arena_bytes : 0);
+  const std::shared_ptr<Buffer> gpu_arena =
+      on_host ? nullptr : backend_.allocate(plan_.arena_bytes);
+  std::byte* const arena = on_host ? host_arena.data() : gpu_arena->data();
   const auto start_of = [&](int number) {
     const Plan::Storage& storage = plan_.storages[number];
     switch (storage.kind) {
@@ -111,24 +120,25 @@ void Program::launch(std::span<const View> inputs, std::span<const View> outputs
       case Plan::Storage::Kind::constant:
         return constants_[number].data;
       default:
-        return arena->data() + storage.where;
+        return arena + storage.where;
     }
   };
-  const auto view_of = [&](int value) {
+  SmallVector<View, 24> listed;
+  const auto list = [&](int value) -> const View& {
     const Plan::Place& place = plan_.places[value];
     // Numbers stay on the host.
     const Array& constant = constants_[place.storage];
-    return View{start_of(place.storage) + place.offset, place.dtype, place.shape, place.strides,
-                constant.buffer ? constant.device : device_};
+    return listed.emplace_back(start_of(place.storage) + place.offset, place.dtype, place.shape,
+                               place.strides, constant.buffer ? constant.device : device_);
   };
 
-  std::vector<View> views;
   for (size_t number = 0; number < plan_.kernels.size(); ++number) {
     const auto& [step, packing] = plan_.kernels[number];
-    if (device_ == Device::cpu) confine(step, plan_, *arena);
-    views.clear();
-    for (const int input : step.inputs) views.push_back(view_of(input));
-    const View result = view_of(step.result);
+    if (on_host) confine(step, plan_, arena);
+    listed.clear();
+    for (const int input : step.inputs) list(input);
+    const View& result = list(step.result);
+    const std::span<const View> views(listed.data(), step.inputs.size());
     if (!step.links.empty()) {
       backend_.run(Chain{step.links, views, result});
       continue;
@@ -136,10 +146,10 @@ void Program::launch(std::span<const View> inputs, std::span<const View> outputs
     const size_t operands = step.node->operands.size();
     const Call call{*step.node->op,
                     step.node->attributes,
-                    std::span(views).first(operands),
+                    views.first(operands),
                     result,
                     packing ? &packed_[number] : nullptr,
-                    {std::span(views).subspan(operands), step.activation}};
+                    {views.subspan(operands), step.activation}};
     result.count() == 0 ? call.op.check_when_empty(call) : backend_.run(call);
   }
 }

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "core/small_vector.h"
 #include "ops/eager.h"
 #include "program/plan.h"
 
@@ -21,6 +22,9 @@ class Weights {
   Array values_;
   std::map<std::string, Array> forms_;
 };
+
+// A call's inputs or outputs, of which there are seldom many.
+using Views = SmallVector<View, 8>;
 
 class Program {
  public:
@@ -46,7 +50,7 @@ class Program {
 
   // Both are row-major and have the program's types and device.
   void run_into(std::span<const View> inputs, std::span<const View> outputs) const {
-    routine_(inputs, outputs);
+    replayed_ ? replayed_(inputs, outputs) : launch(inputs, outputs);
   }
 
  private:
@@ -60,7 +64,7 @@ class Program {
   std::vector<bool> read_plain_;           // by storage
   std::vector<Array> constants_;           // by storage
   std::vector<Array> packed_;              // by kernel
-  Routine routine_;
+  Routine replayed_;                       // on a GPU
 };
 
 }  // namespace ndb

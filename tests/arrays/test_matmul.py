@@ -121,6 +121,20 @@ def test_vectors_stacks_and_empty_matrices(rng, left, right, dtype):
         assert_same(laid_out(a, layout) @ laid_out(b, layout), exact_product(a, b))
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("size", [(3, 3, 3), (1, 30, 1), (5, 4, 19), (2, 9, 70)], ids=str)
+def test_small_matrices_have_the_bits_of_large_ones(rng, size, dtype):
+    rows, terms, columns = size
+    a, b = random_values(rng, (3, 200, terms), dtype), random_values(rng, (3, terms, 200), dtype)
+    large = np.asarray(nd.matmul(a, b))[:, :rows, :columns]
+    a, b, bias = a[:, :rows], b[..., :columns], b[0, 0, :columns].copy()
+    for left, right in itertools.product(LAYOUTS, repeat=2):
+        assert_same_bits(laid_out(a, left) @ laid_out(b, right), large)
+    weights = nd.asarray(b[0].copy())
+    layer = nd.compile(lambda x: nd.maximum(x @ weights + bias, 0))
+    assert_same_bits(layer(a[0]), nd.maximum(large[0] + bias, 0))
+
+
 def test_broadcast_operands(rng):
     values = whole_numbers(rng, (70, 70), "float64")
     for view in (np.broadcast_to(part, (70, 70)) for part in (values[:1], values[:, :1])):
@@ -129,9 +143,11 @@ def test_broadcast_operands(rng):
 
 
 @pytest.mark.parametrize("dtype", ["bool", *INTEGERS])
-def test_integers_wrap(rng, dtype):
-    a, b = random_values(rng, (9, 4), dtype), random_values(rng, (4, 11), dtype)
+@pytest.mark.parametrize("columns", [11, 83])
+def test_integers_wrap(rng, columns, dtype):
+    a, b = random_values(rng, (9, 4), dtype), random_values(rng, (4, columns), dtype)
     assert_same(nd.matmul(a, b), a @ b)
+    assert_same(nd.matmul(b[0], b[1]), b[0] @ b[1])
 
 
 def test_mixed_dtypes_promote():

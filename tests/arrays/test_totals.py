@@ -16,6 +16,7 @@ from support import (
     assert_same_bits,
     laid_out,
     random_values,
+    special_values,
     whole_numbers,
 )
 
@@ -72,6 +73,30 @@ def test_the_same_bits_in_any_layout(rng, name, dtype):
     values = 1 + random_values(rng, (7, 19, 33), dtype) / 100
     for layout, axes in itertools.product(LAYOUTS, every_choice_of_axes(3)):
         assert_same_bits(function(laid_out(values, layout), axes), function(values, axes))
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("name", NAMES)
+def test_short_rows_give_the_bits_of_columns(rng, name, dtype):
+    for length in range(1, 7):
+        values = random_values(rng, (53, length), dtype)
+        expected = getattr(nd, name)(laid_out(values, "transposed"), 1)
+        assert_same_bits(getattr(nd, name)(values, 1), expected)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint8", "int16", "uint16"])
+def test_narrow_integers_do_not_overflow_on_the_way(dtype):
+    for value in special_values(dtype):
+        values = np.full(16384 + 70, value)
+        assert_same(nd.sum(values), np.sum(values))
+
+
+@pytest.mark.parametrize("length", [1, 70, 1100, 16385, 300_000])
+def test_one_element_anywhere_decides_any_and_all(length):
+    for position in {0, 63, 1023, 1024, 16383, 16384, 17 * 16384 - 1, 17 * 16384, length - 1}:
+        flags = np.arange(length) == position
+        assert nd.max(flags).item() is (position < length)
+        assert nd.min(~flags).item() is (position >= length)
 
 
 @pytest.mark.parametrize("dtype", FLOATS)

@@ -7,6 +7,8 @@ namespace {
 
 template <class T>
 struct Copy {
+  using AllLanes = std::make_integer_sequence<int, kLanes<T>>;
+
   static T* at(Grid grid, int64_t row, int64_t column) {
     return reinterpret_cast<T*>(grid.data) + row * grid.row_stride + column * grid.column_stride;
   }
@@ -14,25 +16,34 @@ struct Copy {
     return {reinterpret_cast<std::byte*>(at(grid, row, column)), grid.row_stride,
             grid.column_stride};
   }
-  static Grid flipped(Grid grid) { return {grid.data, grid.column_stride, grid.row_stride}; }
+
+  static void repeat(const std::byte* element, std::byte* to) {
+    const Vector<T> copies = *reinterpret_cast<const T*>(element) - Vector<T>{};
+#pragma GCC unroll 4
+    for (int64_t at = 0; at < kRepeatedBytes; at += kVectorBytes)
+      store(reinterpret_cast<T*>(to + at), copies);
+  }
 
   static void one_by_one(Grid from, Grid to, int64_t rows, int64_t columns) {
-    if (columns < 8 && columns < rows) return one_by_one(flipped(from), flipped(to), columns, rows);
+    if (columns < 8 && columns < rows)
+      return one_by_one(from.flipped(), to.flipped(), columns, rows);
     for (int64_t row = 0; row < rows; ++row) {
       const T* source = at(from, row, 0);
       T* target = at(to, row, 0);
+#pragma GCC unroll 4
       for (int64_t column = 0; column < columns; ++column) {
         target[column * to.column_stride] = source[column * from.column_stride];
       }
     }
   }
 
+  // The last squares overlap those before them, so each side must be at least one vector long.
   static void transposing(Grid from, Grid to, int64_t rows, int64_t columns) {
     constexpr int kSide = kLanes<T>;
-    const int64_t whole_rows = rows - rows % kSide;
-    const int64_t whole_columns = columns - columns % kSide;
-    for (int64_t column = 0; column < whole_columns; column += kSide) {
-      for (int64_t row = 0; row < whole_rows; row += kSide) {
+    for (int64_t right = kSide; right < columns + kSide; right += kSide) {
+      const int64_t column = (right < columns ? right : columns) - kSide;
+      for (int64_t bottom = kSide; bottom < rows + kSide; bottom += kSide) {
+        const int64_t row = (bottom < rows ? bottom : rows) - kSide;
         Vector<T> square[kSide];
 #pragma GCC unroll 16
         for (int line = 0; line < kSide; ++line) square[line] = load(at(from, row, column + line));
@@ -41,36 +52,37 @@ struct Copy {
         for (int line = 0; line < kSide; ++line) store(at(to, row + line, column), square[line]);
       }
     }
-    one_by_one(from_corner(from, 0, whole_columns), from_corner(to, 0, whole_columns), whole_rows,
-               columns - whole_columns);
-    one_by_one(from_corner(from, whole_rows, 0), from_corner(to, whole_rows, 0), rows - whole_rows,
-               columns);
   }
 
-  // Lanes of the `Part`th vector of three planes woven together.
-  template <int Part, int... Lane>
+  // Lanes of the `Part`th vector of two or three planes woven together.
+  template <int Planes, int Part, int... Lane>
   NDB_LANE static Vector<T> woven(const Vector<T>* planes,
                                   std::integer_sequence<int, Lane...> /*lanes*/) {
     constexpr int kCount = kLanes<T>;
     constexpr int kFirst = Part * kCount;
     const Vector<T> two = __builtin_shufflevector(
-        planes[0], planes[1], ((kFirst + Lane) % 3 % 2 * kCount + (kFirst + Lane) / 3)...);
+        planes[0], planes[1],
+        ((kFirst + Lane) % Planes % 2 * kCount + (kFirst + Lane) / Planes)...);
     return __builtin_shufflevector(
-        two, planes[2], ((kFirst + Lane) % 3 == 2 ? kCount + (kFirst + Lane) / 3 : Lane)...);
+        two, planes[Planes - 1],
+        ((kFirst + Lane) % Planes == 2 ? kCount + (kFirst + Lane) / Planes : Lane)...);
   }
 
-  // From three planes to pixels of three channels, as every image is on entering a network.
+  // From planes to pixels of a few channels, as every image is on entering a network.
+  template <int... Plane>
   static void weaving(Grid from, Grid to, int64_t rows) {
-    constexpr auto kAll = std::make_integer_sequence<int, kLanes<T>>{};
+    constexpr int kPlanes = sizeof...(Plane);
     int64_t row = 0;
     for (; row + kLanes<T> <= rows; row += kLanes<T>) {
-      const Vector<T> planes[] = {load(at(from, row, 0)), load(at(from, row, 1)),
-                                  load(at(from, row, 2))};
-      store(at(to, row, 0), woven<0>(planes, kAll));
-      store(at(to, row, 0) + kLanes<T>, woven<1>(planes, kAll));
-      store(at(to, row, 0) + 2 * kLanes<T>, woven<2>(planes, kAll));
+      const Vector<T> planes[] = {load(at(from, row, Plane))...};
+      (store(at(to, row, 0) + Plane * kLanes<T>, woven<kPlanes, Plane>(planes, AllLanes{})), ...);
     }
-    one_by_one(from_corner(from, row, 0), from_corner(to, row, 0), rows - row, 3);
+    one_by_one(from_corner(from, row, 0), from_corner(to, row, 0), rows - row, kPlanes);
+  }
+
+  template <int... Lane>
+  NDB_LANE static Vector<T> reversed(Vector<T> x, std::integer_sequence<int, Lane...> /*lanes*/) {
+    return __builtin_shufflevector(x, x, (kLanes<T> - 1 - Lane)...);
   }
 
   // The last vector overlaps the one before it, so a row must be at least one vector long.
@@ -108,8 +120,10 @@ struct Copy {
     if (columns < kLanes<T> && from.column_stride == 1 && to.column_stride == 1)
       return short_rows<kVectorBytes / 2>(from, to, rows, columns);
     if constexpr (sizeof(T) >= sizeof(float)) {
-      if (columns == 3 && from.row_stride == 1 && to.row_stride == 3 && to.column_stride == 1)
-        return weaving(from, to, rows);
+      if (from.row_stride == 1 && to.row_stride == columns && to.column_stride == 1) {
+        if (columns == 2) return weaving<0, 1>(from, to, rows);
+        if (columns == 3) return weaving<0, 1, 2>(from, to, rows);
+      }
     }
     if (to.column_stride == 1 && columns >= kLanes<T>) {
       if (from.column_stride == 1) {
@@ -121,7 +135,12 @@ struct Copy {
                           [](const T* row, int64_t) { return *row - Vector<T>{}; });
       }
       if constexpr (sizeof(T) >= sizeof(float)) {
-        if (from.row_stride == 1) return transposing(from, to, rows, columns);
+        if (from.column_stride == -1) {
+          return by_vectors(from, to, rows, columns, [](const T* row, int64_t at) {
+            return reversed(load(row - at - (kLanes<T> - 1)), AllLanes{});
+          });
+        }
+        if (from.row_stride == 1 && rows >= kLanes<T>) return transposing(from, to, rows, columns);
       }
     }
     one_by_one(from, to, rows, columns);
@@ -149,10 +168,14 @@ void stream_rows(const std::byte* from, Rows to, int64_t rows, int64_t bytes) {
 void install_copies(Kernels& table) {
   table.stream_rows = stream_rows;
   table.finish_streaming = [] { instruction::finish_streaming(); };
-  table.copies[1] = Copy<uint8_t>::run;
-  table.copies[2] = Copy<uint16_t>::run;
-  table.copies[4] = Copy<uint32_t>::run;
-  table.copies[8] = Copy<uint64_t>::run;
+  const auto install_size = [&]<class T>(T) {
+    table.copies[sizeof(T)] = Copy<T>::run;
+    table.repeats[sizeof(T)] = Copy<T>::repeat;
+  };
+  install_size(uint8_t{});
+  install_size(uint16_t{});
+  install_size(uint32_t{});
+  install_size(uint64_t{});
 }
 
 }  // namespace ndb::cpu::NDB_ISA

@@ -4,58 +4,47 @@
 #include "cpu/simd/flags.h"
 #include "cpu/simd/install.h"
 #include "cpu/simd/partial.h"
-#include "cpu/simd/plain_loop.h"
 
 namespace ndb::cpu::NDB_ISA {
 namespace {
 
-// Moves `Count` vectors' worth of T between memory and lanes as wide as `Lane`.
-template <class T, class Lane, int Count>
+// Moves T between memory and lanes as wide as `Lane`: whole vectors, or the first lanes of one.
+template <class T, class Lane>
 struct Transfer {
-  static constexpr int kBytes = Count * kVectorBytes;
+  static constexpr int kBytes = kVectorBytes;
 
+  template <int Count>
   NDB_LANE static auto read(const std::byte* from, bool repeated) {
     return load_bundle<Count>(reinterpret_cast<const T*>(from), repeated ? 0 : kLanes<T>);
   }
   NDB_LANE static void write(std::byte* to, auto value) { store(reinterpret_cast<T*>(to), value); }
 
   // Ones keep the unused lanes off every formula's slow path.
-  NDB_LANE static void pad(const std::byte* from, int64_t count, std::byte* to) {
-    for (int at = 0; at < Count * kLanes<T>; at += kLanes<T>) {
-      const auto ones = lanes::splat<Vector<T>>(1);
-      store(reinterpret_cast<T*>(to) + at,
-            load_first(reinterpret_cast<const T*>(from) + at, lanes_within(count - at), ones));
-    }
+  NDB_LANE static Vector<T> read_first(const std::byte* from, int64_t count) {
+    const auto* first = reinterpret_cast<const T*>(from);
+    return count >= kLanes<T> ? load(first) : load_first(first, count, lanes::splat<Vector<T>>(1));
   }
-  NDB_LANE static void trim(const std::byte* from, int64_t count, std::byte* to) {
-    for (int at = 0; at < Count * kLanes<T>; at += kLanes<T>) {
-      store_first(reinterpret_cast<T*>(to) + at, lanes_within(count - at),
-                  load(reinterpret_cast<const T*>(from) + at));
-    }
-  }
-
- private:
-  NDB_LANE static int64_t lanes_within(int64_t left) {
-    if (left >= kLanes<T>) return kLanes<T>;
-    return left > 0 ? left : 0;
+  NDB_LANE static void write_first(std::byte* to, int64_t count, Vector<T> value) {
+    count >= kLanes<T> ? write(to, value) : store_first(reinterpret_cast<T*>(to), count, value);
   }
 };
 
 template <class Lane>
-struct Transfer<bool, Lane, 1> {
+struct Transfer<bool, Lane> {
   static constexpr int kBytes = kLanes<Lane>;
 
+  template <int Count>
   NDB_LANE static auto read(const std::byte* from, bool /*repeated*/) {
-    return flags_to_mask<Lane>(from);
+    static_assert(Count == 1);
+    return read_first(from, kBytes);
   }
-  NDB_LANE static void write(std::byte* to, auto mask) { mask_to_flags<Lane>(mask, to); }
+  NDB_LANE static void write(std::byte* to, auto mask) { write_first(to, kBytes, mask); }
 
-  NDB_LANE static void pad(const std::byte* from, int64_t count, std::byte* to) {
-    __builtin_memset(to, 0, kBytes);
-    __builtin_memcpy(to, from, count);
+  NDB_LANE static auto read_first(const std::byte* from, int64_t count) {
+    return flags_to_mask<Lane>(load_flags<Lane>(from, count));
   }
-  NDB_LANE static void trim(const std::byte* from, int64_t count, std::byte* to) {
-    __builtin_memcpy(to, from, count);
+  NDB_LANE static void write_first(std::byte* to, int64_t count, auto mask) {
+    mask_to_flags<Lane>(mask, to, count);
   }
 };
 
@@ -65,38 +54,36 @@ struct VectorLoop {
   static constexpr int kElements = kVectors * kLanes<T>;
 
   template <size_t Position>
-  using In = Transfer<std::conditional_t<F::kTyping == Typing::selection && Position == 0, bool, T>,
-                      T, kVectors>;
-  using Out = Transfer<std::conditional_t<F::kGivesBool, bool, T>, T, kVectors>;
+  using In =
+      Transfer<std::conditional_t<F::kTyping == Typing::selection && Position == 0, bool, T>, T>;
+  using Out = Transfer<std::conditional_t<F::kGivesBool, bool, T>, T>;
 
-  // Not inlined, so that the last elements pass through the same copy of a long formula.
+  // Not inlined, so that a few elements do not pay for the registers that a bundle takes.
   [[gnu::noinline]] static void whole(const Stream* operands, std::byte* out, int64_t turns) {
     const std::byte* from[] = {operands[I].data...};
     const bool repeated[] = {operands[I].repeated...};
-    const int64_t step[] = {repeated[I] ? 0 : In<I>::kBytes...};
-    for (; turns > 0; --turns, out += Out::kBytes) {
-      Out::write(out, F::apply(In<I>::read(from[I], repeated[I])...));
+    const int64_t step[] = {repeated[I] ? 0 : kVectors * In<I>::kBytes...};
+    for (; turns > 0; --turns, out += kVectors * Out::kBytes) {
+      Out::write(out, F::apply(In<I>::template read<kVectors>(from[I], repeated[I])...));
       ((from[I] += step[I]), ...);
     }
   }
 
-  template <size_t Position>
-  NDB_LANE static Stream last_elements(Stream operand, int64_t turns, int64_t rest,
-                                       std::byte* padded) {
-    if (operand.repeated) return operand;
-    In<Position>::pad(operand.data + turns * In<Position>::kBytes, rest, padded);
-    return {padded, false};
+  // One vector, of which only the first `count` lanes exist.
+  [[gnu::noinline]] static void single(const Stream* operands, std::byte* out, int64_t vector,
+                                       int64_t count) {
+    Out::write_first(
+        out + vector * Out::kBytes, count,
+        F::apply(In<I>::read_first(
+            operands[I].data + (operands[I].repeated ? 0 : vector * In<I>::kBytes), count)...));
   }
 
   static void run(const Stream* operands, std::byte* out, int64_t count) {
+    if (count <= kLanes<T>) return single(operands, out, 0, count);
     const int64_t turns = count / kElements;
-    const int64_t rest = count % kElements;
     if (turns > 0) whole(operands, out, turns);
-    if (rest == 0) return;
-    alignas(kVectorBytes) std::byte padded[sizeof...(I) + 1][kVectors * kVectorBytes];
-    const Stream last[] = {last_elements<I>(operands[I], turns, rest, padded[I])...};
-    whole(last, padded[sizeof...(I)], 1);
-    Out::trim(padded[sizeof...(I)], rest, out + turns * Out::kBytes);
+    for (int64_t vector = turns * kVectors; vector * kLanes<T> < count; ++vector)
+      single(operands, out, vector, count - vector * kLanes<T>);
   }
 };
 
@@ -116,8 +103,6 @@ void install_formulas(Kernels& table) {
             vector_kernel<F, T>(std::make_index_sequence<F::kArity>{});
       }
     });
-    table.casts[dtype][index_of(DType::float32)] = kCastKernel<T, float>;
-    table.casts[dtype][index_of(DType::float64)] = kCastKernel<T, double>;
   });
 }
 

@@ -4,6 +4,7 @@ namespace ndb::cpu::NDB_ISA {
 
 void install(Kernels& table) {
   install_formulas(table);
+  install_integers(table);
   install_copies(table);
   install_reductions(table);
   install_tiles(table);

@@ -8,6 +8,7 @@ namespace ndb::cpu::NDB_ISA {
 
 void install(Kernels& table);
 void install_formulas(Kernels& table);
+void install_integers(Kernels& table);
 void install_copies(Kernels& table);
 void install_reductions(Kernels& table);
 void install_tiles(Kernels& table);
@@ -18,9 +19,6 @@ void install_random(Kernels& table);
 void install_sorting(Kernels& table);
 void install_indexing(Kernels& table);
 void install_boxes(Kernels& table);
-
-// Built for the baseline alone.
-void install_integers(Kernels& table);
 
 // Calls body(T{}, dtype's index, that dtype's kernels) for float and for double.
 template <class Body>

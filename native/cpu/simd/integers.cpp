@@ -1,6 +1,7 @@
-// Plain loops for bool and the integers, and every cast.
+// Elementwise ops and reductions for bool and the integers, and every cast.
 #include "core/error.h"
 #include "cpu/simd/install.h"
+#include "cpu/simd/integer_division.h"
 #include "cpu/simd/plain_loop.h"
 #include "ops/formulas.h"
 
@@ -30,35 +31,141 @@ struct WithoutRounding {
   }
 };
 
+template <class F, class... Formulas>
+constexpr bool kIsAmong = (std::is_same_v<F, Formulas> || ...);
+
+// These give the same bits with or without a sign, so one kernel serves both types.
+template <class F>
+constexpr bool kIgnoresSign =
+    kIsAmong<F, lanes::Add, lanes::Subtract, lanes::Multiply, lanes::Positive, lanes::Negative,
+             lanes::Square, lanes::FusedMultiplyAdd, lanes::Equal, lanes::NotEqual, lanes::Where,
+             lanes::Floor, lanes::Ceil, lanes::Trunc, lanes::Round, lanes::BitwiseAnd,
+             lanes::BitwiseOr, lanes::BitwiseXor, lanes::BitwiseInvert, lanes::LeftShift>;
+
+template <class T, bool kDropsSign>
+using UnsignedIf =
+    typename std::conditional_t<kDropsSign && std::is_integral_v<T> && std::is_signed_v<T>,
+                                std::make_unsigned<T>, std::type_identity<T>>::type;
+
+template <class From, class To>
+MapKernel cast_kernel() {
+  constexpr bool kWraps = std::is_integral_v<From> && std::is_integral_v<To>;
+  return kCastKernel<UnsignedIf<From, kWraps && sizeof(To) <= sizeof(From)>,
+                     UnsignedIf<To, kWraps>>;
+}
+
+// With one exponent for all, each step of squaring and multiplying is a loop of its own.
+template <class T>
+void raise(const Stream* operands, std::byte* out, int64_t count) {
+  const T exponent = element_at<T>(operands[1].data, 0);
+  if (!operands[1].repeated || operands[0].repeated || exponent < 1)
+    return PlainLoop<Refusing<lanes::Pow>, T, T, T>::run(operands, out, count);
+  using Bits = std::make_unsigned_t<T>;
+  constexpr int64_t kPiece = 2048 / sizeof(T);
+  const auto multiply = [](const std::byte* a, const std::byte* b, std::byte* to, int64_t length) {
+    const Stream factors[] = {{a, false}, {b, false}};
+    PlainLoop<lanes::Multiply, Bits, Bits, Bits>::run(factors, to, length);
+  };
+  alignas(kRepeatedBytes) std::byte power[kPiece * sizeof(T)];
+  for (int64_t first = 0; first < count; first += kPiece) {
+    const int64_t length = count - first < kPiece ? count - first : kPiece;
+    const std::byte* base = operands[0].data + first * sizeof(T);
+    __builtin_memcpy(power, base, length * sizeof(T));
+    for (int bit = 62 - __builtin_clzll(exponent); bit >= 0; --bit) {
+      multiply(power, power, power, length);
+      if ((exponent >> bit & 1) != 0) multiply(power, base, power, length);
+    }
+    __builtin_memcpy(out + first * sizeof(T), power, length * sizeof(T));
+  }
+}
+
 template <class F, class T, size_t... I>
 MapKernel integer_kernel(std::index_sequence<I...> /*operands*/) {
-  using Checked = std::conditional_t<requires { F::refusal; }, Refusing<F>, F>;
-  using Out = std::conditional_t<F::kGivesBool, bool, T>;
-  return PlainLoop<Checked, Out,
-                   std::conditional_t<F::kTyping == Typing::selection && I == 0, bool, T>...>::run;
+  if constexpr (kIsAmong<F, lanes::FloorDivide, lanes::Remainder>) {
+    return IntegerDivision<F, T>::run;
+  } else if constexpr (kIsAmong<F, lanes::Pow>) {
+    return raise<T>;
+  } else {
+    using Checked = std::conditional_t<requires { F::refusal; }, Refusing<F>, F>;
+    using Out = std::conditional_t<F::kGivesBool, bool, T>;
+    using In =
+        std::conditional_t<kIsAmong<F, lanes::Maximum, lanes::Minimum, lanes::Clip, lanes::Where>,
+                           AsNumber<T>, T>;
+    return PlainLoop<
+        Checked, Out,
+        std::conditional_t<F::kTyping == Typing::selection && I == 0, bool, In>...>::run;
+  }
 }
 
 // Integer totals wrap, so their order is of no account.
 template <class F, class T, class Total>
 struct PlainReduction {
+  // Narrower lanes take more terms at a time, and no line is long enough to overflow them.
+  static_assert(kLongestColumns <= 1 << 15);
+  using Running =
+      std::conditional_t<kIsAmong<F, lanes::Add> && sizeof(T) <= 2,
+                         std::conditional_t<lanes::kIsBool<T>, uint16_t, int32_t>, Total>;
+
+  NDB_LANE static Total line(const std::byte* from, int64_t length) {
+    constexpr int64_t kGroup = kRepeatedBytes / sizeof(T);
+    constexpr bool kChooses = kIsAmong<F, lanes::Maximum, lanes::Minimum>;
+    const auto term = [&](int64_t at) { return Running(element_at<AsNumber<T>>(from, at)); };
+    Running total = kChooses ? term(0) : kIsAmong<F, lanes::Multiply>;
+    if (length >= kGroup) {
+      Running by_lane[kGroup];
+      for (int lane = 0; lane < kGroup; ++lane) by_lane[lane] = total;
+      for (; length >= kGroup; length -= kGroup, from += kGroup * sizeof(T)) {
+        for (int lane = 0; lane < kGroup; ++lane)
+          by_lane[lane] = F::apply(by_lane[lane], term(lane));
+      }
+      for (int lane = 0; lane < kGroup; ++lane) total = F::apply(total, by_lane[lane]);
+    }
+    for (int64_t at = 0; at < length; ++at) total = F::apply(total, term(at));
+    return total;
+  }
+
+  // `any` and `all`, which stop at the first stretch that decides them.
+  NDB_LANE static bool truth_of(const std::byte* from, int64_t length) {
+    constexpr int64_t kStretch = 1024;
+    constexpr bool kDecisive = kIsAmong<F, lanes::Maximum>;
+    for (int64_t at = 0; at < length; at += kStretch) {
+      const int64_t count = length - at < kStretch ? length - at : kStretch;
+      if ((PlainReduction<F, uint8_t, uint8_t>::line(from + at, count) != 0) == kDecisive)
+        return kDecisive;
+    }
+    return !kDecisive;
+  }
+
   static void lines(const std::byte* from, int64_t length, int64_t stride, int64_t count,
                     std::byte* to) {
-    for (int64_t line = 0; line < count; ++line, from += stride * sizeof(T)) {
-      Total total = +element_at<T>(from, 0);
-      for (int64_t at = 1; at < length; ++at)
-        total = F::apply(total, Total{element_at<T>(from, at)});
-      reinterpret_cast<Total*>(to)[line] = total;
+    auto* totals = reinterpret_cast<Total*>(to);
+    for (int64_t at = 0; at < count; ++at, from += stride * sizeof(T)) {
+      if constexpr (lanes::kIsBool<Total>) {
+        totals[at] = truth_of(from, length);
+      } else {
+        totals[at] = line(from, length);
+      }
     }
   }
 
+  struct Accumulate {
+    template <class Sum, class Term>
+    NDB_LANE static Sum apply(Sum total, Term term) {
+      if constexpr (lanes::kIsBool<Sum>) {
+        return kIsAmong<F, lanes::Maximum> ? total | (term != 0) : total & (term != 0);
+      } else {
+        return F::apply(total, Sum(term));
+      }
+    }
+  };
+
   static void columns(const std::byte* from, int64_t length, int64_t stride, int64_t count,
                       std::byte* to) {
-    auto* __restrict totals = reinterpret_cast<Total*>(to);
-    for (int64_t at = 0; at < count; ++at) totals[at] = +element_at<T>(from, at);
+    Stream operands[] = {{to, false}, {from, false}};
+    cast_kernel<T, Total>()(operands + 1, to, count);
     for (int64_t row = 1; row < length; ++row) {
-      for (int64_t at = 0; at < count; ++at) {
-        totals[at] = F::apply(totals[at], Total{element_at<T>(from, row * stride + at)});
-      }
+      operands[1].data += stride * sizeof(T);
+      PlainLoop<Accumulate, Total, Total, AsNumber<T>>::run(operands, to, count);
     }
   }
 
@@ -69,12 +176,13 @@ struct PlainReduction {
 
 void install_integers(Kernels& table) {
   for_each_dtype([&]<class T>(T, int dtype) {
-    for_each_dtype([&]<class To>(To, int to) { table.casts[dtype][to] = kCastKernel<T, To>; });
+    for_each_dtype([&]<class To>(To, int to) { table.casts[dtype][to] = cast_kernel<T, To>(); });
     if constexpr (!lanes::kIsFloat<T>) {
       for_each_formula(kFormulas, [&]<class F>(int position, F) {
         if constexpr (lanes::kIsBool<T> ? F::kOnBool : F::kOnIntegers) {
           table.formulas[position].by_dtype[dtype] =
-              integer_kernel<F, T>(std::make_index_sequence<F::kArity>{});
+              integer_kernel<F, UnsignedIf<T, kIgnoresSign<F>>>(
+                  std::make_index_sequence<F::kArity>{});
         }
       });
       using Wide = std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>;

@@ -7,6 +7,7 @@
 #include "core/host_memory.h"
 #include "cpu/kernels.h"
 #include "cpu/simd/partial.h"
+#include "cpu/simd/transpose.h"
 #include "ops/formulas/arithmetic.h"
 #include "ops/formulas/ordering.h"
 
@@ -39,6 +40,16 @@ class Pairwise {
       total = combined(size == 1 ? full_tree<1>(end) : full_tree(end, size), total);
     }
     return across_lanes<0, kParts>(total)[0];
+  }
+
+  static void lines(const T* from, int64_t length, int64_t stride, int64_t count, T* to) {
+    int64_t done = 0;
+    if (stride == length) {
+      if (length == 2) done = short_lines<0, 1>(from, count, to);
+      if (length == 3) done = short_lines<0, 1, 2>(from, count, to);
+      if (length == 4) done = short_lines<0, 1, 2, 3>(from, count, to);
+    }
+    for (; done < count; ++done) to[done] = line(from + done * stride, length);
   }
 
   static void columns(const T* from, int64_t length, int64_t stride, int64_t width, T* to) {
@@ -92,6 +103,23 @@ class Pairwise {
     }
     extreme = within_vector<1>(chosen, std::make_integer_sequence<int, kLanes<T>>{}, choose)[0];
     return extreme != 0 && !lanes::any<V>(lanes::is_nan(sum));
+  }
+
+  // A line in each lane. Gives how many lines it did, which fill whole vectors.
+  template <int... Term>
+  NDB_LANE static int64_t short_lines(const T* from, int64_t count, T* to) {
+    constexpr int kLength = sizeof...(Term);
+    int64_t done = 0;
+    for (; done + kLanes<T> <= count; done += kLanes<T>, from += kLength * kLanes<T>) {
+      const V memory[] = {load(from + Term * kLanes<T>)...};
+      const V terms[] = {
+          column_of<kLength, Term>(memory, std::make_integer_sequence<int, kLanes<T>>{})...};
+      V total = F::apply(terms[0], terms[1]);
+      if constexpr (kLength == 3) total = F::apply(total, terms[2]);
+      if constexpr (kLength == 4) total = F::apply(total, F::apply(terms[2], terms[3]));
+      store(to + done, total);
+    }
+    return done;
   }
 
   struct Group {

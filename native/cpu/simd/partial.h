@@ -29,11 +29,19 @@ NDB_LANE void store_first(double* to, int64_t count, Doubles value) {
 #else
 template <class T>
 NDB_LANE Vector<T> load_first(const T* from, int64_t count, Vector<T> rest) {
+#if defined(__AVX2__) && !defined(NDB_ADDRESS_SANITIZER)
+  // This set has masked stores too, but some processors take very long over those.
+  const auto wanted =
+      Vector<int32_t>{0, 1, 2, 3, 4, 5, 6, 7} < static_cast<int32_t>(count * sizeof(T) / 4);
+  const Floats words = _mm256_maskload_ps(reinterpret_cast<const float*>(from), __m256i(wanted));
+  return Vector<T>(wanted ? words : Floats(rest));
+#else
 #pragma GCC unroll 8
   for (int lane = 0; lane < kLanes<T>; ++lane) {
     if (lane < count) rest[lane] = from[lane];
   }
   return rest;
+#endif
 }
 template <class T>
 NDB_LANE void store_first(T* to, int64_t count, Vector<T> value) {
@@ -44,6 +52,18 @@ NDB_LANE void store_first(T* to, int64_t count, Vector<T> value) {
 }
 #endif
 // NOLINTEND(portability-simd-intrinsics)
+
+// `count` elements that lie `stride` apart, and then zeros.
+template <class T>
+NDB_LANE Vector<T> load_strided(const T* from, int64_t stride, int64_t count) {
+  Vector<T> value{};
+#pragma GCC unroll 16
+  for (int lane = 0; lane < kLanes<T>; ++lane) {
+    if (lane >= count) break;
+    value[lane] = from[lane * stride];
+  }
+  return value;
+}
 
 // How a loop body reaches memory at one position: all lanes, or only those before the end.
 template <class T>

@@ -1,6 +1,7 @@
-// The elementwise loop over plain numbers, for integers and casts.
+// The elementwise loop over plain numbers, for integers and casts, which the compiler vectorises.
 #pragma once
 
+#include <algorithm>
 #include <utility>
 
 #include "cpu/kernels.h"
@@ -8,15 +9,28 @@
 
 namespace ndb::cpu::NDB_ISA {
 
+// A bool that is read as the number 0 or 1. GCC vectorises little but logic on bool itself.
+enum class Flag : uint8_t {};
+
 // Borrowed memory may hold any byte in a bool.
 template <class T>
-NDB_LANE T element_at(const std::byte* data, int64_t index) {
+NDB_LANE auto element_at(const std::byte* data, int64_t index) {
   if constexpr (lanes::kIsBool<T>) {
     return data[index] != std::byte{0};
+  } else if constexpr (std::is_same_v<T, Flag>) {
+    return lanes::at_most<uint8_t>(static_cast<uint8_t>(data[index]), 1);
   } else {
     return reinterpret_cast<const T*>(data)[index];
   }
 }
+
+template <class T>
+using AsNumber = std::conditional_t<lanes::kIsBool<T>, Flag, T>;
+
+#ifdef __clang__
+// Some formulas have no vector form, and Clang would warn of each.
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
 
 template <class F, class Out, class... In>
 struct PlainLoop {
@@ -25,18 +39,46 @@ struct PlainLoop {
   }
 
  private:
+  // Enough elements to fill the widest vector with the narrowest type.
+  static constexpr int kGroup = kRepeatedBytes / std::min({sizeof(Out), sizeof(In)...});
+  static constexpr int kWidestGroupBytes = kGroup * std::max({sizeof(In)...});
+
+  // A repeated operand of a wider type is too short for a group.
+  template <class T>
+  NDB_LANE static const std::byte* lengthened(const Stream& operand, int64_t count,
+                                              std::byte* room) {
+    constexpr int64_t kGiven = kRepeatedBytes / sizeof(T);
+    if (kGroup == kGiven || !operand.repeated || count <= kGiven) return operand.data;
+    for (int part = 0; part < kGroup / kGiven; ++part)
+      __builtin_memcpy(room + part * kRepeatedBytes, operand.data, kRepeatedBytes);
+    return room;
+  }
+
+  // Moves on past as many whole groups as there are.
+  template <int Group, size_t... I>
+  NDB_LANE static void run_groups(const Stream* operands, const std::byte** from, Out*& out,
+                                  int64_t& count) {
+    const size_t step[] = {operands[I].repeated ? 0 : Group * sizeof(In)...};
+    for (; count >= Group; count -= Group, out += Group) {
+      // An element of the result overlaps no operand's but the one at its own position.
+#ifdef __clang__
+#pragma clang loop vectorize(assume_safety)
+#else
+#pragma GCC ivdep
+#endif
+      for (int at = 0; at < Group; ++at) out[at] = F::apply(element_at<In>(from[I], at)...);
+      ((from[I] += step[I]), ...);
+    }
+  }
+
   template <size_t... I>
   NDB_LANE static void run(const Stream* operands, Out* out, int64_t count,
                            std::index_sequence<I...> /*operands*/) {
-    const std::byte* from[] = {operands[I].data...};
-    const size_t step[] = {operands[I].repeated ? 0 : kRepeats * sizeof(In)...};
-    // A fixed length and a local result let the compiler vectorise without checking for overlap.
-    for (; count >= kRepeats; count -= kRepeats, out += kRepeats) {
-      Out group[kRepeats];
-      for (int at = 0; at < kRepeats; ++at) group[at] = F::apply(element_at<In>(from[I], at)...);
-      __builtin_memcpy(out, group, sizeof group);
-      ((from[I] += step[I]), ...);
-    }
+    alignas(kRepeatedBytes) std::byte room[sizeof...(I)][kWidestGroupBytes];
+    const std::byte* from[] = {lengthened<In>(operands[I], count, room[I])...};
+    run_groups<kGroup, I...>(operands, from, out, count);
+    if constexpr (kGroup == kRepeatedBytes)
+      run_groups<kGroup / 4, I...>(operands, from, out, count);
     for (int at = 0; at < count; ++at) out[at] = F::apply(element_at<In>(from[I], at)...);
   }
 };
@@ -50,6 +92,6 @@ struct ConvertTo {
 };
 
 template <class From, class To>
-constexpr MapKernel kCastKernel = PlainLoop<ConvertTo<To>, To, From>::run;
+constexpr MapKernel kCastKernel = PlainLoop<ConvertTo<To>, To, AsNumber<From>>::run;
 
 }  // namespace ndb::cpu::NDB_ISA

@@ -9,10 +9,8 @@ namespace {
 template <class F, class T>
 constexpr ReduceKernels kReduction{
     [](const std::byte* from, int64_t length, int64_t stride, int64_t count, std::byte* to) {
-      for (int64_t line = 0; line < count; ++line) {
-        reinterpret_cast<T*>(to)[line] =
-            Pairwise<F, T>::line(reinterpret_cast<const T*>(from) + line * stride, length);
-      }
+      Pairwise<F, T>::lines(reinterpret_cast<const T*>(from), length, stride, count,
+                            reinterpret_cast<T*>(to));
     },
     [](const std::byte* from, int64_t length, int64_t stride, int64_t count, std::byte* to) {
       Pairwise<F, T>::columns(reinterpret_cast<const T*>(from), length, stride, count,

@@ -1,4 +1,4 @@
-// Transposes a square of vectors in registers.
+// Transposes vectors in registers: a square of them, or a few that hold short rows.
 #pragma once
 
 #include "cpu/simd/vector.h"
@@ -25,6 +25,20 @@ NDB_LANE void swap_blocks(V* rows, std::integer_sequence<int, Lane...> lanes) {
 template <class T>
 NDB_LANE void transpose(Vector<T>* rows) {
   swap_blocks<kLanes<T> / 2>(rows, std::make_integer_sequence<int, kLanes<T>>{});
+}
+
+// One column of a matrix whose rows, of `Columns` elements, fill `Count` vectors.
+template <int Columns, int Column, int Count = Columns, class V, int... Lane>
+NDB_LANE V column_of(const V* rows, std::integer_sequence<int, Lane...> lanes) {
+  constexpr int kCount = sizeof...(Lane);
+  constexpr int kLast = (Count - 1) * kCount;
+  if constexpr (Count == 2) {
+    return __builtin_shufflevector(rows[0], rows[1], ((Lane * Columns + Column) % (2 * kCount))...);
+  } else {
+    return __builtin_shufflevector(
+        column_of<Columns, Column, Count - 1>(rows, lanes), rows[Count - 1],
+        (Lane * Columns + Column < kLast ? Lane : kCount + (Lane * Columns + Column) % kCount)...);
+  }
 }
 
 }  // namespace ndb::cpu::NDB_ISA

@@ -38,14 +38,72 @@ struct Pow : Formula<2, Typing::counting> {
   }
 
  private:
+  // Exponents that take only an instruction or two, and are as exact wherever x^y can be
+  // represented. Each lane chooses for itself, so a number gives the bits that an array of it
+  // would.
+  template <class V>
+  NDB_LANE static Mask<V> is_simple(V y) {
+    return (y == 2) | (y == 3) | (y == 4) | (y == 1) | (y == -1) | (y == splat<V>(0.5));
+  }
+
+  // A quicker test that every simple exponent passes: it has at most two significant bits.
+  template <class V>
+  NDB_LANE static Mask<V> may_be_simple(V y) {
+    return bit_cast<V>(bits(y) & (bits(-infinity<V>()) >> 1)) == y;
+  }
+
+  template <class V>
+  NDB_LANE static Element<V> first_lane(V x) {
+    if constexpr (std::is_floating_point_v<V>) {
+      return x;
+    } else if constexpr (std::is_class_v<V>) {
+      return first_lane(x.first);
+    } else {
+      return x[0];
+    }
+  }
+
+  template <class V>
+  NDB_LANE static V root(V x) {
+    return select((x < 0) & (x > -infinity<V>()), not_a_number<V>(), sqrt(abs(x)));
+  }
+
+  template <class V>
+  NDB_LANE static V simple_power(V x, Element<V> y) {
+    if (y == 2) return x * x;
+    if (y == 3) return x * x * x;
+    if (y == 4) return (x * x) * (x * x);
+    if (y == 1) return x;
+    return y == -1 ? 1 / x : root(x);
+  }
+
+  template <class V>
+  NDB_LANE static V with_simple_powers(V result, V x, V y) {
+    result = select(y == 1, x, result);
+    result = select(y == 2, simple_power(x, 2), result);
+    result = select(y == 3, simple_power(x, 3), result);
+    result = select(y == 4, simple_power(x, 4), result);
+    if (any<V>(y == -1)) result = select(y == -1, simple_power(x, -1), result);
+    if (any<V>(y == splat<V>(0.5))) result = select(y == splat<V>(0.5), root(x), result);
+    return result;
+  }
+
   // e^(y ln x) is within half an ULP before its last rounding wherever x^y can be represented, so
   // such results come out exact.
   template <class V>
   NDB_LANE static V of_floats(V x, V y) {
+    bool some_simple = false;
+    if (any<V>(may_be_simple(y))) {
+      const Element<V> first = first_lane(y);
+      if (any<V>(y != first)) {
+        some_simple = any<V>(is_simple(y));
+      } else if (is_simple(first)) {
+        return simple_power(x, first);
+      }
+    }
     Factored<V> parts = factor(x);
-    const bool ordinary = all_ordinary(parts) && !any<V>(y == 2);
+    const bool ordinary = all_ordinary(parts) && !some_simple;
     if (!ordinary) [[unlikely]] {
-      if (!any<V>(y != 2)) return x * x;
       parts = factor_widely(abs(x));
     }
     const DoubleWord<V> exponent = full_product(long_log(parts), y);
@@ -53,7 +111,8 @@ struct Pow : Formula<2, Typing::counting> {
     const V significand = reduced.long_exp_of_r().high;
     if (!ordinary || !all_exp_normal(exponent.high)) [[unlikely]] {
       const V size = scale_exponential(significand, reduced.n.value(), exponent.high);
-      return with_special_cases(size, x, y);
+      const V result = with_special_cases(size, x, y);
+      return some_simple ? with_simple_powers(result, x, y) : result;
     }
     return significand * reduced.n.power_of_two();
   }
@@ -72,7 +131,7 @@ struct Pow : Formula<2, Typing::counting> {
     result = select(whole & (round(half) != half), copysign(result, x), result);
     const auto undefined = ((x < 0) & !whole & !extreme_base) | is_nan(x) | is_nan(y);
     result = select(undefined, not_a_number<V>(), result);
-    return select((x == 1) | (y == 0), one, select(y == 2, x * x, result));
+    return select((x == 1) | (y == 0), one, result);
   }
 };
 

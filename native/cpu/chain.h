@@ -1,0 +1,44 @@
+// What the ways of running a chain share.
+#pragma once
+
+#include "cpu/kernels.h"
+#include "ops/backend.h"
+
+namespace ndb::cpu {
+
+// Elements in a block when nothing is buffered, so that only sharing the work limits it.
+constexpr int64_t kOpenBlock = 8192;
+
+// An output this large would not stay in cache, so it is written past it and never read first.
+constexpr int64_t kStreamedBytes = int64_t{24} << 20;
+
+inline DType dtype_of(const Chain& chain, int value) {
+  const int inputs = static_cast<int>(chain.inputs.size());
+  return value < inputs ? chain.inputs[value].dtype : chain.links[value - inputs].dtype;
+}
+
+inline MapKernel kernel_for(const Kernels& table, const Chain& chain, const Link& link) {
+  const DType last = dtype_of(chain, link.operands[link.op->fewest_operands - 1]);
+  if (link.op->formula == Op::kNoFormula) return table.casts[index_of(last)][index_of(link.dtype)];
+  const FormulaKernels& formula = table.formulas[link.op->formula];
+  if (link.op->typing == Typing::comparison && dtype_of(chain, link.operands[0]) != last)
+    return last == DType::uint64 ? formula.signed_with_unsigned : formula.unsigned_with_signed;
+  return formula.by_dtype[index_of(last)];
+}
+
+inline bool only_copies(const Chain& chain) {
+  return chain.links.size() == 1 && chain.links[0].op->formula == Op::kNoFormula &&
+         chain.inputs[0].dtype == chain.output.dtype;
+}
+
+// Roughly in additions.
+inline int64_t work_per_element(const Chain& chain) {
+  int64_t work = 0;
+  for (const Link& link : chain.links) work += is_costly(link.op->typing) ? 4 : 1;
+  return work;
+}
+
+// Runs a chain that needs no plan. For any other it does nothing, and gives false.
+bool run_directly(const Chain& chain);
+
+}  // namespace ndb::cpu

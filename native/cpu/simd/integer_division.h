@@ -1,0 +1,94 @@
+// `//` and `%` of integers. No processor has a vector instruction for them, but doubles divide
+// small integers exactly, and a multiplication stands in for dividing by one number.
+#pragma once
+
+#include "cpu/simd/plain_loop.h"
+#include "ops/formulas/arithmetic.h"
+
+namespace ndb::cpu::NDB_ISA {
+
+template <class F, class T>
+class IntegerDivision {
+ public:
+  static void run(const Stream* operands, std::byte* out, int64_t count) {
+    Stream piece[] = {{operands[0].data, operands[0].repeated},
+                      {operands[1].data, operands[1].repeated}};
+    for (; count > 0; count -= kPiece, out += kPiece * sizeof(T)) {
+      run_piece(piece, out, count < kPiece ? count : kPiece);
+      for (Stream& operand : piece) operand.data += operand.repeated ? 0 : kPiece * sizeof(T);
+    }
+  }
+
+ private:
+  static constexpr int64_t kPiece = 512;
+  static constexpr int64_t kGroup = kRepeatedBytes / sizeof(T);
+  static constexpr bool kGivesQuotient = std::is_same_v<F, lanes::FloorDivide>;
+
+  // Adding this rounds a small double to a whole number, which is then in the low bits.
+  static constexpr double kShifter = 0x1.8p52;
+  static constexpr int kSmallBits = 50;
+
+  struct ThroughDoubles {
+    NDB_LANE static double widened(int64_t x) {
+      return lanes::bit_cast<double>(x + lanes::bits(kShifter)) - kShifter;
+    }
+
+    NDB_LANE static T apply(T dividend, T divisor) {
+      const double a = widened(dividend);
+      const double b = widened(divisor);
+      // The nearest quotient is the floor or one more, and the remainder's sign shows which.
+      const double nearest = (a / b + kShifter) - kShifter;
+      const double rest = a - nearest * b;
+      const double excess = rest * b < 0 ? 1 : 0;
+      const double result = kGivesQuotient ? nearest - excess : rest + excess * b;
+      return static_cast<T>(b == 0 ? 0 : lanes::bits(result + kShifter) - lanes::bits(kShifter));
+    }
+  };
+
+  NDB_LANE static bool is_small(const Stream& operand, int64_t count) {
+    constexpr uint64_t kOffset = std::is_signed_v<T> ? uint64_t{1} << (kSmallBits - 1) : 0;
+    const auto* values = reinterpret_cast<const uint64_t*>(operand.data);
+    int64_t left = operand.repeated ? 1 : count;
+    uint64_t by_lane[kGroup] = {};
+    for (; left >= kGroup; left -= kGroup, values += kGroup) {
+      for (int lane = 0; lane < kGroup; ++lane) by_lane[lane] |= values[lane] + kOffset;
+    }
+    uint64_t bits = 0;
+    for (const uint64_t lane : by_lane) bits |= lane;
+    for (int64_t at = 0; at < left; ++at) bits |= values[at] + kOffset;
+    return bits >> kSmallBits == 0;
+  }
+
+  // Granlund and Montgomery's method, for a divisor above 1. Flipping a negative dividend's bits,
+  // and then the quotient's, makes it round down.
+  static void by_one_number(const T* dividends, int64_t divisor, T* out, int64_t count) {
+    const int shift = 63 - __builtin_clzll(divisor - 1);
+    const auto multiplier = static_cast<uint64_t>((__uint128_t{1} << (64 + shift)) / divisor + 1);
+    for (int64_t at = 0; at < count; ++at) {
+      const int64_t dividend = dividends[at];
+      const int64_t sign = dividend >> 63;
+      const auto high = static_cast<uint64_t>(
+          __uint128_t{multiplier} * static_cast<uint64_t>(dividend ^ sign) >> 64);
+      const int64_t quotient = static_cast<int64_t>(high >> shift) ^ sign;
+      out[at] = kGivesQuotient ? quotient : dividend - quotient * divisor;
+    }
+  }
+
+  NDB_LANE static void run_piece(const Stream* operands, std::byte* out, int64_t count) {
+    if constexpr (sizeof(T) == 8) {
+      if (!is_small(operands[0], count) || !is_small(operands[1], count)) {
+        if constexpr (std::is_signed_v<T>) {
+          const T divisor = element_at<T>(operands[1].data, 0);
+          if (operands[1].repeated && !operands[0].repeated && divisor > 1) {
+            return by_one_number(reinterpret_cast<const T*>(operands[0].data), divisor,
+                                 reinterpret_cast<T*>(out), count);
+          }
+        }
+        return PlainLoop<F, T, T, T>::run(operands, out, count);
+      }
+    }
+    PlainLoop<ThroughDoubles, T, T, T>::run(operands, out, count);
+  }
+};
+
+}  // namespace ndb::cpu::NDB_ISA
