@@ -28,6 +28,24 @@ struct Replace {
   }
 };
 
+// Maximum or Minimum. On plain floats their formulas compile to a branch on which is larger, and
+// each wrong guess would abandon the loads of the places that come next.
+template <class F>
+struct Extreme {
+  template <class T>
+  static T apply(T a, T b) {
+    if constexpr (std::is_floating_point_v<T>) {
+      if (!std::isunordered(a, b)) [[likely]] {
+        // The two orders differ only for zeros of both signs.
+        using namespace lanes;
+        return bit_cast<T>(std::is_same_v<F, Maximum> ? bits(at_least(a, b)) & bits(at_least(b, a))
+                                                      : bits(at_most(a, b)) | bits(at_most(b, a)));
+      }
+    }
+    return F::apply(a, b);
+  }
+};
+
 // Merges `count` evenly spaced values into as many places.
 template <class F, class T>
 [[gnu::always_inline]] inline void merge_line(T* __restrict to, int64_t to_step,
@@ -125,9 +143,9 @@ RowScatter row_scatter(Merge merge, DType dtype) {
     case Merge::multiply:
       return row_scatter<lanes::Multiply>(dtype);
     case Merge::maximum:
-      return row_scatter<lanes::Maximum>(dtype);
+      return row_scatter<Extreme<lanes::Maximum>>(dtype);
     case Merge::minimum:
-      return row_scatter<lanes::Minimum>(dtype);
+      return row_scatter<Extreme<lanes::Minimum>>(dtype);
     case Merge::replace:
       break;
   }

@@ -5,7 +5,7 @@ import pytest
 
 import ndbridge as nd
 from ndbridge._core.dispatch import apply
-from support import LAYOUTS, assert_same, placed, whole_numbers
+from support import FLOATS, LAYOUTS, assert_same, placed, special_values, whole_numbers
 
 pytestmark = pytest.mark.every_isa
 
@@ -93,3 +93,11 @@ def test_positions_of_true_flags(rng, density):
         for count in (positions.size, positions.size // 2, positions.size + 70):
             found = apply("find", placed(flags.view(bool)), count=count)
             assert_same(found, np.pad(positions, (0, 70))[:count])
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_scattered_extremes_follow_the_elementwise_ops(dtype):
+    old, new = (each.ravel() for each in np.meshgrid(*[special_values(dtype)] * 2))
+    for merge, function in ((3, nd.maximum), (4, nd.minimum)):
+        result = apply("scatter", old, new, np.arange(old.size), axis=0, merge=merge)
+        assert_same(result, np.asarray(function(old, new)))
