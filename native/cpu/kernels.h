@@ -66,6 +66,9 @@ struct ReduceKernels {
                   std::byte* to);
 };
 
+// The bits of a line's sum, if the line held the products of two. Integers wrap in their own dtype.
+using DotKernel = void (*)(const std::byte* a, const std::byte* b, int64_t length, std::byte* to);
+
 using RowKernel = void (*)(const std::byte* from, std::byte* to, int64_t length);
 
 struct Normalization {
@@ -143,6 +146,11 @@ struct SmallProducts {
   int64_t terms;
   Finish finish;
 };
+
+// One row of a product of integers. The right matrix is row-major.
+using IntegerRowKernel = void (*)(const std::byte* left, int64_t left_stride,
+                                  const std::byte* right, int64_t terms, int64_t columns,
+                                  std::byte* out);
 
 constexpr int64_t kWidestVectorProduct = 2048;
 
@@ -227,6 +235,8 @@ struct Kernels {
   std::array<CopyKernel, sizeof(double) + 1> copies;                  // by element size
   std::array<RepeatKernel, sizeof(double) + 1> repeats;
   std::array<std::array<ReduceKernels, kDTypeCount>, kReducerCount> reductions;
+  std::array<DotKernel, kDTypeCount> dots;
+  std::array<IntegerRowKernel, kDTypeCount> integer_rows;
   std::array<FloatKernels, 2> floats;
 
   // Copies rows that touch each other past the cache; here `to.stride` counts bytes. Other threads

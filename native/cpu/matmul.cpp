@@ -1,4 +1,4 @@
-#include "core/local_buffer.h"
+#include "core/host_memory.h"
 #include "core/thread_pool.h"
 #include "core/traversal.h"
 #include "cpu/drivers.h"
@@ -11,9 +11,6 @@ namespace {
 // set-up; higher misses their speed.
 constexpr int64_t kSmallProduct = 512;
 
-// Rows of integers at least this long repay a call of the elementwise kernel for each.
-constexpr int64_t kLongRow = 16;
-
 // A stack of matrices, broadcast to the output's stack.
 View stacked(const View& matrices, const View& output) {
   Dims shape = output.shape.first(output.rank() - 2);
@@ -22,7 +19,6 @@ View stacked(const View& matrices, const View& output) {
   return matrices.broadcast(shape);
 }
 
-template <class T>
 void multiply_integers(const View& left, const View& right, const View& out) {
   const int rank = out.rank();
   const int64_t terms = left.shape.back();
@@ -30,32 +26,12 @@ void multiply_integers(const View& left, const View& right, const View& out) {
   const Dims row_shape = out.shape.first(rank - 1);
   Dims right_strides = right.strides.first(rank - 1);
   right_strides.back() = 0;
-  static const Op& fma = op_named("fma");
-  const MapKernel add_row =
-      columns >= kLongRow ? kernels().formulas[fma.formula].by_dtype[index_of(out.dtype)] : nullptr;
-  const RepeatKernel repeat = kernels().repeats[sizeof(T)];
-  clear(out);
+  const IntegerRowKernel kernel = kernels().integer_rows[index_of(out.dtype)];
   parallel_ranges(row_shape.product(), terms * columns, [&](int64_t begin, int64_t end) {
     for (int64_t row = begin; row < end; ++row) {
-      const T* factors = left.as<T>() + offset_at(row, row_shape, left.strides);
-      const T* matrix = right.as<T>() + offset_at(row, row_shape, right_strides);
-      T* sums = out.as<T>() + row * columns;
-      for (int64_t term = 0; term < terms; ++term) {
-        const T factor = factors[term * left.strides.back()];
-        if (add_row != nullptr) {
-          alignas(kAlignment) std::array<std::byte, kRepeatedBytes> repeated;
-          repeat(reinterpret_cast<const std::byte*>(&factor), repeated.data());
-          const std::array<Stream, 3> operands{
-              {{repeated.data(), true},
-               {reinterpret_cast<const std::byte*>(matrix + term * columns), false},
-               {out.at(row * columns), false}}};
-          add_row(operands.data(), out.at(row * columns), columns);
-          continue;
-        }
-        for (int64_t column = 0; column < columns; ++column) {
-          sums[column] = static_cast<T>(sums[column] + factor * matrix[term * columns + column]);
-        }
-      }
+      kernel(left.at(offset_at(row, row_shape, left.strides)), left.strides.back(),
+             right.at(offset_at(row, row_shape, right_strides)), terms, columns,
+             out.at(row * columns));
     }
   });
 }
@@ -158,37 +134,36 @@ void add_up(const View& terms, const View& total) {
   reduce({sum, attributes, {&terms, 1}, total}, Reducer::sum);
 }
 
-// The bits of `sum(left * right)`, which also goes by pieces of this length. A piece's products
-// are added while they are in cache.
+// The bits of `sum(left * right)`, which also goes by pieces of this length.
 void dot(const View& left, const View& right, const View& out) {
-  static const Op& multiply = op_named("multiply");
-  const DType wide = is_float(out.dtype) ? out.dtype : DType::int64;
-  const Link link{&multiply, out.dtype, {0, 1}};
+  const Kernels& table = kernels();
   const int64_t terms = left.count();
-  const auto sum = kernels().reductions[static_cast<int>(Reducer::sum)][index_of(out.dtype)].lines;
-  const auto add_piece = [&](int64_t piece, std::byte* room, std::byte* to) {
+  const int64_t size = size_of(out.dtype);
+  const auto add_piece = [&](int64_t piece, std::byte* to) {
     const int64_t first = piece * kLongestColumns;
     const int64_t length = std::min(kLongestColumns, terms - first);
-    const std::array factors{left.narrowed(0, first, length), right.narrowed(0, first, length)};
-    run_chain({{&link, 1}, factors, {room, out.dtype, {length}, {1}}});
-    sum(room, length, 0, 1, to);
+    std::array<std::byte*, 2> factors{left.at(first * left.strides[0]),
+                                      right.at(first * right.strides[0])};
+    const std::array strides{left.strides[0], right.strides[0]};
+    std::byte* room =
+        strides == std::array<int64_t, 2>{1, 1} ? nullptr : thread_scratch(2 * length * size);
+    for (int side = 0; side < 2; ++side) {
+      if (strides[side] == 1) continue;
+      std::byte* gathered = room + side * length * size;
+      table.copies[size]({factors[side], 0, strides[side]}, {gathered, 0, 1}, 1, length);
+      factors[side] = gathered;
+    }
+    table.dots[index_of(out.dtype)](factors[0], factors[1], length, to);
   };
-  const int64_t piece_bytes = std::min(terms, kLongestColumns) * size_of(out.dtype);
-  int64_t number = 0;
-  const View total{
-      wide == out.dtype ? out.data : reinterpret_cast<std::byte*>(&number), wide, {}, {}};
-  if (terms <= kLongestColumns) {
-    add_piece(0, LocalBuffer(piece_bytes).data(), total.data);
-  } else {
-    const Array sums = new_array({wide, {divide_up(terms, kLongestColumns)}});
-    parallel_ranges(sums.count(), kLongestColumns, [&](int64_t begin, int64_t end) {
-      LocalBuffer room(piece_bytes);
-      for (int64_t piece = begin; piece < end; ++piece)
-        add_piece(piece, room.data(), sums.at(piece));
-    });
-    add_up(sums, total);
-  }
-  if (wide != out.dtype) copy_elements(total, out);
+  if (terms <= kLongestColumns) return add_piece(0, out.data);
+
+  const Array sums = new_array({out.dtype, {divide_up(terms, kLongestColumns)}});
+  parallel_ranges(sums.count(), kLongestColumns, [&](int64_t begin, int64_t end) {
+    for (int64_t piece = begin; piece < end; ++piece) add_piece(piece, sums.at(piece));
+  });
+  const Array total = new_array({is_float(out.dtype) ? out.dtype : DType::int64, {}});
+  add_up(sums, total);
+  copy_elements(total, out);
 }
 
 void multiply_by_vector(const Call& call) {
@@ -228,10 +203,7 @@ void matmul(const Call& call) {
   }
   if (!is_float(out.dtype)) {
     const Held matrices = row_major(right);
-    return with_element_type(out.dtype, [&]<class T>(T) {
-      if constexpr (std::is_integral_v<T>)
-        multiply_integers<T>(stacked(left, out), stacked(matrices, out), out);
-    });
+    return multiply_integers(stacked(left, out), stacked(matrices, out), out);
   }
   // One column would fill one lane. The transposed product has the same sums, and fills them all.
   if (out.shape.back() == 1) {

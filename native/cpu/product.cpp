@@ -82,10 +82,13 @@ class Multiplication {
     return std::max<int64_t>(rows, 12) * (product_.terms + 16) * columns;
   }
 
-  // With weights that stay in cache, short chunks finish whole rows of the output at a time.
+  // With weights that stay in cache, short chunks finish whole rows of the output at a time,
+  // though with very few weights they must be longer to repay their set-up.
   // Otherwise the chunk is what stays, and the weights stream past it.
   void split_work() {
-    int64_t chunk_rows = kFewestChunkRows;
+    const int64_t row_products = (product_.terms + 16) * panels_.packed_size(1);
+    int64_t chunk_rows =
+        std::clamp(kTaskProducts / 4 / row_products, kFewestChunkRows, kMostChunkRows);
     if (right_bytes() > kCachedBytes) {
       const int64_t row_step =
           rows_ > 1 && product_.row_shape.size() > 1 ? std::abs(product_.row_strides.back()) : 0;

@@ -135,6 +135,14 @@ def test_small_matrices_have_the_bits_of_large_ones(rng, size, dtype):
     assert_same_bits(layer(a[0]), nd.maximum(large[0] + bias, 0))
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_two_vectors_give_the_bits_of_a_sum(rng, dtype):
+    for length in [*range(1, 36), 257, 1000, 16384, 40_000]:
+        a, b = (random_values(rng, (length,), dtype) for _ in range(2))
+        for left, right in itertools.product(["contiguous", "strided", "reversed"], repeat=2):
+            assert_same_bits(laid_out(a, left) @ laid_out(b, right), nd.sum(a * b))
+
+
 def test_broadcast_operands(rng):
     values = whole_numbers(rng, (70, 70), "float64")
     for view in (np.broadcast_to(part, (70, 70)) for part in (values[:1], values[:, :1])):
@@ -143,11 +151,14 @@ def test_broadcast_operands(rng):
 
 
 @pytest.mark.parametrize("dtype", ["bool", *INTEGERS])
-@pytest.mark.parametrize("columns", [11, 83])
+@pytest.mark.parametrize("columns", [1, 11, 151])
 def test_integers_wrap(rng, columns, dtype):
-    a, b = random_values(rng, (9, 4), dtype), random_values(rng, (4, columns), dtype)
+    a, b = random_values(rng, (9, 37), dtype), random_values(rng, (37, columns), dtype)
+    a[rng.random(a.shape) < 0.9] = 0  # or every sum of bools would be true
     assert_same(nd.matmul(a, b), a @ b)
     assert_same(nd.matmul(b[0], b[1]), b[0] @ b[1])
+    long = random_values(rng, (40_000,), dtype)
+    assert_same(nd.matmul(long, long[::-1]), long @ long[::-1])
 
 
 def test_mixed_dtypes_promote():

@@ -87,9 +87,26 @@ struct VectorLoop {
   }
 };
 
+template <int Exponent>
+struct WholePower : Formula<1, Typing::numeric> {
+  template <class V>
+  NDB_LANE static V apply(V x) {
+    return lanes::Pow::simple_power(x, Exponent);
+  }
+};
+
+// Looking at the exponent in every turn would take longer than a square or a cube does.
+template <class T>
+void raise(const Stream* operands, std::byte* out, int64_t count) {
+  const T exponent = operands[1].repeated ? *reinterpret_cast<const T*>(operands[1].data) : 0;
+  if (exponent == 2) return VectorLoop<WholePower<2>, T, 0>::run(operands, out, count);
+  if (exponent == 3) return VectorLoop<WholePower<3>, T, 0>::run(operands, out, count);
+  VectorLoop<lanes::Pow, T, 0, 1>::run(operands, out, count);
+}
+
 template <class F, class T, size_t... I>
 MapKernel vector_kernel(std::index_sequence<I...> /*operands*/) {
-  return VectorLoop<F, T, I...>::run;
+  return std::is_same_v<F, lanes::Pow> ? raise<T> : VectorLoop<F, T, I...>::run;
 }
 
 }  // namespace

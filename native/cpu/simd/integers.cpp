@@ -1,8 +1,9 @@
-// Elementwise ops and reductions for bool and the integers, and every cast.
+// Elementwise ops, reductions and products for bool and the integers, and every cast.
 #include "core/error.h"
 #include "cpu/simd/install.h"
 #include "cpu/simd/integer_division.h"
 #include "cpu/simd/plain_loop.h"
+#include "cpu/simd/vector.h"
 #include "ops/formulas.h"
 
 namespace ndb::cpu::NDB_ISA {
@@ -172,6 +173,61 @@ struct PlainReduction {
   static constexpr ReduceKernels kKernels{lines, columns};
 };
 
+// The sum of bools is whether any is true.
+template <class T>
+struct PlainProduct {
+  static constexpr int kGroup = kRepeatedBytes / sizeof(T);
+  // Rows of the right matrix that are read side by side. Fewer store the sums more often; more
+  // upset the processor's prefetching.
+  static constexpr int64_t kTerms = 16;
+  using Sum = std::conditional_t<lanes::kIsBool<T>, uint8_t, T>;
+
+  NDB_LANE static Sum element(const std::byte* from, int64_t at) {
+    return element_at<AsNumber<T>>(from, at);
+  }
+  NDB_LANE static Sum add_product(Sum sum, Sum a, Sum b) {
+    return lanes::kIsBool<T> ? sum | (a & b) : sum + a * b;
+  }
+
+  static void dot(const std::byte* a, const std::byte* b, int64_t length, std::byte* to) {
+    Sum by_lane[kGroup] = {};
+    int64_t at = 0;
+    for (; at + kGroup <= length; at += kGroup) {
+      for (int lane = 0; lane < kGroup; ++lane)
+        by_lane[lane] = add_product(by_lane[lane], element(a, at + lane), element(b, at + lane));
+    }
+    Sum total = 0;
+    for (const Sum lane : by_lane) total = add_product(total, lane, 1);
+    for (; at < length; ++at) total = add_product(total, element(a, at), element(b, at));
+    *reinterpret_cast<Sum*>(to) = total;
+  }
+
+  static void row(const std::byte* left, int64_t left_stride, const std::byte* right, int64_t terms,
+                  int64_t columns, std::byte* out) {
+    if (columns == 1 && left_stride == 1) return dot(left, right, terms, out);
+    for (int64_t first = 0; first < terms; first += kTerms) {
+      const int64_t end = first + kTerms < terms ? first + kTerms : terms;
+      int64_t column = 0;
+      const auto add_groups = [&]<int Width>() {
+        for (; column + Width <= columns; column += Width) {
+          Sum sums[Width] = {};
+          if (first > 0) __builtin_memcpy(sums, out + column * sizeof(T), sizeof sums);
+          for (int64_t term = first; term < end; ++term) {
+            const Sum factor = element(left, term * left_stride);
+            const std::byte* line = right + (term * columns + column) * sizeof(T);
+            for (int lane = 0; lane < Width; ++lane)
+              sums[lane] = add_product(sums[lane], factor, element(line, lane));
+          }
+          __builtin_memcpy(out + column * sizeof(T), sums, sizeof sums);
+        }
+      };
+      add_groups.template operator()<2 * kVectorBytes / sizeof(T)>();
+      add_groups.template operator()<16 / sizeof(T)>();
+      add_groups.template operator()<1>();
+    }
+  }
+};
+
 }  // namespace
 
 void install_integers(Kernels& table) {
@@ -185,6 +241,8 @@ void install_integers(Kernels& table) {
                   std::make_index_sequence<F::kArity>{});
         }
       });
+      table.dots[dtype] = PlainProduct<UnsignedIf<T, true>>::dot;
+      table.integer_rows[dtype] = PlainProduct<UnsignedIf<T, true>>::row;
       using Wide = std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>;
       auto& [sum, product, max, min] = table.reductions;
       sum[dtype] = PlainReduction<lanes::Add, T, Wide>::kKernels;

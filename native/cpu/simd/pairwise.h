@@ -23,6 +23,15 @@ inline constexpr double kNeutral<lanes::Maximum> = -HUGE_VAL;
 template <>
 inline constexpr double kNeutral<lanes::Minimum> = HUGE_VAL;
 
+// Values to combine that are the products of two arrays' elements. It moves as a pointer does.
+template <class T>
+struct Products {
+  const T* a;
+  const T* b;
+
+  NDB_LANE Products operator+(int64_t count) const { return {a + count, b + count}; }
+};
+
 template <class F, class T>
 class Pairwise {
  public:
@@ -31,13 +40,19 @@ class Pairwise {
       T extreme;
       if (length >= kLanes<T> && try_plain_extreme(from, length, extreme)) return extreme;
     }
+    return total_of(from, length);
+  }
+
+  // `From` is a pointer or Products.
+  template <class From>
+  NDB_LANE static T total_of(From from, int64_t length) {
     const int64_t groups = length / kGroup;
-    const T* end = from + groups * kGroup;
-    Group total = partial_group(end, length % kGroup);
+    int64_t end = groups * kGroup;
+    Group total = partial_group(from + end, length % kGroup);
     for (int64_t left = groups; left != 0; left &= left - 1) {
       const int64_t size = left & -left;
       end -= size * kGroup;
-      total = combined(size == 1 ? full_tree<1>(end) : full_tree(end, size), total);
+      total = combined(size == 1 ? full_tree<1>(from + end) : full_tree(from, end, size), total);
     }
     return across_lanes<0, kParts>(total)[0];
   }
@@ -138,21 +153,39 @@ class Pairwise {
     return group_of([&](int part) { return F::apply(a.parts[part], b.parts[part]); });
   }
 
-  NDB_LANE static Group partial_group(const T* from, int64_t length) {
+  NDB_LANE static V read(const T* from, auto position) { return position.load(from); }
+  NDB_LANE static V read(Products<T> from, auto position) {
+    return position.load(from.a) * position.load(from.b);
+  }
+
+  NDB_LANE static V read_first(const T* from, int64_t count, V rest) {
+    return load_first(from, count, rest);
+  }
+  NDB_LANE static V read_first(Products<T> from, int64_t count, V rest) {
+    return load_first(from.a, count, rest) * load_first(from.b, count, lanes::splat<V>(1));
+  }
+
+  NDB_LANE static void prefetch(const T* from) { __builtin_prefetch(from); }
+  NDB_LANE static void prefetch(Products<T> from) {
+    __builtin_prefetch(from.a);
+    __builtin_prefetch(from.b);
+  }
+
+  NDB_LANE static Group partial_group(auto from, int64_t length) {
     return group_of([&](int part) {
       const int64_t left = length - part * kLanes<T>;
       const V neutral = lanes::splat<V>(kNeutral<F>);
       if (left <= 0) return neutral;
-      return left >= kLanes<T> ? load(from + part * kLanes<T>)
-                               : load_first(from + part * kLanes<T>, left, neutral);
+      return left >= kLanes<T> ? read(from, WholeVector<T>{part * kLanes<T>})
+                               : read_first(from + part * kLanes<T>, left, neutral);
     });
   }
 
   // `Count` vectors that lie `stride` apart, where `Count` is a power of two.
   template <int Count, class Position>
-  NDB_LANE static V tree(const T* from, int64_t stride, Position position) {
+  NDB_LANE static V tree(auto from, int64_t stride, Position position) {
     if constexpr (Count == 1) {
-      return position.load(from);
+      return read(from, position);
     } else {
       return F::apply(tree<Count / 2>(from, stride, position),
                       tree<Count / 2>(from + Count / 2 * stride, stride, position));
@@ -160,7 +193,7 @@ class Pairwise {
   }
 
   template <int Groups>
-  NDB_LANE static Group full_tree(const T* from) {
+  NDB_LANE static Group full_tree(auto from) {
     Group group;
 #pragma GCC unroll 4
     for (int part = 0; part < kParts; ++part) {
@@ -169,16 +202,18 @@ class Pairwise {
     return group;
   }
 
-  [[gnu::noinline]] static Group full_tree(const T* from, int64_t groups) {
+  template <class From>
+  [[gnu::noinline]] static Group full_tree(const From& origin, int64_t first, int64_t groups) {
+    const From from = origin + first;
     if (groups == 2) return full_tree<2>(from);
     if (groups == 4) return full_tree<4>(from);
     if (groups == 16) {
 #pragma GCC unroll 16
-      for (int group = 0; group < 16; ++group) __builtin_prefetch(from + group * kGroup + kAhead);
+      for (int group = 0; group < 16; ++group) prefetch(from + (group * kGroup + kAhead));
       return full_tree<16>(from);
     }
-    const Group left = full_tree(from, groups / 2);
-    return combined(left, full_tree(from + groups / 2 * kGroup, groups / 2));
+    const Group left = full_tree(origin, first, groups / 2);
+    return combined(left, full_tree(origin, first + groups / 2 * kGroup, groups / 2));
   }
 
   template <int Distance, int... Lane>

@@ -17,6 +17,12 @@ constexpr ReduceKernels kReduction{
                               reinterpret_cast<T*>(to));
     }};
 
+template <class T>
+void dot(const std::byte* a, const std::byte* b, int64_t length, std::byte* to) {
+  const Products<T> products{reinterpret_cast<const T*>(a), reinterpret_cast<const T*>(b)};
+  *reinterpret_cast<T*>(to) = Pairwise<lanes::Add, T>::total_of(products, length);
+}
+
 // y = exp(x - largest).
 template <class T>
 [[gnu::noinline]] void exponentials(const T* x, T largest, T* y, int64_t length) {
@@ -47,13 +53,14 @@ void log_softmax(const std::byte* from, std::byte* to, int64_t length) {
   auto* y = reinterpret_cast<T*>(to);
   const T largest = Pairwise<lanes::Maximum, T>::line(x, length);
   exponentials(x, largest, y, length);
-  int64_t ones = 0;
+  lanes::Mask<V> ones_by_lane{};
   for_each_vector<T>(length, [&](auto at) {
     const auto is_one = at.load(y) == 1;
-    if (!lanes::any<V>(is_one)) return;
-    for (int lane = 0; lane < kLanes<T>; ++lane) ones -= is_one[lane];
+    ones_by_lane -= is_one;
     at.store(y, lanes::select(is_one, V{}, at.load(y)));
   });
+  int64_t ones = 0;
+  for (int lane = 0; lane < kLanes<T>; ++lane) ones += ones_by_lane[lane];
   const T log_total =
       lanes::Log1p::apply(static_cast<T>(ones - 1) + Pairwise<lanes::Add, T>::line(y, length));
   for_each_vector<T>(length, [=](auto at) { at.store(y, at.load(x) - largest - log_total); });
@@ -85,6 +92,7 @@ void install_reductions(Kernels& table) {
     product[dtype] = kReduction<lanes::Multiply, T>;
     max[dtype] = kReduction<lanes::Maximum, T>;
     min[dtype] = kReduction<lanes::Minimum, T>;
+    table.dots[dtype] = dot<T>;
     own.softmax = softmax<T>;
     own.log_softmax = log_softmax<T>;
     own.layer_norm = layer_norm<T>;

@@ -37,6 +37,16 @@ struct Pow : Formula<2, Typing::counting> {
     }
   }
 
+  // What `apply` does for one of the simple exponents.
+  template <class V>
+  NDB_LANE static V simple_power(V x, Element<V> y) {
+    if (y == 2) return x * x;
+    if (y == 3) return x * x * x;
+    if (y == 4) return (x * x) * (x * x);
+    if (y == 1) return x;
+    return y == -1 ? 1 / x : root(x);
+  }
+
  private:
   // Exponents that take only an instruction or two, and are as exact wherever x^y can be
   // represented. Each lane chooses for itself, so a number gives the bits that an array of it
@@ -66,15 +76,6 @@ struct Pow : Formula<2, Typing::counting> {
   template <class V>
   NDB_LANE static V root(V x) {
     return select((x < 0) & (x > -infinity<V>()), not_a_number<V>(), sqrt(abs(x)));
-  }
-
-  template <class V>
-  NDB_LANE static V simple_power(V x, Element<V> y) {
-    if (y == 2) return x * x;
-    if (y == 3) return x * x * x;
-    if (y == 4) return (x * x) * (x * x);
-    if (y == 1) return x;
-    return y == -1 ? 1 / x : root(x);
   }
 
   template <class V>
