@@ -15,7 +15,7 @@ class SmallVector {
   SmallVector() {}  // NOLINT(modernize-use-equals-default): SmallVector{} must not zero its room
   explicit SmallVector(size_t count) {
     reserve(count);
-    for (size_t at = 0; at < count; ++at) new (items_ + at) T();
+    std::uninitialized_value_construct_n(items_, count);
     size_ = count;
   }
   SmallVector(const SmallVector&) = delete;
@@ -48,7 +48,7 @@ class SmallVector {
   T& emplace_back(Arguments&&... arguments) {
     if (size_ == capacity_) [[unlikely]]
       move_to_heap(2 * capacity_);
-    T* item = new (items_ + size_) T{std::forward<Arguments>(arguments)...};
+    T* item = new (static_cast<void*>(items_ + size_)) T{std::forward<Arguments>(arguments)...};
     ++size_;
     return *item;
   }
