@@ -20,8 +20,8 @@ class LocalBuffer {
   std::byte* data() { return heap_ ? heap_->data() : stack_.data(); }
 
  private:
-  // Lower allocates for a thousand doubles; higher presses on a JVM thread's stack.
-  static constexpr int64_t kStackBytes = 8192;
+  // Lower allocates for less work; higher presses on a small thread's stack.
+  static constexpr int64_t kStackBytes = 4096;
 
   alignas(kAlignment) std::array<std::byte, kStackBytes> stack_;
   std::shared_ptr<Buffer> heap_;

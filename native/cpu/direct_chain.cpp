@@ -41,7 +41,7 @@ bool copy_small(const Kernels& table, const View& from, const View& to) {
   return true;
 }
 
-// Every value has its own place on the stack. The output is contiguous, and an input that is not is
+// Every value has its own place. The output is contiguous, and an input that is not is
 // gathered, if the output is only a matrix.
 bool run_small(const Kernels& table, const Chain& chain, int64_t count) {
   const size_t inputs = chain.inputs.size();
@@ -52,7 +52,7 @@ bool run_small(const Kernels& table, const Chain& chain, int64_t count) {
   const int64_t lanes = widened ? table.of(chain.output.dtype).lanes : count;
   const int64_t link_bytes = round_up(lanes * int64_t{sizeof(double)}, kAlignment);
 
-  alignas(kAlignment) std::array<std::byte, kSmallBytes> room;
+  std::byte* room = links > 1 ? thread_scratch(kSmallBytes) : nullptr;
   std::array<Stream, kMostSmallValues> values;
   int64_t used = static_cast<int64_t>(links - 1) * link_bytes;
   if (used > kSmallBytes) return false;
@@ -64,7 +64,8 @@ bool run_small(const Kernels& table, const Chain& chain, int64_t count) {
       continue;
     }
     const int64_t size = size_of(input.dtype);
-    std::byte* place = room.data() + used;
+    if (room == nullptr) room = thread_scratch(kSmallBytes);
+    std::byte* place = room + used;
     used += given == 1 ? kRepeatedBytes : round_up(count * size, kAlignment);
     if (used > kSmallBytes) return false;
     values[at] = {place, given == 1};
@@ -78,8 +79,7 @@ bool run_small(const Kernels& table, const Chain& chain, int64_t count) {
     table.copies[size](grid_of(input), {place, columns, 1}, rows, columns);
   }
 
-  std::byte* result = room.data();
-  for (size_t at = 0; at < links; ++at, result += link_bytes) {
+  for (size_t at = 0; at < links; ++at) {
     const Link& link = chain.links[at];
     std::array<Stream, kMaxArity> operands;
     for (int position = 0; position < link.op->fewest_operands; ++position) {
@@ -88,8 +88,8 @@ bool run_small(const Kernels& table, const Chain& chain, int64_t count) {
       operands[position].repeated = values[link.operands[position]].repeated;
     }
     const bool last = at + 1 == links;
-    kernel_for(table, chain, link)(operands.data(), last ? chain.output.data : result,
-                                   last ? count : lanes);
+    std::byte* result = last ? chain.output.data : room + at * link_bytes;
+    kernel_for(table, chain, link)(operands.data(), result, last ? count : lanes);
     values[inputs + at] = {result, false};
   }
   return true;

@@ -47,6 +47,16 @@ bool reduce_directly(Reducer reducer, const View& in, const Dims& axes, const Vi
   return true;
 }
 
+void reduce_short_axis(Reducer reducer, const View& in, const View& out);
+
+// Not inlined, so that only this case has the buffer on its stack.
+[[gnu::noinline]] void reduce_a_copy(Reducer reducer, const View& in, const View& out) {
+  LocalBuffer room(in.type().bytes());
+  const View copy{room.data(), in.dtype, in.shape, row_major_strides(in.shape)};
+  copy_elements(in, copy);
+  reduce_short_axis(reducer, copy, out);
+}
+
 // `in` has the axes of `out` and one more, no longer than kLongestColumns.
 void reduce_short_axis(Reducer reducer, const View& in, const View& out) {
   const int64_t length = in.shape.back();
@@ -57,12 +67,7 @@ void reduce_short_axis(Reducer reducer, const View& in, const View& out) {
   const int64_t out_stride = inner.strides[0];
   const int64_t in_stride = inner.strides[1];
   const bool along = stride == 1 || length == 1;
-  if (!along && in_stride != 1) {
-    LocalBuffer room(in.type().bytes());
-    const View copy{room.data(), in.dtype, in.shape, row_major_strides(in.shape)};
-    copy_elements(in, copy);
-    return reduce_short_axis(reducer, copy, out);
-  }
+  if (!along && in_stride != 1) return reduce_a_copy(reducer, in, out);
 
   const ReduceKernels& own = kernels_for(reducer, in.dtype);
   const int64_t lines = inner.length;

@@ -123,7 +123,7 @@ void Program::launch(std::span<const View> inputs, std::span<const View> outputs
         return arena + storage.where;
     }
   };
-  SmallVector<View, 24> listed;
+  SmallVector<View, 16> listed;
   const auto list = [&](int value) -> const View& {
     const Plan::Place& place = plan_.places[value];
     // Numbers stay on the host.

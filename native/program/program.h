@@ -24,7 +24,7 @@ class Weights {
 };
 
 // A call's inputs or outputs, of which there are seldom many.
-using Views = SmallVector<View, 8>;
+using Views = SmallVector<View, 6>;
 
 class Program {
  public:

@@ -13,7 +13,8 @@ def test_kernels_and_models_fit(model):
         def work():
             values, image = nd.random.Generator(0).normal(size=10**5), np.ones((99, 99, 3), "uint8")
             ranked = Classifier({model!r}).classify_image(image)
-            results.append((workload.digests(), nd.sort(values)[5].item(), ranked))
+            strided = nd.compile(lambda x: nd.sum(x[:, ::2], 1))(nd.ones((9, 99))).tolist()
+            results.append((workload.digests(), nd.sort(values)[5].item(), ranked, strided))
 
         results = []
         work()
