@@ -81,7 +81,7 @@ void reduce_short_axis(Reducer reducer, const View& in, const View& out) {
                     step = along ? in_stride : stride, from = in.data, to = out.data,
                     in_size = size_of(in.dtype),
                     out_size = size_of(out.dtype)](int64_t begin, int64_t end) {
-    std::array<std::byte, kWidestColumns * sizeof(double)> results;
+    LocalBuffer results(along && out_stride == 1 ? 0 : std::min(batch, lines) * out_size);
     for (int64_t task = begin; task < end; ++task) {
       const int64_t first = task % batches * batch;
       const int64_t count = std::min(batch, lines - first);
