@@ -4,9 +4,9 @@ VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
 export PATH := $(BIN):$(PATH)
 
-NATIVE := $(shell find native pyapi/binding -type f) CMakeLists.txt
+NATIVE := $(shell find native pyapi/binding tools/generate -type f -not -name '*.pyc') CMakeLists.txt
 JAVA := $(shell find jvm_bridge/java/src/main jvm_bridge/jni -type f) jvm_bridge/CMakeLists.txt
-PACKAGE := $(shell find pyapi/ndbridge infer/ndbridge jvm_bridge/ndbridge -type d -not -name __pycache__)
+PACKAGE := $(shell find pyapi/ndbridge infer/ndbridge jvm_bridge/ndbridge -type d -not -name __pycache__ -not -name table)
 CXX_FILES := $(shell find native pyapi jvm_bridge/jni tests benchmarks examples -name '*.h' -o -name '*.c' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 JAVA_FILES := $(shell find jvm_bridge tests examples benchmarks -name target -prune -o -name '*.java' -print)
 JAVA_STYLE := --style='{BasedOnStyle: Google, BreakStringLiterals: false}'
@@ -49,6 +49,7 @@ $(VENV)/install.stamp: $(VENV)/build.stamp $(NATIVE) $(JAVA) $(PACKAGE)
 	@echo "Building ndbridge; the first build takes about two minutes."
 	@touch $@.new
 	$(BIN)/pip install --quiet --no-build-isolation --config-settings build-dir=build/editable --editable .
+	@cp build/editable/pyapi/binding/stubs/* pyapi/ndbridge/_core/table
 	@mv $@.new $@
 
 lint: install $(VENV)/lint.stamp $(VENV)/test.stamp

@@ -1,6 +1,7 @@
 // The process, arrays and ops.
 #include <array>
 #include <bit>
+#include <cstring>
 
 #include "shim.h"
 
@@ -135,35 +136,63 @@ jlong NATIVE(run)(JNIEnv* env, jclass native, jint op, jbyteArray attributes, jl
                   jlong out) {
   return guarded(env, [&] {
     const std::vector<jlong> triples = from_java(env, operands);
-    std::vector<ndb_operand> slots(triples.size() / 3);
+    std::vector<ndb_value> slots(triples.size() / 3);
     for (size_t at = 0; at < slots.size(); ++at) {
-      // The kind says which of the three readings of the value counts.
-      const jlong value = triples[3 * at + 2];
       slots[at].kind = static_cast<int32_t>(triples[3 * at]);
       slots[at].dtype = static_cast<ndb_dtype>(triples[3 * at + 1]);
-      slots[at].array = array_at(value);
-      slots[at].integer = value;
-      slots[at].real = std::bit_cast<double>(value);
+      slots[at].integer = triples[3 * at + 2];  // the kind says how its bits are read
     }
-    const std::string text = from_java(env, attributes);
+    std::string text = from_java(env, attributes);
+    std::vector<ndb_attribute> settings;
+    std::vector<int64_t> values;
+    values.reserve(text.size());
+    for (char* next = text.data(); *next != '\0'; next += *next == ' ' ? 1 : 0) {
+      ndb_attribute& setting = settings.emplace_back(next, values.data() + values.size(), 0);
+      next = std::strchr(next, '=');
+      for (*next++ = '\0'; *next != ' ' && *next != '\0'; next += *next == ',' ? 1 : 0) {
+        values.push_back(std::strtoll(next, &next, 10));
+        ++setting.count;
+      }
+    }
     return checked(env, native,
-                   ndb_op_run(op, text.empty() ? nullptr : text.c_str(), slots.data(),
-                              std::ssize(slots), array_at(out)));
+                   ndb_op_run(op, settings.data(), std::ssize(settings), slots.data(),
+                              std::ssize(slots), array_at(out), nullptr));
   });
 }
 
+namespace {
+
+ndb_value value_of(int32_t kind, jlong bits) {
+  ndb_value value{};
+  value.kind = kind;
+  value.dtype = NDB_NO_DTYPE;
+  value.integer = bits;
+  return value;
+}
+
+jlong run(JNIEnv* env, jclass native, jint op, std::initializer_list<ndb_value> operands) {
+  return checked(
+      env, native,
+      ndb_op_run(op, nullptr, 0, operands.begin(), std::ssize(operands), nullptr, nullptr));
+}
+
+}  // namespace
+
 jlong NATIVE(unary)(JNIEnv* env, jclass native, jint op, jlong x) {
-  return checked(env, native, ndb_op_unary(op, nullptr, array_at(x)));
+  return run(env, native, op, {value_of(NDB_VALUE_ARRAY, x)});
 }
 
 jlong NATIVE(binary)(JNIEnv* env, jclass native, jint op, jlong a, jlong b) {
-  return checked(env, native, ndb_op_binary(op, array_at(a), array_at(b)));
+  return run(env, native, op, {value_of(NDB_VALUE_ARRAY, a), value_of(NDB_VALUE_ARRAY, b)});
 }
 
 jlong NATIVE(binaryReal)(JNIEnv* env, jclass native, jint op, jlong array, jdouble number) {
-  return checked(env, native, ndb_op_binary_real(op, array_at(array), number, false));
+  return run(
+      env, native, op,
+      {value_of(NDB_VALUE_ARRAY, array), value_of(NDB_VALUE_REAL, std::bit_cast<jlong>(number))});
 }
 
 jlong NATIVE(binaryInteger)(JNIEnv* env, jclass native, jint op, jlong array, jlong number) {
-  return checked(env, native, ndb_op_binary_integer(op, array_at(array), number, false));
+  return run(env, native, op,
+             {value_of(NDB_VALUE_ARRAY, array), value_of(NDB_VALUE_SIGNED, number)});
 }

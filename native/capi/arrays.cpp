@@ -29,6 +29,15 @@ View checked_view(const ndb_view& given) {
   return view;
 }
 
+ndb_array_info info_of(const ndb_array& handle) {
+  const Array& held = handle.array;
+  return {{held.data, index_of(held.dtype), held.rank(), held.shape.begin(), held.strides.begin(),
+           held.writable},
+          static_cast<ndb_device>(held.device),
+          held.buffer.use_count() > 1 || handle.references > 1,
+          held.buffer->borrowed() ? 0 : held.buffer->epoch()};
+}
+
 }  // namespace
 
 ndb_array* ndb_array_empty(ndb_dtype dtype, const int64_t* shape, int64_t rank, ndb_device device) {
@@ -94,13 +103,16 @@ ndb_array* ndb_array_snapshot(const ndb_array* array) {
 }
 
 ndb_status ndb_array_describe(const ndb_array* array, ndb_array_info* info) {
+  if (array == nullptr || info == nullptr) return guarded([] { required<int>(nullptr); });
+  *info = info_of(*array);  // it cannot fail, and bindings ask it of every result
+  return NDB_OK;
+}
+
+ndb_status ndb_array_read(const ndb_array* array, ndb_array_info* info) {
+  if (!Reads::is_recording()) return ndb_array_describe(array, info);
   return guarded([&] {
-    const Array& held = required(array).array;
-    required(info) = {{held.data, index_of(held.dtype), held.rank(), held.shape.begin(),
-                       held.strides.begin(), held.writable},
-                      static_cast<ndb_device>(held.device),
-                      held.buffer.use_count() > 1 || array->references > 1,
-                      held.buffer->borrowed() ? 0 : held.buffer->epoch()};
+    values_of(array);
+    required(info) = info_of(*array);
   });
 }
 

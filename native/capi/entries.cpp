@@ -47,7 +47,7 @@ std::string json_value(const Graph::Value& value) {
 
 std::string json_node(const Graph::Node& node) {
   const std::string attributes = json_list(node.attributes.entries(), [](const auto& entry) {
-    return join("[", json_string(entry.first), ",", json_list(entry.second), "]");
+    return join("[", json_string(entry.name.text()), ",", json_list(entry.values), "]");
   });
   return join("[", node.result, ",", json_string(node.op->name), ",", json_list(node.operands), ",",
               attributes, "]");

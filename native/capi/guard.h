@@ -6,8 +6,11 @@
 #include <vector>
 
 #include "core/array.h"
+#include "core/caller.h"
 #include "core/float_mode.h"
+#include "core/pointers.h"
 #include "ndbridge.h"
+#include "ops/handle.h"
 #include "ops/reads.h"
 
 namespace ndb {
@@ -18,10 +21,11 @@ ndb_status record_failure() noexcept;
 // Runs `body` in the default floating-point mode and lets nothing escape. A body that returns
 // nothing gives a status; one that returns a pointer gives null on failure.
 template <class Body>
-auto guarded(const Body& body) noexcept {
+auto guarded(const Body& body, const ndb_caller* caller = nullptr) noexcept {
   constexpr bool kGivesStatus = std::is_void_v<decltype(body())>;
   using Result = std::conditional_t<kGivesStatus, ndb_status, decltype(body())>;
   const DefaultFloatMode mode;
+  const CallerScope scope(caller);
   try {
     if constexpr (kGivesStatus) {
       body();
@@ -39,27 +43,11 @@ auto guarded(const Body& body) noexcept {
   }
 }
 
-template <class T>
-T& required(T* pointer) {
-  if (pointer == nullptr) fail(NDB_INVALID_VALUE, "a required pointer is null");
-  return *pointer;
-}
-
-template <class T>
-std::span<T> span_of(T* first, int64_t count) {
-  require(count >= 0, "a count is negative");
-  return count == 0 ? std::span<T>() : std::span<T>(&required(first), count);
-}
-
 inline std::span<const std::byte> bytes_of(const void* data, int64_t count) {
   return span_of(static_cast<const std::byte*>(data), count);
 }
 
 inline std::string_view text_of(const char* text) { return &required(text); }
-
-struct Counted {
-  std::atomic<int64_t> references{1};
-};
 
 template <class Handle>
 void retain(Handle* handle) noexcept {
@@ -71,25 +59,6 @@ void release(Handle* handle) noexcept {
   if (handle != nullptr && handle->references.fetch_sub(1, std::memory_order_acq_rel) == 1)
     delete handle;
 }
-
-}  // namespace ndb
-
-struct ndb_array : ndb::Counted {
-  explicit ndb_array(ndb::Array value, bool exposes = false)
-      : array(std::move(value)), exposes(exposes) {
-    if (exposes) array.buffer->expose();
-  }
-  ndb_array(const ndb_array&) = delete;
-  ndb_array& operator=(const ndb_array&) = delete;
-  ~ndb_array() {
-    if (exposes) array.buffer->end_exposure();
-  }
-
-  const ndb::Array array;
-  const bool exposes;
-};
-
-namespace ndb {
 
 // The array, for an export that reads its elements.
 inline const Array& values_of(const ndb_array* handle) {

@@ -1,10 +1,10 @@
 #include "core/buffer.h"
 
-#include <unistd.h>
 #include <unwind.h>
 
 #include <atomic>
-#include <exception>
+
+#include "core/caller.h"
 
 namespace ndb {
 namespace {
@@ -14,7 +14,7 @@ std::atomic<uint64_t> last_epoch{0};
 thread_local uint64_t current_epoch = 0;
 
 // Linked statically, this library's unwinder is not the one that ends a thread, and it aborts in
-// ~Buffer's handler unless a walk of its own has already set up its tables.
+// call_back's handler unless a walk of its own has already set up its tables.
 [[maybe_unused]] const _Unwind_Reason_Code kUnwinderReady =
     _Unwind_Backtrace([](_Unwind_Context*, void*) { return _URC_END_OF_STACK; }, nullptr);
 
@@ -30,13 +30,7 @@ Buffer::Buffer(Release release)
 
 Buffer::~Buffer() {
   bytes_in_buffers.fetch_sub(bytes_, std::memory_order_relaxed);
-  try {
-    if (release_) release_();
-  } catch (...) {
-    // A lender may end the thread, as an exiting interpreter does to any that asks for its lock.
-    // That unwinds with no exception object, and would abort the process here, so the thread waits.
-    while (!std::current_exception()) pause();
-  }
+  if (release_) call_back(release_);
 }
 
 uint64_t Buffer::version() const {

@@ -61,6 +61,20 @@ class Dims {
     std::copy(begin() + axis + 1, end(), begin() + axis);
     pop_back();
   }
+  void insert(int axis, int64_t value) {
+    push_back(value);
+    for (int at = size_ - 1; at > axis; --at) std::swap(values_[at], values_[at - 1]);
+  }
+  Dims with(int axis, int64_t value) const {
+    Dims changed = *this;
+    changed[axis] = value;
+    return changed;
+  }
+  Dims operator+(const Dims& more) const {
+    Dims both = *this;
+    for (const int64_t value : more) both.push_back(value);
+    return both;
+  }
   Dims first(int count) const { return Dims(std::span(begin(), count)); }
   Dims from(int axis) const { return Dims(std::span(begin() + axis, end())); }
   bool contains(int64_t value) const { return std::find(begin(), end(), value) != end(); }

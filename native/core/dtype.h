@@ -44,6 +44,15 @@ constexpr int64_t size_of(DType dtype) {
   return kSizes[index_of(dtype)];
 }
 
+template <class T, int Index = 0>
+constexpr DType dtype_of() {
+  if constexpr (std::is_same_v<T, std::tuple_element_t<Index, ElementTypes>>) {
+    return static_cast<DType>(Index);
+  } else {
+    return dtype_of<T, Index + 1>();
+  }
+}
+
 // Calls `body` with a zero of the dtype's C++ type.
 template <int Index = 0, class Body>
 decltype(auto) with_element_type(DType dtype, const Body& body) {

@@ -16,8 +16,17 @@ class Error : public std::runtime_error {
       : std::runtime_error(message), status_(status) {}
   ndb_status status() const { return status_; }
 
+  // The same cause under the name of an op or a function, in place of any name that it had.
+  Error named(std::string_view name) const {
+    const std::string prefix = name.empty() ? "" : std::string(name) + ": ";
+    Error error(status_, prefix + (what() + prefix_length_));
+    error.prefix_length_ = prefix.size();
+    return error;
+  }
+
  private:
   ndb_status status_;
+  size_t prefix_length_ = 0;
 };
 
 inline std::string_view to_text(std::string_view text) { return text; }

@@ -144,6 +144,30 @@ auto* insisting(int64_t bytes, const Allocate& allocate) {
   fail_to_allocate(bytes);
 }
 
+// Puts a small buffer's elements behind the buffer itself, so that one allocation serves both.
+template <class T>
+struct WithElements {
+  using value_type = T;
+
+  WithElements(int64_t bytes, std::byte** elements) : bytes(bytes), elements(elements) {}
+  template <class Other>
+  explicit WithElements(const WithElements<Other>& other)
+      : WithElements(other.bytes, other.elements) {}
+
+  T* allocate(size_t count) const {
+    // Aligned by hand, because aligned_alloc bypasses malloc's per-thread cache.
+    const size_t total = count * sizeof(T) + kAlignment + bytes;
+    T* memory = static_cast<T*>(insisting(bytes, [&] { return std::malloc(total); }));
+    *elements = aligned(memory + count);
+    return memory;
+  }
+  void deallocate(T* memory, size_t /*count*/) const { std::free(memory); }
+  bool operator==(const WithElements&) const = default;
+
+  int64_t bytes;
+  std::byte** elements;
+};
+
 // Rounding up would hide an overrun from the sanitizer, and reuse would hide a dangling pointer.
 [[maybe_unused]] std::shared_ptr<Buffer> allocate_exactly(int64_t bytes) {
   void* memory = nullptr;
@@ -157,9 +181,8 @@ auto* insisting(int64_t bytes, const Allocate& allocate) {
 std::shared_ptr<Buffer> allocate_host(int64_t bytes) {
   if constexpr (kAddressSanitizer) return allocate_exactly(bytes);
   if (bytes < kSmallestMapped) {
-    // Aligned by hand, because aligned_alloc bypasses malloc's per-thread cache.
-    void* memory = insisting(bytes, [&] { return std::malloc(bytes + kAlignment); });
-    return owning(aligned(memory), bytes, [memory] { std::free(memory); });
+    std::byte* data = nullptr;  // set by the allocator before the constructor reads it
+    return std::allocate_shared<Buffer>(WithElements<Buffer>(bytes, &data), data, bytes, nullptr);
   }
   // The system might promise such a block, and then kill the process for touching it.
   if (bytes > usable_memory()) fail_to_allocate(bytes);

@@ -26,6 +26,13 @@ class Scalar {
   // Writes one element. Floats round and truncate as casts do, but must fit an integer dtype.
   void write(DType dtype, void* element) const;
 
+  template <class T>
+  T as() const {
+    T element{};
+    write(dtype_of<T>(), &element);
+    return element;
+  }
+
   // A number that compares with every 64-bit integer as this one does.
   Scalar for_comparison() const;
 

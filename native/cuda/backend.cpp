@@ -1,4 +1,5 @@
 // A GPU behind the back-end interface.
+#include "core/caller.h"
 #include "cuda/drivers.h"
 
 namespace ndb::cuda {
@@ -123,6 +124,7 @@ class CudaBackend final : public GpuBackend {
 }  // namespace ndb::cuda
 
 ndb::GpuBackend& ndb::gpu_backend(Device device) {
+  CallerScope::before_long_work();
   const int gpu = ordinal_of(device);
   cuda::require_gpu(gpu);
   // Never destroyed: arrays may be freed while the process exits.

@@ -1,5 +1,6 @@
 // Gathers and scatters. Indices first become checked offsets.
 #include "cuda/drivers.h"
+#include "ops/builder.h"
 
 namespace ndb::cuda {
 namespace {
@@ -109,11 +110,11 @@ void scatter(Gpu& gpu, const Call& call) {
 void find(Gpu& gpu, const Call& call) {
   const Held mask = reshaped(call.inputs[0], {call.inputs[0].count()});
   if (mask.count() == 0) return clear(call.output);
-  const Array counts = run_op("cumulative_sum", "axis=0", {copy_of(mask, DType::int64)});
+  const Array counts = build::op<"cumulative_sum">({copy_of(mask, DType::int64)}, {{"axis", 0}});
   const Array wanted = counting(gpu, call.output.count());
   // A search that finds nothing gives the length, which becomes 0.
-  const Array places = run_op("searchsorted", "right=1", {counts, wanted});
-  copy_elements(run_op("remainder", "", {places, Argument(Scalar(mask.count()))}), call.output);
+  const Array places = build::op<"searchsorted">({counts, wanted}, {{"right", 1}});
+  copy_elements(build::op<"remainder">({places, Argument(Scalar(mask.count()))}), call.output);
 }
 
 }  // namespace ndb::cuda

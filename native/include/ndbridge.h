@@ -32,7 +32,9 @@ enum {
   NDB_OVERFLOW,
   NDB_OUT_OF_MEMORY,
   NDB_INTERNAL_ERROR,
-  NDB_DEVICE_ERROR /* a GPU is absent, has failed, or has no kernel for the op */
+  NDB_DEVICE_ERROR, /* a GPU is absent, has failed, or has no kernel for the op */
+  NDB_DIVISION_BY_ZERO,
+  NDB_RECORDER_FAILED /* see ndb_caller */
 };
 
 ndb_status ndb_last_status(void);
@@ -144,6 +146,8 @@ ndb_array* ndb_array_to_device(const ndb_array* array, ndb_device device);
 ndb_array* ndb_array_snapshot(const ndb_array* array);
 
 ndb_status ndb_array_describe(const ndb_array* array, ndb_array_info* info);
+/* The same, for a caller that is about to read the elements. It is how ndb_reads learns of that. */
+ndb_status ndb_array_read(const ndb_array* array, ndb_array_info* info);
 void ndb_array_retain(ndb_array* array);
 void ndb_array_release(ndb_array* array);
 
@@ -194,9 +198,84 @@ ndb_status ndb_npy_describe(const void* data, int64_t bytes, int64_t file_bytes,
 /* The bytes, as a uint8 array, that precede the array's row-major elements in a .npy file. */
 ndb_array* ndb_npy_header(const ndb_array* array);
 
-/* ---- Ops ---- */
+/* ---- Values: what ops and functions take and give ---- */
+
+enum {
+  NDB_VALUE_ARRAY,
+  NDB_VALUE_BOOL,     /* in `integer` */
+  NDB_VALUE_SIGNED,   /* in `integer`; also a dtype's or a device's number */
+  NDB_VALUE_UNSIGNED, /* the bits of `integer` */
+  NDB_VALUE_HUGE,     /* an integer past 64 bits, as the nearest double in `real` */
+  NDB_VALUE_REAL,
+  NDB_VALUE_TRACED, /* no elements: a dtype, a device, and a shape of `count` `integers` */
+  NDB_VALUE_TEXT,   /* of `count` bytes */
+  NDB_VALUE_LIST,   /* of `count` `items` */
+  NDB_VALUE_SLICE,  /* three `integers`: start, stop and step. A bound may lie past the ends. */
+  NDB_VALUE_ELLIPSIS,
+  NDB_VALUE_NONE,
+  NDB_VALUE_DEFAULT /* an argument that is left out */
+};
+
+enum {
+  NDB_IS_LITERAL = 1,       /* an array written as a list, whose dtype and device nobody chose */
+  NDB_IS_PLAIN_NUMBER = 2,  /* a traced value that takes its dtype from the other operands */
+  NDB_IS_DIFFERENTIATED = 4 /* a traced value that a gradient follows */
+};
+
+/* C99 lacks only the union without a name, which its compilers accept. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wpedantic"
+typedef struct ndb_value {
+  int32_t kind;
+  int32_t flags;
+  /* A number with a dtype promotes as an array does. With NDB_NO_DTYPE it takes the others'. */
+  ndb_dtype dtype;
+  ndb_device device;
+  union {
+    ndb_array* array;
+    int64_t integer;
+    double real;
+    const int64_t* integers;
+    const char* text;
+    const struct ndb_value* items;
+  };
+  int64_t count;
+  void* token; /* the caller's own name for an array or a traced value, or NULL */
+} ndb_value;
+#pragma GCC diagnostic pop
+
+/* An op's setting, such as `axes`. A flag is 0 or 1, and a dtype is its number. */
+typedef struct {
+  const char* name;
+  const int64_t* values;
+  int64_t count;
+} ndb_attribute;
 
 typedef int32_t ndb_op;
+
+/* What a function asks of a recorder about a traced value. */
+enum {
+  NDB_ASK_REFUSAL, /* it must fail, since the value cannot be `text`, such as "a length" */
+  NDB_ASK_MOVE,    /* the value on the device that `text` names */
+  NDB_ASK_RULE,    /* the value, whose last op now has the gradient rule that `text` names */
+  NDB_ASK_CONSTANT /* the same elements, which no gradient follows */
+};
+
+/* How a call reaches back to its caller, on the calling thread. Any member may be NULL. */
+typedef struct {
+  void* context;
+  /* Called before work that takes more than microseconds, perhaps many times. */
+  void (*before_long_work)(void* context);
+  /* A recorder takes the ops that have a traced operand. It only borrows what it is given, and
+   * keeps its result valid until the call ends. If it returns false, so does the call, with
+   * NDB_RECORDER_FAILED. */
+  bool (*record)(void* context, ndb_op op, const ndb_attribute* attributes, int64_t attribute_count,
+                 const ndb_value* operands, int64_t count, ndb_value* result);
+  bool (*ask)(void* context, int32_t request, const ndb_value* value, const char* text,
+              ndb_value* result);
+} ndb_caller;
+
+/* ---- Ops: the primitives that programs are made of ---- */
 
 typedef struct {
   const char* name;
@@ -208,46 +287,27 @@ typedef struct {
 int32_t ndb_op_count(void);
 ndb_status ndb_op_describe(ndb_op op, ndb_op_info* info);
 
-enum {
-  NDB_OPERAND_ARRAY,
-  NDB_OPERAND_BOOL,     /* in `integer` */
-  NDB_OPERAND_SIGNED,   /* in `integer` */
-  NDB_OPERAND_UNSIGNED, /* the bits of `integer` */
-  NDB_OPERAND_HUGE,     /* an integer past 64 bits, as the nearest double in `real` */
-  NDB_OPERAND_REAL,     /* in `real` */
-  NDB_OPERAND_TYPE      /* only a dtype and shape, for ndb_op_infer */
-};
-
-typedef struct {
-  int32_t kind;
-  /* A number with a dtype promotes as an array does. With NDB_NO_DTYPE it takes the others'. */
-  ndb_dtype dtype;
-  const ndb_array* array;
-  int64_t integer;
-  double real;
-  const int64_t* shape;
-  int64_t rank;
-} ndb_operand;
-
 typedef struct {
   ndb_dtype dtype;
   int32_t rank;
   int64_t shape[NDB_MAX_RANK];
 } ndb_type;
 
-/* Runs an op. `attributes` holds lists of integers, as in "axes=0,2 dtype=float32", or is NULL.
+/* Runs an op on arrays and numbers. `caller` may be NULL.
  * With `out`, the result is written there, and a new reference to `out` is returned; operands may
  * overlap it, and its dtype must hold the result's. The arrays must be on one device, except that
  * indices, a generator's state and arrays without axes may be on the CPU, and that "cast" copies
  * from any device to that of `out`. */
-ndb_array* ndb_op_run(ndb_op op, const char* attributes, const ndb_operand* operands, int64_t count,
-                      ndb_array* out);
+ndb_array* ndb_op_run(ndb_op op, const ndb_attribute* attributes, int64_t attribute_count,
+                      const ndb_value* operands, int64_t count, ndb_array* out,
+                      const ndb_caller* caller);
 
 /* Gives the type of the result without running the op, and for each operand the dtype that it
- * would be converted to. It refuses what ndb_op_run would, with `out` standing for the array. */
-ndb_status ndb_op_infer(ndb_op op, const char* attributes, const ndb_operand* operands,
-                        int64_t count, const ndb_type* out, ndb_type* result,
-                        ndb_dtype* operand_dtypes);
+ * would be converted to. Operands may be traced. It refuses what ndb_op_run would, with `out`
+ * standing for the array. */
+ndb_status ndb_op_infer(ndb_op op, const ndb_attribute* attributes, int64_t attribute_count,
+                        const ndb_value* operands, int64_t count, const ndb_type* out,
+                        ndb_type* result, ndb_dtype* operand_dtypes);
 
 /* Where a value holds the samples of a batch. */
 typedef struct {
@@ -258,16 +318,89 @@ typedef struct {
 
 /* Follows a batch of `samples` from an op's operands to its result, whose axis is -1 if one sample
  * can affect another. `given` has an entry for each operand; an empty one holds no samples. */
-ndb_status ndb_op_follow_samples(ndb_op op, const char* attributes, const ndb_type* operands,
+ndb_status ndb_op_follow_samples(ndb_op op, const ndb_attribute* attributes,
+                                 int64_t attribute_count, const ndb_type* operands,
                                  const ndb_samples* given, int64_t count, int64_t samples,
                                  ndb_samples* result);
 
-/* Short forms of ndb_op_run, which save a binding the cost of filling structs. */
-ndb_array* ndb_op_unary(ndb_op op, const char* attributes, const ndb_array* x);
-ndb_array* ndb_op_binary(ndb_op op, const ndb_array* a, const ndb_array* b);
-ndb_array* ndb_op_binary_real(ndb_op op, const ndb_array* array, double number, bool number_first);
-ndb_array* ndb_op_binary_integer(ndb_op op, const ndb_array* array, int64_t number,
-                                 bool number_first);
+/* ---- Functions: what users call. Each is one op or several. ---- */
+
+typedef int32_t ndb_function;
+
+/* What a parameter takes. */
+enum {
+  NDB_TAKES_ARRAY,   /* a number becomes an array without axes */
+  NDB_TAKES_OPERAND, /* an array, or a number that promotes as it does in arithmetic */
+  NDB_TAKES_NUMBER,  /* the same, where only one element makes sense */
+  NDB_TAKES_FILL,    /* the same, and it is converted to the dtype of the result */
+  NDB_TAKES_TARGET,  /* the array that the function writes to */
+  NDB_TAKES_ARRAYS,  /* a list of arrays */
+  NDB_TAKES_INTEGER,
+  NDB_TAKES_INTEGERS, /* an integer, or a list of them */
+  NDB_TAKES_LISTS,    /* an integer, or a list of what NDB_TAKES_INTEGERS does */
+  NDB_TAKES_REAL,
+  NDB_TAKES_FLAG,
+  NDB_TAKES_TEXT,
+  NDB_TAKES_REAL_OR_TEXT,
+  NDB_TAKES_DTYPE,
+  NDB_TAKES_DEVICE,
+  /* NumPy's index: a list of integers, slices, arrays, NONE for a new axis and an ellipsis. Text
+   * such as "1:, ::2" will do if it needs no array. */
+  NDB_TAKES_KEY
+};
+
+/* How a language with keywords passes it. A variadic parameter is still one list here. */
+enum { NDB_BY_POSITION, NDB_BY_POSITION_OR_NAME, NDB_BY_NAME, NDB_VARIADIC };
+
+typedef struct {
+  const char* name;
+  int32_t takes;
+  int32_t passed;
+  bool takes_none;
+  const char* default_text; /* as Python writes it, or NULL if the argument is required */
+} ndb_parameter;
+
+/* What a function gives. The first four are one array, and differ only if it has no axes. */
+enum {
+  NDB_GIVES_VALUE, /* which then counts as a number */
+  NDB_GIVES_NEW,   /* which is meant to be written to */
+  NDB_GIVES_VIEW,
+  NDB_GIVES_SAME, /* which is whichever of those its first argument is, and may be that argument */
+  NDB_GIVES_LIST,
+  NDB_GIVES_TUPLE,
+  NDB_GIVES_RECORD,
+  NDB_GIVES_BOOL,
+  NDB_GIVES_SHAPE /* a list of integers */
+};
+
+/* Its pointers are valid for ever. */
+typedef struct {
+  /* "linalg" or "blas"; "array" for what is only a method; "internal"; or "" for the rest */
+  const char* group;
+  const char* name;
+  const char* signature; /* as in "(x, /, k=0)" */
+  const char* doc;       /* paragraphs, with code between backquotes */
+  const ndb_parameter* parameters;
+  int32_t parameter_count;
+  int32_t gives;
+  const char* record; /* its name and fields, as in "TopK values indices", or "" */
+  ndb_op op;          /* the elementwise op that it merely applies, or -1 */
+} ndb_function_info;
+
+/* Functions are numbered from 0. The numbers may change between releases. */
+int32_t ndb_function_count(void);
+ndb_status ndb_function_describe(ndb_function function, ndb_function_info* info);
+
+/* Takes an argument for each parameter, or for the first few. A failure's message starts with the
+ * function's name and a colon, except in the groups "array" and "internal".
+ *
+ * The arrays in `result` belong to the caller, but a value that has a token is only named by it.
+ * A function that has written to its target gives NONE. If any argument is traced it may instead
+ * give the new values, for the caller to assign. */
+ndb_status ndb_function_call(ndb_function function, const ndb_value* arguments, int64_t count,
+                             const ndb_caller* caller, ndb_value* result);
+/* Frees a result that is a list, but not its arrays. */
+void ndb_list_free(const ndb_value* list);
 
 /* ---- Programs ---- */
 

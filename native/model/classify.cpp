@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "ops/eager.h"
+#include "ops/builder.h"
 
 namespace ndb {
 
@@ -11,11 +11,11 @@ namespace {
 
 Array probabilities_of(const Array& scores, Scores kind) {
   if (kind == Scores::probabilities) return scores;
-  if (kind == Scores::log_probabilities) return run_op("exp", "", {scores});
+  if (kind == Scores::log_probabilities) return build::op<"exp">({scores});
   // The softmax of a lone logit would be 1, whatever the sample.
   if (kind == Scores::independent_logits || scores.shape[1] == 1)
-    return run_op("sigmoid", "", {scores});
-  return run_op("softmax", "axis=1", {scores});
+    return build::op<"sigmoid">({scores});
+  return build::op<"softmax">({scores}, {{"axis", 1}});
 }
 
 }  // namespace

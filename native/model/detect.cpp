@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "ops/eager.h"
+#include "ops/builder.h"
 
 namespace ndb {
 namespace {
@@ -36,7 +36,7 @@ double side_for(const Dims& sides, int corner) {
 
 // Centres and sizes are fractions of the picture, without any padding around it.
 std::vector<Object> read_detr(std::span<const Array> outputs, const Dims& picture) {
-  const Table shares(run_op("softmax", "axis=2", {outputs[0]}));
+  const Table shares(build::op<"softmax">({outputs[0]}, {{"axis", 2}}));
   const Table boxes(outputs[1]);
   std::vector<Object> objects;
   for (int64_t row = 0; row < boxes.rows(); ++row) {

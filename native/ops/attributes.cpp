@@ -7,6 +7,10 @@ namespace {
 
 constexpr size_t kMost = 16;
 
+[[noreturn]] void refuse_name(std::string_view name) {
+  fail(NDB_INVALID_VALUE, "unknown attribute ", quoted(name));
+}
+
 }  // namespace
 
 Dims parse_dims(std::string_view text) {
@@ -15,9 +19,12 @@ Dims parse_dims(std::string_view text) {
   return dims;
 }
 
-Attributes::Attributes(std::string_view text) {
-  entries_.reserve(std::min<size_t>(std::ranges::count(text, '='), kMost));
-  for_each_piece(text, ' ', [&](auto word) { add(word); });
+constinit const Attributes kNoAttributes;
+
+Attributes& Attributes::operator=(const Attributes& other) {
+  owned_ = std::vector(other.entries_.begin(), other.entries_.end());
+  entries_ = owned_;
+  return *this;
 }
 
 void Attributes::add(std::string_view word) {
@@ -29,44 +36,27 @@ void Attributes::add(std::string_view word) {
 }
 
 void Attributes::set(std::string_view name, const Dims& values) {
+  if (name.size() > AttributeName::kLongest || name.find('\0') != name.npos) refuse_name(name);
   if (has(name)) fail(NDB_INVALID_VALUE, "attribute ", quoted(name), " is given twice");
-  require(entries_.size() < kMost, "too many attributes");
-  entries_.emplace_back(name, values);
+  require(owned_.size() < kMost, "too many attributes");
+  owned_.emplace_back(name, values);
+  entries_ = owned_;
 }
 
-void Attributes::check_names(std::string_view allowed) const {
-  for (const auto& entry : entries_) {
-    bool known = false;
-    for_each_piece(allowed, ' ', [&](auto name) { known = known || name == entry.first; });
-    if (!known) fail(NDB_INVALID_VALUE, "unknown attribute ", quoted(entry.first));
-  }
+void Attributes::check_name(AttributeName name, std::string_view allowed) {
+  bool known = false;
+  for_each_piece(allowed, ' ', [&](auto each) { known = known || each == name.text(); });
+  if (!known) refuse_name(name.text());
 }
 
-const Dims* Attributes::find(std::string_view name) const {
-  for (const auto& [held, values] : entries_) {
-    if (held == name) return &values;
-  }
-  return nullptr;
-}
-
-const Dims& Attributes::list(std::string_view name) const {
-  const Dims* values = find(name);
-  if (values == nullptr) fail(NDB_INVALID_VALUE, "attribute '", name, "' is missing");
-  return *values;
-}
-
-const Dims& Attributes::list(std::string_view name, int length, int64_t least, int64_t most) const {
+const Dims& Attributes::list(AttributeName name, int length, int64_t least, int64_t most) const {
   const Dims& values = list(name);
-  require(values.size() == length, name, " needs ", length, " values, got ", values);
+  require(values.size() == length, name.text(), " needs ", length, " values, got ", values);
   for (const int64_t value : values) {
-    require(value >= least && value <= most, name, " must be from ", least, " to ", most, ", got ",
-            value);
+    require(value >= least && value <= most, name.text(), " must be from ", least, " to ", most,
+            ", got ", value);
   }
   return values;
-}
-
-int64_t Attributes::number(std::string_view name) const {
-  return list(name, 1, INT64_MIN, INT64_MAX)[0];
 }
 
 }  // namespace ndb

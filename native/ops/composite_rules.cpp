@@ -1,38 +1,21 @@
-// Ops that are a few others. They are here so that every language and device has the same ones.
+// Ops that stand for a few others. They are in the table because each has a gradient of its own.
 #include <cmath>
 
-#include "ops/eager.h"
+#include "ops/builder.h"
 #include "ops/rules.h"
 
 namespace ndb {
 namespace {
 
-Array operand(const Call& call, size_t position) {
-  return {call.inputs[position], std::make_shared<Buffer>(nullptr)};
+using namespace build;
+
+template <OpName kName>
+Value reduce(const Value& x, const Attributes& attributes, bool keepdims) {
+  return op<kName>({x}, {{"axes", attributes.list("axes")}, {"keepdims", keepdims}});
 }
 
-Argument number(double value) { return Argument(Scalar(value)); }
-
-Array each(std::string_view op, std::initializer_list<Argument> operands) {
-  return run_op(op, "", operands);
-}
-
-// Keeps the reduced axes, so that the result broadcasts against the operand.
-Array reduce(std::string_view op, const Call& call, const Argument& values) {
-  Attributes attributes;
-  attributes.set("axes", call.attributes.list("axes"));
-  attributes.set("keepdims", {1});
-  return run_op(op_named(op), attributes, {&values, 1});
-}
-
-void finish(const Call& call, const Array& result) {
-  const Array dense = as_row_major(result, result.dtype);
-  copy_elements(dense.laid_out(call.output.shape, call.output.strides), call.output);
-}
-
-double terms_of(const Call& call) {
-  const int64_t terms = call.inputs[0].count() / call.output.count();
-  return static_cast<double>(terms);
+double terms_of(const Value& x, const Attributes& attributes) {
+  return count_of(permuted(x.shape, normalize_axes(attributes.list("axes"), x.rank())));
 }
 
 Type statistic_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand> operands) {
@@ -42,40 +25,42 @@ Type statistic_rule(const Op& /*op*/, const Attributes& attributes, std::span<Op
   return {read_all_as(operands, dtype), reduced_shape(attributes, operands[0].shape)};
 }
 
-Array mean_of(const Call& call) {
-  return each("divide", {reduce("sum", call, operand(call, 0)), number(terms_of(call))});
+Value mean_of(const Value& x, const Attributes& attributes, bool keepdims) {
+  const Value total = reduce<"sum">(x, attributes, keepdims);
+  return op<"divide">({total, terms_of(x, attributes)}, {}, &total);
 }
 
-void mean(const Call& call) { finish(call, mean_of(call)); }
+Value mean(const Attributes& attributes, std::span<const Argument> operands) {
+  return mean_of(*operands[0].value, attributes, attributes.flag("keepdims"));
+}
 
 // Two passes, which a large mean does not spoil. The second operand is taken off the count.
-void variance(const Call& call) {
-  const Array deviations = each("subtract", {operand(call, 0), mean_of(call)});
-  const std::array<Argument, 2> factors{deviations, deviations};
-  run_op_into(op_named("multiply"), {}, factors, deviations);
-  const Array freedom = each("subtract", {number(terms_of(call)), operand(call, 1)});
-  const Array divisor =
-      each("where", {each("greater", {freedom, number(0)}), freedom, number(NAN)});
-  finish(call, each("divide", {reduce("sum", call, deviations), divisor}));
+Value variance(const Attributes& attributes, std::span<const Argument> operands) {
+  const Value& x = *operands[0].value;
+  const Value deviations = x - mean_of(x, attributes, true);
+  const Value squares = op<"multiply">({deviations, deviations}, {}, &deviations);
+  const Value freedom = terms_of(x, attributes) - operands[1];
+  return reduce<"sum">(squares, attributes, attributes.flag("keepdims")) /
+         where(freedom > 0.0, freedom, double{NAN});
 }
 
 // The Euclidean norm. Scaling by a power of two is exact, and keeps the squares in range.
-void norm(const Call& call) {
-  if (call.inputs[0].count() == 0) return finish(call, reduce("sum", call, operand(call, 0)));
-  const bool single = call.output.dtype == DType::float32;
+Value norm(const Attributes& attributes, std::span<const Argument> operands) {
+  const Value& x = *operands[0].value;
+  const bool keepdims = attributes.flag("keepdims");
+  if (x.count() == 0) return reduce<"sum">(x, attributes, keepdims);
+  const bool single = x.dtype == DType::float32;
   const double limit = single ? 0x1p32 : 0x1p300;
   const double shrink = single ? 0x1p-80 : 0x1p-600;
-  const auto typed = [&](double value) { return Argument(Scalar(value), call.output.dtype); };
-  const Array sizes = each("abs", {operand(call, 0)});
-  const Array largest = reduce("max", call, sizes);
-  const Array unless_huge =
-      each("where", {each("less", {largest, number(1 / limit)}), typed(1 / shrink), typed(1)});
-  const Array scale =
-      each("where", {each("greater", {largest, number(limit)}), typed(shrink), unless_huge});
-  for (const Array& factor : {scale, sizes}) {
-    run_op_into(op_named("multiply"), {}, std::array<Argument, 2>{sizes, factor}, sizes);
-  }
-  finish(call, each("divide", {each("sqrt", {reduce("sum", call, sizes)}), scale}));
+  const auto typed = [&](double value) { return Argument(Scalar(value), x.dtype); };
+  Value sizes = abs(x);
+  const Value largest = reduce<"max">(sizes, attributes, true);
+  const Value scale = where(largest > limit, typed(shrink),
+                            where(largest < 1 / limit, typed(1 / shrink), typed(1)));
+  sizes = op<"multiply">({sizes, scale}, {}, &sizes);
+  sizes = op<"multiply">({sizes, sizes}, {}, &sizes);
+  const Value root = sqrt(reduce<"sum">(sizes, attributes, keepdims));
+  return root / (keepdims ? scale : reshape(scale, root.shape));
 }
 
 // alpha * a @ b + beta * c, from the operands a, b, c, alpha and beta.
@@ -89,14 +74,12 @@ Type gemm_rule(const Op& /*op*/, const Attributes& /*attributes*/, std::span<Ope
 }
 
 // As in BLAS, a term whose factor is zero is left out, even if it holds NaN.
-void gemm(const Call& call) {
-  const auto term = [&](const Array& factor, const Array& values) {
-    const Array unused = each("equal", {factor, number(0)});
-    return each("multiply", {factor, each("where", {unused, number(0), values})});
+Value gemm(const Attributes& /*attributes*/, std::span<const Argument> operands) {
+  const auto term = [](const Argument& factor, const Argument& values) {
+    return factor * where(equal(factor, 0.0), 0.0, values);
   };
-  const Array product = each("matmul", {operand(call, 0), operand(call, 1)});
-  finish(call,
-         each("add", {term(operand(call, 3), product), term(operand(call, 4), operand(call, 2))}));
+  const Value product = term(operands[3], op<"matmul">({operands[0], operands[1]}));
+  return op<"add">({product, term(operands[4], operands[2])}, {}, &product);
 }
 
 }  // namespace
@@ -104,12 +87,12 @@ void gemm(const Call& call) {
 std::vector<Op> composite_ops() {
   return {
       Op("mean", {1, 1}, "axes keepdims", statistic_rule, kNoIndices, one_pass, follow_reduction,
-         {.compose = mean}),
+         {.expand = mean}),
       Op("variance", {2, 2}, "axes keepdims", statistic_rule, kNoIndices, one_pass,
-         follow_reduction, {.compose = variance}),
+         follow_reduction, {.expand = variance}),
       Op("norm", {1, 1}, "axes keepdims", statistic_rule, kNoIndices, one_pass, follow_reduction,
-         {.compose = norm}),
-      Op("gemm", {5, 5}, "", gemm_rule, kNoIndices, matmul_work, follow_matmul, {.compose = gemm}),
+         {.expand = norm}),
+      Op("gemm", {5, 5}, "", gemm_rule, kNoIndices, matmul_work, follow_matmul, {.expand = gemm}),
   };
 }
 

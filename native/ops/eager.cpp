@@ -1,46 +1,54 @@
 #include "ops/eager.h"
 
-#include <memory_resource>
+#include <forward_list>
+
+#include "core/caller.h"
+#include "core/small_vector.h"
+#include "ops/reads.h"
 
 namespace ndb {
 namespace {
 
-const Dims kNoAxes;
 thread_local bool transfers_allowed = false;
 
-// One call's operands, typed by the op's rule. The lists live on the stack unless they are long.
+// In elements touched or multiply-adds. Less takes a few microseconds, or tens for a sort.
+constexpr int64_t kLongWork = 1 << 15;
+
+using Operands = SmallVector<Operand, kMaxArity>;
+
+Type infer_for(const Op& op, const Attributes& attributes, std::span<const Argument> arguments,
+               Operands& operands, const Type* out) {
+  for (const Argument& argument : arguments) operands.push_back(argument.operand());
+  return infer(op, attributes, operands, out);
+}
+
+// One call's operands, typed by the op's rule.
 class Invocation {
  public:
   Invocation(const Op& op, const Attributes& attributes, std::span<const Argument> arguments,
              const Type* out, Device device)
-      : op_(op), attributes_(attributes), device_(device) {
-    operands_.reserve(arguments.size());
-    for (const Argument& argument : arguments) operands_.push_back(argument.operand());
-    result_ = infer(op, attributes, operands_, out);
-
-    inputs_.reserve(arguments.size());
+      : op_(op),
+        attributes_(attributes),
+        device_(device),
+        result_(infer_for(op, attributes, arguments, operands_, out)) {
+    numbers_.reserve(arguments.size());  // views point into it
     bool mixed = false;
+    int64_t elements = result_.shape.product();
     for (size_t position = 0; position < arguments.size(); ++position) {
       const Argument& argument = arguments[position];
-      if (argument.array != nullptr) {
-        inputs_.push_back(*argument.array);
-        mixed = mixed || argument.array->device != device_;
-      } else {
+      if (argument.is_number()) {
         inputs_.push_back(number_view(argument, operands_[position].read_as));
+        continue;
       }
+      Reads::note(*argument.array);
+      elements = std::max(elements,
+                          inputs_.emplace_back(static_cast<const View&>(*argument.array)).count());
+      mixed = mixed || argument.array->device != device_;
     }
+    if (elements >= kLongWork / 2 ||
+        (!op.elementwise && op.extra_work({attributes, operands_, result_.shape}) >= 8 * kLongWork))
+      CallerScope::before_long_work();
     if (mixed) bring_together(arguments, out != nullptr);
-  }
-
-  Array view_of(const Argument& source) {
-    Array base = source.array != nullptr ? *source.array : copy_of(inputs_[0], result_.dtype);
-    const std::optional<Placement> placement = op_.place(attributes_, base, result_.shape);
-    if (!placement) return view_of(copy_of(base, base.dtype));
-    base.data = base.at(placement->offset);
-    base.shape = result_.shape;
-    base.strides = placement->strides;
-    if (op_.read_only) base.writable = false;
-    return base;
   }
 
   Array run() {
@@ -59,7 +67,7 @@ class Invocation {
       copy_elements(run(), out);
       return;
     }
-    for (View& input : std::span(inputs_).subspan(edited ? 1 : 0)) {
+    for (View& input : std::span<View>(inputs_).subspan(edited ? 1 : 0)) {
       if (may_overlap(input, out) && !(op_.elementwise && same_elements(input, out))) {
         input = keep(copy_of(input, input.dtype));
       }
@@ -100,7 +108,7 @@ class Invocation {
     const DType dtype = argument.plain ? read_as : argument.dtype;
     const bool among_integers = op_.typing == Typing::comparison && !is_float(operands_[0].dtype) &&
                                 !is_float(operands_[1].dtype);
-    void* element = memory_.allocate(sizeof(double));
+    void* element = &numbers_.emplace_back();
     (among_integers ? argument.number.for_comparison() : argument.number).write(dtype, element);
     return {static_cast<std::byte*>(element), dtype, {}, {}};
   }
@@ -146,34 +154,66 @@ class Invocation {
   const Op& op_;
   const Attributes& attributes_;
   Device device_;
-  std::array<std::byte, kMaxArity * (sizeof(View) + sizeof(Operand) + 32)> stack_;
-  std::pmr::monotonic_buffer_resource memory_{stack_.data(), stack_.size()};
-  std::pmr::vector<Operand> operands_{&memory_};
-  std::pmr::vector<View> inputs_{&memory_};
+  Operands operands_;
+  SmallVector<View, kMaxArity> inputs_;
+  SmallVector<uint64_t, kMaxArity> numbers_;
   std::vector<std::shared_ptr<Buffer>> temporaries_;
   Type result_;
 };
 
+// A view reads nothing, unless its strides call for a copy.
+Array run_view(const Op& op, const Attributes& attributes, std::span<const Argument> arguments) {
+  Operands operands;
+  const Type type = infer_for(op, attributes, arguments, operands, nullptr);
+  const Array* source = arguments[0].array;
+  const auto placement = source ? op.place(attributes, *source, type.shape) : std::nullopt;
+  if (placement) {
+    return {source->laid_out(type.shape, placement->strides, placement->offset), source->buffer,
+            source->writable && !op.read_only};
+  }
+  static const Op& copy = op_named("copy");
+  const Array dense = run_op(copy, kNoAttributes, arguments);
+  return run_view(op, attributes, std::array{Argument(dense)});
+}
+
+Array run_expanded(const Op& op, const Attributes& attributes, std::span<const Argument> arguments,
+                   const Type* out) {
+  Operands operands;
+  infer_for(op, attributes, arguments, operands, out);
+  SmallVector<Argument, kMaxArity + 1> typed;
+  std::forward_list<Value> converted;
+  for (size_t at = 0; at < arguments.size(); ++at) {
+    const Argument& given = arguments[at];
+    const DType wanted = operands[at].read_as;
+    if (given.value != nullptr && given.dtype == wanted) {
+      typed.push_back(given);
+    } else if (!given.is_number() && given.dtype == wanted) {
+      typed.push_back(converted.emplace_front(*given.array));
+    } else {
+      typed.push_back(converted.emplace_front(run_op(cast_op(), {{"dtype", wanted}}, {&given, 1})));
+    }
+  }
+  return op.expand(attributes, typed);
+}
+
 }  // namespace
 
-Operand Argument::operand() const {
-  return {dtype, array != nullptr ? array->shape : kNoAxes, plain ? &number : nullptr};
-}
+const Dims Argument::kNoAxes;
 
 Array run_op(const Op& op, const Attributes& attributes, std::span<const Argument> arguments) {
-  Invocation invocation(op, attributes, arguments, nullptr, Device::cpu);
-  return op.is_view() ? invocation.view_of(arguments[0]) : invocation.run();
-}
-
-Array run_op(std::string_view name, std::string_view attributes,
-             std::initializer_list<Argument> arguments) {
-  return run_op(op_named(name), Attributes(attributes), arguments);
+  if (op.is_view()) return run_view(op, attributes, arguments);
+  if (op.expand != nullptr) return run_expanded(op, attributes, arguments, nullptr);
+  return Invocation(op, attributes, arguments, nullptr, Device::cpu).run();
 }
 
 void run_op_into(const Op& op, const Attributes& attributes, std::span<const Argument> arguments,
                  const Array& out) {
   require(out.writable, "the array is read-only");
   const Type type = out.type();
+  if (op.expand != nullptr) {
+    const Array result = run_expanded(op, attributes, arguments, &type);
+    return run_op_into(cast_op(), {{"dtype", out.dtype}}, std::array{Argument(result)}, out);
+  }
   Invocation(op, attributes, arguments, &type, out.device).run_into_existing(out);
   out.buffer->count_write();
 }

@@ -2,27 +2,11 @@
 #pragma once
 
 #include "ops/backend.h"
+#include "ops/value.h"
 
 namespace ndb {
 
-// An array, or a number with or without a dtype of its own.
-struct Argument {
-  // NOLINTNEXTLINE(google-explicit-constructor): lists of arguments read best without it
-  Argument(const Array& value) : array(&value), dtype(value.dtype) {}
-  explicit Argument(Scalar value, std::optional<DType> own_dtype = std::nullopt)
-      : number(value), dtype(own_dtype.value_or(value.dtype())), plain(!own_dtype) {}
-
-  Operand operand() const;
-
-  const Array* array = nullptr;
-  Scalar number{false};
-  DType dtype;
-  bool plain = false;
-};
-
 Array run_op(const Op& op, const Attributes& attributes, std::span<const Argument> arguments);
-Array run_op(std::string_view name, std::string_view attributes,
-             std::initializer_list<Argument> arguments);
 void run_op_into(const Op& op, const Attributes& attributes, std::span<const Argument> arguments,
                  const Array& out);
 

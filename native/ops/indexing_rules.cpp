@@ -2,7 +2,7 @@
 // the end, and one out of range is an error when the op runs.
 #include "ops/indexing.h"
 
-#include "ops/eager.h"
+#include "ops/builder.h"
 #include "ops/layout.h"
 #include "ops/rules.h"
 
@@ -84,8 +84,7 @@ void check_each_index(const Call& call) {
     shape.push_back(source[axis]);
     const Array line{element.broadcast(shape), element.buffer};
     const Array positions{index, std::make_shared<Buffer>(nullptr)};
-    run_op("gather", join("axis=", axis++),
-           {line, run_op("reshape", join("shape=", index.count()), {positions})});
+    build::op<"gather">({line, build::reshape(positions, {index.count()})}, {{"axis", axis++}});
   }
 }
 

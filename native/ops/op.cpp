@@ -82,7 +82,7 @@ Type infer(const Op& op, const Attributes& attributes, std::span<Operand> operan
     if (out != nullptr) check_destination(op, result, *out);
     return result;
   } catch (const Error& error) {
-    fail(error.status(), op.name, ": ", error.what());
+    throw error.named(op.name);
   }
 }
 

@@ -56,7 +56,9 @@ constexpr int kNoIndices = INT32_MAX;
 // A product of the first operand with weights, which a back end may pack or add an epilogue to.
 enum class ProductKind : uint8_t { none, matrix, convolution };
 
+struct Argument;
 struct Call;
+struct Value;
 
 // The facts that set only some ops apart.
 struct OpTraits {
@@ -66,8 +68,12 @@ struct OpTraits {
   std::optional<Placement> (*place)(const Attributes&, const View& source,
                                     const Dims& shape) = nullptr;
 
-  // Set for an op that is made of others, and so needs no kernel of its own.
+  // Set for an op that only copies pieces, and so needs no kernel of its own.
   void (*compose)(const Call&) = nullptr;
+
+  // Set for an op that stands for several, which take its place in a program. The operands have
+  // the dtypes that its rule asked for.
+  Value (*expand)(const Attributes&, std::span<const Argument>) = nullptr;
 
   // Runs in place of the kernel when the result is empty, for an op that may still have to refuse.
   void (*check_when_empty)(const Call&) = nullptr;

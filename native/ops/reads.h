@@ -16,6 +16,7 @@ class Reads {
 
   // Whatever this thread reads from now on joins `reads`, which may be null.
   static void record_into(Reads* reads) { recording_ = reads; }
+  static bool is_recording() { return recording_ != nullptr; }
   static void note(const Array& array) {
     if (recording_ != nullptr && array.buffer->epoch() < recording_->epoch_) recording_->add(array);
   }

@@ -52,5 +52,7 @@ Dims reduced_shape(const Attributes& attributes, const Dims& shape);
 // The shape that `start`, `step` and `count` select from `shape`, all of it in bounds.
 Dims sliced_shape(const Attributes& attributes, const Dims& shape);
 Placement slice_placement(const Attributes& attributes, const View& source);
+Placement slice_placement(const Dims& start, const Dims& step, const Dims& count,
+                          const View& source);
 
 }  // namespace ndb

@@ -98,9 +98,12 @@ Dims sliced_shape(const Attributes& attributes, const Dims& shape) {
 }
 
 Placement slice_placement(const Attributes& attributes, const View& source) {
-  const Dims& start = attributes.list("start");
-  const Dims& step = attributes.list("step");
-  const Dims& count = attributes.list("count");
+  return slice_placement(attributes.list("start"), attributes.list("step"),
+                         attributes.list("count"), source);
+}
+
+Placement slice_placement(const Dims& start, const Dims& step, const Dims& count,
+                          const View& source) {
   Placement placement{0, source.strides};
   if (count.contains(0)) return placement;
   for (int axis = 0; axis < source.rank(); ++axis) {

@@ -5,6 +5,7 @@
 #include "core/traversal.h"
 #include "core/words.h"
 #include "ops/snapshot.h"
+#include "program/expansion.h"
 
 namespace ndb {
 namespace {
@@ -41,7 +42,7 @@ const Array& Weights::packed(const std::string& packing, const Graph::Node& node
 Program::Program(Graph graph, Device device)
     : device_(device),
       backend_(backend_for(device)),
-      graph_(std::move(graph)),
+      graph_(expanded(std::move(graph))),
       plan_(graph_, backend_),
       packers_(plan_.storages.size()),
       read_plain_(plan_.storages.size()),

@@ -1,18 +1,35 @@
-# The cffi module, generated from the ABI's own header; the base class of handles' owners; and the
-# loop that checks a trace's guards.
+# The cffi module, generated from the ABI's own header; NDArray and the functions; the base class
+# of other handles' owners; and the loop that checks a trace's guards.
 find_package(Python REQUIRED COMPONENTS Interpreter Development.SABIModule)
 
-set(header ${PROJECT_SOURCE_DIR}/native/include/ndbridge.h)
+set(generators ${PROJECT_SOURCE_DIR}/tools/generate)
 add_custom_command(
   OUTPUT _native.c
-  COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/generate.py ${header} _native.c
-  DEPENDS generate.py dlpack_types.h ${header}
+  COMMAND Python::Interpreter -B ${generators}/cffi_module.py _native.c
+  DEPENDS ${generators}/cffi_module.py ${generators}/table.py dlpack_types.h
+          ${PROJECT_SOURCE_DIR}/native/include/ndbridge.h
   VERBATIM)
+
+add_custom_command(
+  OUTPUT stubs/__init__.pyi
+  COMMAND Python::Interpreter -B ${generators}/stubs.py $<TARGET_FILE:ndbridge> stubs
+  DEPENDS ndbridge ${generators}/stubs.py ${generators}/table.py
+  VERBATIM)
+add_custom_target(ndbridge_stubs ALL DEPENDS stubs/__init__.pyi)
+install(DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/stubs/ DESTINATION ndbridge/_core/table)
 
 Python_add_library(_native MODULE USE_SABI 3.11 WITH_SOABI _native.c)
 target_include_directories(_native PRIVATE .)
 target_link_libraries(_native PRIVATE ndbridge)
 set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/..")
+
+file(GLOB array_sources CONFIGURE_DEPENDS array/*.cpp)
+Python_add_library(_array MODULE USE_SABI 3.11 WITH_SOABI ${array_sources})
+target_compile_features(_array PRIVATE cxx_std_20)
+# Without exceptions, a thread that an exiting interpreter ends runs no destructor on its way out.
+target_compile_options(_array PRIVATE -fno-exceptions -fno-rtti -fno-plt -Wall -Wextra)
+target_link_libraries(_array PRIVATE ndbridge ndbridge_standalone)
+set_target_properties(_array PROPERTIES INSTALL_RPATH "$ORIGIN/..")
 
 Python_add_library(_owner MODULE USE_SABI 3.11 WITH_SOABI owner.c)
 
@@ -20,4 +37,4 @@ Python_add_library(_check MODULE USE_SABI 3.11 WITH_SOABI check.c)
 target_link_libraries(_check PRIVATE ndbridge)
 set_target_properties(_check PROPERTIES INSTALL_RPATH "$ORIGIN/..")
 
-install(TARGETS _native _owner _check LIBRARY DESTINATION ndbridge/_core)
+install(TARGETS _native _array _owner _check LIBRARY DESTINATION ndbridge/_core)

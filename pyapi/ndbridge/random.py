@@ -4,18 +4,16 @@ import math
 import operator
 import os
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 
 from ndbridge._core import DTypeLike, NDArray, Operand, apply, as_dtype, recording
 from ndbridge._core import integers as _lengths
+from ndbridge._core.conversion import asarray
 from ndbridge._core.op_table import Attribute
-from ndbridge._functions.creation import ShapeLike, asarray
-from ndbridge._functions.elementwise import isfinite, log, log1p, where
-from ndbridge._functions.indexing import take
-from ndbridge._functions.sorting import searchsorted, top_k
+from ndbridge._core.table import isfinite, log, log1p, searchsorted, take, top_k, where
 
 __all__ = [
     "Generator",
@@ -30,7 +28,7 @@ __all__ = [
     "uniform",
 ]
 
-_Size: TypeAlias = ShapeLike | None
+_Size: TypeAlias = int | Sequence[int] | None
 
 # Held only to read or move a counter, so one serves all generators.
 _lock = threading.Lock()

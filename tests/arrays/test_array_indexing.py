@@ -172,7 +172,7 @@ def test_large_gathers_on_many_threads(rng, set_threads):
         ((0, [-4]), "index -4 is out of range"),
         (np.array([0, 2**64 - 1], np.uint64), "index 18446744073709551615"),
         ([0.0], "must be integers"),
-        (([0], 1.0), "must be integers"),
+        (([0], 1.0), "must be an integer"),
         ([True, False, True], r"mask of shape \(3,\)"),
         (([0, 1], [0, 1, 2]), "do not broadcast"),
         (([0], [0], [0]), "too many"),

@@ -130,7 +130,7 @@ def test_narrow_weights_neither_wrap_nor_stall():
         (lambda: nd.cov(nd.ones((2, 2, 2))), ValueError, "a vector or a matrix"),
         (lambda: nd.bincount([0.5]), TypeError, "needs integers"),
         (lambda: nd.bincount([0, 1], [1.0]), ValueError, "weights have shape"),
-        (lambda: nd.histogram([1], "auto"), TypeError, "a count or the edges"),
+        (lambda: nd.histogram([1], "auto"), TypeError, "histogram: bins: .* from a str"),
         (lambda: nd.histogram([1], 0), ValueError, "into 0 bins"),
         (lambda: nd.histogram([1], [2, 1]), ValueError, "never decreases"),
         (lambda: nd.histogram([1, 1 + 2e-16], 9), ValueError, "too narrow"),

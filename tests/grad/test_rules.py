@@ -9,7 +9,7 @@ import ndbridge as nd
 from ndbridge import train
 from ndbridge._core.dispatch import apply
 from ndbridge._core.op_table import OPS
-from ndbridge._functions.surrogates import with_rule
+from ndbridge._core.recording import with_rule
 from ndbridge._grad import sweep
 from ndbridge._grad.rules import RULES, flat
 from support import assert_same

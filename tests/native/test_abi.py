@@ -106,43 +106,47 @@ def test_a_lender_is_released_exactly_once(offset, stride, message):
     assert released == [ffi.cast("void*", memory)]
 
 
+def settings_of(*pairs):
+    return [(ffi.new("char[]", name), ffi.new("int64_t[]", x), len(x)) for name, x in pairs]
+
+
 @pytest.mark.parametrize(
     ("op", "attributes", "count", "message"),
     [
-        (-1, b"", 1, "no op has the number -1"),
-        (lib.ndb_op_count(), b"", 1, "no op has the number"),
-        ("add", b"", 1, "add: needs at least 2 operands, got 1"),
-        ("exp", b"", 2, "exp: needs at most 1 operands, got 2"),
-        ("exp", b"", -1, "count is negative"),
-        ("exp", b"axis=0", 1, "unknown attribute 'axis'"),
-        ("sum", b"", 1, "'axes' is missing"),
-        ("sum", b"axes", 1, "expected name=value"),
-        ("sum", b"axes=0 axes=0", 1, "given twice"),
-        ("sum", b"axes=0.5", 1, "'0.5' is not a valid number"),
-        ("sum", b"axes=\xff\x1b", 1, r"\?' is not a valid number"),
-        ("slice", b"start=0 step=0 count=1", 1, "step cannot be zero"),
+        (-1, [], 1, "no op has the number -1"),
+        (lib.ndb_op_count(), [], 1, "no op has the number"),
+        ("add", [], 1, "add: needs at least 2 operands, got 1"),
+        ("exp", [], 2, "exp: needs at most 1 operands, got 2"),
+        ("exp", [], -1, "count is negative"),
+        ("exp", [(b"axis", [0])], 1, "unknown attribute 'axis'"),
+        ("sum", [], 1, "'axes' is missing"),
+        ("sum", [(b"axes", [0]), (b"axes", [0])], 1, "given twice"),
+        ("sum", [(b"axes", [0] * 33)], 1, "at most 32 axes"),
+        ("sum", [(b"\xff\x1b", [0])], 1, r"unknown attribute '.*\?'"),
+        ("sum", [(b"keepdims" * 9, [0])], 1, "unknown attribute 'keepdimskeepdims"),
+        ("slice", [(b"start", [0]), (b"step", [0]), (b"count", [1])], 1, "step cannot be zero"),
     ],
 )
 def test_nonsense_ops(op, attributes, count, message):
-    x = nd.ones(3)
+    x, settings = nd.ones(3), settings_of(*attributes)
     number = OPS[op].number if op in OPS else op
+    operands = [{"array": x._handle}] * 2
     with pytest.raises(ValueError, match=message):
-        wrap(lib.ndb_op_run(number, attributes, dispatch.native_operands([x, x]), count, NULL))
+        wrap(lib.ndb_op_run(number, settings, len(settings), operands, count, NULL, NULL))
 
 
-@pytest.mark.parametrize("kind", [-1, lib.NDB_OPERAND_ARRAY, lib.NDB_OPERAND_TYPE, 99])
+@pytest.mark.parametrize("kind", [-1, lib.NDB_VALUE_ARRAY, lib.NDB_VALUE_TRACED, 99])
 def test_an_operand_without_a_value(kind):
-    operand = ffi.new("ndb_operand*", {"kind": kind})
-    with pytest.raises(ValueError, match=r"has no value|null"):
-        wrap(lib.ndb_op_run(OPS["exp"].number, NULL, operand, 1, NULL))
+    with pytest.raises((TypeError, ValueError), match=r"expected an array or a number|null"):
+        wrap(lib.ndb_op_run(OPS["exp"].number, NULL, 0, [{"kind": kind}], 1, NULL, NULL))
 
 
 def test_a_destination_type_with_too_many_axes():
     out = ffi.new("ndb_type*", (lib.NDB_FLOAT64, 1000, [1] * 32))
     result, dtypes = ffi.new("ndb_type*"), ffi.new("ndb_dtype*")
-    operands = dispatch.native_operands([1.0])
+    operands = [{"kind": lib.NDB_VALUE_REAL, "dtype": lib.NDB_NO_DTYPE}]
     with pytest.raises(ValueError, match="at most 32 axes"):
-        check(lib.ndb_op_infer(OPS["exp"].number, NULL, operands, 1, out, result, dtypes))
+        check(lib.ndb_op_infer(OPS["exp"].number, NULL, 0, operands, 1, out, result, dtypes))
 
 
 @pytest.mark.parametrize(
@@ -150,8 +154,9 @@ def test_a_destination_type_with_too_many_axes():
 )
 def test_samples_that_do_not_fit_their_operand(axis, step, samples):
     op, types, at = OPS["reshape"].number, [(lib.NDB_FLOAT64, 2, (4, 3))], ffi.new("ndb_samples*")
+    settings = settings_of((b"shape", [12]))
     with pytest.raises(ValueError, match="cannot hold"):
-        check(lib.ndb_op_follow_samples(op, b"shape=12", types, [(axis, step)], 1, samples, at))
+        check(lib.ndb_op_follow_samples(op, settings, 1, types, [(axis, step)], 1, samples, at))
 
 
 SETTINGS = {

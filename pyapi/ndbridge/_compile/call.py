@@ -11,7 +11,7 @@ from ndbridge._compile.program import Program
 from ndbridge._compile.signature import FLOATS, Signature
 from ndbridge._compile.traced import Fixed, Input, as_outputs, device_for
 from ndbridge._core import NDArray, TracedNumber, TraceError, settled
-from ndbridge._functions.creation import asarray
+from ndbridge._core.conversion import asarray
 from ndbridge._trace import arguments, tracer
 from ndbridge._trace.graph import Graph, Node
 from ndbridge._trace.guards.guards import Guards
@@ -252,7 +252,7 @@ class Tracer:
         own = dict(zip(self._nodes, inputs, strict=False))
         for array, value in zip(arrays, program.run(inputs), strict=True):
             is_argument = array._symbol.memory.is_input and array._symbol.node in own
-            tracer.become(array, own[array._symbol.node] if is_argument else value)
+            array._become(own[array._symbol.node] if is_argument else value)
 
 
 def _name_of(function: Any) -> str:

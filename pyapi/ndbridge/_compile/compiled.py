@@ -11,7 +11,7 @@ from ndbridge._compile.call import ALIASED, Call, Tracer, Unfaithful, claim_stat
 from ndbridge._compile.signature import Signature
 from ndbridge._compile.traced import Input
 from ndbridge._core import TraceError, recording
-from ndbridge._functions.creation import asarray
+from ndbridge._core.conversion import asarray
 from ndbridge._trace.arguments import Copied
 from ndbridge._trace.guards.guards import Guards
 from ndbridge._trace.tree import flatten, unflatten

@@ -25,14 +25,10 @@ class Program:
             lib.ndb_program_build_on, device_code(device), text, constants, len(constants)
         )
         self._handle = checked(self._built._handle)
-        self._output_types = [(node.dtype, node.shape, device) for node in graph.outputs]
+        self._output_count = len(graph.outputs)
 
     def run(self, inputs: Sequence[NDArray]) -> list[NDArray]:
-        outputs = run_native(lib.ndb_program_run, self._handle, inputs, len(self._output_types))
-        # A loop that feeds them back would otherwise ask the engine about each.
-        for output, known in zip(outputs, self._output_types, strict=True):
-            output._type = known
-        return outputs
+        return run_native(lib.ndb_program_run, self._handle, inputs, self._output_count)
 
     def describe(self) -> Any:
         info = ffi.new("ndb_program_info*")

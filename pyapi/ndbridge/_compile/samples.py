@@ -1,12 +1,11 @@
 """Proves that a graph never mixes the samples of a batch, by following their axis through it."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ndbridge._core import OPS
+from ndbridge._core import OPS, integers
 from ndbridge._core.abi import check, ffi, lib
 from ndbridge._core.dtypes import CODES
-from ndbridge._core.op_table import attribute_text
 from ndbridge._trace.graph import Graph, Node
 
 
@@ -16,6 +15,13 @@ class Position(NamedTuple):
     axis: int
     step: int = 1
     folded: bool = False
+
+
+def _attribute(entry: tuple[str, Any]) -> tuple[Any, Any, int]:
+    """An `ndb_attribute`, which keeps its name and its values alive."""
+    name, setting = entry
+    values = (CODES[setting],) if name == "dtype" else integers(setting)
+    return ffi.new("char[]", name.encode()), ffi.new("int64_t[]", values), len(values)
 
 
 def _followed(
@@ -31,10 +37,14 @@ def _followed(
             continue
         if node.op not in OPS:  # a gradient's tape also has ops of its own
             return positions, node
-        op, settings = OPS[node.op].number, attribute_text(node.attributes).encode()
+        op, settings = OPS[node.op].number, list(map(_attribute, node.attributes.items()))
         types = [(CODES[each.dtype], len(each.shape), each.shape) for each in node.operands]
         given = [positions.get(operand, Position(-1)) for operand in node.operands]
-        check(lib.ndb_op_follow_samples(op, settings, types, given, len(given), samples, at))
+        check(
+            lib.ndb_op_follow_samples(
+                op, settings, len(settings), types, given, len(given), samples, at
+            )
+        )
         if at.axis < 0:
             return positions, node
         positions[node] = Position(at.axis, at.step, at.folded)

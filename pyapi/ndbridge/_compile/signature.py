@@ -47,8 +47,7 @@ class Signature:
             array = leaf if kind is NDArray else as_argument(leaf)
             array._concrete("used outside the function call that it belongs to")
             self.arrays.append(array)
-            dtype, shape, device = array._type or array._find_type()
-            return Input(dtype, shape, device, not shape and array._is_scalar())
+            return Input(array.dtype, array.shape, array.device, array._is_scalar())
         if kind in FLOATS:  # NaN is static, since code asks for it by `is` and through pandas
             return kind if leaf == leaf else (kind, (leaf is np.nan, leaf is math.nan))
         if kind is TracedNumber and type(number := settled(leaf)) is not TracedNumber:

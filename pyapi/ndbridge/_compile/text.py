@@ -2,11 +2,16 @@
 
 from typing import Any
 
-from ndbridge._core import NDArray, is_float
-from ndbridge._core.op_table import attribute_text
-from ndbridge._functions.creation import full
+import numpy as np
+
+from ndbridge._core import NDArray, integers, is_float
+from ndbridge._core.dtypes import CODES
+from ndbridge._core.table import full
 from ndbridge._trace.graph import Graph, Node
 from ndbridge._trace.tracer import identity_of, snapshot
+
+# NumPy takes microseconds to work a name out.
+_NAMES = {dtype: dtype.name for dtype in CODES}
 
 
 class ConstantPool:
@@ -22,8 +27,12 @@ class ConstantPool:
         return name
 
 
+def _setting_text(value: Any) -> str:
+    return _NAMES[value] if isinstance(value, np.dtype) else ",".join(map(str, integers(value)))
+
+
 def _type_text(node: Node) -> str:
-    return f"{node.dtype}[{','.join(map(str, node.shape))}]"
+    return f"{_NAMES[node.dtype]}[{','.join(map(str, node.shape))}]"
 
 
 def _scalar_text(value: NDArray) -> str | None:
@@ -44,12 +53,9 @@ def program_text(graph: Graph, constants: ConstantPool) -> str:
             continue
         name = f"v{len(lines)}"
         if node.value is None:
-            words = [
-                node.op,
-                *map(names.__getitem__, node.operands),
-                attribute_text(node.attributes),
-            ]
-            lines.append(f"{name} {_type_text(node)} = {' '.join(words)}".rstrip())
+            words = [node.op, *map(names.__getitem__, node.operands)]
+            words += [f"{name}={_setting_text(value)}" for name, value in node.attributes.items()]
+            lines.append(f"{name} {_type_text(node)} = {' '.join(words)}")
         elif number := _scalar_text(node.value):
             lines.append(f"scalar {name} {node.dtype} {number}")
         elif (name := constants.name_of(node.value)) not in declared:

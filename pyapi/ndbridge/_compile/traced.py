@@ -7,7 +7,7 @@ import numpy as np
 
 from ndbridge._compile.passes import optimize
 from ndbridge._core import DType, NDArray, Shape, is_float
-from ndbridge._functions.creation import asarray
+from ndbridge._core.conversion import asarray
 from ndbridge._trace import tracer
 from ndbridge._trace.graph import Graph
 from ndbridge._trace.tree import Structure, flatten

@@ -6,17 +6,18 @@ from numpy.exceptions import AxisError
 
 from ndbridge._core._native import ffi, lib
 
-__all__ = ["Handle", "check", "checked", "ffi", "lib", "text"]
+__all__ = ["EXCEPTIONS", "Handle", "check", "checked", "ffi", "lib", "text"]
 
 Handle: TypeAlias = Any
 
-_EXCEPTIONS: dict[int, type[Exception]] = {
+EXCEPTIONS: dict[int, type[Exception]] = {
     lib.NDB_INVALID_VALUE: ValueError,
     lib.NDB_INVALID_TYPE: TypeError,
     lib.NDB_INDEX_OUT_OF_RANGE: IndexError,
     lib.NDB_AXIS_OUT_OF_RANGE: AxisError,
     lib.NDB_OVERFLOW: OverflowError,
     lib.NDB_OUT_OF_MEMORY: MemoryError,
+    lib.NDB_DIVISION_BY_ZERO: ZeroDivisionError,
 }
 
 
@@ -25,7 +26,7 @@ def text(characters: Any) -> str:
 
 
 def _raise_last() -> NoReturn:
-    exception = _EXCEPTIONS.get(lib.ndb_last_status(), RuntimeError)
+    exception = EXCEPTIONS.get(lib.ndb_last_status(), RuntimeError)
     raise exception(text(lib.ndb_last_message()))
 
 

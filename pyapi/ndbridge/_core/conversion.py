@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 
-from ndbridge._core import dispatch, numpy_views, primitives
+from ndbridge._core import numpy_views, primitives, table
 from ndbridge._core.abi import lib
-from ndbridge._core.array import NDArray, Operand, result_of
+from ndbridge._core.array import NDArray, result_of
 from ndbridge._core.devices import NAMES, device_code
 from ndbridge._core.dtypes import DType, DTypeLike, as_dtype
 from ndbridge._core.traced_numbers import TracedNumber, settled
@@ -37,7 +36,7 @@ def _from_python(value: Any, dtype: DType | None) -> NDArray:
     """Numbers, or nested lists of numbers and arrays."""
     types = _leaf_types(value if isinstance(value, list | tuple) else [value])
     if NDArray in types or TracedNumber in types:
-        return stack(as_arrays(value, dtype))
+        return table.stack(_as_arrays(value, dtype))
     _refuse_masked(*types)
     for kind in types:
         if not issubclass(kind, numbers.Number | np.bool_ | np.ndarray | range):
@@ -48,7 +47,7 @@ def _from_python(value: Any, dtype: DType | None) -> NDArray:
     if dtype is None and single in types and types <= {single, np.float32}:
         dtype = single.dtype
     if dtype == np.float32:  # rounded by the engine, which ignores the caller's rounding mode
-        return astype(numpy_views.from_numpy(np.array(value, dtype=np.float64)), dtype)
+        return numpy_views.from_numpy(np.array(value, dtype=np.float64)).astype(dtype)
     array = np.array(value, dtype=dtype)
     if int in types and types <= {int, bool} and dtype is None and array.dtype.kind not in "iu":
         raise OverflowError("these integers do not fit in one integer dtype; pass a float dtype")
@@ -60,7 +59,7 @@ def moved(array: NDArray, device: str | None) -> NDArray:
     code = device_code(device)
     if device is None or NAMES[code] == array.device:
         return array
-    if not array._handle:
+    if array._is_traced:
         array._symbol.trace.ask_for(NAMES[code])
         return array
     return result_of(lib.ndb_array_to_device, array._handle, code)
@@ -78,7 +77,7 @@ def asarray(
 
     Memory is shared where it can be, unless `copy` is true. With `copy=False` it must be.
     """
-    if type(obj) is NDArray and dtype is None and device is None and not copy and obj._handle:
+    if type(obj) is NDArray and dtype is None and device is None and not copy:
         return obj
     wanted = None if dtype is None else as_dtype(dtype)
     if type(obj := settled(obj)) is TracedNumber:
@@ -106,7 +105,7 @@ def asarray(
     if device is not None and (there := moved(array, device)) is not array:
         array, shared = there, False
     if wanted is not None and wanted != array.dtype:
-        array, shared = astype(array, wanted), False
+        array, shared = array.astype(wanted), False
     if copy is False and not shared:
         raise ValueError(
             "copy=False, but this value cannot have that dtype and device without a copy"
@@ -115,21 +114,19 @@ def asarray(
     return array if array is obj else array._as_target()
 
 
-def astype(
-    x: Operand, dtype: DTypeLike, /, *, copy: bool = True, device: str | None = None
+def array(
+    obj: Any,
+    /,
+    dtype: DTypeLike | None = None,
+    *,
+    device: str | None = None,
+    copy: bool | None = True,
 ) -> NDArray:
-    """`x` converted. A float outside an integer dtype's range saturates, and NaN becomes 0."""
-    array, wanted = asarray(x, device=device), as_dtype(dtype)
-    if not copy and array.dtype == wanted:
-        return array
-    return kept_as_target(array, dispatch.apply_to("cast", array, dtype=wanted))
+    """`asarray`, but it copies by default."""
+    return asarray(obj, dtype=dtype, device=device, copy=copy)
 
 
-def kept_as_target(source: NDArray, copy: NDArray) -> NDArray:
-    return copy if source.shape or source._is_scalar() else copy._as_target()
-
-
-def as_arrays(values: Sequence[Operand], dtype: DTypeLike | None = None) -> list[NDArray]:
+def _as_arrays(values: Sequence[Any], dtype: DType | None) -> list[NDArray]:
     """Numbers and lists among them go to the arrays' GPU. No array is moved."""
     arrays = [asarray(value, dtype=dtype) for value in values]
     gpu = next((array.device for array in arrays if array.device != "cpu"), None)
@@ -137,15 +134,3 @@ def as_arrays(values: Sequence[Operand], dtype: DTypeLike | None = None) -> list
         array if isinstance(value, NDArray | np.ndarray) else moved(array, gpu)
         for value, array in zip(values, arrays, strict=True)
     ]
-
-
-def stack(arrays: Sequence[Operand], /, axis: int = 0) -> NDArray:
-    """Joins arrays of one shape along a new axis."""
-    parts = [asarray(array) for array in arrays]
-    shapes = list(dict.fromkeys(part.shape for part in parts))
-    if len(shapes) != 1:
-        raise ValueError(f"stack needs arrays of one shape, got {shapes or 'none'}")
-    axis = normalize_axis_index(axis, parts[0].ndim + 1)
-    shape = (*shapes[0][:axis], 1, *shapes[0][axis:])
-    slabs = [dispatch.apply_to("reshape", part, shape=shape) for part in parts]
-    return dispatch.apply("concat", *slabs, axis=axis)

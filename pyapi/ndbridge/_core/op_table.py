@@ -1,10 +1,8 @@
-"""The engine's op table, and the text of an op's attributes."""
+"""The engine's op table."""
 
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import NamedTuple, SupportsIndex, TypeAlias
-
-import numpy as np
 
 from ndbridge._core.abi import check, ffi, lib, text
 from ndbridge._core.dtypes import DType
@@ -28,7 +26,6 @@ def _read_table() -> dict[str, Op]:
 
 
 OPS = _read_table()
-_DTYPE_NAMES: dict[DType, str] = {}
 
 
 def integers(value: SupportsIndex | Iterable[SupportsIndex]) -> tuple[int, ...]:
@@ -38,16 +35,3 @@ def integers(value: SupportsIndex | Iterable[SupportsIndex]) -> tuple[int, ...]:
     if isinstance(value, (tuple, list, Iterable)) and getattr(value, "ndim", None) != 0:
         return tuple(map(operator.index, value))
     return (operator.index(value),)  # type: ignore[arg-type]
-
-
-def _value_text(value: Attribute) -> str:
-    if isinstance(value, int):
-        return f"{value:d}"
-    if isinstance(value, np.dtype):
-        # NumPy takes microseconds to work a name out.
-        return _DTYPE_NAMES.get(value) or _DTYPE_NAMES.setdefault(value, value.name)
-    return ",".join(map(str, integers(value)))
-
-
-def attribute_text(attributes: Mapping[str, Attribute]) -> str:
-    return " ".join([f"{name}={_value_text(value)}" for name, value in attributes.items()])

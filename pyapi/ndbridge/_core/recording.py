@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ndbridge._core.array import NDArray
@@ -44,7 +45,7 @@ def is_active() -> bool:
 
 def any_traced(*values: object) -> bool:
     return any(
-        not value._handle if isinstance(value, NDArray) else type(settled(value)) is TracedNumber
+        value._is_traced if isinstance(value, NDArray) else type(settled(value)) is TracedNumber
         for value in values
     )
 
@@ -52,3 +53,25 @@ def any_traced(*values: object) -> bool:
 def trace_of(values: Sequence[Any]) -> Trace:
     traces: list[Trace] = [value._symbol.trace for value in values if any_traced(value)]
     return max(traces, key=lambda trace: trace.level)
+
+
+def before_write(target: NDArray) -> None:
+    if (program := active.compiling) and not target._is_traced:
+        program.check_concrete_write(target)
+
+
+def stopped(leaf: Any) -> Any:
+    """The same value, which every gradient treats as a constant."""
+    while type(leaf) is TracedNumber and leaf._trace.evaluates:
+        leaf = leaf._value
+    value = leaf._undifferentiated() if isinstance(leaf, NDArray) else leaf
+    return leaf if value is leaf else value.copy()
+
+
+def with_rule(result: NDArray, rule: str) -> NDArray:
+    """Has every gradient use another rule for the op that has just given this result."""
+    array: Any = result
+    while array._is_traced and array._symbol.trace.evaluates:
+        array._symbol.node = replace(array._symbol.node, op=rule)
+        array = array._symbol.node.value
+    return result

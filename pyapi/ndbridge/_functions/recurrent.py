@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from ndbridge._core import NDArray
-from ndbridge._functions.elementwise import sigmoid, tanh, where
+from ndbridge._core.table import sigmoid, tanh, where
 
 Activation: TypeAlias = Callable[[NDArray], NDArray]
 State: TypeAlias = Sequence[NDArray]  # the hidden state, and then an LSTM's cell state

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ndbridge._core import NDArray, TracedNumber, TraceError, integers, is_float, settled
-from ndbridge._functions.creation import asarray
-from ndbridge._functions.surrogates import stopped
+from ndbridge._core.conversion import asarray
+from ndbridge._core.recording import stopped
 from ndbridge._grad.tape import Tape
 from ndbridge._trace import tracer
 from ndbridge._trace.arguments import Copied, any_compared_by_identity, as_argument

@@ -20,11 +20,10 @@ from ndbridge._core import (
     apply,
     is_float,
 )
-from ndbridge._core.dispatch import assign
 from ndbridge._core.recording import innermost, is_active
 from ndbridge._core.traced_numbers import dtype_of
 from ndbridge._trace.graph import Node
-from ndbridge._trace.tracer import Memory, Symbol, Trace, become
+from ndbridge._trace.tracer import Memory, Symbol, Trace
 
 
 def value_of(node: Node) -> NDArray:
@@ -105,15 +104,15 @@ class Tape(Trace):
     def array_for(self, symbol: Symbol, out: NDArray | None = None) -> NDArray:
         """Integers and bools have no gradient, so they leave the tape at once."""
         if not is_float(symbol.node.dtype):
-            return value_of(symbol.node) if out is None else assign(out, value_of(symbol.node))
+            return value_of(symbol.node) if out is None else out.set(value_of(symbol.node))
         return super().array_for(symbol, out)
 
     def close(self) -> None:
         """Each array that is still alive becomes its value, wherever the function has put it."""
         super().close()
         for array in self.live_arrays():
-            if (value := value_of(array._symbol.node))._handle:
-                become(array, value)
+            if not (value := value_of(array._symbol.node))._is_traced:
+                array._become(value)
             else:
                 value._symbol.trace.array_for(replace(value._symbol), array)
         self._arrays.clear()

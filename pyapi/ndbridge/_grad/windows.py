@@ -4,10 +4,9 @@ import math
 from typing import Any, NamedTuple
 
 from ndbridge._core import NDArray, Shape
+from ndbridge._core.recording import stopped
 from ndbridge._functions import namespace as nd
-from ndbridge._functions.axes import on_axis
-from ndbridge._functions.surrogates import stopped
-from ndbridge._functions.transposed_conv import full_lengths
+from ndbridge._functions.axes import full_lengths, on_axis
 from ndbridge._grad.indexing import ungathered
 from ndbridge._grad.rules import Piece, define
 

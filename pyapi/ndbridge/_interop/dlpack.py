@@ -8,10 +8,10 @@ from typing import Any
 from ndbridge._core import NDArray
 from ndbridge._core.abi import check, ffi, lib
 from ndbridge._core.array import result_of
+from ndbridge._core.conversion import asarray
 from ndbridge._core.devices import NAMES, device_code, devices
 from ndbridge._core.dtypes import CODES
-from ndbridge._functions.creation import asarray, empty
-from ndbridge._functions.manipulation import broadcast_to
+from ndbridge._core.table import broadcast_to, empty
 from ndbridge._io.elements import decode, element_bytes
 
 __all__ = ["from_dlpack"]

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ndbridge._core import NDArray, TracedNumber, dispatch
+from ndbridge._core import NDArray, TracedNumber, dispatch, table
 from ndbridge._core.traced_numbers import BY_OP, operate
-from ndbridge._functions import products
 
 # NumPy's own operators arrive as these ufuncs when an NDArray is on their right.
 _OPERATORS: dict[np.ufunc, str] = {
@@ -56,7 +55,7 @@ def run_ufunc(
     """Operators stay here. Any other ufunc was asked of NumPy, which gets views."""
     if method == "__call__" and not options:
         if ufunc is np.matmul:
-            return products.matmul(*inputs)
+            return table.matmul(*inputs)
         if ufunc in _OPERATORS:
             return dispatch.operate(_OPERATORS[ufunc], *inputs)
     options = {name: _as_views(value) for name, value in options.items()}

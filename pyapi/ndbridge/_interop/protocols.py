@@ -15,7 +15,7 @@ import numpy as np
 
 from ndbridge._core import DTypeLike, NDArray, numpy_views
 from ndbridge._core.array import attach
-from ndbridge._functions.creation import empty
+from ndbridge._core.table import empty
 from ndbridge._interop import dlpack, numpy_protocols
 from ndbridge._io.elements import decode, element_bytes
 
@@ -72,9 +72,7 @@ class Protocols:
         return empty, (0,), (self.dtype.str, self.shape, data)
 
     def __setstate__(self: NDArray, state: tuple[str, Sequence[int], bytes]) -> None:
-        decoded = decode(*state)
-        array: Any = self
-        array._handle, decoded._handle, array._type = decoded._handle, array._handle, None
+        self._become(decode(*state))
 
 
 attach(Protocols)

@@ -8,7 +8,7 @@ from ndbridge._core import NDArray
 from ndbridge._core.abi import ffi, lib
 from ndbridge._core.array import result_of
 from ndbridge._core.numpy_views import values_of, view_of
-from ndbridge._functions.creation import empty
+from ndbridge._core.table import empty
 
 Bytes = bytes | bytearray | memoryview
 

@@ -27,10 +27,12 @@ from ndbridge._core import (
     integers,
     is_float,
 )
+from ndbridge._core._array import bind, infer_op, open_traces
 from ndbridge._core.abi import check, ffi, lib
-from ndbridge._core.array import NULL, result_of
-from ndbridge._core.dtypes import BY_CODE, CODES
-from ndbridge._core.op_table import Attribute, attribute_text
+from ndbridge._core.array import result_of
+from ndbridge._core.devices import device_code
+from ndbridge._core.dtypes import CODES
+from ndbridge._core.op_table import Attribute
 from ndbridge._core.recording import active
 from ndbridge._core.traced_numbers import dtype_of, is_plain
 from ndbridge._trace.graph import Node
@@ -66,12 +68,18 @@ class Symbol:
 
     def bind(self, array: NDArray | None = None) -> NDArray:
         """Makes `array`, or a new one, stand for this symbol."""
-        array, held = (object.__new__(NDArray), NULL) if array is None else (array, array._handle)
-        array._handle, array._symbol = NULL, self
-        array._type = self.node.dtype, self.node.shape, self.trace.device_of(self.node)
-        if held:  # last, or a Ctrl-C here would have it released twice
-            lib.ndb_array_release(held)
-        return array
+        node, device = self.node, device_code(self.trace.device_of(self.node))
+        return bind(array, self, CODES[node.dtype], node.shape, device)
+
+    def flags(self) -> int:
+        """What the engine's functions may know of it."""
+        plain: int = lib.NDB_IS_PLAIN_NUMBER * self.is_plain_number
+        differentiated: int = lib.NDB_IS_DIFFERENTIATED * self.trace.evaluates
+        return plain | differentiated
+
+    def is_alone(self) -> bool:
+        """Whether no other array shares its memory."""
+        return not self.memory.is_input and len(self.memory.holders) == 1
 
 
 _CAPTURED = "an array that it captured; return the new value"
@@ -263,7 +271,7 @@ class Trace:
             raise self._refused_write(_CAPTURED)
 
     def _check_traced_write(self, target: NDArray) -> None:
-        if target._handle:
+        if not target._is_traced:
             self.check_concrete_write(target)
             info = target._describe()
             read_only, aliased = not info.view.writable, info.shared
@@ -293,13 +301,6 @@ class Trace:
         return self.array_for(Symbol(self, node), out)
 
 
-def become(array: NDArray, value: NDArray) -> None:
-    """Makes a traced array another name for a concrete one."""
-    lib.ndb_array_retain(value._handle)
-    array._handle, array._type = value._handle, None
-    del array._symbol
-
-
 def snapshot(array: NDArray) -> NDArray:
     """A read-only array of the present values. A snapshot of a snapshot costs nothing."""
     return result_of(lib.ndb_array_snapshot, array._handle)
@@ -322,6 +323,7 @@ def tracing(trace: AnyTrace, body: Callable[[AnyTrace], Result]) -> Result:
     epoch = ffi.new("uint64_t*")
     check(lib.ndb_mark_epoch(epoch))
     try:
+        open_traces.add(trace)
         active.innermost = trace
         active.compiling = active.compiling if trace.evaluates else trace
         active.traces += (trace,)
@@ -331,6 +333,7 @@ def tracing(trace: AnyTrace, body: Callable[[AnyTrace], Result]) -> Result:
         return body(trace)
     finally:
         active.innermost, active.compiling, active.traces = outer
+        open_traces.discard(trace)
         lib.ndb_allow_transfers(active.compiling is not None)
         trace.close()
 
@@ -348,25 +351,11 @@ def _infer(
         else value
         for value in values
     ]
-    slots = dispatch.native_operands(values)
-    shapes = [ffi.new("int64_t[]", getattr(value, "shape", ())) for value in values]
-    for slot, value, shape in zip(slots, values, shapes, strict=True):
-        if any_traced(value):
-            slot.kind, slot.dtype = lib.NDB_OPERAND_TYPE, CODES[value.dtype]
-            slot.shape, slot.rank = shape, value.ndim
-    target = NULL if out is None else ffi.new("ndb_type*", (CODES[out.dtype], out.ndim, out.shape))
-    result, read_as = ffi.new("ndb_type*"), ffi.new("ndb_dtype[]", len(values))
-    settings = attribute_text(attributes).encode()
-    check(lib.ndb_op_infer(OPS[op].number, settings, slots, len(values), target, result, read_as))
-    return (
-        BY_CODE[result.dtype],
-        tuple(result.shape[0 : result.rank]),
-        [BY_CODE[code] for code in read_as],
-    )
+    return infer_op(OPS[op].number, tuple(values), attributes, out)
 
 
 def _narrowed(value: Any) -> Any:
-    wide = isinstance(value, NDArray) and value._handle and value.dtype == np.float64
+    wide = isinstance(value, NDArray) and not value._is_traced and value.dtype == np.float64
     return value.astype(np.float32) if wide else value
 
 

@@ -1,14 +1,14 @@
 """The usual layers. Each learns the size of its input when the model is initialised."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import ndbridge as nd
 from ndbridge._core import Operand, integers
-from ndbridge._functions.nn import Padding, PerAxis
+from ndbridge._core.recording import with_rule
 from ndbridge._functions.recurrent import State, lstm_cell, unroll
-from ndbridge._functions.surrogates import with_rule
 from ndbridge.train._arguments import amount, count, in_range
 from ndbridge.train._initializers import Initializer, glorot_uniform, he_normal
 from ndbridge.train._layer import Layer
@@ -23,6 +23,12 @@ def _batch(layer: Layer, x: Operand, least_rank: int, axes: str) -> nd.NDArray:
 
 def _images(layer: Layer, x: Operand) -> nd.NDArray:
     return _batch(layer, x, 3, "samples, channels, space...")
+
+
+# One number for all spatial axes, or one for each.
+PerAxis: TypeAlias = int | Sequence[int]
+# As PerAxis, where an axis may also have a pair: before and after.
+Padding: TypeAlias = int | Sequence[int | Sequence[int]]
 
 
 def _same_padding(size: PerAxis, dilation: PerAxis) -> list[tuple[int, int]]:

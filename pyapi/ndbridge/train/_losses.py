@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import ndbridge as nd
 from ndbridge._core import Operand
-from ndbridge._functions.checks import checked
-from ndbridge._functions.creation import as_floats
-from ndbridge._functions.surrogates import with_rule
+from ndbridge._core.recording import with_rule
+from ndbridge._core.table.internal import as_floats, checked
 from ndbridge.train._arguments import in_range
 
 # How far from 1 the sum of probabilities may lie. Those stored as bfloat16 miss it by up to 0.004.
@@ -42,7 +41,7 @@ def _mean(terms: nd.NDArray, weights: "Operand | None") -> nd.NDArray:
     else:
         shares = _lined_up(weights, terms).astype(terms.dtype)
         valid = (shares >= 0) & nd.isfinite(shares)
-        shares = checked(shares, valid, ValueError("weights must be finite and not negative"))
+        shares = checked(shares, valid, "weights must be finite and not negative")
         # A finite term stays, since it is the slope with respect to its weight.
         terms = nd.where((shares == 0) & ~nd.isfinite(terms), 0, terms) * shares
         mean = terms.mean() / shares.mean()
@@ -60,7 +59,7 @@ def _probabilities(labels: nd.NDArray, weights: "Operand | None") -> nd.NDArray:
     valid = (labels >= 0).all(-1) & (abs(labels.sum(-1) - 1) <= _ROUNDING)
     if weights is not None:
         valid = valid | (_lined_up(weights, valid) == 0)
-    error = ValueError(
+    error = (
         "labels with the shape of the scores must be probabilities, which are not negative and "
         f"add up to 1 for each sample; classes have the shape {valid.shape}"
     )

@@ -17,8 +17,8 @@ from arrays.maths.catalogue import (
     random_values,
     scattered,
 )
+from ndbridge._core import table
 from ndbridge._core.op_table import OPS
-from ndbridge._functions import elementwise
 from support import DTYPES, FLOATS, assert_same
 
 
@@ -35,12 +35,14 @@ def test_every_formula_has_a_python_function():
     formulas = {name: op.arity for name, op in OPS.items() if op.arity}
     del formulas["normalize"]  # batch_norm's last step
     assert formulas.items() <= ARITIES.items()
-    assert all(inspect.isfunction(getattr(nd, name)) for name in formulas)
+    assert all(callable(getattr(nd, name)) for name in formulas)
 
 
 def test_every_python_function_is_tested():
-    names = {name for name in vars(elementwise) if not name.startswith("_")}
-    assert set(ARITIES) == names | {"round"}  # with decimals, it is composed of others
+    names = {
+        name for name in table.__all__ if "out" in inspect.signature(getattr(nd, name)).parameters
+    }
+    assert names - set(ARITIES) == {"deg2rad", "exp2", "rad2deg"}  # among the everyday formulas
 
 
 @pytest.mark.every_device

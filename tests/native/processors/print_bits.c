@@ -20,10 +20,29 @@ static ndb_op op_named(const char* name) {
   return -1;
 }
 
+/* A number, or the name of one of the dtypes that are used here. */
+static int64_t read_setting(char* text, char** end) {
+  if (*text < 'a') return strtoll(text, end, 10);
+  *end = text + strlen(text);
+  return *text == 'u' ? NDB_UINT64 : strcmp(text, "float32") == 0 ? NDB_FLOAT32 : NDB_FLOAT64;
+}
+
+/* `attributes` is as in a program: "axes=0,2 keepdims=1". */
 static ndb_array* try_op(const char* name, const char* attributes, ndb_array** arrays, int count) {
-  ndb_operand operands[4] = {{0}};
+  ndb_value operands[4] = {{0}};
   for (int at = 0; at < count; ++at) operands[at].array = arrays[at];
-  return ndb_op_run(op_named(name), attributes, operands, count, NULL);
+  char text[256];
+  ndb_attribute settings[8];
+  int64_t values[8][NDB_MAX_RANK];
+  int given = 0;
+  for (char* word = strtok(strcpy(text, attributes), " "); word; word = strtok(NULL, " ")) {
+    char* next = strchr(word, '=');
+    settings[given] = (ndb_attribute){word, values[given], 0};
+    for (*next++ = '\0'; *next != '\0'; next += *next == ',')
+      values[given][settings[given].count++] = read_setting(next, &next);
+    ++given;
+  }
+  return ndb_op_run(op_named(name), settings, given, operands, count, NULL, NULL);
 }
 
 #define TRY(name, attributes, ...)                      \

@@ -135,7 +135,9 @@ class Mutator {
 
     std::vector<Operand> operands;
     for (const Type& type : types) operands.push_back({type.dtype, type.shape});
-    const Type result = infer(op, Attributes(attributes), operands);
+    Attributes parsed;
+    for (const std::string_view word : split(attributes, ' ')) parsed.add(word);
+    const Type result = infer(op, parsed, operands);
     std::string call = op.name;
     for (size_t at = 0; at < names.size(); ++at) {
       const Type read{operands[at].read_as, types[at].shape};

@@ -11,7 +11,7 @@
 #include "model/classify.h"
 #include "model/detect.h"
 #include "model/loader.h"
-#include "ops/eager.h"
+#include "ops/builder.h"
 
 using namespace ndb;
 
@@ -57,9 +57,9 @@ std::vector<Array> run_op_by_op(const Graph& graph) {
 
 bool same_values(const Array& a, const Array& b) {
   const Array both_nan =
-      run_op("logical_and", "", {run_op("not_equal", "", {a, a}), run_op("not_equal", "", {b, b})});
-  const Array same = as_row_major(run_op("logical_or", "", {run_op("equal", "", {a, b}), both_nan}),
-                                  DType::boolean);
+      build::op<"logical_and">({build::op<"not_equal">({a, a}), build::op<"not_equal">({b, b})});
+  const Array same =
+      as_row_major(build::op<"logical_or">({build::op<"equal">({a, b}), both_nan}), DType::boolean);
   return a.type() == b.type() &&
          std::ranges::count(std::span(same.as<uint8_t>(), same.count()), 0) == 0;
 }

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, Self, TypeAlias, get_args
 import numpy as np
 
 from ndbridge._core import NDArray
-from ndbridge._functions.creation import asarray
+from ndbridge._core.conversion import asarray
 
 Form: TypeAlias = Literal["array", "list", "dict"]
 

@@ -8,7 +8,7 @@ from typing import IO, NamedTuple
 
 from ndbridge._core import NDArray, Shape
 from ndbridge._core.abi import lib
-from ndbridge._functions.creation import zeros
+from ndbridge._core.table import zeros
 from ndbridge._io.elements import Source, stored_bytes, write_elements
 from ndbridge._io.files import sparse
 from ndbridge._io.files.contents import Contents, Form, check_distinct, numbered_names

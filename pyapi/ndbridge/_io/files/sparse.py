@@ -1,9 +1,7 @@
 """Sparse storage made dense. Indices come from a file, so they are checked first."""
 
 from ndbridge._core import NDArray, Shape
-from ndbridge._functions.creation import arange, zeros
-from ndbridge._functions.repetition import repeat
-from ndbridge._functions.sets import unique_values
+from ndbridge._core.table import arange, repeat, unique_values, zeros
 
 
 def _check(valid: object) -> None:

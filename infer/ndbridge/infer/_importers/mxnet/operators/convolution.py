@@ -3,7 +3,7 @@
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._functions.transposed_conv import full_lengths
+from ndbridge._functions.axes import full_lengths
 from ndbridge.infer._importers.mxnet.operators.axes import Layout, channel_axis, moved
 from ndbridge.infer._importers.mxnet.operators.table import Ints, define
 

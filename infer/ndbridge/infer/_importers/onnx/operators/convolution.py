@@ -5,8 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._functions.axes import for_all_axes
-from ndbridge._functions.transposed_conv import full_lengths
+from ndbridge._functions.axes import for_all_axes, full_lengths
 from ndbridge.infer._importers.onnx.operators.table import Ints, operator
 
 AutoPad: TypeAlias = Literal["NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"]

@@ -122,7 +122,7 @@ public final class Generator {
   }
 
   private static String typed(DType dtype, long[] shape) {
-    return "shape=" + Ops.list(shape) + " dtype=" + dtype.toString();
+    return "shape=" + Ops.list(shape) + " dtype=" + dtype.ordinal();
   }
 
   private NDArray sample(String op, String attributes, Object... parameters) {

@@ -464,7 +464,7 @@ public final class NDArray implements AutoCloseable, ArithmeticOps, ComparisonOp
 
   /** A converted copy. A float outside an integer dtype's range saturates, and NaN becomes 0. */
   public NDArray asType(DType dtype) {
-    return Ops.run("cast", "dtype=" + dtype.toString(), this);
+    return Ops.run("cast", "dtype=" + dtype.ordinal(), this);
   }
 
   /** Whether it has been closed, by itself or by its scope. */

@@ -102,7 +102,7 @@ final class Ops {
 
   /** Broadcasts and converts, as NumPy's assignment does. */
   static NDArray assign(NDArray target, Object value) {
-    return into(target, "cast", "dtype=" + target.dtype(), value);
+    return into(target, "cast", "dtype=" + target.dtype().ordinal(), value);
   }
 
   /** The value of an attribute that is a list. */

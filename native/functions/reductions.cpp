@@ -1,0 +1,151 @@
+// Functions that combine the elements along some axes, or along all of them.
+#include "functions/functions.h"
+#include "functions/table.h"
+
+namespace ndb::functions {
+namespace {
+
+template <OpName kName>
+Value reduce(const Value& x, const Axes& axis, bool keepdims) {
+  return op<kName>({x}, {{"axes", axis ? *axis : axes_in_order(x.rank())}, {"keepdims", keepdims}});
+}
+
+template <OpName kName>
+Value reduce_as(const Value& x, const Axes& axis, MaybeDType dtype, bool keepdims) {
+  if (!dtype) return reduce<kName>(x, axis, keepdims);
+  return as(reduce<kName>(as(x, dtype), axis, keepdims), dtype);
+}
+
+Value count_nonzero(const Value& x, const Axes& axis, bool keepdims) {
+  return sum(as(x, DType::boolean), axis, {}, keepdims);
+}
+
+Value var(const Value& x, const Axes& axis, const Number& correction,
+          const std::optional<Number>& ddof, bool keepdims) {
+  require(!ddof || !read(correction, "given beside `ddof`").as<bool>(),
+          "give `correction` or `ddof`, not both");
+  return op<"variance">({x, ddof.value_or(correction)},
+                        {{"axes", axes_or_all(x, axis)}, {"keepdims", keepdims}});
+}
+
+Value deviation(const Value& x, const Axes& axis, const Number& correction,
+                const std::optional<Number>& ddof, bool keepdims) {
+  Value spread = sqrt(var(x, axis, correction, ddof, keepdims));
+  if (!is_differentiated(spread) || x.count() == 0) return spread;
+  // The mean of equal values may round, which leaves them a spread that is not quite 0.
+  const Value same = equal(max(x, axis, keepdims), min(x, axis, keepdims));
+  return flat_where(same | equal(spread, 0), spread);
+}
+
+// One position along an axis of `x`, filled with `value`.
+Value border(const Value& x, int64_t axis, const Argument& value) {
+  return filled(x.shape.with(normalize_axis(axis, x.rank()), 1), value, value.dtype, x.device);
+}
+
+template <OpName kName, bool kInitial>
+Value scan(const Value& x, MaybeAxis given_axis, MaybeDType dtype, bool include_initial) {
+  require(given_axis || x.rank() <= 1, "needs an axis for an array of shape ", x.shape);
+  const int64_t axis = given_axis.value_or(0);
+  const Value totals = op<kName>({with_rank(as(x, dtype), 1)}, {{"axis", axis}});
+  if (!include_initial) return as(totals, dtype);
+  return as(concat({border(totals, axis, kInitial), totals}, axis), dtype);
+}
+
+template <OpName kName>
+Value flat_scan(const Value& x, MaybeAxis axis, MaybeDType dtype) {
+  return scan<kName, false>(axis ? x : ravel(x), axis, dtype, false);
+}
+
+// What `diff` puts at an end of the axis. A number promotes as it does in arithmetic.
+Value end_of(const Value& x, int axis, const Argument& given) {
+  const Value end = where(true, given, Argument(Scalar(false), x.dtype));
+  return end.rank() > 0 ? end : border(x, axis, end);
+}
+
+Value diff(const Value& x, int64_t n, int64_t given_axis, const std::optional<Argument>& prepend,
+           const std::optional<Argument>& append) {
+  require(n >= 0, "n cannot be negative, got ", n);
+  const int axis = normalize_axis(given_axis, x.rank());
+  Value result = x;
+  if (prepend || append) {
+    Values parts;
+    if (prepend) parts.push_back(end_of(x, axis, *prepend));
+    parts.push_back(x);
+    if (append) parts.push_back(end_of(x, axis, *append));
+    result = concat(parts, axis);
+  }
+  const int64_t rounds = std::min(n, result.shape[axis]);
+  for (int64_t round = 0; round < rounds; ++round) result = differences(result, axis);
+  return rounds > 0 ? result : copy(result);
+}
+
+}  // namespace
+
+Value sum(const Value& x, const Axes& axis, MaybeDType dtype, bool keepdims) {
+  return reduce_as<"sum">(x, axis, dtype, keepdims);
+}
+
+Value mean(const Value& x, const Axes& axis, MaybeDType dtype, bool keepdims) {
+  return reduce_as<"mean">(x, axis, dtype, keepdims);
+}
+
+Value max(const Value& x, const Axes& axis, bool keepdims) {
+  return reduce<"max">(x, axis, keepdims);
+}
+
+Value min(const Value& x, const Axes& axis, bool keepdims) {
+  return reduce<"min">(x, axis, keepdims);
+}
+
+Value any(const Value& x, const Axes& axis, bool keepdims) {
+  const Value flags = as(x, DType::boolean);
+  return x.count() == 0 ? reduce<"sum">(flags, axis, keepdims) > 0 : max(flags, axis, keepdims);
+}
+
+Value all(const Value& x, const Axes& axis, bool keepdims) {
+  const Value flags = as(x, DType::boolean);
+  return x.count() == 0 ? reduce<"prod">(flags, axis, keepdims) > 0 : min(flags, axis, keepdims);
+}
+
+Value differences(const Value& x, int axis) {
+  const Value later = along(x, axis, 1);
+  const Value earlier = along(x, axis, 0, -1);
+  return x.dtype == DType::boolean ? not_equal(later, earlier) : later - earlier;
+}
+
+void add_reductions(Table& table) {
+  table.add<sum>("sum(x, /, axis=None, *, dtype=None, keepdims=False)",
+                 "The sum, taken pairwise. Integers add up in 64 bits unless `dtype` is given.");
+  table.add<reduce_as<"prod">>(
+      "prod(x, /, axis=None, *, dtype=None, keepdims=False)",
+      "The product. Integers multiply in 64 bits unless `dtype` is given.");
+  table.add<max>("max(x, /, axis=None, *, keepdims=False)",
+                 "The largest element, or NaN if there is one.");
+  table.add<min>("min(x, /, axis=None, *, keepdims=False)",
+                 "The smallest element, or NaN if there is one.");
+  table.add<any>("any(x, /, axis=None, *, keepdims=False)", "Whether some element is not zero.");
+  table.add<all>("all(x, /, axis=None, *, keepdims=False)", "Whether no element is zero.");
+  table.add<count_nonzero>("count_nonzero(x, /, axis=None, *, keepdims=False)",
+                           "How many elements are not zero.");
+  table.add<mean>("mean(x, /, axis=None, *, dtype=None, keepdims=False)",
+                  "The arithmetic mean; float64 for integers.");
+  table.add<var>("var(x, /, axis=None, *, correction=0, ddof=None, keepdims=False)",
+                 "The variance, over a count reduced by `correction`, which NumPy calls `ddof`.");
+  table.add<deviation>("std(x, /, axis=None, *, correction=0, ddof=None, keepdims=False)",
+                       "The standard deviation: the square root of `var`.");
+  table.add<scan<"cumulative_sum", false>>(
+      "cumulative_sum(x, /, axis=None, *, dtype=None, include_initial=False)",
+      "The running sums along an axis, after a zero with `include_initial`.");
+  table.add<scan<"cumulative_prod", true>>(
+      "cumulative_prod(x, /, axis=None, *, dtype=None, include_initial=False)",
+      "The running products along an axis, after a one with `include_initial`.");
+  table.add<flat_scan<"cumulative_sum">>("cumsum(x, /, axis=None, dtype=None)",
+                                         "`cumulative_sum`, by default of the flattened array.");
+  table.add<flat_scan<"cumulative_prod">>("cumprod(x, /, axis=None, dtype=None)",
+                                          "`cumulative_prod`, by default of the flattened array.");
+  table.add<diff>(
+      "diff(x, /, n=1, axis=-1, *, prepend=None, append=None)",
+      "The differences between neighbours, taken `n` times; for bool, whether they differ.");
+}
+
+}  // namespace ndb::functions

@@ -1,0 +1,179 @@
+// Summaries of data: quantiles, weighted means and covariance.
+#include "functions/functions.h"
+#include "functions/table.h"
+
+namespace ndb::functions {
+namespace {
+
+// The result's axes, and then the reduced ones as one sorted axis.
+Value sorted_last(const Value& x, const Axes& axis, bool keepdims) {
+  const Dims axes = axes_or_all(x, axis);
+  Dims shape;
+  for (int each = 0; each < x.rank(); ++each) {
+    if (keepdims || !axes.contains(each)) shape.push_back(axes.contains(each) ? 1 : x.shape[each]);
+  }
+  shape.push_back(permuted(x.shape, axes).product());
+  const Value lines = reshape(moveaxis(x, axes, axis_range(-axes.size(), axes.size())), shape);
+  return with_rule(sort(lines), "order_statistics");
+}
+
+Value nan_if_any(const Value& sorted, const Value& result) {
+  if (!is_float(sorted.dtype) || sorted.shape.back() == 0) return result;
+  return where(isnan(at(sorted, -1, -1)), kNaN, result);
+}
+
+Value median(const Value& x, const Axes& axis, bool keepdims) {
+  const Value sorted = sorted_last(x, axis, keepdims);
+  const int64_t count = sorted.shape.back();
+  return nan_if_any(sorted, mean(along(sorted, -1, (count - 1) / 2, count / 2 + 1), Dims{-1}));
+}
+
+// Exact at both ends, and right beside an infinity.
+Value between(const Value& low, const Value& high, const Value& share) {
+  const Value span = high - low;
+  const Value rest = 1 - share;
+  const Value from_nearer_end = where(share < 0.5, low + span * share, high - span * rest);
+  const Value weighted = low * rest + high * share;
+  return where(equal(share, 0) | equal(low, high), low,
+               where(op<"isinf">({span}), weighted, from_nearer_end));
+}
+
+// At these whole positions of the last axis, whose axes come first.
+Value ranked(const Value& lines, const Value& positions) {
+  return take(moveaxis(lines, {-1}, {0}), cast(positions, DType::int64));
+}
+
+enum class Method : uint8_t { linear, midpoint, lower, higher, nearest };
+
+Value quantile(const Value& x, const Value& q, const Axes& axis, std::string_view method_name,
+               bool keepdims) {
+  const auto method = static_cast<Method>(
+      choice("method", method_name, {"linear", "midpoint", "lower", "higher", "nearest"}));
+  const Value given = as(q, DType::float64);
+  const Value shares =
+      checked(given, (given >= 0) & (given <= 1),
+              "a quantile must lie between 0 and 1, and a percentile between 0 and 100");
+  const bool blends = method <= Method::midpoint;
+  const Value sorted = sorted_last(blends ? as_floats(x) : x, axis, keepdims);
+  require(sorted.shape.back() > 0, "there is no quantile of no values");
+  const Value positions = shares * (sorted.shape.back() - 1);
+  if (!blends) {
+    const Op& rounding = method == Method::lower    ? entry<"floor">()
+                         : method == Method::higher ? entry<"ceil">()
+                                                    : entry<"round">();
+    return nan_if_any(sorted, ranked(sorted, run(rounding, std::array{Argument(positions)})));
+  }
+  const Value fraction = method == Method::linear
+                             ? positions % 1
+                             : filled(shares.shape, 0.5, DType::float64, Device::cpu);
+  const Value share =
+      with_trailing_axes(to_device(as(fraction, sorted.dtype), sorted.device), sorted.rank() - 1);
+  const Value below = op<"floor">({positions});
+  const Value above = op<"ceil">({positions});
+  const Value low = ranked(sorted, below);
+  Value result = between(low, ranked(sorted, above), share);
+  if (is_differentiated(share)) {
+    std::vector<Dims> ends(sorted.rank(), {0, 0});
+    ends.back() = {1, 1};
+    const Value gaps = differences(bordered(sorted, ends, kNaN), -1);
+    const Value slope = slope_between(ranked(gaps, above), ranked(gaps, below + 1));
+    result = with_gradient_of(result, low + slope * share);
+  }
+  return nan_if_any(sorted, result);
+}
+
+Value percentile(const Value& x, const Value& q, const Axes& axis, std::string_view method,
+                 bool keepdims) {
+  return quantile(x, as(q, DType::float64) / 100, axis, method, keepdims);
+}
+
+Value ptp(const Value& x, const Axes& axis, bool keepdims) {
+  return max(x, axis, keepdims) - min(x, axis, keepdims);
+}
+
+Value aligned(const Value& weights, const Value& x, const Dims& axes) {
+  if (weights.shape == x.shape) return weights;
+  require(weights.shape == permuted(x.shape, axes), "weights of shape ", weights.shape,
+          " match neither the shape ", x.shape, " nor its axes ", axes);
+  return moveaxis(with_trailing_axes(weights, x.rank() - weights.rank()),
+                  axes_in_order(axes.size()), axes);
+}
+
+Value average(const Value& given, const Axes& axis, const Value* weights, bool keepdims) {
+  const Value x = as_floats(given);
+  if (weights == nullptr) return mean(x, axis, {}, keepdims);
+  const Dims axes = axes_or_all(x, axis);
+  const Value factors = aligned(as(*weights, promote(x.dtype, weights->dtype)), x, axes);
+  const Value total = sum(factors, axes, {}, keepdims);
+  return sum(x * factors, axes, {}, keepdims) /
+         checked(total, not_equal(total, 0), "the weights add up to zero", NDB_DIVISION_BY_ZERO);
+}
+
+Value logsumexp(const Value& given, const Axes& axis, bool keepdims) {
+  const Value x = as_floats(given);
+  const Dims axes = axes_or_all(x, axis);
+  if (x.count() == 0) return op<"log">({sum(x, axes, {}, keepdims)});
+  const auto total = [&](const Value& terms) { return sum(terms, axes, {}, true); };
+  const Value largest = max(x, axes, true);
+  // The terms that are 1 are counted apart, since the others could round away beside them.
+  const Value is_largest = equal(x, largest);
+  const Value rest = total(where(is_largest, 0, op<"exp">({x - largest})));
+  Value result = op<"log1p">({cast(total(is_largest) - 1, x.dtype) + rest}) + largest;
+  if (is_differentiated(result)) {  // counted, those terms would have no second derivative
+    const Value finite = isfinite(largest);
+    const Value plain = total(op<"exp">({where(finite, x - stopped(largest), 0)}));
+    result = with_gradient_of(result, where(finite, op<"log">({plain}), largest));
+  }
+  return keepdims ? result : squeeze(result, axes);
+}
+
+Value variables(const Value& x, bool rowvar) {
+  require(x.rank() <= 2, "the observations must be a vector or a matrix, got shape ", x.shape);
+  return as(rowvar ? x : transposed(x), DType::float64);
+}
+
+Value cov(const Value& x, const Value* y, bool rowvar, bool bias, std::optional<double> ddof) {
+  const Value rows = y == nullptr ? with_rank(variables(x, rowvar), 2)
+                                  : vstack({variables(x, rowvar), variables(*y, rowvar)});
+  const Value deviations = rows - mean(rows, Dims{1}, {}, true);
+  const double freedom = static_cast<double>(rows.shape[1]) - ddof.value_or(bias ? 0 : 1);
+  return squeeze(matmul(deviations, transposed(deviations)) / (freedom > 0 ? freedom : kNaN), {});
+}
+
+Value corrcoef(const Value& x, const Value* y, bool rowvar) {
+  const Value covariance = cov(x, y, rowvar, false, {});
+  // NOLINTNEXTLINE(misc-redundant-expression): 1, or NaN for a variable that never varies
+  if (covariance.rank() == 0) return covariance / covariance;
+  const Value spread = sqrt(diagonal(covariance, 0, 0, 1));
+  return op<"clip">({covariance / with_trailing_axes(spread, 1) / spread, -1, 1});
+}
+
+}  // namespace
+
+void add_statistics(Table& table) {
+  table.add<median>("median(x, /, axis=None, *, keepdims=False)",
+                    "The middle value, or the mean of the middle two. It is NaN if any value is.");
+  table.add<quantile>(
+      "quantile(x, q, axis=None, *, method='linear', keepdims=False)",
+      "The values below which the shares `q` of the data lie. The axes of `q` come first.\n\n"
+      "`method` says what to give between two values: \"linear\", \"midpoint\", \"lower\", "
+      "\"higher\" or \"nearest\". Float data keeps its dtype.");
+  table.add<percentile>("percentile(x, q, axis=None, *, method='linear', keepdims=False)",
+                        "`quantile`, with `q` from 0 to 100.");
+  table.add<ptp>("ptp(x, /, axis=None, *, keepdims=False)",
+                 "The largest element less the smallest.");
+  table.add<average>(
+      "average(x, /, axis=None, weights=None, *, keepdims=False)",
+      "The weighted mean. `weights` has the shape of `x`, or of the axes that are averaged.");
+  table.add<logsumexp>("logsumexp(x, /, axis=None, *, keepdims=False)",
+                       "`log(sum(exp(x)))`, with no overflow or underflow on the way.");
+  table.add<cov>(
+      "cov(x, y=None, rowvar=True, bias=False, ddof=None)",
+      "The float64 covariances of the rows of `x` and `y`, or of their columns if `rowvar` is "
+      "false.\n\n"
+      "The divisor is the number of observations less `ddof`, which is 1, or 0 with `bias`.");
+  table.add<corrcoef>("corrcoef(x, y=None, rowvar=True)",
+                      "Pearson's correlations of the variables that `cov` takes.");
+}
+
+}  // namespace ndb::functions

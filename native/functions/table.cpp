@@ -1,0 +1,177 @@
+#include "functions/table.h"
+
+#include "core/words.h"
+
+namespace ndb::functions {
+namespace {
+
+ndb_value value_of_kind(int32_t kind) {
+  ndb_value value{};
+  value.kind = kind;
+  value.dtype = NDB_NO_DTYPE;
+  return value;
+}
+
+ndb_value integer_value(int32_t kind, int64_t integer) {
+  ndb_value value = value_of_kind(kind);
+  value.integer = integer;
+  return value;
+}
+
+// The text must live as long as the value.
+ndb_value parse_default(std::string_view text) {
+  if (text == "None") return value_of_kind(NDB_VALUE_NONE);
+  if (text == "True" || text == "False") return integer_value(NDB_VALUE_BOOL, text == "True");
+  if (const auto whole = parse_number<int64_t>(text))
+    return integer_value(NDB_VALUE_SIGNED, *whole);
+  ndb_value value = value_of_kind(text.starts_with('\'') ? NDB_VALUE_TEXT : NDB_VALUE_REAL);
+  if (value.kind == NDB_VALUE_REAL) {
+    value.real = number_in<double>(text);
+  } else {
+    value.text = &text[1];
+    value.count = std::ssize(text) - 2;
+  }
+  return value;
+}
+
+ndb_value exported(Value&& array) {
+  ndb_value value = value_of_kind(array.traced() ? NDB_VALUE_TRACED : NDB_VALUE_ARRAY);
+  value.token = array.token;
+  if (value.token == nullptr) value.array = new ndb_array(static_cast<Array&&>(array));
+  return value;
+}
+
+template <class Make>
+ndb_value exported_list(size_t count, const Make& make) {
+  auto items = std::make_unique<ndb_value[]>(count);
+  try {
+    for (size_t at = 0; at < count; ++at) items[at] = make(at);
+  } catch (const std::bad_alloc&) {
+    for (const ndb_value& item : std::span(items.get(), count)) {
+      if (item.kind == NDB_VALUE_ARRAY) delete item.array;
+    }
+    throw;
+  }
+  ndb_value list = value_of_kind(NDB_VALUE_LIST);
+  list.count = static_cast<int64_t>(count);
+  list.items = items.release();
+  return list;
+}
+
+template <int kArity>
+void apply_op(const Function& function, Reader& reader, const ndb_value* const* given,
+              const Result& result) {
+  const auto operands = [&] {
+    if constexpr (kArity == 1) {
+      return std::array{reader.operand(*given[0])};
+    } else {
+      return std::array{reader.operand(*given[0]), reader.operand(*given[1])};
+    }
+  }();
+  result.give(build::run(*function.op, operands, kNoAttributes,
+                         Parameter<Out>::read(reader, *given[kArity])));
+}
+
+Table* gather_functions() {
+  auto* table = new Table;
+  for (const auto add :
+       {add_elementwise, add_formulas,       add_comparison, add_creation, add_grids,
+        add_views,       add_joining,        add_repetition, add_keys,     add_indexing,
+        add_reductions,  add_nan_reductions, add_statistics, add_counting, add_sorting,
+        add_sets,        add_products,       add_einsum,     add_linalg,   add_blas,
+        add_networks,    add_transposed_conv}) {
+    add(*table);
+  }
+  return table;
+}
+
+}  // namespace
+
+void Result::give(Value&& value) const {
+  const bool written = target_ != nullptr && value.buffer == target_->buffer;
+  result_ = written ? value_of_kind(NDB_VALUE_NONE) : exported(std::move(value));
+}
+
+void Result::give(Values&& values) const {
+  result_ =
+      exported_list(values.size(), [&](size_t at) { return exported(std::move(values[at])); });
+}
+
+void Result::give(const Dims& shape) const {
+  result_ = exported_list(shape.size(), [&](size_t at) {
+    return integer_value(NDB_VALUE_SIGNED, shape[static_cast<int64_t>(at)]);
+  });
+}
+
+void Result::give(bool truth) const { result_ = integer_value(NDB_VALUE_BOOL, truth); }
+
+void Table::add_op(std::string_view name, const char* doc) {
+  const Op& op = op_named(name);
+  constexpr Takes kOperand{NDB_TAKES_OPERAND, false};
+  constexpr Takes kOut{NDB_TAKES_TARGET, false};
+  Function& function = op.fewest_operands == 1
+                           ? add(join(name, "(x, /, *, out=None)"), doc, NDB_GIVES_VALUE,
+                                 {kOperand, kOut}, apply_op<1>)
+                           : add(join(name, "(x1, x2, /, *, out=None)"), doc, NDB_GIVES_VALUE,
+                                 {kOperand, kOperand, kOut}, apply_op<2>);
+  function.op = &op;
+  function.info.op = op.number;
+}
+
+Function& Table::add(std::string_view signature, const char* doc, int32_t gives,
+                     std::initializer_list<Takes> takes, Function::Body* body) {
+  std::string_view name = take_until(signature, '(');
+  const std::string_view group = name.find('.') == name.npos ? "" : take_until(name, '.');
+  const std::string_view list = take_until(signature, ')');
+  const std::string_view form = signature.empty() ? "" : signature.substr(sizeof " ->");
+  constexpr std::array<std::string_view, NDB_GIVES_RECORD> kForms{"",     "new",  "view",
+                                                                  "same", "list", "tuple"};
+  if (!form.empty()) gives = static_cast<int32_t>(std::ranges::find(kForms, form) - kForms.begin());
+
+  Function& function = entries_.emplace_back(Function{{}, body});
+  add_parameters(function, list, takes);
+  function.info = {kept(group),
+                   kept(name),
+                   kept(join("(", list, ")")),
+                   doc,
+                   function.parameters.data(),
+                   static_cast<int32_t>(takes.size()),
+                   gives,
+                   gives == NDB_GIVES_RECORD ? kept(form) : "",
+                   -1};
+  return function;
+}
+
+void Table::add_parameters(Function& function, std::string_view list,
+                           std::span<const Takes> takes) {
+  int32_t passed = list.find('/') == list.npos ? NDB_BY_POSITION_OR_NAME : NDB_BY_POSITION;
+  std::string_view rest = list;
+  while (!rest.empty()) {
+    std::string_view word = take_until(rest, ',');
+    if (word.starts_with(' ')) word.remove_prefix(1);
+    if (word == "/" || word == "*") {
+      passed = word == "/" ? NDB_BY_POSITION_OR_NAME : NDB_BY_NAME;
+      continue;
+    }
+    const size_t at = function.parameters.size();
+    require(at < takes.size(), "(", list, ") has more parameters than its function");
+    const bool variadic = word.starts_with('*');
+    const char* name = kept(take_until(word, '=').substr(variadic ? 1 : 0));
+    const char* default_text = word.empty() ? nullptr : kept(word);
+    function.parameters.push_back({name, takes[at].kind, variadic ? NDB_VARIADIC : passed,
+                                   takes[at].none || word == "None", default_text});
+    function.defaults.push_back(word.empty() ? value_of_kind(NDB_VALUE_DEFAULT)
+                                             : parse_default(default_text));
+    if (takes[at].kind == NDB_TAKES_TARGET) function.target = static_cast<int>(at);
+    if (variadic) passed = NDB_BY_NAME;
+  }
+  require(function.parameters.size() == takes.size(), "(", list, ") lacks a parameter");
+}
+
+std::span<const Function> function_table() {
+  // Never destroyed: other threads may still call functions while the process exits.
+  static const Table* const table = gather_functions();
+  return table->entries();
+}
+
+}  // namespace ndb::functions

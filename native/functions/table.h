@@ -1,0 +1,108 @@
+// The table of functions. Each binding makes its own from the entries, with their documentation.
+#pragma once
+
+#include "functions/parameters.h"
+
+namespace ndb::functions {
+
+constexpr int kMostParameters = 10;
+
+// Turns what a function returns into the ABI's result.
+class Result {
+ public:
+  Result(ndb_value& result, const Array* target) : result_(result), target_(target) {}
+
+  void give(Value&& value) const;
+  void give(Values&& values) const;
+  void give(const Dims& shape) const;
+  void give(bool truth) const;
+
+ private:
+  ndb_value& result_;
+  const Array* target_;  // if it can have been written to
+};
+
+struct Function {
+  using Body = void(const Function&, Reader&, const ndb_value* const* arguments, const Result&);
+
+  ndb_function_info info;
+  Body* body;
+  const Op* op = nullptr;
+  int target = -1;  // the parameter that it writes to
+  std::vector<ndb_parameter> parameters = {};
+  std::vector<ndb_value> defaults = {};
+};
+
+class Table {
+ public:
+  // The signature is Python's, without types: those of `kBody` say what each parameter takes.
+  // It may start with a group, as in "linalg.norm(", and end with "-> " and what the function
+  // gives: new, view, same, list, tuple, or a record such as "TopK values indices".
+  template <auto kBody>
+  void add(std::string_view signature, const char* doc) {
+    add<kBody>(signature, doc, kBody);
+  }
+
+  // For an elementwise op of one or two operands.
+  void add_op(std::string_view name, const char* doc);
+
+  std::span<const Function> entries() const { return entries_; }
+
+ private:
+  struct Takes {
+    int32_t kind;
+    bool none;
+  };
+
+  template <auto kBody, class Returned, class... Taken>
+  void add(std::string_view signature, const char* doc, Returned (* /*body*/)(Taken...)) {
+    static_assert(sizeof...(Taken) <= kMostParameters);
+    constexpr int32_t kGives = std::is_same_v<Returned, bool>   ? NDB_GIVES_BOOL
+                               : std::is_same_v<Returned, Dims> ? NDB_GIVES_SHAPE
+                                                                : NDB_GIVES_VALUE;
+    add(signature, doc, kGives,
+        {{Parameter<std::remove_cvref_t<Taken>>::kTakes,
+          kTakesNone<std::remove_cvref_t<Taken>>}...},
+        [](const Function&, Reader& reader, const ndb_value* const* given, const Result& result) {
+          [&]<size_t... kAt>(std::index_sequence<kAt...>) {
+            result.give(kBody(Parameter<std::remove_cvref_t<Taken>>::read(reader, *given[kAt])...));
+          }(std::index_sequence_for<Taken...>{});
+        });
+  }
+
+  Function& add(std::string_view signature, const char* doc, int32_t gives,
+                std::initializer_list<Takes> takes, Function::Body* body);
+  void add_parameters(Function& function, std::string_view list, std::span<const Takes> takes);
+  const char* kept(std::string_view text) { return texts_.emplace_front(text).c_str(); }
+
+  std::vector<Function> entries_;
+  std::forward_list<std::string> texts_;
+};
+
+std::span<const Function> function_table();
+
+// Each file of this folder adds its own.
+void add_blas(Table& table);
+void add_comparison(Table& table);
+void add_counting(Table& table);
+void add_creation(Table& table);
+void add_einsum(Table& table);
+void add_elementwise(Table& table);
+void add_formulas(Table& table);
+void add_grids(Table& table);
+void add_indexing(Table& table);
+void add_joining(Table& table);
+void add_keys(Table& table);
+void add_linalg(Table& table);
+void add_nan_reductions(Table& table);
+void add_networks(Table& table);
+void add_products(Table& table);
+void add_reductions(Table& table);
+void add_repetition(Table& table);
+void add_sets(Table& table);
+void add_sorting(Table& table);
+void add_statistics(Table& table);
+void add_transposed_conv(Table& table);
+void add_views(Table& table);
+
+}  // namespace ndb::functions

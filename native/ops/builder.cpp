@@ -1,0 +1,80 @@
+#include "ops/builder.h"
+
+#include "ops/reads.h"
+
+namespace ndb::build {
+
+Value run(const Op& op, std::span<const Argument> operands, const Attributes& attributes,
+          const Value* out) {
+  for (const Argument& operand : operands) {
+    if (!operand.traced()) continue;
+    Value result = operand.value->recorder->record(op, attributes, operands);
+    // A gradient's tape gives integers back as arrays.
+    if (out == nullptr || result.traced()) return result;
+    return build::op<"cast">({result}, {{"dtype", result.dtype}}, out);
+  }
+  if (out == nullptr || out->traced()) return run_op(op, attributes, operands);
+  run_op_into(op, attributes, operands, *out);
+  return *out;
+}
+
+Value operator+(const Argument& a, const Argument& b) { return op<"add">({a, b}); }
+Value operator-(const Argument& a, const Argument& b) { return op<"subtract">({a, b}); }
+Value operator*(const Argument& a, const Argument& b) { return op<"multiply">({a, b}); }
+Value operator/(const Argument& a, const Argument& b) { return op<"divide">({a, b}); }
+Value operator%(const Argument& a, const Argument& b) { return op<"remainder">({a, b}); }
+Value operator<(const Argument& a, const Argument& b) { return op<"less">({a, b}); }
+Value operator<=(const Argument& a, const Argument& b) { return op<"less_equal">({a, b}); }
+Value operator>(const Argument& a, const Argument& b) { return op<"greater">({a, b}); }
+Value operator>=(const Argument& a, const Argument& b) { return op<"greater_equal">({a, b}); }
+Value operator&(const Argument& a, const Argument& b) { return op<"bitwise_and">({a, b}); }
+Value operator|(const Argument& a, const Argument& b) { return op<"bitwise_or">({a, b}); }
+Value operator~(const Argument& x) { return op<"bitwise_invert">({x}); }
+Value equal(const Argument& a, const Argument& b) { return op<"equal">({a, b}); }
+Value not_equal(const Argument& a, const Argument& b) { return op<"not_equal">({a, b}); }
+
+Value where(const Argument& condition, const Argument& a, const Argument& b) {
+  return op<"where">({condition, a, b});
+}
+
+Value cast(const Argument& x, DType dtype) { return op<"cast">({x}, {{"dtype", dtype}}); }
+
+// A trace has no layouts, and leaves out a cast that changes nothing.
+Value copy(const Value& x) { return x.traced() ? cast(x, x.dtype) : op<"copy">({x}); }
+
+Value as(const Value& x, DType dtype) { return x.dtype == dtype ? x : cast(x, dtype); }
+
+Value as_array(const Argument& x) {
+  if (x.is_number() || x.plain) return cast(x, x.dtype);
+  return x.value != nullptr ? *x.value : Value(*x.array);
+}
+
+Value to_device(const Value& x, Device device) {
+  if (x.device == device) return x;
+  if (x.traced()) return x.recorder->ask(NDB_ASK_MOVE, x, to_text(device));
+  Reads::note(x);
+  return on_device(x, device);
+}
+
+Value reshape(const Value& x, const Dims& shape) { return op<"reshape">({x}, {{"shape", shape}}); }
+
+Scalar read(const Argument& x, const char* use) {
+  if (x.is_number()) return x.number;
+  if (x.traced()) x.value->recorder->ask(NDB_ASK_REFUSAL, *x.value, use);
+  require(!x.traced() && x.array->count() == 1, "only an array of one element can be ", use,
+          "; this one has ", x.array->count());
+  Reads::note(*x.array);
+  const Array element = on_device(*x.array, Device::cpu);
+  return with_element_type(x.dtype, [&]<class T>(T) {
+    using Wide = std::conditional_t<std::is_floating_point_v<T>, double, int64_t>;
+    if constexpr (std::is_same_v<T, bool>) {
+      return Scalar(*element.as<uint8_t>() != 0);
+    } else if constexpr (std::is_same_v<T, uint64_t>) {
+      return Scalar(*element.as<T>());
+    } else {
+      return Scalar(static_cast<Wide>(*element.as<T>()));
+    }
+  });
+}
+
+}  // namespace ndb::build

@@ -1,0 +1,64 @@
+// What ops take and give: arrays, numbers, and arrays that a recorder stands in for.
+#pragma once
+
+#include "ops/op.h"
+
+namespace ndb {
+
+class Recorder;
+
+// An array, or a traced one, which has a dtype, a shape and a device but no memory or strides.
+struct Value : Array {
+  Value() = default;
+  // NOLINTBEGIN(google-explicit-constructor): every array is a value
+  Value(const Array& array) : Array(array) {}
+  Value(Array&& array) : Array(std::move(array)) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  bool traced() const { return recorder != nullptr; }
+  bool is(int32_t flag) const { return (flags & flag) != 0; }
+
+  Recorder* recorder = nullptr;
+  void* token = nullptr;  // what a recorder knows it by
+  int32_t flags = 0;      // as in ndb_value
+};
+
+// A reference to an array, or a number with or without a dtype of its own.
+struct Argument {
+  // NOLINTBEGIN(google-explicit-constructor): formulas and lists of arguments read best without it
+  Argument(const Array& given) : array(&given), dtype(given.dtype) {}
+  Argument(const Value& given)
+      : array(&given), value(&given), dtype(given.dtype), plain(given.is(NDB_IS_PLAIN_NUMBER)) {}
+  Argument(Scalar given, std::optional<DType> own_dtype = std::nullopt)
+      : number(given), dtype(own_dtype.value_or(given.dtype())), plain(!own_dtype) {}
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  Argument(Number given) : Argument(Scalar(given)) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  bool is_number() const { return array == nullptr; }
+  bool traced() const { return value != nullptr && value->traced(); }
+  const Dims& shape() const { return is_number() ? kNoAxes : array->shape; }
+  Operand operand() const { return {dtype, shape(), plain ? &number : nullptr}; }
+
+  const Array* array = nullptr;
+  const Value* value = nullptr;  // the same, if the array is one
+  Scalar number{false};
+  DType dtype;
+  bool plain = false;
+
+ private:
+  static const Dims kNoAxes;
+};
+
+// Takes the ops that have a traced operand: to a tracer, or into a program's graph.
+class Recorder {
+ public:
+  virtual ~Recorder() = default;
+  virtual Value record(const Op& op, const Attributes& attributes,
+                       std::span<const Argument> operands) = 0;
+  // As in ndb_caller.
+  virtual Value ask(int32_t request, const Value& value, const std::string& text) = 0;
+};
+
+}  // namespace ndb

@@ -1,0 +1,85 @@
+#include "program/expansion.h"
+
+#include <numeric>
+
+#include "ops/value.h"
+
+namespace ndb {
+namespace {
+
+// Adds what it is given to the end of a graph. A value's token is its number there.
+class GraphBuilder final : public Recorder {
+ public:
+  explicit GraphBuilder(Graph& graph) : graph_(graph) {}
+
+  int expand(const Graph::Node& node) {
+    std::vector<Value> operands;
+    operands.reserve(node.operands.size());
+    for (const int operand : node.operands) operands.push_back(value_numbered(operand));
+    const std::vector<Argument> arguments(operands.begin(), operands.end());
+    return number_of(node.op->expand(node.attributes, arguments));
+  }
+
+  Value record(const Op& op, const Attributes& attributes,
+               std::span<const Argument> arguments) override {
+    std::vector<Operand> operands;
+    for (const Argument& argument : arguments) operands.push_back(argument.operand());
+    const Type type = infer(op, attributes, operands);
+    Graph::Node node{&op, attributes, {}, 0};
+    for (size_t at = 0; at < arguments.size(); ++at)
+      node.operands.push_back(operand_for(arguments[at], operands[at].read_as));
+    node.result = define({type, op.name});
+    return value_numbered(graph_.nodes.emplace_back(std::move(node)).result);
+  }
+
+  Value ask(int32_t /*request*/, const Value& /*value*/, const std::string& /*text*/) override {
+    fail(NDB_INTERNAL_ERROR, "an expansion can only apply ops");
+  }
+
+ private:
+  static int number_of(const Value& value) {
+    return static_cast<int>(reinterpret_cast<intptr_t>(value.token));
+  }
+
+  Value value_numbered(int number) {
+    const Type& type = graph_.values[number].type;
+    Value value(Array{{nullptr, type.dtype, type.shape, {}}, nullptr});
+    value.recorder = this;
+    value.token = reinterpret_cast<void*>(intptr_t{number});  // NOLINT(performance-no-int-to-ptr)
+    return value;
+  }
+
+  int define(Graph::Value value) {
+    graph_.values.push_back(std::move(value));
+    return static_cast<int>(graph_.values.size()) - 1;
+  }
+
+  int operand_for(const Argument& argument, DType dtype) {
+    if (argument.is_number()) return define({{dtype, {}}, "number", argument.number});
+    if (!argument.traced() || argument.dtype != dtype)
+      fail(NDB_INTERNAL_ERROR, "an expansion can make no array, and must cast by itself");
+    return number_of(*argument.value);
+  }
+
+  Graph& graph_;
+};
+
+}  // namespace
+
+Graph expanded(Graph graph) {
+  std::vector<int> replacement(graph.values.size());
+  std::iota(replacement.begin(), replacement.end(), 0);
+  GraphBuilder builder(graph);
+  for (Graph::Node& node : std::exchange(graph.nodes, {})) {
+    for (int& operand : node.operands) operand = replacement[operand];
+    if (node.op->expand == nullptr) {
+      graph.nodes.push_back(std::move(node));
+    } else {
+      replacement[node.result] = builder.expand(node);
+    }
+  }
+  for (int& output : graph.outputs) output = replacement[output];
+  return graph;
+}
+
+}  // namespace ndb

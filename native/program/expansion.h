@@ -1,0 +1,10 @@
+// Replaces each op that stands for several by those, which can then fuse and share the arena.
+#pragma once
+
+#include "program/graph.h"
+
+namespace ndb {
+
+Graph expanded(Graph graph);
+
+}  // namespace ndb

@@ -1,0 +1,92 @@
+// What NDArray does through one function of the table: indexing, iteration and rearranging.
+#include "functions.h"
+
+namespace binding {
+namespace {
+
+// Found on first use, since the table is read after the type is made.
+#define FUNCTION(group, name)                                  \
+  []() -> Function& {                                          \
+    static Function* found = nullptr;                          \
+    if (found == nullptr) found = function_named(group, name); \
+    return *found;                                             \
+  }()
+
+bool has_ellipsis(PyObject* key) {
+  for (Py_ssize_t at = 0, end = PyTuple_Check(key) ? PyTuple_Size(key) : 0; at < end; ++at) {
+    if (PyTuple_GetItem(key, at) == Py_Ellipsis) return true;
+  }
+  return key == Py_Ellipsis;
+}
+
+PyObject* get_item(PyObject* self, PyObject* key) {
+  PyObject* arguments[]{self, key};
+  PyObject* part = invoke(FUNCTION("array", "get_item"), arguments, 2);
+  if (part != nullptr && as_array(part).rank == 0 && !PyLong_CheckExact(key) && has_ellipsis(key))
+    as_array(part).target = Target::always;
+  return part;
+}
+
+int set_item(PyObject* self, PyObject* key, PyObject* value) {
+  if (value == nullptr) {
+    PyErr_SetString(PyExc_TypeError, "an array's elements cannot be deleted");
+    return -1;
+  }
+  PyObject* arguments[]{self, key, value};
+  return Ref(invoke(FUNCTION("array", "set_item"), arguments, 3)) ? 0 : -1;
+}
+
+Py_ssize_t length(PyObject* self) {
+  if (as_array(self).rank > 0) return length_of(as_array(self), 0);
+  PyErr_SetString(PyExc_TypeError, "an array without axes has no length");
+  return -1;
+}
+
+// An iterator stops at the IndexError, which the engine would take far longer to raise.
+PyObject* item_at(PyObject* self, Py_ssize_t position) {
+  if (position < 0 || position >= length(self)) {
+    if (PyErr_Occurred() == nullptr) PyErr_SetString(PyExc_IndexError, "the index is out of range");
+    return nullptr;
+  }
+  const Ref key(PyLong_FromSsize_t(position));
+  return key ? get_item(self, key) : nullptr;
+}
+
+PyObject* iterate(PyObject* self) { return length(self) < 0 ? nullptr : PySeqIter_New(self); }
+
+// a.reshape(2, 3) is a.reshape((2, 3)).
+PyObject* with_integers(Function& function, PyObject* self, PyObject* integers) {
+  PyObject* arguments[]{self,
+                        PyTuple_Size(integers) == 1 ? PyTuple_GetItem(integers, 0) : integers};
+  return invoke(function, arguments, 2);
+}
+
+}  // namespace
+
+PyObject* reshape(PyObject* array, PyObject* arguments) {
+  return with_integers(FUNCTION("", "reshape"), array, arguments);
+}
+
+PyObject* transpose(PyObject* array, PyObject* arguments) {
+  if (PyTuple_Size(arguments) == 0) return get_transposed(array, nullptr);
+  return with_integers(FUNCTION("", "transpose"), array, arguments);
+}
+
+PyObject* get_transposed(PyObject* array, void* /*unused*/) {
+  return invoke(FUNCTION("", "transpose"), &array, 1);
+}
+
+PyObject* get_matrices_transposed(PyObject* array, void* /*unused*/) {
+  return invoke(FUNCTION("", "matrix_transpose"), &array, 1);
+}
+
+PyType_Slot* add_indexing_slots(PyType_Slot* slots) {
+  *slots++ = {Py_mp_subscript, as_slot(get_item)};
+  *slots++ = {Py_mp_ass_subscript, as_slot(set_item)};
+  *slots++ = {Py_sq_length, as_slot(length)};
+  *slots++ = {Py_sq_item, as_slot(item_at)};
+  *slots++ = {Py_tp_iter, as_slot(iterate)};
+  return slots;
+}
+
+}  // namespace binding
