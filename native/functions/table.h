@@ -97,6 +97,7 @@ void add_linalg(Table& table);
 void add_nan_reductions(Table& table);
 void add_networks(Table& table);
 void add_products(Table& table);
+void add_random(Table& table);
 void add_reductions(Table& table);
 void add_repetition(Table& table);
 void add_sets(Table& table);

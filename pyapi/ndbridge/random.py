@@ -1,6 +1,5 @@
 """Random numbers. A seed gives one stream, on any processor and any number of threads."""
 
-import math
 import operator
 import os
 import threading
@@ -9,11 +8,9 @@ from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 
-from ndbridge._core import DTypeLike, NDArray, Operand, apply, as_dtype, recording
-from ndbridge._core import integers as _lengths
-from ndbridge._core.conversion import asarray
-from ndbridge._core.op_table import Attribute
-from ndbridge._core.table import isfinite, log, log1p, searchsorted, take, top_k, where
+from ndbridge._core import DTypeLike, NDArray, Operand, recording
+from ndbridge._core.table import random as _draws
+from ndbridge._core.table.internal import generator_state
 
 __all__ = [
     "Generator",
@@ -51,22 +48,12 @@ def _word(value: SupportsIndex, what: str) -> int:
 
 
 def _refuse_in_trace(action: str) -> None:
-    if active := recording.compiling():
+    if active := recording.active.compiling:
         raise active.refusal(
             f"a compiled function cannot {action}: that would happen once, while it is traced, "
             "and every call would repeat the numbers. Pass it an ndbridge.random.Generator as an "
             "argument, and only draw from that"
         )
-
-
-def _if_usable(weights: NDArray, needed: int, bound: Operand) -> NDArray:
-    """The bound. In a compiled function bad weights give NaN, which a draw then refuses."""
-    valid = (weights >= 0).all() & isfinite(weights.sum()) & ((weights > 0).sum() >= needed)
-    if not recording.any_traced(valid) and not valid:
-        raise ValueError(
-            f"choice: p must have a finite sum, no negative value, and at least {needed} above 0"
-        )
-    return where(valid, bound, math.nan)
 
 
 class Generator:
@@ -117,7 +104,7 @@ class Generator:
         device: str | None = None,
     ) -> NDArray:
         """From `low` up to but never `high`; float64 unless the parameters are float32."""
-        return self._sample("random_uniform", low, high, size=size, dtype=dtype, device=device)
+        return _draws.uniform(self._claim(1), low, high, size, dtype, device)
 
     def normal(
         self,
@@ -129,19 +116,19 @@ class Generator:
         device: str | None = None,
     ) -> NDArray:
         """Of mean `loc` and deviation `scale`; float64 unless the parameters are float32."""
-        return self._sample("random_normal", loc, scale, size=size, dtype=dtype, device=device)
+        return _draws.normal(self._claim(1), loc, scale, size, dtype, device)
 
     def bernoulli(
         self, p: Operand = 0.5, size: _Size = None, *, device: str | None = None
     ) -> NDArray:
         """True with probability `p`."""
-        return self._sample("random_bernoulli", p, size=size, device=device)
+        return _draws.bernoulli(self._claim(1), p, size, device)
 
     def poisson(
         self, lam: Operand = 1.0, size: _Size = None, *, device: str | None = None
     ) -> NDArray:
         """int64 counts of mean `lam`, which is at most 2**62."""
-        return self._sample("random_poisson", lam, size=size, device=device)
+        return _draws.poisson(self._claim(1), lam, size, device)
 
     def integers(
         self,
@@ -158,26 +145,11 @@ class Generator:
             low, high = 0, low
         if isinstance(high, int) and high == 2**64 and not endpoint:  # no dtype holds this bound
             high, endpoint = high - 1, True
-        return self._sample(
-            "random_integers",
-            low,
-            high,
-            size=size,
-            dtype=as_dtype(dtype),
-            endpoint=bool(endpoint),
-            device=device,
-        )
+        return _draws.integers(self._claim(1), low, high, size, dtype, endpoint, device)
 
     def permutation(self, x: Operand, axis: int = 0, *, device: str | None = None) -> NDArray:
         """`arange(x)` for an integer, or else a copy of `x`, in random order along an axis."""
-        array = asarray(x)
-        if array.ndim == 0:
-            return self._sample("random_permutation", count=operator.index(array), device=device)
-        if not -array.ndim <= axis < array.ndim:
-            raise np.exceptions.AxisError(axis, array.ndim)
-        array = asarray(array, device=device)
-        order = self._sample("random_permutation", count=array.shape[axis], device=array.device)
-        return take(array, order, axis=axis)
+        return _draws.permutation(self._claim(1), x, axis, device)
 
     def shuffle(self, x: "NDArray | np.ndarray[Any, Any] | list[Any]", axis: int = 0) -> None:
         """Puts an array or a list in the order that `permutation` would give, in place."""
@@ -201,38 +173,7 @@ class Generator:
         `p` has a weight for each item; they need not add up to 1. Without `replace`, no item is
         chosen twice.
         """
-        array, shape = asarray(a), () if size is None else _lengths(size)
-        if array.ndim and not -array.ndim <= axis < array.ndim:
-            raise np.exceptions.AxisError(axis, array.ndim)
-        items = array.shape[axis] if array.ndim else operator.index(array)
-        count = math.prod(shape)
-        if min((items, *shape)) < 0 or items < (min(count, 1) if replace else count):
-            how = "" if replace else " without replacement"
-            raise ValueError(
-                f"choice cannot take a sample of shape {shape} from {items} items{how}"
-            )
-        weights = None if p is None else asarray(p, dtype=np.float64)
-        if weights is not None and weights.shape != (items,):
-            raise ValueError(f"choice: p must have shape ({items},), got {weights.shape}")
-        chosen = self._positions(items, count, replace, weights).reshape(shape)
-        return take(array, chosen, axis=axis) if array.ndim else chosen
-
-    def _positions(self, items: int, count: int, replace: bool, weights: NDArray | None) -> NDArray:
-        if not count:
-            return self.integers(1, size=0)
-        if weights is None:
-            return (
-                self.integers(items, size=count)
-                if replace
-                else self.permutation(items)[:count].copy()
-            )
-        if replace:
-            ends = weights.cumsum()
-            points = self.uniform(0.0, _if_usable(weights, 1, ends[-1]), count)
-            return searchsorted(ends, points, side="right")
-        # Each item waits for an exponential time, at its weight as the rate. The first come first.
-        waits = -log1p(-self.uniform(0.0, _if_usable(weights, count, 1.0), items))
-        return top_k(log(waits) - log(weights), count, largest=False).indices
+        return _draws.choice(self._claim(1), a, size, replace, p, axis)
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         # The module's functions are its methods. In another process they mean that one's own.
@@ -260,7 +201,8 @@ class Generator:
     def _claim(self, draws: int) -> NDArray:
         """`_advance`, as the ops take it."""
         _refuse_in_trace("draw from a generator that it captured or made")
-        return asarray(np.array(self._advance(draws), np.uint64))
+        key, first = self._advance(draws)
+        return generator_state(key, first)
 
     def _give_back(self, claimed: NDArray, draws: int) -> None:
         """Undoes a claim, unless another thread has drawn since."""
@@ -268,23 +210,6 @@ class Generator:
         with _lock:
             if (self._key, self._draw) == (key, (first + draws) % 2**64):
                 self._draw = first
-
-    def _sample(
-        self,
-        op: str,
-        *parameters: Operand,
-        size: _Size = None,
-        dtype: DTypeLike | None = None,
-        device: str | None = None,
-        **attributes: Attribute,
-    ) -> NDArray:
-        if size is not None:
-            attributes["shape"] = size
-        if dtype is not None:
-            attributes["dtype"] = as_dtype(dtype)
-        return apply(
-            op, asarray(self._claim(1), device=device), *parameters, out=None, **attributes
-        )
 
 
 _default = Generator()

@@ -11,7 +11,7 @@ from ndbridge._compile.program import Program
 from ndbridge._compile.signature import FLOATS, Signature
 from ndbridge._compile.traced import Fixed, Input, as_outputs, device_for
 from ndbridge._core import NDArray, TracedNumber, TraceError, settled
-from ndbridge._core.conversion import asarray
+from ndbridge._core.table.internal import generator_state
 from ndbridge._trace import arguments, tracer
 from ndbridge._trace.graph import Graph, Node
 from ndbridge._trace.guards.guards import Guards
@@ -112,7 +112,7 @@ class _StandIn(Generator):
     def _claim(self, draws: int) -> NDArray:
         if self._traced_state._handle:
             self._advance(draws)
-        state = self._traced_state + asarray(np.array([0, self.draws], np.uint64))
+        state = self._traced_state + generator_state(0, self.draws)
         self.draws += draws
         return state
 
