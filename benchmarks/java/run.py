@@ -15,6 +15,7 @@ from collections.abc import Callable, Sequence
 from importlib import resources
 from pathlib import Path
 
+from linear_model import write_linear_models
 from resnet_onnx import MODEL, write_onnx
 
 import ndbridge as nd
@@ -30,6 +31,7 @@ ITERATIONS = 4
 # The prediction's contenders take turns, so that the machine's moods fall on all of them alike.
 PREDICTION_ROUNDS = 3
 TURNS_PER_SECOND = 400  # of --seconds
+HEADER = "| Work | ndbridge in Java | Peer | Its time | Times as fast |\n|---|---|---|---|---|"
 ND4J_OPTIONS = (
     # Or JavaCPP reads the process's size from /proc at every allocation.
     "-Dorg.bytedeco.javacpp.maxPhysicalBytes=0",
@@ -130,6 +132,16 @@ def print_row(work: str, ours: float, peer: str, theirs: float) -> None:
     print(f"| {work} | {times[0]} | {peer} | {times[1]} | {theirs / ours:.2f} |")
 
 
+def report_one_row(classpath: str) -> None:
+    write_linear_models(WORK)
+    lines = map(str.split, run("java", "-cp", classpath, "bench.OneRow").splitlines())
+    times = {(dtype, contender): float(seconds) for dtype, contender, seconds in lines}
+    for dtype in "float32", "float64":
+        theirs = min(times[dtype, "pinned"], times[dtype, "unpinned"])
+        work = f"one row of 30 features, linear model, {dtype}"
+        print_row(work, times[dtype, "ndbridge"], "ONNX Runtime", theirs)
+
+
 def fastest_nd4j(times: dict[str, float]) -> tuple[str, float]:
     ways = [("ND4J", times["nd4j"]), ("ND4J, in a workspace", times["nd4jInWorkspace"])]
     return min(ways, key=lambda way: way[1])
@@ -137,7 +149,7 @@ def fastest_nd4j(times: dict[str, float]) -> tuple[str, float]:
 
 def report(medians: dict[str, dict[str, float]]) -> None:
     small, resnet, turns = (medians.pop(work) for work in ("SmallAdd", "ResNet50", "turns"))
-    print("| Work | ndbridge in Java | Peer | Its time | Times as fast |\n|---|---|---|---|---|")
+    print(HEADER)
     print_row("add, 8 float64, freed", small["ndbridge"], *fastest_nd4j(small))
     print_row("add, 8 float64, dropped", small["ndbridgeDropped"], "ND4J", small["nd4jDropped"])
     print_row("add, 8 float64, in place", small["ndbridgeInPlace"], "ND4J", small["nd4jInPlace"])
@@ -150,10 +162,16 @@ def report(medians: dict[str, dict[str, float]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=0.5, help="the length of an iteration")
-    seconds = parser.parse_args().seconds
+    parser.add_argument("suite", nargs="?", choices=["one-row"], help="run only this")
+    options = parser.parse_args()
+    seconds = options.seconds
     WORK.mkdir(parents=True, exist_ok=True)
     classpath = build()
     print(f"ndbridge: {nd.isa()}, {nd.get_num_threads()} threads.")
+    if options.suite == "one-row":
+        print(HEADER)
+        report_one_row(classpath)
+        return
     print(run("java", "-cp", classpath, "bench.Nd4jSettings") + environment.SUMMARY + "\n")
     timings, predict = Timings(classpath, seconds), prepare_prediction()
     for benchmark, warm_ups in ("SmallAdd", WARM_UPS_FOR_SMALL_OPS), ("LargeOps", WARM_UPS):
@@ -163,6 +181,7 @@ def main() -> None:
         timings.measure_java("ResNet50")
     timings.measure_in_turns(predict)
     report(timings.medians())
+    report_one_row(classpath)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,8 @@
 // Models.
 #include <array>
+#include <limits>
+#include <memory_resource>
+#include <utility>
 
 #include "shim.h"
 
@@ -13,6 +16,80 @@ std::vector<ndb_port> ports_of(const ndb_model_info& info) {
   std::vector<ndb_port> ports(info.inputs, info.inputs + info.input_count);
   ports.insert(ports.end(), info.outputs, info.outputs + info.output_count);
   return ports;
+}
+
+// Calls visit(make, read, write) with JNI's functions for the Java array that carries this dtype.
+template <class Visit>
+auto with_row_functions(jlong dtype, const Visit& visit) {
+  if (dtype == NDB_FLOAT32)
+    return visit(&JNIEnv::NewFloatArray, &JNIEnv::GetFloatArrayRegion,
+                 &JNIEnv::SetFloatArrayRegion);
+  if (dtype == NDB_FLOAT64)
+    return visit(&JNIEnv::NewDoubleArray, &JNIEnv::GetDoubleArrayRegion,
+                 &JNIEnv::SetDoubleArrayRegion);
+  return visit(&JNIEnv::NewLongArray, &JNIEnv::GetLongArrayRegion, &JNIEnv::SetLongArrayRegion);
+}
+
+// Releases what it holds. A few arrays need no allocation.
+struct Held {
+  explicit Held(size_t count) : arrays(count, &memory) {}
+  Held(const Held&) = delete;
+  Held& operator=(const Held&) = delete;
+  ~Held() {
+    for (ndb_array* array : arrays) ndb_array_release(array);
+  }
+
+  std::array<std::byte, 512> room;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::pmr::monotonic_buffer_resource memory{room.data(), room.size()};
+  std::pmr::vector<ndb_array*> arrays;
+};
+
+ndb_array_info info_of(const ndb_array* array) {
+  ndb_array_info info{};
+  ndb_array_describe(array, &info);
+  return info;
+}
+
+int64_t count_of(const ndb_view& view) {
+  int64_t count = 1;
+  for (const int64_t length : std::span(view.shape, view.rank)) count *= length;
+  return count;
+}
+
+void read_row(JNIEnv* env, jobject row, const ndb_view& to) {
+  with_row_functions(
+      to.dtype, [&]<class Row, class T>(auto, void (JNIEnv::*read)(Row, jsize, jsize, T*), auto) {
+        (env->*read)(static_cast<Row>(row), 0, static_cast<jsize>(count_of(to)),
+                     static_cast<T*>(to.data));
+      });
+}
+
+// `output` is row-major. It is replaced by a copy if its device or dtype is not the row's.
+jobject to_row(JNIEnv* env, jclass native, ndb_array*& output, ndb_dtype dtype) {
+  ndb_array_info info = info_of(output);
+  const int64_t count = count_of(info.view);
+  if (count > std::numeric_limits<jsize>::max() - 8) {
+    if (jclass error = env->FindClass("java/lang/IllegalArgumentException"))
+      env->ThrowNew(error, "an output does not fit in a Java array; use NDArrays");
+    return nullptr;
+  }
+  const auto replace = [&](ndb_array* copy) {
+    if (checked(env, native, copy) == 0) return false;
+    ndb_array_release(std::exchange(output, copy));
+    info = info_of(output);
+    return true;
+  };
+  if (info.device != NDB_CPU && !replace(ndb_array_to_device(output, NDB_CPU))) return nullptr;
+  if (info.view.dtype != dtype && !replace(ndb_input_convert(output, dtype, ""))) return nullptr;
+  return with_row_functions(
+      dtype,
+      [&]<class Row, class T>(auto make, auto,
+                              void (JNIEnv::*write)(Row, jsize, jsize, const T*)) -> jobject {
+        const auto length = static_cast<jsize>(count);
+        const Row row = (env->*make)(length);
+        if (row != nullptr) (env->*write)(row, 0, length, static_cast<const T*>(info.view.data));
+        return row;
+      });
 }
 
 }  // namespace
@@ -94,6 +171,38 @@ jlongArray NATIVE(modelRun)(JNIEnv* env, jclass native, jlong model, jlongArray 
     const ndb_status status = ndb_model_run(model_at(model), given.data(), std::ssize(given),
                                             outputs.data(), output_count);
     return succeeded(env, native, status) ? hand_over(env, outputs) : nullptr;
+  });
+}
+
+void NATIVE(modelRunRows)(JNIEnv* env, jclass native, jlong model, jobjectArray rows,
+                          jint input_count, jint output_count, jlongArray types, jint type_count) {
+  guarded(env, [&] {
+    // JNI has room for 16 references, and deleting one takes as long as copying a row.
+    const auto let_go = [&](jobject row) {
+      if (input_count + output_count > 8) env->DeleteLocalRef(row);
+    };
+    Held held(input_count + output_count);
+    std::pmr::vector<jlong> numbers(type_count, &held.memory);
+    env->GetLongArrayRegion(types, 0, type_count, numbers.data());
+    const jlong* next = numbers.data();
+    for (jint at = 0; at < input_count; ++at, next += 2 + next[1]) {
+      held.arrays[at] =
+          ndb_array_empty(static_cast<ndb_dtype>(next[0]), next + 2, next[1], NDB_CPU);
+      if (checked(env, native, held.arrays[at]) == 0) return false;
+      jobject row = env->GetObjectArrayElement(rows, at);
+      read_row(env, row, info_of(held.arrays[at]).view);
+      let_go(row);
+    }
+    const ndb_status status = ndb_model_run(model_at(model), held.arrays.data(), input_count,
+                                            held.arrays.data() + input_count, output_count);
+    if (!succeeded(env, native, status)) return false;
+    for (jint at = input_count; at < input_count + output_count; ++at) {
+      jobject row = to_row(env, native, held.arrays[at], static_cast<ndb_dtype>(*next++));
+      if (row == nullptr) return false;
+      env->SetObjectArrayElement(rows, at, row);
+      let_go(row);
+    }
+    return true;
   });
 }
 

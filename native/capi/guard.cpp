@@ -1,5 +1,6 @@
 #include "capi/guard.h"
 
+#include "core/small_vector.h"
 #include "ops/eager.h"
 
 namespace ndb {
@@ -38,7 +39,9 @@ ndb_status record_failure() noexcept {
 
 std::vector<Array> arrays_of(const ndb_array* const* handles, int64_t count) {
   std::vector<Array> arrays;
-  for (const ndb_array* handle : span_of(handles, count)) arrays.push_back(values_of(handle));
+  const std::span given = span_of(handles, count);
+  arrays.reserve(given.size());
+  for (const ndb_array* handle : given) arrays.push_back(values_of(handle));
   return arrays;
 }
 
@@ -47,8 +50,8 @@ Array host_pixels(const ndb_array* pixels) { return on_device(values_of(pixels),
 void hand_over(std::span<const Array> arrays, std::span<ndb_array*> handles) {
   require(arrays.size() == handles.size(), "there are ", arrays.size(), " outputs, but room for ",
           handles.size());
-  std::vector<std::unique_ptr<ndb_array>> made;
-  for (const Array& array : arrays) made.push_back(std::make_unique<ndb_array>(array));
+  SmallVector<std::unique_ptr<ndb_array>, 8> made;
+  for (const Array& array : arrays) made.emplace_back(std::make_unique<ndb_array>(array));
   for (size_t at = 0; at < made.size(); ++at) handles[at] = made[at].release();
 }
 

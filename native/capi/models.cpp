@@ -99,7 +99,10 @@ ndb_array* ndb_input_convert(const ndb_array* input, ndb_dtype dtype, const char
 ndb_status ndb_model_run(const ndb_model* model, const ndb_array* const* inputs,
                          int64_t input_count, ndb_array** outputs, int64_t output_count) {
   return guarded([&] {
-    hand_over(required(model).loader.model().run(arrays_of(inputs, input_count)),
+    const Model& loaded = required(model).loader.model();
+    // A single input is already a list, and copying it would show in a small model's time.
+    hand_over(span_of(inputs, input_count).size() == 1 ? loaded.run({&values_of(*inputs), 1})
+                                                       : loaded.run(arrays_of(inputs, input_count)),
               span_of(outputs, output_count));
   });
 }

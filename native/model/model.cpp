@@ -184,9 +184,10 @@ int64_t Model::samples_in(std::span<const Array> inputs) const {
   for (size_t at = 0; at < inputs.size(); ++at) {
     if (!manifest_.inputs[at].samples) continue;
     if (!first) first = at;
-    require(inputs[at].shape[0] == inputs[*first].shape[0], "input ",
-            quoted(manifest_.inputs[*first].name), " has ", inputs[*first].shape[0],
-            " samples, but ", quoted(manifest_.inputs[at].name), " has ", inputs[at].shape[0]);
+    if (inputs[at].shape[0] == inputs[*first].shape[0]) continue;
+    fail(NDB_INVALID_VALUE, "input ", quoted(manifest_.inputs[*first].name), " has ",
+         inputs[*first].shape[0], " samples, but ", quoted(manifest_.inputs[at].name), " has ",
+         inputs[at].shape[0]);
   }
   return first ? inputs[*first].shape[0] : 1;
 }
@@ -269,9 +270,9 @@ void Model::for_each_runs(std::span<const Array> inputs, const Visit& visit) con
           " inputs, got ", inputs.size());
   std::optional<int64_t> left;
   for (const auto& program : programs_) {
-    if (!accepts(*program, inputs)) continue;
-    if (!left) left = samples_in(inputs);
     const int64_t samples = samples_in(*program);
+    if ((left && *left < samples) || !accepts(*program, inputs)) continue;
+    if (!left) left = samples_in(inputs);
     const int64_t count = *left < samples ? 0 : *left / samples;
     *left -= count * samples;
     visit(Runs{program.get(), samples, count});

@@ -61,7 +61,8 @@ class Model {
   int64_t samples_in(std::span<const Array> inputs) const;
   Dims accepted_shape(const Program& program, size_t input) const;
   bool accepts(const Program& program, std::span<const Array> inputs) const;
-  // Calls visit(runs) for each program that takes the inputs' shapes, most samples first.
+  // Calls visit(runs) for the first program that takes the inputs' shapes, and for each later one
+  // that has a part to run.
   template <class Visit>
   void for_each_runs(std::span<const Array> inputs, const Visit& visit) const;
   [[noreturn]] void refuse_shapes(std::span<const Array> inputs) const;

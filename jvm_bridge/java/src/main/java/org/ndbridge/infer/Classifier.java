@@ -8,7 +8,6 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.IntStream;
 import org.ndbridge.DType;
 import org.ndbridge.Device;
 import org.ndbridge.NDArray;
@@ -128,14 +127,14 @@ public final class Classifier extends LoadedModel {
   /** The best classes for the row-major values of one prepared sample. */
   public List<Prediction> classify(double[] sample, int topK) {
     try (Call call = begin(); Scope scope = Scope.open()) {
-      return classifyRow(call, NDArray.array(sample), topK);
+      return classifyRow(call, sample, sample.length, topK);
     }
   }
 
   /** As {@link #classify(double[], int)}. */
   public List<Prediction> classify(float[] sample, int topK) {
     try (Call call = begin(); Scope scope = Scope.open()) {
-      return classifyRow(call, NDArray.array(sample), topK);
+      return classifyRow(call, sample, sample.length, topK);
     }
   }
 
@@ -273,15 +272,16 @@ public final class Classifier extends LoadedModel {
       List<NDArray> ranking = loaded.classify(samples, topK);
       long[] indices = ranking.get(0).toLongArray();
       double[] probabilities = ranking.get(1).toFloat64Array();
-      List<Prediction> all = IntStream.range(0, indices.length)
-                                 .mapToObj(at
-                                     -> new Prediction(loaded.label((int) indices[at]),
-                                         probabilities[at], (int) indices[at]))
-                                 .toList();
-      int kept = (int) ranking.get(0).shape()[1];
-      return IntStream.range(0, all.size() / kept)
-          .mapToObj(sample -> List.copyOf(all.subList(sample * kept, (sample + 1) * kept)))
-          .toList();
+      Prediction[] best = new Prediction[(int) ranking.get(0).shape()[1]];
+      List<List<Prediction>> all = new ArrayList<>();
+      for (int first = 0; first < indices.length; first += best.length) {
+        for (int place = 0; place < best.length; place++) {
+          int index = (int) indices[first + place];
+          best[place] = new Prediction(loaded.label(index), probabilities[first + place], index);
+        }
+        all.add(List.of(best));
+      }
+      return List.copyOf(all);
     }
   }
 
@@ -314,11 +314,11 @@ public final class Classifier extends LoadedModel {
     }
   }
 
-  private List<Prediction> classifyRow(Call call, NDArray row, int topK) {
+  private List<Prediction> classifyRow(Call call, Object row, int count, int topK) {
     NDArray batch = FlatRows.asInput(row, inputs().get(0).withSamples(DataDesc.ANY));
     if (batch.ndim() == 0 || batch.shape()[0] != 1) {
       throw new IllegalArgumentException("one sample has shape " + inputs().get(0).sampleShape()
-          + ", but there are " + row.size() + " values; give a batch to classifyBatch");
+          + ", but there are " + count + " values; give a batch to classifyBatch");
     }
     return ranked(call, batch, topK, null).get(0);
   }

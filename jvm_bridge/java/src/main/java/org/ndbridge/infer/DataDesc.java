@@ -37,6 +37,14 @@ public record DataDesc(String name, long[] shape, DType dtype, String layout) {
     return fits;
   }
 
+  int rank() {
+    return shape.length;
+  }
+
+  long length(int axis) {
+    return shape[axis];
+  }
+
   /** With this first length. */
   DataDesc withSamples(long count) {
     long[] lengths = shape();

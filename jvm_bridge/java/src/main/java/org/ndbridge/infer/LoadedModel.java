@@ -72,7 +72,16 @@ public abstract sealed class LoadedModel
       if (dtype == null) {
         dtype = dtypeIsFixed ? primary.dtype : primary.dtypeFor(inputs);
       }
-      NativeModel model = loaded.get(dtype);
+      return in(dtype);
+    }
+
+    /** As {@link #choose}, where every float input has the dtype {@code rows}. */
+    NativeModel chooseForRows(DType rows) {
+      return dtypeIsFixed || rows != DType.FLOAT64 || !primary.takesFloats ? primary : in(rows);
+    }
+
+    private NativeModel in(DType dtype) {
+      NativeModel model = dtype == primary.dtype ? primary : loaded.get(dtype);
       return model != null ? model : load(dtype);
     }
 

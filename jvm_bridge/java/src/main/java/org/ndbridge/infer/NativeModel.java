@@ -23,6 +23,9 @@ final class NativeModel {
   final List<DataDesc> outputs;
   final List<String> labels;
   final boolean givesBoxes;
+  final boolean takesFloats;
+  /** The sum of the inputs' ranks. */
+  final int inputAxes;
   private final Resource resource;
 
   /** A null dtype is the model's own. */
@@ -54,13 +57,19 @@ final class NativeModel {
     givesBoxes = !texts.next().isEmpty();
     inputs = readPorts(inputCount, numbers, texts);
     outputs = readPorts(outputCount, numbers, texts);
+    takesFloats = inputs.stream().anyMatch(input -> input.dtype().isFloat());
+    inputAxes = inputs.stream().mapToInt(DataDesc::rank).sum();
     labels = Stream.generate(texts::next).limit(labelCount).toList();
     resource = Resource.of(this, "model", handle, Native::modelRelease, Long.MAX_VALUE);
   }
 
   /** Its own, unless these inputs need float64. */
   DType dtypeFor(NDArray... arrays) {
-    return DType.values()[holding(Native::modelDtypeFor, arrays)];
+    boolean mayWiden = false;
+    for (int at = 0; dtype != DType.FLOAT64 && at < arrays.length; at++) {
+      mayWiden |= arrays[at].dtype() != DType.FLOAT32;
+    }
+    return mayWiden ? DType.values()[holding(Native::modelDtypeFor, arrays)] : dtype;
   }
 
   void checkClassifier() {
@@ -72,6 +81,17 @@ final class NativeModel {
 
   List<NDArray> run(NDArray... arrays) {
     return call((model, given) -> Native.modelRun(model, given, outputs.size()), arrays);
+  }
+
+  /** As {@link Native#modelRunRows}. */
+  void runRows(Object[] rows, long[] types) {
+    long model = resource.acquire();
+    Reference.reachabilityFence(this);
+    try {
+      Native.modelRunRows(model, rows, inputs.size(), outputs.size(), types, types.length);
+    } finally {
+      resource.release();
+    }
   }
 
   List<NDArray> runImage(NDArray pixels) {

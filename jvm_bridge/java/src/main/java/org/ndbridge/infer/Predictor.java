@@ -7,12 +7,9 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.ndbridge.DType;
 import org.ndbridge.Device;
 import org.ndbridge.NDArray;
-import org.ndbridge.Scope;
 import org.ndbridge.internal.Text;
 
 /**
@@ -27,7 +24,6 @@ import org.ndbridge.internal.Text;
  * <p>Doubles given to a file that holds only float32 are refused, unless it was loaded with {@link
  * DType#FLOAT32}. An integer is never rounded: one that float32 cannot hold counts as a double.
  */
-@SuppressWarnings("try")
 public final class Predictor extends LoadedModel {
   private Predictor(Source source, DType dtype, Device device) throws IOException {
     super(source, dtype, device, Convolution.DIRECT);
@@ -124,20 +120,12 @@ public final class Predictor extends LoadedModel {
 
   /** One flat row-major row per output, from one per input. A row may hold several samples. */
   public double[][] predict(double[][] inputs) {
-    try (Call call = begin(); Scope scope = Scope.open()) {
-      return predictRows(call, Stream.of(inputs).map(NDArray::array).toList(), DType.FLOAT64)
-          .map(NDArray::toFloat64Array)
-          .toArray(double[][] ::new);
-    }
+    return predictFlat(inputs, new double[outputs().size()][], DType.FLOAT64);
   }
 
   /** As {@link #predict(double[][])}. It refuses to round a float64 output. */
   public float[][] predict(float[][] inputs) {
-    try (Call call = begin(); Scope scope = Scope.open()) {
-      return predictRows(call, Stream.of(inputs).map(NDArray::array).toList(), DType.FLOAT32)
-          .map(NDArray::toArray)
-          .toArray(float[][] ::new);
-    }
+    return predictFlat(inputs, new float[outputs().size()][], DType.FLOAT32);
   }
 
   /**
@@ -176,14 +164,12 @@ public final class Predictor extends LoadedModel {
     return call.choose(null, inputs).run(inputs);
   }
 
-  private Stream<NDArray> predictRows(Call call, List<NDArray> rows, DType dtype) {
-    requireCount(rows.size());
-    List<NDArray> results = run(call,
-        IntStream.range(0, rows.size())
-            .mapToObj(at -> FlatRows.asInput(rows.get(at), inputs().get(at)))
-            .toArray(NDArray[] ::new));
-    return IntStream.range(0, results.size())
-        .mapToObj(at -> FlatRows.asOutput(results.get(at), dtype, outputs().get(at)));
+  private <Row> Row[] predictFlat(Row[] rows, Row[] results, DType dtype) {
+    try (Call call = begin()) {
+      requireCount(rows.length);
+      FlatRows.run(call.chooseForRows(dtype), rows, results, dtype);
+      return results;
+    }
   }
 
   private void requireCount(int count) {

@@ -128,6 +128,13 @@ public final class Native {
 
   public static native long[] modelRun(long model, long[] inputs, int outputCount);
 
+  /**
+   * {@code rows} has a primitive array for each input, and then room for each output's. {@code
+   * types} has each input's dtype, rank and shape, and then the dtype wanted of each output.
+   */
+  public static native void modelRunRows(
+      long model, Object[] rows, int inputCount, int outputCount, long[] types, int typeCount);
+
   public static native long[] modelRunImage(long model, long pixels, int outputCount);
 
   public static native long modelPreprocess(long model, long pixels);

@@ -3,6 +3,7 @@ package org.ndbridge.infer;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -16,12 +17,14 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipOutputStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.ndbridge.Checks;
 import org.ndbridge.DType;
+import org.ndbridge.Engine;
 import org.ndbridge.Interop;
 import org.ndbridge.NDArray;
 import org.ndbridge.Scope;
@@ -76,6 +79,55 @@ class ModelTest extends Checks {
       assertArrayEquals(new float[] {-1, 4}, inverts.predict(new float[][] {{0, -5}})[0]);
       assertRefused("int32 cannot hold", () -> inverts.predict(new float[][] {{0, 0x1p31f}}));
       assertRefused("float32 cannot hold", () -> inverts.predict(new float[][] {{0, -0x1p31f}}));
+    }
+  }
+
+  @Test
+  void flatRowsCarryTheEndsOfEveryIntegerType() throws IOException {
+    Map<String, double[]> heldThenRefused = Map.of("bool", new double[] {0, 1, -1, 2}, "int8",
+        new double[] {-128, 127, -129, 128}, "uint16", new double[] {0, 65535, -1, 65536}, "int64",
+        new double[] {-0x1p63, 0x1p63 - 1024, Double.NaN, 0x1p63}, "uint64",
+        new double[] {0x1p63, 0x1p64 - 2048, Double.NEGATIVE_INFINITY, 0x1p64});
+    Map<String, String> entries = tenth("float32");
+    for (String dtype : heldThenRefused.keySet()) {
+      double[] values = heldThenRefused.get(dtype);
+      entries.put(
+          "float32", "input x T[1,2]\ny T[1,2] = maximum x x\noutput y\n".replace("T", dtype));
+      try (Predictor same = Predictor.load(save(entries))) {
+        double[] held = Arrays.copyOf(values, 2);
+        assertArrayEquals(held, same.predict(new double[][] {held})[0]);
+        assertRefused("cannot hold", () -> same.predict(new double[][] {{0, values[2]}}));
+        assertRefused("cannot hold", () -> same.predict(new double[][] {{0, values[3]}}));
+      }
+    }
+  }
+
+  @Test
+  void flatRowsMayBeManyEmptyOrLongAndLeakNothing() throws IOException {
+    int ports = 50;
+    StringBuilder manifest = new StringBuilder("ndb 1\nprogram float64 p\n");
+    StringBuilder program = new StringBuilder();
+    for (int at = 0; at < ports; at++) {
+      manifest.append("input x# samples\noutput y# samples\n".replace("#", "" + at));
+      program.append("input x# float64[1,2]\ny# float64[1,2] = negative x#\noutput y#\n".replace(
+          "#", "" + at));
+    }
+    try (Predictor negates =
+             Predictor.load(save(Map.of("manifest.txt", "" + manifest, "p", "" + program)))) {
+      long before = Engine.liveBytes();
+      double[][] rows = new double[ports][];
+      for (int length : new int[] {0, 2, 10_000}) {
+        Arrays.setAll(rows, at -> new Random(at).doubles(length).toArray());
+        double[][] results = negates.predict(rows);
+        for (int at = 0; at < ports; at++) {
+          assertArrayEquals(Arrays.stream(rows[at]).map(x -> - x).toArray(), results[at]);
+        }
+      }
+      rows[ports - 1] = new double[2];
+      assertRefused("5000 samples", () -> negates.predict(rows));
+      rows[ports - 1] = null;
+      assertFails(NullPointerException.class, "a row is null", () -> negates.predict(rows));
+      assertTrue(Engine.liveBytes() <= before);
     }
   }
 
