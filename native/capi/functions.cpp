@@ -136,6 +136,7 @@ ndb_status ndb_function_call(ndb_function function, const ndb_value* arguments, 
         try {
           call(entry, span_of(arguments, count), caller, required(result));
         } catch (const Error& error) {
+          if (error.status() == NDB_OUT_OF_MEMORY || error.status() == NDB_DEVICE_ERROR) throw;
           const std::string_view group = entry.info.group;
           throw error.named(group == "array" || group == "internal" ? "" : entry.info.name);
         }

@@ -56,7 +56,10 @@ void retain(Handle* handle) noexcept {
 
 template <class Handle>
 void release(Handle* handle) noexcept {
-  if (handle != nullptr && handle->references.fetch_sub(1, std::memory_order_acq_rel) == 1)
+  if (handle == nullptr) return;
+  // The only owner needs no atomic write.
+  if (handle->references.load(std::memory_order_acquire) == 1 ||
+      handle->references.fetch_sub(1, std::memory_order_acq_rel) == 1)
     delete handle;
 }
 

@@ -1,5 +1,6 @@
 #include "capi/guard.h"
 #include "core/host_memory.h"
+#include "core/live_bytes.h"
 #include "core/thread_pool.h"
 #include "cpu/kernels.h"
 #include "ops/eager.h"

@@ -9,9 +9,15 @@
 
 namespace ndb {
 
+// These two have constructors because an aggregate's braces would zero all the unused lengths.
 struct View {
-  std::byte* data;  // the element whose indices are all zero
-  DType dtype;
+  View() {}  // NOLINT(modernize-use-equals-default)
+  View(std::byte* data, DType dtype, const Dims& shape, const Dims& strides,
+       Device device = Device::cpu)
+      : data(data), dtype(dtype), shape(shape), strides(strides), device(device) {}
+
+  std::byte* data = nullptr;  // the element whose indices are all zero
+  DType dtype = DType::boolean;
   Dims shape;
   Dims strides;
   Device device = Device::cpu;
@@ -57,6 +63,10 @@ bool may_overlap(const View& a, const View& b);
 bool may_overlap_itself(const View& view);
 
 struct Array : View {
+  Array() {}  // NOLINT(modernize-use-equals-default)
+  Array(const View& view, std::shared_ptr<Buffer> buffer, bool writable = true)
+      : View(view), buffer(std::move(buffer)), writable(writable) {}
+
   std::shared_ptr<Buffer> buffer;
   bool writable = true;
 

@@ -5,11 +5,11 @@
 #include <atomic>
 
 #include "core/caller.h"
+#include "core/live_bytes.h"
 
 namespace ndb {
 namespace {
 
-std::atomic<int64_t> bytes_in_buffers{0};
 std::atomic<uint64_t> last_epoch{0};
 thread_local uint64_t current_epoch = 0;
 
@@ -22,14 +22,14 @@ thread_local uint64_t current_epoch = 0;
 
 Buffer::Buffer(std::byte* data, int64_t bytes, Release release)
     : data_(data), bytes_(bytes), epoch_(current_epoch), release_(std::move(release)) {
-  bytes_in_buffers.fetch_add(bytes_, std::memory_order_relaxed);
+  count_live_bytes(bytes_);
 }
 
 Buffer::Buffer(Release release)
     : borrowed_(true), epoch_(current_epoch), release_(std::move(release)) {}
 
 Buffer::~Buffer() {
-  bytes_in_buffers.fetch_sub(bytes_, std::memory_order_relaxed);
+  count_live_bytes(-bytes_);
   if (release_) call_back(release_);
 }
 
@@ -47,7 +47,5 @@ void Buffer::end_exposure() {
 }
 
 uint64_t mark_epoch() { return current_epoch = ++last_epoch; }
-
-int64_t live_bytes() { return bytes_in_buffers.load(); }
 
 }  // namespace ndb

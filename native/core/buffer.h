@@ -60,6 +60,4 @@ class Buffer {
 // That is how a tracer tells a function's own arrays from those it captured.
 uint64_t mark_epoch();
 
-int64_t live_bytes();
-
 }  // namespace ndb

@@ -26,11 +26,11 @@ class Dims {
   Dims(const Dims& other) noexcept { *this = other; }
   Dims& operator=(const Dims& other) noexcept {
     size_ = other.size_;
-    // Two fixed lengths copy faster than one variable length.
-    if (size_ <= kUsualRank) {
-      std::memmove(values_.data(), other.values_.data(), kUsualRank * sizeof(int64_t));
-    } else {
-      std::memmove(values_.data(), other.values_.data(), sizeof values_);
+    for (int axis = 0, size = size_; axis < size; ++axis) {
+      // A word at a time: a wider load of lengths that were just stored stalls the processor.
+      int64_t value = other.values_[axis];
+      asm("" : "+r"(value));
+      values_[axis] = value;
     }
     return *this;
   }
@@ -93,7 +93,6 @@ class Dims {
   }
 
  private:
-  static constexpr int kUsualRank = 4;
   int size_ = 0;
   std::array<int64_t, kMaxRank> values_;
 };

@@ -20,20 +20,26 @@ void check_updated(std::string_view name, const Value& x, const Dims& shape) {
   check_floats(name, x);
 }
 
-Value factor(const Number& value, DType dtype) {
-  const Value rounded = cast(value, dtype);
-  return rounded.rank() == 0 ? rounded : reshape(rounded, {});
+// Gives `use` a factor in this dtype.
+template <class Use>
+Value with_factor(const Number& value, DType dtype, const Use& use) {
+  if (value.is_number() && value.plain) return use(Argument(value.number, dtype));
+  return use(reshape(cast(value, dtype), {}));
 }
 
 Value scal(const Number& alpha, Out x) {
   check_floats("x", *x.array);
-  return op<"multiply">({*x.array, factor(alpha, x.array->dtype)}, {}, x);
+  return with_factor(alpha, x.array->dtype, [&](const Argument& factor) {
+    return op<"multiply">({*x.array, factor}, {}, x);
+  });
 }
 
 Value axpy(const Number& alpha, const Value& x, Out y) {
   check_floats("x", x);
   check_updated("y", *y.array, x.shape);
-  return op<"fma">({factor(alpha, y.array->dtype), x, *y.array}, {}, y);
+  return with_factor(alpha, y.array->dtype, [&](const Argument& factor) {
+    return op<"fma">({factor, x, *y.array}, {}, y);
+  });
 }
 
 Value asum(const Value& x) {

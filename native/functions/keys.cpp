@@ -206,7 +206,7 @@ Value get(const Value& x, const Key& key) {
   if (std::byte* element = element_at(x, key)) {
     if (Reads::is_recording()) Reads::note({{element, x.dtype, {}, {}}, x.buffer});
     Value value = new_array({x.dtype, {}});
-    std::memcpy(value.data, element, size_of(x.dtype));
+    with_element_type(x.dtype, [&]<class T>(T) { std::memcpy(value.data, element, sizeof(T)); });
     return value;
   }
   if (!has(key, Kind::array)) {

@@ -61,11 +61,6 @@ Index parse_index(std::string_view text) {
 
 }  // namespace
 
-void Key::push_back(const Index& index) {
-  if (count == std::ssize(items)) fail(NDB_INDEX_OUT_OF_RANGE, "there are too many indices");
-  items[count++] = index;
-}
-
 Key parse_key(std::string_view text) {
   Key key;
   for (text = trimmed(text); !text.empty();)

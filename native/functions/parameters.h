@@ -50,7 +50,10 @@ struct Index {
 
 struct Key {
   Key() {}  // NOLINT(modernize-use-equals-default): the unused items must not be zeroed
-  void push_back(const Index& index);
+  void push_back(const Index& index) {
+    if (count == std::ssize(items)) fail(NDB_INDEX_OUT_OF_RANGE, "there are too many indices");
+    items[count++] = index;
+  }
   const Index* begin() const { return items.data(); }
   const Index* end() const { return begin() + count; }
 

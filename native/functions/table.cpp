@@ -34,18 +34,18 @@ ndb_value parse_default(std::string_view text) {
   return value;
 }
 
-ndb_value exported(Value&& array) {
-  ndb_value value = value_of_kind(array.traced() ? NDB_VALUE_TRACED : NDB_VALUE_ARRAY);
+// In place, since copying a value that was just stored piece by piece stalls the processor.
+void export_value(Value&& array, ndb_value& value) {
+  value.kind = array.traced() ? NDB_VALUE_TRACED : NDB_VALUE_ARRAY;
   value.token = array.token;
-  if (value.token == nullptr) value.array = new ndb_array(static_cast<Array&&>(array));
-  return value;
+  value.array = array.token == nullptr ? new ndb_array(static_cast<Array&&>(array)) : nullptr;
 }
 
-template <class Make>
-ndb_value exported_list(size_t count, const Make& make) {
+template <class Export>
+ndb_value exported_list(size_t count, const Export& export_item) {
   auto items = std::make_unique<ndb_value[]>(count);
   try {
-    for (size_t at = 0; at < count; ++at) items[at] = make(at);
+    for (size_t at = 0; at < count; ++at) export_item(at, items[at]);
   } catch (const std::bad_alloc&) {
     for (const ndb_value& item : std::span(items.get(), count)) {
       if (item.kind == NDB_VALUE_ARRAY) delete item.array;
@@ -88,18 +88,21 @@ Table* gather_functions() {
 }  // namespace
 
 void Result::give(Value&& value) const {
-  const bool written = target_ != nullptr && value.buffer == target_->buffer;
-  result_ = written ? value_of_kind(NDB_VALUE_NONE) : exported(std::move(value));
+  result_ = {};
+  result_.kind = NDB_VALUE_NONE;
+  if (target_ == nullptr || value.buffer != target_->buffer)
+    export_value(std::move(value), result_);
 }
 
 void Result::give(Values&& values) const {
-  result_ =
-      exported_list(values.size(), [&](size_t at) { return exported(std::move(values[at])); });
+  result_ = exported_list(values.size(), [&](size_t at, ndb_value& item) {
+    export_value(std::move(values[at]), item);
+  });
 }
 
 void Result::give(const Dims& shape) const {
-  result_ = exported_list(shape.size(), [&](size_t at) {
-    return integer_value(NDB_VALUE_SIGNED, shape[static_cast<int64_t>(at)]);
+  result_ = exported_list(shape.size(), [&](size_t at, ndb_value& item) {
+    item = integer_value(NDB_VALUE_SIGNED, shape[static_cast<int64_t>(at)]);
   });
 }
 

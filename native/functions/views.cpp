@@ -11,6 +11,12 @@ Value permute_dims(const Value& x, const Dims& axes) {
 }
 
 Value transposed(const Value& x) {
+  if (!x.traced()) {  // nothing can be wrong, so the op's checks would only cost time
+    Value reversed = x.viewed(x);
+    std::ranges::reverse(reversed.shape);
+    std::ranges::reverse(reversed.strides);
+    return reversed;
+  }
   Dims axes = axes_in_order(x.rank());
   std::ranges::reverse(axes);
   return permute_dims(x, axes);

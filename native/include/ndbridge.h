@@ -391,7 +391,7 @@ typedef struct {
 int32_t ndb_function_count(void);
 ndb_status ndb_function_describe(ndb_function function, ndb_function_info* info);
 
-/* Takes an argument for each parameter, or for the first few. A failure's message starts with the
+/* Takes an argument for each parameter, or for the first few. A refusal's message starts with the
  * function's name and a colon, except in the groups "array" and "internal".
  *
  * The arrays in `result` belong to the caller, but a value that has a token is only named by it.

@@ -1,6 +1,7 @@
 // An op's settings: named lists of integers. Floats are operands, so they never travel as text.
 #pragma once
 
+#include <bit>
 #include <string>
 #include <vector>
 
@@ -15,10 +16,17 @@ class AttributeName {
   static constexpr size_t kLongest = 15;
 
   // NOLINTBEGIN(google-explicit-constructor): it stands for its text
-  [[gnu::always_inline]] AttributeName(std::string_view text) {
+  AttributeName(std::string_view text) {
     std::memcpy(words_.data(), text.data(), std::min(text.size(), kLongest));
   }
-  [[gnu::always_inline]] AttributeName(const char* text) : AttributeName(std::string_view(text)) {}
+  // A literal's words are worked out by the compiler.
+  template <size_t kSize>
+  [[gnu::always_inline]] AttributeName(const char (&text)[kSize]) {
+    static_assert(kSize <= kLongest + 1 && std::endian::native == std::endian::little);
+#pragma GCC unroll 16
+    for (size_t at = 0; at < kSize; ++at)
+      words_[at / 8] |= uint64_t{static_cast<uint8_t>(text[at])} << at % 8 * 8;
+  }
   // NOLINTEND(google-explicit-constructor)
 
   const char* text() const { return reinterpret_cast<const char*>(words_.data()); }

@@ -56,7 +56,15 @@ Value to_device(const Value& x, Device device) {
   return on_device(x, device);
 }
 
-Value reshape(const Value& x, const Dims& shape) { return op<"reshape">({x}, {{"shape", shape}}); }
+Value reshape(const Value& x, const Dims& shape) {
+  int64_t count = 1;
+  bool is_plain = !x.traced() && x.is_row_major();
+  for (const int64_t length : shape)
+    is_plain = is_plain && length > 0 && !__builtin_mul_overflow(count, length, &count);
+  // Composites do this so often that the op's own route would double the cost of many.
+  if (is_plain && count == x.count()) return x.viewed(x.laid_out(shape, row_major_strides(shape)));
+  return op<"reshape">({x}, {{"shape", shape}});
+}
 
 Scalar read(const Argument& x, const char* use) {
   if (x.is_number()) return x.number;

@@ -1,4 +1,5 @@
 // Ops that stand for a few others. They are in the table because each has a gradient of its own.
+#include <cfloat>
 #include <cmath>
 
 #include "ops/builder.h"
@@ -44,6 +45,22 @@ Value variance(const Attributes& attributes, std::span<const Argument> operands)
          where(freedom > 0.0, freedom, double{NAN});
 }
 
+// The sums of the squares, if they show that no line needs scaling. That saves three passes.
+std::optional<Value> unscaled_squares(const Value& x, const Attributes& attributes, double limit) {
+  const bool is_vector =
+      x.rank() == 1 && !attributes.list("axes").empty() && !attributes.flag("keepdims");
+  Value totals = is_vector ? op<"matmul">({x, x})
+                           : reduce<"sum">(x * x, attributes, attributes.flag("keepdims"));
+  // A line's largest square lies between its sum and its mean.
+  const double least = 2 * terms_of(x, attributes) / (limit * limit);
+  const bool safe = with_float_type(x.dtype, [&]<class T>(T) {
+    return std::ranges::all_of(std::span(totals.as<T>(), totals.count()), [&](double total) {
+      return total >= least && total <= limit * limit / 2;
+    });
+  });
+  return safe ? std::optional(std::move(totals)) : std::nullopt;
+}
+
 // The Euclidean norm. Scaling by a power of two is exact, and keeps the squares in range.
 Value norm(const Attributes& attributes, std::span<const Argument> operands) {
   const Value& x = *operands[0].value;
@@ -52,6 +69,10 @@ Value norm(const Attributes& attributes, std::span<const Argument> operands) {
   const bool single = x.dtype == DType::float32;
   const double limit = single ? 0x1p32 : 0x1p300;
   const double shrink = single ? 0x1p-80 : 0x1p-600;
+  if (!x.traced() && x.device == Device::cpu) {
+    if (const auto totals = unscaled_squares(x, attributes, limit))
+      return op<"sqrt">({*totals}, {}, &*totals);
+  }
   const auto typed = [&](double value) { return Argument(Scalar(value), x.dtype); };
   Value sizes = abs(x);
   const Value largest = reduce<"max">(sizes, attributes, true);
@@ -75,11 +96,15 @@ Type gemm_rule(const Op& /*op*/, const Attributes& /*attributes*/, std::span<Ope
 
 // As in BLAS, a term whose factor is zero is left out, even if it holds NaN.
 Value gemm(const Attributes& /*attributes*/, std::span<const Argument> operands) {
-  const auto term = [](const Argument& factor, const Argument& values) {
+  const auto term = [](const Argument& factor, const Argument& values, const Value* out) {
+    // Too small a factor may still round to zero.
+    const bool is_used = factor.is_number() && std::abs(factor.number.as<double>()) >= FLT_MIN;
+    if (is_used) return op<"multiply">({factor, values}, {}, out);
     return factor * where(equal(factor, 0.0), 0.0, values);
   };
-  const Value product = term(operands[3], op<"matmul">({operands[0], operands[1]}));
-  return op<"add">({product, term(operands[4], operands[2])}, {}, &product);
+  Value product = op<"matmul">({operands[0], operands[1]});
+  product = term(operands[3], product, &product);
+  return op<"add">({product, term(operands[4], operands[2], nullptr)}, {}, &product);
 }
 
 }  // namespace

@@ -18,7 +18,9 @@ using Operands = SmallVector<Operand, kMaxArity>;
 
 Type infer_for(const Op& op, const Attributes& attributes, std::span<const Argument> arguments,
                Operands& operands, const Type* out) {
-  for (const Argument& argument : arguments) operands.push_back(argument.operand());
+  for (const Argument& argument : arguments)
+    operands.emplace_back(argument.dtype, argument.shape(),
+                          argument.plain ? &argument.number : nullptr);
   return infer(op, attributes, operands, out);
 }
 
@@ -187,6 +189,8 @@ Array run_expanded(const Op& op, const Attributes& attributes, std::span<const A
     const DType wanted = operands[at].read_as;
     if (given.value != nullptr && given.dtype == wanted) {
       typed.push_back(given);
+    } else if (at > 0 && given.is_number() && (given.plain || given.dtype == wanted)) {
+      typed.emplace_back(given.number, wanted);
     } else if (!given.is_number() && given.dtype == wanted) {
       typed.push_back(converted.emplace_front(*given.array));
     } else {

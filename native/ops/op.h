@@ -72,7 +72,7 @@ struct OpTraits {
   void (*compose)(const Call&) = nullptr;
 
   // Set for an op that stands for several, which take its place in a program. The operands have
-  // the dtypes that its rule asked for.
+  // the dtypes that its rule asked for, and the first is an array.
   Value (*expand)(const Attributes&, std::span<const Argument>) = nullptr;
 
   // Runs in place of the kernel when the result is empty, for an op that may still have to refuse.

@@ -9,7 +9,7 @@ class Recorder;
 
 // An array, or a traced one, which has a dtype, a shape and a device but no memory or strides.
 struct Value : Array {
-  Value() = default;
+  Value() {}  // NOLINT(modernize-use-equals-default): as for View
   // NOLINTBEGIN(google-explicit-constructor): every array is a value
   Value(const Array& array) : Array(array) {}
   Value(Array&& array) : Array(std::move(array)) {}

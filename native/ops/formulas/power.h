@@ -41,14 +41,21 @@ struct Pow : Formula<2, Typing::counting> {
   template <class V>
   NDB_LANE static V simple_power(V x, Element<V> y) {
     if (y == 2) return x * x;
-    if (y == 3) return x * x * x;
-    if (y == 4) return (x * x) * (x * x);
+    if (y == 3 || y == 4) {
+      // What the square's rounding lost is put back, so that the result is rounded only once.
+      const V square = x * x;
+      const V lost = fma(x, x, -square);
+      const V factor = y == 3 ? x : square;
+      const V rough = square * factor;
+      const V exact = fma(square, factor, lost * (y == 3 ? x : square + square));
+      return select(abs(rough) < infinity<V>(), exact, rough);
+    }
     if (y == 1) return x;
     return y == -1 ? 1 / x : root(x);
   }
 
  private:
-  // Exponents that take only an instruction or two, and are as exact wherever x^y can be
+  // Exponents that take only a few instructions, and are as exact wherever x^y can be
   // represented. Each lane chooses for itself, so a number gives the bits that an array of it
   // would.
   template <class V>

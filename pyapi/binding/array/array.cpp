@@ -8,10 +8,22 @@ PyTypeObject* array_type;
 
 namespace {
 
+// Objects that are kept for reuse, as Python keeps its floats.
+constexpr int kMostSpares = 64;
+Array* spares[kMostSpares];
+int spare_count = 0;
+
 // Python's collector tracks it only while it is traced, since only a symbol can lead back to it.
 Array* allocate() {
-  Array* array = PyObject_GC_New(Array, array_type);
-  if (array != nullptr) *array = {array->ob_base, nullptr, nullptr, 0, 0, 0, {}, {}, {}, {}, {}};
+  Array* array = spare_count > 0 ? spares[--spare_count] : nullptr;
+  if (array != nullptr) {
+    PyObject_Init(&array->ob_base, array_type);
+  } else if (array = PyObject_GC_New(Array, array_type); array == nullptr) {
+    return nullptr;
+  }
+  array->handle = nullptr;
+  array->target = Target::never;
+  array->shape = array->pointer = array->symbol = array->weak_references = nullptr;
   return array;
 }
 
@@ -44,7 +56,11 @@ void destroy(PyObject* self) {
   if (as_array(self).handle == nullptr) PyObject_GC_UnTrack(self);
   if (as_array(self).weak_references != nullptr) PyObject_ClearWeakRefs(self);
   discard(as_array(self));
-  PyObject_GC_Del(self);
+  if (spare_count < kMostSpares) {
+    spares[spare_count++] = &as_array(self);
+  } else {
+    PyObject_GC_Del(self);
+  }
   Py_DECREF(reinterpret_cast<PyObject*>(array_type));
 }
 

@@ -4,7 +4,7 @@ namespace binding {
 namespace {
 
 bool read_number(ndb_value& value, int64_t number) {
-  value = value_of_kind(NDB_VALUE_SIGNED);
+  start(value, NDB_VALUE_SIGNED);
   value.integer = number;
   return true;
 }
@@ -35,14 +35,14 @@ bool read_text(PyObject* object, ndb_value& value) {
     return false;
   }
   Py_ssize_t bytes = 0;
-  value = value_of_kind(NDB_VALUE_TEXT);
+  start(value, NDB_VALUE_TEXT);
   value.text = PyUnicode_AsUTF8AndSize(object, &bytes);
   value.count = bytes;
   return value.text != nullptr;
 }
 
 bool read_real(PyObject* object, ndb_value& value) {
-  value = value_of_kind(NDB_VALUE_REAL);
+  start(value, NDB_VALUE_REAL);
   value.real = PyFloat_AsDouble(object);
   return PyErr_Occurred() == nullptr;
 }
@@ -68,7 +68,7 @@ PyObject* number_for(const ndb_value& value) {
 
 bool read_integer(PyObject* integer, ndb_value& value) {
   int overflow = 0;
-  value = value_of_kind(PyBool_Check(integer) ? NDB_VALUE_BOOL : NDB_VALUE_SIGNED);
+  start(value, PyBool_Check(integer) ? NDB_VALUE_BOOL : NDB_VALUE_SIGNED);
   value.integer = PyLong_AsLongLongAndOverflow(integer, &overflow);
   if (overflow == 0) return true;
   value.kind = NDB_VALUE_UNSIGNED;
@@ -144,7 +144,7 @@ template <class Read>
 bool Call::read_list(PyObject* sequence, ndb_value& value, const Read& read_item) {
   PyObject* tuple = keep(PySequence_Tuple(sequence));
   if (tuple == nullptr) return false;
-  value = value_of_kind(NDB_VALUE_LIST);
+  start(value, NDB_VALUE_LIST);
   value.count = PyTuple_Size(tuple);
   auto* items = allocate<ndb_value>(value.count);
   value.items = items;
@@ -213,12 +213,12 @@ bool Call::read_index(PyObject* object, ndb_value& value) {
   if (PySlice_Check(object)) {
     static_assert(sizeof(Py_ssize_t) == sizeof(int64_t));
     auto* parts = allocate<Py_ssize_t>(3);
-    value = value_of_kind(NDB_VALUE_SLICE);
+    start(value, NDB_VALUE_SLICE);
     value.integers = reinterpret_cast<int64_t*>(parts);
     return parts != nullptr && PySlice_Unpack(object, parts, parts + 1, parts + 2) == 0;
   }
   if (object == Py_None || object == Py_Ellipsis) {
-    value = value_of_kind(object == Py_None ? NDB_VALUE_NONE : NDB_VALUE_ELLIPSIS);
+    start(value, object == Py_None ? NDB_VALUE_NONE : NDB_VALUE_ELLIPSIS);
     return true;
   }
   if (is_array(object) || is_sequence(object) || PyRange_Check(object) || PyBool_Check(object))

@@ -5,7 +5,13 @@
 
 namespace binding {
 
-inline ndb_value value_of_kind(int32_t kind) { return {kind, 0, NDB_NO_DTYPE, NDB_CPU, {}, 0, {}}; }
+// Field by field: built elsewhere and copied, a value would stall the processor.
+inline void start(ndb_value& value, int32_t kind) {
+  value.kind = kind;
+  value.flags = 0;
+  value.dtype = NDB_NO_DTYPE;
+  value.token = nullptr;
+}
 
 bool read_integer(PyObject* integer, ndb_value& value);
 
@@ -13,13 +19,13 @@ bool read_integer(PyObject* integer, ndb_value& value);
 // for an integer that no dtype holds.
 inline bool read_simple(PyObject* object, ndb_value& value) {
   if (is_concrete(object)) {
-    value = value_of_kind(NDB_VALUE_ARRAY);
+    start(value, NDB_VALUE_ARRAY);
     value.array = as_array(object).handle;
     value.token = object;
     return true;
   }
   if (PyFloat_CheckExact(object)) {
-    value = value_of_kind(NDB_VALUE_REAL);
+    start(value, NDB_VALUE_REAL);
     value.real = PyFloat_AsDouble(object);
     return true;
   }

@@ -51,9 +51,9 @@ bool read_arguments(Call& call, const Function& function, PyObject* const* argum
     const ndb_parameter& parameter = function.info.parameters[at];
     PyObject* given = arguments[at];
     if (given == nullptr || at == function.fill) {
-      values[at] = value_of_kind(NDB_VALUE_DEFAULT);
+      start(values[at], NDB_VALUE_DEFAULT);
     } else if (given == Py_None && parameter.takes_none) {
-      values[at] = value_of_kind(NDB_VALUE_NONE);
+      start(values[at], NDB_VALUE_NONE);
     } else if (at == function.target && !check_target(function, given)) {
       return false;
     } else if (parameter.takes > NDB_TAKES_TARGET || !read_simple(given, values[at])) {

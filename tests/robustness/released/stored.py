@@ -20,7 +20,9 @@ from ndbridge import train
 from ndbridge.infer import Classifier, DataDesc, ObjectDetector, Predictor, Preprocess
 
 HERE = Path(__file__).parent
-X, Y = np.linspace(-1, 2, 24).reshape(8, 3) ** 3, np.arange(8) % 2
+# Python's own power, since NumPy's last bit depends on the processor.
+X = np.reshape([x**3 for x in np.linspace(-1, 2, 24).tolist()], (8, 3))
+Y = np.arange(8) % 2
 PIXELS = (np.arange(12 * 16 * 3) * 37 % 256).astype(np.uint8).reshape(12, 16, 3)
 ROWS, PICTURES = [DataDesc("x", (None, 3))], [DataDesc("x", (None, 3, 8, 8))]
 STEPS = {"size": (8, 8), "scale": 1 / 255, "channels": "BGR"}
