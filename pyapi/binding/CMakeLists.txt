@@ -6,7 +6,7 @@ set(generators ${PROJECT_SOURCE_DIR}/tools/generate)
 add_custom_command(
   OUTPUT _native.c
   COMMAND Python::Interpreter -B ${generators}/cffi_module.py _native.c
-  DEPENDS ${generators}/cffi_module.py ${generators}/table.py dlpack_types.h
+  DEPENDS ${generators}/cffi_module.py ${generators}/table.py
           ${PROJECT_SOURCE_DIR}/native/include/ndbridge.h
   VERBATIM)
 
@@ -19,7 +19,6 @@ add_custom_target(ndbridge_stubs ALL DEPENDS stubs/__init__.pyi)
 install(DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/stubs/ DESTINATION ndbridge/_core/table)
 
 Python_add_library(_native MODULE USE_SABI 3.11 WITH_SOABI _native.c)
-target_include_directories(_native PRIVATE .)
 target_link_libraries(_native PRIVATE ndbridge)
 set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/..")
 

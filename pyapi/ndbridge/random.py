@@ -200,7 +200,8 @@ class Generator:
 
     def _claim(self, draws: int) -> NDArray:
         """`_advance`, as the ops take it."""
-        _refuse_in_trace("draw from a generator that it captured or made")
+        if recording.active.compiling:
+            _refuse_in_trace("draw from a generator that it captured or made")
         key, first = self._advance(draws)
         return generator_state(key, first)
 

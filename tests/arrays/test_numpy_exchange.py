@@ -61,6 +61,12 @@ def test_read_only_memory_stays_so():
         array[0] = 1
 
 
+def test_what_numpy_would_warn_of_writing_is_read_only():
+    _, stretched = np.broadcast_arrays(np.ones((1, 3)), np.ones(3))
+    with pytest.raises(ValueError, match="read-only"):
+        nd.asarray(stretched)[0] = 1
+
+
 def test_borrowed_memory_lives_as_long_as_its_last_view():
     source = np.arange(6.0)
     watch = weakref.ref(source)
@@ -84,12 +90,15 @@ def test_lent_memory_lives_as_long_as_numpy_needs_it():
     assert nd.live_bytes() == before
 
 
-def test_a_long_chain_of_round_trips_is_freed():
-    result = run_python("""
+@pytest.mark.parametrize(
+    "trip", ["nd.asarray(np.asarray(array))", "nd.from_dlpack(np.from_dlpack(array))"]
+)
+def test_a_long_chain_of_round_trips_is_freed(trip):
+    result = run_python(f"""
         import numpy as np, ndbridge as nd
         array = nd.ones(3)
-        for _ in range(10_000):
-            array = nd.asarray(np.asarray(array))
+        for _ in range(100_000):
+            array = {trip}
         del array
         print(nd.live_bytes())
     """)

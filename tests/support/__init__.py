@@ -62,7 +62,10 @@ def placed(values, device=DEVICE):
     shape = ffi.new("int64_t[]", values.shape)
     strides = ffi.new("int64_t[]", [stride // size for stride in values.strides])
     view = ffi.new("ndb_view*", (data, CODES[values.dtype], values.ndim, shape, strides, True))
-    return wrap(lib.borrow_from_python(device_code(device), lib.NDB_NO_STREAM, view, id(memory)))
+    release = ffi.cast("void(*)(void*)", ffi.addressof(lib, "ndb_array_release"))
+    lib.ndb_array_retain(owner := memory._handle)
+    code = device_code(device)
+    return wrap(lib.ndb_array_borrow_on(code, lib.NDB_NO_STREAM, view, release, owner))
 
 
 def as_numpy_like(actual, expected):

@@ -52,6 +52,7 @@ PyObject* transpose(PyObject* array, PyObject* arguments);
 PyObject* get_transposed(PyObject* array, void* unused);
 PyObject* get_matrices_transposed(PyObject* array, void* unused);
 
+bool add_interop(PyObject* module);
 bool find_operators();
 bool add_functions(PyObject* module);
 extern PyMethodDef handle_functions[];

@@ -1,5 +1,7 @@
 #include "call.h"
 
+#include "interop.h"
+
 namespace binding {
 namespace {
 
@@ -48,6 +50,12 @@ bool read_real(PyObject* object, ndb_value& value) {
 }
 
 bool is_sequence(PyObject* object) { return PyTuple_Check(object) || PyList_Check(object); }
+
+bool is_numpy_integer(PyObject* object) {
+  ndb_value number;
+  return !is_sequence(object) && read_typed_number(object, number) &&
+         number.kind == NDB_VALUE_SIGNED;
+}
 
 PyObject* number_for(const ndb_value& value) {
   switch (value.kind) {
@@ -178,10 +186,14 @@ bool Call::read_array(PyObject* object, ndb_value& value) {
 bool Call::read_operand(int32_t takes, PyObject* object, ndb_value& value, ndb_dtype dtype) {
   if (read_simple(object, value)) return true;
   if (is_array(object)) return read_array(object, value);
+  const bool is_read_in_dtype = dtype != NDB_NO_DTYPE && (is_sequence(object) || is_numpy(object));
+  if (!is_read_in_dtype && read_foreign(object, value)) return true;
   if (PyErr_Occurred() != nullptr) return false;
-  PyObject* converted =
-      keep(slow_path("as_operand", {object, Ref(PyLong_FromLong(takes)),
-                                    dtype == NDB_NO_DTYPE ? Py_None : environment.dtypes[dtype]}));
+  PyObject* converted = keep(
+      is_read_in_dtype
+          ? convert(object, dtype, Py_None, Py_None)
+          : slow_path("as_operand", {object, Ref(PyLong_FromLong(takes)),
+                                     dtype == NDB_NO_DTYPE ? Py_None : environment.dtypes[dtype]}));
   if (converted == nullptr) return false;
   if (!is_array(converted)) {
     if (!read_simple(PyTuple_GetItem(converted, 0), value)) return false;
@@ -194,7 +206,8 @@ bool Call::read_operand(int32_t takes, PyObject* object, ndb_value& value, ndb_d
 }
 
 bool Call::read_integers(PyObject* object, ndb_value& value, int depth) {
-  if (depth == 0 || PyLong_CheckExact(object)) return read_index_method(object, value);
+  if (depth == 0 || PyLong_CheckExact(object) || is_numpy_integer(object))
+    return read_index_method(object, value);
   PyObject* plain = is_sequence(object) ? object : keep(slow_path("as_integers", {object}));
   if (plain == nullptr) return false;
   if (!is_sequence(plain)) return read_index_method(plain, value);
@@ -221,9 +234,11 @@ bool Call::read_index(PyObject* object, ndb_value& value) {
     start(value, object == Py_None ? NDB_VALUE_NONE : NDB_VALUE_ELLIPSIS);
     return true;
   }
-  if (is_array(object) || is_sequence(object) || PyRange_Check(object) || PyBool_Check(object))
+  if (is_array(object) || is_numpy(object) || is_sequence(object) || PyRange_Check(object) ||
+      PyBool_Check(object))
     return read_operand(NDB_TAKES_ARRAY, object, value, NDB_NO_DTYPE);
-  PyObject* index = keep(slow_path("as_index", {object}));
+  PyObject* index =
+      keep(is_numpy_integer(object) ? PyNumber_Index(object) : slow_path("as_index", {object}));
   return index != nullptr && read_index(index, value);
 }
 

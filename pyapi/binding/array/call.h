@@ -54,6 +54,11 @@ class Call {
   // Converts an argument as `takes` asks. A fill that is no array or number is read in `dtype`.
   bool read(int32_t takes, PyObject* object, ndb_value& value, ndb_dtype dtype = NDB_NO_DTYPE);
 
+  // For an operand that is not traced and needs no Python code. False may come with no error.
+  bool read_concrete(PyObject* object, ndb_value& value) {
+    return read_simple(object, value) || read_foreign(object, value);
+  }
+
   // Holds a new reference until the call ends, and gives it back borrowed.
   PyObject* keep(PyObject* object);
 
@@ -68,6 +73,7 @@ class Call {
   static constexpr int kMostKept = 8;
 
   void* allocate_more(size_t bytes);
+  bool read_foreign(PyObject* object, ndb_value& value);
   bool read_array(PyObject* array, ndb_value& value);
   bool read_operand(int32_t takes, PyObject* object, ndb_value& value, ndb_dtype dtype);
   bool read_integers(PyObject* object, ndb_value& value, int depth);

@@ -75,6 +75,6 @@ PyMODINIT_FUNC PyInit__array() {
                     PyModule_AddObjectRef(module, "slow_paths", environment.slow_paths) == 0 &&
                     PyModule_AddFunctions(module, handle_functions) == 0 &&
                     PyModule_AddFunctions(module, op_functions) == 0 && find_operators() &&
-                    add_array_type(module) && add_functions(module);
+                    add_array_type(module) && add_functions(module) && add_interop(module);
   return made ? module.release() : nullptr;
 }

@@ -60,20 +60,21 @@ PyObject* slowly(const char* path, const Operator& own, PyObject* a, PyObject* b
 // Without `b`, a unary one.
 PyObject* operate(const Operator& own, PyObject* a, PyObject* b) {
   ndb_value operands[2];
-  if (!read_simple(a, operands[0]) || (b != nullptr && !read_simple(b, operands[1])))
-    return slowly("operate", own, a, b);
   Call call;
+  if (!call.read_concrete(a, operands[0]) || (b != nullptr && !call.read_concrete(b, operands[1])))
+    return slowly("operate", own, a, b);
   return run(call, own.op, nullptr, 0, operands, b != nullptr ? 2 : 1, nullptr);
 }
 
 // A trace has its own rules for writes.
 PyObject* operate_in_place(const Operator& own, PyObject* target, PyObject* other) {
   ndb_value operands[2];
+  Call call;
   if (PySet_Size(environment.open_traces) > 0 || !read_simple(target, operands[0]) ||
-      !read_simple(other, operands[1]))
+      !call.read_concrete(other, operands[1]))
     return slowly("operate_in_place", own, target, other);
   if (is_scalar(target) != 0) return Py_NewRef(Py_NotImplemented);
-  Call call;
+  operands[1].dtype = NDB_NO_DTYPE;  // a number of any precision is rounded to the target's
   return run(call, own.op, nullptr, 0, operands, 2, target);
 }
 

@@ -2,9 +2,11 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
+import numpy as np
+
 from ndbridge._core.abi import Handle
 from ndbridge._core.array import Handles, Operand, Shape
-from ndbridge._core.dtypes import DType
+from ndbridge._core.dtypes import DType, DTypeLike
 from ndbridge._core.operators import Operators
 from ndbridge._functions.methods import Methods
 from ndbridge._interop.protocols import Protocols
@@ -39,6 +41,7 @@ class NDArray(Handles, Operators, Methods, Protocols):
     def __iter__(self) -> Iterator[NDArray]: ...
     def __bool__(self) -> bool: ...
     def __float__(self) -> float: ...
+    def __complex__(self) -> complex: ...
     def __int__(self) -> int: ...
     def __index__(self) -> int: ...
     def __add__(self, other: Operand, /) -> NDArray: ...
@@ -90,6 +93,21 @@ class NDArray(Handles, Operators, Methods, Protocols):
     def __pos__(self) -> NDArray: ...
     def __abs__(self) -> NDArray: ...
     def __invert__(self) -> NDArray: ...
+    def __array__(
+        self, dtype: DTypeLike | None = None, copy: bool | None = None
+    ) -> np.ndarray[Any, Any]: ...
+    def __array_ufunc__(
+        self, ufunc: np.ufunc, method: str, /, *inputs: Any, **options: Any
+    ) -> Any: ...
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any: ...
 
     # A traced array has a null handle, and a symbol instead.
     _is_traced: bool
@@ -131,3 +149,44 @@ def infer_op(
 def functions_of(group: str, home: str, /) -> dict[str, Any]: ...
 def record_descriptions() -> list[str]: ...
 def as_method(member: Any, /) -> Any: ...
+def asarray(
+    obj: Any,
+    /,
+    dtype: DTypeLike | None = None,
+    *,
+    device: str | None = None,
+    copy: bool | None = None,
+) -> NDArray:
+    """An array of `obj`: an array, a buffer, a number or nested lists.
+
+    Memory is shared where it can be, unless `copy` is true. With `copy=False` it must be.
+    """
+
+def array(
+    obj: Any,
+    /,
+    dtype: DTypeLike | None = None,
+    *,
+    device: str | None = None,
+    copy: bool | None = True,
+) -> NDArray:
+    """`asarray`, but it copies by default."""
+
+def from_dlpack(x: Any, /, *, device: str | None = None, copy: bool | None = None) -> NDArray:
+    """An array over the memory of `x`, which is any library's array that speaks DLPack."""
+
+def name_primitives(float32: type, float64: type, /) -> None: ...
+
+# The op's number for each ufunc that stands for an operator.
+ufunc_ops: dict[np.ufunc, int]
+
+# Whether the engine can use the memory as it is. Never for a subclass.
+def can_share(array: np.ndarray[Any, Any], /) -> bool: ...
+
+# A NumPy array over the same memory, which it keeps alive.
+def view_of(array: NDArray, use: str, for_writing: bool = True, /) -> np.ndarray[Any, Any]: ...
+def export_capsule(array: NDArray, versioned: bool, is_copied: bool, writable: bool, /) -> Any: ...
+
+# The array, and whether its memory is ours alone. If the elements cannot be shared, it holds their
+# bytes, and their type code, their bits and the shape come last.
+def import_capsule(capsule: Any, /) -> tuple[NDArray, bool, tuple[int, int, Shape] | None]: ...

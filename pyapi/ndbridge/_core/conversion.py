@@ -1,4 +1,4 @@
-"""From whatever a caller gives to an NDArray of some dtype, on some device."""
+"""What `asarray` leaves to Python: unusual objects, and moves between devices."""
 
 import numbers
 from collections.abc import Sequence
@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from ndbridge._core import numpy_views, primitives, table
+from ndbridge._core._array import array as array
+from ndbridge._core._array import asarray as asarray
 from ndbridge._core.abi import lib
 from ndbridge._core.array import NDArray, result_of
 from ndbridge._core.devices import NAMES, device_code
-from ndbridge._core.dtypes import DType, DTypeLike, as_dtype
+from ndbridge._core.dtypes import DType
 from ndbridge._core.traced_numbers import TracedNumber, settled
 
 
@@ -65,65 +67,27 @@ def moved(array: NDArray, device: str | None) -> NDArray:
     return result_of(lib.ndb_array_to_device, array._handle, code)
 
 
-def asarray(
-    obj: Any,
-    /,
-    dtype: DTypeLike | None = None,
-    *,
-    device: str | None = None,
-    copy: bool | None = None,
-) -> NDArray:
-    """An array of `obj`: an array, a buffer, a number or nested lists.
-
-    Memory is shared where it can be, unless `copy` is true. With `copy=False` it must be.
-    """
-    if type(obj) is NDArray and dtype is None and device is None and not copy:
-        return obj
-    wanted = None if dtype is None else as_dtype(dtype)
+def from_unusual(obj: Any, dtype: DType | None) -> tuple[NDArray, bool]:
+    """An array, which need not have that dtype, and whether it shares the object's memory."""
     if type(obj := settled(obj)) is TracedNumber:
-        array, shared = obj._trace.array_of(obj), False
-    elif isinstance(obj, NDArray):
-        array, shared = obj, True
-    elif isinstance(obj, list | tuple | numbers.Number | np.bool_):
-        array, shared = _from_python(obj, wanted), False
-    else:
-        source = np.asanyarray(memoryview(obj) if isinstance(obj, bytes) else obj)
-        _refuse_masked(type(source))
-        if (
-            source is not obj
-            and isinstance(obj, Sequence)
-            and not isinstance(obj, memoryview)
-            and source.ndim > 1
-        ):
-            _refuse_masked(*_leaf_types(obj))
-        source = np.asarray(source)
-        if source.dtype.kind in "OSU":
-            what = f"{source.dtype} values" if source is obj else f"a {type(obj).__name__}"
-            hint = "; give its columns one dtype with astype" if hasattr(obj, "columns") else ""
-            raise TypeError(f"cannot make an array of numbers from {what}{hint}")
-        array, shared = numpy_views.from_numpy(source), numpy_views.can_share(source)
-    if device is not None and (there := moved(array, device)) is not array:
-        array, shared = there, False
-    if wanted is not None and wanted != array.dtype:
-        array, shared = array.astype(wanted), False
-    if copy is False and not shared:
-        raise ValueError(
-            "copy=False, but this value cannot have that dtype and device without a copy"
-        )
-    array = array.copy() if copy and shared else array
-    return array if array is obj else array._as_target()
-
-
-def array(
-    obj: Any,
-    /,
-    dtype: DTypeLike | None = None,
-    *,
-    device: str | None = None,
-    copy: bool | None = True,
-) -> NDArray:
-    """`asarray`, but it copies by default."""
-    return asarray(obj, dtype=dtype, device=device, copy=copy)
+        return obj._trace.array_of(obj), False
+    if isinstance(obj, list | tuple | numbers.Number | np.bool_):
+        return _from_python(obj, dtype), False
+    source = np.asanyarray(memoryview(obj) if isinstance(obj, bytes) else obj)
+    _refuse_masked(type(source))
+    if (
+        source is not obj
+        and isinstance(obj, Sequence)
+        and not isinstance(obj, memoryview)
+        and source.ndim > 1
+    ):
+        _refuse_masked(*_leaf_types(obj))
+    source = np.asarray(source)
+    if source.dtype.kind in "OSU":
+        what = f"{source.dtype} values" if source is obj else f"a {type(obj).__name__}"
+        hint = "; give its columns one dtype with astype" if hasattr(obj, "columns") else ""
+        raise TypeError(f"cannot make an array of numbers from {what}{hint}")
+    return numpy_views.from_numpy(source), numpy_views.can_share(source)
 
 
 def _as_arrays(values: Sequence[Any], dtype: DType | None) -> list[NDArray]:

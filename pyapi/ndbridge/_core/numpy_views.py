@@ -1,71 +1,44 @@
 """Exchange with NumPy, which shares memory in both directions."""
 
-from types import SimpleNamespace
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
-from ndbridge._core.abi import check, ffi, lib
-from ndbridge._core.array import NDArray, result_of, wrap
-from ndbridge._core.dtypes import CODES, as_dtype
+from ndbridge._core._array import asarray
+from ndbridge._core._array import can_share as can_share
+from ndbridge._core._array import view_of as view_of
+from ndbridge._core.abi import lib
+from ndbridge._core.array import NDArray, wrap
+from ndbridge._core.dtypes import DTypeLike, as_dtype
 
 
-def view_of(array: NDArray, use: str, *, for_writing: bool = True) -> np.ndarray[Any, Any]:
-    """A NumPy array over the same memory, which it keeps alive."""
-    info = array._describe(use)
-    if info.device != lib.NDB_CPU:
-        raise TypeError(
-            f"an array on {array.device} cannot be {use}; copy it with to_device('cpu') first"
-        )
-    view = info.view
-    owner = result_of(lib.ndb_array_expose, array._handle, for_writing)
-    interface = {
-        "version": 3,
-        "shape": array.shape,
-        "typestr": array.dtype.str,
-        "strides": tuple(stride * array.dtype.itemsize for stride in view.strides[0 : view.rank]),
-        "data": (int(ffi.cast("uintptr_t", view.data)), not view.writable),
-    }
-    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=owner))
+def refuse_view(array: NDArray, use: str) -> NoReturn:
+    array._concrete(use)
+    raise TypeError(
+        f"an array on {array.device} cannot be {use}; copy it with to_device('cpu') first"
+    )
+
+
+def convert_view(
+    view: np.ndarray[Any, Any], dtype: DTypeLike | None, copy: bool | None
+) -> np.ndarray[Any, Any]:
+    return np.asarray(view, dtype=dtype, copy=copy)
 
 
 def values_of(array: NDArray, use: str) -> np.ndarray[Any, Any]:
     """For reading only, since a GPU's values are copied."""
-    on_gpu = array._handle and array.device != "cpu"
-    return view_of(array.to_device("cpu") if on_gpu else array, use, for_writing=False)
-
-
-def can_share(array: np.ndarray[Any, Any]) -> bool:
-    return array.dtype in CODES and array.flags.aligned
-
-
-def _is_numpys(array: Any) -> bool:
-    """Whether NumPy allocated the memory, so that only its arrays lead there."""
-    while type(array) is np.ndarray and array.base is not None:
-        array = array.base
-    return type(array) is np.ndarray and array.flags.owndata
+    on_gpu = not array._is_traced and array.device != "cpu"
+    return view_of(array.to_device("cpu") if on_gpu else array, use, False)
 
 
 def from_numpy(array: np.ndarray[Any, Any]) -> NDArray:
     """An NDArray over the same memory if `can_share`, or else a copy."""
-    shape = ffi.new("int64_t[]", array.shape)
-    if not can_share(array):
-        if array.dtype.newbyteorder("=") != np.float16:
-            as_dtype(array.dtype)
-        data = array.tobytes()
-        return wrap(
-            lib.ndb_array_decode(array.dtype.str.encode(), shape, array.ndim, data, len(data))
-        )
-    strides = ffi.new("int64_t[]", [stride // array.itemsize for stride in array.strides])
-    address, read_only = array.__array_interface__["data"]
-    data = ffi.cast("void*", address if array.size else 0)
-    view = ffi.new(
-        "ndb_view*", (data, CODES[array.dtype], array.ndim, shape, strides, not read_only)
-    )
-    borrowed = wrap(lib.borrow_from_python(lib.NDB_CPU, lib.NDB_NO_STREAM, view, id(array)))
-    if _is_numpys(array):
-        check(lib.track_numpy(borrowed._handle, id(array)))
-    return borrowed
+    if can_share(array):
+        return asarray(array)
+    if array.dtype.newbyteorder("=") != np.float16:
+        as_dtype(array.dtype)
+    encoding, data = array.dtype.str.encode(), array.tobytes()
+    return wrap(lib.ndb_array_decode(encoding, array.shape, array.ndim, data, len(data)))
 
 
 def describe(array: NDArray) -> str:

@@ -6,25 +6,29 @@ from typing import Any, ClassVar, Self, SupportsFloat
 import numpy as np
 
 from ndbridge._core import dispatch
-from ndbridge._core.abi import ffi
+from ndbridge._core._array import NDArray, name_primitives, run_op
 from ndbridge._core.dtypes import DType
+from ndbridge._core.op_table import OPS
 
 __all__ = ["Float32", "Float64", "Primitive"]
 
+_NUMBERS = (int, float, np.integer, np.floating)
+_SINGLE = np.dtype(np.float32)
 
-def _through(dtype: DType, value: Any) -> float:
-    """Converted by the engine, which ignores the caller's floating-point mode."""
-    return float(
-        dispatch.apply("cast", dispatch.apply("cast", value, dtype=dtype), dtype=Float64.dtype)
-    )
+
+def _exactly(result: NDArray) -> float:
+    """The caller's floating-point mode may flush a subnormal to zero. The engine's does not."""
+    return result.item() or float(dispatch.scalar(result, Float64.dtype))
 
 
 def _arithmetic(op: str, *, reflected: bool = False) -> Callable[["Primitive", float], "Primitive"]:
+    number = OPS[op].number
+
     def method(self: "Primitive", other: float) -> "Primitive":
-        if not issubclass(type(other), int | float | np.integer | np.floating):
+        if not issubclass(type(other), _NUMBERS):
             return NotImplemented  # type: ignore[no-any-return]
-        result = dispatch.apply(op, other, self) if reflected else dispatch.apply(op, self, other)
-        return (Float32 if result.dtype == np.float32 else Float64)(_through(result.dtype, result))
+        result: Any = run_op(number, (other, self) if reflected else (self, other), {}, None)
+        return float.__new__(Float32 if result.dtype is _SINGLE else Float64, _exactly(result))
 
     return method
 
@@ -43,8 +47,8 @@ class Primitive(float):
         if cls is Primitive:
             raise TypeError("Primitive is abstract; use Float32 or Float64")
         number = float(value)
-        if cls.dtype == np.float32 and float(ffi.cast("float", number)) != number:
-            number = _through(cls.dtype, number)
+        if cls.dtype == _SINGLE:
+            number = _exactly(dispatch.scalar(number, _SINGLE))
         return super().__new__(cls, number)
 
     @property
@@ -101,3 +105,6 @@ class Float64(Primitive):
 
     __slots__ = ()
     dtype = np.dtype(np.float64)
+
+
+name_primitives(Float32, Float64)

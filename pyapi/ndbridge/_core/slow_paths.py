@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ndbridge._core import conversion, dispatch, recording
+from ndbridge._core import conversion, dispatch, numpy_views, recording
 from ndbridge._core._array import slow_paths
 from ndbridge._core.abi import lib
 from ndbridge._core.array import NDArray
@@ -63,6 +63,14 @@ def on_host(array: NDArray, use: str, keeps_gradient: bool) -> NDArray:
     return conversion.moved(array, "cpu")
 
 
+def formatted(array: NDArray, spec: str) -> str:
+    value = array._undifferentiated()
+    if not spec or (value._is_traced and value._symbol.trace.is_for_output()):
+        return str(array)
+    value._concrete("formatted as a number")
+    return format(value.item(), spec)
+
+
 def record(op: int, operands: tuple[Any, ...], attributes: dict[str, Any]) -> NDArray:
     return recording.trace_of(operands).record(_OP_NAMES[op], operands, attributes)
 
@@ -92,6 +100,8 @@ slow_paths.update(
         function.__name__: function
         for function in (
             *(as_operand, as_integers, as_index, dtype_code, device_code, on_host),
+            *(conversion.from_unusual, conversion.moved, formatted),
+            *(numpy_views.refuse_view, numpy_views.convert_view),
             *(record, ask, write, recording.before_write),
             *(dispatch.operate, dispatch.operate_in_place),
         )

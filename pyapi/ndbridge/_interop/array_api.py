@@ -52,6 +52,19 @@ _KINDS = {
     "complex floating": "c",
     "numeric": "iufc",
 }
+_PLAIN = (builtins.bool, int, float)
+
+# The usual questions are looked up, by a dtype or its scalar type. All but the kinds are filled in
+# as they are first asked.
+_DTYPES: dict[Any, DType] = {key: dtype for dtype in CODES for key in (dtype, dtype.type)}
+_IS_OF_KIND = {
+    kind: {key: dtype.kind in letters for key, dtype in _DTYPES.items()}
+    for kind, letters in _KINDS.items()
+}
+_PROMOTED: dict[Any, dict[Any, DType]] = {dtype: {} for dtype in CODES}
+_PROMOTED |= {dtype.type: row for dtype, row in _PROMOTED.items()}
+_FLOAT_INFO: dict[Any, "FloatInfo"] = {}
+_INTEGER_INFO: dict[Any, "IntegerInfo"] = {}
 
 
 @dataclass(frozen=True)
@@ -84,19 +97,40 @@ def _dtype_of(given: Any) -> DType:
 
 def finfo(type: DTypeLike | NDArray, /) -> FloatInfo:
     """The limits of a float dtype, or of an array's."""
-    info = np.finfo(_dtype_of(type))
-    limits = map(float, (info.eps, info.max, info.min, info.smallest_normal))
-    return FloatInfo(info.bits, *limits, info.dtype)  # type: ignore[call-arg, arg-type]
+    try:
+        return _FLOAT_INFO[type]
+    except (KeyError, TypeError):
+        dtype = _dtype_of(type)
+    if dtype not in _FLOAT_INFO:
+        info = np.finfo(dtype)
+        eps, most, least, tiny = map(float, (info.eps, info.max, info.min, info.smallest_normal))
+        limits = FloatInfo(info.bits, eps, most, least, tiny, dtype)
+        _FLOAT_INFO[dtype] = _FLOAT_INFO[dtype.type] = limits
+    return _FLOAT_INFO[dtype]
 
 
 def iinfo(type: DTypeLike | NDArray, /) -> IntegerInfo:
     """The limits of an integer dtype, or of an array's."""
-    info = np.iinfo(_dtype_of(type))
-    return IntegerInfo(info.bits, info.max, info.min, info.dtype)
+    try:
+        return _INTEGER_INFO[type]
+    except (KeyError, TypeError):
+        dtype = _dtype_of(type)
+    if dtype not in _INTEGER_INFO:
+        info = np.iinfo(dtype)
+        limits = IntegerInfo(info.bits, info.max, info.min, dtype)
+        _INTEGER_INFO[dtype] = _INTEGER_INFO[dtype.type] = limits
+    return _INTEGER_INFO[dtype]
 
 
 def isdtype(dtype: DTypeLike, kind: Any) -> builtins.bool:
     """Whether `dtype` is a dtype, of a kind such as "real floating", or any of a tuple of those."""
+    try:
+        return _IS_OF_KIND[kind][dtype]
+    except (KeyError, TypeError):
+        return _is_of_kind(dtype, kind)
+
+
+def _is_of_kind(dtype: DTypeLike, kind: Any) -> builtins.bool:
     if isinstance(kind, tuple):
         return any(isdtype(dtype, each) for each in kind)
     if not isinstance(kind, str):
@@ -108,18 +142,28 @@ def isdtype(dtype: DTypeLike, kind: Any) -> builtins.bool:
 
 def result_type(*arrays_and_dtypes: Any) -> DType:
     """The dtype that these arrays, dtypes and numbers promote to."""
-    plain = [each for each in arrays_and_dtypes if type(each) in (builtins.bool, int, float)]
-    typed = [
-        _dtype_of(each)
-        for each in arrays_and_dtypes
-        if type(each) not in (builtins.bool, int, float)
-    ]
-    return as_dtype(np.result_type(*typed, *plain))
+    try:
+        x, y = arrays_and_dtypes
+        return _PROMOTED[x.dtype if type(x) is NDArray else x][y.dtype if type(y) is NDArray else y]
+    except (KeyError, TypeError, ValueError):
+        return _promoted(arrays_and_dtypes)
+
+
+def _promoted(given: tuple[Any, ...]) -> DType:
+    typed = [_dtype_of(each) for each in given if type(each) not in _PLAIN]
+    dtype = as_dtype(np.result_type(*typed, *[each for each in given if type(each) in _PLAIN]))
+    if len(typed) == len(given) == 2:
+        x, y = typed
+        _PROMOTED[x][y] = _PROMOTED[x][y.type] = dtype
+    return dtype
 
 
 def can_cast(from_: DTypeLike | NDArray, to: DTypeLike, /) -> builtins.bool:
     """Whether promotion alone would take the first dtype to the second."""
-    return result_type(from_, to) == as_dtype(to)
+    try:
+        return _PROMOTED[from_][to] is _DTYPES[to]
+    except (KeyError, TypeError):
+        return result_type(from_, to) is as_dtype(to)
 
 
 class NamespaceInfo:

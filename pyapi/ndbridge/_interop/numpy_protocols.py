@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ndbridge._core import NDArray, TracedNumber, dispatch, table
+from ndbridge._core import OPS, NDArray, TracedNumber, dispatch, table
+from ndbridge._core._array import slow_paths, ufunc_ops
 from ndbridge._core.traced_numbers import BY_OP, operate
 
 # NumPy's own operators arrive as these ufuncs when an NDArray is on their right.
@@ -31,27 +32,29 @@ _OPERATORS: dict[np.ufunc, str] = {
 }
 # These read no values, so they can take a traced array too.
 _TYPE_QUERIES = {np.ndim, np.result_type, np.shape, np.size}
+# An array's own method calls the function without asking the arguments again.
+_call_function = np.empty(0).__array_function__
 
 
 def _as_views(value: Any) -> Any:
-    if type(value) in (list, tuple):
-        return type(value)(map(_as_views, value))
-    if type(value) is TracedNumber:
-        return value._read("given to NumPy")
-    return np.asarray(value) if isinstance(value, NDArray) else value
+    if (kind := type(value)) is NDArray:
+        return value.__array__()
+    if kind is tuple or kind is list:
+        return kind(map(_as_views, value))
+    return value._read("given to NumPy") if kind is TracedNumber else value
 
 
-def run(function: Any, types: Sequence[type], args: Any, options: dict[str, Any]) -> Any:
-    if function not in _TYPE_QUERIES:
-        args, options = _as_views(args), {name: _as_views(each) for name, each in options.items()}
-    # An array's own method calls the function without asking the arguments again.
-    others = tuple(kind for kind in types if kind is not NDArray)
-    return np.empty(0).__array_function__(function, others, args, options)
-
-
-def run_ufunc(
-    ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]
+def run_function(
+    _self: NDArray, function: Any, types: Sequence[type], args: Any, options: dict[str, Any]
 ) -> Any:
+    if function not in _TYPE_QUERIES:
+        args = tuple(map(_as_views, args))
+        options = options and {name: _as_views(each) for name, each in options.items()}
+    others = [kind for kind in types if kind is not NDArray] if len(types) > 1 else ()
+    return _call_function(function, others, args, options)
+
+
+def run_ufunc(ufunc: np.ufunc, method: str, /, *inputs: Any, **options: Any) -> Any:
     """Operators stay here. Any other ufunc was asked of NumPy, which gets views."""
     if method == "__call__" and not options:
         if ufunc is np.matmul:
@@ -69,7 +72,10 @@ def _number_ufunc(
         numbers = [x[()] if type(x) is np.ndarray and not x.shape else x for x in inputs]
         if (result := operate(op, *numbers)) is not NotImplemented:
             return result
-    return run_ufunc(ufunc, method, inputs, options)
+    return run_ufunc(ufunc, method, *inputs, **options)
 
 
+slow_paths["run_ufunc"] = run_ufunc
+ufunc_ops.update({ufunc: OPS[op].number for ufunc, op in _OPERATORS.items()})
+ufunc_ops[np.matmul] = OPS["matmul"].number
 TracedNumber.__array_ufunc__ = _number_ufunc  # type: ignore[attr-defined]

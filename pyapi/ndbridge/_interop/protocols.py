@@ -11,9 +11,7 @@ from pickle import PickleBuffer
 from types import ModuleType
 from typing import Any, SupportsIndex
 
-import numpy as np
-
-from ndbridge._core import DTypeLike, NDArray, numpy_views
+from ndbridge._core import NDArray
 from ndbridge._core.array import attach
 from ndbridge._core.table import empty
 from ndbridge._interop import dlpack, numpy_protocols
@@ -28,32 +26,7 @@ class Protocols:
             )
         return sys.modules["ndbridge"]
 
-    def __array__(
-        self: NDArray, dtype: DTypeLike | None = None, copy: bool | None = None
-    ) -> np.ndarray[Any, Any]:
-        return np.asarray(numpy_views.view_of(self, "given to NumPy"), dtype=dtype, copy=copy)
-
-    def __array_ufunc__(
-        self: NDArray, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any
-    ) -> Any:
-        return numpy_protocols.run_ufunc(ufunc, method, inputs, options)
-
-    def __array_function__(
-        self: NDArray, function: Any, types: Sequence[type], args: Any, options: dict[str, Any]
-    ) -> Any:
-        return numpy_protocols.run(function, types, args, options)
-
-    def __dlpack__(
-        self: NDArray,
-        /,
-        *,
-        stream: Any = None,
-        max_version: tuple[int, int] | None = None,
-        dl_device: tuple[int, int] | None = None,
-        copy: bool | None = None,
-    ) -> Any:
-        """A DLPack capsule over this array's memory, for another library's `from_dlpack`."""
-        return dlpack.export(self, stream, max_version, dl_device, copy)
+    __array_function__ = numpy_protocols.run_function
 
     def __dlpack_device__(self: NDArray) -> tuple[int, int]:
         """The device's type and number, as DLPack counts them."""

@@ -24,6 +24,13 @@ class Legacy:
         return self.array.__dlpack__(stream=stream)
 
 
+class Other(Legacy):
+    """Another library's array. NumPy's own are taken without a capsule."""
+
+    def __dlpack__(self, **request):
+        return self.array.__dlpack__(**request)
+
+
 @st.composite
 def views(draw):
     shape = draw(hnp.array_shapes(min_dims=0, min_side=0, max_side=4))
@@ -32,9 +39,9 @@ def views(draw):
     return view.transpose(draw(st.permutations(range(view.ndim))))
 
 
-@given(view=views(), legacy=st.booleans())
-def test_import_shares_any_view(view, legacy):
-    array = nd.from_dlpack(Legacy(view) if legacy else view, copy=False)
+@given(view=views(), wrap=st.sampled_from([np.asarray, Legacy, Other]))
+def test_import_shares_any_view(view, wrap):
+    array = nd.from_dlpack(wrap(view), copy=False)
     assert_same(array, view)
     assert np.shares_memory(array, view) or view.size == 0
 
@@ -112,6 +119,7 @@ def read_only(values):
     [
         lambda: nd.from_dlpack(read_only([1.0, 2.0])),
         lambda: nd.from_dlpack(read_only([1.0, 2.0, 3.0]))[:2],
+        lambda: nd.from_dlpack(Other(read_only([1.0, 2.0]))),
         lambda: nd.from_dlpack(Legacy(np.ones(2))),
         lambda: nd.broadcast_to(nd.ones(1), (2,)),
     ],
@@ -197,7 +205,7 @@ def test_what_cannot_be_shared_is_copied(rng, view, dtype, reason):
             nd.from_dlpack(source, copy=False)
 
 
-@pytest.mark.parametrize("wrap", [lambda array: array, Legacy])
+@pytest.mark.parametrize("wrap", [lambda array: array, Legacy, Other])
 def test_imported_memory_lives_as_long_as_its_last_holder(wrap):
     source = np.arange(4.0)
     alive = weakref.ref(source)
