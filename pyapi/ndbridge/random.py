@@ -2,15 +2,14 @@
 
 import operator
 import os
-import threading
 from collections.abc import Iterable, Sequence
 from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 
 from ndbridge._core import DTypeLike, NDArray, Operand, recording
+from ndbridge._core._array import claim_draws, new_counter, open_traces, return_draws
 from ndbridge._core.table import random as _draws
-from ndbridge._core.table.internal import generator_state
 
 __all__ = [
     "Generator",
@@ -26,18 +25,6 @@ __all__ = [
 ]
 
 _Size: TypeAlias = int | Sequence[int] | None
-
-# Held only to read or move a counter, so one serves all generators.
-_lock = threading.Lock()
-
-
-def _renew_lock() -> None:
-    """A forked child may inherit it held."""
-    global _lock
-    _lock = threading.Lock()
-
-
-os.register_at_fork(after_in_child=_renew_lock)
 
 
 def _word(value: SupportsIndex, what: str) -> int:
@@ -66,9 +53,7 @@ class Generator:
     Without a seed, the stream comes from the operating system, and anew in a forked child.
     """
 
-    _key: int
-    _draw: int
-    _unseeded_in: int | None  # the process for which the system chose the stream
+    _counter: bytearray
 
     def __init__(self, seed: int | None = None) -> None:
         self._restart(seed)
@@ -76,14 +61,14 @@ class Generator:
     def seed(self, seed: int | None = None) -> None:
         """Starts again, as `Generator(seed)` would."""
         _refuse_in_trace("seed a generator")
-        with _lock:
-            self._restart(seed)
+        self._restart(seed)
 
     @property
     def state(self) -> tuple[int, int]:
         """The key and the number of the next draw. Assign it to go on from there."""
         _refuse_in_trace("read a generator's state")
-        return self._advance(0)
+        key, draw = self._advance(0).tolist()
+        return key, draw
 
     @state.setter
     def state(self, state: Iterable[int]) -> None:
@@ -91,8 +76,7 @@ class Generator:
         words = [_word(value, "each part of a state") for value in state]
         if len(words) != 2:
             raise ValueError(f"a state is two integers, got {len(words)}")
-        with _lock:
-            self._key, self._draw, self._unseeded_in = words[0], words[1], None
+        self._counter = new_counter(words[0], words[1], True)
 
     def uniform(
         self,
@@ -184,33 +168,26 @@ class Generator:
 
     def _restart(self, seed: int | None) -> None:
         if seed is None:
-            self._key, self._draw = divmod(int.from_bytes(os.urandom(16)), 2**64)
+            key, draw = divmod(int.from_bytes(os.urandom(16)), 2**64)
         else:
-            self._key, self._draw = _word(seed, "a seed"), 0
-        self._unseeded_in = os.getpid() if seed is None else None
+            key, draw = _word(seed, "a seed"), 0
+        self._counter = new_counter(key, draw, seed is not None)
 
-    def _advance(self, draws: int) -> tuple[int, int]:
+    def _advance(self, draws: int) -> NDArray:
         """Claims so many draws, and gives the state for the first."""
-        with _lock:
-            if self._unseeded_in is not None and self._unseeded_in != os.getpid():
-                self._restart(None)
-            first = self._draw
-            self._draw = (first + draws) % 2**64
-            return self._key, first
+        while (state := claim_draws(self._counter, draws)) is None:
+            self._restart(None)
+        return state
 
     def _claim(self, draws: int) -> NDArray:
-        """`_advance`, as the ops take it."""
-        if recording.active.compiling:
+        """`_advance`, where a trace allows it."""
+        if open_traces:
             _refuse_in_trace("draw from a generator that it captured or made")
-        key, first = self._advance(draws)
-        return generator_state(key, first)
+        return self._advance(draws)
 
     def _give_back(self, claimed: NDArray, draws: int) -> None:
-        """Undoes a claim, unless another thread has drawn since."""
         key, first = claimed.tolist()
-        with _lock:
-            if (self._key, self._draw) == (key, (first + draws) % 2**64):
-                self._draw = first
+        return_draws(self._counter, key, first, draws)
 
 
 _default = Generator()

@@ -53,6 +53,12 @@ def test_arithmetic_promotes_as_numpy_scalars_do(name):
             assert (result.dtype, result.data) == (expected.dtype, expected.item())
 
 
+def test_subnormal_results_are_exact():
+    for sign in (1, -1):
+        assert (Float32(sign * 2.0**-126) * 0.375).data == sign * 3 * 2.0**-129
+    assert repr((Float32(-1e-45) / 4).data) == "-0.0"
+
+
 def test_the_remaining_arithmetic():
     assert repr(2 ** Float32(3)) == "Float32(8.0)"
     assert repr(divmod(Float64(7), -2)) == "(Float64(-4.0), Float64(-1.0))"

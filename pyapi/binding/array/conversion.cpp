@@ -135,7 +135,8 @@ bool Call::read_foreign(PyObject* object, ndb_value& value) {
 }
 
 bool add_interop(PyObject* module) {
-  return add_numpy(module) && PyModule_AddFunctions(module, conversion_functions) == 0 &&
+  return add_numpy(module) && add_counter(module) && add_methods(assignment_methods) &&
+         PyModule_AddFunctions(module, conversion_functions) == 0 &&
          PyModule_AddFunctions(module, number_functions) == 0 &&
          PyModule_AddFunctions(module, dlpack_functions) == 0 && add_methods(numpy_methods) &&
          add_methods(number_methods) && add_methods(dlpack_methods);

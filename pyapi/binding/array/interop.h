@@ -7,6 +7,12 @@ namespace binding {
 
 constexpr int64_t kItemSizes[kDTypeCount]{1, 1, 2, 4, 8, 1, 2, 4, 8, 4, 8};
 
+inline void* data_of(const ndb_array* array) {
+  ndb_array_info info;
+  ndb_array_describe(array, &info);
+  return info.view.data;
+}
+
 // ---- signature.cpp ----
 
 // The parameters of a function that is not in the engine's table.
@@ -54,7 +60,9 @@ ndb_array* copy_small_numpy(PyObject* array, ndb_dtype dtype);
 
 // ---- What each gives the module and the type ----
 
+bool add_counter(PyObject* module);
 bool add_numpy(PyObject* module);
+extern PyMethodDef assignment_methods[];
 extern PyMethodDef numpy_methods[];
 extern PyMethodDef dlpack_functions[];
 extern PyMethodDef dlpack_methods[];

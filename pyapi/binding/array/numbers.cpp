@@ -1,6 +1,8 @@
 // Python's and NumPy's numbers, alone or in nested lists.
 #include <algorithm>
+#include <bit>
 
+#include "call.h"
 #include "interop.h"
 
 namespace binding {
@@ -127,6 +129,36 @@ PyObject* name_primitives(PyObject* /*module*/, PyObject* const* arguments, Py_s
   return Py_NewRef(Py_None);
 }
 
+// Exact, even if the caller's floating-point mode takes a subnormal for zero.
+double widened(float number) {
+  const auto bits = std::bit_cast<uint32_t>(number);
+  if ((bits & 0x7f800000) != 0) return number;
+  return (bits & 0x7fffff) * (bits >> 31 != 0 ? -0x1p-149 : 0x1p-149);
+}
+
+// primitive_op(op, *numbers), of which one is a primitive, as the result is.
+PyObject* primitive_op(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t count) {
+  if (count != 2 && !has_arguments(count, 3)) return nullptr;
+  Call call;
+  ndb_value values[3];
+  for (Py_ssize_t at = 0; at < count; ++at) {
+    if (!call.read(NDB_TAKES_OPERAND, arguments[at], values[at])) return nullptr;
+  }
+  ndb_array* result = ndb_op_run(static_cast<ndb_op>(values[0].integer), nullptr, 0, values + 1,
+                                 count - 1, nullptr, nullptr);
+  ndb_array_info info;
+  if (result == nullptr || ndb_array_describe(result, &info) != NDB_OK) return raise_failure();
+  const bool is_single = info.view.dtype == NDB_FLOAT32;
+  const double number = is_single ? widened(*static_cast<float*>(info.view.data))
+                                  : *static_cast<double*>(info.view.data);
+  ndb_array_release(result);
+  // Not through the class's own `__new__`, which would round it again.
+  static const auto make = reinterpret_cast<newfunc>(PyType_GetSlot(&PyFloat_Type, Py_tp_new));
+  const Ref given(sequence_of<false>(1, [&](Py_ssize_t) { return PyFloat_FromDouble(number); }));
+  auto* type = reinterpret_cast<PyTypeObject*>(is_single ? float32_type : float64_type);
+  return given ? make(type, given, nullptr) : nullptr;
+}
+
 PyObject* to_complex(PyObject* self, PyObject* /*unused*/) {
   const Ref real(PyNumber_Float(self));
   return real ? PyComplex_FromDoubles(PyFloat_AsDouble(real), 0) : nullptr;
@@ -142,7 +174,9 @@ PyObject* format(PyObject* self, PyObject* spec) {
 }  // namespace
 
 PyMethodDef number_functions[] = {
-    {"name_primitives", as_method(name_primitives), METH_FASTCALL, nullptr}, {}};
+    {"name_primitives", as_method(name_primitives), METH_FASTCALL, nullptr},
+    {"primitive_op", as_method(primitive_op), METH_FASTCALL, nullptr},
+    {}};
 PyMethodDef number_methods[] = {
     {"__complex__", to_complex, METH_NOARGS, nullptr}, {"__format__", format, METH_O, nullptr}, {}};
 
@@ -158,7 +192,8 @@ bool read_typed_number(PyObject* object, ndb_value& value) {
   value.dtype = kDTypeCount - 1;
   while (value.dtype >= 0 && environment.scalar_types[value.dtype] != type) --value.dtype;
   if (value.dtype >= NDB_FLOAT32) {
-    value.real = value.dtype == NDB_FLOAT32 ? value_in<float>(object) : value_in<double>(object);
+    value.real =
+        value.dtype == NDB_FLOAT32 ? widened(value_in<float>(object)) : value_in<double>(object);
   } else if (value.dtype >= 0) {
     value.integer = integer_in(object, value.dtype);
     const bool is_large = value.dtype == NDB_UINT64 && value.integer < 0;
@@ -182,9 +217,8 @@ ndb_array* array_of_numbers(PyObject* object, ndb_dtype wanted) {
   if (wanted >= NDB_FLOAT32) dtype = NDB_FLOAT64;
   for (;;) {
     ndb_array* array = ndb_array_empty(dtype, shape, rank, NDB_CPU);
-    ndb_array_info info;
-    if (array == nullptr || ndb_array_describe(array, &info) != NDB_OK) return nullptr;
-    Filler filler{dtype, rank, shape, info.view.data};
+    if (array == nullptr) return nullptr;
+    Filler filler{dtype, rank, shape, data_of(array)};
     if (filler.fill(object, 0) && filler.suits(wanted)) return array;
     ndb_array_release(array);
     if (std::exchange(dtype, filler.dtype) == filler.dtype) return nullptr;

@@ -1,5 +1,7 @@
 // Exchange with NumPy, through the little of its ABI that this needs. That is fixed for all of
 // NumPy 2, so the build needs none of its headers.
+#include <string_view>
+
 #include "call.h"
 #include "interop.h"
 
@@ -111,25 +113,33 @@ PyObject* to_numpy(PyObject* self, PyObject* const* arguments, Py_ssize_t count,
   return as_it_is ? view.release() : slow_path("convert_view", {view, given[0], given[1]});
 }
 
-// The arguments are (ufunc, method, *inputs).
-PyObject* run_ufunc(PyObject* /*self*/, PyObject* arguments, PyObject* options) {
-  const auto at = [&](Py_ssize_t position) { return PyTuple_GetItem(arguments, position); };
-  const bool is_binary = PyTuple_Size(arguments) == 4 && options == nullptr &&
-                         PyUnicode_Check(at(1)) &&
-                         PyUnicode_CompareWithASCIIString(at(1), "__call__") == 0;
-  if (PyObject* op = is_binary ? PyDict_GetItemWithError(ufunc_ops, at(0)) : nullptr) {
+bool is_call(PyObject* method) {
+  Py_ssize_t size = 0;
+  const char* text =
+      PyUnicode_CheckExact(method) ? PyUnicode_AsUTF8AndSize(method, &size) : nullptr;
+  return text != nullptr && std::string_view(text, static_cast<size_t>(size)) == "__call__";
+}
+
+// The arguments are (ufunc, method, *inputs, **options).
+PyObject* run_ufunc(PyObject* /*self*/, PyObject* const* arguments, Py_ssize_t count,
+                    PyObject* keywords) {
+  const bool is_binary = count == 4 && keywords == nullptr && is_call(arguments[1]);
+  if (PyObject* op = is_binary ? PyDict_GetItemWithError(ufunc_ops, arguments[0]) : nullptr) {
     const auto number = static_cast<ndb_op>(PyLong_AsLong(op));
     Call call;
     ndb_value operands[2];
-    if (call.read_concrete(at(2), operands[0]) && call.read_concrete(at(3), operands[1])) {
+    if (call.read_concrete(arguments[2], operands[0]) &&
+        call.read_concrete(arguments[3], operands[1])) {
       ndb_array* result = ndb_op_run(number, nullptr, 0, operands, 2, nullptr, call.caller());
       call.resume();
       return wrap(result);
     }
   }
   if (PyErr_Occurred() != nullptr) return nullptr;
-  const Ref function(PyMapping_GetItemString(environment.slow_paths, "run_ufunc"));
-  return function ? PyObject_Call(function, arguments, options) : nullptr;
+  const Py_ssize_t named = keywords != nullptr ? PyTuple_Size(keywords) : 0;
+  const Ref values(
+      sequence_of<false>(count + named, [&](Py_ssize_t at) { return Py_NewRef(arguments[at]); }));
+  return slow_path("ufunc_call", {values, Ref(named > 0 ? Py_NewRef(keywords) : PyTuple_New(0))});
 }
 
 PyMethodDef numpy_functions[] = {
@@ -140,7 +150,7 @@ PyMethodDef numpy_functions[] = {
 PyMethodDef numpy_methods[] = {
     {"__array__", as_method(to_numpy), METH_FASTCALL | METH_KEYWORDS,
      "__array__($self, /, dtype=None, copy=None)\n--\n\nA NumPy array over the same memory."},
-    {"__array_ufunc__", as_method(run_ufunc), METH_VARARGS | METH_KEYWORDS, nullptr},
+    {"__array_ufunc__", as_method(run_ufunc), METH_FASTCALL | METH_KEYWORDS, nullptr},
     {}};
 
 ndb_dtype shareable_dtype(PyObject* object) {
@@ -182,9 +192,7 @@ ndb_array* copy_small_numpy(PyObject* object, ndb_dtype dtype) {
       PySet_Size(environment.open_traces) > 0)
     return nullptr;
   ndb_array* copy = ndb_array_empty(dtype, array.shape, array.rank, NDB_CPU);
-  ndb_array_info info;
-  if (copy != nullptr && ndb_array_describe(copy, &info) == NDB_OK)
-    std::memcpy(info.view.data, array.data, static_cast<size_t>(bytes));
+  if (copy != nullptr) std::memcpy(data_of(copy), array.data, static_cast<size_t>(bytes));
   return copy;
 }
 

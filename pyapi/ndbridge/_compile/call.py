@@ -116,7 +116,7 @@ class _StandIn(Generator):
         self.draws += draws
         return state
 
-    def _advance(self, draws: int) -> tuple[int, int]:
+    def _advance(self, draws: int) -> NDArray:
         raise TraceError("a generator was used outside the function call that it belongs to")
 
 

@@ -5,20 +5,14 @@ from typing import Any, ClassVar, Self, SupportsFloat
 
 import numpy as np
 
-from ndbridge._core import dispatch
-from ndbridge._core._array import NDArray, name_primitives, run_op
+from ndbridge._core._array import name_primitives, primitive_op
 from ndbridge._core.dtypes import DType
 from ndbridge._core.op_table import OPS
 
 __all__ = ["Float32", "Float64", "Primitive"]
 
 _NUMBERS = (int, float, np.integer, np.floating)
-_SINGLE = np.dtype(np.float32)
-
-
-def _exactly(result: NDArray) -> float:
-    """The caller's floating-point mode may flush a subnormal to zero. The engine's does not."""
-    return result.item() or float(dispatch.scalar(result, Float64.dtype))
+_POSITIVE = OPS["positive"].number
 
 
 def _arithmetic(op: str, *, reflected: bool = False) -> Callable[["Primitive", float], "Primitive"]:
@@ -27,8 +21,7 @@ def _arithmetic(op: str, *, reflected: bool = False) -> Callable[["Primitive", f
     def method(self: "Primitive", other: float) -> "Primitive":
         if not issubclass(type(other), _NUMBERS):
             return NotImplemented  # type: ignore[no-any-return]
-        result: Any = run_op(number, (other, self) if reflected else (self, other), {}, None)
-        return float.__new__(Float32 if result.dtype is _SINGLE else Float64, _exactly(result))
+        return primitive_op(number, other, self) if reflected else primitive_op(number, self, other)
 
     return method
 
@@ -47,8 +40,8 @@ class Primitive(float):
         if cls is Primitive:
             raise TypeError("Primitive is abstract; use Float32 or Float64")
         number = float(value)
-        if cls.dtype == _SINGLE:
-            number = _exactly(dispatch.scalar(number, _SINGLE))
+        if issubclass(cls, Float32):  # the engine rounds it, whatever the caller's rounding mode
+            number = primitive_op(_POSITIVE, float.__new__(Float32, number))
         return super().__new__(cls, number)
 
     @property

@@ -5,8 +5,6 @@
 
 from __future__ import annotations
 
-import operator
-
 from ndbridge._core import NDArray, Operand, conversion, table
 from ndbridge._core.array import attach
 from ndbridge._core.table import array
@@ -42,22 +40,11 @@ class Methods:
     take = table.take
     var = table.var
 
-    def copy_to(self: NDArray, target: NDArray, /) -> NDArray:
-        """Writes these values into `target`, converted to its dtype. Returns `target`."""
-        return array.set(target, self)
-
     def to_device(self: NDArray, device: str, /, *, stream: None = None) -> NDArray:
         """The array on `device`: this very one, if it is there already."""
         if stream is not None:
             raise ValueError("to_device takes no stream: each device has one of its own")
         return self if device == self.device else conversion.moved(self, device)
-
-    def fill(self: NDArray, value: Operand) -> None:
-        self.set(value)
-
-    def sort(self: NDArray, axis: int = -1) -> None:
-        """Sorts in place."""
-        self.set(table.sort(self, operator.index(axis)))
 
     def __contains__(self: NDArray, value: Operand) -> bool:
         return bool(table.any(self == value))

@@ -65,6 +65,12 @@ def run_ufunc(ufunc: np.ufunc, method: str, /, *inputs: Any, **options: Any) -> 
     return getattr(ufunc, method)(*_as_views(inputs), **options)
 
 
+def _ufunc_call(values: tuple[Any, ...], names: tuple[str, ...]) -> Any:
+    """The last values are those of the keywords."""
+    count = len(values) - len(names)
+    return run_ufunc(*values[:count], **dict(zip(names, values[count:], strict=True)))
+
+
 def _number_ufunc(
     _self: TracedNumber, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any
 ) -> Any:
@@ -75,7 +81,7 @@ def _number_ufunc(
     return run_ufunc(ufunc, method, *inputs, **options)
 
 
-slow_paths["run_ufunc"] = run_ufunc
+slow_paths["ufunc_call"] = _ufunc_call
 ufunc_ops.update({ufunc: OPS[op].number for ufunc, op in _OPERATORS.items()})
 ufunc_ops[np.matmul] = OPS["matmul"].number
 TracedNumber.__array_ufunc__ = _number_ufunc  # type: ignore[attr-defined]

@@ -91,11 +91,9 @@ def test_forked_children_repeat_only_a_seeded_generator():
 
         report()
         for _ in range(2):
-            nd.random._lock.acquire()  # as another thread might
             if os.fork() == 0:
                 report()
                 os._exit(0)
-            nd.random._lock.release()
             os.wait()
         report()
     """).stdout
