@@ -12,7 +12,8 @@ JAVA_FILES := $(shell find jvm_bridge tests examples benchmarks -name target -pr
 JAVA_STYLE := --style='{BasedOnStyle: Google, BreakStringLiterals: false}'
 # test-spark checks the example that needs Spark's jars.
 JAVAC_LINT := javac --release 17 -Xlint:all -Xdoclint:all,-missing -Werror -d build/java-lint \
-	$$(find jvm_bridge/java/src/main examples -name '*.java' -not -path 'examples/spark/*')
+	$$(find jvm_bridge/java/src/main/java build/editable/jvm_bridge/generated examples \
+		-name '*.java' -not -path 'examples/spark/*')
 
 .PHONY: demo test test-sanitizers test-spark test-install fuzz install lint format bench bench-java clean
 .PHONY: cuda test-gpu sanitize-gpu bench-gpu test-gpu-on-host gpu-package

@@ -1,4 +1,4 @@
-# The jar: the Java API, its JNI shim, and a copy of the core. It takes a JDK and nothing else.
+# The jar: the Java API, its JNI shim, and a copy of the core. It takes a JDK, and no build tool.
 find_package(Java 17 QUIET COMPONENTS Development)
 if(Java_FOUND)
   file(REAL_PATH ${Java_JAVAC_EXECUTABLE} javac)
@@ -14,14 +14,28 @@ set(headers ${CMAKE_CURRENT_BINARY_DIR}/headers)
 set(resources ${CMAKE_CURRENT_BINARY_DIR}/resources)
 set(jar ${CMAKE_CURRENT_BINARY_DIR}/ndbridge.jar)
 
+# The table decides which classes there are, so the generator lists them in `sources`.
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
+set(generators ${PROJECT_SOURCE_DIR}/tools/generate)
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+file(GLOB templates CONFIGURE_DEPENDS java/src/main/templates/*.java)
+add_custom_command(
+  OUTPUT ${generated}/sources
+  COMMAND Python::Interpreter -B ${generators}/java.py $<TARGET_FILE:ndbridge>
+          ${CMAKE_CURRENT_SOURCE_DIR}/java/src/main/templates ${generated}
+  DEPENDS ndbridge ${templates} ${generators}/java.py ${generators}/java_overloads.py
+          ${generators}/table.py
+  COMMENT "Generating the Java API"
+  VERBATIM)
+
 # The generated header lets the C++ compiler check the shim against the native methods.
 file(GLOB_RECURSE java_sources CONFIGURE_DEPENDS java/src/main/java/*.java)
 add_custom_command(
   OUTPUT ${headers}/org_ndbridge_internal_Native.h
   COMMAND ${CMAKE_COMMAND} -E rm -rf ${classes}
-  COMMAND ${javac} --release 17 -encoding UTF-8 -g -parameters -d ${classes} -h ${headers}
-          ${java_sources}
-  DEPENDS ${java_sources}
+  COMMAND ${javac} -J-XX:TieredStopAtLevel=1 --release 17 -encoding UTF-8 -g -parameters
+          -d ${classes} -h ${headers} @${generated}/sources ${java_sources}
+  DEPENDS ${java_sources} ${generated}/sources
   COMMENT "Compiling the Java API"
   VERBATIM)
 
@@ -45,7 +59,8 @@ add_custom_command(
   COMMAND ${Java_JAR_EXECUTABLE} --create --file ${jar}
           --manifest ${CMAKE_CURRENT_SOURCE_DIR}/java/src/main/MANIFEST.MF
           -C ${classes} . -C ${resources} .
-  DEPENDS ndbridge ndbridge_jni ${java_sources} jni/stage.cmake java/src/main/MANIFEST.MF
+  DEPENDS ndbridge ndbridge_jni ${headers}/org_ndbridge_internal_Native.h
+          jni/stage.cmake java/src/main/MANIFEST.MF
   COMMENT "Packing ndbridge.jar"
   VERBATIM)
 add_custom_target(ndbridge_jar ALL DEPENDS ${jar})

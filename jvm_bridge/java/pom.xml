@@ -17,7 +17,8 @@
     <maven.compiler.parameters>true</maven.compiler.parameters>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <ndbridge.root>${project.basedir}/../..</ndbridge.root>
-    <!-- Where `make install` leaves the native libraries. -->
+    <!-- Where `make install` leaves the native libraries and the generated sources. -->
+    <ndbridge.generated>${ndbridge.root}/build/editable/jvm_bridge/generated</ndbridge.generated>
     <ndbridge.natives>${ndbridge.root}/build/editable/jvm_bridge/resources</ndbridge.natives>
   </properties>
 
@@ -44,7 +45,7 @@
         <executions>
           <execution>
             <id>native-libraries</id>
-            <phase>generate-resources</phase>
+            <phase>initialize</phase>
             <goals>
               <goal>exec</goal>
             </goals>
@@ -54,6 +55,23 @@
               <arguments>
                 <argument>install</argument>
               </arguments>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>build-helper-maven-plugin</artifactId>
+        <version>3.6.0</version>
+        <executions>
+          <execution>
+            <goals>
+              <goal>add-source</goal>
+            </goals>
+            <configuration>
+              <sources>
+                <source>${ndbridge.generated}</source>
+              </sources>
             </configuration>
           </execution>
         </executions>

@@ -1,7 +1,6 @@
-// The process, arrays and ops.
+// The process and arrays.
 #include <array>
 #include <bit>
-#include <cstring>
 
 #include "shim.h"
 
@@ -89,6 +88,19 @@ jlong NATIVE(exposeForWriting)(JNIEnv* env, jclass native, jlong array) {
   return checked(env, native, ndb_array_expose(array_at(array), true));
 }
 
+jlong NATIVE(load)(JNIEnv* /*env*/, jclass /*native*/, jlong start, jint bytes) {
+  switch (bytes) {
+    case 1:
+      return *pointer<uint8_t>(start);
+    case 2:
+      return *pointer<uint16_t>(start);
+    case 4:
+      return *pointer<uint32_t>(start);
+    default:
+      return *pointer<int64_t>(start);
+  }
+}
+
 jobject NATIVE(window)(JNIEnv* env, jclass /*native*/, jlong start, jint bytes) {
   return env->NewDirectByteBuffer(pointer<void>(start), bytes);
 }
@@ -118,81 +130,4 @@ jlong NATIVE(decode)(JNIEnv* env, jclass native, jlong encoding, jlong count, jb
 
 jlong NATIVE(npyHeader)(JNIEnv* env, jclass native, jlong array) {
   return checked(env, native, ndb_npy_header(array_at(array)));
-}
-
-jint NATIVE(opCount)(JNIEnv* /*env*/, jclass /*native*/) { return ndb_op_count(); }
-
-jbyteArray NATIVE(opName)(JNIEnv* env, jclass native, jint op) {
-  ndb_op_info info{};
-  return succeeded(env, native, ndb_op_describe(op, &info)) ? to_java(env, info.name) : nullptr;
-}
-
-jint NATIVE(opArity)(JNIEnv* env, jclass native, jint op) {
-  ndb_op_info info{};
-  return succeeded(env, native, ndb_op_describe(op, &info)) ? info.arity : 0;
-}
-
-jlong NATIVE(run)(JNIEnv* env, jclass native, jint op, jbyteArray attributes, jlongArray operands,
-                  jlong out) {
-  return guarded(env, [&] {
-    const std::vector<jlong> triples = from_java(env, operands);
-    std::vector<ndb_value> slots(triples.size() / 3);
-    for (size_t at = 0; at < slots.size(); ++at) {
-      slots[at].kind = static_cast<int32_t>(triples[3 * at]);
-      slots[at].dtype = static_cast<ndb_dtype>(triples[3 * at + 1]);
-      slots[at].integer = triples[3 * at + 2];  // the kind says how its bits are read
-    }
-    std::string text = from_java(env, attributes);
-    std::vector<ndb_attribute> settings;
-    std::vector<int64_t> values;
-    values.reserve(text.size());
-    for (char* next = text.data(); *next != '\0'; next += *next == ' ' ? 1 : 0) {
-      ndb_attribute& setting = settings.emplace_back(next, values.data() + values.size(), 0);
-      next = std::strchr(next, '=');
-      for (*next++ = '\0'; *next != ' ' && *next != '\0'; next += *next == ',' ? 1 : 0) {
-        values.push_back(std::strtoll(next, &next, 10));
-        ++setting.count;
-      }
-    }
-    return checked(env, native,
-                   ndb_op_run(op, settings.data(), std::ssize(settings), slots.data(),
-                              std::ssize(slots), array_at(out), nullptr));
-  });
-}
-
-namespace {
-
-ndb_value value_of(int32_t kind, jlong bits) {
-  ndb_value value{};
-  value.kind = kind;
-  value.dtype = NDB_NO_DTYPE;
-  value.integer = bits;
-  return value;
-}
-
-jlong run(JNIEnv* env, jclass native, jint op, std::initializer_list<ndb_value> operands) {
-  return checked(
-      env, native,
-      ndb_op_run(op, nullptr, 0, operands.begin(), std::ssize(operands), nullptr, nullptr));
-}
-
-}  // namespace
-
-jlong NATIVE(unary)(JNIEnv* env, jclass native, jint op, jlong x) {
-  return run(env, native, op, {value_of(NDB_VALUE_ARRAY, x)});
-}
-
-jlong NATIVE(binary)(JNIEnv* env, jclass native, jint op, jlong a, jlong b) {
-  return run(env, native, op, {value_of(NDB_VALUE_ARRAY, a), value_of(NDB_VALUE_ARRAY, b)});
-}
-
-jlong NATIVE(binaryReal)(JNIEnv* env, jclass native, jint op, jlong array, jdouble number) {
-  return run(
-      env, native, op,
-      {value_of(NDB_VALUE_ARRAY, array), value_of(NDB_VALUE_REAL, std::bit_cast<jlong>(number))});
-}
-
-jlong NATIVE(binaryInteger)(JNIEnv* env, jclass native, jint op, jlong array, jlong number) {
-  return run(env, native, op,
-             {value_of(NDB_VALUE_ARRAY, array), value_of(NDB_VALUE_SIGNED, number)});
 }

@@ -32,6 +32,15 @@ jlong NATIVE(imageToRgb)(JNIEnv* env, jclass native, jlong pixels, jbyteArray al
   });
 }
 
+jlong NATIVE(imageResize)(JNIEnv* env, jclass native, jlong pixels, jlong height, jlong width,
+                          jbyteArray filter) {
+  return guarded(env, [&] {
+    return checked(
+        env, native,
+        ndb_image_resize(array_at(pixels), height, width, from_java(env, filter).c_str()));
+  });
+}
+
 jlongArray NATIVE(tiffNumbers)(JNIEnv* env, jclass native, jlong file, jlong bytes) {
   ndb_tiff_info info{};
   if (!succeeded(env, native, ndb_tiff_describe(pointer<void>(file), bytes, &info))) return nullptr;

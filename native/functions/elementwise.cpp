@@ -9,10 +9,10 @@ void add_elementwise(Table& table) {
   table.add_op("subtract", "`x1 - x2`.");
   table.add_op("multiply", "`x1 * x2`.");
   table.add_op("divide", "`x1 / x2`; float64 for integers.");
-  table.add_op("floor_divide", "`x1 // x2`, rounding towards minus infinity.");
-  table.add_op("remainder", "`x1 % x2`, which has the sign of `x2`.");
+  table.add_op("floor_divide", "`x1 / x2`, rounded towards minus infinity.");
+  table.add_op("remainder", "The remainder of `x1 / x2` that has the sign of `x2`.");
   table.add_op("fmod", "C's remainder, which has the sign of `x1` and is always exact.");
-  table.add_op("pow", "`x1 ** x2`.");
+  table.add_op("pow", "`x1` to the power `x2`.");
   table.add_op("positive", "`+x`, as a new array.");
   table.add_op("negative", "`-x`.");
   table.add_op("abs", "The absolute value.");

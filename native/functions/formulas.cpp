@@ -15,6 +15,10 @@ Value fma(const Argument& x1, const Argument& x2, const Argument& x3, Out out) {
   return op<"fma">({x1, x2, x3}, {}, out);
 }
 
+Value normalize(const Value& x, const Value& mean, const Value& scale, const Value& shift) {
+  return op<"normalize">({x, mean, scale, shift});
+}
+
 Value select(const Argument& condition, const Argument& x1, const Argument& x2, Out out) {
   return op<"where">({condition, x1, x2}, {}, out);
 }
@@ -188,6 +192,8 @@ Value interp(const Value& given, const Value& xp, const Value& fp, const End& le
 
 void add_formulas(Table& table) {
   table.add<fma>("fma(x1, x2, x3, /, *, out=None)", "`x1 * x2 + x3`, rounded once.");
+  table.add<normalize>("internal.normalize(x, mean, scale, shift, /)",
+                       "`(x - mean) * scale + shift`.");
   table.add<select>("where(condition, x1, x2, /, *, out=None)",
                     "`x1` where the condition holds, and `x2` elsewhere.");
   table.add<real>("real(x, /, *, out=None)", "The real part: a copy, since every dtype is real.");

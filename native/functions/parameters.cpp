@@ -137,6 +137,8 @@ Key Reader::key(const ndb_value& given) {
       } else if (item.kind == NDB_VALUE_SLICE) {
         const int64_t* parts = &required(item.integers);
         key.push_back({Kind::slice, parts[0], parts[1], parts[2], nullptr});
+      } else if (item.kind == NDB_VALUE_TEXT) {
+        for (const Index& index : parse_key(text_of(item))) key.push_back(index);
       } else if (item.kind == NDB_VALUE_NONE || item.kind == NDB_VALUE_ELLIPSIS) {
         key.push_back(
             {item.kind == NDB_VALUE_NONE ? Kind::new_axis : Kind::ellipsis, 0, 0, 0, nullptr});

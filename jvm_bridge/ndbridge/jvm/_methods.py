@@ -77,6 +77,15 @@ class _Overloads:
         is_static = java_class("java.lang.reflect.Modifier").isStatic
         return not any(is_static(member.getModifiers()) for member in self._members)
 
+    @functools.cached_property
+    def _takes_a_flag(self) -> bool:
+        return any("boolean" in signature.types for signature in self._signatures)
+
+    def _misleads_jpype(self, value: Any) -> bool:
+        # It would read `sum(0, 1)` as an axis and `keepDims`.
+        could_be_flag = type(value) is int and self._takes_a_flag
+        return could_be_flag or needs_fitting(value) or _could_round(value)
+
     def _best_types(self, arguments: Sequence[Any]) -> tuple[str, ...]:
         cost, types = min(
             (
@@ -96,7 +105,7 @@ class _Overloads:
 
     def call(self, target: Callable[..., Any], /, *arguments: Any) -> Any:
         refuse_if_forked()
-        if not any(needs_fitting(each) or _could_round(each) for each in arguments):
+        if not any(map(self._misleads_jpype, arguments)):
             return target(*arguments)
         crossing, result = Crossing(), None
         try:

@@ -2,6 +2,8 @@
 
 import re
 import shutil
+import subprocess
+import sys
 import tomllib
 import zipfile
 
@@ -36,7 +38,13 @@ def test_maven_builds_the_same_jar(maven, tmp_path):
     with zipfile.ZipFile(JAR) as jar:
         files = {name for name in jar.namelist() if not name.endswith("/")}
         jar.extractall(tmp_path / "natives", [name for name in files if "/native/" in name])
-    options = ["-Dexec.skip", f"-Dndbridge.natives={tmp_path / 'natives'}", "-Dtest=ScopeTest"]
+    (core,) = tmp_path.glob("natives/**/libndbridge-*.so")
+    generator = [sys.executable, "-B", ROOT / "tools/generate/java.py"]
+    subprocess.run(
+        [*generator, core, project / "src/main/templates", tmp_path / "generated"], check=True
+    )
+    options = [f"-Dndbridge.{name}={tmp_path / name}" for name in ("natives", "generated")]
+    options += ["-Dexec.skip", "-Dtest=ScopeTest"]
     assert re.search(r"Tests run: [1-9]", maven(project / "pom.xml", "package", *options))
 
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]

@@ -1,9 +1,14 @@
-"""Each Java expression gives what its Python counterpart does: the dtype, shape and bits."""
+"""Each Java expression gives what its Python counterpart does: the dtype, shape and bits.
+
+These go through javac's choice of overload, on every dtype. bridge/in_jvm/check_every_function.py
+has every function.
+"""
 
 import itertools
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import ndbridge as nd
 from ndbridge import blas
@@ -197,6 +202,57 @@ def test_reductions_views_and_sorting(check, rng):
     check(cases, [*sets, {"a": np.zeros((0, 4, 5))}])
 
 
+def assigned(array, key, value):
+    array = array.copy()
+    array[key] = value
+    return array
+
+
+def test_keys_and_the_choice_of_overload(check, rng):
+    cases = {
+        'a.get("1:, ::2")': "a[1:, ::2]",
+        'a.get("..., None, -1")': "a[..., None, -1]",
+        "a.get(a.greater(1))": "a[a > 1]",
+        "a.get(1, -1)": "a[1, -1]",
+        "a.get(new int[] {2, 0})": "a[[2, 0]]",
+        'a.get(List.of(0, 2), "1:", new long[] {1, 1})': "a[[0, 2], 1:, [1, 1]]",
+        "a.get(new boolean[] {true, false, true})": "a[[True, False, True]]",
+        "a.copy().set(a.greater(1), 0)": "assigned(a, a > 1, 0)",
+        'a.copy().set("1:, ::2", 2.5)': "assigned(a, np.s_[1:, ::2], 2.5)",
+        'a.copy().set(new Object[] {":", new int[] {3}}, a.at(0, 0))': (
+            "assigned(a, np.s_[:, [3]], a[0, 0])"
+        ),
+        "a.quantile(0.9)": "nd.quantile(a, 0.9)",
+        "a.percentile(90, 0, 1)": "nd.percentile(a, 90, (0, 1))",
+        "a.median(1, true)": "nd.median(a, 1, keepdims=True)",
+        "a.clip(null, 2)": "nd.clip(a, None, 2)",
+        "a.roll(1, 2)": "nd.roll(a, 1, 2)",
+        "a.split(2, 1).get(1)": "nd.split(a, 2, 1)[1]",
+        "a.pad(new long[] {1, 2})": "nd.pad(a, (1, 2))",
+        "a.histogram(4).counts()": "nd.histogram(a, 4).counts",
+        "a.maxPool(2, 1)": "nd.max_pool(a, 2, stride=1)",
+        "NDArray.where(a.greater(1), 1, 0.5)": "nd.where(a > 1, 1, 0.5)",
+        'NDArray.einsum("ijk,ljk->il", a, a)': "nd.einsum('ijk,ljk->il', a, a)",
+        "NDArray.eye(3)": "nd.eye(3)",
+        "NDArray.linspace(0, 1, 5)": "nd.linspace(0, 1, 5)",
+        "Linalg.norm(a.at(0), 1)": "nd.linalg.norm(a[0], 1)",
+    }
+    sets = [{"a": sample(rng, dtype, 3, 4, 5)} for dtype in ("bool", "int16", *FLOATS)]
+    check(cases, sets, assigned=assigned, np=np)
+
+
+def test_an_image_is_resized_as_by_pillow(check, rng):
+    def resized(pixels, size, *how):
+        return Image.fromarray(np.asarray(pixels)).resize(size, *how)
+
+    cases = {
+        "a.resizeImage(5, 12)": "resized(a, (12, 5))",
+        'a.resizeImage(4, 3, "lanczos")': "resized(a, (3, 4), filters.LANCZOS)",
+    }
+    pixels = rng.integers(0, 256, (9, 7, 3), "uint8")
+    check(cases, [{"a": pixels}], resized=resized, filters=Image.Resampling)
+
+
 def test_blas(check, rng):
     cases = {
         "Blas.scal(0.1, x.copy())": "blas.scal(0.1, x.copy())",
@@ -235,6 +291,8 @@ def test_a_seed_gives_the_same_draws(check, rng):
         "g.integers(DType.UINT8, 0, 256, 9)": "g.integers(0, 256, 9, 'uint8')",
         "g.permutation(20)": "g.permutation(20)",
         "g.permutation(p, -1)": "g.permutation(p, -1)",
+        "g.choice(10, 2, 3)": "g.choice(10, (2, 3))",
+        "g.choice(p, new long[] {2}, false, p.at(0), 1)": "g.choice(p, 2, False, p[0], 1)",
         "new Generator(g.state()).normal(0, 1, 3)": "g.normal(0, 1, 3)",
     }
     sets = [{"p": rng.random((4, 9), "float32")}]

@@ -108,6 +108,20 @@ def test_a_double_picks_double_over_float_in_any_class(tenth):
     assert lang.Float(tenth) == lang.Float(jpype.JFloat(0.1)) == np.float32(0.1)
 
 
+def test_an_integer_is_never_a_flag():
+    a = JavaArray.ones(2, 3, 4)
+    assert [list(each.shape()) for each in (a.sum(0, 1), a.sum(0, True))] == [[4], [1, 3, 4]]
+
+
+def test_keys_take_python_s_values():
+    values = np.arange(6.0).reshape(2, 3)
+    a = jvm.to_java(values.copy())
+    assert_same(jvm.from_java(a.get(values > 2)), values[values > 2])
+    assert_same(jvm.from_java(a.get(":", [2, 0])), values[:, [2, 0]])
+    assert_same(jvm.from_java(a.get(1)), values[1])
+    assert a.set("0, 1", np.float64(0.1)).getDouble(0, 1) == 0.1
+
+
 def test_narrowing_is_refused():
     assert_same(jvm.from_java(Probe.scaled(nd.ones(1), nd.Float32(2))), np.array([2.0]))
     with pytest.raises(TypeError, match="without loss"):

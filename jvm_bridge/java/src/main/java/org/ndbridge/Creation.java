@@ -1,22 +1,22 @@
 package org.ndbridge;
 
-import java.math.BigInteger;
 import java.nio.Buffer;
 import java.nio.ByteBuffer;
+import java.nio.DoubleBuffer;
+import java.nio.LongBuffer;
 import java.util.Arrays;
+import java.util.Map;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
-/** The work behind {@link NDArray}'s factories. */
+/** Arrays from Java's values. */
 final class Creation {
+  private static final Map<Class<?>, DType> BOXES =
+      Map.of(Double.class, DType.FLOAT64, Float.class, DType.FLOAT32, Long.class, DType.INT64,
+          Integer.class, DType.INT32, Short.class, DType.INT16, Byte.class, DType.INT8);
+
   private Creation() {}
 
-  static NDArray full(DType dtype, long[] shape, Object value) {
-    try (Scope scope = Scope.open()) {
-      return scope.keep(Ops.assign(NDArray.empty(dtype, shape), value));
-    }
-  }
-
-  /** {@code values} has elements as wide as {@code dtype}'s. */
   static NDArray fromBuffer(Buffer values, DType dtype, long[] shape) {
     try (Scope scope = Scope.open()) {
       int count = values.remaining();
@@ -30,12 +30,12 @@ final class Creation {
     }
   }
 
-  static NDArray fromBooleans(boolean[] values, long[] shape) {
+  static ByteBuffer asBytes(boolean[] values) {
     byte[] bytes = new byte[values.length];
     for (int at = 0; at < bytes.length; at++) {
-      bytes[at] = (byte) Ops.flag(values[at]);
+      bytes[at] = (byte) (values[at] ? 1 : 0);
     }
-    return fromBuffer(ByteBuffer.wrap(bytes), DType.BOOL, shape);
+    return ByteBuffer.wrap(bytes);
   }
 
   static <R> NDArray fromRows(DType dtype, R[] rows, Function<R, Buffer> wrap) {
@@ -54,39 +54,32 @@ final class Creation {
     }
   }
 
-  static NDArray range(long start, long stop, long step) {
-    if (step == 0) {
-      throw new IllegalArgumentException("arange needs a step other than 0");
-    }
-    // The distance may not fit in a long, but every value does, so wrapping on the way is exact.
-    BigInteger padded = BigInteger.valueOf(stop)
-                            .subtract(BigInteger.valueOf(start))
-                            .add(BigInteger.valueOf(step - Long.signum(step)));
-    long count = padded.divide(BigInteger.valueOf(step)).max(BigInteger.ZERO).longValueExact();
-    return Ops.run("iota", "count=" + count).multiplyInplace(step).addInplace(start);
+  static NDArray fromNumbers(Number[] numbers, long[] shape) {
+    DType dtype =
+        Stream.of(numbers).map(Creation::dtypeOf).reduce(Creation::common).orElse(DType.FLOAT64);
+    Buffer wide = dtype.isFloat()
+        ? DoubleBuffer.wrap(Stream.of(numbers).mapToDouble(Creation::exactly).toArray())
+        : LongBuffer.wrap(Stream.of(numbers).mapToLong(Number::longValue).toArray());
+    return fromBuffer(wide, dtype, shape);
   }
 
-  static NDArray range(DType dtype, long start, long stop, long step) {
-    try (NDArray values = range(start, stop, step)) {
-      long last = start + (values.size() - 1) * step;
-      if (dtype.isInteger() && values.size() > 0
-          && (Math.min(start, last) < dtype.minimum() || Math.max(start, last) > dtype.maximum())) {
-        throw new ArithmeticException(
-            "the values from " + start + " to " + last + " do not fit in " + dtype);
-      }
-      return values.asType(dtype);
+  private static DType dtypeOf(Number number) {
+    DType dtype = number instanceof Primitive typed ? typed.dtype() : BOXES.get(number.getClass());
+    if (dtype == null) {
+      throw new IllegalArgumentException("no dtype holds a " + number.getClass().getName()
+          + "; convert it with doubleValue or longValue");
     }
+    return dtype;
   }
 
-  static NDArray range(DType dtype, double start, double stop, double step) {
-    if (step == 0 || !Double.isFinite(start) || !Double.isFinite(stop) || !Double.isFinite(step)) {
-      throw new IllegalArgumentException("arange needs finite bounds and a step other than 0, got "
-          + start + ", " + stop + " and " + step);
+  private static DType common(DType one, DType other) {
+    return one == other ? one : one.isFloat() || other.isFloat() ? DType.FLOAT64 : DType.INT64;
+  }
+
+  private static double exactly(Number number) {
+    if (number instanceof Long integer) {
+      Transfer.requireExactAsDouble(DType.INT64, integer);
     }
-    try (Scope scope = Scope.open()) {
-      long count = (long) Math.max(Math.ceil((stop - start) / step), 0);
-      NDArray values = Ops.run("iota", "count=" + count).multiply(step).addInplace(start);
-      return scope.keep(dtype == DType.FLOAT64 ? values : values.asType(dtype));
-    }
+    return number.doubleValue();
   }
 }

@@ -43,16 +43,6 @@ public enum DType {
     return isInteger() && compareTo(UINT8) >= 0;
   }
 
-  /** The least value of an integer type. */
-  long minimum() {
-    return isUnsigned() ? 0 : -1L << (8 * byteSize - 1);
-  }
-
-  /** The greatest value of an integer type that a {@code long} can hold. */
-  long maximum() {
-    return isUnsigned() && this != UINT64 ? (1L << 8 * byteSize) - 1 : ~(-1L << (8 * byteSize - 1));
-  }
-
   /** The name that NumPy uses, such as {@code float32}. */
   @Override
   public String toString() {

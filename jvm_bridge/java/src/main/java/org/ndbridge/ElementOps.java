@@ -7,13 +7,15 @@ import java.nio.FloatBuffer;
 import java.nio.IntBuffer;
 import java.nio.LongBuffer;
 import java.nio.ShortBuffer;
+import java.util.function.IntFunction;
+import java.util.function.Supplier;
 
 /**
  * Copying elements to and from Java, in row-major order.
  *
  * <p>Reading widens but never narrows: {@link #toArray} refuses float64, and {@link
- * NDArray#asType} is the way to ask for rounding. An unsigned dtype and the Java type of the same
- * width exchange bits, so a uint8 of 255 is the {@code byte} -1 and the {@code int} 255.
+ * NDArray#asType(DType)} is the way to ask for rounding. An unsigned dtype and the Java type of the
+ * same width exchange bits, so a uint8 of 255 is the {@code byte} -1 and the {@code int} 255.
  */
 public sealed interface ElementOps extends ArrayOps permits NDArray {
   /** The elements of any dtype as doubles. It refuses an integer that a double would round. */
@@ -61,7 +63,7 @@ public sealed interface ElementOps extends ArrayOps permits NDArray {
   /** Whether each element is other than zero. */
   default boolean[] toBooleanArray() {
     boolean[] values = new boolean[length()];
-    try (NDArray flags = ((NDArray) this).asType(DType.BOOL)) {
+    try (NDArray flags = asType(DType.BOOL)) {
       byte[] bytes = flags.toByteArray();
       for (int at = 0; at < values.length; at++) {
         values[at] = bytes[at] != 0;
@@ -70,28 +72,97 @@ public sealed interface ElementOps extends ArrayOps permits NDArray {
     return values;
   }
 
+  /** {@link #toFloat64Array}, by Java's name for the type. */
+  default double[] toDoubleArray() {
+    return toFloat64Array();
+  }
+
+  /** {@link #toArray}, by Java's name for the type. */
+  default float[] toFloatArray() {
+    return toArray();
+  }
+
+  /** The rows of a matrix, read as by {@link #toDoubleArray}. */
+  default double[][] toDoubleMatrix() {
+    return rows(this::toDoubleArray, double[][] ::new, double[] ::new);
+  }
+
+  /** The rows of a matrix, read as by {@link #toFloatArray}. */
+  default float[][] toFloatMatrix() {
+    return rows(this::toFloatArray, float[][] ::new, float[] ::new);
+  }
+
+  /** The rows of a matrix, read as by {@link #toLongArray}. */
+  default long[][] toLongMatrix() {
+    return rows(this::toLongArray, long[][] ::new, long[] ::new);
+  }
+
+  /** The rows of a matrix, read as by {@link #toIntArray}. */
+  default int[][] toIntMatrix() {
+    return rows(this::toIntArray, int[][] ::new, int[] ::new);
+  }
+
+  /** The rows of a matrix, read as by {@link #toBooleanArray}. */
+  default boolean[][] toBooleanMatrix() {
+    return rows(this::toBooleanArray, boolean[][] ::new, boolean[] ::new);
+  }
+
+  /** The element at these positions, one for each axis. It refuses an integer that would round. */
+  default double getDouble(long... index) {
+    return Elements.asDouble(dtype(), Elements.bits((NDArray) this, index));
+  }
+
+  /** An element of a vector, as by {@link #getDouble(long...)}. */
+  default double getDouble(long i) {
+    return Elements.asDouble(dtype(), Elements.bits((NDArray) this, i));
+  }
+
+  /** An element of a matrix, as by {@link #getDouble(long...)}. */
+  default double getDouble(long i, long j) {
+    return Elements.asDouble(dtype(), Elements.bits((NDArray) this, i, j));
+  }
+
+  /** The element at these positions. It refuses what {@link #toArray} does. */
+  default float getFloat(long... index) {
+    return Elements.asFloat(dtype(), Elements.bits((NDArray) this, index));
+  }
+
+  /** The integer or bool element at these positions. */
+  default long getLong(long... index) {
+    Transfer.requireReadable(dtype(), DType.INT64);
+    return Elements.bits((NDArray) this, index);
+  }
+
+  /** The integer or bool element of up to 32 bits at these positions. */
+  default int getInt(long... index) {
+    Transfer.requireReadable(dtype(), DType.INT32);
+    return (int) Elements.bits((NDArray) this, index);
+  }
+
+  /** Whether the element at these positions is other than zero. */
+  default boolean getBoolean(long... index) {
+    long bits = Elements.bits((NDArray) this, index);
+    return dtype().isFloat() ? Elements.asDouble(dtype(), bits) != 0 : bits != 0;
+  }
+
   /** The only element, as a double. It refuses what {@link #toFloat64Array} does. */
   default double toFloat64Scalar() {
-    requireOneElement();
-    return toFloat64Array()[0];
+    return getDouble(onlyIndex());
   }
 
   /** The only element, as a float. It refuses what {@link #toArray} does. */
   default float toScalar() {
-    requireOneElement();
-    return toArray()[0];
+    return getFloat(onlyIndex());
   }
 
   /** The only element of an integer or bool array, as a long. */
   default long toLongScalar() {
-    requireOneElement();
-    return toLongArray()[0];
+    return getLong(onlyIndex());
   }
 
   /** Whether the only element is other than zero. */
   default boolean toBooleanScalar() {
-    requireOneElement();
-    return toBooleanArray()[0];
+    return getBoolean(onlyIndex());
   }
 
   /** The only element, as a {@link Float32} from float32 and otherwise as a {@link Float64}. */
@@ -110,7 +181,7 @@ public sealed interface ElementOps extends ArrayOps permits NDArray {
 
   /**
    * Overwrites the elements from row-major position {@code start} on with what remains of a buffer,
-   * converted as by {@link InplaceOps#set(NDArray)}, and advances it.
+   * converted as by {@link #set(NDArray)}, and advances it.
    */
   default void write(long start, Buffer source) {
     Transfer.write((NDArray) this, start, source);
@@ -145,10 +216,26 @@ public sealed interface ElementOps extends ArrayOps permits NDArray {
     return (int) size();
   }
 
-  private void requireOneElement() {
+  private long[] onlyIndex() {
     if (size() != 1) {
       throw new IllegalArgumentException(
           "only an array of one element is a scalar; this one has " + size());
     }
+    return new long[ndim()];
+  }
+
+  private <R> R[] rows(Supplier<R> elements, IntFunction<R[]> newRows, IntFunction<R> newRow) {
+    long[] shape = shape();
+    if (shape.length != 2) {
+      throw new IllegalArgumentException("a matrix has 2 axes; this array has " + shape.length);
+    }
+    R flat = elements.get();
+    R[] rows = newRows.apply(Math.toIntExact(shape[0]));
+    for (int at = 0; at < rows.length; at++) {
+      int width = (int) shape[1];
+      rows[at] = newRow.apply(width);
+      System.arraycopy(flat, at * width, rows[at], 0, width);
+    }
+    return rows;
   }
 }

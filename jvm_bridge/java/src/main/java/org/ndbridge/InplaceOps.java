@@ -1,154 +1,44 @@
 package org.ndbridge;
 
-/**
- * Operations that overwrite an array, and return it.
- *
- * <p>The array keeps its dtype: a number of any precision is rounded to it, and an array whose
- * values would not fit is refused. Only {@code set} and {@code copyTo} convert.
- */
+import java.util.Objects;
+
+/** Assignment, which broadcasts and converts the values, and returns the array written to. */
 public sealed interface InplaceOps extends ArrayOps permits NDArray {
-  /** {@code this += other}. */
-  default NDArray addInplace(NDArray other) {
-    return Ops.inPlace("add", this, other);
+  /**
+   * Python's {@code a[key] = value}. The key is one part of what {@link ViewOps#get(Object...)}
+   * takes, such as a mask or {@code "1:, ::2"}, or an {@code Object[]} of several.
+   */
+  default NDArray set(Object key, NDArray value) {
+    return Keys.set((NDArray) this, key, call -> call.with(Objects.requireNonNull(value)));
   }
 
-  /** As {@link #addInplace(NDArray)}. */
-  default NDArray addInplace(long other) {
-    return Ops.inPlace("add", this, other);
+  /** As {@link #set(Object, NDArray)}. */
+  default NDArray set(Object key, long value) {
+    return Keys.set((NDArray) this, key, call -> call.with(value));
   }
 
-  /** As {@link #addInplace(NDArray)}. */
-  default NDArray addInplace(double other) {
-    return Ops.inPlace("add", this, other);
+  /** As {@link #set(Object, NDArray)}. */
+  default NDArray set(Object key, double value) {
+    return Keys.set((NDArray) this, key, call -> call.with(value));
   }
 
-  /** As {@link #addInplace(NDArray)}. */
-  default NDArray addInplace(Primitive other) {
-    return Ops.inPlace("add", this, other.data());
+  /** As {@link #set(Object, NDArray)}. */
+  default NDArray set(Object key, Primitive value) {
+    return Keys.set((NDArray) this, key, call -> call.with(Objects.requireNonNull(value)));
   }
 
-  /** {@code this -= other}. */
-  default NDArray subtractInplace(NDArray other) {
-    return Ops.inPlace("subtract", this, other);
+  /** Overwrites the element at these positions, one for each axis. */
+  default NDArray setDouble(double value, long... index) {
+    return Keys.element((NDArray) this, index).with(value).array();
   }
 
-  /** As {@link #subtractInplace(NDArray)}. */
-  default NDArray subtractInplace(long other) {
-    return Ops.inPlace("subtract", this, other);
+  /** Overwrites the element at these positions, one for each axis. */
+  default NDArray setLong(long value, long... index) {
+    return Keys.element((NDArray) this, index).with(value).array();
   }
 
-  /** As {@link #subtractInplace(NDArray)}. */
-  default NDArray subtractInplace(double other) {
-    return Ops.inPlace("subtract", this, other);
-  }
-
-  /** As {@link #subtractInplace(NDArray)}. */
-  default NDArray subtractInplace(Primitive other) {
-    return Ops.inPlace("subtract", this, other.data());
-  }
-
-  /** {@code this *= other}. */
-  default NDArray multiplyInplace(NDArray other) {
-    return Ops.inPlace("multiply", this, other);
-  }
-
-  /** As {@link #multiplyInplace(NDArray)}. */
-  default NDArray multiplyInplace(long other) {
-    return Ops.inPlace("multiply", this, other);
-  }
-
-  /** As {@link #multiplyInplace(NDArray)}. */
-  default NDArray multiplyInplace(double other) {
-    return Ops.inPlace("multiply", this, other);
-  }
-
-  /** As {@link #multiplyInplace(NDArray)}. */
-  default NDArray multiplyInplace(Primitive other) {
-    return Ops.inPlace("multiply", this, other.data());
-  }
-
-  /** {@code this /= other}. */
-  default NDArray divInplace(NDArray other) {
-    return Ops.inPlace("divide", this, other);
-  }
-
-  /** As {@link #divInplace(NDArray)}. */
-  default NDArray divInplace(long other) {
-    return Ops.inPlace("divide", this, other);
-  }
-
-  /** As {@link #divInplace(NDArray)}. */
-  default NDArray divInplace(double other) {
-    return Ops.inPlace("divide", this, other);
-  }
-
-  /** As {@link #divInplace(NDArray)}. */
-  default NDArray divInplace(Primitive other) {
-    return Ops.inPlace("divide", this, other.data());
-  }
-
-  /** Raises this to the power {@code other}. */
-  default NDArray powInplace(NDArray other) {
-    return Ops.inPlace("pow", this, other);
-  }
-
-  /** As {@link #powInplace(NDArray)}. */
-  default NDArray powInplace(long other) {
-    return Ops.inPlace("pow", this, other);
-  }
-
-  /** As {@link #powInplace(NDArray)}. */
-  default NDArray powInplace(double other) {
-    return Ops.inPlace("pow", this, other);
-  }
-
-  /** As {@link #powInplace(NDArray)}. */
-  default NDArray powInplace(Primitive other) {
-    return Ops.inPlace("pow", this, other.data());
-  }
-
-  /** Replaces this with {@link ArithmeticOps#mod(NDArray)}. */
-  default NDArray modInplace(NDArray other) {
-    return Ops.inPlace("remainder", this, other);
-  }
-
-  /** As {@link #modInplace(NDArray)}. */
-  default NDArray modInplace(long other) {
-    return Ops.inPlace("remainder", this, other);
-  }
-
-  /** As {@link #modInplace(NDArray)}. */
-  default NDArray modInplace(double other) {
-    return Ops.inPlace("remainder", this, other);
-  }
-
-  /** As {@link #modInplace(NDArray)}. */
-  default NDArray modInplace(Primitive other) {
-    return Ops.inPlace("remainder", this, other.data());
-  }
-
-  /** Overwrites every element with {@code value}, broadcast and converted. */
-  default NDArray set(NDArray value) {
-    return Ops.assign((NDArray) this, value);
-  }
-
-  /** As {@link #set(NDArray)}. */
-  default NDArray set(long value) {
-    return Ops.assign((NDArray) this, value);
-  }
-
-  /** As {@link #set(NDArray)}. */
-  default NDArray set(double value) {
-    return Ops.assign((NDArray) this, value);
-  }
-
-  /** As {@link #set(NDArray)}. */
-  default NDArray set(Primitive value) {
-    return Ops.assign((NDArray) this, value);
-  }
-
-  /** Writes these values into {@code target}, broadcast and converted. Returns {@code target}. */
+  /** Writes these values into {@code target}, and returns that. */
   default NDArray copyTo(NDArray target) {
-    return Ops.assign(target, this);
+    return target.set((NDArray) this);
   }
 }

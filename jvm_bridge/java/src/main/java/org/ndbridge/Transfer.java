@@ -24,11 +24,7 @@ final class Transfer {
 
   static void read(NDArray array, long start, Buffer target) {
     DType held = dtypeFor(array, target);
-    if (!holds(held, array.dtype())) {
-      throw new IllegalArgumentException("reading " + array.dtype() + " as " + held
-          + " could lose information; use a wider type, as toFloat64Array and "
-          + "toFloat64Scalar do, or convert with asType first");
-    }
+    requireReadable(array.dtype(), held);
     if (target.isReadOnly()) {
       throw new ReadOnlyBufferException();
     }
@@ -81,15 +77,27 @@ final class Transfer {
   private static void requireExactAsDoubles(NDArray integers, long first, int count) {
     long[] values = new long[count];
     read(integers, first, LongBuffer.wrap(values));
-    boolean unsigned = integers.dtype().isUnsigned();
+    DType dtype = integers.dtype();
     for (long value : values) {
-      long magnitude = unsigned ? value : Math.abs(value);
-      if (magnitude >>> Long.numberOfTrailingZeros(magnitude) >>> DOUBLE_DIGITS != 0) {
-        throw new IllegalArgumentException("reading " + integers.dtype()
-            + " as float64 would round "
-            + (unsigned ? Long.toUnsignedString(value) : Long.toString(value))
-            + "; use toLongArray or toLongScalar, or convert with asType first");
-      }
+      requireExactAsDouble(dtype, value);
+    }
+  }
+
+  static void requireExactAsDouble(DType dtype, long value) {
+    boolean unsigned = dtype.isUnsigned();
+    long magnitude = unsigned ? value : Math.abs(value);
+    if (magnitude >>> Long.numberOfTrailingZeros(magnitude) >>> DOUBLE_DIGITS != 0) {
+      throw new IllegalArgumentException("reading " + dtype + " as float64 would round "
+          + (unsigned ? Long.toUnsignedString(value) : Long.toString(value))
+          + "; use toLongArray or toLongScalar, or convert with asType first");
+    }
+  }
+
+  static void requireReadable(DType dtype, DType held) {
+    if (!holds(travelling(dtype, held), dtype)) {
+      throw new IllegalArgumentException("reading " + dtype + " as " + held
+          + " could lose information; use a wider type, as toFloat64Array and "
+          + "toFloat64Scalar do, or convert with asType first");
     }
   }
 
@@ -130,12 +138,12 @@ final class Transfer {
     };
   }
 
-  /**
-   * Java has no unsigned types, so those travel as their bits in the signed type of their width.
-   */
   private static DType dtypeFor(NDArray array, Buffer buffer) {
-    DType own = array.dtype();
-    DType held = dtypeOf(buffer);
+    return travelling(array.dtype(), dtypeOf(buffer));
+  }
+
+  /** Java has no unsigned types, so those travel as bits in the signed type of their width. */
+  private static DType travelling(DType own, DType held) {
     return own.isUnsigned() && held.isInteger() && own.byteSize() == held.byteSize() ? own : held;
   }
 

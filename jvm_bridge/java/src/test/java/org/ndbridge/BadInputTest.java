@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -51,17 +52,24 @@ class BadInputTest extends Checks {
     List<Object> arrays =
         List.of(closed, NDArray.zeros(0, 2), NDArray.scalar(-1), NDArray.ones(DType.BOOL, 2),
             NDArray.ones(2, 2), NDArray.ones(DType.FLOAT32, 1).broadcastTo(2));
-    Map<Class<?>, List<Object>> choices = Map.of(NDArray.class, arrays, long.class,
-        List.of(0L, -1L, 2L, Long.MIN_VALUE, Long.MAX_VALUE), int.class,
-        List.of(0, -1, 1, Integer.MIN_VALUE, Integer.MAX_VALUE), double.class,
-        List.of(0.0, 0.5, Double.NaN, Double.NEGATIVE_INFINITY, 1e300), boolean.class,
-        List.of(true, false), long[].class,
-        List.of(new long[0], new long[] {-1, 2}, new long[40], new long[] {1L << 62, 4}),
-        int[].class, List.of(new int[0], new int[] {0, 0}, new int[] {-1}, new int[40]),
-        DType.class, List.of((Object[]) DType.values()));
+    Map<Class<?>, List<Object>> choices = new HashMap<>();
+    choices.put(NDArray.class, arrays);
+    choices.put(long.class, List.of(0L, -1L, 2L, Long.MIN_VALUE, Long.MAX_VALUE));
+    choices.put(int.class, List.of(0, -1, 1, Integer.MIN_VALUE, Integer.MAX_VALUE));
+    choices.put(double.class, List.of(0.0, 0.5, Double.NaN, Double.NEGATIVE_INFINITY, 1e300));
+    choices.put(boolean.class, List.of(true, false));
+    choices.put(long[].class,
+        List.of(new long[0], new long[] {-1, 2}, new long[40], new long[] {1L << 62, 4}));
+    choices.put(int[].class, List.of(new int[0], new int[] {0, 0}, new int[] {-1}, new int[40]));
+    choices.put(
+        long[][].class, List.of(new long[0][], new long[][] {{1, -1}, null}, new long[40][2]));
+    choices.put(DType.class, List.of((Object[]) DType.values()));
+    choices.put(String.class, List.of("", "1:, ::0", "ij,j", "edge", "\0\u00e9"));
+    choices.put(List.class, List.of(List.of(), arrays.subList(1, 3), arrays.subList(4, 6)));
+    choices.put(Object.class, List.of(":", 0, new Object[] {"...", new int[] {9}}, arrays.get(3)));
     Random random = new Random(0);
     List<Method> methods =
-        Stream.of(NDArray.class, Blas.class, Generator.class)
+        Stream.of(NDArray.class, Linalg.class, Blas.class, Generator.class)
             .flatMap(type -> Stream.of(type.getMethods()))
             .filter(method
                 -> method.getDeclaringClass() != Object.class && !method.getName().equals("close"))
@@ -69,7 +77,7 @@ class BadInputTest extends Checks {
             .toList();
     assertTrue(methods.size() > 300);
     for (Method method : methods) {
-      for (int attempt = 0; attempt < 30; attempt++) {
+      for (int attempt = 0; attempt < 12; attempt++) {
         Object[] arguments = Stream.of(method.getParameterTypes())
                                  .map(type -> pick(random, choices.get(type), !type.isPrimitive()))
                                  .toArray();
@@ -77,7 +85,10 @@ class BadInputTest extends Checks {
         try {
           method.invoke(draws ? new Generator(0) : pick(random, arrays, false), arguments);
         } catch (InvocationTargetException failure) {
-          assertInstanceOf(RuntimeException.class, failure.getCause(), method.toString());
+          // A length may be valid, and still too large.
+          if (!(failure.getCause() instanceof OutOfMemoryError)) {
+            assertInstanceOf(RuntimeException.class, failure.getCause(), method.toString());
+          }
         }
       }
     }

@@ -84,7 +84,7 @@ class ElementsTest extends Checks {
     assertValues(NDArray.arange(DType.UINT8, 255, -1, -85), 255, 170, 85, 0);
     assertValues(NDArray.arange(DType.FLOAT32, 1, 4, 2), 1, 3);
     assertValues(NDArray.arange(DType.INT8, 500, 0, 1));
-    assertFails(ArithmeticException.class, "from 0 to 128 do not fit in int8",
+    assertFails(ArithmeticException.class, "128 does not fit in int8",
         () -> NDArray.arange(DType.INT8, 0, 129, 1));
   }
 

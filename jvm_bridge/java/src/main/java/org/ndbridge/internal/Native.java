@@ -11,12 +11,16 @@ public final class Native {
   /** {@code NDB_NO_DTYPE}. The other dtypes are their enum's ordinals. */
   public static final int NO_DTYPE = -1;
 
+  /** What a call of a function gives on failure, since it throws nothing itself. */
+  public static final long FAILED = -1;
+
   private static final int INVALID_VALUE = 1;
   private static final int INVALID_TYPE = 2;
   private static final int INDEX_OUT_OF_RANGE = 3;
   private static final int AXIS_OUT_OF_RANGE = 4;
   private static final int OVERFLOW = 5;
   private static final int OUT_OF_MEMORY = 6;
+  private static final int DIVISION_BY_ZERO = 9;
 
   static {
     Libraries.load();
@@ -30,16 +34,21 @@ public final class Native {
     return new String(bytes, StandardCharsets.UTF_8);
   }
 
-  /** The shim calls this for every failure. */
-  private static void fail(int status, byte[] bytes) {
-    String message = Text.printable(text(bytes));
-    switch (status) {
-      case INVALID_VALUE, INVALID_TYPE -> throw new IllegalArgumentException(message);
-      case INDEX_OUT_OF_RANGE, AXIS_OUT_OF_RANGE -> throw new IndexOutOfBoundsException(message);
-      case OVERFLOW -> throw new ArithmeticException(message);
+  /** The exception for a status. A lack of memory is an error, which is thrown at once. */
+  public static RuntimeException exception(int status, String text) {
+    String message = Text.printable(text);
+    return switch (status) {
+      case INVALID_VALUE, INVALID_TYPE -> new IllegalArgumentException(message);
+      case INDEX_OUT_OF_RANGE, AXIS_OUT_OF_RANGE -> new IndexOutOfBoundsException(message);
+      case OVERFLOW, DIVISION_BY_ZERO -> new ArithmeticException(message);
       case OUT_OF_MEMORY -> throw new OutOfMemoryError(message);
-      default -> throw new IllegalStateException(message);
-    }
+      default -> new IllegalStateException(message);
+    };
+  }
+
+  /** The shim calls this for every failure but a function's. */
+  private static void fail(int status, byte[] bytes) {
+    throw exception(status, text(bytes));
   }
 
   public static native long coreAddress();
@@ -75,6 +84,9 @@ public final class Native {
   /** A handle to hold while writing through a window, so that compiled functions see the change. */
   public static native long exposeForWriting(long array);
 
+  /** The bits of an element of 1, 2, 4 or 8 bytes, extended with zeros. */
+  public static native long load(long address, int bytes);
+
   /** A big-endian buffer over memory that it does not keep alive. */
   public static native ByteBuffer window(long start, int bytes);
 
@@ -86,22 +98,22 @@ public final class Native {
 
   public static native long npyHeader(long array);
 
-  public static native int opCount();
+  /** Each function's group, a dot, its name and a space, in the order of their numbers. */
+  public static native byte[] functionNames();
 
-  public static native byte[] opName(int op);
+  /** Gives an array, a bool, 0 for None, or {@link #FAILED}. {@code Call} encodes the words. */
+  public static native long call(int function, long[] words, int length, int arguments);
 
-  public static native int opArity(int op);
+  /** Gives arrays or integers, or null on failure. */
+  public static native long[] callForList(int function, long[] words, int length, int arguments);
 
-  /** Each operand is three numbers: its kind, its dtype, and its handle or its value's bits. */
-  public static native long run(int op, byte[] attributes, long[] operands, long out);
+  public static native long callUnary(int function, long array);
 
-  public static native long unary(int op, long x);
+  public static native long callBinary(int function, long array, int kind, long bits);
 
-  public static native long binary(int op, long a, long b);
+  public static native int lastStatus();
 
-  public static native long binaryReal(int op, long array, double number);
-
-  public static native long binaryInteger(int op, long array, long number);
+  public static native byte[] lastMessage();
 
   /** 0 for a faulty manifest, which loading then explains. */
   public static native int manifestCountDtypes(long start, long bytes);
@@ -156,6 +168,8 @@ public final class Native {
   public static native long imageFromSamples(long samples, byte[] colours, boolean premultiplied);
 
   public static native long imageToRgb(long pixels, byte[] alpha);
+
+  public static native long imageResize(long pixels, long height, long width, byte[] filter);
 
   /** The number of parts, and the orientation. */
   public static native long[] tiffNumbers(long file, long bytes);

@@ -1,0 +1,74 @@
+package org.ndbridge;
+
+import java.util.HashMap;
+import java.util.Map;
+import org.ndbridge.internal.Native;
+
+/**
+ * An entry of the engine's table. The calls here allocate only their result, since small arrays are
+ * bound by the cost of the call. {@link Call} takes any other arguments.
+ *
+ * @param number the engine's, which may differ between builds
+ * @param name what its failures call it
+ */
+record Function(int number, String name) {
+  private static final Map<String, Integer> NUMBERS = new HashMap<>();
+
+  static {
+    for (String name : Native.text(Native.functionNames()).split(" ")) {
+      NUMBERS.put(name, NUMBERS.size());
+    }
+  }
+
+  static Function of(String group, String nameInEngine, String name) {
+    return new Function(NUMBERS.getOrDefault(group + "." + nameInEngine, -1), name);
+  }
+
+  NDArray call(NDArray x) {
+    long handle = x.acquire();
+    try {
+      return new NDArray(checked(Native.callUnary(number, handle)));
+    } finally {
+      x.release();
+    }
+  }
+
+  NDArray call(NDArray x, NDArray other) {
+    long handle = other.acquire();
+    try {
+      return call(x, Call.ARRAY, handle);
+    } finally {
+      other.release();
+    }
+  }
+
+  NDArray call(NDArray x, long other) {
+    return call(x, Call.SIGNED, other);
+  }
+
+  NDArray call(NDArray x, double other) {
+    return call(x, Call.REAL, Double.doubleToRawLongBits(other));
+  }
+
+  private NDArray call(NDArray x, int kind, long bits) {
+    long handle = x.acquire();
+    try {
+      return new NDArray(checked(Native.callBinary(number, handle, kind, bits)));
+    } finally {
+      x.release();
+    }
+  }
+
+  long checked(long result) {
+    if (result == Native.FAILED) {
+      throw failure();
+    }
+    return result;
+  }
+
+  /** This thread's last. */
+  RuntimeException failure() {
+    int status = Native.lastStatus();
+    return Native.exception(status, Messages.inJava(Native.text(Native.lastMessage()), name));
+  }
+}
