@@ -1,5 +1,7 @@
 // Models.
+#include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <limits>
 #include <memory_resource>
 #include <utility>
@@ -20,7 +22,7 @@ std::vector<ndb_port> ports_of(const ndb_model_info& info) {
 
 // Calls visit(make, read, write) with JNI's functions for the Java array that carries this dtype.
 template <class Visit>
-auto with_row_functions(jlong dtype, const Visit& visit) {
+auto with_row_functions(ndb_dtype dtype, const Visit& visit) {
   if (dtype == NDB_FLOAT32)
     return visit(&JNIEnv::NewFloatArray, &JNIEnv::GetFloatArrayRegion,
                  &JNIEnv::SetFloatArrayRegion);
@@ -50,24 +52,35 @@ ndb_array_info info_of(const ndb_array* array) {
   return info;
 }
 
-int64_t count_of(const ndb_view& view) {
-  int64_t count = 1;
-  for (const int64_t length : std::span(view.shape, view.rank)) count *= length;
-  return count;
+ndb_dtype row_dtype(ndb_dtype own, ndb_dtype floats) {
+  if (own == NDB_FLOAT32 || own == NDB_FLOAT64) return floats;
+  return own == NDB_UINT64 ? NDB_UINT64 : NDB_INT64;
 }
 
-void read_row(JNIEnv* env, jobject row, const ndb_view& to) {
+// The row's length, which Java has checked, settles the port's free length.
+ndb_array* from_row(JNIEnv* env, jobject row, jsize length, const ndb_type& port,
+                    ndb_dtype floats) {
+  std::array<int64_t, NDB_MAX_RANK> shape;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  int64_t fixed = 1;
+  for (const int64_t each : std::span(port.shape, port.rank)) fixed *= std::abs(each);
+  for (int axis = 0; axis < port.rank; ++axis)
+    shape[axis] = port.shape[axis] >= 0 ? port.shape[axis] : length / std::max<int64_t>(fixed, 1);
+  const ndb_dtype dtype = row_dtype(port.dtype, floats);
+  ndb_array* array = ndb_array_empty(dtype, shape.data(), port.rank, NDB_CPU);
+  if (array == nullptr) return nullptr;
   with_row_functions(
-      to.dtype, [&]<class Row, class T>(auto, void (JNIEnv::*read)(Row, jsize, jsize, T*), auto) {
-        (env->*read)(static_cast<Row>(row), 0, static_cast<jsize>(count_of(to)),
-                     static_cast<T*>(to.data));
+      dtype, [&]<class Row, class T>(auto, void (JNIEnv::*read)(Row, jsize, jsize, T*), auto) {
+        (env->*read)(static_cast<Row>(row), 0, length, static_cast<T*>(info_of(array).view.data));
       });
+  return array;
 }
 
 // `output` is row-major. It is replaced by a copy if its device or dtype is not the row's.
-jobject to_row(JNIEnv* env, jclass native, ndb_array*& output, ndb_dtype dtype) {
+jobject to_row(JNIEnv* env, jclass native, ndb_array*& output, ndb_dtype floats) {
   ndb_array_info info = info_of(output);
-  const int64_t count = count_of(info.view);
+  const ndb_dtype dtype = row_dtype(info.view.dtype, floats);
+  int64_t count = 1;
+  for (const int64_t length : std::span(info.view.shape, info.view.rank)) count *= length;
   if (count > std::numeric_limits<jsize>::max() - 8) {
     if (jclass error = env->FindClass("java/lang/IllegalArgumentException"))
       env->ThrowNew(error, "an output does not fit in a Java array; use NDArrays");
@@ -174,35 +187,31 @@ jlongArray NATIVE(modelRun)(JNIEnv* env, jclass native, jlong model, jlongArray 
   });
 }
 
-void NATIVE(modelRunRows)(JNIEnv* env, jclass native, jlong model, jobjectArray rows,
-                          jint input_count, jint output_count, jlongArray types, jint type_count) {
-  guarded(env, [&] {
-    // JNI has room for 16 references, and deleting one takes as long as copying a row.
-    const auto let_go = [&](jobject row) {
-      if (input_count + output_count > 8) env->DeleteLocalRef(row);
-    };
-    Held held(input_count + output_count);
-    std::pmr::vector<jlong> numbers(type_count, &held.memory);
-    env->GetLongArrayRegion(types, 0, type_count, numbers.data());
-    const jlong* next = numbers.data();
-    for (jint at = 0; at < input_count; ++at, next += 2 + next[1]) {
-      held.arrays[at] =
-          ndb_array_empty(static_cast<ndb_dtype>(next[0]), next + 2, next[1], NDB_CPU);
-      if (checked(env, native, held.arrays[at]) == 0) return false;
-      jobject row = env->GetObjectArrayElement(rows, at);
-      read_row(env, row, info_of(held.arrays[at]).view);
-      let_go(row);
+jobject NATIVE(modelRunRows)(JNIEnv* env, jclass native, jlong model, jint floats,
+                             jobjectArray rows, jobject first, jint first_length) {
+  return guarded(env, [&]() -> jobject {
+    ndb_model_info info{};
+    if (!succeeded(env, native, ndb_model_describe(model_at(model), &info))) return nullptr;
+    Held held(info.input_count + info.output_count);
+    ndb_array** const inputs = held.arrays.data();
+    ndb_array** const outputs = inputs + info.input_count;
+    for (jsize at = 0; at < info.input_count; ++at) {
+      jobject row = at == 0 ? first : env->GetObjectArrayElement(rows, at);
+      const jsize length = at == 0 ? first_length : env->GetArrayLength(static_cast<jarray>(row));
+      inputs[at] = from_row(env, row, length, info.inputs[at].type, floats);
+      if (checked(env, native, inputs[at]) == 0) return nullptr;
+      if (at > 0) env->DeleteLocalRef(row);
     }
-    const ndb_status status = ndb_model_run(model_at(model), held.arrays.data(), input_count,
-                                            held.arrays.data() + input_count, output_count);
-    if (!succeeded(env, native, status)) return false;
-    for (jint at = input_count; at < input_count + output_count; ++at) {
-      jobject row = to_row(env, native, held.arrays[at], static_cast<ndb_dtype>(*next++));
-      if (row == nullptr) return false;
+    const ndb_status status =
+        ndb_model_run(model_at(model), inputs, info.input_count, outputs, info.output_count);
+    if (!succeeded(env, native, status)) return nullptr;
+    for (jsize at = 1; at < info.output_count; ++at) {
+      jobject row = to_row(env, native, outputs[at], floats);
+      if (row == nullptr) return nullptr;
       env->SetObjectArrayElement(rows, at, row);
-      let_go(row);
+      env->DeleteLocalRef(row);
     }
-    return true;
+    return to_row(env, native, outputs[0], floats);
   });
 }
 

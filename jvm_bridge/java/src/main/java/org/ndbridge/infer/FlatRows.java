@@ -2,7 +2,6 @@ package org.ndbridge.infer;
 
 import java.lang.reflect.Array;
 import java.util.Arrays;
-import java.util.List;
 import java.util.Objects;
 import org.ndbridge.DType;
 import org.ndbridge.NDArray;
@@ -18,76 +17,54 @@ final class FlatRows {
 
   /** Fills {@code results}. It and {@code rows} are arrays of rows of {@code dtype}. */
   static void run(NativeModel model, Object[] rows, Object[] results, DType dtype) {
-    List<DataDesc> inputs = model.inputs;
-    List<DataDesc> outputs = model.outputs;
-    // The shim trusts the types, so it gets rows that no other thread can replace.
-    Object[] crossing = new Object[rows.length + results.length];
-    long[] types = new long[2 * rows.length + model.inputAxes + results.length];
-    int next = 0;
+    // The shim trusts the lengths, so it gets rows that no other thread can replace.
+    Object[] crossing = new Object[Math.max(rows.length, results.length)];
     for (int at = 0; at < rows.length; at++) {
-      DataDesc desc = inputs.get(at);
+      DataDesc desc = model.inputs.get(at);
       Object row = Objects.requireNonNull(rows[at], "a row is null");
-      types[next++] = crossingAs(desc, dtype).ordinal();
-      types[next++] = desc.rank();
-      settleShape(desc, Array.getLength(row), types, next);
-      next += desc.rank();
+      requireFit(desc, Array.getLength(row));
       crossing[at] = desc.dtype().isFloat() ? row : toIntegers(row, desc);
     }
-    for (int at = 0; at < results.length; at++) {
-      DataDesc desc = outputs.get(at);
-      if (desc.dtype() == DType.FLOAT64 && dtype == DType.FLOAT32) {
-        throw new IllegalArgumentException("output " + Text.quoted(desc.name())
+    for (int at = 0; dtype == DType.FLOAT32 && at < results.length; at++) {
+      if (model.outputs.get(at).dtype() == DType.FLOAT64) {
+        throw new IllegalArgumentException("output " + Text.quoted(model.outputs.get(at).name())
             + " is float64, which float[] "
             + "would round; pass double[][], or load the model in DType.FLOAT32");
       }
-      types[next++] = crossingAs(desc, dtype).ordinal();
     }
-    model.runRows(crossing, types);
+    model.runRows(dtype, crossing);
     for (int at = 0; at < results.length; at++) {
-      Object row = crossing[rows.length + at];
-      results[at] =
-          row instanceof long[] integers ? toFloats(integers, dtype, outputs.get(at)) : row;
+      results[at] = crossing[at] instanceof long[] integers
+          ? toFloats(integers, dtype, model.outputs.get(at))
+          : crossing[at];
     }
   }
 
   /** The row in the shape of an input. The caller's scope owns it. */
   static NDArray asInput(Object row, DataDesc desc) {
-    long[] shape = new long[desc.rank()];
-    settleShape(desc, Array.getLength(row), shape, 0);
+    requireFit(desc, Array.getLength(row));
     if (!desc.dtype().isFloat()) {
-      return NDArray.array(toIntegers(row, desc), shape).asType(desc.dtype());
+      return NDArray.array(toIntegers(row, desc)).reshape(desc.shape()).asType(desc.dtype());
     }
-    return row instanceof float[] floats ? NDArray.array(floats, shape)
-                                         : NDArray.array((double[]) row, shape);
+    NDArray flat =
+        row instanceof float[] floats ? NDArray.array(floats) : NDArray.array((double[]) row);
+    return flat.reshape(desc.shape());
   }
 
-  /** Writes the input's shape from {@code start} on. The count settles the one free length. */
-  private static void settleShape(DataDesc desc, int count, long[] shape, int start) {
-    int free = -1;
+  /** A row's length settles the one length that may vary. */
+  private static void requireFit(DataDesc desc, int count) {
+    int free = 0;
     long fixed = 1;
     for (int axis = 0; axis < desc.rank(); axis++) {
-      shape[start + axis] = desc.length(axis);
-      if (desc.length(axis) != DataDesc.ANY) {
-        fixed *= desc.length(axis);
-      } else if (free < 0) {
-        free = axis;
-      } else {
-        throw wrongShape(desc, "a flat row cannot settle; pass an NDArray");
-      }
+      free += desc.length(axis) == DataDesc.ANY ? 1 : 0;
+      fixed *= Math.abs(desc.length(axis));
     }
-    if (free < 0 || fixed == 0 ? count != fixed : count % fixed != 0) {
+    if (free > 1) {
+      throw wrongShape(desc, "a flat row cannot settle; pass an NDArray");
+    }
+    if (count != fixed && (free == 0 || fixed == 0 || count % fixed != 0)) {
       throw wrongShape(desc, count + " values do not fill");
     }
-    if (free >= 0) {
-      shape[start + free] = fixed == 0 ? 0 : count / fixed;
-    }
-  }
-
-  private static DType crossingAs(DataDesc desc, DType rows) {
-    if (desc.dtype().isFloat()) {
-      return rows;
-    }
-    return desc.dtype() == DType.UINT64 ? DType.UINT64 : DType.INT64;
   }
 
   private static long[] toIntegers(Object row, DataDesc desc) {

@@ -2,6 +2,7 @@ package org.ndbridge.infer;
 
 import java.io.IOException;
 import java.lang.ref.Reference;
+import java.lang.reflect.Array;
 import java.nio.LongBuffer;
 import java.util.ArrayList;
 import java.util.Iterator;
@@ -24,8 +25,7 @@ final class NativeModel {
   final List<String> labels;
   final boolean givesBoxes;
   final boolean takesFloats;
-  /** The sum of the inputs' ranks. */
-  final int inputAxes;
+  private final long handle;
   private final Resource resource;
 
   /** A null dtype is the model's own. */
@@ -58,8 +58,8 @@ final class NativeModel {
     inputs = readPorts(inputCount, numbers, texts);
     outputs = readPorts(outputCount, numbers, texts);
     takesFloats = inputs.stream().anyMatch(input -> input.dtype().isFloat());
-    inputAxes = inputs.stream().mapToInt(DataDesc::rank).sum();
     labels = Stream.generate(texts::next).limit(labelCount).toList();
+    this.handle = handle;
     resource = Resource.of(this, "model", handle, Native::modelRelease, Long.MAX_VALUE);
   }
 
@@ -83,14 +83,16 @@ final class NativeModel {
     return call((model, given) -> Native.modelRun(model, given, outputs.size()), arrays);
   }
 
-  /** As {@link Native#modelRunRows}. */
-  void runRows(Object[] rows, long[] types) {
-    long model = resource.acquire();
-    Reference.reachabilityFence(this);
+  /**
+   * Replaces the inputs' rows, which fit them, by the outputs'. The caller's {@code Call} keeps the
+   * model open.
+   */
+  void runRows(DType floats, Object[] rows) {
     try {
-      Native.modelRunRows(model, rows, inputs.size(), outputs.size(), types, types.length);
+      int length = inputs.isEmpty() ? 0 : Array.getLength(rows[0]);
+      rows[0] = Native.modelRunRows(handle, floats.ordinal(), rows, rows[0], length);
     } finally {
-      resource.release();
+      Reference.reachabilityFence(this);
     }
   }
 

@@ -141,11 +141,12 @@ public final class Native {
   public static native long[] modelRun(long model, long[] inputs, int outputCount);
 
   /**
-   * {@code rows} has a primitive array for each input, and then room for each output's. {@code
-   * types} has each input's dtype, rank and shape, and then the dtype wanted of each output.
+   * Replaces each input's row by an output's. A row has the dtype {@code floats}, or longs if its
+   * port has no floats. Reaching into {@code rows} is slow, so the first input and its length are
+   * also arguments, and the first output is returned instead.
    */
-  public static native void modelRunRows(
-      long model, Object[] rows, int inputCount, int outputCount, long[] types, int typeCount);
+  public static native Object modelRunRows(
+      long model, int floats, Object[] rows, Object first, int firstLength);
 
   public static native long[] modelRunImage(long model, long pixels, int outputCount);
 
