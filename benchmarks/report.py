@@ -85,7 +85,7 @@ def compare(
     return Result.against_fastest(work, times, **facts)
 
 
-def _amount(value: float, unit: str) -> str:
+def amount(value: float, unit: str) -> str:
     if unit == "bytes":
         return f"{value / 1e6:.0f} MB"
     power = min(max(math.floor(math.log10(value) / 3), -3), 0)
@@ -102,9 +102,9 @@ def row(result: Result, limits: Limits, *, every_peer: bool = False) -> str:
     elif result.traffic:
         share = f"{result.traffic / result.ours / limits.bandwidth(result.traffic):.0%} of memory"
     work = f"{result.work}, {result.dtype}" if result.dtype else result.work
-    work, ours = work.replace("|", r"\|"), _amount(result.ours, result.unit)
+    work, ours = work.replace("|", r"\|"), amount(result.ours, result.unit)
     peers = {result.peer: result.theirs, **(result.slower_peers if every_peer else {})}
-    theirs = ", ".join(f"{peer} {_amount(value, result.unit)}" for peer, value in peers.items())
+    theirs = ", ".join(f"{peer} {amount(value, result.unit)}" for peer, value in peers.items())
     ratio = f"{result.ratio:.2f}" if result.ratio >= 0.1 else f"{result.ratio:.2g}"
     return f"| {work} | {ours} | {theirs} | {ratio} | {share} |"
 

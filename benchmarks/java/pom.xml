@@ -8,6 +8,8 @@
   <packaging>pom</packaging>
 
   <properties>
+    <djl.version>0.36.0</djl.version>
+    <pytorch.version>2.7.1</pytorch.version>
     <nd4j.version>1.0.0-M2.1</nd4j.version>
     <nd4j.extension/>
   </properties>
@@ -39,6 +41,23 @@
       <groupId>org.bytedeco</groupId>
       <artifactId>openblas</artifactId>
       <version>0.3.19-1.5.7</version>
+      <classifier>linux-x86_64</classifier>
+    </dependency>
+    <dependency>
+      <groupId>ai.djl.pytorch</groupId>
+      <artifactId>pytorch-engine</artifactId>
+      <version>${djl.version}</version>
+    </dependency>
+    <!-- Without these two, DJL would download PyTorch when it starts. -->
+    <dependency>
+      <groupId>ai.djl.pytorch</groupId>
+      <artifactId>pytorch-jni</artifactId>
+      <version>${pytorch.version}-${djl.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>ai.djl.pytorch</groupId>
+      <artifactId>pytorch-native-cpu</artifactId>
+      <version>${pytorch.version}</version>
       <classifier>linux-x86_64</classifier>
     </dependency>
   </dependencies>

@@ -1,4 +1,4 @@
-"""Runs the JMH benchmarks, and prints how many times as fast as each peer ndbridge is."""
+"""Runs the Java benchmarks, and prints how many times as fast as each peer ndbridge is."""
 
 import environment
 
@@ -6,20 +6,23 @@ import environment
 import argparse
 import json
 import os
+import re
 import shutil
 import statistics
 import subprocess
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from importlib import resources
 from pathlib import Path
 
+from java_everyday import everyday, write_sources
 from linear_model import write_linear_models
 from resnet_onnx import MODEL, write_onnx
 
 import ndbridge as nd
 from ndbridge.infer import Classifier
+from operands import SIZES
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
@@ -48,7 +51,7 @@ def run(*command: str | Path) -> str:
     return result.stdout
 
 
-def build() -> str:
+def build(more_sources: Iterable[Path]) -> str:
     """Compiles the benchmarks, and gives their class path."""
     listing, classes = WORK / "classpath", WORK / "classes"
     extension = f"-{nd.isa()}" if nd.isa().startswith("avx") else ""
@@ -58,7 +61,16 @@ def build() -> str:
     classpath = os.pathsep.join([str(classes), str(jar), listing.read_text()])
     shutil.rmtree(classes, ignore_errors=True)
     processor = ["-processor", "org.openjdk.jmh.generators.BenchmarkProcessor"]
-    run("javac", "-cp", classpath, *processor, "-d", classes, *HERE.glob("bench/*.java"))
+    run(
+        "javac",
+        "-cp",
+        classpath,
+        *processor,
+        "-d",
+        classes,
+        *HERE.glob("bench/*.java"),
+        *more_sources,
+    )
     return classpath
 
 
@@ -159,20 +171,7 @@ def report(medians: dict[str, dict[str, float]]) -> None:
     print_row("ResNet-50, float32", turns["java"], "ndbridge in Python", turns["python"])
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=0.5, help="the length of an iteration")
-    parser.add_argument("suite", nargs="?", choices=["one-row"], help="run only this")
-    options = parser.parse_args()
-    seconds = options.seconds
-    WORK.mkdir(parents=True, exist_ok=True)
-    classpath = build()
-    print(f"ndbridge: {nd.isa()}, {nd.get_num_threads()} threads.")
-    if options.suite == "one-row":
-        print(HEADER)
-        report_one_row(classpath)
-        return
-    print(run("java", "-cp", classpath, "bench.Nd4jSettings") + environment.SUMMARY + "\n")
+def run_jmh(classpath: str, seconds: float) -> None:
     timings, predict = Timings(classpath, seconds), prepare_prediction()
     for benchmark, warm_ups in ("SmallAdd", WARM_UPS_FOR_SMALL_OPS), ("LargeOps", WARM_UPS):
         timings.measure_java(f"{benchmark}.ndbridge", warm_ups)
@@ -181,7 +180,31 @@ def main() -> None:
         timings.measure_java("ResNet50")
     timings.measure_in_turns(predict)
     report(timings.medians())
-    report_one_row(classpath)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=0.5, help="the length of an iteration")
+    parser.add_argument("suite", nargs="?", choices=["everyday", "one-row"], help="run only this")
+    picks = parser.add_argument_group("everyday")
+    picks.add_argument("--only", type=re.compile, metavar="REGEX", help="the rows that contain it")
+    picks.add_argument("--size", type=int, choices=SIZES, action="append", help="about so many")
+    options = parser.parse_args()
+    WORK.mkdir(parents=True, exist_ok=True)
+    rows, sources = (
+        write_sources(options.only, WORK) if options.suite == "everyday" else ([], set())
+    )
+    classpath = build(sources)
+    print(f"ndbridge: {nd.isa()}, {nd.get_num_threads()} threads.")
+    print(run("java", "-cp", classpath, "bench.Nd4jSettings") + environment.SUMMARY + "\n")
+    if options.suite == "everyday":
+        everyday(rows, options.size or [*SIZES], ["java", *ND4J_OPTIONS, "-cp", classpath], WORK)
+    elif options.suite == "one-row":
+        print(HEADER)
+        report_one_row(classpath)
+    else:
+        run_jmh(classpath, options.seconds)
+        report_one_row(classpath)
 
 
 if __name__ == "__main__":

@@ -13,18 +13,18 @@ public final class Nd4jSettings {
   private static final String[] LEVELS = {"generic x86", "generic x86", "AVX2", "AVX-512"};
 
   @SuppressWarnings("deprecation") // nothing else turns off the check of each operand's workspace
-  static void apply() {
+  public static void apply() {
     Nd4j.getExecutioner().setProfilingMode(ProfilingMode.DISABLED);
     Nd4j.getEnvironment().setMaxThreads(Engine.getNumThreads());
     Nd4j.getEnvironment().setMaxMasterThreads(Engine.getNumThreads());
   }
 
   /** A workspace is how ND4J reuses memory, as ndbridge's buffer cache does. */
-  static WorkspaceConfiguration workspaceFor(long bytes) {
+  public static WorkspaceConfiguration workspaceFor(long bytes) {
     return WorkspaceConfiguration.builder().initialSize(bytes + (1 << 20)).build();
   }
 
-  static MemoryWorkspace open(WorkspaceConfiguration workspace) {
+  public static MemoryWorkspace open(WorkspaceConfiguration workspace) {
     return Nd4j.getWorkspaceManager().getAndActivateWorkspace(workspace, "benchmark");
   }
 

@@ -1,0 +1,31 @@
+package contenders;
+
+import org.ndbridge.DType;
+import org.ndbridge.NDArray;
+import org.ndbridge.Scope;
+
+abstract class Ours extends Contender {
+  @Override
+  Object copyOf(NDArray values) {
+    return values.copy();
+  }
+
+  @Override
+  double[] elementsOf(Object value) {
+    return value instanceof NDArray array ? array.asType(DType.FLOAT64).toFloat64Array() : null;
+  }
+
+  @Override
+  AutoCloseable openScope() {
+    return Scope.open();
+  }
+
+  @Override
+  void close(Object value) throws Exception {
+    if (value instanceof NDArray array) {
+      array.close();
+    } else {
+      super.close(value);
+    }
+  }
+}
