@@ -1,4 +1,4 @@
-"""Writes each library's rows as a Java class, and asks the JVM that runs it for answers and times."""
+"""Writes each library's rows as a Java class, and asks its JVM for answers and times."""
 
 import re
 import subprocess
@@ -35,15 +35,19 @@ _LIBRARIES = {
     DJL: _Library(
         "DjlPeer",
         "NDArray",
-        "ai.djl.*, ai.djl.modality.cv.util.*, ai.djl.ndarray.*, ai.djl.ndarray.index.*, ai.djl.nn.*, "
-        "ai.djl.nn.convolutional.*, ai.djl.nn.norm.*, ai.djl.nn.pooling.*, "
+        "ai.djl.*, ai.djl.modality.cv.util.*, ai.djl.ndarray.*, ai.djl.ndarray.index.*, "
+        "ai.djl.nn.*, ai.djl.nn.convolutional.*, ai.djl.nn.norm.*, ai.djl.nn.pooling.*, "
         "static ai.djl.ndarray.types.DataType.*",
     ),
     LOOP: _Library("Loops", "", "static java.lang.Math.*"),
 }
 _ELEMENTS = {"float64": "double", "float32": "float", "int64": "long", "bool": "boolean"}
-# Calls that make no array.
-_NO_ARRAYS = {"of", "shape", "axes", "all", "interval", "point", "custom", "build"}
+# Calls that make no array, so that a row with one other call needs no scope.
+_NO_ARRAY = re.compile(
+    r"\b(shape|axes|all|interval|custom|build|builder|add\w+Arguments|[kps][HW]|clear|rewind|data"
+    r"|get(Shape|DataType|NumOfBytes|BlasWrapper)|level1|dataType|width|isNan|isFinite)\("
+    r"|(?<=\))\.((add|sub|mul|r?div)i|assign)\("
+)
 _CELLS = "for (int r = 0, x = 0; r < side; r++) for (int q = 0; q < side; q++, x++)"
 
 
@@ -93,7 +97,7 @@ def _method(row: Row, library: str, values: operands.Operands) -> Iterator[str]:
         yield f"var {name} = ({_LIBRARIES[library].array}) scratch({DERIVED_ARRAYS[name]});"
     for name in sorted(PLAIN_VALUES.keys() & mentioned):
         yield f"var {name} = {PLAIN_VALUES[name]};"
-    calls = [name for name in re.findall(r"\b([a-z]\w*)\(", code) if name not in _NO_ARRAYS]
+    calls = re.findall(r"\b[a-z]\w*\(", _NO_ARRAY.sub("(", code))
     yield f"return new Row({str(len(calls) > 1).lower()}, () -> {{ {body} }}); }}"
 
 
@@ -105,7 +109,8 @@ def write_class(library: str, rows: Sequence[Row], folder: Path) -> list[Path]:
         "package contenders;",
         *(f"import {name};" for name in ["java.nio.*", "java.util.*", *imports.split(", ")]),
         f"final class {path.stem} extends {base} {{",
-        f"public static void main(String[] unused) throws Exception {{ new {path.stem}().serve(); }}",
+        "public static void main(String[] unused) throws Exception {",
+        f"new {path.stem}().serve(); }}",
         *(" ".join(_method(row, library, values)) for row in rows if library in row.spellings),
         "}",
     ]

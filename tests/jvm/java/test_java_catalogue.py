@@ -19,7 +19,8 @@ with pytest.MonkeyPatch.context() as patch:
     from report import OURS
 
 NO_ARRAY_WORK = {
-    "classes": "ArrayFiles ArrayFunction DType Device Engine Float32 Float64 Interop Primitive Scope",
+    "classes": "ArrayFiles ArrayFunction DType Device Engine Interop Scope",
+    "typed numbers": "Float32 Float64 Primitive",
     "an array's state": "close isClosed isWritable",
     "a generator's state": "Generator.seed Generator.state",
 }
