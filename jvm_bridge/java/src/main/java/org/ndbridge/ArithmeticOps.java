@@ -1,5 +1,6 @@
 package org.ndbridge;
 
+import java.util.List;
 import java.util.Objects;
 
 /** Arithmetic with a number on the left, and normalising. */
@@ -54,7 +55,8 @@ public sealed interface ArithmeticOps extends ArrayOps permits NDArray {
 
   /** {@code (this - mean) * scale + shift}, which is batch normalisation at inference. */
   default NDArray normalize(NDArray mean, NDArray scale, NDArray shift) {
-    Call call = new Call(Table.INTERNAL_NORMALIZE).with((NDArray) this);
-    return call.with(mean).with(scale).with(shift).array();
+    Call call = new Call(Table.INTERNAL_NORMALIZE);
+    List.of((NDArray) this, mean, scale, shift).forEach(call::with);
+    return call.array();
   }
 }
