@@ -1,4 +1,5 @@
 #include "capi/guard.h"
+#include "functions/parameters.h"
 #include "program/program.h"
 
 using namespace ndb;
@@ -8,6 +9,56 @@ struct ndb_program : Counted {
       : program(parse_graph(text, "program"), device) {}
   Program program;
 };
+
+namespace {
+
+// One run, whose inputs are added in order.
+class Run {
+ public:
+  Run(const Program& program, size_t input_count) : program_(program) {
+    const size_t wanted = program.graph().inputs.size();
+    require(input_count == wanted, "the program takes ", wanted, " inputs, got ", input_count);
+    if (program.is_long()) CallerScope::before_long_work();
+    numbers_.reserve(input_count);  // starts point into it
+  }
+
+  void add(const Array& array) {
+    starts_.push_back(program_.start_of(starts_.size(), array, copies_));
+  }
+
+  void add(const Scalar& number) {
+    const Type& type = program_.input_type(starts_.size());
+    if (!type.shape.empty())
+      fail(NDB_INVALID_VALUE, "input ", starts_.size(), " must be ", type, ", got a number");
+    auto* element = reinterpret_cast<std::byte*>(&numbers_.emplace_back());
+    number.write(type.dtype, element);
+    if (program_.device() == Device::cpu) return starts_.push_back(element);
+    add(Array{{element, type.dtype, {}, {}}, nullptr});
+  }
+
+  // Makes a handle for each output, or for none.
+  void finish(std::span<ndb_array*> handles) {
+    const size_t count = program_.graph().outputs.size();
+    require(handles.size() == count, "there are ", count, " outputs, but room for ",
+            handles.size());
+    SmallVector<std::unique_ptr<ndb_array>, 8> outputs;
+    for (size_t at = 0; at < count; ++at) {
+      outputs.emplace_back(
+          std::make_unique<ndb_array>(new_array(program_.output_type(at), program_.device())));
+      starts_.push_back(outputs.back()->array.data);
+    }
+    program_.run(starts_);
+    for (size_t at = 0; at < count; ++at) handles[at] = outputs[at].release();
+  }
+
+ private:
+  const Program& program_;
+  Starts starts_;
+  SmallVector<uint64_t, 16> numbers_;
+  std::vector<Array> copies_;
+};
+
+}  // namespace
 
 ndb_program* ndb_program_build(const char* text, const ndb_array* const* constants, int64_t count) {
   return ndb_program_build_on(NDB_CPU, text, constants, count);
@@ -31,9 +82,27 @@ ndb_program* ndb_program_build_on(ndb_device device, const char* text,
 ndb_status ndb_program_run(const ndb_program* program, const ndb_array* const* inputs,
                            int64_t input_count, ndb_array** outputs, int64_t output_count) {
   return guarded([&] {
-    hand_over(required(program).program.run(arrays_of(inputs, input_count)),
-              span_of(outputs, output_count));
+    const std::span<const ndb_array* const> given = span_of(inputs, input_count);
+    Run run(required(program).program, given.size());
+    for (const ndb_array* input : given) run.add(values_of(input));
+    run.finish(span_of(outputs, output_count));
   });
+}
+
+ndb_status ndb_program_call(const ndb_program* program, const ndb_value* inputs,
+                            int64_t input_count, ndb_array** outputs, int64_t output_count,
+                            const ndb_caller* caller) {
+  return guarded(
+      [&] {
+        const std::span<const ndb_value> given = span_of(inputs, input_count);
+        Run run(required(program).program, given.size());
+        for (const ndb_value& input : given) {
+          input.kind == NDB_VALUE_ARRAY ? run.add(values_of(input.array))
+                                        : run.add(functions::scalar_of(input));
+        }
+        run.finish(span_of(outputs, output_count));
+      },
+      caller);
 }
 
 ndb_status ndb_program_describe(const ndb_program* program, ndb_program_info* info) {

@@ -50,6 +50,10 @@ class CpuBackend final : public Backend {
 
   void run(const Chain& chain) override { cpu::run_chain(chain); }
 
+  std::unique_ptr<PreparedChain> prepare(const Chain& chain) override {
+    return cpu::prepare_chain(chain);
+  }
+
   void run(const Call& call) override {
     const Driver driver = drivers_[call.op.number];
     if (driver == nullptr) fail(NDB_INTERNAL_ERROR, call.op.name, " has no CPU kernel");

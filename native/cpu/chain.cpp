@@ -14,11 +14,11 @@ namespace {
 constexpr int64_t kBlockBytes = 4096;
 // Rows shorter than this share a block, at the price of gathering those that do not touch.
 constexpr int64_t kShortRow = 64;
+// In elements. With more, planning is too small a part of a run to repay the plan's memory.
+constexpr int64_t kMostPlannedAhead = 32768;
 
 template <class T>
 using PerArray = SmallVector<T, Traversal::kUsualArrays>;
-template <class T>
-using PerValue = SmallVector<T, 64>;
 
 class Pass {
  public:
@@ -33,10 +33,11 @@ class Pass {
     assign_buffers();
   }
 
-  void run() const {
+  // Takes the data of each input, and then the output's.
+  void run(std::byte* const* starts) const {
     const int64_t blocks = outer_.shape.product() * row_blocks_ * column_blocks_;
     parallel_ranges(blocks, block_rows_ * block_columns_ * work_per_element(chain_),
-                    [&](int64_t begin, int64_t end) { run_blocks(begin, end); });
+                    [&](int64_t begin, int64_t end) { run_blocks(starts, begin, end); });
   }
 
  private:
@@ -121,25 +122,14 @@ class Pass {
                                                                   : Access::buffered;
   }
 
-  // Each input has a buffer. A link takes one that no later link reads.
+  // The inputs have a buffer each, before those of the links.
   void assign_buffers() {
-    const int links = static_cast<int>(chain_.links.size());
-    PerValue<int> last_reader(input_count() + links);
-    for (int link = 0; link < links; ++link) {
-      const Link& reader = chain_.links[link];
-      for (int at = 0; at < reader.op->fewest_operands; ++at)
-        last_reader[reader.operands[at]] = link;
-    }
-    PerValue<int> busy_until;
-    for (int link = 0; link < links; ++link) {
-      const auto buffer = std::ranges::find_if(busy_until, [&](int last) { return last < link; }) -
-                          busy_until.begin();
-      if (buffer == std::ssize(busy_until)) busy_until.push_back(0);
-      busy_until[buffer] = last_reader[input_count() + link];
+    const LinkBuffers buffers(chain_);
+    for (size_t link = 0; link < chain_.links.size(); ++link) {
       steps_.emplace_back(kernel_for(table_, chain_, chain_.links[link]),
-                          (input_count() + buffer) * buffer_bytes_);
+                          (input_count() + buffers.of_link[link]) * buffer_bytes_);
     }
-    scratch_bytes_ = (input_count() + std::ssize(busy_until)) * buffer_bytes_;
+    scratch_bytes_ = (input_count() + buffers.count) * buffer_bytes_;
   }
 
   // One thread's place in the arrays, and what its buffers hold.
@@ -160,7 +150,7 @@ class Pass {
             columns_.strides[array]};
   }
 
-  void run_blocks(int64_t begin, int64_t end) const {
+  void run_blocks(std::byte* const* starts, int64_t begin, int64_t end) const {
     Cursor at{thread_scratch(scratch_bytes_), PerArray<std::byte*>(input_count() + 1),
               PerArray<std::byte*>(input_count()), PerValue<Stream>(input_count() + steps_.size())};
     int64_t plane = begin / (row_blocks_ * column_blocks_);
@@ -168,7 +158,8 @@ class Pass {
     at.column = begin % column_blocks_ * block_columns_;
     for (int64_t block = begin; block < end; ++plane, at.row = 0) {
       for (int array = 0; array <= input_count(); ++array) {
-        at.planes[array] = view(array).at(offset_at(plane, outer_.shape, outer_.strides[array]));
+        const int64_t offset = offset_at(plane, outer_.shape, outer_.strides[array]);
+        at.planes[array] = starts[array] + offset * size_of(view(array).dtype);
       }
       for (; at.row < rows_.length && block < end; at.row += block_rows_, at.column = 0) {
         for (; at.column < columns_.length && block < end; at.column += block_columns_, ++block)
@@ -250,10 +241,58 @@ class Pass {
   PerValue<Step> steps_;
 };
 
+class PlannedChain final : public PreparedChain {
+ public:
+  explicit PlannedChain(const Chain& chain)
+      : inputs_(chain.inputs.begin(), chain.inputs.end()),
+        output_(chain.output),
+        chain_{chain.links, inputs_, output_} {}
+
+  void run(std::byte* const* starts) const override { pass_.run(starts); }
+
+ private:
+  std::vector<View> inputs_;
+  View output_;
+  Chain chain_;
+  Pass pass_{chain_};
+};
+
 }  // namespace
 
+LinkBuffers::LinkBuffers(const Chain& chain) {
+  const size_t inputs = chain.inputs.size();
+  const int links = static_cast<int>(chain.links.size());
+  PerValue<int> last_reader(inputs + links);
+  for (int link = 0; link < links; ++link) {
+    const Link& reader = chain.links[link];
+    for (int at = 0; at < reader.op->fewest_operands; ++at) last_reader[reader.operands[at]] = link;
+  }
+  PerValue<int> busy_until;
+  for (int link = 0; link < links; ++link) {
+    const auto buffer = std::ranges::find_if(busy_until, [&](int last) { return last < link; }) -
+                        busy_until.begin();
+    if (buffer == std::ssize(busy_until)) busy_until.push_back(0);
+    busy_until[buffer] = last_reader[inputs + link];
+    of_link.push_back(static_cast<int>(buffer));
+  }
+  count = std::ssize(busy_until);
+}
+
 void run_chain(const Chain& chain) {
-  if (!run_directly(chain)) Pass(chain).run();
+  if (run_directly(chain)) return;
+  PerArray<std::byte*> starts;
+  for (const View& input : chain.inputs) starts.push_back(input.data);
+  starts.push_back(chain.output.data);
+  Pass(chain).run(starts.data());
+}
+
+std::unique_ptr<PreparedChain> prepare_chain(const Chain& chain) {
+  // A copy has a direct way that takes strides on both sides.
+  if (only_copies(chain)) return nullptr;
+  if (auto small = prepare_small_chain(chain)) return small;
+  const int64_t count = chain.output.count();
+  if (count > (chain.links.size() > 1 ? kMostPlannedAhead : kSmallCount)) return nullptr;
+  return std::make_unique<PlannedChain>(chain);
 }
 
 }  // namespace ndb::cpu

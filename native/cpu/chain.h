@@ -1,6 +1,7 @@
 // What the ways of running a chain share.
 #pragma once
 
+#include "core/small_vector.h"
 #include "cpu/kernels.h"
 #include "ops/backend.h"
 
@@ -11,6 +12,11 @@ constexpr int64_t kOpenBlock = 8192;
 
 // An output this large would not stay in cache, so it is written past it and never read first.
 constexpr int64_t kStreamedBytes = int64_t{24} << 20;
+
+// The most elements in a small chain, and the room for its values, which should stay in L1.
+constexpr int64_t kSmallCount = 4096;
+constexpr int64_t kSmallBytes = 16384;
+constexpr size_t kMostSmallValues = 128;
 
 inline DType dtype_of(const Chain& chain, int value) {
   const int inputs = static_cast<int>(chain.inputs.size());
@@ -38,7 +44,21 @@ inline int64_t work_per_element(const Chain& chain) {
   return work;
 }
 
+template <class T>
+using PerValue = SmallVector<T, 64>;
+
+// Each link takes a buffer that no later link reads.
+struct LinkBuffers {
+  explicit LinkBuffers(const Chain& chain);
+
+  PerValue<int> of_link;
+  int64_t count = 0;
+};
+
 // Runs a chain that needs no plan. For any other it does nothing, and gives false.
 bool run_directly(const Chain& chain);
+
+// Null unless the chain can be a single block.
+std::unique_ptr<PreparedChain> prepare_small_chain(const Chain& chain);
 
 }  // namespace ndb::cpu

@@ -10,11 +10,6 @@ namespace {
 // Threads part contiguous work at multiples of this, and so share no cache line.
 constexpr int64_t kDirectBlock = 256;
 
-// The most elements in a small chain, and the room for its values, which should stay in L1.
-constexpr int64_t kSmallCount = 4096;
-constexpr int64_t kSmallBytes = 16384;
-constexpr size_t kMostSmallValues = 128;
-
 Grid grid_of(const View& matrix) {
   return {matrix.data, stride_from_end(matrix, 2), stride_from_end(matrix, 1)};
 }
@@ -47,10 +42,7 @@ bool run_small(const Kernels& table, const Chain& chain, int64_t count) {
   const size_t inputs = chain.inputs.size();
   const size_t links = chain.links.size();
   if (inputs + links > kMostSmallValues) return false;
-  // A load waits long for a store of part of a vector, so a single element fills a whole one.
-  const bool widened = count == 1 && links > 1 && is_float(chain.output.dtype);
-  const int64_t lanes = widened ? table.of(chain.output.dtype).lanes : count;
-  const int64_t link_bytes = round_up(lanes * int64_t{sizeof(double)}, kAlignment);
+  const int64_t link_bytes = round_up(count * int64_t{sizeof(double)}, kAlignment);
 
   std::byte* room = links > 1 ? thread_scratch(kSmallBytes) : nullptr;
   std::array<Stream, kMostSmallValues> values;
@@ -59,7 +51,7 @@ bool run_small(const Kernels& table, const Chain& chain, int64_t count) {
   for (size_t at = 0; at < inputs; ++at) {
     const View& input = chain.inputs[at];
     const int64_t given = consecutive_count(input);
-    if (given == lanes) {
+    if (given == count) {
       values[at] = {input.data, false};
       continue;
     }
@@ -89,7 +81,7 @@ bool run_small(const Kernels& table, const Chain& chain, int64_t count) {
     }
     const bool last = at + 1 == links;
     std::byte* result = last ? chain.output.data : room + at * link_bytes;
-    kernel_for(table, chain, link)(operands.data(), result, last ? count : lanes);
+    kernel_for(table, chain, link)(operands.data(), result, count);
     values[inputs + at] = {result, false};
   }
   return true;

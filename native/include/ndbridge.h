@@ -423,6 +423,10 @@ ndb_program* ndb_program_build_on(ndb_device device, const char* text,
 /* Fills `outputs` with new arrays. Any number of threads may run one program at once. */
 ndb_status ndb_program_run(const ndb_program* program, const ndb_array* const* inputs,
                            int64_t input_count, ndb_array** outputs, int64_t output_count);
+/* The same, where an input without axes may be a number. `caller` may be NULL. */
+ndb_status ndb_program_call(const ndb_program* program, const ndb_value* inputs,
+                            int64_t input_count, ndb_array** outputs, int64_t output_count,
+                            const ndb_caller* caller);
 
 ndb_status ndb_program_describe(const ndb_program* program, ndb_program_info* info);
 void ndb_program_retain(ndb_program* program);

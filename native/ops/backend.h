@@ -25,6 +25,14 @@ struct Chain {
   const View& output;
 };
 
+// A chain with all settled that its types and strides decide.
+class PreparedChain {
+ public:
+  virtual ~PreparedChain() = default;
+  // Takes the data of each input, and then the output's.
+  virtual void run(std::byte* const* starts) const = 0;
+};
+
 // Work that a matmul or a convolution does on each result before storing it.
 struct Epilogue {
   static constexpr int kMostAddends = 2;  // a convolution's bias counts as one
@@ -59,6 +67,10 @@ class Backend {
   virtual std::shared_ptr<Buffer> allocate(int64_t bytes) = 0;
   virtual void run(const Chain& chain) = 0;
   virtual void run(const Call& call) = 0;
+
+  // For a chain that will run often, or null if that gains nothing. Only an input that is a
+  // constant number has data. The links must outlive the result.
+  virtual std::unique_ptr<PreparedChain> prepare(const Chain& /*chain*/) { return nullptr; }
 
   virtual bool takes_epilogue(const Op& op, DType dtype) = 0;
 

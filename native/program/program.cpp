@@ -1,5 +1,6 @@
 #include "program/program.h"
 
+#include "core/caller.h"
 #include "core/local_buffer.h"
 #include "core/sanitizer.h"
 #include "core/traversal.h"
@@ -9,6 +10,14 @@
 
 namespace ndb {
 namespace {
+
+// As `work_of` counts. Less takes a few microseconds.
+constexpr double kLongWork = 1 << 15;
+
+void add_starts(Starts& starts, std::span<const View> inputs, std::span<const View> outputs) {
+  for (const View& input : inputs) starts.push_back(input.data);
+  for (const View& output : outputs) starts.push_back(output.data);
+}
 
 // Under the sanitizer, a kernel may touch no part of the arena but its own inputs and result.
 void confine(const Step& step, const Plan& plan, const std::byte* arena) {
@@ -65,9 +74,44 @@ Program::Program(Graph graph, Device device)
     const Array& element = constants_[plan_.places[value].storage] = new_array(type);
     number->write(type.dtype, element.data);
   }
-  if (device == Device::cpu) return;
-  replayed_ = gpu_backend(device).replayed(
-      [this](auto inputs, auto outputs) { launch(inputs, outputs); }, std::ssize(plan_.kernels));
+  for (const Plan::Kernel& kernel : plan_.kernels) launches_.push_back(prepare(kernel.step));
+  if (device == Device::cpu) {
+    is_long_ = work_of(graph_) >= kLongWork;
+    return;
+  }
+  const auto routine = [this](std::span<const View> inputs, std::span<const View> outputs) {
+    Starts starts;
+    add_starts(starts, inputs, outputs);
+    launch(starts);
+  };
+  replayed_ = gpu_backend(device).replayed(routine, std::ssize(plan_.kernels));
+}
+
+Program::Address Program::address_of(int value) const {
+  using Kind = Plan::Storage::Kind;
+  const Plan::Place& place = plan_.places[value];
+  const auto [kind, where, bytes] = plan_.storages[place.storage];
+  if (kind == Kind::arena) return {kind, 0, where + place.offset};
+  if (kind == Kind::constant) return {kind, place.storage, place.offset};
+  const int64_t first = kind == Kind::output ? std::ssize(graph_.inputs) : 0;
+  return {kind, static_cast<int>(first + where), place.offset};
+}
+
+// Of the constants, only the numbers have values yet.
+Program::Launch Program::prepare(const Step& step) const {
+  Launch launch;
+  std::vector<View> views;
+  const auto add = [&](int value) {
+    const Plan::Place& place = plan_.places[value];
+    launch.addresses.push_back(address_of(value));
+    views.push_back({constants_[place.storage].data, place.dtype, place.shape, place.strides});
+  };
+  std::ranges::for_each(step.inputs, add);
+  add(step.result);
+  if (!step.links.empty())
+    launch.chain =
+        backend_.prepare({step.links, std::span(views).first(step.inputs.size()), views.back()});
+  return launch;
 }
 
 void Program::bind(size_t position, Weights& weights) {
@@ -82,77 +126,78 @@ void Program::bind(size_t position, Weights& weights) {
   }
 }
 
-std::vector<Array> Program::run(std::span<const Array> inputs) const {
-  require(inputs.size() == graph_.inputs.size(), "the program takes ", graph_.inputs.size(),
-          " inputs, got ", inputs.size());
-  Views dense;
-  std::vector<Array> copies;
-  for (size_t position = 0; position < inputs.size(); ++position) {
-    const Array& given = inputs[position];
-    const Type& wanted = input_type(position);
-    if (given.dtype != wanted.dtype || given.shape != wanted.shape)
-      fail(NDB_INVALID_VALUE, "input ", position, " must be ", wanted, ", got ", given.type());
-    const bool ready = given.device == device_ && consecutive_count(given) > 0;
-    dense.push_back(
-        ready ? given : copies.emplace_back(as_row_major(on_device(given, device_), given.dtype)));
-  }
-  std::vector<Array> outputs;
-  Views results;
-  outputs.reserve(graph_.outputs.size());
-  for (size_t position = 0; position < graph_.outputs.size(); ++position)
-    results.push_back(outputs.emplace_back(new_array(output_type(position), device_)));
-  run_into(dense, results);
-  return outputs;
+std::byte* Program::start_of(size_t position, const Array& input,
+                             std::vector<Array>& copies) const {
+  const Type& wanted = input_type(position);
+  if (input.dtype != wanted.dtype || input.shape != wanted.shape)
+    fail(NDB_INVALID_VALUE, "input ", position, " must be ", wanted, ", got ", input.type());
+  if (input.device == device_ && consecutive_count(input) > 0) return input.data;
+  if (static_cast<double>(input.count()) >= kLongWork) CallerScope::before_long_work();
+  return copies.emplace_back(as_row_major(on_device(input, device_), input.dtype)).data;
 }
 
-void Program::launch(std::span<const View> inputs, std::span<const View> outputs) const {
+void Program::run(const Starts& starts) const {
+  if (!replayed_) return launch(starts);
+  const size_t inputs = graph_.inputs.size();
+  std::vector<View> views;
+  for (size_t at = 0; at < starts.size(); ++at) {
+    const Type& type = at < inputs ? input_type(at) : output_type(at - inputs);
+    views.push_back({starts[at], type.dtype, type.shape, row_major_strides(type.shape), device_});
+  }
+  replayed_(std::span(views).first(inputs), std::span(views).subspan(inputs));
+}
+
+void Program::run_into(std::span<const View> inputs, std::span<const View> outputs) const {
+  if (replayed_) return replayed_(inputs, outputs);
+  Starts starts;
+  add_starts(starts, inputs, outputs);
+  launch(starts);
+}
+
+void Program::launch(const Starts& starts) const {
+  using Kind = Plan::Storage::Kind;
   const bool on_host = device_ == Device::cpu;
   LocalBuffer host_arena(on_host ? plan_.arena_bytes : 0);
   const std::shared_ptr<Buffer> gpu_arena =
       on_host ? nullptr : backend_.allocate(plan_.arena_bytes);
   std::byte* const arena = on_host ? host_arena.data() : gpu_arena->data();
-  const auto start_of = [&](int number) {
-    const Plan::Storage& storage = plan_.storages[number];
-    switch (storage.kind) {
-      case Plan::Storage::Kind::input:
-        return inputs[storage.where].data;
-      case Plan::Storage::Kind::output:
-        return outputs[storage.where].data;
-      case Plan::Storage::Kind::constant:
-        return constants_[number].data;
-      default:
-        return arena + storage.where;
+  Starts data;
+  for (size_t number = 0; number < launches_.size(); ++number) {
+    if (on_host) confine(plan_.kernels[number].step, plan_, arena);
+    const auto& [addresses, chain] = launches_[number];
+    data.clear();
+    for (const auto& [kind, which, offset] : addresses) {
+      std::byte* start = kind == Kind::arena      ? arena
+                         : kind == Kind::constant ? constants_[which].data
+                                                  : starts[which];
+      data.push_back(start + offset);
     }
-  };
+    chain ? chain->run(data.data()) : launch_kernel(number, data);
+  }
+}
+
+void Program::launch_kernel(size_t number, const Starts& data) const {
+  const auto& [step, packing] = plan_.kernels[number];
   SmallVector<View, 16> listed;
   const auto list = [&](int value) -> const View& {
     const Plan::Place& place = plan_.places[value];
     // Numbers stay on the host.
     const Array& constant = constants_[place.storage];
-    return listed.emplace_back(start_of(place.storage) + place.offset, place.dtype, place.shape,
-                               place.strides, constant.buffer ? constant.device : device_);
+    return listed.emplace_back(data[listed.size()], place.dtype, place.shape, place.strides,
+                               constant.buffer ? constant.device : device_);
   };
-
-  for (size_t number = 0; number < plan_.kernels.size(); ++number) {
-    const auto& [step, packing] = plan_.kernels[number];
-    if (on_host) confine(step, plan_, arena);
-    listed.clear();
-    for (const int input : step.inputs) list(input);
-    const View& result = list(step.result);
-    const std::span<const View> views(listed.data(), step.inputs.size());
-    if (!step.links.empty()) {
-      backend_.run(Chain{step.links, views, result});
-      continue;
-    }
-    const size_t operands = step.node->operands.size();
-    const Call call{*step.node->op,
-                    step.node->attributes,
-                    views.first(operands),
-                    result,
-                    packing ? &packed_[number] : nullptr,
-                    {views.subspan(operands), step.activation}};
-    result.count() == 0 ? call.op.check_when_empty(call) : backend_.run(call);
-  }
+  for (const int input : step.inputs) list(input);
+  const View& result = list(step.result);
+  const std::span<const View> views(listed.data(), step.inputs.size());
+  if (!step.links.empty()) return backend_.run(Chain{step.links, views, result});
+  const size_t operands = step.node->operands.size();
+  const Call call{*step.node->op,
+                  step.node->attributes,
+                  views.first(operands),
+                  result,
+                  packing ? &packed_[number] : nullptr,
+                  {views.subspan(operands), step.activation}};
+  result.count() == 0 ? call.op.check_when_empty(call) : backend_.run(call);
 }
 
 }  // namespace ndb

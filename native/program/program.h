@@ -26,6 +26,9 @@ class Weights {
 // A call's inputs or outputs, of which there are seldom many.
 using Views = SmallVector<View, 6>;
 
+// Where each of a call's inputs, and then each of its outputs, starts.
+using Starts = SmallVector<std::byte*, 16>;
+
 class Program {
  public:
   Program(Graph graph, Device device);
@@ -45,16 +48,32 @@ class Program {
   // `position` counts the graph's constants. All must be bound before the first run.
   void bind(size_t position, Weights& weights);
 
-  // An input on another device is copied to the program's.
-  std::vector<Array> run(std::span<const Array> inputs) const;
+  // Whether a run takes more than microseconds.
+  bool is_long() const { return is_long_; }
 
-  // Both are row-major and have the program's types and device.
-  void run_into(std::span<const View> inputs, std::span<const View> outputs) const {
-    replayed_ ? replayed_(inputs, outputs) : launch(inputs, outputs);
-  }
+  // An input's elements as `run` takes them. If that needs a copy, it joins `copies`.
+  std::byte* start_of(size_t position, const Array& input, std::vector<Array>& copies) const;
+
+  // Inputs and outputs are row-major, and have the program's types and device.
+  void run(const Starts& starts) const;
+  void run_into(std::span<const View> inputs, std::span<const View> outputs) const;
 
  private:
-  void launch(std::span<const View> inputs, std::span<const View> outputs) const;
+  // A value lies `offset` bytes into an input or an output, the arena, or a constant.
+  struct Address {
+    Plan::Storage::Kind kind;
+    int number;  // among the starts or the storages
+    int64_t offset;
+  };
+  struct Launch {
+    std::vector<Address> addresses;  // the inputs', then the result's
+    std::unique_ptr<PreparedChain> chain;
+  };
+
+  Address address_of(int value) const;
+  Launch prepare(const Step& step) const;
+  void launch(const Starts& starts) const;
+  void launch_kernel(size_t number, const Starts& data) const;
 
   Device device_;
   Backend& backend_;
@@ -64,6 +83,8 @@ class Program {
   std::vector<bool> read_plain_;           // by storage
   std::vector<Array> constants_;           // by storage
   std::vector<Array> packed_;              // by kernel
+  std::vector<Launch> launches_;  // by kernel
+  bool is_long_ = true;
   Routine replayed_;                       // on a GPU
 };
 

@@ -1,5 +1,5 @@
 # The cffi module, generated from the ABI's own header; NDArray and the functions; the base class
-# of other handles' owners; and the loop that checks a trace's guards.
+# of other handles' owners; and the hook that records a trace's guards.
 find_package(Python REQUIRED COMPONENTS Interpreter Development.SABIModule)
 
 set(generators ${PROJECT_SOURCE_DIR}/tools/generate)
@@ -33,7 +33,5 @@ set_target_properties(_array PROPERTIES INSTALL_RPATH "$ORIGIN/..")
 Python_add_library(_owner MODULE USE_SABI 3.11 WITH_SOABI owner.c)
 
 Python_add_library(_check MODULE USE_SABI 3.11 WITH_SOABI check.c)
-target_link_libraries(_check PRIVATE ndbridge)
-set_target_properties(_check PROPERTIES INSTALL_RPATH "$ORIGIN/..")
 
 install(TARGETS _native _array _owner _check LIBRARY DESTINATION ndbridge/_core)

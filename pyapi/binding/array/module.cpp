@@ -1,6 +1,7 @@
 // The extension that takes hot calls straight to the C ABI: NDArray, its operators, and every
 // function of the engine's table.
 #include "array.h"
+#include "guards.h"
 
 namespace binding {
 
@@ -75,6 +76,7 @@ PyMODINIT_FUNC PyInit__array() {
                     PyModule_AddObjectRef(module, "slow_paths", environment.slow_paths) == 0 &&
                     PyModule_AddFunctions(module, handle_functions) == 0 &&
                     PyModule_AddFunctions(module, op_functions) == 0 && find_operators() &&
-                    add_array_type(module) && add_functions(module) && add_interop(module);
+                    add_array_type(module) && add_functions(module) && add_guards(module) &&
+                    add_shortcuts(module) && add_interop(module);
   return made ? module.release() : nullptr;
 }

@@ -4,12 +4,11 @@ import os
 import sys
 import threading
 import warnings
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
+from ndbridge._core._array import Shortcut, tick
 from ndbridge._trace.guards.guards import NONE, Guards
 from ndbridge._trace.guards.recorder import depend_on
 
@@ -45,13 +44,19 @@ class _Entry(Generic[Value]):
     waste: int = 0  # how many traces in a row, up to this one, have not been used again
     rest: int = 0
     changed: str = ""
+    used: int = field(default_factory=tick)
+    shortcut: Shortcut | None = None
+    was_offered_shortcut: bool = False
+
+    def last_used(self) -> int:
+        return max(self.used, shortcut.used) if (shortcut := self.shortcut) else self.used
 
     def retire(self) -> None:
         """Lets go of the program and of the old values."""
         if self.guards.obstacle is None:
             self.changed = self.guards.first_changed()
             self.guards = Guards((), obstacle="")
-        self.value = None
+        self.value = self.shortcut = None
 
 
 class BuildCache(Generic[Value]):
@@ -62,7 +67,8 @@ class BuildCache(Generic[Value]):
 
     def __init__(self, capacity: int, title: str | None = None) -> None:
         self._capacity, self._title = capacity, title
-        self._entries: OrderedDict[Hashable, _Entry[Value]] = OrderedDict()
+        self._entries: dict[Hashable, _Entry[Value]] = {}
+        self.shortcuts: tuple[Shortcut, ...] = ()
         self._locks: dict[int, threading.RLock] = {}
         self._has_warned = False
 
@@ -73,16 +79,23 @@ class BuildCache(Generic[Value]):
     def __contains__(self, key: Hashable) -> bool:
         return key in self._entries
 
-    def current(self, key: Hashable) -> Value | None:
+    def current(
+        self, key: Hashable, shortcut_for: Callable[[Value, Guards], Shortcut | None] | None = None
+    ) -> Value | None:
+        """`shortcut_for` is asked once for each value, and what it gives joins `shortcuts`."""
         entry = self._entries.get(key)
         if entry is None or not (guards := entry.guards).hold():
             return None
-        entry.waste = 0
-        if len(self._entries) > 1:
-            with suppress(KeyError):  # another thread has just evicted it
-                self._entries.move_to_end(key)
+        entry.waste, entry.used, value = 0, tick(), entry.value
+        if shortcut_for and value is not None and not entry.was_offered_shortcut:
+            entry.was_offered_shortcut, entry.shortcut = True, shortcut_for(value, guards)
+            self._list_shortcuts()
         depend_on(guards)
-        return entry.value
+        return value
+
+    def _list_shortcuts(self) -> None:
+        shortcuts = [entry.shortcut for entry in list(self._entries.values())]
+        self.shortcuts = tuple(filter(None, shortcuts))
 
     def is_resting(self, key: Hashable) -> bool:
         """Whether this call should do without a trace. The rests grow while traces go unused."""
@@ -107,6 +120,7 @@ class BuildCache(Generic[Value]):
                 for entry in list(self._entries.values()):
                     if not entry.guards.hold():
                         entry.retire()
+                self._list_shortcuts()
             value, guards = build()
             kept = value if guards.obstacle is None else None
             self._add(key, _Entry(kept, guards, 1 + (old.waste if old else 0)), old)
@@ -114,10 +128,11 @@ class BuildCache(Generic[Value]):
             return value
 
     def _add(self, key: Hashable, new: _Entry[Value], old: _Entry[Value] | None) -> None:
-        self._entries.pop(key, None)
         self._entries[key] = new
         while len(self._entries) > self._capacity:
-            self._entries.popitem(last=False)
+            oldest, _ = min(self._entries.items(), key=lambda item: item[1].last_used())
+            del self._entries[oldest]
+        self._list_shortcuts()
         excess = new.waste - (_UNREPEATABLE_TRACES if new.guards.obstacle else _OUTDATED_TRACES)
         if old and excess >= 0:
             new.rest = min(4 << 2 * min(excess, 8), _LONGEST_REST)

@@ -54,6 +54,11 @@ class Call:
         arrays = (None,) * len(self.leaves)
         self.is_list_of_outputs = self.structure == (list, None, arrays) and not any(self.leaves)
 
+    def is_plain(self) -> bool:
+        """Whether its result needs only the program's outputs, and nothing else comes of it."""
+        refers = any(leaf and leaf.kind is _Reference for leaf in self.leaves)
+        return self.captured is None and not refers and not self.changes
+
     def suits(self, given: Signature) -> bool:
         if self.captured is None:
             return True
@@ -71,6 +76,9 @@ class Call:
             return outputs
         if self.uses_containers:
             table += containers_in(given.tree)
+        return self.result(table, outputs)
+
+    def result(self, table: Sequence[Any], outputs: Sequence[NDArray]) -> Any:
         remaining = iter(outputs)
         leaves = (
             next(remaining)
@@ -87,15 +95,21 @@ class Call:
         return result[0]
 
 
+def extended(steps: Sequence[tracer.Step], leaves: Sequence[Any]) -> list[Any]:
+    """A call's leaves, and then the numbers that are computed from them."""
+    table = list(leaves)
+    for function, operands in steps:
+        table.append(function(*[number if at is None else table[at] for at, number in operands]))
+    return table
+
+
 def _inputs(
     given: Signature,
     states: Sequence[NDArray],
     steps: Sequence[tracer.Step],
     fetches: Sequence[tracer.Fetch],
 ) -> tuple[list[Any], list[NDArray]]:
-    table = given.leaves.copy()
-    for function, operands in steps:
-        table.append(function(*[number if at is None else table[at] for at, number in operands]))
+    table = extended(steps, given.leaves)
     return table, [*given.arrays, *states, *[fetch(table) for fetch in fetches]]
 
 

@@ -8,9 +8,11 @@ import numpy as np
 
 from ndbridge._compile.cache import BuildCache
 from ndbridge._compile.call import ALIASED, Call, Tracer, Unfaithful, claim_states
+from ndbridge._compile.shortcut import shortcut_for
 from ndbridge._compile.signature import Signature
 from ndbridge._compile.traced import Input
 from ndbridge._core import TraceError, recording
+from ndbridge._core._array import take_shortcut, tick
 from ndbridge._core.conversion import asarray
 from ndbridge._trace.arguments import Copied
 from ndbridge._trace.guards.guards import Guards
@@ -34,6 +36,8 @@ def _as_ours(leaves: list[Any]) -> list[Any] | None:
 class Compiled:
     """With `narrow` or a `device`, only a trace gives the result, so no call runs plainly."""
 
+    _last_counted = 0  # the tick at which `_new_statics` was last set
+
     def __init__(
         self,
         function: Callable[..., Any],
@@ -56,8 +60,12 @@ class Compiled:
 
     def run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """By a program of its own, even during another trace."""
+        if not kwargs and (result := take_shortcut(self._calls.shortcuts, args)) is not None:
+            return result
         given = Signature(args, kwargs)
-        call = self._calls.current(given.key)
+        call = self._calls.current(
+            given.key, lambda call, guards: shortcut_for(call, given, guards)
+        )
         if call is None:
             return self._trace_and_run(given)
         self._new_statics = 0
@@ -113,8 +121,10 @@ class Compiled:
 
     def _count_new(self, given: Signature) -> None:
         inputs = [given.structure, *(part for part in given.parts if isinstance(part, Input))]
-        self._new_statics = self._new_statics + 1 if inputs == self._last_inputs else 0
-        self._last_inputs = inputs
+        was_used = any(each.used > self._last_counted for each in self._calls.shortcuts)
+        in_a_row = inputs == self._last_inputs and not was_used
+        self._new_statics = self._new_statics + 1 if in_a_row else 0
+        self._last_inputs, self._last_counted = inputs, tick()
         if self._new_statics > 2 * MOST_PROGRAMS:
             self._calls.warn("gets a new int, string or other static argument at every call")
 
@@ -130,10 +140,13 @@ def compile(function: Callable[Arguments, Result], /) -> Callable[Arguments, Res
         raise TypeError(f"compile needs a function, got {type(function).__name__}")
     name = getattr(function, "__name__", type(function).__name__)
     compiled = Compiled(function, f"the compiled function `{name}`")
+    calls = compiled._calls
 
     @functools.wraps(function)
     def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        result: Result = compiled(*args, **kwargs)
+        result: Result
+        if kwargs or (result := take_shortcut(calls.shortcuts, args)) is None:
+            result = compiled(*args, **kwargs)
         return result
 
     return call

@@ -25,10 +25,13 @@ class Program:
             lib.ndb_program_build_on, device_code(device), text, constants, len(constants)
         )
         self._handle = checked(self._built._handle)
-        self._output_count = len(graph.outputs)
+        self.output_count = len(graph.outputs)
 
     def run(self, inputs: Sequence[NDArray]) -> list[NDArray]:
-        return run_native(lib.ndb_program_run, self._handle, inputs, self._output_count)
+        return run_native(lib.ndb_program_run, self._handle, inputs, self.output_count)
+
+    def address(self) -> int:
+        return int(ffi.cast("uintptr_t", self._handle))
 
     def describe(self) -> Any:
         info = ffi.new("ndb_program_info*")

@@ -15,8 +15,8 @@ from ndbridge._trace.tree import Structure, flatten
 from ndbridge.random import Generator
 
 FLOATS = frozenset([float, Float32, Float64, np.float16, np.float32, np.float64])
-_BY_VALUE = frozenset([type(None), bool, int, str, bytes])
-_LEAVES = FLOATS | _BY_VALUE | {NDArray, np.ndarray}
+BY_VALUE = frozenset([type(None), bool, int, str, bytes])
+_LEAVES = FLOATS | BY_VALUE | {NDArray, np.ndarray}
 
 
 @functools.cache
@@ -41,6 +41,11 @@ class Signature:
         self.parts = tuple(map(self._part, self.leaves))
         self.key = self.structure, self.parts
 
+    @property
+    def is_flat(self) -> bool:
+        """Whether each argument is one leaf, given by position."""
+        return self.structure == _positional(len(self.leaves))
+
     def _part(self, leaf: Any) -> Any:
         kind = type(leaf)
         if kind is NDArray or issubclass(kind, np.ndarray):
@@ -63,7 +68,7 @@ class Signature:
 def _static(value: Any, depth: int = 0) -> Any:
     """Equal for objects that no function could tell apart, but by `is`."""
     kind: Any = type(value)
-    if kind in _BY_VALUE:
+    if kind in BY_VALUE:
         return value
     if kind in (float, complex):
         return repr(value)

@@ -11,7 +11,7 @@ from ndbridge._core.operators import Operators
 from ndbridge._core.primitives import Primitive
 from ndbridge._functions.methods import Methods
 from ndbridge._interop.protocols import Protocols
-from ndbridge._trace.tracer import Symbol, Trace
+from ndbridge._trace.tracer import Symbol
 
 class NDArray(Handles, Operators, Methods, Protocols):
     """An n-dimensional array. It is made by `asarray`, `zeros`, `full` and the like."""
@@ -124,8 +124,38 @@ class NDArray(Handles, Operators, Methods, Protocols):
     # Makes it another name for a concrete array.
     def _become(self, other: NDArray, /) -> None: ...
 
-# Those of every thread. While there is one, a write takes a slow path.
-open_traces: set[Trace]
+class Shortcut:
+    """Answers calls whose arguments match `patterns`, while the guards and the reads hold.
+
+    `extend` turns the arguments into a longer tuple, in which the program's inputs lie at
+    `sources`. `finish` turns the list of its outputs into the result, or is None for one array.
+    """
+
+    used: int  # the `tick` of its last call
+
+    def __new__(
+        cls,
+        patterns: tuple[tuple[Any, ...], ...],
+        guards: tuple[Any, ...],
+        reads: int | None,
+        program: int,
+        extend: Callable[[tuple[Any, ...]], tuple[Any, ...]] | None,
+        sources: tuple[int, ...],
+        output_count: int,
+        finish: Callable[[list[NDArray]], Any] | None,
+        owners: Any,  # of the two addresses
+        /,
+    ) -> Self: ...
+
+# None unless one of them has answered the call.
+def take_shortcut(shortcuts: tuple[Shortcut, ...], arguments: tuple[Any, ...], /) -> Any: ...
+
+# A number that grows with every call, and every use of a shortcut.
+def tick() -> int: ...
+def all_hold(guards: tuple[Any, ...], reads: int | None, /) -> bool: ...
+
+# Every thread's traces and recorders. While there is one, writes and compiled calls take slow paths.
+open_traces: set[object]
 slow_paths: dict[str, Callable[..., Any]]
 
 def configure(*environment: Any) -> None: ...

@@ -1,6 +1,5 @@
 from typing import Any
 
-def all_hold(guards: tuple[Any, ...], reads: int | None, /) -> bool: ...
 def on_event(
     skipped: set[int], handler: Any, interrupts: list[BaseException], /, *event: Any
 ) -> None: ...

@@ -11,7 +11,7 @@ import math
 import weakref
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -42,6 +42,17 @@ from ndbridge._trace.guards import recorder
 Step = tuple[Callable[..., Any], list[tuple[int | None, Any]]]
 # Gives an input of the program at each call, from that table.
 Fetch = Callable[[list[Any]], NDArray]
+
+
+class NumberFetch(NamedTuple):
+    at: int
+    kind: type
+    dtype: DType
+
+    def __call__(self, table: list[Any]) -> NDArray:
+        if type(number := table[self.at]) is not self.kind:  # as a negative number's root is complex
+            raise TypeError(f"expected a {self.kind.__name__}, got {number!r}")
+        return dispatch.scalar(number, self.dtype)
 
 
 @dataclass(eq=False)
@@ -168,14 +179,8 @@ class Trace:
         return TracedNumber(self, value, self.table_length - 1)
 
     def node_for(self, number: TracedNumber) -> Node:
-        at, kind, dtype = number._source, number.__class__, dtype_of(number)
-
-        def fetch(table: list[Any]) -> NDArray:
-            if type(table[at]) is not kind:  # as a negative number's root is complex
-                raise TypeError(f"expected a {kind.__name__}, got {table[at]!r}")
-            return dispatch.scalar(table[at], dtype)
-
-        node: Node = self.fetched(at, dtype, (), fetch)._symbol.node
+        fetch = NumberFetch(number._source, number.__class__, dtype_of(number))
+        node: Node = self.fetched(fetch.at, fetch.dtype, (), fetch)._symbol.node
         return node
 
     def array_of(self, number: TracedNumber, *, as_operand: bool = False) -> NDArray:

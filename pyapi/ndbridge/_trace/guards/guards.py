@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from ndbridge._core._check import all_hold
+from ndbridge._core._array import all_hold
 from ndbridge._core._owner import Owner
 from ndbridge._core.abi import checked, ffi, lib
 
@@ -47,6 +47,10 @@ class Guards:
 
     def hold(self) -> bool:
         return all_hold(self._guards, self._address)
+
+    def arguments(self) -> tuple[tuple[Guard, ...], int | None]:
+        """Those of `all_hold`, which are valid while this lives."""
+        return self._guards, self._address
 
     def without_elements(self) -> "Guards":
         """For a fact about types, which no write and no effect is taken to change."""

@@ -12,6 +12,7 @@ from types import CodeType, FrameType, ModuleType
 from typing import Any, ParamSpec, TypeVar
 
 from ndbridge._core import NDArray, TracedNumber, TraceError, settled
+from ndbridge._core._array import open_traces
 from ndbridge._core._check import on_event
 from ndbridge._core.abi import check, ffi, lib
 from ndbridge._trace.guards import kinds
@@ -71,6 +72,7 @@ class Recorder:
             sys.setprofile(None)
             for name, root in self._roots.items():
                 self._state.reach(name, root)
+            open_traces.add(self)
             _active.recorder = self
             lib.ndb_reads_record(self._reads._handle)
             # There is no first event inside another hook, as at a debugger's prompt.
@@ -83,6 +85,7 @@ class Recorder:
                 sys.setprofile(None)
             finally:  # a Ctrl-C may come in the hook itself
                 _active.recorder = outer
+                open_traces.discard(self)
                 lib.ndb_reads_record(outer._reads._handle if outer else ffi.NULL)
                 if collects:
                     gc.enable()
