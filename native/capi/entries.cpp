@@ -50,7 +50,7 @@ std::string json_node(const Graph::Node& node) {
     return join("[", json_string(entry.name.text()), ",", json_list(entry.values), "]");
   });
   return join("[", node.result, ",", json_string(node.op->name), ",", json_list(node.operands), ",",
-              attributes, "]");
+              attributes, node.more_results.empty() ? "" : "," + json_list(node.more_results), "]");
 }
 
 }  // namespace

@@ -13,24 +13,27 @@ class CallersRecorder final : public Recorder {
 
   Value record(const Op& op, const Attributes& attributes,
                std::span<const Argument> operands) override {
-    std::vector<ndb_attribute> settings;
-    for (const auto& [name, values] : attributes.entries())
-      settings.push_back({name.text(), values.begin(), values.size()});
     Handles handles;
-    std::vector<ndb_value> values;
-    for (const Argument& operand : operands) values.push_back(lent(operand, handles));
-    return answer([&](ndb_value* result) {
-      return caller_->record(caller_->context, op.number, settings.data(), std::ssize(settings),
-                             values.data(), std::ssize(values), result);
-    });
+    return Reader(this).value(recorded(op, attributes, operands, handles));
+  }
+
+  Values record_all(const Op& op, const Attributes& attributes,
+                    std::span<const Argument> operands) override {
+    Handles handles;
+    Values results = Reader(this).arrays(recorded(op, attributes, operands, handles));
+    std::vector<Operand> seen;
+    for (const Argument& operand : operands) seen.push_back(operand.operand());
+    require(results.size() == infer_all(op, attributes, seen).size(),
+            "the recorder gave the wrong number of results");
+    return results;
   }
 
   Value ask(int32_t request, const Value& value, const std::string& text) override {
     Handles handles;
     const ndb_value given = lent(value, handles);
-    return answer([&](ndb_value* result) {
+    return Reader(this).value(answer([&](ndb_value* result) {
       return caller_->ask(caller_->context, request, &given, text.c_str(), result);
-    });
+    }));
   }
 
  private:
@@ -70,12 +73,25 @@ class CallersRecorder final : public Recorder {
   }
 
   template <class Callback>
-  Value answer(const Callback& callback) {
+  static ndb_value answer(const Callback& callback) {
     ndb_value result{};
     bool succeeded = false;
     call_back([&] { succeeded = callback(&result); });
     if (!succeeded) fail(NDB_RECORDER_FAILED, "the recorder failed");
-    return Reader(this).value(result);
+    return result;
+  }
+
+  ndb_value recorded(const Op& op, const Attributes& attributes, std::span<const Argument> operands,
+                     Handles& handles) {
+    std::vector<ndb_attribute> settings;
+    for (const auto& [name, values] : attributes.entries())
+      settings.push_back({name.text(), values.begin(), values.size()});
+    std::vector<ndb_value> values;
+    for (const Argument& operand : operands) values.push_back(lent(operand, handles));
+    return answer([&](ndb_value* result) {
+      return caller_->record(caller_->context, op.number, settings.data(), std::ssize(settings),
+                             values.data(), std::ssize(values), result);
+    });
   }
 
   const ndb_caller* caller_;

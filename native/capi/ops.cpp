@@ -37,6 +37,33 @@ Type type_of(ndb_dtype dtype, const int64_t* shape, int64_t rank) {
   return type;
 }
 
+// Operands as the rules see them. They point into lists that must not grow by moving.
+class SeenOperands {
+ public:
+  explicit SeenOperands(std::span<const ndb_value> given) {
+    for (const ndb_value& operand : given) {
+      if (operand.kind == NDB_VALUE_TRACED) {
+        const Type& type =
+            types_.emplace_back(type_of(operand.dtype, operand.integers, operand.count));
+        seen.push_back({type.dtype, type.shape});
+      } else {
+        seen.push_back(arguments_.emplace_back(argument_of(operand)).operand());
+      }
+    }
+  }
+
+  void write_dtypes(ndb_dtype* dtypes) const {
+    std::ranges::transform(seen, span_of(dtypes, std::ssize(seen)).begin(),
+                           [](const Operand& operand) { return index_of(operand.read_as); });
+  }
+
+  std::vector<Operand> seen;
+
+ private:
+  std::deque<Type> types_;
+  std::deque<Argument> arguments_;
+};
+
 }  // namespace
 
 int32_t ndb_op_count() {
@@ -49,7 +76,7 @@ ndb_status ndb_op_describe(ndb_op op, ndb_op_info* info) {
   return guarded([&] {
     const Op& entry = op_numbered(op);
     required(info) = {entry.name, entry.formula == Op::kNoFormula ? 0 : entry.fewest_operands,
-                      entry.is_view()};
+                      entry.is_view(), entry.has_several_results()};
   });
 }
 
@@ -74,25 +101,48 @@ ndb_status ndb_op_infer(ndb_op op, const ndb_attribute* attributes, int64_t attr
                         const ndb_value* operands, int64_t count, const ndb_type* out,
                         ndb_type* result, ndb_dtype* operand_dtypes) {
   return guarded([&] {
-    // Operands point into these two, which therefore must not grow by moving.
-    std::deque<Type> types;
-    std::deque<Argument> arguments;
-    std::vector<Operand> seen;
-    for (const ndb_value& operand : span_of(operands, count)) {
-      if (operand.kind == NDB_VALUE_TRACED) {
-        const Type& type =
-            types.emplace_back(type_of(operand.dtype, operand.integers, operand.count));
-        seen.push_back({type.dtype, type.shape});
-      } else {
-        seen.push_back(arguments.emplace_back(argument_of(operand)).operand());
-      }
-    }
-    const Type* destination =
-        out == nullptr ? nullptr : &types.emplace_back(type_of(out->dtype, out->shape, out->rank));
-    required(result) = exported(
-        infer(op_numbered(op), attributes_of(attributes, attribute_count), seen, destination));
-    std::ranges::transform(seen, span_of(operand_dtypes, count).begin(),
-                           [](const Operand& operand) { return index_of(operand.read_as); });
+    require_one_result(op_numbered(op));
+    SeenOperands given(span_of(operands, count));
+    const Type destination = out == nullptr ? Type{} : type_of(out->dtype, out->shape, out->rank);
+    required(result) = exported(infer(op_numbered(op), attributes_of(attributes, attribute_count),
+                                      given.seen, out == nullptr ? nullptr : &destination));
+    given.write_dtypes(operand_dtypes);
+  });
+}
+
+ndb_status ndb_op_run_all(ndb_op op, const ndb_attribute* attributes, int64_t attribute_count,
+                          const ndb_value* operands, int64_t count, const ndb_caller* caller,
+                          ndb_value* results) {
+  return guarded(
+      [&] {
+        ndb_value& list = required(results);
+        std::vector<Argument> arguments;
+        for (const ndb_value& operand : span_of(operands, count))
+          arguments.push_back(argument_of(operand));
+        const std::vector<Array> arrays =
+            run_op_all(op_numbered(op), attributes_of(attributes, attribute_count), arguments);
+        auto items = std::make_unique<ndb_value[]>(arrays.size());
+        std::vector<ndb_array*> handles(arrays.size());
+        hand_over(arrays, handles);
+        for (size_t at = 0; at < handles.size(); ++at) items[at].array = handles[at];
+        list = {NDB_VALUE_LIST, 0, NDB_NO_DTYPE, NDB_CPU, {}, std::ssize(arrays), nullptr};
+        list.items = items.release();
+      },
+      caller);
+}
+
+ndb_status ndb_op_infer_all(ndb_op op, const ndb_attribute* attributes, int64_t attribute_count,
+                            const ndb_value* operands, int64_t count, ndb_type* results,
+                            int64_t* result_count, ndb_dtype* operand_dtypes) {
+  return guarded([&] {
+    const std::span<ndb_type> room = span_of(results, required(result_count));
+    SeenOperands given(span_of(operands, count));
+    const std::vector<Type> types =
+        infer_all(op_numbered(op), attributes_of(attributes, attribute_count), given.seen);
+    for (size_t at = 0; at < std::min(room.size(), types.size()); ++at)
+      room[at] = exported(types[at]);
+    *result_count = std::ssize(types);
+    given.write_dtypes(operand_dtypes);
   });
 }
 

@@ -23,6 +23,7 @@ constexpr std::pair<std::string_view, Driver> kDrivers[] = {
     {"find", cpu::find},
     {"sort", with<cpu::sort, /*gives_positions=*/false>},
     {"argsort", with<cpu::sort, /*gives_positions=*/true>},
+    {"top_k", cpu::top_k},
     {"argmax", with<cpu::find_extreme, cpu::Reducer::max>},
     {"argmin", with<cpu::find_extreme, cpu::Reducer::min>},
     {"searchsorted", cpu::search_sorted},

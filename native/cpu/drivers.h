@@ -22,6 +22,7 @@ void take_along(const Call& call);
 void find(const Call& call);
 
 void sort(const Call& call, bool gives_positions);
+void top_k(const Call& call);
 void find_extreme(const Call& call, Reducer reducer);
 void search_sorted(const Call& call);
 void suppress(const Call& call);

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <bit>
 #include <cmath>
+#include <cstring>
 
 #include "core/host_memory.h"
 #include "cpu/drivers.h"
@@ -229,6 +230,29 @@ void sort(const Call& call, bool gives_positions) {
   const int axis = normalize_axis(call.attributes.number("axis"), call.output.rank());
   sort_along(call.inputs[0], call.output, axis, call.attributes.flag("descending"),
              gives_positions);
+}
+
+void top_k(const Call& call) {
+  const int last = call.output.rank() - 1;
+  const int axis = normalize_axis(call.attributes.number("axis"), last + 1);
+  const Held rows = axis_last(call.inputs[0], axis);
+  const Lines positions(rows, call.more_outputs[0].with_axis_last(axis), last);
+  const Sort sort{positions, rows.dtype, call.attributes.flag("descending")};
+  positions.run(kSortWork, [&](int64_t begin, int64_t end) { sort_positions(sort, begin, end); });
+  const Lines values(rows, call.output.with_axis_last(axis), last);
+  with_element_type(rows.dtype, [&]<class T>(T) {
+    values.run(1, [&](int64_t begin, int64_t end) {
+      for (int64_t line = begin; line < end; ++line) {
+        const auto* chosen = reinterpret_cast<const int64_t*>(positions.out(line));
+        const std::byte* from = values.in(line);
+        std::byte* to = values.out(line);
+        parallel_ranges(sort.kept, 1, [=](int64_t first, int64_t stop) {
+          for (int64_t at = first; at < stop; ++at)
+            std::memcpy(to + at * sizeof(T), from + chosen[at] * sizeof(T), sizeof(T));
+        });
+      }
+    });
+  });
 }
 
 }  // namespace ndb::cpu

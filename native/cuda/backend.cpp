@@ -28,6 +28,7 @@ constexpr Driver kDrivers[] = {
     {"find", find},
     {"sort", with<sort, /*gives_positions=*/false>},
     {"argsort", with<sort, /*gives_positions=*/true>},
+    {"top_k", with<sort, /*gives_positions=*/false>},
     {"argmax", with<find_extreme, Merge::maximum>},
     {"argmin", with<find_extreme, Merge::minimum>},
     {"searchsorted", search_sorted},
@@ -63,7 +64,8 @@ class CudaBackend final : public GpuBackend {
     gpu_.take_turn([&] {
       std::vector<View> inputs(call.inputs.begin(), call.inputs.end());
       const auto copies = move_numbers(inputs, driver == nullptr || driver->takes_numbers);
-      const Call moved{call.op, call.attributes, inputs, call.output, call.packed, call.epilogue};
+      Call moved = call;
+      moved.inputs = inputs;
       driver != nullptr ? driver->run(gpu_, moved) : call.op.compose(moved);
     });
   }

@@ -56,6 +56,8 @@ void sort(Gpu& gpu, const Call& call, bool gives_positions) {
   const View kept = positions.narrowed(out.rank() - 1, 0, out.shape.back());
   if (gives_positions) return write_places_in_row(gpu, kept, rows.shape.back(), out);
   take(gpu, rows.laid_out({}, {}), kept, out);
+  for (const View& places : call.more_outputs)
+    write_places_in_row(gpu, kept, rows.shape.back(), places.with_axis_last(axis));
 }
 
 void search_sorted(Gpu& gpu, const Call& call) {

@@ -44,19 +44,20 @@ Values unique_counts(const Value& x) {
 }
 
 // Sorts are stable, so the last one decides first.
-Value order_of_rows(const Value& rows) {
+Values rows_and_order(const Value& rows) {
   Value order = iota(rows.shape[0], rows.device);
   for (int64_t column = rows.shape[1] - 1; column >= 0; --column)
     order = take(order, argsort(take(at(rows, 1, column), order)));
-  return order;
+  return {take(rows, order), order};
 }
 
 Values unique_all(const Value& x, MaybeAxis axis, bool equal_nan) {
   const bool flat = !axis || (x.rank() == 1 && normalize_axis(*axis, 1) == 0);
   Value items = flat ? ravel(x) : moveaxis(x, {*axis}, {0});
   if (!flat) items = reshape(items, {items.shape[0], items.shape.from(1).product()});
-  const Value order = flat ? argsort(items) : order_of_rows(items);
-  const Runs runs(take(items, order), equal_nan);
+  const Values sorted = flat ? results_of<"top_k">({items}, {{"axis", 0}}) : rows_and_order(items);
+  const Value& order = sorted[1];
+  const Runs runs(sorted[0], equal_nan);
   const Value first = take(order, runs.starts);
   const Value groups = op<"cumulative_sum">({runs.is_start}, {{"axis", 0}}) - 1;
   const Value inverse = op<"scatter">({groups, groups, order}, {{"axis", 0}});

@@ -21,8 +21,7 @@ Value search(const Value& sorted, const Argument& values, bool right) {
 namespace {
 
 Values top_k(const Value& x, int64_t k, int64_t axis, bool largest) {
-  const Value indices = op<"argsort">({x}, {{"axis", axis}, {"descending", largest}, {"count", k}});
-  return {take_along_axis(x, indices, axis), indices};
+  return results_of<"top_k">({x}, {{"axis", axis}, {"descending", largest}, {"count", k}});
 }
 
 template <OpName kName>

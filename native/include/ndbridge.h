@@ -268,7 +268,7 @@ typedef struct {
   void (*before_long_work)(void* context);
   /* A recorder takes the ops that have a traced operand. It only borrows what it is given, and
    * keeps its result valid until the call ends. If it returns false, so does the call, with
-   * NDB_RECORDER_FAILED. */
+   * NDB_RECORDER_FAILED. For an op with several results, it gives a list of them. */
   bool (*record)(void* context, ndb_op op, const ndb_attribute* attributes, int64_t attribute_count,
                  const ndb_value* operands, int64_t count, ndb_value* result);
   bool (*ask)(void* context, int32_t request, const ndb_value* value, const char* text,
@@ -281,6 +281,7 @@ typedef struct {
   const char* name;
   int32_t arity; /* of an elementwise formula, or 0 for any other op */
   bool is_view;
+  bool has_several_results; /* so it needs ndb_op_run_all and ndb_op_infer_all */
 } ndb_op_info;
 
 /* Ops are numbered from 0. The numbers may change between releases; the names do not. */
@@ -309,6 +310,17 @@ ndb_status ndb_op_infer(ndb_op op, const ndb_attribute* attributes, int64_t attr
                         const ndb_value* operands, int64_t count, const ndb_type* out,
                         ndb_type* result, ndb_dtype* operand_dtypes);
 
+/* As those two, for an op with any number of results. `results` becomes a list of new arrays, for
+ * ndb_list_free. */
+ndb_status ndb_op_run_all(ndb_op op, const ndb_attribute* attributes, int64_t attribute_count,
+                          const ndb_value* operands, int64_t count, const ndb_caller* caller,
+                          ndb_value* results);
+/* `result_count` holds the room in `results`, and becomes their number. Those that have no room
+ * are left out. */
+ndb_status ndb_op_infer_all(ndb_op op, const ndb_attribute* attributes, int64_t attribute_count,
+                            const ndb_value* operands, int64_t count, ndb_type* results,
+                            int64_t* result_count, ndb_dtype* operand_dtypes);
+
 /* Where a value holds the samples of a batch. */
 typedef struct {
   int32_t axis; /* or -1 if none holds them apart */
@@ -317,7 +329,8 @@ typedef struct {
 } ndb_samples;
 
 /* Follows a batch of `samples` from an op's operands to its result, whose axis is -1 if one sample
- * can affect another. `given` has an entry for each operand; an empty one holds no samples. */
+ * can affect another. `given` has an entry for each operand; an empty one holds no samples. The
+ * answer holds for all the results of an op that has several. */
 ndb_status ndb_op_follow_samples(ndb_op op, const ndb_attribute* attributes,
                                  int64_t attribute_count, const ndb_type* operands,
                                  const ndb_samples* given, int64_t count, int64_t samples,

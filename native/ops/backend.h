@@ -51,6 +51,8 @@ struct Call {
   // What `pack` made of inputs[1], whose own data is then absent.
   const View* packed = nullptr;
   Epilogue epilogue = {};
+  // The results after the first. With these, any output may be empty, but not all.
+  std::span<const View> more_outputs = {};
 };
 
 // For a table of drivers: one that serves several ops, with its last argument filled in.
@@ -80,6 +82,16 @@ class Backend {
                                              const Type& weights) = 0;
   virtual Array pack(const Op& op, const Attributes& attributes, const View& weights) = 0;
 };
+
+// A back end is spared a call that has nothing to write.
+inline void run_on(Backend& backend, const Call& call) {
+  const auto is_empty = [](const View& view) { return view.count() == 0; };
+  if (!is_empty(call.output) || !std::ranges::all_of(call.more_outputs, is_empty)) {
+    backend.run(call);
+  } else if (call.op.check_when_empty != nullptr) {
+    call.op.check_when_empty(call);
+  }
+}
 
 // Turns row-major inputs into row-major outputs.
 using Routine = std::function<void(std::span<const View> inputs, std::span<const View> outputs)>;

@@ -18,6 +18,16 @@ Value run(const Op& op, std::span<const Argument> operands, const Attributes& at
   return *out;
 }
 
+std::vector<Value> run_all(const Op& op, std::span<const Argument> operands,
+                           const Attributes& attributes) {
+  if (!op.has_several_results()) return {run(op, operands, attributes)};
+  for (const Argument& operand : operands) {
+    if (operand.traced()) return operand.value->recorder->record_all(op, attributes, operands);
+  }
+  std::vector<Array> results = run_op_all(op, attributes, operands);
+  return {std::move_iterator(results.begin()), std::move_iterator(results.end())};
+}
+
 Value operator+(const Argument& a, const Argument& b) { return op<"add">({a, b}); }
 Value operator-(const Argument& a, const Argument& b) { return op<"subtract">({a, b}); }
 Value operator*(const Argument& a, const Argument& b) { return op<"multiply">({a, b}); }

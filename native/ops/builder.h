@@ -11,6 +11,10 @@ namespace ndb::build {
 Value run(const Op& op, std::span<const Argument> operands,
           const Attributes& attributes = kNoAttributes, const Value* out = nullptr);
 
+// For an op with several results.
+std::vector<Value> run_all(const Op& op, std::span<const Argument> operands,
+                           const Attributes& attributes);
+
 template <size_t kSize>
 struct OpName {
   // NOLINTNEXTLINE(google-explicit-constructor): a literal converts to it
@@ -29,6 +33,12 @@ template <OpName kName>
 Value op(std::initializer_list<Argument> operands, const Attributes& attributes = kNoAttributes,
          const Value* out = nullptr) {
   return run(entry<kName>(), operands, attributes, out);
+}
+
+template <OpName kName>
+std::vector<Value> results_of(std::initializer_list<Argument> operands,
+                              const Attributes& attributes = kNoAttributes) {
+  return run_all(entry<kName>(), operands, attributes);
 }
 
 Value operator+(const Argument& a, const Argument& b);

@@ -59,6 +59,20 @@ class Invocation {
     return result;
   }
 
+  std::vector<Array> run_all() {
+    std::vector<Array> results{
+        new_array(result_, result_strides(op_, result_.shape, inputs_), device_)};
+    for (const Type& type : op_.more_results({attributes_, operands_, result_.shape}))
+      results.push_back(new_array(type, device_));
+    const std::vector<View> more(results.begin() + 1, results.end());
+    run_call({.op = op_,
+              .attributes = attributes_,
+              .inputs = inputs_,
+              .output = results[0],
+              .more_outputs = more});
+    return results;
+  }
+
   // As if every operand were read before anything is written.
   void run_into_existing(const Array& out) {
     const bool edited = op_.edits_first_operand && same_elements(inputs_[0], out);
@@ -122,15 +136,18 @@ class Invocation {
 
   void run_into(const View& out) {
     if (out.count() == 0 && op_.check_when_empty == nullptr) return;
-    if (op_.elementwise) return run_chain(out);
+    op_.elementwise ? run_chain(out) : run_call({op_, attributes_, inputs_, out});
+  }
+
+  // The call's inputs are `inputs_`.
+  void run_call(const Call& call) {
     for (size_t position = 0; position < inputs_.size(); ++position) {
       const DType wanted = operands_[position].read_as;
       if (inputs_[position].dtype != wanted) {
         inputs_[position] = keep(copy_of(inputs_[position], wanted));
       }
     }
-    const Call call{op_, attributes_, inputs_, out};
-    out.count() == 0 ? op_.check_when_empty(call) : backend_for(device_).run(call);
+    run_on(backend_for(device_), call);
   }
 
   // Conversions become links, so that mixed dtypes need no temporary array.
@@ -207,12 +224,20 @@ const Dims Argument::kNoAxes;
 Array run_op(const Op& op, const Attributes& attributes, std::span<const Argument> arguments) {
   if (op.is_view()) return run_view(op, attributes, arguments);
   if (op.expand != nullptr) return run_expanded(op, attributes, arguments, nullptr);
+  if (op.has_several_results()) require_one_result(op);
   return Invocation(op, attributes, arguments, nullptr, Device::cpu).run();
+}
+
+std::vector<Array> run_op_all(const Op& op, const Attributes& attributes,
+                              std::span<const Argument> arguments) {
+  if (!op.has_several_results()) return {run_op(op, attributes, arguments)};
+  return Invocation(op, attributes, arguments, nullptr, Device::cpu).run_all();
 }
 
 void run_op_into(const Op& op, const Attributes& attributes, std::span<const Argument> arguments,
                  const Array& out) {
   require(out.writable, "the array is read-only");
+  if (op.has_several_results()) require_one_result(op);
   const Type type = out.type();
   if (op.expand != nullptr) {
     const Array result = run_expanded(op, attributes, arguments, &type);

@@ -9,6 +9,9 @@ namespace ndb {
 Array run_op(const Op& op, const Attributes& attributes, std::span<const Argument> arguments);
 void run_op_into(const Op& op, const Attributes& attributes, std::span<const Argument> arguments,
                  const Array& out);
+// For an op with any number of results.
+std::vector<Array> run_op_all(const Op& op, const Attributes& attributes,
+                              std::span<const Argument> arguments);
 
 // Lets this thread's ops take arrays from several devices.
 void allow_transfers(bool allowed);

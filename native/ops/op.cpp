@@ -86,6 +86,21 @@ Type infer(const Op& op, const Attributes& attributes, std::span<Operand> operan
   }
 }
 
+std::vector<Type> infer_all(const Op& op, const Attributes& attributes,
+                            std::span<Operand> operands) {
+  std::vector<Type> types{infer(op, attributes, operands)};
+  if (!op.has_several_results()) return types;
+  for (const Type& type : op.more_results({attributes, operands, types[0].shape})) {
+    check_shape(type.shape);
+    types.push_back(type);
+  }
+  return types;
+}
+
+void require_one_result(const Op& op) {
+  require(!op.has_several_results(), op.name, ": has several results, but only one was asked for");
+}
+
 ndb_samples follow_samples(const Op& op, const Attributes& attributes, std::span<Operand> operands,
                            std::span<const ndb_samples> given, int64_t count) {
   const Dims result = infer(op, attributes, operands).shape;

@@ -75,6 +75,10 @@ struct OpTraits {
   // the dtypes that its rule asked for, and the first is an array.
   Value (*expand)(const Attributes&, std::span<const Argument>) = nullptr;
 
+  // Set for an op with several results. Its rule has passed and given the first; this gives the
+  // others, which are row-major.
+  std::vector<Type> (*more_results)(const CallTypes&) = nullptr;
+
   // Runs in place of the kernel when the result is empty, for an op that may still have to refuse.
   void (*check_when_empty)(const Call&) = nullptr;
 
@@ -125,6 +129,7 @@ struct Op : OpTraits {
   int number = -1;  // its position in the table
 
   bool is_view() const { return place != nullptr; }
+  bool has_several_results() const { return more_results != nullptr; }
 };
 
 std::span<const Op> op_table();
@@ -135,6 +140,13 @@ const Op& cast_op();
 // can be, and gives an elementwise result that array's shape.
 Type infer(const Op& op, const Attributes& attributes, std::span<Operand> operands,
            const Type* out = nullptr);
+
+// The same for an op with any number of results.
+std::vector<Type> infer_all(const Op& op, const Attributes& attributes,
+                            std::span<Operand> operands);
+
+// For a way of calling that has room for only one.
+void require_one_result(const Op& op);
 
 // As ndb_op_follow_samples.
 ndb_samples follow_samples(const Op& op, const Attributes& attributes, std::span<Operand> operands,

@@ -24,6 +24,8 @@ Type argsort_rule(const Op& /*op*/, const Attributes& attributes, std::span<Oper
   return {DType::int64, sorted_shape(attributes, operands[0].shape)};
 }
 
+std::vector<Type> positions_too(const CallTypes& call) { return {{DType::int64, call.result}}; }
+
 // The first NaN if there is one, or else the first of the extreme values.
 Type position_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand> operands) {
   Dims shape = operands[0].shape;
@@ -52,6 +54,8 @@ std::vector<Op> sorting_ops() {
          follow_other_axes),
       Op("argsort", {1, 1}, "axis descending count", argsort_rule, kNoIndices, one_pass,
          follow_other_axes),
+      Op("top_k", {1, 1}, "axis descending count", sort_rule, kNoIndices, one_pass,
+         follow_other_axes, {.more_results = positions_too}),
       Op("argmax", {1, 1}, "axis keepdims", position_rule, kNoIndices, one_pass, follow_reduction),
       Op("argmin", {1, 1}, "axis keepdims", position_rule, kNoIndices, one_pass, follow_reduction),
       Op("searchsorted", {2, 2}, "right", search_rule, kNoIndices, one_pass, follow_search),

@@ -57,6 +57,9 @@ class Recorder {
   virtual ~Recorder() = default;
   virtual Value record(const Op& op, const Attributes& attributes,
                        std::span<const Argument> operands) = 0;
+  // For an op with several results.
+  virtual std::vector<Value> record_all(const Op& op, const Attributes& attributes,
+                                        std::span<const Argument> operands) = 0;
   // As in ndb_caller.
   virtual Value ask(int32_t request, const Value& value, const std::string& text) = 0;
 };

@@ -22,14 +22,26 @@ class GraphBuilder final : public Recorder {
 
   Value record(const Op& op, const Attributes& attributes,
                std::span<const Argument> arguments) override {
+    require_one_result(op);
+    return record_all(op, attributes, arguments)[0];
+  }
+
+  std::vector<Value> record_all(const Op& op, const Attributes& attributes,
+                                std::span<const Argument> arguments) override {
     std::vector<Operand> operands;
     for (const Argument& argument : arguments) operands.push_back(argument.operand());
-    const Type type = infer(op, attributes, operands);
+    const std::vector<Type> types = infer_all(op, attributes, operands);
     Graph::Node node{&op, attributes, {}, 0};
     for (size_t at = 0; at < arguments.size(); ++at)
       node.operands.push_back(operand_for(arguments[at], operands[at].read_as));
-    node.result = define({type, op.name});
-    return value_numbered(graph_.nodes.emplace_back(std::move(node)).result);
+    std::vector<Value> results;
+    for (const Type& type : types) {
+      const int result = define({type, op.name});
+      (results.empty() ? node.result : node.more_results.emplace_back()) = result;
+      results.push_back(value_numbered(result));
+    }
+    graph_.nodes.push_back(std::move(node));
+    return results;
   }
 
   Value ask(int32_t /*request*/, const Value& /*value*/, const std::string& /*text*/) override {

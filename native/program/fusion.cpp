@@ -24,6 +24,7 @@ class Fuser {
         steps_(graph.nodes.size()) {
     for (int node = 0; node < node_count(); ++node) {
       maker_[graph.nodes[node].result] = node;
+      for (const int result : graph.nodes[node].more_results) maker_[result] = node;
       for (const int operand : graph.nodes[node].operands) {
         if (++reads_[operand] == 1) first_reader_[operand] = node;
       }
@@ -132,6 +133,7 @@ class Fuser {
   void take_epilogue(int position) {
     const Graph::Node& node = graph_.nodes[position];
     Step step{&node, node.operands, node.result};
+    step.more_results = node.more_results;
     fused_[position] = true;
     // A product of no terms is a fill, and one of two vectors is a reduction. Neither has a store
     // for an epilogue to go before.

@@ -13,6 +13,7 @@ struct Step {
   int result;
   std::vector<Link> links = {};  // a chain's
   Activation activation = {};
+  std::vector<int> more_results = {};
 };
 
 std::vector<Step> fuse(const Graph& graph, Backend& backend);

@@ -39,8 +39,10 @@ class Parser {
  public:
   void read(const Words& words) {
     const std::string_view keyword = words[0];
-    if (words.size() >= 4 && words[2] == "=") {
-      read_op(words);
+    size_t equals = 2;
+    while (equals + 1 < words.size() && words[equals] != "=") equals += 2;
+    if (equals + 1 < words.size()) {
+      read_op(words, equals);
     } else if (keyword == "input" && words.size() == 3) {
       graph.inputs.push_back(define(words[1], parse_type(words[2])));
     } else if (keyword == "constant" && words.size() == 3) {
@@ -74,11 +76,11 @@ class Parser {
     return found->second;
   }
 
-  // NAME TYPE = OP OPERAND... ATTRIBUTE...
-  void read_op(const Words& words) {
-    Graph::Node node{&op_named(words[3]), {}, {}, 0};
+  // NAME TYPE [NAME TYPE]... = OP OPERAND... ATTRIBUTE...
+  void read_op(const Words& words, size_t equals) {
+    Graph::Node node{&op_named(words[equals + 1]), {}, {}, 0};
     std::vector<Operand> operands;
-    for (const std::string_view word : std::span(words).subspan(4)) {
+    for (const std::string_view word : std::span(words).subspan(equals + 2)) {
       if (word.find('=') != word.npos) {
         node.attributes.add(word);
       } else {
@@ -87,14 +89,19 @@ class Parser {
         operands.push_back({type.dtype, type.shape});
       }
     }
-    const Type type = infer(*node.op, node.attributes, operands);
+    const std::vector<Type> types = infer_all(*node.op, node.attributes, operands);
     for (const Operand& operand : operands) {
       require(operand.read_as == operand.dtype, node.op->name, " needs its ", operand.dtype,
               " operand cast to ", operand.read_as);
     }
-    const Type declared = parse_type(words[1]);
-    require(type == declared, node.op->name, " gives ", type, ", not ", declared);
-    node.result = define(words[0], type);
+    require(equals == 2 * types.size(), node.op->name, " gives ", types.size(),
+            types.size() == 1 ? " result, not " : " results, not ", equals / 2);
+    for (size_t at = 0; at < types.size(); ++at) {
+      const Type declared = parse_type(words[2 * at + 1]);
+      require(types[at] == declared, node.op->name, " gives ", types[at], ", not ", declared);
+      const int value = define(words[2 * at], declared);
+      (at == 0 ? node.result : node.more_results.emplace_back()) = value;
+    }
     graph.nodes.push_back(std::move(node));
   }
 
@@ -121,6 +128,7 @@ double work_of(const Graph& graph) {
       operands.push_back({type(operand).dtype, type(operand).shape});
       work += count(operand);
     }
+    for (const int result : node.more_results) work += count(result);
     work += count(node.result) +
             node.op->extra_work({node.attributes, operands, type(node.result).shape});
   }

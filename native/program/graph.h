@@ -20,6 +20,7 @@ struct Graph {
     Attributes attributes;
     std::vector<int> operands;
     int result;
+    std::vector<int> more_results = {};  // of an op that has several
   };
 
   std::vector<Value> values;

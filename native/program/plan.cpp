@@ -73,7 +73,12 @@ class Planner {
     for (const int input : step.inputs) inputs.push_back(layout_of(input));
     plan_.places[step.result] =
         new_place(type, result_strides(*step.node->op, type.shape, inputs), {Kind::arena, 0});
-    if (type.shape.product() == 0 && step.node->op->check_when_empty == nullptr) return;
+    bool is_empty = type.bytes() == 0;
+    for (const int result : step.more_results) {
+      place_given(result, {Kind::arena, 0});
+      is_empty = is_empty && graph_.values[result].type.bytes() == 0;
+    }
+    if (is_empty && step.node->op->check_when_empty == nullptr) return;
 
     Plan::Kernel& kernel = plan_.kernels.emplace_back(Plan::Kernel{step});
     if (step.links.empty() && step.inputs.size() >= 2) {
@@ -99,19 +104,24 @@ class Planner {
 
   void lay_out_arena() {
     std::vector<size_t> last_use(plan_.storages.size());
-    const auto for_each_storage = [&](size_t kernel, const auto& visit) {
+    const auto for_each_written = [&](size_t kernel, const auto& visit) {
       const Step& step = plan_.kernels[kernel].step;
-      for (const int input : step.inputs) visit(plan_.places[input].storage);
       visit(plan_.places[step.result].storage);
+      for (const int result : step.more_results) visit(plan_.places[result].storage);
+    };
+    const auto for_each_storage = [&](size_t kernel, const auto& visit) {
+      for (const int input : plan_.kernels[kernel].step.inputs) visit(plan_.places[input].storage);
+      for_each_written(kernel, visit);
     };
     for (size_t kernel = 0; kernel < plan_.kernels.size(); ++kernel) {
       for_each_storage(kernel, [&](int storage) { last_use[storage] = kernel; });
     }
     ArenaPlan arena;
     for (size_t kernel = 0; kernel < plan_.kernels.size(); ++kernel) {
-      Plan::Storage& written =
-          plan_.storages[plan_.places[plan_.kernels[kernel].step.result].storage];
-      if (written.kind == Kind::arena) written.where = arena.take(written.bytes);
+      for_each_written(kernel, [&](int number) {
+        Plan::Storage& written = plan_.storages[number];
+        if (written.kind == Kind::arena) written.where = arena.take(written.bytes);
+      });
       for_each_storage(kernel, [&](int number) {
         const Plan::Storage& storage = plan_.storages[number];
         if (storage.kind != Kind::arena || storage.bytes == 0 || last_use[number] != kernel) return;

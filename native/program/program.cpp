@@ -29,6 +29,7 @@ void confine(const Step& step, const Plan& plan, const std::byte* arena) {
   poison(arena, plan.arena_bytes);
   std::ranges::for_each(step.inputs, allow);
   allow(step.result);
+  std::ranges::for_each(step.more_results, allow);
 }
 
 }  // namespace
@@ -108,6 +109,7 @@ Program::Launch Program::prepare(const Step& step) const {
   };
   std::ranges::for_each(step.inputs, add);
   add(step.result);
+  std::ranges::for_each(step.more_results, add);
   if (!step.links.empty())
     launch.chain =
         backend_.prepare({step.links, std::span(views).first(step.inputs.size()), views.back()});
@@ -179,15 +181,17 @@ void Program::launch(const Starts& starts) const {
 void Program::launch_kernel(size_t number, const Starts& data) const {
   const auto& [step, packing] = plan_.kernels[number];
   SmallVector<View, 16> listed;
-  const auto list = [&](int value) -> const View& {
+  const auto list = [&](int value) {
     const Plan::Place& place = plan_.places[value];
     // Numbers stay on the host.
     const Array& constant = constants_[place.storage];
-    return listed.emplace_back(data[listed.size()], place.dtype, place.shape, place.strides,
-                               constant.buffer ? constant.device : device_);
+    listed.emplace_back(data[listed.size()], place.dtype, place.shape, place.strides,
+                        constant.buffer ? constant.device : device_);
   };
   for (const int input : step.inputs) list(input);
-  const View& result = list(step.result);
+  list(step.result);
+  for (const int more : step.more_results) list(more);
+  const View& result = listed[step.inputs.size()];
   const std::span<const View> views(listed.data(), step.inputs.size());
   if (!step.links.empty()) return backend_.run(Chain{step.links, views, result});
   const size_t operands = step.node->operands.size();
@@ -196,8 +200,9 @@ void Program::launch_kernel(size_t number, const Starts& data) const {
                   views.first(operands),
                   result,
                   packing ? &packed_[number] : nullptr,
-                  {views.subspan(operands), step.activation}};
-  result.count() == 0 ? call.op.check_when_empty(call) : backend_.run(call);
+                  {views.subspan(operands), step.activation},
+                  {&result + 1, step.more_results.size()}};
+  run_on(backend_, call);
 }
 
 }  // namespace ndb

@@ -66,7 +66,7 @@ class Program {
     int64_t offset;
   };
   struct Launch {
-    std::vector<Address> addresses;  // the inputs', then the result's
+    std::vector<Address> addresses;  // the inputs', then the results'
     std::unique_ptr<PreparedChain> chain;
   };
 
@@ -83,9 +83,9 @@ class Program {
   std::vector<bool> read_plain_;           // by storage
   std::vector<Array> constants_;           // by storage
   std::vector<Array> packed_;              // by kernel
-  std::vector<Launch> launches_;  // by kernel
+  std::vector<Launch> launches_;           // by kernel
   bool is_long_ = true;
-  Routine replayed_;                       // on a GPU
+  Routine replayed_;  // on a GPU
 };
 
 }  // namespace ndb

@@ -46,8 +46,7 @@ static PyObject* on_event(PyObject* module, PyObject* const* arguments, Py_ssize
 }
 
 static PyMethodDef functions[] = {
-    {"on_event", (PyCFunction)(void (*)(void))on_event, METH_FASTCALL, NULL},
-    {0}};
+    {"on_event", (PyCFunction)(void (*)(void))on_event, METH_FASTCALL, NULL}, {0}};
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "ndbridge._core._check",
                                  .m_size = -1, .m_methods = functions};
 

@@ -140,6 +140,7 @@ def test_sorts_are_stable_along_any_axis(rng, dtype):
     for axis, descending in itertools.product(range(3), [False, True]):
         for function in (nd.sort, nd.argsort):
             agree(functools.partial(function, axis=axis, descending=descending), x)
+        agree(functools.partial(nd.top_k, k=2, axis=axis, largest=descending), x)
 
 
 @pytest.mark.parametrize("merge", range(5))

@@ -31,6 +31,19 @@ def layers(x, weight):
     return x, nd.sort((x * x).sum(0))
 
 
+def test_an_op_with_several_results(rng):
+    x = rng.random((5, 8))
+    agree(lambda x: nd.top_k(x, 3, axis=0), x, compiled=True)
+    agree(lambda x: nd.top_k(-x, 3).indices + 1, x, compiled=True)
+    agree(nd.grad(lambda x: nd.top_k(x, 3).values.sum()), x, compiled=True)
+
+
+def test_a_float_argument_reaches_a_warm_program(rng):
+    x, scaled = rng.random(5), nd.compile(lambda x, by: x * by)
+    for by in (0.5, 1.5, 2.5, 3.5):
+        assert_twins(scaled(on_gpu(x), by), nd.asarray(x * by))
+
+
 def test_a_fused_chain_is_one_launch(during):
     chain = nd.compile(lambda a, b: nd.exp(-a * a) * b + 2 * a - b / 3)
     a, b = nd.ones(1000, device=GPU), nd.ones(1000, device=GPU)

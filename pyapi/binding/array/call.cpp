@@ -248,7 +248,8 @@ void Call::pause(void* context) {
 }
 
 bool Call::answer(PyObject* array, ndb_value& result) {
-  return keep(array) != nullptr && read_operand(NDB_TAKES_ARRAY, array, result, NDB_NO_DTYPE);
+  return keep(array) != nullptr &&
+         read(PyList_Check(array) ? NDB_TAKES_ARRAYS : NDB_TAKES_ARRAY, array, result);
 }
 
 bool Call::record(void* context, ndb_op op, const ndb_attribute* attributes,

@@ -192,10 +192,53 @@ PyObject* infer_op(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t 
                        sequence_of<true>(call.count, dtype_at));
 }
 
+// As those two, with a list in place of each result.
+PyObject* run_op_all(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t count) {
+  OpCall call;
+  if (!call.read_all(arguments, count)) return nullptr;
+  if (call.has_traced_values()) return Py_NewRef(Py_None);
+  ndb_value list;
+  const ndb_status status = ndb_op_run_all(call.op, call.attributes, call.attribute_count,
+                                           call.operands, call.count, call.caller(), &list);
+  call.resume();
+  if (status != NDB_OK) return raise_failure();
+  Py_ssize_t taken = 0;
+  PyObject* arrays =
+      sequence_of<true>(list.count, [&](Py_ssize_t) { return wrap(list.items[taken++].array); });
+  while (taken < list.count) ndb_array_release(list.items[taken++].array);
+  ndb_list_free(&list);
+  return arrays;
+}
+
+PyObject* infer_op_all(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t count) {
+  OpCall call;
+  auto* read_as = call.read_all(arguments, count) ? call.allocate<int64_t>(call.count) : nullptr;
+  if (read_as == nullptr) return nullptr;
+  auto* codes = reinterpret_cast<ndb_dtype*>(read_as);
+  ndb_type* types = nullptr;
+  int64_t results = 2;
+  for (int64_t room = 0; room < results;) {
+    types = call.allocate<ndb_type>(room = results);
+    if (types == nullptr ||
+        ndb_op_infer_all(call.op, call.attributes, call.attribute_count, call.operands, call.count,
+                         types, &results, codes) != NDB_OK)
+      return raise_failure();
+  }
+  const auto type_at = [&](Py_ssize_t at) {
+    return Py_BuildValue("ON", environment.dtypes[types[at].dtype],
+                         tuple_of(types[at].shape, types[at].rank));
+  };
+  const auto dtype_at = [&](Py_ssize_t at) { return Py_NewRef(environment.dtypes[codes[at]]); };
+  return Py_BuildValue("NN", sequence_of<true>(results, type_at),
+                       sequence_of<true>(call.count, dtype_at));
+}
+
 }  // namespace
 
 PyMethodDef op_functions[] = {{"run_op", as_method(run_op), METH_FASTCALL, nullptr},
                               {"infer_op", as_method(infer_op), METH_FASTCALL, nullptr},
+                              {"run_op_all", as_method(run_op_all), METH_FASTCALL, nullptr},
+                              {"infer_op_all", as_method(infer_op_all), METH_FASTCALL, nullptr},
                               {}};
 
 bool find_operators() {

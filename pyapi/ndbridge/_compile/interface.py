@@ -1,7 +1,8 @@
 """All that `ndbridge.infer` may know of tracing, graphs, guards and programs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from ndbridge._compile.cache import BuildCache
 from ndbridge._compile.compiled import MOST_PROGRAMS, Compiled
@@ -10,8 +11,8 @@ from ndbridge._compile.program import Program
 from ndbridge._compile.samples import folds_samples, why_samples_mix
 from ndbridge._compile.text import ConstantPool, program_text
 from ndbridge._compile.traced import Input, Traced, trace_function
-from ndbridge._core import OPS, NDArray, any_traced, apply
-from ndbridge._trace.graph import Graph, Node
+from ndbridge._core import OPS, NDArray, any_traced, apply, apply_all
+from ndbridge._trace.graph import RESULT, Graph, Node
 from ndbridge._trace.guards.guards import NONE, Guards
 from ndbridge._trace.guards.recorder import Recorder, end_rehearsal, reach, unwatched, watch_arrays
 from ndbridge._trace.tracer import identity_of, snapshot
@@ -22,16 +23,27 @@ def node_of(traced: NDArray) -> Node:
     return traced._symbol.node
 
 
+def applied(
+    node: Node, operands: Sequence[Sequence[NDArray]], attributes: Mapping[str, Any]
+) -> list[NDArray]:
+    """A node's results, given those of its operands."""
+    if node.op == RESULT:
+        return [operands[0][attributes["position"]]]
+    firsts = [results[0] for results in operands]
+    if node.more_results:
+        return apply_all(node.op, *firsts, **attributes)
+    return [apply(node.op, *firsts, out=None, **attributes)]
+
+
 def inlined(graph: Graph, inputs: Sequence[NDArray]) -> list[NDArray]:
     """Applies a graph's ops one by one, so that they join the trace of the inputs."""
-    values = dict(zip(graph.inputs, inputs, strict=True))
+    values = {node: [array] for node, array in zip(graph.inputs, inputs, strict=True)}
     for node in graph.nodes():
         if node.value is not None:
-            values[node] = node.value
+            values[node] = [node.value]
         elif node not in values:
-            operands = map(values.__getitem__, node.operands)
-            values[node] = apply(node.op, *operands, out=None, **node.attributes)
-    return [values[node] for node in graph.outputs]
+            values[node] = applied(node, [values[each] for each in node.operands], node.attributes)
+    return [values[node][0] for node in graph.outputs]
 
 
 @contextmanager

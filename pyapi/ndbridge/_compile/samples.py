@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from ndbridge._core import OPS, integers
 from ndbridge._core.abi import check, ffi, lib
 from ndbridge._core.dtypes import CODES
-from ndbridge._trace.graph import Graph, Node
+from ndbridge._trace.graph import RESULT, Graph, Node
 
 
 class Position(NamedTuple):
@@ -33,6 +33,10 @@ def _followed(
     }
     at = ffi.new("ndb_samples*")
     for node in graph.nodes():
+        if node.op == RESULT:
+            if node.operands[0] in positions:
+                positions[node] = positions[node.operands[0]]
+            continue
         if not any(operand in positions and 0 not in operand.shape for operand in node.operands):
             continue
         if node.op not in OPS:  # a gradient's tape also has ops of its own

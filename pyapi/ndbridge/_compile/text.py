@@ -7,7 +7,7 @@ import numpy as np
 from ndbridge._core import NDArray, integers, is_float
 from ndbridge._core.dtypes import CODES
 from ndbridge._core.table import full
-from ndbridge._trace.graph import Graph, Node
+from ndbridge._trace.graph import RESULT, Graph, Node
 from ndbridge._trace.tracer import identity_of, snapshot
 
 # NumPy takes microseconds to work a name out.
@@ -52,10 +52,15 @@ def program_text(graph: Graph, constants: ConstantPool) -> str:
         if node in names:
             continue
         name = f"v{len(lines)}"
-        if node.value is None:
-            words = [node.op, *map(names.__getitem__, node.operands)]
+        if node.op == RESULT:
+            name = f"{names[node.operands[0]]}_{node.attributes['position']}"
+        elif node.value is None:
+            words = [name, _type_text(node)]
+            for position, result in enumerate(node.more_results, 1):
+                words += [f"{name}_{position}", _type_text(result)]
+            words += ["=", node.op, *map(names.__getitem__, node.operands)]
             words += [f"{name}={_setting_text(value)}" for name, value in node.attributes.items()]
-            lines.append(f"{name} {_type_text(node)} = {' '.join(words)}")
+            lines.append(" ".join(words))
         elif number := _scalar_text(node.value):
             lines.append(f"scalar {name} {node.dtype} {number}")
         elif (name := constants.name_of(node.value)) not in declared:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ndbridge._core import conversion, primitives, recording
-from ndbridge._core._array import run_op
+from ndbridge._core._array import run_op, run_op_all
 from ndbridge._core.array import NDArray, Operand
 from ndbridge._core.dtypes import DType
 from ndbridge._core.op_table import OPS, Attribute
@@ -44,6 +44,14 @@ def apply(
     recording.before_write(out)
     run_op(OPS[op].number, tuple(values), attributes, out)
     return out
+
+
+def apply_all(op: str, /, *operands: Operand, **attributes: Attribute) -> list[NDArray]:
+    """The same for an op with several results."""
+    if (results := run_op_all(OPS[op].number, operands, attributes, None)) is not None:
+        return results
+    values = list(map(prepared, operands))
+    return recording.trace_of(values).record_all(op, values, attributes)
 
 
 def scalar(number: Any, dtype: DType) -> NDArray:

@@ -14,6 +14,7 @@ class Op(NamedTuple):
     number: int
     arity: int  # of an elementwise formula, or 0
     is_view: bool
+    has_several_results: bool
 
 
 def _read_table() -> dict[str, Op]:
@@ -21,7 +22,7 @@ def _read_table() -> dict[str, Op]:
     info = ffi.new("ndb_op_info*")
     for number in range(lib.ndb_op_count()):
         check(lib.ndb_op_describe(number, info))
-        table[text(info.name)] = Op(number, info.arity, info.is_view)
+        table[text(info.name)] = Op(number, info.arity, info.is_view, info.has_several_results)
     return table
 
 

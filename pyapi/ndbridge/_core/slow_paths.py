@@ -71,8 +71,13 @@ def formatted(array: NDArray, spec: str) -> str:
     return format(value.item(), spec)
 
 
-def record(op: int, operands: tuple[Any, ...], attributes: dict[str, Any]) -> NDArray:
-    return recording.trace_of(operands).record(_OP_NAMES[op], operands, attributes)
+def record(
+    op: int, operands: tuple[Any, ...], attributes: dict[str, Any]
+) -> NDArray | list[NDArray]:
+    trace, name = recording.trace_of(operands), _OP_NAMES[op]
+    if OPS[name].has_several_results:
+        return trace.record_all(name, operands, attributes)
+    return trace.record(name, operands, attributes)
 
 
 def _refuse(array: NDArray, use: str) -> NoReturn:

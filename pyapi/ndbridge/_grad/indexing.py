@@ -70,6 +70,7 @@ def _shared_by_ties(g: NDArray, y: NDArray, x: NDArray, **order: Shape) -> NDArr
 define("gather", lambda g, y, x, *indices, axis: ungathered(g, x.shape, *indices, axis=axis))
 define("take_along", _untaken)
 define("sort", _unsorted)
+define("top_k", lambda g, y, x, axis, **_: _untaken(g[0], y[0], x, y[1], axis))
 define("order_statistics", _shared_by_ties)
 
 

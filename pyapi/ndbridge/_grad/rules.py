@@ -25,7 +25,8 @@ class Piece(NamedTuple):
 
 # A rule is called as rule(g, y, *operands, **attributes), where y is the op's result and g is the
 # gradient with respect to y. It gives the gradient with respect to one operand, or None for zero.
-# The sweep sums that over the axes along which the operand was broadcast.
+# The sweep sums that over the axes along which the operand was broadcast. For an op with several
+# results, g and y are tuples, and a result that is unused or is no float has a gradient of zeros.
 Rule = Callable[..., NDArray | Piece | None]
 
 # For each op, the rule for the operand at a position, if there is one.

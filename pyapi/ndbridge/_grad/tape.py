@@ -18,6 +18,7 @@ from ndbridge._core import (
     TraceError,
     any_traced,
     apply,
+    apply_all,
     is_float,
 )
 from ndbridge._core.recording import innermost, is_active
@@ -28,6 +29,11 @@ from ndbridge._trace.tracer import Memory, Symbol, Trace
 
 def value_of(node: Node) -> NDArray:
     return cast(NDArray, node.value)
+
+
+def values_of(node: Node) -> tuple[NDArray, ...]:
+    """Of all its results."""
+    return tuple(map(value_of, (node, *node.more_results)))
 
 
 class Tape(Trace):
@@ -97,6 +103,23 @@ class Tape(Trace):
     ) -> Node:
         value = apply(op, *map(value_of, operands), **attributes)
         return Node(op, dtype, shape, operands, attributes, value)
+
+    def node_with_results(
+        self,
+        op: str,
+        types: Sequence[tuple[DType, Shape]],
+        operands: tuple[Node, ...],
+        attributes: Mapping[str, Any],
+    ) -> Node:
+        values = apply_all(op, *map(value_of, operands), **attributes)
+        return Node.with_results(op, types, operands, attributes, values)
+
+    def record_all(
+        self, op: str, values: Sequence[Any], attributes: Mapping[str, Any]
+    ) -> list[NDArray]:
+        """The function may write to the integers, which the rule has yet to read."""
+        results = super().record_all(op, values, attributes)
+        return [each if is_float(each.dtype) else each.copy() for each in results]
 
     def copied(self, node: Node, dtype: DType) -> Node:
         return self.node("cast", dtype, node.shape, (node,), {"dtype": dtype})

@@ -5,16 +5,17 @@ does not use it, and in `sqrt(x) ** 2`, which does.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
+from typing import cast
 
 from ndbridge._core import NDArray, is_float
 from ndbridge._functions import namespace as nd
 from ndbridge._grad.products import as_matrices
 from ndbridge._grad.rules import RULES, Piece, flat, zeros
-from ndbridge._grad.tape import value_of
+from ndbridge._grad.tape import value_of, values_of
 from ndbridge._grad.totals import Total
-from ndbridge._trace.graph import Node
+from ndbridge._trace.graph import RESULT, Node
 
 
 class Use(IntEnum):
@@ -25,7 +26,7 @@ class Use(IntEnum):
     PARTIAL = 2  # elements may be left out, whatever they hold
 
 
-_SELECTING = {"where", "slice", "update", "gather", "take_along", "scatter"}
+_SELECTING = {"where", "slice", "update", "gather", "take_along", "scatter", "top_k"}
 _COMPARING = {"maximum", "minimum", "clip", "relu", "max", "min", "max_pool", "mask"}
 # Their rules only move, share out and add up the gradient.
 ROUTING = {
@@ -39,10 +40,13 @@ PRODUCTS = {"matmul", "gemm", "conv"}
 
 def followed_operands(node: Node) -> Iterator[tuple[int, Node]]:
     """Those that get a share of the node's gradient, with their positions."""
+    if node.op == RESULT:  # whatever the first result is like
+        yield 0, node.operands[0]
+        return
     for position, operand in enumerate(node.operands):
         if operand.op == "constant" or not is_float(operand.dtype) or 0 in operand.shape:
             continue
-        if 0 not in node.shape and (node.op not in RULES or RULES[node.op](position) is not flat):
+        if not node.is_empty() and (node.op not in RULES or RULES[node.op](position) is not flat):
             yield position, operand
 
 
@@ -58,12 +62,14 @@ def _use_by(node: Node, position: int, use: Use) -> Use:
     operand = node.operands[position]
     if (node.op, position) == ("normalize", 2):  # a scale serves a whole channel
         return Use.WHOLE
-    if node.op == "take_along" and operand.op in ("softmax", "log_softmax"):
+    if node.op in ("take_along", "top_k") and operand.op in ("softmax", "log_softmax"):
         axis, rank = node.attributes["axis"][0], len(node.shape)
         if axis % rank == operand.attributes["axis"][0] % rank:  # one element needs its whole line
             return use
     if node.op in _SELECTING:
         return Use.PARTIAL
+    if node.op == RESULT or node.more_results:  # each result may need all of every operand
+        return Use.WHOLE
     strides = node.op in ("conv", "avg_pool") and not position  # they may step over a pixel
     if strides or node.op in _COMPARING or constant_factor(node, position) is not None:
         return max(use, Use.OUTWEIGHED)
@@ -120,6 +126,9 @@ def _ones(like: NDArray) -> NDArray:
 def passed_back(node: Node, position: int, used: NDArray) -> NDArray | Piece:
     """As a rule, with 0 for just those elements of the operand that `used` ones do not need."""
     op, settings, values = node.op, node.attributes, list(map(value_of, node.operands))
+    if node.more_results:  # it selects, and only its first result is a float
+        select = cast("Callable[..., NDArray]", RULES[op](position))
+        return select((used,), values_of(node), *values, **settings)
     if op in ("matmul", "gemm") and position < 2:
         used, *matrices = as_matrices(used, *values[:2])
         lines = used.sum(-1 - position, keepdims=True)

@@ -14,9 +14,17 @@ if TYPE_CHECKING:
     from ndbridge._core import NDArray
 
 
+# An op with several results is a node that stands for the first. Each of the others is a node with
+# this op, whose operand is that one, and whose attribute `position` counts from 1.
+RESULT = "result"
+
+
 @dataclass(frozen=True, eq=False, repr=False, slots=True)
 class Node:
-    """An op of the table, an "input" or a "constant". Operands have the dtypes that it reads."""
+    """An op of the table, an "input", a "constant" or a RESULT.
+
+    Operands have the dtypes that it reads.
+    """
 
     op: str
     dtype: DType
@@ -25,7 +33,32 @@ class Node:
     attributes: Mapping[str, Any] = field(default_factory=dict)
     value: NDArray | None = None  # of a constant, and of every node on a gradient's tape
     may_fold: bool = False  # a batch norm that need not keep its own rounding
+    more_results: tuple[Node, ...] = ()  # without their operand, which would make a cycle
     serial: int = field(default_factory=itertools.count().__next__)  # grows as nodes are made
+
+    @staticmethod
+    def with_results(
+        op: str,
+        types: Sequence[tuple[DType, Shape]],
+        operands: tuple[Node, ...],
+        attributes: Mapping[str, Any],
+        values: Sequence[NDArray] = (),
+    ) -> Node:
+        first, *more = (
+            Node(RESULT, dtype, shape, (), {"position": at}, values[at] if values else None)
+            for at, (dtype, shape) in enumerate(types)
+        )
+        return replace(
+            first, op=op, operands=operands, attributes=attributes, more_results=tuple(more)
+        )
+
+    def results(self) -> list[Node]:
+        """Itself, and a new node for each of its other results."""
+        return [self, *(replace(each, operands=(self,)) for each in self.more_results)]
+
+    def is_empty(self) -> bool:
+        """Whether none of its results has an element."""
+        return 0 in self.shape and all(0 in each.shape for each in self.more_results)
 
 
 def _operands_first(roots: Sequence[Node]) -> list[Node]:

@@ -27,7 +27,7 @@ from ndbridge._core import (
     integers,
     is_float,
 )
-from ndbridge._core._array import bind, infer_op, open_traces
+from ndbridge._core._array import bind, infer_op, infer_op_all, open_traces
 from ndbridge._core.abi import check, ffi, lib
 from ndbridge._core.array import result_of
 from ndbridge._core.devices import device_code
@@ -50,7 +50,9 @@ class NumberFetch(NamedTuple):
     dtype: DType
 
     def __call__(self, table: list[Any]) -> NDArray:
-        if type(number := table[self.at]) is not self.kind:  # as a negative number's root is complex
+        if (
+            type(number := table[self.at]) is not self.kind
+        ):  # as a negative number's root is complex
             raise TypeError(f"expected a {self.kind.__name__}, got {number!r}")
         return dispatch.scalar(number, self.dtype)
 
@@ -240,6 +242,15 @@ class Trace:
     ) -> Node:
         return Node(op, dtype, shape, operands, attributes)
 
+    def node_with_results(
+        self,
+        op: str,
+        types: Sequence[tuple[DType, Shape]],
+        operands: tuple[Node, ...],
+        attributes: Mapping[str, Any],
+    ) -> Node:
+        return Node.with_results(op, types, operands, attributes)
+
     def converted(self, node: Node, dtype: DType) -> Node:
         if node.dtype == dtype:
             return node
@@ -266,6 +277,17 @@ class Trace:
         source = values[0]._symbol
         read_only = source.read_only or op == "broadcast"
         return self.array_for(Symbol(self, node, source.memory, read_only=read_only))
+
+    def record_all(
+        self, op: str, values: Sequence[Any], attributes: Mapping[str, Attribute]
+    ) -> list[NDArray]:
+        """For an op with several results."""
+        if self.narrow_constants:
+            values = list(map(_narrowed, values))
+        types, read_as = infer_op_all(OPS[op].number, _for_rules(values), attributes, None)
+        operands = tuple(map(self.node_of, values, read_as))
+        node = self.node_with_results(op, types, operands, _settled(attributes))
+        return [self.array_for(Symbol(self, result)) for result in node.results()]
 
     def _refused_write(self, target: str) -> TraceError:
         return self.refusal(f"a {self.adjective} function cannot write to {target}")
@@ -347,16 +369,26 @@ def tracing(trace: AnyTrace, body: Callable[[AnyTrace], Result]) -> Result:
 _STAND_INS = {"b": True, "i": -(2**63), "u": 2**64 - 1, "f": 0.0}
 
 
-def _infer(
-    op: str, values: Sequence[Any], attributes: Mapping[str, Attribute], out: NDArray | None = None
-) -> tuple[DType, Shape, list[DType]]:
-    values = [
+def _for_rules(values: Sequence[Any]) -> tuple[Any, ...]:
+    return tuple(
         _STAND_INS[value.dtype.kind]
         if any_traced(value) and value._symbol.is_plain_number
         else value
         for value in values
-    ]
-    return infer_op(OPS[op].number, tuple(values), attributes, out)
+    )
+
+
+def _infer(
+    op: str, values: Sequence[Any], attributes: Mapping[str, Attribute], out: NDArray | None = None
+) -> tuple[DType, Shape, list[DType]]:
+    return infer_op(OPS[op].number, _for_rules(values), attributes, out)
+
+
+def _settled(attributes: Mapping[str, Attribute]) -> dict[str, Any]:
+    return {
+        name: value if isinstance(value, np.dtype) else integers(value)
+        for name, value in attributes.items()
+    }
 
 
 def _narrowed(value: Any) -> Any:
@@ -390,8 +422,4 @@ def _node(
     operands = tuple(map(trace.node_of, values, read_as))
     if op == "cast":
         return trace.copied(operands[0], dtype)
-    settled = {
-        name: value if isinstance(value, np.dtype) else integers(value)
-        for name, value in attributes.items()
-    }
-    return trace.node(op, dtype, shape, operands, settled)
+    return trace.node(op, dtype, shape, operands, _settled(attributes))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import ndbridge as nd
-from ndbridge._compile.interface import OPS, Graph, Node, apply
+from ndbridge._compile.interface import OPS, RESULT, Graph, Node, applied
 from ndbridge.typing import DType, Shape
 
 # What rounding to float32 always leaves.
@@ -43,12 +43,12 @@ def _in(dtype: DType, array: nd.NDArray) -> nd.NDArray:
     return nd.asarray(array, dtype=dtype) if array.dtype.kind == "f" else array
 
 
-def _run(node: Node, operands: Sequence[nd.NDArray], dtype: DType) -> nd.NDArray:
+def _run(node: Node, operands: Sequence[list[nd.NDArray]], dtype: DType) -> list[nd.NDArray]:
     attributes: dict[str, Any] = {
         name: dtype if isinstance(value, np.dtype) and value.kind == "f" else value
         for name, value in node.attributes.items()
     }
-    return apply(node.op, *operands, **attributes)
+    return applied(node, operands, attributes)
 
 
 class Comparison:
@@ -61,14 +61,14 @@ class Comparison:
         self._traced_in = traced_in
         self._graph = graph
         self._given = dict(zip(graph.inputs, inputs, strict=True))
-        self._values: dict[Node, list[nd.NDArray]] = {}
+        self._values: dict[Node, list[list[nd.NDArray]]] = {}  # the results in each dtype
         self.layers = list(self._compare())
 
-    def _both(self, node: Node) -> list[nd.NDArray]:
+    def _both(self, node: Node) -> list[list[nd.NDArray]]:
         known = self._given.get(node, node.value)
         dtypes = _DTYPES if node.dtype == self._traced_in else (node.dtype,) * 2
         if known is not None:
-            return [_in(dtype, known) for dtype in dtypes]
+            return [[_in(dtype, known)] for dtype in dtypes]
         return [
             _run(node, [self._values[operand][side] for operand in node.operands], dtype)
             for side, dtype in enumerate(dtypes)
@@ -78,15 +78,16 @@ class Comparison:
         readers, numbers = self._graph.readers(), itertools.count(1)
         digits: dict[Node, float] = {}
         for node in self._graph.nodes():
-            self._values[node] = narrow, wide = self._both(node)
+            self._values[node] = (narrow, *_), (wide, *_) = self._both(node)
             before = min(map(digits.__getitem__, node.operands), default=FLOAT32_DIGITS)
             # Inputs and constants count as whole, so an overflow shows at the op that meets it.
             # A comparison is exact: a near tie that it decides otherwise shows where it is used.
             is_measured = node.operands and node.dtype != nd.bool
             digits[node] = digits_kept(narrow, wide) if is_measured else before
             lost = before - digits[node]
-            if node.operands and (lost > 0 or not OPS[node.op].is_view):
-                yield Layer(next(numbers), node.op, node.shape, digits[node], lost)
+            op = node.operands[0].op if node.op == RESULT else node.op
+            if node.operands and (lost > 0 or not OPS[op].is_view):
+                yield Layer(next(numbers), op, node.shape, digits[node], lost)
             for operand in node.operands:
                 readers[operand] -= 1
                 if readers[operand] == 0:
@@ -94,4 +95,4 @@ class Comparison:
 
     def outputs(self) -> list[list[nd.NDArray]]:
         """Each in float32 and in float64."""
-        return [self._values[node] for node in self._graph.outputs]
+        return [[side[0] for side in self._values[node]] for node in self._graph.outputs]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import ndbridge as nd
-from ndbridge._compile.interface import Graph
+from ndbridge._compile.interface import OPS, Graph
 from ndbridge.infer._cli import options, terminal
 from ndbridge.infer._importers.opening import open_model
 from ndbridge.infer._model.network import has_samples
@@ -39,7 +39,7 @@ def _contents(graph: Graph) -> dict[str, Any]:
     nodes = graph.nodes()
     constants = [node for node in nodes if node.value is not None and node.shape]
     return {
-        "operators": dict(Counter(node.op for node in nodes if node.operands).most_common()),
+        "operators": dict(Counter(node.op for node in nodes if node.op in OPS).most_common()),
         "parameters": sum(math.prod(node.shape) for node in constants),
         "parameter_bytes": sum(math.prod(node.shape) * node.dtype.itemsize for node in constants),
     }

@@ -14,7 +14,10 @@ _SLACK = 1e-4
 _WHOLE_VIEWS = ("reshape", "permute", "broadcast", "copy", "cast")
 _VIEWS = (*_WHOLE_VIEWS, "slice")
 # Ops whose results lie between the elements of their first operand, or of all their operands.
-_WITHIN_FIRST = (*_VIEWS, "max", "min", "mean", "max_pool", "sort", "gather", "take_along")
+_WITHIN_FIRST = (
+    *(*_VIEWS, "max", "min", "mean", "max_pool"),
+    *("sort", "top_k", "gather", "take_along"),
+)
 _WITHIN_ALL = ("concat", "update")
 # Ops that are monotonic in each operand, so that their extremes lie at corners of the ranges.
 _MONOTONIC = (

@@ -26,7 +26,7 @@ _KEEP_LOGITS = {
     **dict.fromkeys(("maximum", "minimum", "clip", "abs", "square", "sqrt", "norm"), slice(None)),
     **dict.fromkeys(("sum", "mean", "max", "min", "max_pool", "avg_pool"), slice(None)),
     **dict.fromkeys(("normalize", "layer_norm", "log_softmax", "cumulative_sum"), slice(None)),
-    **dict.fromkeys(("gather", "take_along", "sort", "pow"), slice(1)),
+    **dict.fromkeys(("gather", "take_along", "sort", "top_k", "pow"), slice(1)),
     "scatter": slice(2),
     "where": slice(1, None),
 }

@@ -72,17 +72,21 @@ class SavedGraph:
         """New nodes on these inputs. `constant` makes one of an entry's name or a scalar's bits."""
         nodes = dict(zip(self._listing["inputs"], inputs, strict=True))
         ops = {result: rest for result, *rest in self._listing["nodes"]}
-        for at, (name, code, lengths, bits) in enumerate(self._listing["values"]):
-            dtype, shape = BY_CODE[code], tuple(lengths)
+        types = [(BY_CODE[code], tuple(shape)) for _, code, shape, _ in self._listing["values"]]
+        for at, (name, _, _, bits) in enumerate(self._listing["values"]):
             if at in ops:
-                op, operands, pairs = ops[at]
+                op, operands, pairs, *more = ops[at]
                 attributes = {
                     key: BY_CODE[values[0]] if key == "dtype" else tuple(values)
                     for key, values in pairs
                 }
-                nodes[at] = Node(
-                    op, dtype, shape, tuple(map(nodes.__getitem__, operands)), attributes
-                )
+                read = tuple(map(nodes.__getitem__, operands))
+                if more:
+                    results = [at, *more[0]]
+                    node = Node.with_results(op, [types[x] for x in results], read, attributes)
+                    nodes.update(zip(results, node.results(), strict=True))
+                else:
+                    nodes[at] = Node(op, *types[at], read, attributes)
             elif at not in nodes:
-                nodes[at] = constant(dtype, constant_entry(name) if bits is None else bits)
+                nodes[at] = constant(types[at][0], constant_entry(name) if bits is None else bits)
         return [nodes[at] for at in self._listing["outputs"]]
