@@ -1,7 +1,6 @@
 """Times the Java catalogue beside ND4J, DJL and plain loops."""
 
 import re
-import statistics
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -45,8 +44,8 @@ def _results(rows: Sequence[Row], workers: Mapping[str, Worker], folder: Path) -
     if wrong := list(disagreements(rows, workers, folder)):
         raise SystemExit("\n".join(wrong))
     for row, times in _rounds("time", ROUNDS, rows, workers, folder).items():
-        medians = {library: statistics.median(each) for library, each in times.items()}
-        yield Result.against_fastest(row.work, medians)
+        # The best round's median, since the JVM may still be compiling during the first.
+        yield Result.against_fastest(row.work, {name: min(each) for name, each in times.items()})
 
 
 def _times(result: Result) -> dict[str, float]:

@@ -46,7 +46,7 @@ _ELEMENTS = {"float64": "double", "float32": "float", "int64": "long", "bool": "
 _NO_ARRAY = re.compile(
     r"\b(shape|axes|all|interval|custom|build|builder|add\w+Arguments|[kps][HW]|clear|rewind|data"
     r"|get(Shape|DataType|NumOfBytes|BlasWrapper)|level1|dataType|width|isNan|isFinite)\("
-    r"|(?<=\))\.((add|sub|mul|r?div)i|assign)\("
+    r"|(?<=\))\.((add|sub|mul|r?div)(i|Inplace)|assign)\("
 )
 _CELLS = "for (int r = 0, x = 0; r < side; r++) for (int q = 0; q < side; q++, x++)"
 
