@@ -52,6 +52,19 @@ ndb_array_info info_of(const ndb_array* array) {
   return info;
 }
 
+int64_t count_of(const ndb_view& view) {
+  int64_t count = 1;
+  for (const int64_t length : std::span(view.shape, view.rank)) count *= length;
+  return count;
+}
+
+bool fits_in_java(JNIEnv* env, int64_t count) {
+  if (count <= std::numeric_limits<jsize>::max() - 8) return true;
+  if (jclass error = env->FindClass("java/lang/IllegalArgumentException"))
+    env->ThrowNew(error, "the result does not fit in a Java array; give a smaller batch");
+  return false;
+}
+
 ndb_dtype row_dtype(ndb_dtype own, ndb_dtype floats) {
   if (own == NDB_FLOAT32 || own == NDB_FLOAT64) return floats;
   return own == NDB_UINT64 ? NDB_UINT64 : NDB_INT64;
@@ -79,13 +92,8 @@ ndb_array* from_row(JNIEnv* env, jobject row, jsize length, const ndb_type& port
 jobject to_row(JNIEnv* env, jclass native, ndb_array*& output, ndb_dtype floats) {
   ndb_array_info info = info_of(output);
   const ndb_dtype dtype = row_dtype(info.view.dtype, floats);
-  int64_t count = 1;
-  for (const int64_t length : std::span(info.view.shape, info.view.rank)) count *= length;
-  if (count > std::numeric_limits<jsize>::max() - 8) {
-    if (jclass error = env->FindClass("java/lang/IllegalArgumentException"))
-      env->ThrowNew(error, "an output does not fit in a Java array; use NDArrays");
-    return nullptr;
-  }
+  const int64_t count = count_of(info.view);
+  if (!fits_in_java(env, count)) return nullptr;
   const auto replace = [&](ndb_array* copy) {
     if (checked(env, native, copy) == 0) return false;
     ndb_array_release(std::exchange(output, copy));
@@ -103,6 +111,28 @@ jobject to_row(JNIEnv* env, jclass native, ndb_array*& output, ndb_dtype floats)
         if (row != nullptr) (env->*write)(row, 0, length, static_cast<const T*>(info.view.data));
         return row;
       });
+}
+
+jdoubleArray classify(JNIEnv* env, jclass native, const ndb_model* model, const ndb_array* batch,
+                      jlong top_k) {
+  Held held(2);
+  const ndb_status status =
+      ndb_model_classify(model, batch, top_k, held.arrays.data(), &held.arrays[1]);
+  if (!succeeded(env, native, status)) return nullptr;
+  const ndb_view indices = info_of(held.arrays[0]).view;
+  const ndb_view shares = info_of(held.arrays[1]).view;
+  const int64_t count = count_of(indices);
+  if (!fits_in_java(env, 2 * count)) return nullptr;
+  std::pmr::vector<jdouble> pairs(2 * count, &held.memory);
+  for (int64_t at = 0; at < count; ++at) {
+    pairs[2 * at] = static_cast<double>(static_cast<const int64_t*>(indices.data)[at]);
+    pairs[2 * at + 1] = shares.dtype == NDB_FLOAT32 ? static_cast<const float*>(shares.data)[at]
+                                                    : static_cast<const double*>(shares.data)[at];
+  }
+  const auto length = static_cast<jsize>(pairs.size());
+  jdoubleArray result = env->NewDoubleArray(length);
+  if (result != nullptr) env->SetDoubleArrayRegion(result, 0, length, pairs.data());
+  return result;
 }
 
 }  // namespace
@@ -233,14 +263,24 @@ void NATIVE(modelCheckClassifier)(JNIEnv* env, jclass native, jlong model) {
   succeeded(env, native, ndb_model_check_classifier(model_at(model)));
 }
 
-jlongArray NATIVE(modelClassify)(JNIEnv* env, jclass native, jlong model, jlong batch,
-                                 jlong top_k) {
-  ndb_array* indices = nullptr;
-  ndb_array* probabilities = nullptr;
-  const ndb_status status =
-      ndb_model_classify(model_at(model), array_at(batch), top_k, &indices, &probabilities);
-  if (!succeeded(env, native, status)) return nullptr;
-  return hand_over(env, std::array{indices, probabilities});
+jdoubleArray NATIVE(modelClassify)(JNIEnv* env, jclass native, jlong model, jlong batch,
+                                   jlong top_k) {
+  return guarded(env,
+                 [&] { return classify(env, native, model_at(model), array_at(batch), top_k); });
+}
+
+jdoubleArray NATIVE(modelClassifyRow)(JNIEnv* env, jclass native, jlong model, jint floats,
+                                      jobject row, jint length, jlong top_k) {
+  return guarded(env, [&]() -> jdoubleArray {
+    ndb_model_info info{};
+    if (!succeeded(env, native, ndb_model_describe(model_at(model), &info))) return nullptr;
+    ndb_type one_sample = info.inputs[0].type;
+    one_sample.shape[0] = 1;
+    Held held(1);
+    held.arrays[0] = from_row(env, row, length, one_sample, floats);
+    if (checked(env, native, held.arrays[0]) == 0) return nullptr;
+    return classify(env, native, model_at(model), held.arrays[0], top_k);
+  });
 }
 
 jlong NATIVE(modelDetect)(JNIEnv* env, jclass native, jlong model, jlong image, jboolean prepared,

@@ -79,10 +79,8 @@ Model::Model(Manifest manifest, DType dtype, std::vector<std::shared_ptr<const P
   for (const auto& program : programs_) check(*program);
   std::ranges::stable_sort(programs_, std::greater{},
                            [&](const auto& program) { return samples_in(*program); });
-  std::vector<Type> outputs;
-  outputs.reserve(manifest_.outputs.size());
-  for (size_t at = 0; at < manifest_.outputs.size(); ++at) outputs.push_back(output_type(at));
-  manifest_.boxes = boxes_in(outputs, manifest_);
+  find_types();
+  manifest_.boxes = boxes_in(output_types_, manifest_);
   if (manifest_.preprocess) check_preprocessing();
   for (const auto& program : programs_) {
     if (manifest_.boxes != Boxes::none) check_boxes(*program);
@@ -161,17 +159,19 @@ void Model::check(const Program& program) const {
     check_port(manifest_.outputs[at], program.output_type(at), programs_[0]->output_type(at));
 }
 
-Type Model::input_type(size_t position) const {
-  Type type = common_type(programs_, manifest_.inputs[position].samples,
-                          [&](const Program& program) { return program.input_type(position); });
-  // A float32 program may read indices as doubles, but a caller who gave doubles would widen it.
-  if (is_float(type.dtype)) type.dtype = dtype_;
-  return type;
-}
-
-Type Model::output_type(size_t position) const {
-  return common_type(programs_, manifest_.has_samples(),
-                     [&](const Program& program) { return program.output_type(position); });
+void Model::find_types() {
+  for (size_t at = 0; at < manifest_.inputs.size(); ++at) {
+    Type& type = input_types_.emplace_back(
+        common_type(programs_, manifest_.inputs[at].samples,
+                    [&](const Program& program) { return program.input_type(at); }));
+    // A float32 program may read indices as doubles, but a caller who gave doubles would widen it.
+    if (is_float(type.dtype)) type.dtype = dtype_;
+  }
+  for (size_t at = 0; at < manifest_.outputs.size(); ++at) {
+    output_types_.push_back(
+        common_type(programs_, manifest_.has_samples(),
+                    [&](const Program& program) { return program.output_type(at); }));
+  }
 }
 
 int64_t Model::samples_in(const Program& program) const {

@@ -18,8 +18,8 @@ class Model {
   Device device() const { return programs_[0]->device(); }
 
   // With -1 for a length that is free or differs between programs.
-  Type input_type(size_t position) const;
-  Type output_type(size_t position) const;
+  const Type& input_type(size_t position) const { return input_types_[position]; }
+  const Type& output_type(size_t position) const { return output_types_[position]; }
 
   // The model's own, unless the inputs have doubles, or integers that it would round.
   DType dtype_for(std::span<const Array> inputs) const;
@@ -51,6 +51,7 @@ class Model {
   Dims sides_of(const Dims& sample) const;
 
  private:
+  void find_types();
   bool takes_mask() const;
   void check_preprocessing() const;
   void check_labels(const Program& program) const;
@@ -73,6 +74,8 @@ class Model {
   Manifest manifest_;
   DType dtype_;
   std::vector<std::shared_ptr<const Program>> programs_;  // most samples first
+  std::vector<Type> input_types_;
+  std::vector<Type> output_types_;
 };
 
 }  // namespace ndb

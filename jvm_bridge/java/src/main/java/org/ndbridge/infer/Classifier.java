@@ -126,15 +126,15 @@ public final class Classifier extends LoadedModel {
 
   /** The best classes for the row-major values of one prepared sample. */
   public List<Prediction> classify(double[] sample, int topK) {
-    try (Call call = begin(); Scope scope = Scope.open()) {
-      return classifyRow(call, sample, sample.length, topK);
+    try (Call call = begin()) {
+      return FlatRows.classify(call.chooseForRows(DType.FLOAT64), sample, DType.FLOAT64, topK);
     }
   }
 
   /** As {@link #classify(double[], int)}. */
   public List<Prediction> classify(float[] sample, int topK) {
-    try (Call call = begin(); Scope scope = Scope.open()) {
-      return classifyRow(call, sample, sample.length, topK);
+    try (Call call = begin()) {
+      return FlatRows.classify(call.chooseForRows(DType.FLOAT32), sample, DType.FLOAT32, topK);
     }
   }
 
@@ -267,22 +267,7 @@ public final class Classifier extends LoadedModel {
   }
 
   private static List<List<Prediction>> ranked(Call call, NDArray samples, int topK, DType dtype) {
-    try (Scope scope = Scope.open()) {
-      NativeModel loaded = call.choose(dtype, samples);
-      List<NDArray> ranking = loaded.classify(samples, topK);
-      long[] indices = ranking.get(0).toLongArray();
-      double[] probabilities = ranking.get(1).toFloat64Array();
-      Prediction[] best = new Prediction[(int) ranking.get(0).shape()[1]];
-      List<List<Prediction>> all = new ArrayList<>();
-      for (int first = 0; first < indices.length; first += best.length) {
-        for (int place = 0; place < best.length; place++) {
-          int index = (int) indices[first + place];
-          best[place] = new Prediction(loaded.label(index), probabilities[first + place], index);
-        }
-        all.add(List.of(best));
-      }
-      return List.copyOf(all);
-    }
+    return call.choose(dtype, samples).classify(samples, topK);
   }
 
   private List<Prediction> classifyPixels(Call call, NDArray image, int topK, DType dtype) {
@@ -312,14 +297,5 @@ public final class Classifier extends LoadedModel {
       }
       return results;
     }
-  }
-
-  private List<Prediction> classifyRow(Call call, Object row, int count, int topK) {
-    NDArray batch = FlatRows.asInput(row, inputs().get(0).withSamples(DataDesc.ANY));
-    if (batch.ndim() == 0 || batch.shape()[0] != 1) {
-      throw new IllegalArgumentException("one sample has shape " + inputs().get(0).sampleShape()
-          + ", but there are " + count + " values; give a batch to classifyBatch");
-    }
-    return ranked(call, batch, topK, null).get(0);
   }
 }

@@ -2,9 +2,9 @@ package org.ndbridge.infer;
 
 import java.lang.reflect.Array;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Objects;
 import org.ndbridge.DType;
-import org.ndbridge.NDArray;
 import org.ndbridge.internal.Text;
 
 /**
@@ -20,10 +20,7 @@ final class FlatRows {
     // The shim trusts the lengths, so it gets rows that no other thread can replace.
     Object[] crossing = new Object[Math.max(rows.length, results.length)];
     for (int at = 0; at < rows.length; at++) {
-      DataDesc desc = model.inputs.get(at);
-      Object row = Objects.requireNonNull(rows[at], "a row is null");
-      requireFit(desc, Array.getLength(row));
-      crossing[at] = desc.dtype().isFloat() ? row : toIntegers(row, desc);
+      crossing[at] = asInput(rows[at], model.inputs.get(at));
     }
     for (int at = 0; dtype == DType.FLOAT32 && at < results.length; at++) {
       if (model.outputs.get(at).dtype() == DType.FLOAT64) {
@@ -40,24 +37,38 @@ final class FlatRows {
     }
   }
 
-  /** The row in the shape of an input. The caller's scope owns it. */
-  static NDArray asInput(Object row, DataDesc desc) {
-    requireFit(desc, Array.getLength(row));
-    if (!desc.dtype().isFloat()) {
-      return NDArray.array(toIntegers(row, desc)).reshape(desc.shape()).asType(desc.dtype());
+  /** The best classes for one sample. */
+  static List<Prediction> classify(NativeModel model, Object row, DType dtype, int topK) {
+    DataDesc batch = model.inputs.get(0).withSamples(DataDesc.ANY);
+    Object crossing = asInput(row, batch);
+    int count = Array.getLength(row);
+    if (count != fixedCount(batch)) {
+      throw new IllegalArgumentException("one sample has shape " + batch.sampleShape()
+          + ", but there are " + count + " values; give a batch to classifyBatch");
     }
-    NDArray flat =
-        row instanceof float[] floats ? NDArray.array(floats) : NDArray.array((double[]) row);
-    return flat.reshape(desc.shape());
+    return model.classifyRow(dtype, crossing, topK);
+  }
+
+  private static Object asInput(Object row, DataDesc desc) {
+    requireFit(desc, Array.getLength(Objects.requireNonNull(row, "a row is null")));
+    return desc.dtype().isFloat() ? row : toIntegers(row, desc);
+  }
+
+  /** The product of the lengths that cannot vary. */
+  private static long fixedCount(DataDesc desc) {
+    long count = 1;
+    for (int axis = 0; axis < desc.rank(); axis++) {
+      count *= Math.abs(desc.length(axis));
+    }
+    return count;
   }
 
   /** A row's length settles the one length that may vary. */
   private static void requireFit(DataDesc desc, int count) {
     int free = 0;
-    long fixed = 1;
+    long fixed = fixedCount(desc);
     for (int axis = 0; axis < desc.rank(); axis++) {
       free += desc.length(axis) == DataDesc.ANY ? 1 : 0;
-      fixed *= Math.abs(desc.length(axis));
     }
     if (free > 1) {
       throw wrongShape(desc, "a flat row cannot settle; pass an NDArray");

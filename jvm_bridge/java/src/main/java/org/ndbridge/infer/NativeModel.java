@@ -88,12 +88,9 @@ final class NativeModel {
    * model open.
    */
   void runRows(DType floats, Object[] rows) {
-    try {
-      int length = inputs.isEmpty() ? 0 : Array.getLength(rows[0]);
-      rows[0] = Native.modelRunRows(handle, floats.ordinal(), rows, rows[0], length);
-    } finally {
-      Reference.reachabilityFence(this);
-    }
+    int length = inputs.isEmpty() ? 0 : Array.getLength(rows[0]);
+    rows[0] = Native.modelRunRows(handle, floats.ordinal(), rows, rows[0], length);
+    Reference.reachabilityFence(this);
   }
 
   List<NDArray> runImage(NDArray pixels) {
@@ -106,9 +103,33 @@ final class NativeModel {
         holding((model, given) -> Native.modelPreprocess(model, given[0]), pixels));
   }
 
-  /** The indices and the probabilities, each of shape (samples, topK or fewer). */
-  List<NDArray> classify(NDArray batch, int topK) {
-    return call((model, given) -> Native.modelClassify(model, given[0], topK), batch);
+  /** Each sample's best classes, of which there are {@code topK} or fewer. */
+  List<List<Prediction>> classify(NDArray batch, int topK) {
+    long samples = batch.ndim() == 0 ? 0 : batch.size(0);
+    double[] pairs = holding((model, given) -> Native.modelClassify(model, given[0], topK), batch);
+    List<List<Prediction>> all = new ArrayList<>();
+    int length = samples == 0 ? 0 : (int) (pairs.length / samples);
+    for (int start = 0; start < pairs.length; start += length) {
+      all.add(predictions(pairs, start, length));
+    }
+    return List.copyOf(all);
+  }
+
+  /** The row holds exactly one sample. The caller's {@code Call} keeps the model open. */
+  List<Prediction> classifyRow(DType floats, Object row, int topK) {
+    double[] pairs =
+        Native.modelClassifyRow(handle, floats.ordinal(), row, Array.getLength(row), topK);
+    Reference.reachabilityFence(this);
+    return predictions(pairs, 0, pairs.length);
+  }
+
+  private List<Prediction> predictions(double[] pairs, int start, int length) {
+    Prediction[] best = new Prediction[length / 2];
+    for (int place = 0; place < best.length; place++) {
+      int index = (int) pairs[start + 2 * place];
+      best[place] = new Prediction(label(index), pairs[start + 2 * place + 1], index);
+    }
+    return List.of(best);
   }
 
   /** A row for each object: its class, its score and the four sides of its box. */

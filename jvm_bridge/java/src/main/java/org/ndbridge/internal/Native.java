@@ -154,8 +154,12 @@ public final class Native {
 
   public static native void modelCheckClassifier(long model);
 
-  /** The indices and the probabilities. */
-  public static native long[] modelClassify(long model, long batch, long topK);
+  /** The index and then the probability of each of each sample's best classes. */
+  public static native double[] modelClassify(long model, long batch, long topK);
+
+  /** The same for one sample, given as a row of {@link #modelRunRows} is. */
+  public static native double[] modelClassifyRow(
+      long model, int floats, Object row, int length, long topK);
 
   /** A row for each object: its class, its score and the four sides of its box. */
   public static native long modelDetect(long model, long image, boolean prepared, double threshold);
