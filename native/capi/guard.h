@@ -18,14 +18,12 @@ namespace ndb {
 // Turns the exception being handled into this thread's status and message.
 ndb_status record_failure() noexcept;
 
-// Runs `body` in the default floating-point mode and lets nothing escape. A body that returns
-// nothing gives a status; one that returns a pointer gives null on failure.
+// Runs `body` and lets nothing escape. A body that returns nothing gives a status; one that returns
+// a pointer gives null on failure.
 template <class Body>
-auto guarded(const Body& body, const ndb_caller* caller = nullptr) noexcept {
+auto caught(const Body& body) noexcept {
   constexpr bool kGivesStatus = std::is_void_v<decltype(body())>;
   using Result = std::conditional_t<kGivesStatus, ndb_status, decltype(body())>;
-  const DefaultFloatMode mode;
-  const CallerScope scope(caller);
   try {
     if constexpr (kGivesStatus) {
       body();
@@ -41,6 +39,14 @@ auto guarded(const Body& body, const ndb_caller* caller = nullptr) noexcept {
       return Result{};
     }
   }
+}
+
+// The same in the default floating-point mode, as any export that may compute needs.
+template <class Body>
+auto guarded(const Body& body, const ndb_caller* caller = nullptr) noexcept {
+  const DefaultFloatMode mode;
+  const CallerScope scope(caller);
+  return caught(body);
 }
 
 inline std::span<const std::byte> bytes_of(const void* data, int64_t count) {

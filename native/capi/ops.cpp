@@ -89,7 +89,7 @@ ndb_array* ndb_op_run(ndb_op op, const ndb_attribute* attributes, int64_t attrib
         SmallVector<Argument, kMaxArity> arguments;
         for (const ndb_value& operand : given) arguments.push_back(argument_of(operand));
         const Attributes settings = attributes_of(attributes, attribute_count);
-        if (out == nullptr) return new ndb_array(run_op(op_numbered(op), settings, arguments));
+        if (out == nullptr) return ndb_array::of(run_op(op_numbered(op), settings, arguments));
         run_op_into(op_numbered(op), settings, arguments, out->array);
         retain(out);
         return out;

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <utility>
 
 namespace ndb {
 
@@ -31,6 +32,11 @@ class Buffer {
   bool frozen() const { return frozen_; }
   void freeze() { frozen_ = true; }
 
+  // A tiny buffer's allocation has room for its first handle. It is given once, or else null.
+  static constexpr int64_t kRoomBytes = 640;
+  void offer_room(std::byte* room) { room_ = room; }
+  std::byte* take_room() { return std::exchange(room_, nullptr); }
+
   bool borrowed() const { return borrowed_; }
 
   // Changes with every write. It is kUnknown while something outside the engine can write.
@@ -51,6 +57,7 @@ class Buffer {
   std::atomic<uint64_t> writes_{kUnknown + 1};
   std::function<bool()> lender_can_write_;
   std::byte* data_ = nullptr;
+  std::byte* room_ = nullptr;
   int64_t bytes_ = 0;
   uint64_t epoch_ = 0;
   Release release_;

@@ -17,6 +17,8 @@ namespace {
 
 // Below this malloc recycles memory by itself. Lower wastes pages; higher meets malloc's own mmap.
 constexpr int64_t kSmallestMapped = int64_t{1} << 16;
+// With room for a handle, a larger one would be too large for malloc's per-thread cache.
+constexpr int64_t kLargestTiny = 128;
 constexpr int64_t kHugePage = int64_t{1} << 21;
 constexpr int64_t kLargestDefaultCache = int64_t{1} << 29;
 // Keeps the search short.
@@ -182,7 +184,11 @@ std::shared_ptr<Buffer> allocate_host(int64_t bytes) {
   if constexpr (kAddressSanitizer) return allocate_exactly(bytes);
   if (bytes < kSmallestMapped) {
     std::byte* data = nullptr;  // set by the allocator before the constructor reads it
-    return std::allocate_shared<Buffer>(WithElements<Buffer>(bytes, &data), data, bytes, nullptr);
+    const bool is_tiny = bytes <= kLargestTiny;
+    const WithElements<Buffer> allocator(is_tiny ? kLargestTiny + Buffer::kRoomBytes : bytes, &data);
+    auto buffer = std::allocate_shared<Buffer>(allocator, data, bytes, nullptr);
+    if (is_tiny) buffer->offer_room(data + kLargestTiny);
+    return buffer;
   }
   // The system might promise such a block, and then kill the process for touching it.
   if (bytes > usable_memory()) fail_to_allocate(bytes);

@@ -30,6 +30,16 @@ int normalize_axis(int64_t axis, int rank);
 // The same for several, which must differ.
 Dims normalize_axes(const Dims& axes, int rank);
 
+// A position along an axis, counted from either end, as one counted from the front.
+inline int64_t position_in(const Dims& shape, int axis, int64_t position) {
+  const int64_t length = shape[axis];
+  if (position < -length || position >= length) {
+    fail(NDB_INDEX_OUT_OF_RANGE, "index ", position, " is out of range for axis ", axis,
+         " of length ", length);
+  }
+  return position < 0 ? position + length : position;
+}
+
 // 0, 1, ..., rank - 1.
 Dims axes_in_order(int rank);
 

@@ -2,7 +2,6 @@
 #include "core/small_vector.h"
 #include "functions/functions.h"
 #include "functions/table.h"
-#include "ops/reads.h"
 
 namespace ndb::functions {
 namespace {
@@ -54,15 +53,6 @@ int spare_axes(const Key& key, int rank) {
   return rank - used;
 }
 
-int64_t position_in(const Dims& shape, int axis, int64_t position) {
-  const int64_t length = shape[axis];
-  if (position < -length || position >= length) {
-    fail(NDB_INDEX_OUT_OF_RANGE, "index ", position, " is out of range for axis ", axis,
-         " of length ", length);
-  }
-  return position < 0 ? position + length : position;
-}
-
 // For a key without arrays.
 Selection select(const Key& key, const Dims& shape) {
   const int spare = spare_axes(key, shape.size());
@@ -83,18 +73,6 @@ Selection select(const Key& key, const Dims& shape) {
   }
   while (axis < shape.size()) selection.shape.push_back(shape[axis++]);
   return selection;
-}
-
-// The address of the one element of a host array that a key of integers names, or else null.
-std::byte* element_at(const Value& x, const Key& key) {
-  if (key.count != x.rank() || x.traced() || x.device != Device::cpu) return nullptr;
-  int64_t offset = 0;
-  for (int axis = 0; axis < key.count; ++axis) {
-    if (key.items[axis].kind != Kind::position) return nullptr;
-  }
-  for (int axis = 0; axis < key.count; ++axis)
-    offset += position_in(x.shape, axis, key.items[axis].start) * x.strides[axis];
-  return x.at(offset);
 }
 
 void check_mask(const Value& mask, const Dims& lengths) {
@@ -202,15 +180,9 @@ Value get_with_one_array(const Value& x, const Value& index) {
 }
 
 Value get(const Value& x, const Key& key) {
-  // One element is a value of its own, as in NumPy, so `a[0], a[1] = a[1], a[0]` swaps.
-  if (std::byte* element = element_at(x, key)) {
-    if (Reads::is_recording()) Reads::note({{element, x.dtype, {}, {}}, x.buffer});
-    Value value = new_array({x.dtype, {}});
-    with_element_type(x.dtype, [&]<class T>(T) { std::memcpy(value.data, element, sizeof(T)); });
-    return value;
-  }
   if (!has(key, Kind::array)) {
     const Selection selection = select(key, x.shape);
+    // One element is a value of its own, as in NumPy, so `a[0], a[1] = a[1], a[0]` swaps.
     const bool is_element = selection.shape.empty() && !has(key, Kind::ellipsis);
     return is_element ? copy(selection.of(x)) : selection.of(x);
   }
@@ -230,12 +202,6 @@ bool is_masked_fill(const Value& x, const Key& key, const Argument& value) {
 
 Value set(Out target, const Key& key, const Fill& value) {
   const Value& x = *target.array;
-  if (std::byte* element = value.is_number() && value.plain ? element_at(x, key) : nullptr) {
-    require(x.writable, "the array is read-only");
-    value.number.write(x.dtype, element);
-    x.buffer->count_write();
-    return x;
-  }
   if (is_masked_fill(x, key, value)) {
     const Value mask = to_device(*key.items[0].array, x.device);
     const Value chosen = with_trailing_axes(mask, x.rank() - mask.rank());

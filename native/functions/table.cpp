@@ -38,7 +38,7 @@ ndb_value parse_default(std::string_view text) {
 void export_value(Value&& array, ndb_value& value) {
   value.kind = array.traced() ? NDB_VALUE_TRACED : NDB_VALUE_ARRAY;
   value.token = array.token;
-  value.array = array.token == nullptr ? new ndb_array(static_cast<Array&&>(array)) : nullptr;
+  value.array = array.token == nullptr ? ndb_array::of(std::move(array)) : nullptr;
 }
 
 template <class Export>

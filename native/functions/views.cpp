@@ -10,16 +10,19 @@ Value permute_dims(const Value& x, const Dims& axes) {
   return op<"permute">({x}, {{"axes", axes}});
 }
 
+namespace {
+
+// `permute_dims` for an order that is known to be right, so that its checks would only cost time.
+Value reordered(const Value& x, const Dims& order) {
+  return x.traced() ? permute_dims(x, order) : x.viewed(x.permuted(order));
+}
+
+}  // namespace
+
 Value transposed(const Value& x) {
-  if (!x.traced()) {  // nothing can be wrong, so the op's checks would only cost time
-    Value reversed = x.viewed(x);
-    std::ranges::reverse(reversed.shape);
-    std::ranges::reverse(reversed.strides);
-    return reversed;
-  }
-  Dims axes = axes_in_order(x.rank());
-  std::ranges::reverse(axes);
-  return permute_dims(x, axes);
+  Dims order;
+  for (int axis = x.rank() - 1; axis >= 0; --axis) order.push_back(axis);
+  return reordered(x, order);
 }
 
 Value moveaxis(const Value& x, const Dims& source, const Dims& destination) {
@@ -32,7 +35,7 @@ Value moveaxis(const Value& x, const Dims& source, const Dims& destination) {
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (!moved.contains(axis)) *std::ranges::find(order, -1) = axis;
   }
-  return permute_dims(x, order);
+  return reordered(x, order);
 }
 
 Value broadcast_to(const Value& x, const Dims& shape) {
@@ -93,7 +96,7 @@ Value transpose(const Value& x, const Axes& axes) {
 Value swapaxes(const Value& x, int64_t axis1, int64_t axis2) {
   Dims order = axes_in_order(x.rank());
   std::swap(order[normalize_axis(axis1, x.rank())], order[normalize_axis(axis2, x.rank())]);
-  return permute_dims(x, order);
+  return reordered(x, order);
 }
 
 Value matrix_transpose(const Value& x) { return swapaxes(matrices(x), -1, -2); }

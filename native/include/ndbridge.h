@@ -275,6 +275,12 @@ typedef struct {
               ndb_value* result);
 } ndb_caller;
 
+/* Short ways to index the leading axes with integers. The first gives a view, or a copy of one
+ * element. The second assigns a number, whatever dtype it has of its own. */
+ndb_array* ndb_array_at(const ndb_array* array, const int64_t* positions, int64_t count);
+ndb_status ndb_array_set_at(ndb_array* array, const int64_t* positions, int64_t count,
+                            const ndb_value* number);
+
 /* ---- Ops: the primitives that programs are made of ---- */
 
 typedef struct {

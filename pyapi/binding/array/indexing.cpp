@@ -1,4 +1,7 @@
 // What NDArray does through one function of the table: indexing, iteration and rearranging.
+#include <array>
+
+#include "call.h"
 #include "functions.h"
 
 namespace binding {
@@ -19,10 +22,32 @@ bool has_ellipsis(PyObject* key) {
   return key == Py_Ellipsis;
 }
 
+// A key of plain integers for a host array, which the engine takes by a short way.
+struct Positions {
+  bool read(PyObject* array, PyObject* key) {
+    if (!is_concrete(array) || as_array(array).device != NDB_CPU) return false;
+    const bool is_tuple = PyTuple_CheckExact(key);
+    count = is_tuple ? PyTuple_Size(key) : 1;
+    for (Py_ssize_t at = 0; at < count; ++at) {
+      PyObject* item = is_tuple ? PyTuple_GetItem(key, at) : key;
+      if (at == NDB_MAX_RANK || !PyLong_CheckExact(item)) return false;
+      int overflow = 0;
+      values[at] = PyLong_AsLongLongAndOverflow(item, &overflow);
+      if (overflow != 0) return false;
+    }
+    return true;
+  }
+
+  int64_t values[NDB_MAX_RANK];
+  Py_ssize_t count;
+};
+
 PyObject* get_item(PyObject* self, PyObject* key) {
+  if (Positions at; at.read(self, key))
+    return wrap(ndb_array_at(as_array(self).handle, at.values, at.count));
   PyObject* arguments[]{self, key};
   PyObject* part = invoke(FUNCTION("array", "get_item"), arguments, 2);
-  if (part != nullptr && as_array(part).rank == 0 && !PyLong_CheckExact(key) && has_ellipsis(key))
+  if (part != nullptr && as_array(part).rank == 0 && has_ellipsis(key))
     as_array(part).target = Target::always;
   return part;
 }
@@ -31,6 +56,15 @@ int set_item(PyObject* self, PyObject* key, PyObject* value) {
   if (value == nullptr) {
     PyErr_SetString(PyExc_TypeError, "an array's elements cannot be deleted");
     return -1;
+  }
+  // A trace has its own rules for writes.
+  if (Positions at; !is_array(value) && at.read(self, key) && at.count == as_array(self).rank &&
+                    PySet_Size(environment.open_traces) == 0) {
+    if (ndb_value number; read_simple(value, number)) {
+      if (ndb_array_set_at(as_array(self).handle, at.values, at.count, &number) == NDB_OK) return 0;
+      raise_failure();
+    }
+    if (PyErr_Occurred() != nullptr) return -1;
   }
   PyObject* arguments[]{self, key, value};
   return Ref(invoke(FUNCTION("array", "set_item"), arguments, 3)) ? 0 : -1;
@@ -48,6 +82,8 @@ PyObject* item_at(PyObject* self, Py_ssize_t position) {
     if (PyErr_Occurred() == nullptr) PyErr_SetString(PyExc_IndexError, "the index is out of range");
     return nullptr;
   }
+  if (is_concrete(self) && as_array(self).device == NDB_CPU)
+    return wrap(ndb_array_at(as_array(self).handle, std::array<int64_t, 1>{position}.data(), 1));
   const Ref key(PyLong_FromSsize_t(position));
   return key ? get_item(self, key) : nullptr;
 }
