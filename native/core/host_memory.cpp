@@ -185,7 +185,8 @@ std::shared_ptr<Buffer> allocate_host(int64_t bytes) {
   if (bytes < kSmallestMapped) {
     std::byte* data = nullptr;  // set by the allocator before the constructor reads it
     const bool is_tiny = bytes <= kLargestTiny;
-    const WithElements<Buffer> allocator(is_tiny ? kLargestTiny + Buffer::kRoomBytes : bytes, &data);
+    const WithElements<Buffer> allocator(is_tiny ? kLargestTiny + Buffer::kRoomBytes : bytes,
+                                         &data);
     auto buffer = std::allocate_shared<Buffer>(allocator, data, bytes, nullptr);
     if (is_tiny) buffer->offer_room(data + kLargestTiny);
     return buffer;

@@ -119,6 +119,23 @@ Dims broadcast_strides(const Dims& shape, const Dims& strides, const Dims& targe
   return result;
 }
 
+Dims reshaped_shape(const Dims& shape, const Dims& asked) {
+  const int64_t count = shape.product();
+  Dims lengths = asked;
+  int64_t* inferred = nullptr;
+  for (int64_t& length : lengths) {
+    if (length != -1) continue;
+    require(inferred == nullptr, "only one length can be -1, got ", asked);
+    *(inferred = &length) = 1;
+  }
+  check_shape(lengths);
+  const int64_t known = lengths.product();
+  if (inferred != nullptr && known != 0) *inferred = count / known;
+  require(inferred == nullptr ? known == count : known != 0 && *inferred * known == count,
+          "cannot give an array of shape ", shape, " the shape ", asked);
+  return lengths;
+}
+
 std::optional<Dims> reshaped_strides(const Dims& shape, const Dims& strides, const Dims& target) {
   if (is_row_major(shape, strides)) return row_major_strides(target);
   // From the innermost axis out, each target axis takes its length from a run of evenly spaced

@@ -62,6 +62,9 @@ Dims broadcast_shapes(const Dims& a, const Dims& b);
 bool broadcasts_to(const Dims& shape, const Dims& target);
 Dims broadcast_strides(const Dims& shape, const Dims& strides, const Dims& target);
 
+// `asked`, with a length of -1 worked out. It must have as many elements as `shape`.
+Dims reshaped_shape(const Dims& shape, const Dims& asked);
+
 // Strides that show the same elements, in row-major order, under another shape, if any do.
 std::optional<Dims> reshaped_strides(const Dims& shape, const Dims& strides, const Dims& target);
 

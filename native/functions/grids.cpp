@@ -40,8 +40,8 @@ Value diagonal(const Value& x, int64_t offset, int64_t axis1, int64_t axis2) {
     return op<"gather">({corner, positions, positions}, {{"axis", rows}});
   }
   const int64_t stride = corner.strides[rows] + corner.strides.back();
-  return copy(corner.viewed(corner.laid_out(corner.shape.first(rows) + Dims{length},
-                                            corner.strides.first(rows) + Dims{stride})));
+  return copy(
+      {corner, corner.shape.first(rows) + Dims{length}, corner.strides.first(rows) + Dims{stride}});
 }
 
 Value trace(const Value& x, int64_t offset, int64_t axis1, int64_t axis2, MaybeDType dtype) {

@@ -2,6 +2,7 @@
 #include "core/small_vector.h"
 #include "functions/functions.h"
 #include "functions/table.h"
+#include "ops/rules.h"
 
 namespace ndb::functions {
 namespace {
@@ -14,19 +15,16 @@ struct Selection {
   Dims shape;
 
   Value of(const Value& x) const {
-    if (shape == slices.count) return slice(x, slices);
-    if (x.traced()) return reshape(slice(x, slices), shape);
+    const auto& [start, step, count] = slices;
+    if (x.traced()) return shape == count ? slice(x, slices) : reshape(slice(x, slices), shape);
     // Only axes of length 1 come and go, so the others keep their strides.
-    Value part = slice(x, slices);
-    Dims strides = Dims::filled(shape.size(), 1);
-    for (int axis = 0, source = 0; axis < shape.size(); ++axis) {
-      if (shape[axis] == 1) continue;
-      while (part.shape[source] == 1) ++source;
-      strides[axis] = part.strides[source++];
+    const Placement placement = slice_placement(start, step, count, x);
+    Dims strides;
+    for (int source = 0; const int64_t length : shape) {
+      while (length != 1 && count[source] == 1) ++source;
+      strides.push_back(length == 1 ? 1 : placement.strides[source++]);
     }
-    part.shape = shape;
-    part.strides = strides;
-    return part;
+    return {x, shape, strides, placement.offset};
   }
 };
 

@@ -18,8 +18,12 @@ Argument number_to_assign(const Argument& number) {
 
 }  // namespace
 
-Slices::Slices(const Dims& shape)
-    : start(Dims::filled(shape.size(), 0)), step(Dims::filled(shape.size(), 1)), count(shape) {}
+Slices::Slices(const Dims& shape) : count(shape) {
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    start.push_back(0);
+    step.push_back(1);
+  }
+}
 
 Slices& Slices::take(int axis, int64_t first, int64_t stop, int64_t by) {
   require(by != 0, "a slice's step cannot be zero");
@@ -42,7 +46,7 @@ Value slice(const Value& x, const Slices& slices) {
   if (x.traced()) return op<"slice">({x}, {{"start", start}, {"step", step}, {"count", count}});
   // These are in bounds, so the op's checks would only cost time.
   const Placement placement = slice_placement(start, step, count, x);
-  return x.viewed(x.laid_out(count, placement.strides, placement.offset));
+  return {x, count, placement.strides, placement.offset};
 }
 
 Value along(const Value& x, int64_t axis, int64_t start, int64_t stop, int64_t step) {

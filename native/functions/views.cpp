@@ -14,7 +14,8 @@ namespace {
 
 // `permute_dims` for an order that is known to be right, so that its checks would only cost time.
 Value reordered(const Value& x, const Dims& order) {
-  return x.traced() ? permute_dims(x, order) : x.viewed(x.permuted(order));
+  if (x.traced()) return permute_dims(x, order);
+  return {x, permuted(x.shape, order), permuted(x.strides, order)};
 }
 
 }  // namespace

@@ -394,7 +394,8 @@ enum {
 
 /* Its pointers are valid for ever. */
 typedef struct {
-  /* "linalg" or "blas"; "array" for what is only a method; "internal"; or "" for the rest */
+  /* "linalg", "blas" or "random"; "array" for what is only a method; "internal"; or "" for the rest
+   */
   const char* group;
   const char* name;
   const char* signature; /* as in "(x, /, k=0)" */

@@ -67,13 +67,10 @@ Value to_device(const Value& x, Device device) {
 }
 
 Value reshape(const Value& x, const Dims& shape) {
-  int64_t count = 1;
-  bool is_plain = !x.traced() && x.is_row_major();
-  for (const int64_t length : shape)
-    is_plain = is_plain && length > 0 && !__builtin_mul_overflow(count, length, &count);
+  if (x.traced() || !x.is_row_major()) return op<"reshape">({x}, {{"shape", shape}});
   // Composites do this so often that the op's own route would double the cost of many.
-  if (is_plain && count == x.count()) return x.viewed(x.laid_out(shape, row_major_strides(shape)));
-  return op<"reshape">({x}, {{"shape", shape}});
+  const Dims lengths = reshaped_shape(x.shape, shape);
+  return {x, lengths, row_major_strides(lengths)};
 }
 
 Scalar read(const Argument& x, const char* use) {

@@ -15,6 +15,17 @@ struct Value : Array {
   Value(Array&& array) : Array(std::move(array)) {}
   // NOLINTEND(google-explicit-constructor)
 
+  // Another view of an array's memory, made in place.
+  Value(const Array& base, const Dims& new_shape, const Dims& new_strides, int64_t offset = 0) {
+    data = base.at(offset);
+    dtype = base.dtype;
+    shape = new_shape;
+    strides = new_strides;
+    device = base.device;
+    buffer = base.buffer;
+    writable = base.writable;
+  }
+
   bool traced() const { return recorder != nullptr; }
   bool is(int32_t flag) const { return (flags & flag) != 0; }
 

@@ -5,18 +5,7 @@ namespace ndb {
 namespace {
 
 Type reshape_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand> operands) {
-  const Dims& asked = attributes.list("shape");
-  const int64_t count = operands[0].shape.product();
-  Dims shape = asked;
-  require(std::ranges::count(shape, -1) <= 1, "only one length can be -1, got ", asked);
-  int64_t* const inferred = std::ranges::find(shape, -1);
-  if (inferred != shape.end()) *inferred = 1;
-  check_shape(shape);
-  const bool ambiguous = inferred != shape.end() && shape.product() == 0;
-  if (inferred != shape.end() && !ambiguous) *inferred = count / shape.product();
-  require(!ambiguous && shape.product() == count, "cannot give an array of shape ",
-          operands[0].shape, " the shape ", asked);
-  return {operands[0].dtype, shape};
+  return {operands[0].dtype, reshaped_shape(operands[0].shape, attributes.list("shape"))};
 }
 
 std::optional<Placement> place_reshape(const Attributes& /*attributes*/, const View& source,
