@@ -53,7 +53,11 @@ def assert_same_tree(ours, expected):
         (lambda x: [x * 2], (), ()),
         (lambda x: {"best": nd.top_k(x, 1), "rest": (x.T, 3, None)}, (), ()),
         (lambda x, k: x.astype("float32") * k, (0.1,), (-math.inf,)),
-        (lambda x, a, b: nd.where(a > b, x, -x) * (a / b + 1), (0.1, 2.0), (3.0, 0.7)),
+        (
+            lambda x, a, b: nd.where(a > b, x, -x) * (-a / b + abs(a) * 3 - b * b * 0.5 + 1),
+            (0.1, 2.0),
+            (3.0, 0.7),
+        ),
         (lambda x, n, word, nothing: x * n + len(word), (1000, "ab", None), (1000, "ab", None)),
     ],
 )

@@ -13,6 +13,11 @@
 namespace binding {
 namespace {
 
+bool check_position(bool is_valid) {
+  if (!is_valid) PyErr_SetString(PyExc_IndexError, "a position lies outside the table");
+  return is_valid;
+}
+
 // What an argument must be like.
 struct Pattern {
   PyTypeObject* type;
@@ -35,6 +40,27 @@ struct Pattern {
   }
 };
 
+// Python's own arithmetic on one or two numbers. Each is at a position in the table, or a constant.
+struct Step {
+  PyObject* function;
+  Py_ssize_t positions[2];
+  PyObject* constants[2];
+
+  bool read(PyObject* given, Py_ssize_t table_length) {
+    positions[1] = -1;
+    return PyArg_ParseTuple(given, "OnO|nO", &function, positions, constants, positions + 1,
+                            constants + 1) != 0 &&
+           check_position(std::max(positions[0], positions[1]) < table_length);
+  }
+
+  PyObject* run(PyObject* const* table) const {
+    const auto operand = [&](int at) {
+      return positions[at] < 0 ? constants[at] : table[positions[at]];
+    };
+    return PyObject_CallFunctionObjArgs(function, operand(0), operand(1), nullptr);
+  }
+};
+
 // It never changes, but for `used`. All that it points to belongs to `parts` or lies in `memory`.
 struct Shortcut {
   PyObject ob_base;
@@ -43,11 +69,11 @@ struct Shortcut {
   long long used;
   std::span<Pattern> patterns;
   std::span<Guard> guards;
+  std::span<Step> steps;
   std::span<Py_ssize_t> sources;
   const ndb_reads* reads;
   const ndb_program* program;
   Py_ssize_t output_count;
-  PyObject* extend;
   PyObject* finish;
 };
 
@@ -86,17 +112,19 @@ PyObject* create(PyTypeObject* type, PyObject* parts, PyObject* /*keywords*/) {
   Shortcut& self = as_shortcut(object);
   self.parts = Py_NewRef(parts);
   PyObject *patterns = nullptr, *guards = nullptr, *sources = nullptr, *owners = nullptr;
-  PyObject *reads = nullptr, *program = nullptr;
-  if (PyArg_ParseTuple(parts, "O!O!OOOO!nOO", &PyTuple_Type, &patterns, &PyTuple_Type, &guards,
-                       &reads, &program, &self.extend, &PyTuple_Type, &sources, &self.output_count,
-                       &self.finish, &owners) == 0)
+  PyObject *reads = nullptr, *steps = nullptr, *program = nullptr;
+  if (PyArg_ParseTuple(parts, "O!O!OOO!O!nOO", &PyTuple_Type, &patterns, &PyTuple_Type, &guards,
+                       &reads, &program, &PyTuple_Type, &steps, &PyTuple_Type, &sources,
+                       &self.output_count, &self.finish, &owners) == 0)
     return nullptr;
   self.memory = PyMem_Calloc(
       1, PyTuple_Size(patterns) * (sizeof(Pattern) + NDB_MAX_RANK * sizeof(int64_t)) +
-             PyTuple_Size(guards) * sizeof(Guard) + PyTuple_Size(sources) * sizeof(Py_ssize_t));
+             PyTuple_Size(guards) * sizeof(Guard) + PyTuple_Size(steps) * sizeof(Step) +
+             PyTuple_Size(sources) * sizeof(Py_ssize_t));
   if (self.memory == nullptr) return PyErr_NoMemory();
   auto* memory = static_cast<char*>(self.memory);
   self.guards = carve<Guard>(memory, PyTuple_Size(guards));
+  self.steps = carve<Step>(memory, PyTuple_Size(steps));
   self.sources = carve<Py_ssize_t>(memory, PyTuple_Size(sources));
   self.patterns = carve<Pattern>(memory, PyTuple_Size(patterns));
   for (Py_ssize_t at = 0; at < std::ssize(self.patterns); ++at) {
@@ -104,8 +132,14 @@ PyObject* create(PyTypeObject* type, PyObject* parts, PyObject* /*keywords*/) {
   }
   for (Py_ssize_t at = 0; at < std::ssize(self.guards); ++at)
     new (&self.guards[at]) Guard(PyTuple_GetItem(guards, at));
-  for (Py_ssize_t at = 0; at < std::ssize(self.sources); ++at)
-    self.sources[at] = PyLong_AsSsize_t(PyTuple_GetItem(sources, at));
+  Py_ssize_t table_length = std::ssize(self.patterns);
+  for (Py_ssize_t at = 0; at < std::ssize(self.steps); ++at) {
+    if (!self.steps[at].read(PyTuple_GetItem(steps, at), table_length++)) return nullptr;
+  }
+  for (Py_ssize_t at = 0; at < std::ssize(self.sources); ++at) {
+    const Py_ssize_t source = self.sources[at] = PyLong_AsSsize_t(PyTuple_GetItem(sources, at));
+    if (!check_position(source >= 0 && source < table_length)) return nullptr;
+  }
   self.reads = reads == Py_None ? nullptr : static_cast<ndb_reads*>(PyLong_AsVoidPtr(reads));
   self.program = static_cast<ndb_program*>(PyLong_AsVoidPtr(program));
   return PyErr_Occurred() != nullptr ? nullptr : object.release();
@@ -151,17 +185,22 @@ PyObject* run(Shortcut& self, PyObject* arguments) {
   }
   if (self.reads != nullptr && !arrays_hold(self.reads)) return Py_NewRef(Py_None);
   self.used = ++last_tick;
-  const Ref table(self.extend == Py_None
-                      ? Py_NewRef(arguments)
-                      : PyObject_CallFunctionObjArgs(self.extend, arguments, nullptr));
-  if (!table) return give_up();
   Call call;
-  auto* inputs = call.allocate<ndb_value>(std::ssize(self.sources));
+  auto* table = call.allocate<PyObject*>(std::ssize(self.patterns) + std::ssize(self.steps));
+  auto* inputs = table != nullptr ? call.allocate<ndb_value>(std::ssize(self.sources)) : nullptr;
   auto* outputs = inputs != nullptr ? call.allocate<ndb_array*>(self.output_count) : nullptr;
   if (outputs == nullptr) return nullptr;
+  Py_ssize_t filled = 0;
+  for (; filled < std::ssize(self.patterns); ++filled)
+    table[filled] = PyTuple_GetItem(arguments, filled);
+  for (const Step& step : self.steps) {
+    PyObject* number = table[filled++] = call.keep(step.run(table));
+    if (number == nullptr) return give_up();
+  }
   for (size_t at = 0; at < self.sources.size(); ++at) {
-    PyObject* input = PyTuple_GetItem(table, self.sources[at]);
-    if (input == nullptr || !read_simple(input, inputs[at])) return give_up();
+    // A power's type depends on the values, and an int would not promote as the trace's float did.
+    PyObject* input = table[self.sources[at]];
+    if (PyLong_CheckExact(input) || !read_simple(input, inputs[at])) return give_up();
   }
   const ndb_status status = ndb_program_call(self.program, inputs, std::ssize(self.sources),
                                              outputs, self.output_count, call.caller());

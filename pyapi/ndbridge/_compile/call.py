@@ -95,21 +95,15 @@ class Call:
         return result[0]
 
 
-def extended(steps: Sequence[tracer.Step], leaves: Sequence[Any]) -> list[Any]:
-    """A call's leaves, and then the numbers that are computed from them."""
-    table = list(leaves)
-    for function, operands in steps:
-        table.append(function(*[number if at is None else table[at] for at, number in operands]))
-    return table
-
-
 def _inputs(
     given: Signature,
     states: Sequence[NDArray],
     steps: Sequence[tracer.Step],
     fetches: Sequence[tracer.Fetch],
 ) -> tuple[list[Any], list[NDArray]]:
-    table = extended(steps, given.leaves)
+    table = given.leaves.copy()
+    for function, operands in steps:
+        table.append(function(*[number if at is None else table[at] for at, number in operands]))
     return table, [*given.arrays, *states, *[fetch(table) for fetch in fetches]]
 
 

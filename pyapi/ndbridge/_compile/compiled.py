@@ -56,12 +56,15 @@ class Compiled:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if recording.innermost() is not None:
             return self._function(*args, **kwargs)
-        return self.run(args, kwargs)
+        return self._find_and_run(args, kwargs)
 
     def run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """By a program of its own, even during another trace."""
         if not kwargs and (result := take_shortcut(self._calls.shortcuts, args)) is not None:
             return result
+        return self._find_and_run(args, kwargs)
+
+    def _find_and_run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         given = Signature(args, kwargs)
         call = self._calls.current(
             given.key, lambda call, guards: shortcut_for(call, given, guards)

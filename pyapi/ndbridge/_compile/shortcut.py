@@ -1,10 +1,10 @@
 """Describes a call to the C extension, which then answers its like with no Python code."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from ndbridge._compile.call import Call, extended
+from ndbridge._compile.call import Call
 from ndbridge._compile.signature import BY_VALUE, Signature
 from ndbridge._compile.traced import Input
 from ndbridge._core import NDArray
@@ -23,8 +23,9 @@ def _pattern(part: Any) -> tuple[Any, ...] | None:
     return part if type(part) is tuple and part[0] in BY_VALUE else None
 
 
-def _table(steps: Sequence[Step], arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-    return tuple(extended(steps, arguments))
+def _step(step: Step) -> tuple[Any, ...]:
+    function, operands = step
+    return function, *[x for at, number in operands for x in (-1 if at is None else at, number)]
 
 
 def _finish(call: Call) -> Callable[[list[NDArray]], Any] | None:
@@ -51,7 +52,7 @@ def shortcut_for(call: Call | str, given: Signature, guards: Guards) -> Shortcut
         patterns,
         *guards.arguments(),
         call.program.address(),
-        partial(_table, call.steps) if call.steps else None,
+        tuple(map(_step, call.steps)),
         (*arrays, *numbers),
         call.program.output_count,
         _finish(call),

@@ -127,7 +127,8 @@ class NDArray(Handles, Operators, Methods, Protocols):
 class Shortcut:
     """Answers calls whose arguments match `patterns`, while the guards and the reads hold.
 
-    `extend` turns the arguments into a longer tuple, in which the program's inputs lie at
+    The arguments start a table, and each of `steps` adds a number to it. A step is a function and,
+    for each operand, its position there, or -1, and else its value. The program's inputs lie at
     `sources`. `finish` turns the list of its outputs into the result, or is None for one array.
     """
 
@@ -139,7 +140,7 @@ class Shortcut:
         guards: tuple[Any, ...],
         reads: int | None,
         program: int,
-        extend: Callable[[tuple[Any, ...]], tuple[Any, ...]] | None,
+        steps: tuple[tuple[Any, ...], ...],
         sources: tuple[int, ...],
         output_count: int,
         finish: Callable[[list[NDArray]], Any] | None,

@@ -11,7 +11,7 @@ import math
 import weakref
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -44,7 +44,8 @@ Step = tuple[Callable[..., Any], list[tuple[int | None, Any]]]
 Fetch = Callable[[list[Any]], NDArray]
 
 
-class NumberFetch(NamedTuple):
+@dataclass(frozen=True)
+class NumberFetch:
     at: int
     kind: type
     dtype: DType

@@ -55,7 +55,7 @@ for op in (
 x, weights = normal(100, 96), normal(96, 96)
 layers = lambda x: nd.softmax(nd.relu(x @ weights + 1) @ weights)[:, 0].sum()
 shared = nd.compile(layers)
-sweep(lambda: shared(x).item())
+sweep(lambda: (shared(x) + shared(x[::-1])).item())
 sweep(lambda: nd.compile(layers)(x).item())
 sweep(lambda: nd.grad(layers)(x).max().item())
 """,

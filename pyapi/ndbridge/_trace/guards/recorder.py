@@ -85,8 +85,10 @@ class Recorder:
                 sys.setprofile(None)
             finally:  # a Ctrl-C may come in the hook itself
                 _active.recorder = outer
-                open_traces.discard(self)
-                lib.ndb_reads_record(outer._reads._handle if outer else ffi.NULL)
+                try:
+                    open_traces.discard(self)
+                finally:
+                    lib.ndb_reads_record(outer._reads._handle if outer else ffi.NULL)
                 if collects:
                     gc.enable()
                 _set_profiler(profiler)
