@@ -16,7 +16,7 @@ from report import OURS, Result, amount, summary
 ROUNDS, WARM_UP_ROUNDS = 3, 2
 # Before a library's turn, for the last one's threads to stop spinning and compiling.
 PAUSE_SECONDS = 0.4
-# Pages are touched at the start, so that no loop is timed on fresh ones.
+# Pages are touched at the start, so that nothing is timed on fresh ones.
 HEAP_OPTIONS = ("-Xms1g", "-Xmn256m", "-XX:+AlwaysPreTouch")
 
 

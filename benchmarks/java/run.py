@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterable, Sequence
 from importlib import resources
 from pathlib import Path
 
-from java_everyday import everyday, write_sources
+from java_everyday import HEAP_OPTIONS, everyday, write_sources
 from linear_model import write_linear_models
 from resnet_onnx import MODEL, write_onnx
 
@@ -146,7 +146,9 @@ def print_row(work: str, ours: float, peer: str, theirs: float) -> None:
 
 def report_one_row(classpath: str) -> None:
     write_linear_models(WORK)
-    lines = map(str.split, run("java", "-cp", classpath, "bench.OneRow").splitlines())
+    lines = map(
+        str.split, run("java", *HEAP_OPTIONS, "-cp", classpath, "bench.OneRow").splitlines()
+    )
     times = {(dtype, contender): float(seconds) for dtype, contender, seconds in lines}
     for dtype in "float32", "float64":
         theirs = min(times[dtype, "pinned"], times[dtype, "unpinned"])

@@ -47,11 +47,11 @@ std::vector<Array> arrays_of(const ndb_array* const* handles, int64_t count) {
 
 Array host_pixels(const ndb_array* pixels) { return on_device(values_of(pixels), Device::cpu); }
 
-void hand_over(std::span<const Array> arrays, std::span<ndb_array*> handles) {
+void hand_over(std::vector<Array> arrays, std::span<ndb_array*> handles) {
   require(arrays.size() == handles.size(), "there are ", arrays.size(), " outputs, but room for ",
           handles.size());
   SmallVector<std::unique_ptr<ndb_array>, 8> made;
-  for (const Array& array : arrays) made.emplace_back(std::make_unique<ndb_array>(array));
+  for (Array& array : arrays) made.emplace_back(std::make_unique<ndb_array>(std::move(array)));
   for (size_t at = 0; at < made.size(); ++at) handles[at] = made[at].release();
 }
 

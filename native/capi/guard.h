@@ -81,7 +81,7 @@ std::vector<Array> arrays_of(const ndb_array* const* handles, int64_t count);
 Array host_pixels(const ndb_array* pixels);
 
 // Makes a handle for each, or for none.
-void hand_over(std::span<const Array> arrays, std::span<ndb_array*> handles);
+void hand_over(std::vector<Array> arrays, std::span<ndb_array*> handles);
 
 ndb_type exported(const Type& type);
 

@@ -143,7 +143,7 @@ ndb_status ndb_model_classify(const ndb_model* model, const ndb_array* batch, in
     auto results = std::tie(required(indices), required(probabilities));
     const Ranking best = classify(required(model).loader.model(), values_of(batch), top_k);
     std::array<ndb_array*, 2> handles{};
-    hand_over(std::array{best.indices, best.probabilities}, handles);
+    hand_over({best.indices, best.probabilities}, handles);
     results = std::pair(handles[0], handles[1]);
   });
 }
