@@ -3,7 +3,6 @@
 #include <array>
 #include <cstdlib>
 #include <limits>
-#include <memory_resource>
 #include <utility>
 
 #include "shim.h"
@@ -34,16 +33,18 @@ auto with_row_functions(ndb_dtype dtype, const Visit& visit) {
 
 // Releases what it holds. A few arrays need no allocation.
 struct Held {
-  explicit Held(size_t count) : arrays(count, &memory) {}
+  explicit Held(size_t count)
+      : many(count > few.size() ? count : 0),
+        arrays(many.empty() ? few.data() : many.data(), count) {}
   Held(const Held&) = delete;
   Held& operator=(const Held&) = delete;
   ~Held() {
     for (ndb_array* array : arrays) ndb_array_release(array);
   }
 
-  std::array<std::byte, 512> room;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  std::pmr::monotonic_buffer_resource memory{room.data(), room.size()};
-  std::pmr::vector<ndb_array*> arrays;
+  std::array<ndb_array*, 8> few{};
+  std::vector<ndb_array*> many;
+  std::span<ndb_array*> arrays;
 };
 
 ndb_array_info info_of(const ndb_array* array) {
@@ -123,7 +124,7 @@ jdoubleArray classify(JNIEnv* env, jclass native, const ndb_model* model, const 
   const ndb_view shares = info_of(held.arrays[1]).view;
   const int64_t count = count_of(indices);
   if (!fits_in_java(env, 2 * count)) return nullptr;
-  std::pmr::vector<jdouble> pairs(2 * count, &held.memory);
+  std::vector<jdouble> pairs(2 * count);
   for (int64_t at = 0; at < count; ++at) {
     pairs[2 * at] = static_cast<double>(static_cast<const int64_t*>(indices.data)[at]);
     pairs[2 * at + 1] = shares.dtype == NDB_FLOAT32 ? static_cast<const float*>(shares.data)[at]

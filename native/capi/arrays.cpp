@@ -42,7 +42,7 @@ ndb_array_info info_of(const ndb_array& handle) {
 
 ndb_array* ndb_array_empty(ndb_dtype dtype, const int64_t* shape, int64_t rank, ndb_device device) {
   return guarded([&] {
-    return new ndb_array(
+    return ndb_array::of(
         new_array({dtype_numbered(dtype), Dims(span_of(shape, rank))}, device_numbered(device)));
   });
 }

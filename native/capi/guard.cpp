@@ -51,7 +51,8 @@ void hand_over(std::vector<Array> arrays, std::span<ndb_array*> handles) {
   require(arrays.size() == handles.size(), "there are ", arrays.size(), " outputs, but room for ",
           handles.size());
   SmallVector<std::unique_ptr<ndb_array>, 8> made;
-  for (Array& array : arrays) made.emplace_back(std::make_unique<ndb_array>(std::move(array)));
+  made.reserve(arrays.size());
+  for (Array& array : arrays) made.emplace_back(ndb_array::of(std::move(array)));
   for (size_t at = 0; at < made.size(); ++at) handles[at] = made[at].release();
 }
 

@@ -79,6 +79,7 @@ Model::Model(Manifest manifest, DType dtype, std::vector<std::shared_ptr<const P
   for (const auto& program : programs_) check(*program);
   std::ranges::stable_sort(programs_, std::greater{},
                            [&](const auto& program) { return samples_in(*program); });
+  for (const auto& program : programs_) samples_.push_back(samples_in(*program));
   find_types();
   manifest_.boxes = boxes_in(output_types_, manifest_);
   if (manifest_.preprocess) check_preprocessing();
@@ -240,28 +241,27 @@ DType Model::dtype_for(std::span<const Array> inputs) const {
 
 void Model::run_part(const Program& program, std::span<const Array> inputs,
                      std::span<const Array> outputs, int64_t first) const {
-  const int64_t count = samples_in(program);
-  const auto narrow = [&](View& batch) {
-    batch.data = batch.at(first * batch.strides[0]);
-    batch.shape[0] = count;
+  const auto start_of = [&](const View& batch, bool samples) {
+    return first > 0 && samples ? batch.at(first * batch.strides[0]) : batch.data;
   };
-  Views parts;
+  Starts starts;
   std::vector<Array> copies;
   for (size_t at = 0; at < inputs.size(); ++at) {
-    View& part = parts.emplace_back(static_cast<const View&>(inputs[at]));
-    if (manifest_.inputs[at].samples) narrow(part);
+    const Array& input = inputs[at];
+    const Manifest::Port& port = manifest_.inputs[at];
     const DType wanted = program.input_type(at).dtype;
-    if (part.dtype == wanted && part.device == program.device() && consecutive_count(part) > 0)
+    if (input.dtype == wanted && input.device == program.device() && consecutive_count(input) > 0) {
+      starts.push_back(start_of(input, port.samples));
       continue;
-    part = copies.emplace_back(
-        on_device(as_input(inputs[at].viewed(part), wanted, manifest_.inputs[at].name), device()));
+    }
+    const Array part =
+        port.samples ? input.viewed(input.narrowed(0, first, samples_in(program))) : input;
+    starts.push_back(
+        copies.emplace_back(on_device(as_input(part, wanted, port.name), device())).data);
   }
-  Views results;
-  for (const View& output : outputs) {
-    results.push_back(output);
-    if (manifest_.has_samples()) narrow(results.back());
-  }
-  program.run_into(parts, results);
+  for (size_t at = 0; at < outputs.size(); ++at)
+    starts.push_back(start_of(outputs[at], manifest_.outputs[at].samples));
+  program.run(starts);
 }
 
 template <class Visit>
@@ -269,11 +269,12 @@ void Model::for_each_runs(std::span<const Array> inputs, const Visit& visit) con
   require(inputs.size() == manifest_.inputs.size(), "the model takes ", manifest_.inputs.size(),
           " inputs, got ", inputs.size());
   std::optional<int64_t> left;
-  for (const auto& program : programs_) {
-    const int64_t samples = samples_in(*program);
+  for (size_t at = 0; at < programs_.size(); ++at) {
+    const auto& program = programs_[at];
+    const int64_t samples = samples_[at];
     if ((left && *left < samples) || !accepts(*program, inputs)) continue;
     if (!left) left = samples_in(inputs);
-    const int64_t count = *left < samples ? 0 : *left / samples;
+    const int64_t count = *left <= samples ? int64_t{*left == samples} : *left / samples;
     *left -= count * samples;
     visit(Runs{program.get(), samples, count});
   }

@@ -74,6 +74,7 @@ class Model {
   Manifest manifest_;
   DType dtype_;
   std::vector<std::shared_ptr<const Program>> programs_;  // most samples first
+  std::vector<int64_t> samples_;                          // by program
   std::vector<Type> input_types_;
   std::vector<Type> output_types_;
 };

@@ -149,13 +149,6 @@ void Program::run(const Starts& starts) const {
   replayed_(std::span(views).first(inputs), std::span(views).subspan(inputs));
 }
 
-void Program::run_into(std::span<const View> inputs, std::span<const View> outputs) const {
-  if (replayed_) return replayed_(inputs, outputs);
-  Starts starts;
-  add_starts(starts, inputs, outputs);
-  launch(starts);
-}
-
 void Program::launch(const Starts& starts) const {
   using Kind = Plan::Storage::Kind;
   const bool on_host = device_ == Device::cpu;

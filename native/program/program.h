@@ -23,9 +23,6 @@ class Weights {
   std::map<std::string, Array> forms_;
 };
 
-// A call's inputs or outputs, of which there are seldom many.
-using Views = SmallVector<View, 6>;
-
 // Where each of a call's inputs, and then each of its outputs, starts.
 using Starts = SmallVector<std::byte*, 16>;
 
@@ -56,7 +53,6 @@ class Program {
 
   // Inputs and outputs are row-major, and have the program's types and device.
   void run(const Starts& starts) const;
-  void run_into(std::span<const View> inputs, std::span<const View> outputs) const;
 
  private:
   // A value lies `offset` bytes into an input or an output, the arena, or a constant.
