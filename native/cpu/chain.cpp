@@ -27,7 +27,7 @@ class Pass {
         outer_(chain.inputs, chain.output),
         columns_(outer_.take_last()),
         transposed_axis_(find_transposed_axis()),
-        rows_(transposed_axis_ >= 0 ? outer_.take(transposed_axis_) : outer_.take_last()),
+        rows_(transposed_axis_ >= 0 ? outer_.take(transposed_axis_) : outer_.take(row_axis())),
         copying_(only_copies(chain)) {
     choose_blocks();
     assign_buffers();
@@ -62,6 +62,16 @@ class Pass {
         return static_cast<int>(unit - strides.begin());
     }
     return -1;
+  }
+
+  // The innermost axis that is left. In cache, a very short one gives way to its longer neighbour,
+  // or else each few rows would pay for finding their plane.
+  int row_axis() const {
+    const int last = outer_.shape.size() - 1;
+    const bool gives_way = last > 0 && outer_.shape[last] <= 4 && columns_.length >= 8 &&
+                           outer_.shape[last - 1] > outer_.shape[last] &&
+                           chain_.output.count() <= kOpenBlock && only_copies(chain_);
+    return gives_way ? last - 1 : last;
   }
 
   // An output that is also an input is in cache already.

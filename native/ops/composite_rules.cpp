@@ -31,12 +31,13 @@ Value mean_of(const Value& x, const Attributes& attributes, bool keepdims) {
   return op<"divide">({total, terms_of(x, attributes)}, {}, &total);
 }
 
-Value mean(const Attributes& attributes, std::span<const Argument> operands) {
+Value mean(const Attributes& attributes, std::span<const Argument> operands, const Value* /*out*/) {
   return mean_of(*operands[0].value, attributes, attributes.flag("keepdims"));
 }
 
 // Two passes, which a large mean does not spoil. The second operand is taken off the count.
-Value variance(const Attributes& attributes, std::span<const Argument> operands) {
+Value variance(const Attributes& attributes, std::span<const Argument> operands,
+               const Value* /*out*/) {
   const Value& x = *operands[0].value;
   const Value deviations = x - mean_of(x, attributes, true);
   const Value squares = op<"multiply">({deviations, deviations}, {}, &deviations);
@@ -62,7 +63,7 @@ std::optional<Value> unscaled_squares(const Value& x, const Attributes& attribut
 }
 
 // The Euclidean norm. Scaling by a power of two is exact, and keeps the squares in range.
-Value norm(const Attributes& attributes, std::span<const Argument> operands) {
+Value norm(const Attributes& attributes, std::span<const Argument> operands, const Value* /*out*/) {
   const Value& x = *operands[0].value;
   const bool keepdims = attributes.flag("keepdims");
   if (x.count() == 0) return reduce<"sum">(x, attributes, keepdims);
@@ -86,7 +87,7 @@ Value norm(const Attributes& attributes, std::span<const Argument> operands) {
 
 // alpha * a @ b + beta * c, from the operands a, b, c, alpha and beta.
 Type gemm_rule(const Op& /*op*/, const Attributes& /*attributes*/, std::span<Operand> operands) {
-  const Op& matmul = op_named("matmul");
+  const Op& matmul = entry<"matmul">();
   const Dims shape = matmul.rule(matmul, {}, operands.first(2)).shape;
   require(broadcasts_to(operands[2].shape, shape), "the product has shape ", shape,
           ", but the addend has ", operands[2].shape);
@@ -95,16 +96,17 @@ Type gemm_rule(const Op& /*op*/, const Attributes& /*attributes*/, std::span<Ope
 }
 
 // As in BLAS, a term whose factor is zero is left out, even if it holds NaN.
-Value gemm(const Attributes& /*attributes*/, std::span<const Argument> operands) {
-  const auto term = [](const Argument& factor, const Argument& values, const Value* out) {
+Value gemm(const Attributes& /*attributes*/, std::span<const Argument> operands, const Value* out) {
+  const auto term = [](const Argument& factor, const Argument& values, const Value* room) {
+    const double known = factor.is_number() ? factor.number.as<double>() : 0;
+    if (known == 1) return as_array(values);
     // Too small a factor may still round to zero.
-    const bool is_used = factor.is_number() && std::abs(factor.number.as<double>()) >= FLT_MIN;
-    if (is_used) return op<"multiply">({factor, values}, {}, out);
+    if (std::abs(known) >= FLT_MIN) return op<"multiply">({factor, values}, {}, room);
     return factor * where(equal(factor, 0.0), 0.0, values);
   };
-  Value product = op<"matmul">({operands[0], operands[1]});
-  product = term(operands[3], product, &product);
-  return op<"add">({product, term(operands[4], operands[2], nullptr)}, {}, &product);
+  const Value product = op<"matmul">({operands[0], operands[1]});
+  return op<"add">({term(operands[3], product, &product), term(operands[4], operands[2], nullptr)},
+                   {}, out != nullptr ? out : &product);
 }
 
 }  // namespace

@@ -196,9 +196,10 @@ Array run_view(const Op& op, const Attributes& attributes, std::span<const Argum
 }
 
 Array run_expanded(const Op& op, const Attributes& attributes, std::span<const Argument> arguments,
-                   const Type* out) {
+                   const Value* out) {
   Operands operands;
-  infer_for(op, attributes, arguments, operands, out);
+  const Type wanted_type = out != nullptr ? out->type() : Type{};
+  infer_for(op, attributes, arguments, operands, out != nullptr ? &wanted_type : nullptr);
   SmallVector<Argument, kMaxArity + 1> typed;
   std::forward_list<Value> converted;
   for (size_t at = 0; at < arguments.size(); ++at) {
@@ -214,7 +215,7 @@ Array run_expanded(const Op& op, const Attributes& attributes, std::span<const A
       typed.push_back(converted.emplace_front(run_op(cast_op(), {{"dtype", wanted}}, {&given, 1})));
     }
   }
-  return op.expand(attributes, typed);
+  return op.expand(attributes, typed, out);
 }
 
 }  // namespace
@@ -240,7 +241,9 @@ void run_op_into(const Op& op, const Attributes& attributes, std::span<const Arg
   if (op.has_several_results()) require_one_result(op);
   const Type type = out.type();
   if (op.expand != nullptr) {
-    const Array result = run_expanded(op, attributes, arguments, &type);
+    const Value target = out;
+    const Array result = run_expanded(op, attributes, arguments, &target);
+    if (result.buffer == out.buffer) return;
     return run_op_into(cast_op(), {{"dtype", out.dtype}}, std::array{Argument(result)}, out);
   }
   Invocation(op, attributes, arguments, &type, out.device).run_into_existing(out);

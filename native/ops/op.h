@@ -72,8 +72,9 @@ struct OpTraits {
   void (*compose)(const Call&) = nullptr;
 
   // Set for an op that stands for several, which take its place in a program. The operands have
-  // the dtypes that its rule asked for, and the first is an array.
-  Value (*expand)(const Attributes&, std::span<const Argument>) = nullptr;
+  // the dtypes that its rule asked for, and the first is an array. It may write its result to
+  // `out`.
+  Value (*expand)(const Attributes&, std::span<const Argument>, const Value* out) = nullptr;
 
   // Set for an op with several results. Its rule has passed and given the first; this gives the
   // others, which are row-major.

@@ -17,7 +17,7 @@ class GraphBuilder final : public Recorder {
     operands.reserve(node.operands.size());
     for (const int operand : node.operands) operands.push_back(value_numbered(operand));
     const std::vector<Argument> arguments(operands.begin(), operands.end());
-    return number_of(node.op->expand(node.attributes, arguments));
+    return number_of(node.op->expand(node.attributes, arguments, nullptr));
   }
 
   Value record(const Op& op, const Attributes& attributes,

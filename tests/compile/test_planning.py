@@ -36,6 +36,17 @@ def test_a_product_takes_its_bias_residual_and_relu():
     assert plan_of(lambda x: nd.relu(x @ weight + bias + x), SQUARE).kernels == 1
 
 
+def test_a_composite_fuses_with_its_neighbours():
+    assert plan_of(lambda x: nd.triu(nd.nan_to_num(x).round(2)) + 1, SQUARE).kernels == 1
+
+
+def test_an_op_that_stands_for_several_fuses_and_lives_in_the_arena():
+    assert ops_of(graph_of(nd.var, SQUARE)) == ["variance"]
+    plan = plan_of(lambda x: x.var(1), SQUARE)
+    assert plan.scratch_bytes >= SQUARE_BYTES
+    assert plan_of(lambda x: nd.sqrt(x.var(1) + 1), SQUARE).kernels == plan.kernels
+
+
 def test_views_cost_no_kernel():
     assert plan_of(lambda x: x[::2, None].reshape(32, 8, 8)[::-1] + 1, SQUARE).kernels == 1
 

@@ -1,6 +1,7 @@
 """Every public function, with points at which its gradient could go wrong, or why it has none."""
 
 import copy
+import inspect
 import itertools
 import math
 import operator
@@ -11,6 +12,7 @@ import numpy as np
 
 import ndbridge as nd
 from ndbridge import train
+from ndbridge._core import table
 
 INF, NAN = math.inf, math.nan
 
@@ -332,3 +334,12 @@ WITHOUT_A_DERIVATIVE = {
         train.RMSProp train.SGD train.DataBatch train.NDArrayIter train.SyntheticIter
         train.ImageTool""",
 }
+
+# A function of the engine's table that needs only one array needs no entry above.
+_listed = list(
+    map(public, [*CASES, *ELEMENTWISE, *" ".join(WITHOUT_A_DERIVATIVE.values()).split()])
+)
+for _name in table.__all__:
+    _parameters = inspect.signature(public(_name)).parameters.values()
+    if public(_name) not in _listed and sum(x.default is x.empty for x in _parameters) == 1:
+        case(_name, TIED)

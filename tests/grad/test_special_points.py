@@ -85,7 +85,8 @@ def public_functions():
     members = [
         name
         for name, member in vars(nd.NDArray).items()
-        if inspect.isfunction(member) or isinstance(member, property)
+        if inspect.isroutine(member) or inspect.isdatadescriptor(member)
+        if name not in ("__new__", "__delitem__")  # they only refuse
         if not name.startswith("_") or name.endswith("__")
     ]
     return names + [f"NDArray.{name}" for name in members]
