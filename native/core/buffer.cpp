@@ -35,7 +35,9 @@ Buffer::~Buffer() {
 
 uint64_t Buffer::version() const {
   if (borrowed_ && !lender_left_) {
-    if (!lender_can_write_ || lender_can_write_()) return kUnknown;
+    bool can_write = true;
+    if (lender_can_write_) call_back([&] { can_write = lender_can_write_(); });
+    if (can_write) return kUnknown;
     lender_left_ = true;
   }
   return exposures_ > 0 ? kUnknown : writes_.load();

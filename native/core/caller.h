@@ -13,20 +13,30 @@ namespace ndb {
 // Makes a caller, or none, this thread's for a scope.
 class CallerScope {
  public:
-  explicit CallerScope(const ndb_caller* caller) : outer_(std::exchange(current_, caller)) {}
+  explicit CallerScope(const ndb_caller* caller)
+      : caller_(caller), outer_(std::exchange(current_, this)) {}
   CallerScope(const CallerScope&) = delete;
   CallerScope& operator=(const CallerScope&) = delete;
   ~CallerScope() { current_ = outer_; }
 
   // Python lets go of its lock here, which for a small op would cost as much as the op.
   static void before_long_work() {
-    if (current_ != nullptr && current_->before_long_work != nullptr)
-      current_->before_long_work(current_->context);
+    const ndb_caller* caller = current_ != nullptr ? current_->caller_ : nullptr;
+    if (caller != nullptr && caller->before_long_work != nullptr)
+      caller->before_long_work(caller->context);
+  }
+
+  // Enough small steps in one call are long work too.
+  static void before_small_step() {
+    if (current_ != nullptr && ++current_->steps_ % kManySteps == 0) before_long_work();
   }
 
  private:
-  static constinit inline thread_local const ndb_caller* current_ = nullptr;
-  const ndb_caller* outer_;
+  static constexpr unsigned kManySteps = 128;
+  static constinit inline thread_local const CallerScope* current_ = nullptr;
+  const ndb_caller* caller_;
+  const CallerScope* outer_;
+  mutable unsigned steps_ = 0;
 };
 
 // An exiting interpreter ends any thread that asks for its lock. That unwinds with no exception

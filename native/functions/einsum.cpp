@@ -1,6 +1,7 @@
 // Einstein summation, as a sequence of matrix products.
 #include <bitset>
 
+#include "core/caller.h"
 #include "core/words.h"
 #include "functions/functions.h"
 #include "functions/table.h"
@@ -172,6 +173,7 @@ void contract_a_pair(std::vector<Term>& terms, const Dims& wanted, const Lengths
   } best;
   for (size_t first = 0; first < terms.size(); ++first) {
     for (size_t second = first + 1; second < terms.size(); ++second) {
+      CallerScope::before_small_step();
       Labels needed;
       double size = 1;
       const Dims& left = terms[first].labels;

@@ -51,10 +51,10 @@ Values array_split(const Value& x, const Integers& sections, int64_t axis) {
 }
 
 Values split_evenly(const Value& x, const Integers& sections, int64_t axis) {
-  Values parts = array_split(x, sections, axis);
-  require(!sections.is_single || parts.front().shape == parts.back().shape, "axis ", axis,
-          " does not divide into ", parts.size(), " equal parts");
-  return parts;
+  const int64_t count = sections.is_single ? sections.values[0] : 1;
+  require(count < 1 || x.shape[normalize_axis(axis, x.rank())] % count == 0, "axis ", axis,
+          " does not divide into ", count, " equal parts");
+  return array_split(x, sections, axis);
 }
 
 }  // namespace

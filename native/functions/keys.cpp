@@ -94,7 +94,8 @@ class Gather {
     order_ = axes_in_order(selection_.shape.size());
     if (!separated_) return;
     // Arrays that something else separates put their result first.
-    std::ranges::stable_partition(order_, [&](int64_t axis) { return axes_.contains(axis); });
+    std::stable_partition(order_.begin(), order_.end(),
+                          [&](int64_t axis) { return axes_.contains(axis); });
     axes_[0] = 0;
   }
 

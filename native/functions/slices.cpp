@@ -1,4 +1,5 @@
 // Reading and writing slices.
+#include "core/caller.h"
 #include "functions/functions.h"
 #include "ops/rules.h"
 
@@ -50,6 +51,7 @@ Value slice(const Value& x, const Slices& slices) {
 }
 
 Value along(const Value& x, int64_t axis, int64_t start, int64_t stop, int64_t step) {
+  CallerScope::before_small_step();
   return slice(x, Slices(x.shape).take(normalize_axis(axis, x.rank()), start, stop, step));
 }
 

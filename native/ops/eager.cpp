@@ -50,6 +50,7 @@ class Invocation {
     if (elements >= kLongWork / 2 ||
         (!op.elementwise && op.extra_work({attributes, operands_, result_.shape}) >= 8 * kLongWork))
       CallerScope::before_long_work();
+    CallerScope::before_small_step();
     if (mixed) bring_together(arguments, out != nullptr);
   }
 

@@ -132,3 +132,8 @@ def test_more_elements_than_32_bits_count():
     assert floats[-2:].tolist() == [1, 5]
     assert floats.sum().item() == pytest.approx(size + 5, rel=2**-23)
     assert (floats.argmax().item(), floats.reshape(-1, 8).max(0)[-1].item()) == (last, 5)
+
+
+def test_an_uneven_split_is_refused_before_any_part_is_made():
+    with pytest.raises(ValueError, match="does not divide"):
+        nd.split(nd.ones(3), 2**40)

@@ -5,6 +5,7 @@
 namespace binding {
 
 PyTypeObject* array_type;
+int64_t calls_in_progress = 0;
 
 namespace {
 
@@ -24,6 +25,7 @@ Array* allocate() {
   array->handle = nullptr;
   array->target = Target::never;
   array->shape = array->pointer = array->symbol = array->weak_references = nullptr;
+  array->former = nullptr;
   return array;
 }
 
@@ -52,10 +54,22 @@ void discard(const Array& old) {
   Py_XDECREF(old.symbol);
 }
 
+// It comes before a handle is replaced, which another thread or an argument's `__index__` can do.
+bool keep_for_calls(Array& array) {
+  if (calls_in_progress == 0 || array.handle == nullptr) return true;
+  ndb_array_retain(array.handle);
+  auto* keeper = reinterpret_cast<Array*>(wrap(array.handle));
+  if (keeper == nullptr) return false;
+  keeper->former = std::exchange(array.former, keeper);
+  return true;
+}
+
 void destroy(PyObject* self) {
   if (as_array(self).handle == nullptr) PyObject_GC_UnTrack(self);
   if (as_array(self).weak_references != nullptr) PyObject_ClearWeakRefs(self);
   discard(as_array(self));
+  for (Array* former = as_array(self).former; former != nullptr;)
+    Py_DECREF(&std::exchange(former, std::exchange(former->former, nullptr))->ob_base);
   if (spare_count < kMostSpares) {
     spares[spare_count++] = &as_array(self);
   } else {
@@ -135,6 +149,7 @@ PyObject* as_target(PyObject* self, PyObject* /*unused*/) {
 PyObject* become(PyObject* self, PyObject* other) {
   if (!is_concrete(other)) return PyErr_Format(PyExc_TypeError, "expected a concrete array");
   Array& array = as_array(self);
+  if (!keep_for_calls(array)) return nullptr;
   const Array old = array;
   PyObject_GC_UnTrack(self);
   ndb_array_retain(as_array(other).handle);
@@ -151,6 +166,7 @@ PyObject* bind(PyObject* /*module*/, PyObject* arguments) {
   if (PyArg_ParseTuple(arguments, "OObO!b", &given, &symbol, &dtype, &PyTuple_Type, &shape,
                        &device) == 0)
     return nullptr;
+  if (is_array(given) && !keep_for_calls(as_array(given))) return nullptr;
   auto* self = is_array(given) ? Py_NewRef(given) : reinterpret_cast<PyObject*>(allocate());
   if (self == nullptr) return nullptr;
   Array& array = as_array(self);
@@ -165,7 +181,8 @@ PyObject* bind(PyObject* /*module*/, PyObject* arguments) {
            Py_NewRef(shape),
            nullptr,
            Py_NewRef(symbol),
-           old.weak_references};
+           old.weak_references,
+           old.former};
   if (old.symbol == nullptr) PyObject_GC_Track(self);
   discard(old);
   return self;

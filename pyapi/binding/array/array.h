@@ -21,7 +21,11 @@ struct Array {
   PyObject* pointer;  // likewise the handle, as cffi has it
   PyObject* symbol;
   PyObject* weak_references;
+  Array* former;  // owns a handle that was replaced while a call may have been using it
 };
+
+// Calls use their arrays' handles without retaining them. This counts those of every thread.
+extern int64_t calls_in_progress;
 
 extern PyTypeObject* array_type;
 

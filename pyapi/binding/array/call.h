@@ -35,10 +35,11 @@ inline bool read_simple(PyObject* object, ndb_value& value) {
 // It holds Python's lock until the engine has long work to do.
 class Call {
  public:
-  Call() {}  // NOLINT(modernize-use-equals-default): its room must not be zeroed
+  Call() { ++calls_in_progress; }
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
   ~Call() {
+    --calls_in_progress;
     for (int at = 0; at < kept_count_; ++at) Py_DECREF(kept_[at]);
     Py_XDECREF(more_kept_);
   }

@@ -58,3 +58,28 @@ def test_a_daemon_thread_is_letting_go_at_exit(share):
         releasing.wait()
         print("done")
     """)
+
+
+def test_a_daemon_thread_is_checking_a_captured_numpy_array_at_exit():
+    assert_exits_cleanly("""
+        import threading, time
+        import numpy as np, ndbridge as nd
+
+        class Lingering:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.05)
+
+        def work():
+            while True:
+                scaled(x)
+
+        weights, x = np.ones(3), nd.ones(3)
+        shared = nd.asarray(weights)
+        scaled = nd.compile(lambda x: x * shared)
+        scaled(x)
+        np.lingering = Lingering()
+        for _ in range(4):
+            threading.Thread(target=work, daemon=True).start()
+        time.sleep(0.05)
+        print("done")
+    """)
