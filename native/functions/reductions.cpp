@@ -75,6 +75,7 @@ Value diff(const Value& x, int64_t n, int64_t given_axis, const std::optional<Ar
     result = concat(parts, axis);
   }
   const int64_t rounds = std::min(n, result.shape[axis]);
+  if (result.count() == 0) return copy(along(result, axis, rounds));
   for (int64_t round = 0; round < rounds; ++round) result = differences(result, axis);
   return rounds > 0 ? result : copy(result);
 }

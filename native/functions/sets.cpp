@@ -46,7 +46,7 @@ Values unique_counts(const Value& x) {
 // Sorts are stable, so the last one decides first.
 Values rows_and_order(const Value& rows) {
   Value order = iota(rows.shape[0], rows.device);
-  for (int64_t column = rows.shape[1] - 1; column >= 0; --column)
+  for (int64_t column = rows.shape[1] - 1; rows.shape[0] > 1 && column >= 0; --column)
     order = take(order, argsort(take(at(rows, 1, column), order)));
   return {take(rows, order), order};
 }

@@ -137,3 +137,9 @@ def test_more_elements_than_32_bits_count():
 def test_an_uneven_split_is_refused_before_any_part_is_made():
     with pytest.raises(ValueError, match="does not divide"):
         nd.split(nd.ones(3), 2**40)
+
+
+def test_an_empty_array_with_a_long_axis_takes_no_work():
+    empty = nd.ones((0, 2**50))
+    assert nd.diff(empty, n=2**49).shape == (0, 2**49)
+    assert nd.unique_all(empty, axis=0).values.shape == (0, 2**50)

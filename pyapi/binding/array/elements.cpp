@@ -1,5 +1,5 @@
 // An array's elements as Python objects.
-#include "array.h"
+#include "call.h"
 
 namespace binding {
 namespace {
@@ -98,6 +98,7 @@ PyObject* item(PyObject* array, PyObject* /*unused*/) {
 }
 
 PyObject* tolist(PyObject* array, PyObject* /*unused*/) {
+  const Call call;  // making a list can run a finalizer, which may replace the handle
   return reading(array, "read with tolist()", false,
                  [](const ndb_view& view) { return nested(view, 0, 0); });
 }

@@ -173,7 +173,8 @@ PyObject* entry(PyObject* self, PyObject* const* arguments, Py_ssize_t count, Py
 }
 
 constexpr auto kEntries = []<int... kNumbers>(std::integer_sequence<int, kNumbers...>) {
-  return std::array{entry<kNumbers>...};
+  // Deducing the type would pass Clang's limit on the length of a fold expression.
+  return std::array<decltype(&entry<0>), kMostFunctions>{entry<kNumbers>...};
 }(std::make_integer_sequence<int, kMostFunctions>{});
 
 // The signature comes first, in the form that `inspect` reads. The text is kept for ever.
