@@ -39,10 +39,8 @@ constexpr bool is_unsigned_integer(DType dtype) {
 }
 constexpr bool is_integer(DType dtype) { return dtype != DType::boolean && !is_float(dtype); }
 
-constexpr int64_t size_of(DType dtype) {
-  constexpr std::array<int8_t, kDTypeCount> kSizes{1, 1, 2, 4, 8, 1, 2, 4, 8, 4, 8};
-  return kSizes[index_of(dtype)];
-}
+// A hexadecimal digit for each dtype, the first on the right, so that it needs no table in memory.
+constexpr int64_t size_of(DType dtype) { return 0x84'8421'8421'1 >> 4 * index_of(dtype) & 0xF; }
 
 template <class T, int Index = 0>
 constexpr DType dtype_of() {

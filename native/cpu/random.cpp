@@ -55,7 +55,8 @@ void draw(const Call& call, const Distribution& distribution) {
       }
       const bool direct = run.count % kDrawTile == 0 && distribution.written == out.dtype;
       run.out = direct ? out.at(run.first) : buffers[2].data();
-      if (!distribution.kernel(run)) fail(NDB_INVALID_VALUE, draw_refusal(call));
+      if (!distribution.kernel(run))
+        throw Error(NDB_INVALID_VALUE, call.op.requirement(call)).named(call.op.name);
       if (direct) continue;
       const Stream drawn{run.out, false};
       kernels().casts[index_of(distribution.written)][index_of(out.dtype)](

@@ -45,7 +45,7 @@ void draw(Gpu& gpu, const Call& call, Kind kind) {
     check_on_host(call);
   } else {
     job.fault = gpu.fault();
-    job.refusal = gpu.lasting(draw_refusal(call));
+    job.refusal = gpu.lasting(join(call.op.name, ": ", call.op.requirement(call)));
   }
   gpu.submit(job);
 }

@@ -39,7 +39,9 @@ Value bincount(const Value& x, const Value* weights, int64_t minlength) {
   return totals(bins, as(*weights, DType::float64), length);
 }
 
-double real_in(const Value& x) { return read(x, "turned into a Python float").as<double>(); }
+double real_in(const Value& x) {
+  return read(x, "the range of a histogram, unless `range` or the edges give that").as<double>();
+}
 
 std::string text_for(double number) {
   std::array<char, 32> digits{};

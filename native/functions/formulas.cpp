@@ -170,7 +170,8 @@ Value interp(const Value& given, const Value& xp, const Value& fp, const End& le
   const Value knots = wide(xp);
   const Value values = wide(fp);
   require(knots.rank() == 1 && knots.shape == values.shape && knots.count() > 0,
-          "needs `xp` and `fp` of one length above 0, got ", knots.shape, " and ", values.shape);
+          "`xp` and `fp` must be vectors of one length above 0, got ", knots.shape, " and ",
+          values.shape);
   const Value low = search(along(knots, 0, 1), x, true);
   const Value high = op<"minimum">({low + 1, knots.count() - 1});
   const Value x0 = take(knots, low);

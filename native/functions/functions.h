@@ -100,7 +100,6 @@ Dims axis_range(int64_t first, int64_t count);
 
 Value concat(const Values& arrays, MaybeAxis axis);
 Value stack(const Values& arrays, int64_t axis);
-Value vstack(const Values& arrays);
 // Pads with a number, and crops where a width is negative. `widths` has pairs for the first axes.
 Value bordered(const Value& x, const std::vector<Dims>& widths, const Argument& value);
 

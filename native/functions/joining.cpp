@@ -20,6 +20,10 @@ Value hstack(const Values& arrays) {
   return concat(each(arrays, [](const Value& x) { return with_rank(x, 1); }), of_vectors ? 0 : 1);
 }
 
+Value vstack(const Values& arrays) {
+  return concat(each(arrays, [](const Value& x) { return with_rank(x, 2); }), 0);
+}
+
 Value column_stack(const Values& arrays) {
   const auto as_column = [](const Value& x) { return with_trailing_axes(x, 2 - x.rank()); };
   return concat(each(arrays, as_column), 1);
@@ -78,10 +82,6 @@ Value stack(const Values& arrays, int64_t axis) {
     return reshape(x, shape);
   };
   return concat(each(arrays, as_slab), position);
-}
-
-Value vstack(const Values& arrays) {
-  return concat(each(arrays, [](const Value& x) { return with_rank(x, 2); }), 0);
 }
 
 void add_joining(Table& table) {

@@ -44,6 +44,7 @@ Index parse_index(std::string_view text) {
   using Kind = Index::Kind;
   if (text == "...") return {Kind::ellipsis, 0, 0, 0, nullptr};
   if (text == "None" || text == "newaxis") return {Kind::new_axis, 0, 0, 0, nullptr};
+  require(!text.starts_with('['), "text cannot hold a list; pass a list of indices as an array");
   const auto colons = std::ranges::count(text, ':');
   std::array<std::optional<int64_t>, 3> parts;
   std::string_view rest = text;

@@ -97,6 +97,8 @@ std::vector<Dims> widths_of(const Lists& given, int rank) {
     widths = {pair};
   }
   require(!widths.empty(), "pad_width is empty");
+  const auto unlike_first = [&](const Dims& pair) { return pair.size() != widths[0].size(); };
+  require(std::ranges::none_of(widths, unlike_first), "pad_width mixes pairs with single numbers");
   for (Dims& pair : widths) {
     check_pairs("pad_width", {std::ssize(widths), pair.size()}, rank);
     pair = {pair[0], pair.back()};

@@ -133,8 +133,13 @@ Value variables(const Value& x, bool rowvar) {
 }
 
 Value cov(const Value& x, const Value* y, bool rowvar, bool bias, std::optional<double> ddof) {
-  const Value rows = y == nullptr ? with_rank(variables(x, rowvar), 2)
-                                  : vstack({variables(x, rowvar), variables(*y, rowvar)});
+  Value rows = with_rank(variables(x, rowvar), 2);
+  if (y != nullptr) {
+    const Value more = with_rank(variables(*y, rowvar), 2);
+    require(rows.shape[1] == more.shape[1], "`x` has ", rows.shape[1],
+            " observations, but `y` has ", more.shape[1]);
+    rows = concat({rows, more}, 0);
+  }
   const Value deviations = rows - mean(rows, Dims{1}, {}, true);
   const double freedom = static_cast<double>(rows.shape[1]) - ddof.value_or(bias ? 0 : 1);
   return squeeze(matmul(deviations, transposed(deviations)) / (freedom > 0 ? freedom : kNaN), {});

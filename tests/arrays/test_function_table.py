@@ -196,6 +196,11 @@ def test_a_wrong_call_names_the_function_and_the_parameter(call, message):
         call(nd.ones(1))
 
 
+def test_a_method_does_not_ask_for_its_array():
+    assert list(inspect.signature(nd.ones(1).sum).parameters) == ["axis", "dtype", "keepdims"]
+    assert list(inspect.signature(nd.ones(1).dot).parameters) == ["x2"]
+
+
 def test_a_refusal_names_the_function_and_not_the_op_that_met_it():
     with pytest.raises(IndexError, match=r"^take: index 7 is out of range"):
         nd.take(nd.ones(3), [7])

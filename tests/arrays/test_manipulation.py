@@ -147,6 +147,7 @@ def test_arrays_without_axes():
         (lambda x: nd.repeat(x, 1.5), TypeError, "integers"),
         (lambda x: nd.roll(x, (1, 2, 3), (0, 1)), ValueError, "one for each axis"),
         (lambda x: nd.pad(x, -1), ValueError, "negative"),
+        (lambda x: nd.pad(x, [[1, 0], [1]]), ValueError, "mixes pairs"),
         (lambda x: nd.pad(x, 1.0), TypeError, "pad: pad_width: .* integer"),
         (lambda x: nd.pad(x, (1, 2, 3)), ValueError, "a pair or 2 pairs"),
         (lambda x: nd.pad(x, 1, "mean"), ValueError, "mode must be"),

@@ -1,5 +1,7 @@
 """An array without axes stands for NumPy's scalars and for its arrays without axes alike."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -82,3 +84,11 @@ def test_a_weight_without_axes_is_written_in_place_after_training():
     for weight in model.parameters().values():
         weight *= 5
     assert model(nd.ones(1)).item() == 5
+
+
+@pytest.mark.parametrize("number", [2.5, -3.5, 1.2345, 7])
+def test_python_rounds_one_as_it_does_numpys(number):
+    ours, theirs = nd.asarray([number])[0], np.array([number])[0]
+    assert (type(round(ours)), round(ours)) == (int, round(theirs))
+    assert round(ours, 2).item() == round(theirs, 2)
+    assert math.trunc(ours) == math.trunc(number)

@@ -130,7 +130,7 @@ def test_refused_values_are_raised_by_their_own_call_and_change_nothing():
         with pytest.raises(ValueError, match="pow: integers cannot be raised to negative"):
             array **= exponent
     for scale in (-1.0, on_gpu([1.0, -1.0])):
-        with pytest.raises(ValueError, match="random_normal: the scale must not be negative"):
+        with pytest.raises(ValueError, match="normal: the scale must not be negative"):
             nd.random.normal(0, scale, device=GPU)
     assert array.tolist() == [0, 1, 2, 3]
     assert (2 ** (array[1:] - 1)).tolist() == [1, 2, 4]  # a spare lane must not hold 0 - 1

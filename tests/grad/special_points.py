@@ -64,6 +64,7 @@ each("reciprocal sqrt rsqrt log log2 log10 log1p asin acos acosh atanh", SPECIAL
 each("gelu", [*SPECIAL, *FAR, -40], approximate="tanh")
 each("round", [*SPECIAL, 0.25, 15], decimals=1)
 each("round NDArray.round", [*SPECIAL, 0.25, 15], decimals=-1)
+each("NDArray.__round__", [*SPECIAL, 0.25, 15], ndigits=1)
 each(methods("__neg__ __pos__ __abs__"), SPECIAL)
 each("add subtract multiply divide floor_divide remainder fmod pow copysign", SPECIAL, SPECIAL)
 each("maximum minimum hypot logaddexp atan2", SPECIAL, SPECIAL)
@@ -310,7 +311,7 @@ WITHOUT_A_DERIVATIVE = {
     + methods("all any __bool__ __contains__ __eq__ __ne__ __lt__ __le__ __gt__ __ge__"),
     "gives integers": """argmax argmin argsort argwhere count_nonzero flatnonzero nonzero
         searchsorted suppress random.integers random.poisson """
-    + methods("argmax argmin argsort nonzero __int__"),
+    + methods("argmax argmin argsort nonzero __int__ __trunc__"),
     "takes only integers": """bitwise_and bitwise_invert bitwise_left_shift bitwise_or
         bitwise_right_shift bitwise_xor eye identity one_hot unravel_index """
     + methods("""__and__ __rand__ __iand__ __or__ __ror__ __ior__ __xor__ __rxor__ __ixor__

@@ -178,13 +178,15 @@ constexpr auto kEntries = []<int... kNumbers>(std::integer_sequence<int, kNumber
 }(std::make_integer_sequence<int, kMostFunctions>{});
 
 // The signature comes first, in the form that `inspect` reads. The text is kept for ever.
-const char* doc_for(const ndb_function_info& info) {
-  PyObject* doc = PyBytes_FromFormat("%s%s\n--\n\n%s", info.name, info.signature, info.doc);
+const char* doc_for(const ndb_function_info& info, bool is_method) {
+  const char* rest = info.signature + (is_method ? strcspn(info.signature, ",)") : 0);
+  PyObject* doc =
+      PyBytes_FromFormat("%s%s%s\n--\n\n%s", info.name, is_method ? "($self" : "", rest, info.doc);
   return doc != nullptr ? PyBytes_AsString(doc) : nullptr;
 }
 
 bool describe(Function& function, ndb_function number) {
-  function = {number, {}, 0, -1, -1, -1, {}, nullptr, {}};
+  function = {number, {}, 0, -1, -1, -1, {}, nullptr, {}, {}};
   if (ndb_function_describe(number, &function.info) != NDB_OK) return false;
   for (int at = 0; at < function.info.parameter_count; ++at) {
     const ndb_parameter& parameter = function.info.parameters[at];
@@ -196,7 +198,7 @@ bool describe(Function& function, ndb_function number) {
     if (parameter.takes == NDB_TAKES_FILL) function.fill = at;
   }
   function.definition = {function.info.name, as_method(kEntries[number]),
-                         METH_FASTCALL | METH_KEYWORDS, doc_for(function.info)};
+                         METH_FASTCALL | METH_KEYWORDS, doc_for(function.info, false)};
   return function.definition.ml_doc != nullptr;
 }
 
@@ -229,8 +231,12 @@ PyObject* record_descriptions(PyObject* /*module*/, PyObject* /*unused*/) {
 PyObject* method_for(PyObject* /*module*/, PyObject* member) {
   const PyCFunction code = PyCFunction_Check(member) ? PyCFunction_GetFunction(member) : nullptr;
   for (int number = 0; number < function_count; ++number) {
-    PyMethodDef& definition = functions[number].definition;
-    if (definition.ml_meth == code) return PyDescr_NewMethod(array_type, &definition);
+    Function& function = functions[number];
+    if (function.definition.ml_meth != code) continue;
+    function.method = function.definition;
+    function.method.ml_doc = doc_for(function.info, true);
+    return function.method.ml_doc != nullptr ? PyDescr_NewMethod(array_type, &function.method)
+                                             : nullptr;
   }
   return Py_NewRef(member);
 }

@@ -17,6 +17,7 @@ struct Function {
   PyObject* names[kMostParameters];
   PyObject* record;  // the class of its result, once it has given one
   PyMethodDef definition;
+  PyMethodDef method;  // its signature calls the first parameter `self`
 };
 
 // Null if there is none.

@@ -66,6 +66,7 @@ PyModuleDef definition = {PyModuleDef_HEAD_INIT,
 }  // namespace
 }  // namespace binding
 
+// NOLINTNEXTLINE(bugprone-reserved-identifier): Python decides the name
 PyMODINIT_FUNC PyInit__array() {
   using namespace binding;
   Ref module(PyModule_Create(&definition));

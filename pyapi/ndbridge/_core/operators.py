@@ -5,7 +5,9 @@
 
 from __future__ import annotations
 
-from ndbridge._core import numpy_views
+from typing import Any
+
+from ndbridge._core import numpy_views, table
 from ndbridge._core.array import NDArray, Operand, attach
 
 
@@ -15,6 +17,13 @@ class Operators:
 
     def __rdivmod__(self: NDArray, other: Operand) -> tuple[NDArray, NDArray]:
         return self.__rfloordiv__(other), self.__rmod__(other)
+
+    def __round__(self: NDArray, ndigits: int | None = None) -> Any:
+        """An int without `ndigits`, as for Python's numbers."""
+        return int(table.round(self)) if ndigits is None else table.round(self, ndigits)
+
+    def __trunc__(self: NDArray) -> int:
+        return int(self)
 
     def __repr__(self: NDArray) -> str:
         if (array := self._undifferentiated())._is_traced:

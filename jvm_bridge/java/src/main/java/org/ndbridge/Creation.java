@@ -40,6 +40,9 @@ final class Creation {
 
   static <R> NDArray fromRows(DType dtype, R[] rows, Function<R, Buffer> wrap) {
     try (Scope scope = Scope.open()) {
+      if (Arrays.asList(rows).contains(null)) {
+        throw new NullPointerException("row " + Arrays.asList(rows).indexOf(null) + " is null");
+      }
       long width = rows.length == 0 ? 0 : wrap.apply(rows[0]).remaining();
       NDArray matrix = NDArray.empty(dtype, rows.length, width);
       for (int at = 0; at < rows.length; at++) {

@@ -229,8 +229,11 @@ public sealed interface ElementOps extends ArrayOps permits NDArray {
     if (shape.length != 2) {
       throw new IllegalArgumentException("a matrix has 2 axes; this array has " + shape.length);
     }
+    if (shape[0] > Integer.MAX_VALUE) {
+      throw new IllegalArgumentException(shape[0] + " rows do not fit in a Java array");
+    }
     R flat = elements.get();
-    R[] rows = newRows.apply(Math.toIntExact(shape[0]));
+    R[] rows = newRows.apply((int) shape[0]);
     for (int at = 0; at < rows.length; at++) {
       int width = (int) shape[1];
       rows[at] = newRow.apply(width);

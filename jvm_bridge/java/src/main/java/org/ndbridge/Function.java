@@ -2,6 +2,7 @@ package org.ndbridge;
 
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import org.ndbridge.internal.Native;
 
 /**
@@ -34,7 +35,7 @@ record Function(int number, String name) {
   }
 
   NDArray call(NDArray x, NDArray other) {
-    long handle = other.acquire();
+    long handle = Objects.requireNonNull(other, "an operand is null").acquire();
     try {
       return call(x, Call.ARRAY, handle);
     } finally {

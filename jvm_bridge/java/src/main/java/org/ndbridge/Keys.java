@@ -63,6 +63,12 @@ final class Keys {
       return NDArray.array(mask);
     } else if (part instanceof Collection<?> items && items.stream().allMatch(Keys::isInteger)) {
       return NDArray.array(items.stream().mapToLong(item -> ((Number) item).longValue()).toArray());
+    } else if (part instanceof Collection<?> items
+        && items.stream().allMatch(Boolean.class ::isInstance)) {
+      try (NDArray flags =
+               NDArray.array(items.stream().mapToInt(x -> (Boolean) x ? 1 : 0).toArray())) {
+        return flags.asType(DType.BOOL);
+      }
     }
     throw new IllegalArgumentException(
         "a key is made of integers, text, masks and indices, not " + part.getClass().getTypeName());

@@ -96,7 +96,7 @@ final class Transfer {
   static void requireReadable(DType dtype, DType held) {
     if (!holds(travelling(dtype, held), dtype)) {
       throw new IllegalArgumentException("reading " + dtype + " as " + held
-          + " could lose information; use a wider type, as toFloat64Array and "
+          + " could lose information; use a wider type, as getDouble, toFloat64Array and "
           + "toFloat64Scalar do, or convert with asType first");
     }
   }

@@ -29,6 +29,18 @@ class BadInputTest extends Checks {
   }
 
   @Test
+  void aRefusalNamesItsCause() {
+    NDArray three = NDArray.arange(3);
+    assertFails(NullPointerException.class, "an operand is null", () -> three.add((NDArray) null));
+    assertFails(NullPointerException.class, "row 1 is null",
+        () -> NDArray.array(new double[][] {{1}, null}));
+    assertRefused("rows do not fit", () -> NDArray.zeros(3_000_000_000L, 0).toDoubleMatrix());
+    assertRefused("pass a list of indices as an array", () -> three.get("[0, 2]"));
+    assertRefused("normal: the scale", () -> new Generator(1).normal(0, -1, 2));
+    assertValues(three.get(List.of(true, false, true)), 0, 2);
+  }
+
+  @Test
   void rangesAndSlicesTakeTheLargestNumbers() {
     assertEquals(Long.MAX_VALUE - 1,
         NDArray.arange(Long.MIN_VALUE, Long.MAX_VALUE, Long.MAX_VALUE).at(2).toLongScalar());
