@@ -9,14 +9,16 @@ Value isclose(const Argument& x1, const Argument& x2, const Number& rtol, const 
               bool equal_nan) {
   // Integers must not wrap, and a plain number still takes the other's float dtype.
   const Value floats = as_floats(x2.plain ? cast(x2, DType::float64) : as_array(x2));
-  const Argument target = !x2.plain        ? Argument(floats)
-                          : x2.is_number() ? Argument(x2.number.as<double>())
-                                           : x2;
-  const Value distance = abs(x1 - target);
-  Value tolerance = atol + rtol * abs(floats);
-  if (x2.plain && rtol.plain && atol.plain) tolerance = as(tolerance, distance.dtype);
-  const Value close = ((distance <= tolerance) & isfinite(floats)) | equal(x1, target);
-  return equal_nan ? close | (isnan(x1) & isnan(floats)) : close;
+  return fused(floats, {x1, rtol, atol}, [&](const Value& each) {
+    const Argument target = !x2.plain        ? Argument(each)
+                            : x2.is_number() ? Argument(x2.number.as<double>())
+                                             : x2;
+    const Value distance = abs(x1 - target);
+    Value tolerance = atol + rtol * abs(each);
+    if (x2.plain && rtol.plain && atol.plain) tolerance = as(tolerance, distance.dtype);
+    const Value close = ((distance <= tolerance) & isfinite(each)) | equal(x1, target);
+    return equal_nan ? close | (isnan(x1) & isnan(each)) : close;
+  });
 }
 
 bool allclose(const Argument& x1, const Argument& x2, const Number& rtol, const Number& atol,

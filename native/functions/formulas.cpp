@@ -35,12 +35,14 @@ Value narrowest_floats(const Value& x) { return as(x, as_float(x.dtype)); }
 Value gelu(const Argument& given, std::string_view approximate, Out out) {
   if (choice("approximate", approximate, {"none", "tanh"}) == 0)
     return op<"gelu">({given}, {}, out);
-  // Below -40 the result is -0.0 in either dtype, and minus infinity would make it NaN.
-  const Value x = op<"maximum">({narrowest_floats(as_array(given)), -40});
-  const double slope = std::sqrt(8 / std::numbers::pi);
-  // (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel.
-  const Value gate = op<"sigmoid">({x * (x * x * (0.044715 * slope) + slope)});
-  return op<"multiply">({x, gate}, {}, out);
+  const Value result = fused(narrowest_floats(as_array(given)), {}, [](const Value& unbounded) {
+    // Below -40 the result is -0.0 in either dtype, and minus infinity would make it NaN.
+    const Value x = op<"maximum">({unbounded, -40});
+    const double slope = std::sqrt(8 / std::numbers::pi);
+    // (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel.
+    return x * op<"sigmoid">({x * (x * x * (0.044715 * slope) + slope)});
+  });
+  return out == nullptr ? result : real(result, out);
 }
 
 Value exp2(const Value& x, Out out) { return op<"pow">({2.0, narrowest_floats(x)}, {}, out); }
@@ -110,12 +112,14 @@ Value rounded_to_places(const Value& x, int64_t places) {
     return rounded_to_tens(x, -places);
   }
   const double scale = parse_number<double>(join("1e", std::abs(places))).value_or(kInfinity);
-  if (places < 0) {
-    const Value units = op<"round">({x / scale});
-    return where(isfinite(x), where(equal(units, 0), units, units * scale), x);
-  }
-  const Value scaled = x * scale;
-  return where(isfinite(scaled), op<"round">({scaled}) / scale, x);
+  return fused(x, {}, [&](const Value& given) {
+    if (places < 0) {
+      const Value units = op<"round">({given / scale});
+      return where(isfinite(given), where(equal(units, 0), units, units * scale), given);
+    }
+    const Value scaled = given * scale;
+    return where(isfinite(scaled), op<"round">({scaled}) / scale, given);
+  });
 }
 
 Value round(const Argument& x, int64_t decimals, Out out) {
@@ -128,11 +132,13 @@ Value nan_to_num(const Value& x, const Number& nan, const std::optional<Number>&
                  const std::optional<Number>& neginf) {
   if (!is_float(x.dtype)) return copy(x);
   const double largest = x.dtype == DType::float32 ? FLT_MAX : DBL_MAX;
-  const Value numbers = where(isnan(x), cast(nan, x.dtype), x);
-  const Value below_infinity =
-      where(equal(x, kInfinity), cast(posinf.value_or(Number{largest}), x.dtype), numbers);
-  return where(equal(x, -kInfinity), cast(neginf.value_or(Number{-largest}), x.dtype),
-               below_infinity);
+  const Value for_nan = cast(nan, x.dtype);
+  const Value high = cast(posinf.value_or(Number{largest}), x.dtype);
+  const Value low = cast(neginf.value_or(Number{-largest}), x.dtype);
+  return fused(x, {for_nan, high, low}, [&](const Value& given) {
+    const Value numbers = where(isnan(given), for_nan, given);
+    return where(equal(given, -kInfinity), low, where(equal(given, kInfinity), high, numbers));
+  });
 }
 
 using End = std::optional<Argument>;

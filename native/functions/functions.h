@@ -2,6 +2,7 @@
 #pragma once
 
 #include "functions/parameters.h"
+#include "ops/fused.h"
 
 namespace ndb::functions {
 

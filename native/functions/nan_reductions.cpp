@@ -5,12 +5,16 @@
 namespace ndb::functions {
 namespace {
 
+Value nan_replaced(const Value& x, const Argument& number) {
+  return fused(x, {}, [&](const Value& given) { return where(isnan(given), number, given); });
+}
+
 Value nansum(const Value& x, const Axes& axis, MaybeDType dtype, bool keepdims) {
-  return sum(where(isnan(x), false, x), axis, dtype, keepdims);
+  return sum(nan_replaced(x, false), axis, dtype, keepdims);
 }
 
 Value present(const Value& x, const Axes& axis, bool keepdims) {
-  return cast(sum(~isnan(x), axis, {}, keepdims), x.dtype);
+  return cast(sum(equal(x, x), axis, {}, keepdims), x.dtype);
 }
 
 Value nanmean(const Value& given, const Axes& axis, bool keepdims) {
@@ -20,18 +24,24 @@ Value nanmean(const Value& given, const Axes& axis, bool keepdims) {
 
 Value nanvar(const Value& given, const Axes& axis, const Number& ddof, bool keepdims) {
   const Value x = as_floats(given);
-  const Value deviations = where(isnan(x), 0, x - nanmean(x, axis, true));
+  const Value centre = nanmean(x, axis, true);
+  const Value squares = fused(x, {centre}, [&](const Value& each) {
+    return op<"square">({where(isnan(each), 0, each - centre)});
+  });
   const Value freedom = present(x, axis, keepdims) - cast(ddof, x.dtype);
-  return sum(op<"square">({deviations}), axis, {}, keepdims) / where(freedom > 0, freedom, kNaN);
+  return sum(squares, axis, {}, keepdims) / where(freedom > 0, freedom, kNaN);
 }
 
 template <bool kLargest>
 Value nan_extreme(const Value& x, const Axes& axis, bool keepdims) {
   const auto reduce = kLargest ? max : min;
   if (!is_float(x.dtype)) return reduce(x, axis, keepdims);
-  const Value missing = isnan(x);
-  const Value found = reduce(where(missing, kLargest ? -kInfinity : kInfinity, x), axis, keepdims);
-  return where(all(missing, axis, keepdims), kNaN, found);
+  const double neutral = kLargest ? -kInfinity : kInfinity;
+  Value found = reduce(nan_replaced(x, neutral), axis, keepdims);
+  // Only a line that gave the neutral value can have had no other.
+  if (!x.traced() && x.device == Device::cpu && !truth(any(equal(found, neutral), {})))
+    return found;
+  return where(all(isnan(x), axis, keepdims), kNaN, found);
 }
 
 Value nanstd(const Value& x, const Axes& axis, const Number& ddof, bool keepdims) {

@@ -117,7 +117,9 @@ Value logsumexp(const Value& given, const Axes& axis, bool keepdims) {
   const Value largest = max(x, axes, true);
   // The terms that are 1 are counted apart, since the others could round away beside them.
   const Value is_largest = equal(x, largest);
-  const Value rest = total(where(is_largest, 0, op<"exp">({x - largest})));
+  const Value rest = total(fused(x, {is_largest, largest}, [&](const Value& each) {
+    return where(is_largest, 0, op<"exp">({each - largest}));
+  }));
   Value result = op<"log1p">({cast(total(is_largest) - 1, x.dtype) + rest}) + largest;
   if (is_differentiated(result)) {  // counted, those terms would have no second derivative
     const Value finite = isfinite(largest);

@@ -2,7 +2,7 @@
 #include <cfloat>
 #include <cmath>
 
-#include "ops/builder.h"
+#include "ops/fused.h"
 #include "ops/rules.h"
 
 namespace ndb {
@@ -39,8 +39,11 @@ Value mean(const Attributes& attributes, std::span<const Argument> operands, con
 Value variance(const Attributes& attributes, std::span<const Argument> operands,
                const Value* /*out*/) {
   const Value& x = *operands[0].value;
-  const Value deviations = x - mean_of(x, attributes, true);
-  const Value squares = op<"multiply">({deviations, deviations}, {}, &deviations);
+  const Value centre = mean_of(x, attributes, true);
+  const Value squares = fused(x, {centre}, [&](const Value& each) {
+    const Value deviations = each - centre;
+    return deviations * deviations;
+  });
   const Value freedom = terms_of(x, attributes) - operands[1];
   return reduce<"sum">(squares, attributes, attributes.flag("keepdims")) /
          where(freedom > 0.0, freedom, double{NAN});

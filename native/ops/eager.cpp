@@ -3,7 +3,9 @@
 #include <forward_list>
 
 #include "core/caller.h"
+#include "core/host_memory.h"
 #include "core/small_vector.h"
+#include "core/traversal.h"
 #include "ops/reads.h"
 
 namespace ndb {
@@ -181,6 +183,37 @@ class Invocation {
   Type result_;
 };
 
+// The commonest call: a formula on small host arrays that are alike in float dtype, shape and
+// layout. Its rule has nothing to decide, and nothing needs converting.
+bool is_uniform(const Op& op, std::span<const Argument> arguments) {
+  if (!op.keeps_floats || std::ssize(arguments) != op.fewest_operands) return false;
+  const Array* first = arguments[0].array;
+  if (first == nullptr || !is_float(first->dtype) || first->count() >= kLongWork / 2) return false;
+  return std::ranges::all_of(arguments, [&](const Argument& argument) {
+    const Array* array = argument.array;
+    return array != nullptr && array->dtype == first->dtype && array->device == Device::cpu &&
+           array->shape == first->shape && consecutive_count(*array) > 0;
+  });
+}
+
+Array run_uniform(const Op& op, std::span<const Argument> arguments) {
+  CallerScope::before_small_step();
+  SmallVector<View, kMaxArity> inputs;
+  for (const Argument& argument : arguments) {
+    Reads::note(*argument.array);
+    inputs.emplace_back(static_cast<const View&>(*argument.array));
+  }
+  const View& model = inputs[0];
+  std::shared_ptr<Buffer> buffer = allocate_host(model.count() * size_of(model.dtype));
+  std::byte* data = buffer->data();
+  Array result{{data, model.dtype, model.shape, row_major_strides(model.shape)}, std::move(buffer)};
+  static_assert(kMaxArity == 4);
+  const int last = op.fewest_operands - 1;
+  const Link link{&op, model.dtype, {0, std::min(1, last), std::min(2, last), last}};
+  cpu_backend().run(Chain{{&link, 1}, inputs, result});
+  return result;
+}
+
 // A view reads nothing, unless its strides call for a copy.
 Array run_view(const Op& op, const Attributes& attributes, std::span<const Argument> arguments) {
   Operands operands;
@@ -224,6 +257,7 @@ Array run_expanded(const Op& op, const Attributes& attributes, std::span<const A
 const Dims Argument::kNoAxes;
 
 Array run_op(const Op& op, const Attributes& attributes, std::span<const Argument> arguments) {
+  if (attributes.entries().empty() && is_uniform(op, arguments)) return run_uniform(op, arguments);
   if (op.is_view()) return run_view(op, attributes, arguments);
   if (op.expand != nullptr) return run_expanded(op, attributes, arguments, nullptr);
   if (op.has_several_results()) require_one_result(op);

@@ -91,6 +91,7 @@ std::vector<Op> elementwise_ops() {
         {.layout = Layout::like_operands,
          .formula = position,
          .typing = F::kTyping,
+         .keeps_floats = F::kOnFloats && !F::kGivesBool && F::kTyping != Typing::selection,
          .refuses_values = requires { F::refusal; }});
   });
   add("copy", 1, "", copy_rule, {});

@@ -91,7 +91,8 @@ struct OpTraits {
   bool elementwise = false;
   int formula = kNoFormula;  // its position in kFormulas
   Typing typing = Typing::any;
-  bool refuses_values = false;       // its kernel may meet a value that it must refuse
+  bool keeps_floats = false;    // operands of one float dtype are read in it, and so is the result
+  bool refuses_values = false;  // its kernel may meet a value that it must refuse
   bool edits_first_operand = false;  // which may then be the output, with any strides
   bool takes_state = false;          // of a generator, as its first operand
   bool read_only = false;            // a view that may show an element more than once

@@ -26,6 +26,13 @@ struct Value : Array {
     writable = base.writable;
   }
 
+  // A traced value that one of the engine's own recorders knows by a number.
+  Value(Recorder& by, int number, const Type& type)
+      : Array({nullptr, type.dtype, type.shape, {}}, nullptr),
+        recorder(&by),
+        token(reinterpret_cast<void*>(intptr_t{number})) {}  // NOLINT(performance-no-int-to-ptr)
+  int number() const { return static_cast<int>(reinterpret_cast<intptr_t>(token)); }
+
   bool traced() const { return recorder != nullptr; }
   bool is(int32_t flag) const { return (flags & flag) != 0; }
 

@@ -17,7 +17,7 @@ class GraphBuilder final : public Recorder {
     operands.reserve(node.operands.size());
     for (const int operand : node.operands) operands.push_back(value_numbered(operand));
     const std::vector<Argument> arguments(operands.begin(), operands.end());
-    return number_of(node.op->expand(node.attributes, arguments, nullptr));
+    return node.op->expand(node.attributes, arguments, nullptr).number();
   }
 
   Value record(const Op& op, const Attributes& attributes,
@@ -49,17 +49,7 @@ class GraphBuilder final : public Recorder {
   }
 
  private:
-  static int number_of(const Value& value) {
-    return static_cast<int>(reinterpret_cast<intptr_t>(value.token));
-  }
-
-  Value value_numbered(int number) {
-    const Type& type = graph_.values[number].type;
-    Value value(Array{{nullptr, type.dtype, type.shape, {}}, nullptr});
-    value.recorder = this;
-    value.token = reinterpret_cast<void*>(intptr_t{number});  // NOLINT(performance-no-int-to-ptr)
-    return value;
-  }
+  Value value_numbered(int number) { return {*this, number, graph_.values[number].type}; }
 
   int define(Graph::Value value) {
     graph_.values.push_back(std::move(value));
@@ -70,7 +60,7 @@ class GraphBuilder final : public Recorder {
     if (argument.is_number()) return define({{dtype, {}}, "number", argument.number});
     if (!argument.traced() || argument.dtype != dtype)
       fail(NDB_INTERNAL_ERROR, "an expansion can make no array, and must cast by itself");
-    return number_of(*argument.value);
+    return argument.value->number();
   }
 
   Graph& graph_;

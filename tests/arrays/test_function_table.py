@@ -233,3 +233,30 @@ def test_a_list_that_empties_itself_while_it_is_read():
 
     shape = [Emptying(), *range(1000, 1002)]
     assert nd.empty(shape).shape == (2, 1000, 1001)
+
+
+FUSED = {
+    "round": lambda x, y: nd.round(x, 2),
+    "round to tens": lambda x, y: nd.round(x * 100, -1),
+    "nan_to_num": lambda x, y: nd.nan_to_num(x, nan=7, neginf=y[0, 0]),
+    "gelu": lambda x, y: nd.gelu(x, approximate="tanh"),
+    "isclose": lambda x, y: nd.isclose(y, x, 0.5, equal_nan=True),
+    "isclose to a row": lambda x, y: nd.isclose(y.astype("int8"), x[0], atol=nd.Float64(1)),
+    "nanvar": lambda x, y: nd.nanvar(x, 0),
+    "nanmax": lambda x, y: nd.nanmax(x, 1),
+    "nanmin": lambda x, y: nd.nanmin(x, 1),
+    "logsumexp": lambda x, y: nd.logsumexp(x, 1),
+    "var": lambda x, y: nd.var(y, 0),
+}
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("name", FUSED)
+def test_a_formula_run_in_one_pass_gives_what_its_ops_do(name, dtype, rng):
+    """Under `grad`, each op runs by itself."""
+    x, y = rng.standard_normal((2, 301, 9)).astype(dtype).transpose(0, 2, 1)
+    x[rng.random(x.shape) < 0.1] = np.nan
+    x[1, :4], x[2], x[3] = [np.inf, -np.inf, 1e30, -0.0], np.nan, -np.inf
+    x, y, by_ops = nd.asarray(x), nd.asarray(y), []
+    nd.grad(lambda a, b: by_ops.append(FUSED[name](a, b)) or b.sum(), (0, 1))(x, y)
+    assert described(FUSED[name](x, y)) == described(by_ops[0])

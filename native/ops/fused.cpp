@@ -1,0 +1,88 @@
+#include "ops/fused.h"
+
+#include "core/caller.h"
+#include "ops/reads.h"
+
+namespace ndb::build {
+namespace {
+
+// With fewer elements, running each op costs no more than recording it.
+constexpr int64_t kFewestElements = 256;
+constexpr int64_t kManyElements = 8192;
+
+[[noreturn]] void refuse(std::string_view what) {
+  fail(NDB_INTERNAL_ERROR, "a fused formula cannot ", what);
+}
+
+}  // namespace
+
+bool ChainBuilder::suits(const Value& x, std::initializer_list<Argument> others) {
+  const auto is_on_host = [](const Argument& given) {
+    return given.is_number() || (!given.traced() && given.array->device == Device::cpu);
+  };
+  return x.count() >= kFewestElements && is_float(x.dtype) && is_on_host(x) &&
+         std::ranges::all_of(others, is_on_host);
+}
+
+Value ChainBuilder::stand_in_for(const Value& x) { return {*this, add_input(x), x.type()}; }
+
+Value ChainBuilder::finish(const Value& result) {
+  const int inputs = static_cast<int>(inputs_.size());
+  for (Link& link : links_) {
+    for (int& operand : link.operands) operand = operand < 0 ? inputs - 1 - operand : operand;
+  }
+  if (result.count() >= kManyElements) CallerScope::before_long_work();
+  Value output = new_array(result.type(), result_strides(*links_.back().op, result.shape, inputs_));
+  if (output.count() > 0) cpu_backend().run(Chain{links_, inputs_, output});
+  return output;
+}
+
+Value ChainBuilder::record(const Op& op, const Attributes& attributes,
+                           std::span<const Argument> arguments) {
+  if (!op.elementwise) refuse(join("apply ", op.name));
+  SmallVector<Operand, kMaxArity> operands;
+  for (const Argument& argument : arguments) operands.push_back(argument.operand());
+  const Type type = infer(op, attributes, operands);
+  Link link{&op, type.dtype, {}};
+  for (size_t at = 0; at < arguments.size(); ++at)
+    link.operands[at] = operand_for(arguments[at], operands[at].read_as);
+  return {*this, add_link(link), type};
+}
+
+std::vector<Value> ChainBuilder::record_all(const Op& op, const Attributes& /*attributes*/,
+                                            std::span<const Argument> /*arguments*/) {
+  refuse(join("apply ", op.name));
+}
+
+Value ChainBuilder::ask(int32_t /*request*/, const Value& /*value*/, const std::string& /*text*/) {
+  refuse("read or move a value");
+}
+
+int ChainBuilder::add_input(const Array& array) {
+  if (inputs_.size() == kMostInputs) refuse("have so many operands");
+  if (array.buffer != nullptr) Reads::note(array);
+  inputs_.push_back(array);
+  buffers_.push_back(array.buffer);
+  return static_cast<int>(inputs_.size()) - 1;
+}
+
+int ChainBuilder::add_link(const Link& link) {
+  links_.push_back(link);
+  return -static_cast<int>(links_.size());
+}
+
+int ChainBuilder::operand_for(const Argument& argument, DType dtype) {
+  DType held = argument.dtype;
+  int number = 0;
+  if (argument.is_number()) {
+    held = argument.plain ? dtype : held;
+    auto* element = reinterpret_cast<std::byte*>(numbers_.data() + inputs_.size());
+    number = add_input({{element, held, {}, {}}, nullptr});
+    argument.number.write(held, element);
+  } else {
+    number = argument.traced() ? argument.value->number() : add_input(*argument.array);
+  }
+  return held == dtype ? number : add_link({&cast_op(), dtype, {number}});
+}
+
+}  // namespace ndb::build
