@@ -1,4 +1,5 @@
 // The process and arrays.
+#include <algorithm>
 #include <array>
 #include <bit>
 
@@ -56,16 +57,20 @@ jlong NATIVE(empty)(JNIEnv* env, jclass native, jint dtype, jlongArray shape, ji
   });
 }
 
-jlongArray NATIVE(describe)(JNIEnv* env, jclass native, jlong array) {
-  return guarded(env, [&]() -> jlongArray {
-    ndb_array_info info{};
-    if (!succeeded(env, native, ndb_array_describe(array_at(array), &info))) return nullptr;
-    const ndb_view& view = info.view;
-    std::vector<jlong> facts{address(view.data), view.dtype, info.device, view.writable};
-    facts.insert(facts.end(), view.shape, view.shape + view.rank);
-    facts.insert(facts.end(), view.strides, view.strides + view.rank);
-    return to_java(env, facts);
-  });
+jint NATIVE(describe)(JNIEnv* env, jclass native, jlong array, jlongArray facts, jint room) {
+  ndb_array_info info{};
+  if (!succeeded(env, native, ndb_array_describe(array_at(array), &info))) return 0;
+  const ndb_view& view = info.view;
+  std::array<jlong, 4 + 2 * NDB_MAX_RANK> all;
+  jlong* end = all.data();
+  for (const jlong fact :
+       std::array<jlong, 4>{address(view.data), view.dtype, info.device, view.writable})
+    *end++ = fact;
+  end = std::copy_n(view.shape, view.rank, end);
+  end = std::copy_n(view.strides, view.rank, end);
+  env->SetLongArrayRegion(facts, 0, std::min(room, static_cast<jint>(end - all.data())),
+                          all.data());
+  return view.rank;
 }
 
 jlong NATIVE(size)(JNIEnv* env, jclass native, jlong array) {
@@ -86,19 +91,6 @@ void NATIVE(release)(JNIEnv* /*env*/, jclass /*native*/, jlong array) {
 
 jlong NATIVE(exposeForWriting)(JNIEnv* env, jclass native, jlong array) {
   return checked(env, native, ndb_array_expose(array_at(array), true));
-}
-
-jlong NATIVE(load)(JNIEnv* /*env*/, jclass /*native*/, jlong start, jint bytes) {
-  switch (bytes) {
-    case 1:
-      return *pointer<uint8_t>(start);
-    case 2:
-      return *pointer<uint16_t>(start);
-    case 4:
-      return *pointer<uint32_t>(start);
-    default:
-      return *pointer<int64_t>(start);
-  }
 }
 
 jobject NATIVE(window)(JNIEnv* env, jclass /*native*/, jlong start, jint bytes) {

@@ -79,6 +79,27 @@ jlong call(jint function, std::initializer_list<ndb_value> arguments) {
   return status == NDB_OK ? result.integer : kFailed;
 }
 
+class Positions {
+ public:
+  Positions(JNIEnv* env, jlongArray index, jint count, jlong first) : room_(count) {
+    data()[0] = first;
+    if (count > 1) env->GetLongArrayRegion(index, 0, count, data());
+  }
+  jlong* data() { return room_.data(); }
+
+ private:
+  Room<jlong, NDB_MAX_RANK> room_;
+};
+
+// ndb_array_at would copy it, and a key that ends in an ellipsis does not.
+jlong view_of_element(jint get_item, jlong array, std::span<const jlong> positions) {
+  std::array<ndb_value, NDB_MAX_RANK + 1> parts;
+  ndb_value key = value_of(NDB_VALUE_LIST, address(parts.data()));
+  for (const jlong position : positions) parts[key.count++] = value_of(NDB_VALUE_SIGNED, position);
+  parts[key.count++] = value_of(NDB_VALUE_ELLIPSIS, 0);
+  return call(get_item, {value_of(NDB_VALUE_ARRAY, array), key});
+}
+
 }  // namespace
 
 jbyteArray NATIVE(functionNames)(JNIEnv* env, jclass /*native*/) {
@@ -108,6 +129,35 @@ jlong NATIVE(callBinary)(JNIEnv* /*env*/, jclass /*native*/, jint function, jlon
   return call(function, {value_of(NDB_VALUE_ARRAY, array), value_of(kind, bits)});
 }
 
+jlong NATIVE(callInto)(JNIEnv* /*env*/, jclass /*native*/, jint function, jlong array, jint kind,
+                       jlong bits, jlong out) {
+  return call(function, {value_of(NDB_VALUE_ARRAY, array), value_of(kind, bits),
+                         value_of(NDB_VALUE_ARRAY, out)});
+}
+
+jlong NATIVE(at)(JNIEnv* env, jclass /*native*/, jint get_item, jlong array, jlongArray index,
+                 jint count, jlong first) {
+  return guarded(env, [&] {
+    Positions positions(env, index, count, first);
+    ndb_array_info info{};
+    ndb_array_describe(array_at(array), &info);
+    if (count == info.view.rank)
+      return view_of_element(get_item, array, std::span(positions.data(), count));
+    const ndb_array* part = ndb_array_at(array_at(array), positions.data(), count);
+    return part != nullptr ? address(part) : kFailed;
+  });
+}
+
+jlong NATIVE(setAt)(JNIEnv* env, jclass /*native*/, jlong array, jlongArray index, jint count,
+                    jlong first, jint kind, jlong bits) {
+  return guarded(env, [&] {
+    Positions positions(env, index, count, first);
+    const ndb_value number = value_of(kind, bits);
+    const ndb_status status = ndb_array_set_at(array_at(array), positions.data(), count, &number);
+    return status == NDB_OK ? 0 : kFailed;
+  });
+}
+
 jlong NATIVE(call)(JNIEnv* env, jclass /*native*/, jint function, jlongArray words, jint length,
                    jint count) {
   return guarded(env, [&] {
@@ -123,9 +173,9 @@ jlongArray NATIVE(callForList)(JNIEnv* env, jclass /*native*/, jint function, jl
     return nullptr;
   const std::span items(list.items, list.count);
   jlongArray result = guarded(env, [&] {
-    std::vector<jlong> bits;
-    for (const ndb_value& item : items) bits.push_back(item.integer);
-    return to_java(env, bits);
+    Room<jlong, NDB_MAX_RANK> bits(items.size());
+    for (size_t at = 0; at < items.size(); ++at) bits.data()[at] = items[at].integer;
+    return to_java(env, std::span(bits.data(), items.size()));
   });
   // Java cannot release what it never receives.
   for (const ndb_value& item : items) {

@@ -186,13 +186,19 @@ def call(family: Family, overload: Overload, *, in_place: bool) -> str:
     used = function.parameters[: 1 + max(map(function.parameters.index, steps), default=-1)]
     kinds = [given.get(each) for each in used]
     end = result_of(function)[1]
-    is_plain = not any(
-        p.takes == "target" or (p.takes_none and given.get(p) == "NDArray") for p in used
+    is_into = len(used) > 1 and used[-1].takes == "target"
+    operands = kinds[:-1] if is_into else kinds
+    is_plain = not any(p.takes == "target" for p in used[1:-1]) and not any(
+        p.takes_none and given.get(p) == "NDArray" for p in used
     )
-    is_short = kinds[1:] in ([], ["NDArray"], ["int"], ["long"], ["double"])
-    if end == "array" and is_plain and kinds[:1] == ["NDArray"] and is_short:
-        names = ", ".join(family.word(each.name) for each in used)
-        return f"{entry}.call({re.sub(r'^this', '(NDArray) this', names)})"
+    is_short = operands[1:] in ([], ["NDArray"], ["int"], ["long"], ["double"])
+    is_lone_target = [p.takes for p in used] == ["target"]
+    if end == "array" and is_plain and kinds[:1] == ["NDArray"] and is_short and not is_lone_target:
+        words = [family.word(each.name) for each in used]
+        if in_place:
+            words[-1] = "this"
+        names = ", ".join("(NDArray) this" if word == "this" else word for word in words)
+        return f"{entry}.{'callInto' if is_into else 'call'}({names})"
     for each in steps:
         if each.takes == "target":
             steps[each] = steps[each].replace(".with(", ".into(", 1)

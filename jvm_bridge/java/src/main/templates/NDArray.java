@@ -91,7 +91,7 @@ public final class NDArray implements AutoCloseable, ArithmeticOps, ComparisonOp
 
   /** A bool copy of row-major values. */
   public static NDArray array(boolean[] values, long... shape) {
-    return Creation.fromBuffer(Creation.asBytes(values), DType.BOOL, shape);
+    return Creation.fromBooleans(values, shape);
   }
 
   /** A float64 matrix of rows that have one length. */

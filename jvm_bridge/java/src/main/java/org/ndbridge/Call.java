@@ -22,12 +22,11 @@ final class Call {
   private static final int TEXT = 7;
   private static final int LIST = 8;
   private static final int SLICE = 9;
-  private static final int ELLIPSIS = 10;
   private static final int NONE = 11;
   private static final int DEFAULT = 12;
 
   private final Function function;
-  private long[] words = new long[12];
+  private long[] words = new long[16];
   private int length;
   private int arguments;
   /** Each one's bits say where the one before it lies, until the call puts its handle there. */
@@ -170,10 +169,6 @@ final class Call {
 
   Call slice(long start, long stop, long step) {
     return value(SLICE, 3 * Long.BYTES).word(start).word(stop).word(step);
-  }
-
-  Call ellipsis() {
-    return value(ELLIPSIS, 0);
   }
 
   NDArray array() {

@@ -7,7 +7,6 @@ import java.nio.LongBuffer;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.function.Function;
-import java.util.stream.Stream;
 
 /** Arrays from Java's values. */
 final class Creation {
@@ -18,15 +17,26 @@ final class Creation {
   private Creation() {}
 
   static NDArray fromBuffer(Buffer values, DType dtype, long[] shape) {
-    try (Scope scope = Scope.open()) {
-      int count = values.remaining();
-      NDArray array = NDArray.empty(dtype, shape.length == 0 ? new long[] {count} : shape);
+    return fromBuffer(values, Transfer.travelling(dtype, Transfer.dtypeOf(values)), dtype, shape);
+  }
+
+  static NDArray fromBooleans(boolean[] values, long[] shape) {
+    return fromBuffer(asBytes(values), DType.BOOL, DType.BOOL, shape);
+  }
+
+  private static NDArray fromBuffer(Buffer values, DType held, DType dtype, long[] shape) {
+    int count = values.remaining();
+    NDArray array = NDArray.empty(dtype, shape.length == 0 ? new long[] {count} : shape);
+    try {
       if (array.size() != count) {
         throw new IllegalArgumentException("shape " + Arrays.toString(shape) + " has "
             + array.size() + " elements, but there are " + count + " values");
       }
-      Transfer.write(array, 0, values);
-      return scope.keep(array);
+      Transfer.fill(array, 0, values, held);
+      return array;
+    } catch (RuntimeException | Error failure) {
+      array.close();
+      throw failure;
     }
   }
 
@@ -39,31 +49,50 @@ final class Creation {
   }
 
   static <R> NDArray fromRows(DType dtype, R[] rows, Function<R, Buffer> wrap) {
-    try (Scope scope = Scope.open()) {
-      if (Arrays.asList(rows).contains(null)) {
-        throw new NullPointerException("row " + Arrays.asList(rows).indexOf(null) + " is null");
-      }
-      long width = rows.length == 0 ? 0 : wrap.apply(rows[0]).remaining();
-      NDArray matrix = NDArray.empty(dtype, rows.length, width);
+    long width = rows.length == 0 ? 0 : wrap.apply(row(rows, 0)).remaining();
+    NDArray matrix = NDArray.empty(dtype, rows.length, width);
+    try {
       for (int at = 0; at < rows.length; at++) {
-        Buffer row = wrap.apply(rows[at]);
+        Buffer row = wrap.apply(row(rows, at));
         if (row.remaining() != width) {
           throw new IllegalArgumentException(
               "row " + at + " has " + row.remaining() + " values, but row 0 has " + width);
         }
-        Transfer.write(matrix, at * width, row);
+        Transfer.fill(matrix, at * width, row, dtype);
       }
-      return scope.keep(matrix);
+      return matrix;
+    } catch (RuntimeException | Error failure) {
+      matrix.close();
+      throw failure;
     }
   }
 
+  private static <R> R row(R[] rows, int at) {
+    if (rows[at] == null) {
+      throw new NullPointerException("row " + at + " is null");
+    }
+    return rows[at];
+  }
+
   static NDArray fromNumbers(Number[] numbers, long[] shape) {
-    DType dtype =
-        Stream.of(numbers).map(Creation::dtypeOf).reduce(Creation::common).orElse(DType.FLOAT64);
-    Buffer wide = dtype.isFloat()
-        ? DoubleBuffer.wrap(Stream.of(numbers).mapToDouble(Creation::exactly).toArray())
-        : LongBuffer.wrap(Stream.of(numbers).mapToLong(Number::longValue).toArray());
-    return fromBuffer(wide, dtype, shape);
+    DType dtype = numbers.length == 0 ? DType.FLOAT64 : dtypeOf(numbers[0]);
+    for (int at = 1; at < numbers.length; at++) {
+      if (numbers[at].getClass() != numbers[at - 1].getClass()) {
+        dtype = common(dtype, dtypeOf(numbers[at]));
+      }
+    }
+    if (dtype.isFloat()) {
+      double[] values = new double[numbers.length];
+      for (int at = 0; at < values.length; at++) {
+        values[at] = exactly(numbers[at]);
+      }
+      return fromBuffer(DoubleBuffer.wrap(values), dtype, shape);
+    }
+    long[] values = new long[numbers.length];
+    for (int at = 0; at < values.length; at++) {
+      values[at] = numbers[at].longValue();
+    }
+    return fromBuffer(LongBuffer.wrap(values), dtype, shape);
   }
 
   private static DType dtypeOf(Number number) {

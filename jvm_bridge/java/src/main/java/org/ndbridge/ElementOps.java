@@ -63,11 +63,10 @@ public sealed interface ElementOps extends ArrayOps permits NDArray {
   /** Whether each element is other than zero. */
   default boolean[] toBooleanArray() {
     boolean[] values = new boolean[length()];
-    try (NDArray flags = asType(DType.BOOL)) {
-      byte[] bytes = flags.toByteArray();
-      for (int at = 0; at < values.length; at++) {
-        values[at] = bytes[at] != 0;
-      }
+    byte[] bytes = new byte[values.length];
+    Transfer.read((NDArray) this, 0, ByteBuffer.wrap(bytes), DType.BOOL);
+    for (int at = 0; at < values.length; at++) {
+      values[at] = bytes[at] != 0;
     }
     return values;
   }

@@ -1,7 +1,5 @@
 package org.ndbridge;
 
-import org.ndbridge.internal.Native;
-
 /** Reads single elements. One travels as its bits, which for an integer are its value. */
 final class Elements {
   private Elements() {}
@@ -62,7 +60,7 @@ final class Elements {
     long bits;
     array.acquire();
     try {
-      bits = Native.load(layout.address() + offset * dtype.byteSize(), dtype.byteSize());
+      bits = Window.load(layout.addressOf(offset), dtype.byteSize());
     } finally {
       array.release();
     }

@@ -51,12 +51,55 @@ record Function(int number, String name) {
     return call(x, Call.REAL, Double.doubleToRawLongBits(other));
   }
 
+  /** A function that writes to {@code x} gives that. */
   private NDArray call(NDArray x, int kind, long bits) {
     long handle = x.acquire();
     try {
-      return new NDArray(checked(Native.callBinary(number, handle, kind, bits)));
+      long result = checked(Native.callBinary(number, handle, kind, bits));
+      return result == 0 ? x : new NDArray(result);
     } finally {
       x.release();
+    }
+  }
+
+  NDArray callInto(NDArray x, NDArray out) {
+    call(x, Objects.requireNonNull(out, "out"));
+    return out;
+  }
+
+  NDArray callInto(NDArray x, NDArray other, NDArray out) {
+    long handle = Objects.requireNonNull(other, "an operand is null").acquire();
+    try {
+      return callInto(x, Call.ARRAY, handle, out);
+    } finally {
+      other.release();
+    }
+  }
+
+  NDArray callInto(NDArray x, long other, NDArray out) {
+    return callInto(x, Call.SIGNED, other, out);
+  }
+
+  NDArray callInto(NDArray x, double other, NDArray out) {
+    return callInto(x, Call.REAL, Double.doubleToRawLongBits(other), out);
+  }
+
+  private NDArray callInto(NDArray x, int kind, long bits, NDArray out) {
+    long target = Objects.requireNonNull(out, "out").acquire();
+    try {
+      if (x == out) {
+        checked(Native.callInto(number, target, kind, bits, target));
+        return out;
+      }
+      long handle = x.acquire();
+      try {
+        checked(Native.callInto(number, handle, kind, bits, target));
+        return out;
+      } finally {
+        x.release();
+      }
+    } finally {
+      out.release();
     }
   }
 

@@ -29,12 +29,12 @@ public sealed interface InplaceOps extends ArrayOps permits NDArray {
 
   /** Overwrites the element at these positions, one for each axis. */
   default NDArray setDouble(double value, long... index) {
-    return Keys.element((NDArray) this, index).with(value).array();
+    return Keys.setElement((NDArray) this, index, Call.REAL, Double.doubleToRawLongBits(value));
   }
 
   /** Overwrites the element at these positions, one for each axis. */
   default NDArray setLong(long value, long... index) {
-    return Keys.element((NDArray) this, index).with(value).array();
+    return Keys.setElement((NDArray) this, index, Call.SIGNED, value);
   }
 
   /** Writes these values into {@code target}, and returns that. */

@@ -3,6 +3,7 @@ package org.ndbridge;
 import java.util.Collection;
 import java.util.Objects;
 import java.util.function.UnaryOperator;
+import org.ndbridge.internal.Native;
 
 /** Turns Java's values into the engine's keys. */
 final class Keys {
@@ -16,10 +17,32 @@ final class Keys {
     return call(new Call(Table.ARRAY_SET_ITEM).into(array), key, value);
   }
 
-  /** An assignment to one element, which still lacks its value. */
-  static Call element(NDArray array, long[] index) {
+  static NDArray at(NDArray array, long[] index) {
+    Function function = Table.ARRAY_GET_ITEM;
+    long handle = array.acquire();
+    try {
+      return new NDArray(function.checked(
+          Native.at(function.number(), handle, index, index.length, first(index))));
+    } finally {
+      array.release();
+    }
+  }
+
+  /** Assigns a number of one of {@link Call}'s kinds. */
+  static NDArray setElement(NDArray array, long[] index, int kind, long bits) {
     Elements.requireIndices(array.layout(), index.length);
-    return new Call(Table.ARRAY_SET_ITEM).into(array).with(index);
+    long handle = array.acquire();
+    try {
+      Table.ARRAY_SET_ITEM.checked(
+          Native.setAt(handle, index, index.length, first(index), kind, bits));
+      return array;
+    } finally {
+      array.release();
+    }
+  }
+
+  private static long first(long[] index) {
+    return index.length == 0 ? 0 : index[0];
   }
 
   private static NDArray call(Call call, Object key, UnaryOperator<Call> rest) {

@@ -2,15 +2,14 @@ package org.ndbridge;
 
 import java.nio.Buffer;
 import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.nio.DoubleBuffer;
 import java.nio.FloatBuffer;
 import java.nio.IntBuffer;
 import java.nio.LongBuffer;
 import java.nio.ReadOnlyBufferException;
 import java.nio.ShortBuffer;
+import java.util.Arrays;
 import java.util.Objects;
-import java.util.function.Consumer;
 import org.ndbridge.internal.Native;
 
 /** Copies between a range of an array's row-major elements and a buffer, whose position stays. */
@@ -28,19 +27,23 @@ final class Transfer {
     if (target.isReadOnly()) {
       throw new ReadOnlyBufferException();
     }
-    inPieces(array, start, target, (first, piece) -> {
-      if (held == DType.FLOAT64 && array.dtype().isInteger() && array.dtype().byteSize() == 8) {
-        requireExactAsDoubles(array, first, piece.remaining());
+    read(array, start, target, held);
+  }
+
+  /** The target takes its elements as {@code held}, which has their width. */
+  static void read(NDArray array, long start, Buffer target, DType held) {
+    int at = target.position();
+    int count = target.remaining();
+    Objects.checkFromIndexSize(start, count, array.size());
+    boolean direct = isDirect(array, held);
+    for (int done = 0, length; done < count; done += length) {
+      length = Math.min(MOST_AT_ONCE, count - done);
+      if (direct) {
+        copyOut(array, start + done, target, at + done, length);
+      } else {
+        readStaged(array, start + done, target, at + done, length, held);
       }
-      if (isDirect(array, held)) {
-        withElements(array, first, piece.remaining(), elements -> copy(elements, piece));
-        return;
-      }
-      try (NDArray dense = NDArray.empty(held, piece.remaining())) {
-        pair(array, first, dense, (part, staged) -> part.copyTo(staged));
-        withElements(dense, 0, piece.remaining(), elements -> copy(elements, piece));
-      }
-    });
+    }
   }
 
   static void write(NDArray array, long start, Buffer source) {
@@ -48,30 +51,79 @@ final class Transfer {
       throw new IllegalArgumentException("the array is read-only");
     }
     DType held = dtypeFor(array, source);
-    inPieces(array, start, source, (first, piece) -> {
-      if (isDirect(array, held)) {
-        writeDirectly(array, first, piece);
-        return;
-      }
-      try (NDArray dense = NDArray.empty(held, piece.remaining())) {
-        withElements(dense, 0, piece.remaining(), elements -> copy(piece, elements));
-        pair(array, first, dense, (part, staged) -> part.set(staged));
-      }
-    });
-  }
-
-  private static void writeDirectly(NDArray array, long first, Buffer piece) {
+    if (!isDirect(array, held)) {
+      fill(array, start, source, held);
+      return;
+    }
     long handle = array.acquire();
     try {
       long exposed = Native.exposeForWriting(handle);
       try {
-        withElements(array, first, piece.remaining(), elements -> copy(piece, elements));
+        fill(array, start, source, held);
       } finally {
         Native.release(exposed);
       }
     } finally {
       array.release();
     }
+  }
+
+  /** The engine does not count a direct copy as a write, so that needs a new or exposed array. */
+  static void fill(NDArray array, long start, Buffer source, DType held) {
+    int at = source.position();
+    int count = source.remaining();
+    Objects.checkFromIndexSize(start, count, array.size());
+    boolean direct = isDirect(array, held);
+    for (int done = 0, length; done < count; done += length) {
+      length = Math.min(MOST_AT_ONCE, count - done);
+      if (direct) {
+        copyIn(array, start + done, source, at + done, length);
+      } else {
+        writeStaged(array, start + done, source, at + done, length, held);
+      }
+    }
+  }
+
+  private static void copyOut(NDArray dense, long first, Buffer target, int at, int count) {
+    dense.acquire();
+    try {
+      Window.read(dense.layout().addressOf(first), target, at, count);
+    } finally {
+      dense.release();
+    }
+  }
+
+  private static void copyIn(NDArray dense, long first, Buffer source, int at, int count) {
+    dense.acquire();
+    try {
+      Window.write(dense.layout().addressOf(first), source, at, count);
+    } finally {
+      dense.release();
+    }
+  }
+
+  private static void readStaged(
+      NDArray array, long first, Buffer target, int at, int count, DType held) {
+    if (held == DType.FLOAT64 && array.dtype().isInteger() && array.dtype().byteSize() == 8) {
+      requireExactAsDoubles(array, first, count);
+    }
+    try (NDArray dense = stage(array, count, held)) {
+      pair(array, first, dense, (part, staged) -> part.copyTo(staged));
+      copyOut(dense, 0, target, at, count);
+    }
+  }
+
+  private static void writeStaged(
+      NDArray array, long first, Buffer source, int at, int count, DType held) {
+    try (NDArray dense = stage(array, count, held)) {
+      copyIn(dense, 0, source, at, count);
+      pair(array, first, dense, (part, staged) -> part.set(staged));
+    }
+  }
+
+  /** Room for some of an array's elements: a vector, unless that is all of them. */
+  private static NDArray stage(NDArray array, int count, DType held) {
+    return NDArray.empty(held, count == array.size() ? array.layout().shape() : new long[] {count});
   }
 
   private static void requireExactAsDoubles(NDArray integers, long first, int count) {
@@ -103,7 +155,8 @@ final class Transfer {
 
   /** Whether Java can reach the elements where they lie. */
   private static boolean isDirect(NDArray array, DType held) {
-    return array.dtype() == held && array.layout().isRowMajor() && array.device() == Device.CPU;
+    Layout layout = array.layout();
+    return layout.dtype() == held && layout.rowMajor() && layout.device() == Device.CPU;
   }
 
   static DType dtypeOf(Buffer buffer) {
@@ -143,7 +196,7 @@ final class Transfer {
   }
 
   /** Java has no unsigned types, so those travel as bits in the signed type of their width. */
-  private static DType travelling(DType own, DType held) {
+  static DType travelling(DType own, DType held) {
     return own.isUnsigned() && held.isInteger() && own.byteSize() == held.byteSize() ? own : held;
   }
 
@@ -153,59 +206,20 @@ final class Transfer {
         || !narrow.isFloat() && wide.byteSize() > narrow.byteSize();
   }
 
-  private interface PieceAction {
-    void accept(long first, Buffer piece);
-  }
-
-  private static void inPieces(NDArray array, long start, Buffer buffer, PieceAction action) {
-    Buffer whole = buffer.slice();
-    int count = whole.remaining();
-    Objects.checkFromIndexSize(start, count, array.size());
-    for (long done = 0; done < count; done += MOST_AT_ONCE) {
-      action.accept(
-          start + done, whole.slice((int) done, (int) Math.min(MOST_AT_ONCE, count - done)));
-    }
-  }
-
-  /** The buffer is valid only during {@code action}. */
-  private static void withElements(NDArray dense, long first, int count, Consumer<Buffer> action) {
-    dense.acquire();
-    try {
-      Layout layout = dense.layout();
-      int width = layout.dtype().byteSize();
-      ByteBuffer bytes = Native.window(layout.address() + first * width, count * width);
-      action.accept(viewAs(bytes.order(ByteOrder.nativeOrder()), layout.dtype()));
-    } finally {
-      dense.release();
-    }
-  }
-
-  private static void copy(Buffer from, Buffer to) {
-    if (to instanceof DoubleBuffer doubles) {
-      doubles.put((DoubleBuffer) from);
-    } else if (to instanceof FloatBuffer floats) {
-      floats.put((FloatBuffer) from);
-    } else if (to instanceof LongBuffer longs) {
-      longs.put((LongBuffer) from);
-    } else if (to instanceof IntBuffer ints) {
-      ints.put((IntBuffer) from);
-    } else if (to instanceof ShortBuffer shorts) {
-      shorts.put((ShortBuffer) from);
-    } else {
-      ((ByteBuffer) to).put((ByteBuffer) from);
-    }
-  }
-
   private interface PairAction {
     void accept(NDArray part, NDArray staged);
   }
 
   /**
    * Splits the elements of {@code array} from {@code first} on into views, each with the matching
-   * view of the vector {@code dense}: the end of a row, whole rows, and the start of a row.
+   * view of {@code dense}: the end of a row, whole rows, and the start of a row.
    */
   @SuppressWarnings("try")
   private static void pair(NDArray array, long first, NDArray dense, PairAction action) {
+    if (Arrays.equals(array.layout().shape(), dense.layout().shape())) {
+      action.accept(array, dense);
+      return;
+    }
     try (Scope scope = Scope.open()) {
       long count = dense.size();
       if (count == array.size()) {

@@ -26,11 +26,7 @@ public sealed interface ViewOps extends ArrayOps permits NDArray {
 
   /** A view of one position on each of the leading axes, even if that is a single element. */
   default NDArray at(long... index) {
-    Call call = new Call(Table.ARRAY_GET_ITEM).with((NDArray) this).list(index.length + 1);
-    for (long position : index) {
-      call.with(position);
-    }
-    return call.ellipsis().array();
+    return Keys.at((NDArray) this, index);
   }
 
   /** A view of a range of the first axis: Python's {@code a[start:stop]}. */

@@ -151,6 +151,26 @@ class ElementsTest extends Checks {
   }
 
   @Test
+  void aCopyCrossesFromOneWindowToTheNext() {
+    NDArray huge = NDArray.empty(DType.INT64, (1L << 27) + 8);
+    long boundary = (-huge.layout().address() & (1L << 30) - 1) / Long.BYTES;
+    long start = Math.max(0, boundary - 2);
+    huge.write(start, LongBuffer.wrap(new long[] {9, 1, 2, 3, 4}, 1, 4));
+    assertValues(huge.slice(start, start + 4).sum(), 10);
+    assertValues(huge.slice(start, start + 4), 1, 2, 3, 4);
+    assertEquals(4, huge.getLong(start + 3));
+    long[] found = new long[4];
+    huge.read(start + 2, LongBuffer.wrap(found, 1, 2));
+    assertArrayEquals(new long[] {0, 3, 4, 0}, found);
+  }
+
+  @Test
+  void anythingButZeroIsTrue() {
+    assertArrayEquals(new boolean[] {false, true, true, true},
+        NDArray.array(new double[] {-0.0, 0.5, 256, Double.NaN}).toBooleanArray());
+  }
+
+  @Test
   void badCopiesAreRefused() {
     NDArray three = NDArray.zeros(3);
     for (long start : new long[] {-1, 2, Long.MAX_VALUE}) {

@@ -28,6 +28,20 @@ class IndexingTest extends Checks {
   }
 
   @Test
+  void anyNumberOfPositionsGivesAView() {
+    NDArray a = NDArray.zeros(2, 1, 3, 1, 2, 2);
+    a.at(1, 0, -1).at().at(0).at(1, 0).at().set(5);
+    a.setLong(6, 1, 0, 2, 0, 1, 1);
+    assertArrayEquals(new long[] {2, 1, 3, 1, 2, 2}, a.shape());
+    assertValues(a.ravel().slice(21, 24), 0, 5, 6);
+    assertFails(IndexOutOfBoundsException.class, "index 2", () -> a.at(2));
+    assertFails(IndexOutOfBoundsException.class, "index 3", () -> grid().setDouble(1, 0, 3));
+    assertFails(IndexOutOfBoundsException.class, "too many", () -> a.at(new long[100]));
+    assertFails(
+        ArithmeticException.class, "300", () -> NDArray.zeros(DType.INT8, 1).setLong(300, 0));
+  }
+
+  @Test
   void badKeysAreNamed() {
     NDArray a = grid();
     assertRefused("'1:x' is not an integer, a slice, None or ...", () -> a.get("1:x"));

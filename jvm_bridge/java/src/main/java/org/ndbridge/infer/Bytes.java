@@ -36,7 +36,9 @@ final class Bytes implements AutoCloseable {
   }
 
   long address() {
-    return Native.describe(handle)[0];
+    long[] first = new long[1];
+    Native.describe(handle, first, 1);
+    return first[0];
   }
 
   long size() {

@@ -72,8 +72,11 @@ public final class Native {
 
   public static native long empty(int dtype, long[] shape, int device);
 
-  /** The data's address, the dtype, the device, 1 if writable, the shape, then the strides. */
-  public static native long[] describe(long array);
+  /**
+   * Gives the rank, and fills up to {@code room} facts: the data's address, the dtype, the device,
+   * 1 if writable, the shape, then the strides.
+   */
+  public static native int describe(long array, long[] facts, int room);
 
   public static native long size(long array);
 
@@ -83,9 +86,6 @@ public final class Native {
 
   /** A handle to hold while writing through a window, so that compiled functions see the change. */
   public static native long exposeForWriting(long array);
-
-  /** The bits of an element of 1, 2, 4 or 8 bytes, extended with zeros. */
-  public static native long load(long address, int bytes);
 
   /** A big-endian buffer over memory that it does not keep alive. */
   public static native ByteBuffer window(long start, int bytes);
@@ -110,6 +110,18 @@ public final class Native {
   public static native long callUnary(int function, long array);
 
   public static native long callBinary(int function, long array, int kind, long bits);
+
+  public static native long callInto(int function, long array, int kind, long bits, long out);
+
+  /**
+   * A view at {@code count} positions, or {@link #FAILED}. Reaching into {@code index} is slow, so
+   * the first position is also an argument.
+   */
+  public static native long at(int getItem, long array, long[] index, int count, long first);
+
+  /** Assigns a number there. Gives 0, or {@link #FAILED}. */
+  public static native long setAt(
+      long array, long[] index, int count, long first, int kind, long bits);
 
   public static native int lastStatus();
 
