@@ -49,12 +49,8 @@ jlong NATIVE(toDevice)(JNIEnv* env, jclass native, jlong array, jint device) {
   return checked(env, native, ndb_array_to_device(array_at(array), device));
 }
 
-jlong NATIVE(empty)(JNIEnv* env, jclass native, jint dtype, jlongArray shape, jint device) {
-  return guarded(env, [&] {
-    const std::vector<jlong> lengths = from_java(env, shape);
-    return checked(env, native,
-                   ndb_array_empty(dtype, lengths.data(), std::ssize(lengths), device));
-  });
+jlong NATIVE(emptyVector)(JNIEnv* env, jclass native, jint dtype, jlong length) {
+  return checked(env, native, ndb_array_empty(dtype, &length, 1, NDB_CPU));
 }
 
 jint NATIVE(describe)(JNIEnv* env, jclass native, jlong array, jlongArray facts, jint room) {

@@ -7,6 +7,7 @@ import java.nio.LongBuffer;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.function.Function;
+import org.ndbridge.internal.Native;
 
 /** Arrays from Java's values. */
 final class Creation {
@@ -26,7 +27,8 @@ final class Creation {
 
   private static NDArray fromBuffer(Buffer values, DType held, DType dtype, long[] shape) {
     int count = values.remaining();
-    NDArray array = NDArray.empty(dtype, shape.length == 0 ? new long[] {count} : shape);
+    NDArray array = shape.length == 0 ? new NDArray(Native.emptyVector(dtype.ordinal(), count))
+                                      : NDArray.empty(dtype, shape);
     try {
       if (array.size() != count) {
         throw new IllegalArgumentException("shape " + Arrays.toString(shape) + " has "

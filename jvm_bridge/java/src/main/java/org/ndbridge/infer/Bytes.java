@@ -4,7 +4,6 @@ import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import org.ndbridge.DType;
-import org.ndbridge.Device;
 import org.ndbridge.internal.Native;
 
 /** A file's contents in native memory, where they may pass 2 GiB. One thread uses and closes it. */
@@ -15,7 +14,7 @@ final class Bytes implements AutoCloseable {
   private final long size;
 
   private Bytes(long size) {
-    this.handle = Native.empty(DType.UINT8.ordinal(), new long[] {size}, Device.CPU.number());
+    this.handle = Native.emptyVector(DType.UINT8.ordinal(), size);
     this.size = size;
   }
 

@@ -70,7 +70,8 @@ public final class Native {
 
   public static native long toDevice(long array, int device);
 
-  public static native long empty(int dtype, long[] shape, int device);
+  /** Uninitialised, on the CPU. */
+  public static native long emptyVector(int dtype, long length);
 
   /**
    * Gives the rank, and fills up to {@code room} facts: the data's address, the dtype, the device,
