@@ -62,6 +62,9 @@ lint: install $(VENV)/lint.stamp $(VENV)/test.stamp
 	@$(BIN)/clang-format $(JAVA_STYLE) --dry-run --Werror $(JAVA_FILES)
 	$(if $(shell command -v javac),$(JAVAC_LINT),@echo "There is no JDK, so javac checks nothing.")
 	$(BIN)/python tools/check_native.py
+	@# CI does not run these two, but they must keep up with the source.
+	$(CXX) -std=c++20 -fsyntax-only -Inative -Inative/include tests/robustness/fuzz/*.cpp
+	$(BIN)/python -m pytest -qq --collect-only tests/packaging/installation
 
 format: $(VENV)/lint.stamp
 	$(BIN)/ruff check --fix-only --quiet

@@ -164,7 +164,7 @@ def test_a_model_without_a_sample_axis(spark):
 
 
 def test_prepared_samples_are_classified(spark, rng):
-    local = Classifier(lambda x: layer(x)["y"], inputs=[DataDesc("x", (None, 3))])
+    local = Classifier(lambda x: layer(x)["y"], inputs=[DataDesc("x", (None, 3))], scores="logits")
     x = rng.standard_normal((300, 3))
     rows = classify(frame_of(spark, "x array<double>", x.tolist()), local, "x", top_k=2).collect()
     assert [row.predictions for row in rows] == [local.classify(sample, 2) for sample in x]

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 import ndbridge as nd
-from packaging.installation.environments import (
+from support import ROOT
+from support.environments import (
     NEWEST,
     OLDEST,
     PYPROJECT,
@@ -19,7 +20,6 @@ from packaging.installation.environments import (
     output_of,
     pinned,
 )
-from support import ROOT
 
 MAIN_JOB = [Path(__file__).with_name("main_job.py"), ROOT]
 CLASSIFY = ["classify", "cat.png", "--model", "microsoft/resnet-18", "--json"]

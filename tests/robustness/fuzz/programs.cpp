@@ -48,7 +48,9 @@ std::vector<Array> run_op_by_op(const Graph& graph) {
   for (const Graph::Node& node : graph.nodes) {
     std::vector<Argument> operands;
     for (const int operand : node.operands) operands.emplace_back(values[operand]);
-    values[node.result] = run_op(*node.op, node.attributes, operands);
+    const std::vector<Array> results = run_op_all(*node.op, node.attributes, operands);
+    values[node.result] = results[0];
+    for (size_t at = 1; at < results.size(); ++at) values[node.more_results[at - 1]] = results[at];
   }
   std::vector<Array> outputs;
   for (const int output : graph.outputs) outputs.push_back(values[output]);
@@ -72,9 +74,14 @@ void run_program(std::string_view text) {
     Weights weights(made_up(graph.values[graph.constants[at]].type), Device::cpu);
     program.bind(at, weights);
   }
-  std::vector<Array> inputs;
-  for (const int input : graph.inputs) inputs.push_back(made_up(graph.values[input].type));
-  if (!std::ranges::equal(program.run(inputs), run_op_by_op(graph), same_values)) {
+  std::vector<Array> ends;
+  for (const int input : graph.inputs) ends.push_back(made_up(graph.values[input].type));
+  for (const int output : graph.outputs) ends.push_back(new_array(graph.values[output].type));
+  Starts starts;
+  for (const Array& array : ends) starts.push_back(array.data);
+  program.run(starts);
+  const std::span outputs = std::span(ends).subspan(graph.inputs.size());
+  if (!std::ranges::equal(outputs, run_op_by_op(graph), same_values)) {
     std::fputs("the program's outputs are not those of its ops\n", stderr);
     std::abort();
   }
