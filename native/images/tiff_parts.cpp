@@ -125,7 +125,8 @@ File jpeg(const Layout& layout, int plane, int64_t segment) {
   file.push_back(layout.jpeg_is_ycbcr ? 1 : 0);
   if (starts_jpeg(tables)) {
     const Bytes body = tables.subspan(2);
-    append(file, {body.begin(), std::ranges::find_end(body, kJpegEnd).begin()});
+    append(file, {body.begin(),
+                  std::find_end(body.begin(), body.end(), kJpegEnd.begin(), kJpegEnd.end())});
   }
   append(file, stored.subspan(2));
   append(file, kJpegEnd);
