@@ -167,7 +167,9 @@ def test_what_the_archives_hold(sdist, wheel, clone):
     assert f"-cp{OLDEST.replace('.', '')}-abi3-" in wheel.name
     with zipfile.ZipFile(wheel) as archive:
         names = archive.namelist()
-    assert {name.partition("/")[0].partition("-")[0] for name in names} == {"ndbridge"}
+    packages = {name.partition("/")[0].partition("-")[0] for name in names}
+    assert packages == {"ndbridge", "_ndbridge_commands"}
+    assert "ndbridge/_core/table/__init__.pyi" in names
     assert {"py.typed", "LICENSE"} <= {Path(name).name for name in names}
     with tarfile.open(sdist) as archive:
         held = {name.partition("/")[2] for name in archive.getnames()}
