@@ -23,9 +23,10 @@ class AttributeName {
   template <size_t kSize>
   [[gnu::always_inline]] AttributeName(const char (&text)[kSize]) {
     static_assert(kSize <= kLongest + 1 && std::endian::native == std::endian::little);
-#pragma GCC unroll 16
-    for (size_t at = 0; at < kSize; ++at)
-      words_[at / 8] |= uint64_t{static_cast<uint8_t>(text[at])} << at % 8 * 8;
+    const auto place = [&]<size_t... kAt>(std::index_sequence<kAt...>) {
+      ((words_[kAt / 8] |= uint64_t{static_cast<uint8_t>(text[kAt])} << kAt % 8 * 8), ...);
+    };
+    place(std::make_index_sequence<kSize>());
   }
   // NOLINTEND(google-explicit-constructor)
 
