@@ -124,8 +124,11 @@ def fuzz(name, seconds):
         environment = os.environ | SETTINGS | {"FINDINGS": str(findings), "SCRATCH": scratch}
         while used < seconds:
             used += max(run_once(command, log, seconds - used, environment), 1)
-    counts = re.findall(rb"number_of_executed_units: +(\d+)", (folder / "log").read_bytes())
-    runs, found = sum(map(int, counts)), len(list(findings.iterdir()))
+    # Interrupted inside Python, Atheris prints no total, so each start's progress counts too.
+    starts = (folder / "log").read_bytes().split(b"INFO: Seed:")
+    counts = (re.findall(rb"(?m)(?:^#|number_of_executed_units: +)(\d+)", log) for log in starts)
+    runs = sum(max(map(int, each), default=0) for each in counts)
+    found = len(list(findings.iterdir()))
     print(f"{name}: {used:.0f} CPU seconds, {runs:,} runs, {found} in {findings}", flush=True)
     return runs > 0 and not found
 
