@@ -38,7 +38,7 @@ endif()
 
 file(GLOB engine_sources CONFIGURE_DEPENDS
   core/*.cpp ops/*.cpp functions/*.cpp cpu/*.cpp cuda/*.cpp program/*.cpp files/*.cpp images/*.cpp
-  model/*.cpp capi/*.cpp)
+  transforms/*.cpp transforms/gradient/*.cpp script/*.cpp model/*.cpp capi/*.cpp)
 add_library(ndbridge_engine OBJECT ${engine_sources})
 target_link_libraries(ndbridge_engine PUBLIC ndbridge_options)
 

@@ -14,7 +14,6 @@ namespace ndb::functions {
 // int64_t, double, bool, text, DType, Device and Dims. An optional, or a pointer, may be None.
 
 using Axes = std::optional<Dims>;
-using Values = std::vector<Value>;
 using RealOrText = std::variant<double, std::string_view>;
 
 // A number, which may be traced.

@@ -34,7 +34,9 @@ enum {
   NDB_INTERNAL_ERROR,
   NDB_DEVICE_ERROR, /* a GPU is absent, has failed, or has no kernel for the op */
   NDB_DIVISION_BY_ZERO,
-  NDB_RECORDER_FAILED /* see ndb_caller */
+  NDB_RECORDER_FAILED, /* see ndb_caller */
+  NDB_GUARD_FAILED,    /* a script was traced for other lengths than these */
+  NDB_INTERRUPTED      /* see ndb_caller */
 };
 
 ndb_status ndb_last_status(void);
@@ -273,6 +275,8 @@ typedef struct {
                  const ndb_value* operands, int64_t count, ndb_value* result);
   bool (*ask)(void* context, int32_t request, const ndb_value* value, const char* text,
               ndb_value* result);
+  /* Asked now and then during a loop. If it returns true, the call fails with NDB_INTERRUPTED. */
+  bool (*is_interrupted)(void* context);
 } ndb_caller;
 
 /* Short ways to index the leading axes with integers. The first gives a view, or a copy of one

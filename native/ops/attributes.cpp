@@ -24,6 +24,7 @@ constinit const Attributes kNoAttributes;
 Attributes& Attributes::operator=(const Attributes& other) {
   owned_ = std::vector(other.entries_.begin(), other.entries_.end());
   entries_ = owned_;
+  bodies = other.bodies;
   return *this;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,8 @@
 #include "core/dtype.h"
 
 namespace ndb {
+
+struct Graph;
 
 // A name held in two words, so that finding an attribute compares no text.
 class AttributeName {
@@ -81,6 +84,9 @@ class Attributes {
   int64_t number(AttributeName name) const { return list(name, 1, INT64_MIN, INT64_MAX)[0]; }
   bool flag(AttributeName name) const { return has(name) && number(name) != 0; }
   DType dtype() const { return dtype_numbered(number("dtype")); }
+
+  // The graphs that a loop or a branch runs. Only the engine can set them.
+  std::vector<std::shared_ptr<const Graph>> bodies;
 
  private:
   static void check_name(AttributeName name, std::string_view allowed);

@@ -4,11 +4,20 @@
 
 namespace ndb::build {
 
+Recorder* recorder_of(std::span<const Argument> operands) {
+  Recorder* innermost = nullptr;
+  for (const Argument& operand : operands) {
+    if (operand.traced() &&
+        (innermost == nullptr || operand.value->recorder->level > innermost->level))
+      innermost = operand.value->recorder;
+  }
+  return innermost;
+}
+
 Value run(const Op& op, std::span<const Argument> operands, const Attributes& attributes,
           const Value* out) {
-  for (const Argument& operand : operands) {
-    if (!operand.traced()) continue;
-    Value result = operand.value->recorder->record(op, attributes, operands);
+  if (Recorder* recorder = recorder_of(operands)) {
+    Value result = recorder->record(op, attributes, operands);
     // A gradient's tape gives integers back as arrays.
     if (out == nullptr || result.traced()) return result;
     return build::op<"cast">({result}, {{"dtype", result.dtype}}, out);
@@ -21,9 +30,8 @@ Value run(const Op& op, std::span<const Argument> operands, const Attributes& at
 std::vector<Value> run_all(const Op& op, std::span<const Argument> operands,
                            const Attributes& attributes) {
   if (!op.has_several_results()) return {run(op, operands, attributes)};
-  for (const Argument& operand : operands) {
-    if (operand.traced()) return operand.value->recorder->record_all(op, attributes, operands);
-  }
+  if (Recorder* recorder = recorder_of(operands))
+    return recorder->record_all(op, attributes, operands);
   std::vector<Array> results = run_op_all(op, attributes, operands);
   return {std::move_iterator(results.begin()), std::move_iterator(results.end())};
 }
@@ -75,11 +83,12 @@ Value reshape(const Value& x, const Dims& shape) {
 
 Scalar read(const Argument& x, const char* use) {
   if (x.is_number()) return x.number;
-  if (x.traced()) x.value->recorder->ask(NDB_ASK_REFUSAL, *x.value, use);
-  require(!x.traced() && x.array->count() == 1, "only an array of one element can be ", use,
-          "; this one has ", x.array->count());
-  Reads::note(*x.array);
-  const Array element = on_device(*x.array, Device::cpu);
+  const Value known =
+      x.traced() ? x.value->recorder->ask(NDB_ASK_REFUSAL, *x.value, use) : *x.array;
+  require(!known.traced() && known.dtype == x.dtype && known.count() == 1,
+          "only an array of one element can be ", use, "; this one has ", x.array->count());
+  Reads::note(known);
+  const Array element = on_device(known, Device::cpu);
   return with_element_type(x.dtype, [&]<class T>(T) {
     using Wide = std::conditional_t<std::is_floating_point_v<T>, double, int64_t>;
     if constexpr (std::is_same_v<T, bool>) {

@@ -6,6 +6,9 @@
 
 namespace ndb::build {
 
+// The one that an op on these would go to, or null if none is traced.
+Recorder* recorder_of(std::span<const Argument> operands);
+
 // With `out`, it gives that array once it has written there. Where a recorder is involved it
 // writes nothing, and gives the values that belong there.
 Value run(const Op& op, std::span<const Argument> operands,

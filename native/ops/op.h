@@ -58,6 +58,7 @@ enum class ProductKind : uint8_t { none, matrix, convolution };
 
 struct Argument;
 struct Call;
+struct Op;
 struct Value;
 
 // The facts that set only some ops apart.
@@ -79,6 +80,10 @@ struct OpTraits {
   // Set for an op with several results. Its rule has passed and given the first; this gives the
   // others, which are row-major.
   std::vector<Type> (*more_results)(const CallTypes&) = nullptr;
+
+  // Set for a loop or a branch, which has no kernel: it runs the graphs in its attributes.
+  std::vector<Array> (*run_bodies)(const Op&, const Attributes&,
+                                   std::span<const Argument>) = nullptr;
 
   // Runs in place of the kernel when the result is empty, for an op that may still have to refuse.
   void (*check_when_empty)(const Call&) = nullptr;

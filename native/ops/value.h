@@ -41,6 +41,8 @@ struct Value : Array {
   int32_t flags = 0;      // as in ndb_value
 };
 
+using Values = std::vector<Value>;
+
 // A reference to an array, or a number with or without a dtype of its own.
 struct Argument {
   // NOLINTBEGIN(google-explicit-constructor): formulas and lists of arguments read best without it
@@ -80,6 +82,16 @@ class Recorder {
                                         std::span<const Argument> operands) = 0;
   // As in ndb_caller.
   virtual Value ask(int32_t request, const Value& value, const std::string& text) = 0;
+
+  // Recorders nest, and an op goes to the innermost that it has an operand from.
+  int64_t level = 0;
+
+ protected:
+  // For one that may meet the values of those around it.
+  void nest() {
+    static constinit thread_local int64_t made = 0;
+    level = ++made;
+  }
 };
 
 }  // namespace ndb

@@ -5,9 +5,6 @@
 #include "core/words.h"
 
 namespace ndb {
-namespace {
-
-constexpr size_t kMostValues = size_t{1} << 20;
 
 DType parse_dtype(std::string_view word) {
   const std::optional<DType> dtype = dtype_named(word);
@@ -15,7 +12,6 @@ DType parse_dtype(std::string_view word) {
   return *dtype;
 }
 
-// "float32[1,3]"
 Type parse_type(std::string_view word) {
   const size_t open = word.find('[');
   if (open == word.npos || word.back() != ']')
@@ -34,6 +30,8 @@ Scalar parse_scalar(DType dtype, std::string_view word) {
           " does not fit in ", dtype);
   return Scalar(number);
 }
+
+namespace {
 
 class Parser {
  public:

@@ -8,6 +8,8 @@
 
 namespace ndb {
 
+constexpr size_t kMostValues = size_t{1} << 20;
+
 struct Graph {
   struct Value {
     Type type;
@@ -21,6 +23,7 @@ struct Graph {
     std::vector<int> operands;
     int result;
     std::vector<int> more_results = {};  // of an op that has several
+    std::string rule = {};               // a gradient rule other than the op's own
   };
 
   std::vector<Value> values;
@@ -29,6 +32,11 @@ struct Graph {
   std::vector<int> constants;
   std::vector<int> outputs;
 };
+
+DType parse_dtype(std::string_view word);
+// "float32[1,3]"
+Type parse_type(std::string_view word);
+Scalar parse_scalar(DType dtype, std::string_view word);
 
 // `source` names the text in messages.
 Graph parse_graph(std::string_view text, std::string_view source);
