@@ -48,7 +48,8 @@ target_include_directories(ndbridge_jni SYSTEM PRIVATE
 # The shim names the core by its SONAME, so it binds to one that the process has already loaded,
 # and only otherwise to the copy beside it. The old RPATH tag outranks LD_LIBRARY_PATH.
 target_link_libraries(ndbridge_jni PRIVATE ndbridge ndbridge_standalone)
-target_link_options(ndbridge_jni PRIVATE LINKER:--disable-new-dtags LINKER:-z,now)
+# nodelete: the core keeps the shim's check for interrupts.
+target_link_options(ndbridge_jni PRIVATE LINKER:--disable-new-dtags LINKER:-z,now LINKER:-z,nodelete)
 set_target_properties(ndbridge_jni PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
 
 add_custom_command(

@@ -1,5 +1,6 @@
 #include "capi/guard.h"
 #include "core/host_memory.h"
+#include "core/interrupts.h"
 #include "core/live_bytes.h"
 #include "core/thread_pool.h"
 #include "cpu/kernels.h"
@@ -24,6 +25,13 @@ ndb_status ndb_set_threads(int64_t count) {
 
 ndb_status ndb_set_cache_limit(int64_t bytes) {
   return guarded([&] { set_cache_limit(bytes); });
+}
+
+ndb_status ndb_add_interrupt_check(bool (*check)()) {
+  return guarded([&] {
+    require(check != nullptr, "the check is NULL");
+    add_interrupt_check(check);
+  });
 }
 
 ndb_status ndb_mark_epoch(uint64_t* epoch) {

@@ -26,12 +26,6 @@ class CallerScope {
       caller->before_long_work(caller->context);
   }
 
-  static bool is_interrupted() {
-    const ndb_caller* caller = current_ != nullptr ? current_->caller_ : nullptr;
-    return caller != nullptr && caller->is_interrupted != nullptr &&
-           caller->is_interrupted(caller->context);
-  }
-
   // Enough small steps in one call are long work too.
   static void before_small_step() {
     if (current_ != nullptr && ++current_->steps_ % kManySteps == 0) before_long_work();

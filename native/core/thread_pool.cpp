@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "core/float_mode.h"
+#include "core/interrupts.h"
 #include "core/machine.h"
 #include "core/words.h"
 
@@ -64,6 +65,9 @@ class SignalsBlocked {
   sigset_t saved_{};
 };
 
+enum class Role : uint8_t { none, caller, worker };
+constinit thread_local Role role = Role::none;  // in the job that holds the pool
+
 class Pool {
  public:
   // False if another job holds the pool.
@@ -79,15 +83,26 @@ class Pool {
     share_count_ = sharing;
     task_ = task;
     announce(threads);
+    role = Role::caller;
     work(0);
+    role = Role::none;
     job_.fetch_add(1);
-    while (!spin_until([&] { return inside_.load() == 0; })) std::this_thread::yield();
+    while (!spin_until([&] { return inside_.load() == 0; })) {
+      if (interruptible_.load(std::memory_order_relaxed) && !failed_) attempt(check_interrupts);
+      std::this_thread::yield();
+    }
 
     const std::exception_ptr failure = std::exchange(failure_, nullptr);
     failed_.store(false, std::memory_order_relaxed);
+    interruptible_.store(false, std::memory_order_relaxed);
     taken_.store(false, std::memory_order_release);
     if (failure) std::rethrow_exception(failure);
     return true;
+  }
+
+  bool should_abandon() {
+    if (!interruptible_.load(std::memory_order_relaxed)) interruptible_ = true;
+    return failed_.load(std::memory_order_relaxed);
   }
 
  private:
@@ -118,8 +133,17 @@ class Pool {
     if (resized) resized_.notify_all();
   }
 
-  void work(int first_share) noexcept {
+  template <class Body>
+  void attempt(const Body& body) noexcept {
     try {
+      body();
+    } catch (...) {
+      if (!failed_.exchange(true)) failure_ = std::current_exception();
+    }
+  }
+
+  void work(int first_share) noexcept {
+    attempt([&] {
       for (int turn = 0; turn < share_count_; ++turn) {
         Share& share = shares_[(first_share + turn) % share_count_];
         while (share.next.load(std::memory_order_relaxed) < share.end &&
@@ -128,15 +152,14 @@ class Pool {
           if (index < share.end) task_.run(task_.body, index);
         }
       }
-    } catch (...) {
-      if (!failed_.exchange(true)) failure_ = std::current_exception();
-    }
+    });
   }
 
   uint64_t jobs_opened() const { return (job_.load() + 1) / 2; }
 
   [[noreturn]] void serve(int number) {
     pthread_setname_np(pthread_self(), "ndbridge");
+    role = Role::worker;
     const DefaultFloatMode mode;
     for (uint64_t seen = 0;;) {
       const auto posted = [&] { return jobs_opened() != seen; };
@@ -164,6 +187,7 @@ class Pool {
 
   alignas(64) std::atomic<uint64_t> job_{0};  // counts openings and closings: odd while open
   std::atomic<bool> failed_{false};
+  std::atomic<bool> interruptible_{false};
   std::atomic<int> wanted_{0};
   int share_count_ = 0;
   Task task_{};
@@ -215,6 +239,10 @@ int thread_count() {
 void set_thread_count(int64_t count) {
   chosen_threads = checked_thread_count(count, "the number of threads");
 }
+
+bool is_pool_thread() { return role == Role::worker; }
+
+bool should_abandon_task() { return role != Role::none && pool->should_abandon(); }
 
 void run_tasks(int64_t count, Task task) {
   const int threads = count > 1 ? thread_count() : 1;

@@ -20,6 +20,12 @@ struct Task {
 // serves another caller, or from inside a task, all of it runs on the calling thread.
 void run_tasks(int64_t count, Task task);
 
+bool is_pool_thread();
+
+// For a task that may never end: whether another of its job has failed. Once a task has asked, the
+// job's caller checks for interrupts while it waits.
+bool should_abandon_task();
+
 template <class Body>
 void parallel_for(int64_t count, const Body& body) {
   run_tasks(count, {&body, [](const void* erased, int64_t index) {

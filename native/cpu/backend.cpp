@@ -51,7 +51,7 @@ class CpuBackend final : public Backend {
 
   void run(const Chain& chain) override { cpu::run_chain(chain); }
 
-  std::unique_ptr<PreparedChain> prepare(const Chain& chain) override {
+  std::unique_ptr<PreparedKernel> prepare(const Chain& chain) override {
     return cpu::prepare_chain(chain);
   }
 

@@ -251,7 +251,7 @@ class Pass {
   PerValue<Step> steps_;
 };
 
-class PlannedChain final : public PreparedChain {
+class PlannedChain final : public PreparedKernel {
  public:
   explicit PlannedChain(const Chain& chain)
       : inputs_(chain.inputs.begin(), chain.inputs.end()),
@@ -296,7 +296,7 @@ void run_chain(const Chain& chain) {
   Pass(chain).run(starts.data());
 }
 
-std::unique_ptr<PreparedChain> prepare_chain(const Chain& chain) {
+std::unique_ptr<PreparedKernel> prepare_chain(const Chain& chain) {
   // A copy has a direct way that takes strides on both sides.
   if (only_copies(chain)) return nullptr;
   if (auto small = prepare_small_chain(chain)) return small;

@@ -59,6 +59,6 @@ struct LinkBuffers {
 bool run_directly(const Chain& chain);
 
 // Null unless the chain can be a single block.
-std::unique_ptr<PreparedChain> prepare_small_chain(const Chain& chain);
+std::unique_ptr<PreparedKernel> prepare_small_chain(const Chain& chain);
 
 }  // namespace ndb::cpu

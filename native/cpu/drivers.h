@@ -7,7 +7,7 @@
 namespace ndb::cpu {
 
 void run_chain(const Chain& chain);
-std::unique_ptr<PreparedChain> prepare_chain(const Chain& chain);
+std::unique_ptr<PreparedKernel> prepare_chain(const Chain& chain);
 
 void iota(const Call& call);
 

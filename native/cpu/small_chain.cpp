@@ -6,7 +6,7 @@
 namespace ndb::cpu {
 namespace {
 
-class SmallChain final : public PreparedChain {
+class SmallChain final : public PreparedKernel {
  public:
   // Gives false if the chain needs a plan.
   bool prepare(const Chain& chain) {
@@ -136,7 +136,7 @@ class SmallChain final : public PreparedChain {
 
 }  // namespace
 
-std::unique_ptr<PreparedChain> prepare_small_chain(const Chain& chain) {
+std::unique_ptr<PreparedKernel> prepare_small_chain(const Chain& chain) {
   auto prepared = std::make_unique<SmallChain>();
   return prepared->prepare(chain) ? std::move(prepared) : nullptr;
 }

@@ -36,7 +36,7 @@ enum {
   NDB_DIVISION_BY_ZERO,
   NDB_RECORDER_FAILED, /* see ndb_caller */
   NDB_GUARD_FAILED,    /* a script was traced for other lengths than these */
-  NDB_INTERRUPTED      /* see ndb_caller */
+  NDB_INTERRUPTED      /* see ndb_add_interrupt_check */
 };
 
 ndb_status ndb_last_status(void);
@@ -57,6 +57,9 @@ typedef struct {
 ndb_status ndb_runtime_describe(ndb_runtime_info* info);
 ndb_status ndb_set_threads(int64_t count);
 ndb_status ndb_set_cache_limit(int64_t bytes);
+/* From now on, any call that is in a loop asks `check` a few times a second, on the thread that
+ * made the call. If it returns true, the call fails with NDB_INTERRUPTED. It cannot be removed. */
+ndb_status ndb_add_interrupt_check(bool (*check)(void));
 /* Stamps the memory that this thread allocates from now on with a new number. */
 ndb_status ndb_mark_epoch(uint64_t* epoch);
 
@@ -275,8 +278,6 @@ typedef struct {
                  const ndb_value* operands, int64_t count, ndb_value* result);
   bool (*ask)(void* context, int32_t request, const ndb_value* value, const char* text,
               ndb_value* result);
-  /* Asked now and then during a loop. If it returns true, the call fails with NDB_INTERRUPTED. */
-  bool (*is_interrupted)(void* context);
 } ndb_caller;
 
 /* Short ways to index the leading axes with integers. The first gives a view, or a copy of one

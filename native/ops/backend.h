@@ -25,10 +25,10 @@ struct Chain {
   const View& output;
 };
 
-// A chain with all settled that its types and strides decide.
-class PreparedChain {
+// A chain or a call with all settled that its types and strides decide.
+class PreparedKernel {
  public:
-  virtual ~PreparedChain() = default;
+  virtual ~PreparedKernel() = default;
   // Takes the data of each input, and then the output's.
   virtual void run(std::byte* const* starts) const = 0;
 };
@@ -72,7 +72,9 @@ class Backend {
 
   // For a chain that will run often, or null if that gains nothing. Only an input that is a
   // constant number has data. The links must outlive the result.
-  virtual std::unique_ptr<PreparedChain> prepare(const Chain& /*chain*/) { return nullptr; }
+  virtual std::unique_ptr<PreparedKernel> prepare(const Chain& /*chain*/) { return nullptr; }
+  // Likewise. Addends count as inputs, and `packed` takes the place of the second.
+  virtual std::unique_ptr<PreparedKernel> prepare(const Call& /*call*/) { return nullptr; }
 
   virtual bool takes_epilogue(const Op& op, DType dtype) = 0;
 

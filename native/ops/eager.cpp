@@ -267,6 +267,7 @@ Array run_op(const Op& op, const Attributes& attributes, std::span<const Argumen
 std::vector<Array> run_op_all(const Op& op, const Attributes& attributes,
                               std::span<const Argument> arguments) {
   if (!op.has_several_results()) return {run_op(op, attributes, arguments)};
+  if (op.run_bodies != nullptr) return op.run_bodies(op, attributes, arguments);
   return Invocation(op, attributes, arguments, nullptr, Device::cpu).run_all();
 }
 

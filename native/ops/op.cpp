@@ -8,8 +8,9 @@ namespace {
 
 std::vector<Op> gather_ops() {
   std::vector<Op> ops;
-  for (const auto family : {elementwise_ops, view_ops, assembly_ops, reduction_ops, network_ops,
-                            indexing_ops, sorting_ops, box_ops, composite_ops, random_ops}) {
+  for (const auto family :
+       {elementwise_ops, view_ops, assembly_ops, reduction_ops, network_ops, indexing_ops,
+        sorting_ops, box_ops, composite_ops, random_ops, loop_ops}) {
     for (Op op : family()) {
       op.number = static_cast<int>(ops.size());
       ops.push_back(op);

@@ -15,6 +15,7 @@ std::vector<Op> sorting_ops();
 std::vector<Op> box_ops();
 std::vector<Op> composite_ops();
 std::vector<Op> random_ops();
+std::vector<Op> loop_ops();  // in program/, which they need
 
 // The dtype that operands promote to. A plain number counts only if it is of a higher kind than
 // all the others: bool, then integer, then float.

@@ -1,6 +1,7 @@
 #include "program/plan.h"
 
 #include "program/arena.h"
+#include "program/loop_ops.h"
 
 namespace ndb {
 namespace {
@@ -21,7 +22,8 @@ class Planner {
     for (int value = 0; value < std::ssize(graph_.values); ++value) {
       if (graph_.values[value].number) place_given(value, {Kind::constant, value});
     }
-    for (const Step& step : fuse(graph_, backend_)) {
+    for (Step& step : fuse(graph_, backend_)) {
+      if (step.node->op->run_bodies != nullptr) make_row_major(step);
       step.node->op->is_view() ? place_view(step) : place_kernel(step);
     }
     for (int position = 0; position < std::ssize(graph_.outputs); ++position)
@@ -52,6 +54,20 @@ class Planner {
     const int copy = static_cast<int>(plan_.places.size()) - 1;
     plan_.kernels.push_back({{nullptr, {source}, copy, {{&cast_op(), type.dtype, {0}}}}});
     return copy;
+  }
+
+  // As a loop's bodies take their inputs. A number lies on the host, unless a body makes it its
+  // own.
+  void make_row_major(Step& loop) {
+    const size_t captured = first_captured(*loop.node);
+    for (size_t at = 0; at < loop.inputs.size(); ++at) {
+      const int input = loop.inputs[at];
+      const Plan::Storage& storage = plan_.storages[plan_.places[input].storage];
+      const bool on_host = storage.kind == Kind::constant && graph_.values[storage.where].number &&
+                           (at < captured || storage.where != input);
+      if (const View view = layout_of(input); view.count() > 0 && (on_host || !view.is_row_major()))
+        loop.inputs[at] = row_major_copy(input);
+    }
   }
 
   void place_view(const Step& step) {

@@ -7,6 +7,7 @@
 #include "core/words.h"
 #include "ops/snapshot.h"
 #include "program/expansion.h"
+#include "program/loop_runners.h"
 
 namespace ndb {
 namespace {
@@ -54,32 +55,44 @@ Program::Program(Graph graph, Device device)
       backend_(backend_for(device)),
       graph_(expanded(std::move(graph))),
       plan_(graph_, backend_),
+      arena_bytes_(plan_.arena_bytes),
       packers_(plan_.storages.size()),
+      holders_(plan_.storages.size()),
       read_plain_(plan_.storages.size()),
       constants_(plan_.storages.size()),
       packed_(plan_.kernels.size()) {
-  for (int kernel = 0; kernel < std::ssize(plan_.kernels); ++kernel) {
-    const std::vector<int>& inputs = plan_.kernels[kernel].step.inputs;
-    for (size_t at = 0; at < inputs.size(); ++at) {
-      const int storage = plan_.places[inputs[at]].storage;
-      if (at == 1 && plan_.kernels[kernel].packing) {
-        packers_[storage].push_back(kernel);
-      } else {
-        read_plain_[storage] = true;
-      }
-    }
-  }
   for (size_t value = 0; value < graph_.values.size(); ++value) {
     const auto& [type, name, number] = graph_.values[value];
     if (!number) continue;
     const Array& element = constants_[plan_.places[value].storage] = new_array(type);
     number->write(type.dtype, element.data);
   }
-  for (const Plan::Kernel& kernel : plan_.kernels) launches_.push_back(prepare(kernel.step));
+  bool has_loops = false;
+  for (int kernel = 0; kernel < std::ssize(plan_.kernels); ++kernel) {
+    const Step& step = plan_.kernels[kernel].step;
+    const LoopRunner* loop = launches_.emplace_back(prepare(step)).loop.get();
+    for (size_t at = 0; at < step.inputs.size(); ++at) {
+      const int storage = plan_.places[step.inputs[at]].storage;
+      if (at == 1 && plan_.kernels[kernel].packing) {
+        packers_[storage].push_back(kernel);
+      } else if (loop != nullptr && loop->holds(at)) {
+        holders_[storage].emplace_back(kernel, at);
+      } else {
+        read_plain_[storage] = true;
+      }
+    }
+    if (loop == nullptr) continue;
+    has_loops = true;
+    if (loop->room_bytes() > INT64_MAX - plan_.arena_bytes)
+      fail(NDB_OUT_OF_MEMORY, "the program needs more memory than can be addressed");
+    arena_bytes_ = std::max(arena_bytes_, plan_.arena_bytes + loop->room_bytes());
+  }
   if (device == Device::cpu) {
     is_long_ = work_of(graph_) >= kLongWork;
     return;
   }
+  // The host drives a loop, so its launches cannot be recorded.
+  if (has_loops) return;
   const auto routine = [this](std::span<const View> inputs, std::span<const View> outputs) {
     Starts starts;
     add_starts(starts, inputs, outputs);
@@ -87,6 +100,8 @@ Program::Program(Graph graph, Device device)
   };
   replayed_ = gpu_backend(device).replayed(routine, std::ssize(plan_.kernels));
 }
+
+Program::~Program() = default;
 
 Program::Address Program::address_of(int value) const {
   using Kind = Plan::Storage::Kind;
@@ -113,6 +128,8 @@ Program::Launch Program::prepare(const Step& step) const {
   if (!step.links.empty())
     launch.chain =
         backend_.prepare({step.links, std::span(views).first(step.inputs.size()), views.back()});
+  else if (step.node->op->run_bodies != nullptr)
+    launch.loop = LoopRunner::of(graph_, *step.node, device_);
   return launch;
 }
 
@@ -126,6 +143,8 @@ void Program::bind(size_t position, Weights& weights) {
     const Plan::Kernel& kernel = plan_.kernels[number];
     packed_[number] = weights.packed(kernel.packing.value(), *kernel.step.node, backend_);
   }
+  for (const auto& [kernel, operand] : holders_[storage])
+    launches_[kernel].loop->bind(operand, weights);
 }
 
 std::byte* Program::start_of(size_t position, const Array& input,
@@ -150,16 +169,18 @@ void Program::run(const Starts& starts) const {
 }
 
 void Program::launch(const Starts& starts) const {
+  if (device_ != Device::cpu) return run_in(backend_.allocate(arena_bytes_)->data(), starts);
+  LocalBuffer arena(arena_bytes_);
+  run_in(arena.data(), starts);
+}
+
+void Program::run_in(std::byte* arena, const Starts& starts) const {
   using Kind = Plan::Storage::Kind;
   const bool on_host = device_ == Device::cpu;
-  LocalBuffer host_arena(on_host ? plan_.arena_bytes : 0);
-  const std::shared_ptr<Buffer> gpu_arena =
-      on_host ? nullptr : backend_.allocate(plan_.arena_bytes);
-  std::byte* const arena = on_host ? host_arena.data() : gpu_arena->data();
   Starts data;
   for (size_t number = 0; number < launches_.size(); ++number) {
     if (on_host) confine(plan_.kernels[number].step, plan_, arena);
-    const auto& [addresses, chain] = launches_[number];
+    const auto& [addresses, chain, loop] = launches_[number];
     data.clear();
     for (const auto& [kind, which, offset] : addresses) {
       std::byte* start = kind == Kind::arena      ? arena
@@ -167,8 +188,15 @@ void Program::launch(const Starts& starts) const {
                                                   : starts[which];
       data.push_back(start + offset);
     }
-    chain ? chain->run(data.data()) : launch_kernel(number, data);
+    if (chain) {
+      chain->run(data.data());
+    } else if (loop) {
+      loop->run(data.data(), arena + plan_.arena_bytes);
+    } else {
+      launch_kernel(number, data);
+    }
   }
+  if (on_host) unpoison(arena, plan_.arena_bytes);
 }
 
 void Program::launch_kernel(size_t number, const Starts& data) const {

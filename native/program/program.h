@@ -26,11 +26,14 @@ class Weights {
 // Where each of a call's inputs, and then each of its outputs, starts.
 using Starts = SmallVector<std::byte*, 16>;
 
+class LoopRunner;
+
 class Program {
  public:
   Program(Graph graph, Device device);
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
+  ~Program();
 
   Device device() const { return device_; }
   const Graph& graph() const { return graph_; }
@@ -54,6 +57,10 @@ class Program {
   // Inputs and outputs are row-major, and have the program's types and device.
   void run(const Starts& starts) const;
 
+  // The same for a loop's body, which is lent its arena.
+  int64_t arena_bytes() const { return arena_bytes_; }
+  void run_in(std::byte* arena, const Starts& starts) const;
+
  private:
   // A value lies `offset` bytes into an input or an output, the arena, or a constant.
   struct Address {
@@ -63,7 +70,8 @@ class Program {
   };
   struct Launch {
     std::vector<Address> addresses;  // the inputs', then the results'
-    std::unique_ptr<PreparedChain> chain;
+    std::unique_ptr<PreparedKernel> chain;
+    std::unique_ptr<LoopRunner> loop;
   };
 
   Address address_of(int value) const;
@@ -75,11 +83,13 @@ class Program {
   Backend& backend_;
   Graph graph_;
   Plan plan_;
+  int64_t arena_bytes_;                    // the plan's, and then the room for any one loop
   std::vector<std::vector<int>> packers_;  // by storage: the kernels that read it packed
-  std::vector<bool> read_plain_;           // by storage
-  std::vector<Array> constants_;           // by storage
-  std::vector<Array> packed_;              // by kernel
-  std::vector<Launch> launches_;           // by kernel
+  std::vector<std::vector<std::pair<int, size_t>>> holders_;  // likewise loops, and which operand
+  std::vector<bool> read_plain_;                              // by storage
+  std::vector<Array> constants_;                              // by storage
+  std::vector<Array> packed_;                                 // by kernel
+  std::vector<Launch> launches_;                              // by kernel
   bool is_long_ = true;
   Routine replayed_;  // on a GPU
 };

@@ -90,7 +90,7 @@ class Call {
                   ndb_value* result);
   bool answer(PyObject* array, ndb_value& result);
 
-  ndb_caller caller_{this, pause, nullptr, nullptr, nullptr};
+  ndb_caller caller_{this, pause, nullptr, nullptr};
   PyThreadState* paused_ = nullptr;
   int kept_count_ = 0;
   size_t used_ = 0;

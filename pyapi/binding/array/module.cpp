@@ -18,6 +18,7 @@ PyObject* slow_path(const char* name, std::initializer_list<PyObject*> arguments
 
 PyObject* raise_failure() {
   if (PyErr_Occurred() != nullptr) return nullptr;
+  if (ndb_last_status() == NDB_INTERRUPTED) return raise_interruption();
   const char* text = ndb_last_message();
   const long status = ndb_last_status();
   const Ref message(PyUnicode_DecodeUTF8(text, static_cast<Py_ssize_t>(strlen(text)), "replace"));
@@ -78,6 +79,6 @@ PyMODINIT_FUNC PyInit__array() {
                     PyModule_AddFunctions(module, handle_functions) == 0 &&
                     PyModule_AddFunctions(module, op_functions) == 0 && find_operators() &&
                     add_array_type(module) && add_functions(module) && add_guards(module) &&
-                    add_shortcuts(module) && add_interop(module);
+                    add_shortcuts(module) && add_interop(module) && add_interrupts(module);
   return made ? module.release() : nullptr;
 }

@@ -49,6 +49,9 @@ PyObject* slow_path(const char* name, std::initializer_list<PyObject*> arguments
 
 // Raises the engine's last failure, unless Python's own caused it.
 PyObject* raise_failure();
+// Raises what stopped the engine with NDB_INTERRUPTED.
+PyObject* raise_interruption();
+bool add_interrupts(PyObject* module);
 
 // A list or a tuple of what `make(position)` gives.
 template <bool kList, class Make>

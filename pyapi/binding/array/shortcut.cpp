@@ -205,7 +205,7 @@ PyObject* run(Shortcut& self, PyObject* arguments) {
   const ndb_status status = ndb_program_call(self.program, inputs, std::ssize(self.sources),
                                              outputs, self.output_count, call.caller());
   call.resume();
-  if (status != NDB_OK) return Py_NewRef(Py_None);
+  if (status != NDB_OK) return status == NDB_INTERRUPTED ? raise_failure() : Py_NewRef(Py_None);
   return result_of(self, {outputs, static_cast<size_t>(self.output_count)});
 }
 

@@ -4,6 +4,7 @@ from typing import Any, NoReturn, TypeAlias
 
 from numpy.exceptions import AxisError
 
+from ndbridge._core._array import raise_interruption
 from ndbridge._core._native import ffi, lib
 
 __all__ = ["EXCEPTIONS", "Handle", "check", "checked", "ffi", "lib", "text"]
@@ -26,6 +27,8 @@ def text(characters: Any) -> str:
 
 
 def _raise_last() -> NoReturn:
+    if lib.ndb_last_status() == lib.NDB_INTERRUPTED:
+        raise_interruption()
     exception = EXCEPTIONS.get(lib.ndb_last_status(), RuntimeError)
     raise exception(text(lib.ndb_last_message()))
 

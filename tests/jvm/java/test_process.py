@@ -125,4 +125,7 @@ def test_the_libraries_need_only_the_glibc_that_the_jar_states(tmp_path):
     floor = max(map(int, re.findall(r"GLIBC_2\.(\d+)", facts)))
     assert (folder / "platforms.properties").read_text() == f"{PLATFORM}=2.{floor}\n"
     exported = tool("nm", "--dynamic", "--defined-only", "--just-symbols", shim).split()
-    assert {name.rpartition("_")[0] for name in exported} == {"Java_org_ndbridge_internal_Native"}
+    assert {name.rpartition("_")[0] for name in exported} == {
+        "Java_org_ndbridge_internal_Native",
+        "JNI",
+    }

@@ -2,6 +2,7 @@ package org.ndbridge.internal;
 
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
+import java.util.concurrent.CancellationException;
 
 /**
  * The C ABI, as {@code ndbridge.h} describes it. Handles and addresses are not checked: the caller
@@ -21,6 +22,7 @@ public final class Native {
   private static final int OVERFLOW = 5;
   private static final int OUT_OF_MEMORY = 6;
   private static final int DIVISION_BY_ZERO = 9;
+  private static final int INTERRUPTED = 12;
 
   static {
     Libraries.load();
@@ -42,6 +44,7 @@ public final class Native {
       case INDEX_OUT_OF_RANGE, AXIS_OUT_OF_RANGE -> new IndexOutOfBoundsException(message);
       case OVERFLOW, DIVISION_BY_ZERO -> new ArithmeticException(message);
       case OUT_OF_MEMORY -> throw new OutOfMemoryError(message);
+      case INTERRUPTED -> new CancellationException(message);
       default -> new IllegalStateException(message);
     };
   }
