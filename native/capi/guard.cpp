@@ -37,6 +37,13 @@ ndb_status record_failure() noexcept {
   }
 }
 
+Attributes attributes_of(const ndb_attribute* given, int64_t count) {
+  Attributes attributes;
+  for (const ndb_attribute& each : span_of(given, count))
+    attributes.set(text_of(each.name), Dims(span_of(each.values, each.count)));
+  return attributes;
+}
+
 std::vector<Array> arrays_of(const ndb_array* const* handles, int64_t count) {
   std::vector<Array> arrays;
   const std::span given = span_of(handles, count);

@@ -75,6 +75,8 @@ inline const Array& values_of(const ndb_array* handle) {
   return handle->array;
 }
 
+Attributes attributes_of(const ndb_attribute* given, int64_t count);
+
 std::vector<Array> arrays_of(const ndb_array* const* handles, int64_t count);
 
 // Images are read, resized and prepared on the host.

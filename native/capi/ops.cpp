@@ -15,13 +15,6 @@ const Op& op_numbered(ndb_op number) {
   return table[number];
 }
 
-Attributes attributes_of(const ndb_attribute* given, int64_t count) {
-  Attributes attributes;
-  for (const ndb_attribute& each : span_of(given, count))
-    attributes.set(text_of(each.name), Dims(span_of(each.values, each.count)));
-  return attributes;
-}
-
 Argument argument_of(const ndb_value& operand) {
   if (operand.kind == NDB_VALUE_ARRAY) return required(operand.array).array;
   const Scalar number = functions::scalar_of(operand);

@@ -89,6 +89,8 @@ Value trace(const Value& x, int64_t offset, int64_t axis1, int64_t axis2, MaybeD
 Value ravel(const Value& x);
 Value permute_dims(const Value& x, const Dims& axes);
 Value transposed(const Value& x);
+Value swapaxes(const Value& x, int64_t axis1, int64_t axis2);
+Value flip(const Value& x, const Axes& axis);
 Value moveaxis(const Value& x, const Dims& source, const Dims& destination);
 Value broadcast_to(const Value& x, const Dims& shape);
 Values broadcast_arrays(const Values& arrays);
@@ -104,6 +106,8 @@ Value stack(const Values& arrays, int64_t axis);
 // Pads with a number, and crops where a width is negative. `widths` has pairs for the first axes.
 Value bordered(const Value& x, const std::vector<Dims>& widths, const Argument& value);
 
+// `x[key]`.
+Value get(const Value& x, const Key& key);
 Value as_indices(const Value& given);
 Value take(const Value& x, const Value& indices, MaybeAxis axis = 0);
 Value take_along_axis(const Value& x, const Value& indices, MaybeAxis axis);
@@ -135,5 +139,9 @@ struct WindowSettings {
 };
 Value convolve(const Value& x, const Value& weight, const Value* bias, const WindowSettings& window,
                int64_t groups);
+// The spatial lengths of a transposed convolution before cropping.
+Dims full_lengths(const Value& x, const Value& weight, const Dims& strides, const Dims& dilations);
+Value conv_transpose(const Value& x, const Value& weight, const Value* bias, const Dims& stride,
+                     const Lists& padding, const Dims& dilation, int64_t groups);
 
 }  // namespace ndb::functions

@@ -178,19 +178,6 @@ Value get_with_one_array(const Value& x, const Value& index) {
   return take(reshape(x, Dims{index.count()} + x.shape.from(index.rank())), flatnonzero(index));
 }
 
-Value get(const Value& x, const Key& key) {
-  if (!has(key, Kind::array)) {
-    const Selection selection = select(key, x.shape);
-    // One element is a value of its own, as in NumPy, so `a[0], a[1] = a[1], a[0]` swaps.
-    const bool is_element = selection.shape.empty() && !has(key, Kind::ellipsis);
-    return is_element ? copy(selection.of(x)) : selection.of(x);
-  }
-  if (key.count == 1 && width_of(key.items[0]) <= x.rank() &&
-      (!is_mask(key.items[0]) || x.traced() || x.is_row_major()))
-    return get_with_one_array(x, *key.items[0].array);
-  return Gather(key, x.shape).read(x);
-}
-
 // One value under a mask needs no positions, so it is faster and can be compiled.
 bool is_masked_fill(const Value& x, const Key& key, const Argument& value) {
   if (key.count != 1 || !is_mask(key.items[0])) return false;
@@ -217,6 +204,19 @@ Value set(Out target, const Key& key, const Fill& value) {
 Value set_all(Out target, const Fill& value) { return assign(*target.array, value); }
 
 }  // namespace
+
+Value get(const Value& x, const Key& key) {
+  if (!has(key, Kind::array)) {
+    const Selection selection = select(key, x.shape);
+    // One element is a value of its own, as in NumPy, so `a[0], a[1] = a[1], a[0]` swaps.
+    const bool is_element = selection.shape.empty() && !has(key, Kind::ellipsis);
+    return is_element ? copy(selection.of(x)) : selection.of(x);
+  }
+  if (key.count == 1 && width_of(key.items[0]) <= x.rank() &&
+      (!is_mask(key.items[0]) || x.traced() || x.is_row_major()))
+    return get_with_one_array(x, *key.items[0].array);
+  return Gather(key, x.shape).read(x);
+}
 
 void add_keys(Table& table) {
   table.add<get>("array.get_item(x, key, /)",

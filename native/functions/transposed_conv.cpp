@@ -144,6 +144,8 @@ Value joined(const Value& x, const Value& weight, std::span<const Axis> axes,
   return parts.size() == 1 ? parts[0] : concat(parts, std::ssize(axes) + 2 + std::ssize(chosen));
 }
 
+}  // namespace
+
 Dims full_lengths(const Value& x, const Value& weight, const Dims& strides, const Dims& dilations) {
   const int rank = strides.size();
   require(x.rank() == rank + 2 && weight.rank() == rank + 2 && dilations.size() == rank,
@@ -191,8 +193,6 @@ Value conv_transpose(const Value& x, const Value& weight, const Value* bias, con
   const Value y = bordered(moveaxis(pixels, {-1}, {1}), borders, 0);
   return bias == nullptr ? y : y + with_trailing_axes(ravel(*bias), rank);
 }
-
-}  // namespace
 
 void add_transposed_conv(Table& table) {
   table.add<conv_transpose>(

@@ -26,6 +26,19 @@ Value transposed(const Value& x) {
   return reordered(x, order);
 }
 
+Value swapaxes(const Value& x, int64_t axis1, int64_t axis2) {
+  Dims order = axes_in_order(x.rank());
+  std::swap(order[normalize_axis(axis1, x.rank())], order[normalize_axis(axis2, x.rank())]);
+  return reordered(x, order);
+}
+
+Value flip(const Value& x, const Axes& axis) {
+  Slices slices(x.shape);
+  for (const int64_t each : axes_or_all(x, axis))
+    slices.take(static_cast<int>(each), INT64_MAX, INT64_MIN, -1);
+  return slice(x, slices);
+}
+
 Value moveaxis(const Value& x, const Dims& source, const Dims& destination) {
   const Dims moved = normalize_axes(source, x.rank());
   const Dims places = normalize_axes(destination, x.rank());
@@ -94,12 +107,6 @@ Value transpose(const Value& x, const Axes& axes) {
   return axes ? permute_dims(x, *axes) : transposed(x);
 }
 
-Value swapaxes(const Value& x, int64_t axis1, int64_t axis2) {
-  Dims order = axes_in_order(x.rank());
-  std::swap(order[normalize_axis(axis1, x.rank())], order[normalize_axis(axis2, x.rank())]);
-  return reordered(x, order);
-}
-
 Value matrix_transpose(const Value& x) { return swapaxes(matrices(x), -1, -2); }
 
 Value expand_dims(const Value& x, const Dims& axis) {
@@ -108,13 +115,6 @@ Value expand_dims(const Value& x, const Dims& axis) {
   for (int each = 0, next = 0; each < x.rank() + axis.size(); ++each)
     shape.push_back(added.contains(each) ? 1 : x.shape[next++]);
   return reshape(x, shape);
-}
-
-Value flip(const Value& x, const Axes& axis) {
-  Slices slices(x.shape);
-  for (const int64_t each : axes_or_all(x, axis))
-    slices.take(static_cast<int>(each), INT64_MAX, INT64_MIN, -1);
-  return slice(x, slices);
 }
 
 Dims common_shape(const Lists& shapes) {

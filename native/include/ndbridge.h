@@ -36,7 +36,8 @@ enum {
   NDB_DIVISION_BY_ZERO,
   NDB_RECORDER_FAILED, /* see ndb_caller */
   NDB_GUARD_FAILED,    /* a script was traced for other lengths than these */
-  NDB_INTERRUPTED      /* see ndb_add_interrupt_check */
+  NDB_INTERRUPTED,     /* see ndb_add_interrupt_check */
+  NDB_NOT_IMPLEMENTED  /* an op has no gradient rule */
 };
 
 ndb_status ndb_last_status(void);
@@ -426,6 +427,47 @@ ndb_status ndb_function_call(ndb_function function, const ndb_value* arguments, 
                              const ndb_caller* caller, ndb_value* result);
 /* Frees a result that is a list, but not its arrays. */
 void ndb_list_free(const ndb_value* list);
+
+/* ---- Gradients of what the caller has recorded ---- */
+
+/* How fully a result depends on a value, as far as the form of a tape tells. */
+enum {
+  NDB_USE_WHOLE,
+  NDB_USE_OUTWEIGHED, /* elements may lose a comparison or meet a weight of 0, but NaN would show */
+  NDB_USE_PARTIAL,    /* elements may be left out, whatever they hold */
+  NDB_USE_NONE
+};
+
+/* An op that has been applied, or an opaque call. It names a tape's values by position. */
+typedef struct {
+  const char* rule; /* the op's name, or one that NDB_ASK_RULE gave; NULL for a call */
+  const ndb_attribute* attributes;
+  int64_t attribute_count;
+  const int64_t* operands; /* which have the dtypes that the op reads */
+  int64_t operand_count;
+  int64_t first_result;
+  int64_t result_count;
+} ndb_step;
+
+/* The first values are the inputs. Any other that is no step's result is a constant. */
+typedef struct {
+  const ndb_value* values; /* arrays, or traced values */
+  int64_t value_count;
+  int64_t input_count;
+  const ndb_step* steps; /* in the order of their results, which follow their operands */
+  int64_t step_count;
+  void* context;
+  /* For the call at `step`, given a gradient and an NDB_USE for each of its results. `shares`
+   * becomes a list of the gradients of the operands at the positions in `wanted`. It borrows, keeps
+   * and fails as a recorder does. */
+  bool (*pull_back)(void* context, int64_t step, const ndb_value* gradients, const int64_t* uses,
+                    const int64_t* wanted, int64_t wanted_count, ndb_value* shares);
+} ndb_tape;
+
+/* The derivatives of the value at `output`, which is one float, with respect to each input.
+ * `gradients` becomes a list of new values, as a function's result does. */
+ndb_status ndb_tape_gradients(const ndb_tape* tape, int64_t output, const ndb_caller* caller,
+                              ndb_value* gradients);
 
 /* ---- Programs ---- */
 

@@ -8,10 +8,8 @@ from ndbridge._compile.program import Program
 from ndbridge._compile.text import ConstantPool, program_text
 from ndbridge._compile.traced import Input, trace_function
 from ndbridge._core import apply, apply_all
+from ndbridge._core._array import tape_gradients
 from ndbridge._core.abi import checked, lib
-from ndbridge._grad.rules import RULES
-from ndbridge._grad.sweep import gradients
-from ndbridge._trace.graph import Node
 from ndbridge.infer import DataDesc, Predictor
 from ndbridge.infer._cli.digits import Comparison
 from support import assert_same_bits
@@ -111,17 +109,18 @@ def test_a_gradient_survives_a_write_to_the_positions(rng, wrap):
 
 
 @pytest.mark.parametrize(("used", "slope"), [([1], 2), ([2], 3), ([1, 2], 5)])
-def test_a_rule_sees_the_gradients_of_all_results(monkeypatch, used, slope):
-    """Of an imagined op that gives an integer, 2x and 3x."""
-    monkeypatch.setitem(RULES, "multiples", lambda _: lambda g, y, x: 2 * g[1] + 3 * g[2])
+def test_a_call_sees_the_gradients_of_all_results(used, slope):
+    """Of an imagined call that gives an integer, 2x and 3x."""
+
+    def pull_back(gradients, uses, wanted):
+        assert [at for at, use in enumerate(uses) if use != lib.NDB_USE_NONE] == used
+        assert wanted == (0,)
+        return [2 * gradients[1] + 3 * gradients[2]]
+
     x = nd.asarray(1.5)
-    given, values = Node("input", x.dtype, (), value=x), [nd.asarray(0), x * 2, x * 3]
-    types = [(each.dtype, each.shape) for each in values]
-    results = Node.with_results("multiples", types, (given,), {}, values).results()
-    output, *rest = (results[at] for at in used)
-    for node in rest:
-        output = Node("add", x.dtype, (), (output, node), value=output.value + node.value)
-    assert gradients(output, [given])[0].item() == slope
+    values = [x, nd.asarray(0), x * 2, x * 3, x * 5]
+    steps = [(pull_back, {}, [0], 1, 3), ("add", {}, [2, 3], 4, 1)]
+    assert tape_gradients(values, 1, steps, 1 + sum(used))[0].item() == slope
 
 
 def test_saved_and_run_from_the_file(rng, tmp_path):

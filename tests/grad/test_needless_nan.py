@@ -7,7 +7,8 @@ import pytest
 
 import ndbridge as nd
 from ndbridge import train
-from ndbridge._grad import nans
+from ndbridge._core._array import slow_paths
+from ndbridge._core.op_table import OPS
 from ndbridge.infer import DataDesc, Predictor
 from support import FLOATS, assert_same
 from support.one_sided_differences import assert_between, one_sided_slopes
@@ -104,13 +105,9 @@ def test_the_precautions_keep_samples_apart(tmp_path):
 def test_the_products_of_a_plain_network_need_no_precautions(layers, labels, monkeypatch):
     x = nd.ones((2, 3, 5))
     model = train.Sequential(*layers, train.Dense(2)).initialize(x)
-    uses, arguments = set(), nans.arguments
-
-    def noted(usage, node, g):
-        if node.op in ("matmul", "conv", "normalize"):
-            uses.add(usage.uses[node])
-        return arguments(usage, node, g)
-
-    monkeypatch.setattr(nans, "arguments", noted)
+    ops, record = set(), slow_paths["record"]
+    monkeypatch.setitem(slow_paths, "record", lambda op, *more: ops.add(op) or record(op, *more))
     train.Trainer(model, train.cross_entropy, train.SGD(0.1)).step(x, labels)
-    assert max(uses) < nans.Use.PARTIAL
+    assert OPS["isfinite"].number not in ops
+    train.Trainer(model, lambda scores, _: scores[0, 0], train.SGD(0.1)).step(x, labels)
+    assert OPS["isfinite"].number in ops

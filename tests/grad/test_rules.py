@@ -10,8 +10,7 @@ from ndbridge import train
 from ndbridge._core.dispatch import apply
 from ndbridge._core.op_table import OPS
 from ndbridge._core.recording import with_rule
-from ndbridge._grad import sweep
-from ndbridge._grad.rules import RULES, flat
+from ndbridge._grad import tape
 from support import assert_same
 from support.central_differences import assert_matches_differences, weighted_sum
 
@@ -216,20 +215,24 @@ WITHOUT_A_RULE = {
 }
 
 
-def test_every_op_has_a_rule_or_a_reason():
-    excused = " ".join(WITHOUT_A_RULE.values()).split()
-    other_rules = ["relu", "order_statistics", "mask", "surrogate"]  # for maximum, sort and where
-    assert sorted([*RULES, *excused]) == sorted([*OPS, *other_rules])
+def test_every_op_has_a_case_for_each_float_operand_or_a_reason(monkeypatch):
+    floats, followed, sweep = set(), set(), tape.tape_gradients
 
+    def noted(values, input_count, steps, output):
+        variables = {*range(input_count), *(step[3] for step in steps)}
+        for rule, _, operands, *_ in steps:
+            for at, operand in enumerate(operands[:2] if rule == "concat" else operands):
+                if values[operand].dtype.kind == "f":
+                    floats.add((rule, at))
+                if operand in variables:
+                    followed.add((rule, at))
+        return sweep(values, input_count, steps, output)
 
-def test_the_rule_for_every_operand_has_a_case(monkeypatch):
-    met, find = set(), sweep._rule
-    monkeypatch.setattr(sweep, "_rule", lambda node, at: met.add((node.op, at)) or find(node, at))
+    monkeypatch.setattr(tape, "tape_gradients", noted)
     for name in CASES:
         function, arrays = scalar_function(name)
         nd.grad(function, range(len(arrays)))(*arrays)
-    rules = {(op, at): rule_at(at) for op, rule_at in RULES.items() for at in range(5)}
-    wanted = {(op, at) for (op, at), rule in rules.items() if rule not in (None, flat)}
-    # Further operands of these are more of the same, or indices.
-    wanted -= {(op, at) for op in ("concat", "scatter") for at in range(2, 5)}
-    assert wanted - met == set()
+    assert floats - followed == {("relu", 1)}  # which is always 0
+    excused = " ".join(WITHOUT_A_RULE.values()).split()
+    other_rules = ["relu", "order_statistics", "mask", "surrogate"]  # for maximum, sort and where
+    assert sorted([*{rule for rule, _ in followed}, *excused]) == sorted([*OPS, *other_rules])

@@ -61,5 +61,6 @@ bool find_operators();
 bool add_functions(PyObject* module);
 extern PyMethodDef handle_functions[];
 extern PyMethodDef op_functions[];
+extern PyMethodDef gradient_functions[];
 
 }  // namespace binding

@@ -242,6 +242,39 @@ bool Call::read_index(PyObject* object, ndb_value& value) {
   return index != nullptr && read_index(index, value);
 }
 
+bool Call::read_attribute(PyObject* name, PyObject* setting, ndb_attribute& attribute) {
+  attribute.name = PyUnicode_AsUTF8AndSize(name, nullptr);
+  if (attribute.name == nullptr) return false;
+  ndb_value value;
+  const bool is_dtype = strcmp(attribute.name, "dtype") == 0 && !PyList_Check(setting);
+  if (!read(is_dtype ? NDB_TAKES_DTYPE : NDB_TAKES_INTEGERS, setting, value)) return false;
+  const bool is_list = value.kind == NDB_VALUE_LIST;
+  attribute.count = is_list ? value.count : 1;
+  auto* values = allocate<int64_t>(attribute.count);
+  attribute.values = values;
+  for (int64_t at = 0; values != nullptr && at < attribute.count; ++at) {
+    const ndb_value& item = is_list ? value.items[at] : value;
+    values[at] = item.integer;
+    if (item.kind == NDB_VALUE_SIGNED || item.kind == NDB_VALUE_BOOL) continue;
+    PyErr_Format(PyExc_ValueError, "%U is too large", name);
+    return false;
+  }
+  return values != nullptr;
+}
+
+bool Call::read_attributes(PyObject* dict, const ndb_attribute*& attributes, int64_t& count) {
+  count = PyDict_Size(dict);
+  auto* slots = count >= 0 ? allocate<ndb_attribute>(count) : nullptr;
+  attributes = slots;
+  PyObject *name = nullptr, *setting = nullptr;
+  for (Py_ssize_t at = 0, place = 0; at < count && slots != nullptr; ++at) {
+    if (PyDict_Next(dict, &place, &name, &setting) == 0 ||
+        !read_attribute(name, setting, slots[at]))
+      return false;
+  }
+  return slots != nullptr;
+}
+
 void Call::pause(void* context) {
   Call& call = *static_cast<Call*>(context);
   if (call.paused_ == nullptr) call.paused_ = PyEval_SaveThread();

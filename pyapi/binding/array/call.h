@@ -60,6 +60,8 @@ class Call {
     return read_simple(object, value) || read_foreign(object, value);
   }
 
+  bool read_attributes(PyObject* dict, const ndb_attribute*& attributes, int64_t& count);
+
   // Holds a new reference until the call ends, and gives it back borrowed.
   PyObject* keep(PyObject* object);
 
@@ -79,6 +81,7 @@ class Call {
   bool read_operand(int32_t takes, PyObject* object, ndb_value& value, ndb_dtype dtype);
   bool read_integers(PyObject* object, ndb_value& value, int depth);
   bool read_index(PyObject* object, ndb_value& value);
+  bool read_attribute(PyObject* name, PyObject* setting, ndb_attribute& attribute);
   template <class Read>
   bool read_list(PyObject* sequence, ndb_value& value, const Read& read_item);
 

@@ -78,14 +78,7 @@ PyObject* take_result(const ndb_value& result, Target target) {
 }
 
 PyObject* take_list(Function& function, const ndb_value& list) {
-  Py_ssize_t taken = 0;
-  const auto take = [&](Py_ssize_t) { return take_result(list.items[taken++], Target::if_shared); };
-  Ref results(function.info.gives == NDB_GIVES_LIST ? sequence_of<true>(list.count, take)
-                                                    : sequence_of<false>(list.count, take));
-  for (; taken < list.count; ++taken) {
-    if (list.items[taken].kind == NDB_VALUE_ARRAY) ndb_array_release(list.items[taken].array);
-  }
-  ndb_list_free(&list);
+  Ref results(take_items(list, function.info.gives == NDB_GIVES_LIST, Target::if_shared));
   if (!results || function.info.gives != NDB_GIVES_RECORD) return results.release();
   if (function.record == nullptr)
     function.record = slow_path("record_class", {Ref(PyUnicode_FromString(function.info.record))});
@@ -248,6 +241,18 @@ PyMethodDef module_functions[] = {
     {}};
 
 }  // namespace
+
+PyObject* take_items(const ndb_value& list, bool as_list, Target target) {
+  Py_ssize_t taken = 0;
+  const auto take = [&](Py_ssize_t) { return take_result(list.items[taken++], target); };
+  PyObject* results =
+      as_list ? sequence_of<true>(list.count, take) : sequence_of<false>(list.count, take);
+  for (; taken < list.count; ++taken) {
+    if (list.items[taken].kind == NDB_VALUE_ARRAY) ndb_array_release(list.items[taken].array);
+  }
+  ndb_list_free(&list);
+  return results;
+}
 
 Function* function_named(const char* group, const char* name) {
   Function* found = std::find_if(functions, functions + function_count, [&](const Function& each) {

@@ -20,6 +20,9 @@ struct Function {
   PyMethodDef method;  // its signature calls the first parameter `self`
 };
 
+// Takes over a result that is a list, and gives a list or a tuple.
+PyObject* take_items(const ndb_value& list, bool as_list, Target target);
+
 // Null if there is none.
 Function* function_named(const char* group, const char* name);
 

@@ -76,6 +76,7 @@ PyMODINIT_FUNC PyInit__array() {
   const bool made = module &&
                     PyModule_AddObjectRef(module, "open_traces", environment.open_traces) == 0 &&
                     PyModule_AddObjectRef(module, "slow_paths", environment.slow_paths) == 0 &&
+                    PyModule_AddFunctions(module, gradient_functions) == 0 &&
                     PyModule_AddFunctions(module, handle_functions) == 0 &&
                     PyModule_AddFunctions(module, op_functions) == 0 && find_operators() &&
                     add_array_type(module) && add_functions(module) && add_guards(module) &&

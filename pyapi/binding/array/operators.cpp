@@ -118,47 +118,21 @@ struct OpCall : Call {
     if (!has_arguments(given, 4)) return false;
     op = static_cast<ndb_op>(PyLong_AsLong(arguments[0]));
     count = PyTuple_Size(arguments[1]);
-    attribute_count = PyDict_Size(arguments[2]);
     out = is_array(arguments[3]) ? arguments[3] : nullptr;
     if (PyErr_Occurred() != nullptr) return false;
     operands = allocate<ndb_value>(count);
-    attributes = allocate<ndb_attribute>(attribute_count);
-    if (operands == nullptr || attributes == nullptr) return false;
+    if (operands == nullptr) return false;
     for (Py_ssize_t at = 0; at < count; ++at) {
       if (!read(NDB_TAKES_OPERAND, PyTuple_GetItem(arguments[1], at), operands[at])) return false;
     }
-    PyObject *name = nullptr, *setting = nullptr;
-    for (Py_ssize_t at = 0, place = 0; PyDict_Next(arguments[2], &place, &name, &setting) != 0;) {
-      if (!read_attribute(name, setting, attributes[at++])) return false;
-    }
-    return true;
-  }
-
-  bool read_attribute(PyObject* name, PyObject* setting, ndb_attribute& attribute) {
-    attribute.name = PyUnicode_AsUTF8AndSize(name, nullptr);
-    if (attribute.name == nullptr) return false;
-    ndb_value value;
-    const bool is_dtype = strcmp(attribute.name, "dtype") == 0 && !PyList_Check(setting);
-    if (!read(is_dtype ? NDB_TAKES_DTYPE : NDB_TAKES_INTEGERS, setting, value)) return false;
-    const bool is_list = value.kind == NDB_VALUE_LIST;
-    attribute.count = is_list ? value.count : 1;
-    auto* values = allocate<int64_t>(attribute.count);
-    attribute.values = values;
-    for (int64_t at = 0; values != nullptr && at < attribute.count; ++at) {
-      const ndb_value& item = is_list ? value.items[at] : value;
-      values[at] = item.integer;
-      if (item.kind == NDB_VALUE_SIGNED || item.kind == NDB_VALUE_BOOL) continue;
-      PyErr_Format(PyExc_ValueError, "%U is too large", name);
-      return false;
-    }
-    return values != nullptr;
+    return read_attributes(arguments[2], attributes, attribute_count);
   }
 
   ndb_op op = 0;
   Py_ssize_t count = 0;
-  Py_ssize_t attribute_count = 0;
+  int64_t attribute_count = 0;
   ndb_value* operands = nullptr;
-  ndb_attribute* attributes = nullptr;
+  const ndb_attribute* attributes = nullptr;
   PyObject* out = nullptr;
 };
 

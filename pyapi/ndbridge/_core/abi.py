@@ -19,6 +19,7 @@ EXCEPTIONS: dict[int, type[Exception]] = {
     lib.NDB_OVERFLOW: OverflowError,
     lib.NDB_OUT_OF_MEMORY: MemoryError,
     lib.NDB_DIVISION_BY_ZERO: ZeroDivisionError,
+    lib.NDB_NOT_IMPLEMENTED: NotImplementedError,
 }
 
 

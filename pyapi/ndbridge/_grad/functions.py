@@ -10,7 +10,7 @@ import numpy as np
 from ndbridge._core import NDArray, TracedNumber, TraceError, integers, is_float, settled
 from ndbridge._core.conversion import asarray
 from ndbridge._core.recording import stopped
-from ndbridge._grad.tape import Tape
+from ndbridge._grad.tape import Tape, gradients
 from ndbridge._trace import tracer
 from ndbridge._trace.arguments import Copied, any_compared_by_identity, as_argument
 from ndbridge._trace.graph import Node
@@ -117,8 +117,6 @@ def value_and_grad(
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
-        from ndbridge._grad.sweep import gradients  # the rules load on first use
-
         positions = _positions(numbers, len(args))
         leaves: list[Any] = []
         given = tuple(args[position] for position in positions)

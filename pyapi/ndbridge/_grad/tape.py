@@ -6,6 +6,7 @@ on an outer tape. That is all there is to nesting, and one gradient cannot be mi
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any, cast
 
 import numpy as np
@@ -21,9 +22,10 @@ from ndbridge._core import (
     apply_all,
     is_float,
 )
+from ndbridge._core._array import tape_gradients
 from ndbridge._core.recording import innermost, is_active
 from ndbridge._core.traced_numbers import dtype_of
-from ndbridge._trace.graph import Node
+from ndbridge._trace.graph import RESULT, Node
 from ndbridge._trace.tracer import Memory, Symbol, Trace
 
 
@@ -31,9 +33,34 @@ def value_of(node: Node) -> NDArray:
     return cast(NDArray, node.value)
 
 
-def values_of(node: Node) -> tuple[NDArray, ...]:
-    """Of all its results."""
-    return tuple(map(value_of, (node, *node.more_results)))
+def _needed(output: Node) -> list[Node]:
+    """In the order in which they were made."""
+    found, pending = {output}, [output]
+    while pending:
+        for operand in pending.pop().operands:
+            if operand not in found:
+                found.add(operand)
+                pending.append(operand)
+    return sorted(found, key=attrgetter("serial"))
+
+
+def gradients(output: Node, inputs: list[Node]) -> list[NDArray]:
+    """New arrays: the derivatives of one float with respect to each of a tape's inputs."""
+    numbers = {node: number for number, node in enumerate(inputs)}
+    values = [node.value for node in inputs]
+    steps = []
+    for node in _needed(output):
+        if node.op == RESULT:
+            numbers[node] = numbers[node.operands[0]] + node.attributes["position"]
+        elif node not in numbers:
+            first = numbers[node] = len(values)
+            values.append(node.value)
+            if node.more_results:
+                values += [each.value for each in node.more_results]
+            if node.operands:
+                operands = [numbers[operand] for operand in node.operands]
+                steps.append((node.op, node.attributes, operands, first, len(values) - first))
+    return tape_gradients(values, len(inputs), steps, numbers[output])
 
 
 class Tape(Trace):
