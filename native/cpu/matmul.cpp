@@ -2,6 +2,7 @@
 #include "core/thread_pool.h"
 #include "core/traversal.h"
 #include "cpu/drivers.h"
+#include "cpu/interleaved.h"
 #include "cpu/product.h"
 
 namespace ndb::cpu {
@@ -188,6 +189,7 @@ void matmul(const Call& call) {
   if (call.output.rank() == 0) return dot(call.inputs[0], call.inputs[1], call.output);
   if (is_float(call.output.dtype)) {
     if (call.inputs[1].rank() == 1) return multiply_by_vector(call);
+    if (call.attributes.flag("interleaved")) return multiply_interleaved(call);
     if (multiply_small(call)) return;
   }
   View left = call.inputs[0];

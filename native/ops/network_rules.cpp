@@ -14,12 +14,15 @@ int spatial_rank(const Dims& image_shape) {
   return image_shape.size() - 2;
 }
 
-// Stacks of matrices. A vector is a row on the left and a column on the right.
-Type matmul_rule(const Op& /*op*/, const Attributes& /*attributes*/, std::span<Operand> operands) {
+// Stacks of matrices. A vector is a row on the left and a column on the right. With
+// `interleaved`, each sum has the order that it has in the product of a matrix and a vector.
+Type matmul_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand> operands) {
   const Dims& a = operands[0].shape;
   const Dims& b = operands[1].shape;
   require(!a.empty() && !b.empty() && a.back() == b[std::max(b.size() - 2, 0)],
           "the inner lengths of shapes ", a, " and ", b, " differ");
+  require(!attributes.flag("interleaved") || (a.size() > 1 && b.size() > 1),
+          "an interleaved product needs matrices, got shapes ", a, " and ", b);
   Dims shape =
       broadcast_shapes(a.first(std::max(a.size() - 2, 0)), b.first(std::max(b.size() - 2, 0)));
   if (a.size() > 1) shape.push_back(a[a.size() - 2]);
@@ -120,7 +123,7 @@ Dims Window::result_shape(int64_t samples, int64_t channels) const {
 
 std::vector<Op> network_ops() {
   return {
-      Op("matmul", {2, 2}, "", matmul_rule, kNoIndices, matmul_work, follow_matmul,
+      Op("matmul", {2, 2}, "interleaved", matmul_rule, kNoIndices, matmul_work, follow_matmul,
          {.product = ProductKind::matrix}),
       Op("conv", {2, 3}, "stride dilation before after groups", conv_rule, kNoIndices, conv_work,
          follow_window, {.layout = Layout::channels_last, .product = ProductKind::convolution}),

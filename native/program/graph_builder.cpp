@@ -223,6 +223,15 @@ Closure traced(const Body& body, std::span<const Type> inputs) {
   return builder.finish(body(values));
 }
 
+Values applied(const Graph::Node& node, std::span<const Argument> operands) {
+  Values results = build::run_all(*node.op, operands, node.attributes);
+  if (Value& first = results[0]; !node.rule.empty() && first.is(NDB_IS_DIFFERENTIATED)) {
+    first = first.recorder->ask(node.rule == kStoppedRule ? NDB_ASK_CONSTANT : NDB_ASK_RULE, first,
+                                node.rule);
+  }
+  return results;
+}
+
 Values applied(const Graph& graph, std::span<const Value> inputs) {
   std::vector<std::optional<Value>> values(graph.values.size());
   for (size_t at = 0; at < inputs.size(); ++at) values[graph.inputs[at]] = inputs[at];
@@ -234,11 +243,7 @@ Values applied(const Graph& graph, std::span<const Value> inputs) {
     std::vector<Argument> operands;
     operands.reserve(node.operands.size());
     for (const int operand : node.operands) operands.push_back(argument(operand));
-    Values results = build::run_all(*node.op, operands, node.attributes);
-    if (Value& first = results[0]; !node.rule.empty() && first.is(NDB_IS_DIFFERENTIATED)) {
-      first = first.recorder->ask(node.rule == kStoppedRule ? NDB_ASK_CONSTANT : NDB_ASK_RULE,
-                                  first, node.rule);
-    }
+    Values results = applied(node, operands);
     for (size_t at = 0; at < results.size(); ++at)
       values[at == 0 ? node.result : node.more_results[at - 1]] = std::move(results[at]);
   }

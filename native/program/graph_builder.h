@@ -82,6 +82,9 @@ using Body = std::function<Values(const Values&)>;
 
 Closure traced(const Body& body, std::span<const Type> inputs);
 
+// Applies a node's op, under its gradient rule, to other operands.
+Values applied(const Graph::Node& node, std::span<const Argument> operands);
+
 // Applies the ops of a graph that has no constants, on arrays or on any recorder's values.
 Values applied(const Graph& graph, std::span<const Value> inputs);
 
