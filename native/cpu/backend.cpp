@@ -1,5 +1,6 @@
 #include "core/host_memory.h"
 #include "cpu/drivers.h"
+#include "cpu/prepared.h"
 
 namespace ndb {
 namespace {
@@ -40,6 +41,14 @@ constexpr std::pair<std::string_view, Driver> kDrivers[] = {
     {"avg_pool", with<cpu::pool, &cpu::FloatKernels::avg_pool>},
 };
 
+using Preparer = std::unique_ptr<PreparedKernel> (*)(const Call&);
+
+constexpr std::pair<std::string_view, Preparer> kPreparers[] = {
+    {"concat", cpu::prepare_concat},
+    {"update", cpu::prepare_update},
+    {"matmul", cpu::prepare_matmul},
+};
+
 class CpuBackend final : public Backend {
  public:
   CpuBackend() : drivers_(op_table().size()) {
@@ -53,6 +62,13 @@ class CpuBackend final : public Backend {
 
   std::unique_ptr<PreparedKernel> prepare(const Chain& chain) override {
     return cpu::prepare_chain(chain);
+  }
+
+  std::unique_ptr<PreparedKernel> prepare(const Call& call) override {
+    for (const auto& [name, preparer] : kPreparers) {
+      if (name == call.op.name) return preparer(call);
+    }
+    return nullptr;
   }
 
   void run(const Call& call) override {

@@ -6,6 +6,7 @@
 #include "core/thread_pool.h"
 #include "core/traversal.h"
 #include "cpu/drivers.h"
+#include "cpu/prepared.h"
 
 namespace ndb::cpu {
 namespace {
@@ -297,8 +298,8 @@ void run_chain(const Chain& chain) {
 }
 
 std::unique_ptr<PreparedKernel> prepare_chain(const Chain& chain) {
-  // A copy has a direct way that takes strides on both sides.
-  if (only_copies(chain)) return nullptr;
+  if (only_copies(chain)) return prepare_copy(chain.inputs[0], chain.output);
+  if (auto scalar = prepare_scalar_chain(chain)) return scalar;
   if (auto small = prepare_small_chain(chain)) return small;
   const int64_t count = chain.output.count();
   if (count > (chain.links.size() > 1 ? kMostPlannedAhead : kSmallCount)) return nullptr;

@@ -3,6 +3,7 @@
 #include "core/traversal.h"
 #include "cpu/drivers.h"
 #include "cpu/interleaved.h"
+#include "cpu/prepared.h"
 #include "cpu/product.h"
 
 namespace ndb::cpu {
@@ -50,8 +51,19 @@ std::optional<int64_t> step_through(const View& matrices, int64_t stack) {
   return count == 1 || count == stack ? std::optional(step) : std::nullopt;
 }
 
-// Small matrices of floats, one or a stack.
-bool multiply_small(const Call& call) {
+// Small matrices of floats, one or a stack. It lacks their `finish`.
+struct SmallStack {
+  SmallProducts products;
+  int64_t count;
+  int64_t work;  // of each
+
+  void run(const FloatKernels& own) const {
+    parallel_ranges(count, 4 * work,
+                    [&](int64_t begin, int64_t end) { own.small_products(products, begin, end); });
+  }
+};
+
+std::optional<SmallStack> as_small_stack(const Call& call) {
   const View& left = call.inputs[0];
   const View& right = call.inputs[1];
   const View& out = call.output;
@@ -59,36 +71,45 @@ bool multiply_small(const Call& call) {
   const int64_t rows = length_from_end(left, 2);
   const int64_t terms = left.shape.back();
   const int64_t columns = right.shape.back();
-  if (terms > kBlockTerms || rows > kSmallProduct || columns > kSmallProduct) return false;
+  if (terms > kBlockTerms || rows > kSmallProduct || columns > kSmallProduct) return std::nullopt;
   const int64_t padded_columns = (columns + own.lanes - 1) & -own.lanes;
   Grid matrix{right.data, stride_from_end(right, 2), columns > 1 ? right.strides.back() : 1};
   if (call.packed != nullptr) {
-    if (columns > own.lanes * own.tile_vectors) return false;
+    if (columns > own.lanes * own.tile_vectors) return std::nullopt;
     matrix = {call.packed->data, padded_columns, 1};
   }
   // A strided row is gathered an element at a time.
   const int64_t vectors =
       matrix.column_stride == 1 ? padded_columns / own.lanes : divide_up(columns, 2);
   const int64_t work = round_up(rows, 4) * terms * vectors;
-  if (work > kSmallProduct) return false;
+  if (work > kSmallProduct) return std::nullopt;
   int64_t stack = 1;
   for (int axis = 0; axis < out.rank() - std::min(left.rank(), 2); ++axis) stack *= out.shape[axis];
   const std::optional<int64_t> left_step = step_through(left, stack);
   const std::optional<int64_t> right_step = step_through(right, stack);
   // With one right matrix, the whole stack is so many more rows, which tiles take faster.
-  if (!left_step || !right_step || (right_step == 0 && stack > kSmallProduct / work)) return false;
+  if (!left_step || !right_step || (right_step == 0 && stack > kSmallProduct / work))
+    return std::nullopt;
 
-  Destination destination(out, columns);
-  destination.add(call.epilogue, out);
-  const SmallProducts products{.left = {left.data, stride_from_end(left, 2), left.strides.back()},
-                               .right = matrix,
-                               .left_step = *left_step,
-                               .right_step = *right_step,
-                               .rows = rows,
-                               .terms = terms,
-                               .finish = destination.finish_at(0, 0, columns)};
-  parallel_ranges(stack, 4 * work,
-                  [&](int64_t begin, int64_t end) { own.small_products(products, begin, end); });
+  return SmallStack{{.left = {left.data, stride_from_end(left, 2), left.strides.back()},
+                     .right = matrix,
+                     .left_step = *left_step,
+                     .right_step = *right_step,
+                     .rows = rows,
+                     .terms = terms,
+                     .finish = {}},
+                    stack,
+                    work};
+}
+
+bool multiply_small(const Call& call) {
+  std::optional<SmallStack> stack = as_small_stack(call);
+  if (!stack) return false;
+  const int64_t columns = call.inputs[1].shape.back();
+  Destination destination(call.output, columns);
+  destination.add(call.epilogue, call.output);
+  stack->products.finish = destination.finish_at(0, 0, columns);
+  stack->run(kernels().of(call.output.dtype));
   return true;
 }
 
@@ -182,7 +203,102 @@ void multiply_by_vector(const Call& call) {
   multiply(stack.strides.contains(1) ? stack : Held(copy_of(stack, stack.dtype)));
 }
 
+// A product's `Finish` without its addresses, if every addend can be read where it lies.
+std::optional<Finish> unplaced_finish(const Call& call, int64_t columns) {
+  Finish finish{
+      .activation = call.epilogue.activation, .out = {nullptr, columns}, .columns = columns};
+  for (const View& addend : call.epilogue.addends) {
+    const int64_t count = consecutive_count(addend);
+    const bool is_row = count == columns && length_from_end(addend, 1) == columns;
+    if (!is_row && count != call.output.count()) return std::nullopt;
+    finish.addends[finish.addend_count++] = {nullptr, is_row ? 0 : columns};
+  }
+  return finish;
+}
+
+// From `offset` bytes into each row.
+void place(Finish& finish, std::byte* const* starts, int64_t offset = 0) {
+  for (int at = 0; at < finish.addend_count; ++at)
+    finish.addends[at].data = starts[2 + at] + offset;
+  finish.out.data = starts[2 + finish.addend_count] + offset;
+}
+
+std::unique_ptr<PreparedKernel> prepare_dot(const Call& call) {
+  const int64_t terms = call.inputs[0].count();
+  if (terms > kLongestColumns || consecutive_count(call.inputs[0]) == 0 ||
+      consecutive_count(call.inputs[1]) == 0)
+    return nullptr;
+  return prepared(
+      [terms, kernel = kernels().dots[index_of(call.output.dtype)]](std::byte* const* starts) {
+        kernel(starts[0], starts[1], terms, starts[2]);
+      });
+}
+
+std::unique_ptr<PreparedKernel> prepare_by_vector(const Call& call) {
+  const View& matrix = call.inputs[0];
+  const std::optional<Finish> finish = unplaced_finish(call, call.output.count());
+  if (!finish || finish->columns > kFewResults || matrix.rank() != 2 || matrix.strides[1] != 1 ||
+      consecutive_count(call.inputs[1]) == 0)
+    return nullptr;
+  return prepared(
+      [unplaced = *finish, terms = matrix.shape[1], stride = matrix.strides[0],
+       kernel = kernels().of(matrix.dtype).matrix_by_vector.by_results](std::byte* const* starts) {
+        Finish placed = unplaced;
+        place(placed, starts);
+        kernel(starts[1], terms, {starts[0], stride}, nullptr, placed);
+      });
+}
+
+// A recurrent layer's step: one tile's rows, and one block of terms.
+std::unique_ptr<PreparedKernel> prepare_few_rows(const Call& call, const Finish& finish) {
+  const View& left = call.inputs[0];
+  const int64_t terms = left.shape.back();
+  const int64_t rows = left.count() / terms;
+  if (call.packed == nullptr || left.rank() > 2 || left.strides.back() != 1 || rows > kTileRows ||
+      terms > kBlockTerms)
+    return nullptr;
+  std::array<int64_t, kTileRows> row_offsets{};
+  for (int row = 0; row < rows; ++row) row_offsets[row] = row * stride_from_end(left, 2);
+  return prepared([=, panels = Panels(left.dtype, finish.columns),
+                   &sizes = kernels().of(left.dtype).product[rows - 1]](std::byte* const* starts) {
+    const auto run = [&](int64_t begin, int64_t end) {
+      const Segment whole_row{0, terms};
+      Tile tile{starts[0], row_offsets.data(), &whole_row, 1, {}, nullptr, 0, finish};
+      for (int64_t panel = begin; panel < end; ++panel) {
+        const int64_t offset = panel * panels.width * panels.element_size;
+        tile.right = {starts[1] + offset * terms, panels.stride_of(panel)};
+        tile.prefetch = tile.right.data;
+        tile.finish.columns = panels.columns_in(panel);
+        place(tile.finish, starts, offset);
+        sizes[tile.right.stride / panels.lanes - 1](tile, 0, 1);
+      }
+    };
+    parallel_ranges(panels.count(), terms * panels.width / 4, run);
+  });
+}
+
 }  // namespace
+
+std::unique_ptr<PreparedKernel> prepare_matmul(const Call& call) {
+  if (!is_float(call.output.dtype) || call.inputs[0].count() == 0 ||
+      call.attributes.flag("interleaved"))
+    return nullptr;
+  if (call.output.rank() == 0) return prepare_dot(call);
+  if (call.inputs[1].rank() == 1) return prepare_by_vector(call);
+  const std::optional<Finish> finish = unplaced_finish(call, call.inputs[1].shape.back());
+  if (!finish) return nullptr;
+  std::optional<SmallStack> stack = as_small_stack(call);
+  if (!stack) return prepare_few_rows(call, *finish);
+  stack->products.finish = *finish;
+  return prepared(
+      [unplaced = *stack, &own = kernels().of(call.output.dtype)](std::byte* const* starts) {
+        SmallStack placed = unplaced;
+        placed.products.left.data = starts[0];
+        placed.products.right.data = starts[1];
+        place(placed.products.finish, starts);
+        placed.count == 1 ? own.small_products(placed.products, 0, 1) : placed.run(own);
+      });
+}
 
 void matmul(const Call& call) {
   if (call.inputs[0].shape.back() == 0) return clear(call.output);

@@ -229,7 +229,7 @@ void multiply_vector(const VectorKernels& own, const View& vector, Grid matrix, 
   const int64_t terms = vector.count();
   const VectorProduct kernel = by_terms ? own.by_terms : own.by_results;
   const int64_t stride = by_terms ? matrix.row_stride : matrix.column_stride;
-  if (results <= 64) {
+  if (results <= kFewResults) {
     return kernel(vector.data, terms, {matrix.data, stride}, thread_scratch(kVectorScratchBytes),
                   destination.finish_at(0, 0, results));
   }

@@ -32,6 +32,9 @@ struct Product {
 
 void multiply(const Product& product, const Destination& destination);
 
+// A product with a vector that has no more results stays on one thread.
+constexpr int64_t kFewResults = 64;
+
 // The vector is contiguous, and the matrix, of terms by results, has a stride of 1.
 void multiply_vector(const VectorKernels& own, const View& vector, Grid matrix, int64_t results,
                      const Destination& destination);

@@ -12,9 +12,6 @@ class SmallChain final : public PreparedKernel {
   bool prepare(const Chain& chain) {
     count_ = consecutive_count(chain.output);
     if (count_ == 0 || count_ > kSmallCount || chain.inputs.size() > kMostSmallValues) return false;
-    // A load waits long for a store of part of a vector, so a single element fills a whole one.
-    const bool widened = count_ == 1 && chain.links.size() > 1 && is_float(chain.output.dtype);
-    lanes_ = widened ? table_.of(chain.output.dtype).lanes : count_;
     rows_ = length_from_end(chain.output, 2);
     columns_ = length_from_end(chain.output, 1);
     output_ = static_cast<int>(chain.inputs.size());
@@ -30,7 +27,8 @@ class SmallChain final : public PreparedKernel {
   }
 
   void run(std::byte* const* starts) const override {
-    std::byte* const room = thread_scratch(kSmallBytes);
+    alignas(kAlignment) std::array<std::byte, kStackBytes> stack;
+    std::byte* const room = room_bytes_ <= kStackBytes ? stack.data() : thread_scratch(kSmallBytes);
     for (const Repeat& each : repeats_) each.kernel(starts[each.input], room + each.offset);
     for (const Gather& each : gathers_) {
       each.kernel({starts[each.input], each.row_stride, each.column_stride},
@@ -45,13 +43,15 @@ class SmallChain final : public PreparedKernel {
                                                       : room + place.offset;
         operands[at].repeated = place.repeated;
       }
-      const bool last = &step == &steps_.back();
-      step.kernel(operands.data(), last ? starts[output_] : room + step.offset,
-                  last ? count_ : lanes_);
+      step.kernel(operands.data(), &step == &steps_.back() ? starts[output_] : room + step.offset,
+                  count_);
     }
   }
 
  private:
+  // The thread's scratch memory takes as long to find as a tiny chain does to run.
+  static constexpr int64_t kStackBytes = 2048;
+
   // An input that is read where it lies, a number, or else an offset in the run's room.
   struct Place {
     const std::byte* number = nullptr;
@@ -93,7 +93,7 @@ class SmallChain final : public PreparedKernel {
       table_.repeats[size](view.data, repeated);
       return Place{.number = repeated, .repeated = true};
     }
-    if (given == lanes_) return Place{.input = static_cast<int16_t>(input)};
+    if (given == count_) return Place{.input = static_cast<int16_t>(input)};
     if (given == 1) {
       repeats_.push_back({table_.repeats[size], input, take(kRepeatedBytes)});
       return Place{.offset = repeats_.back().offset, .repeated = true};
@@ -107,7 +107,7 @@ class SmallChain final : public PreparedKernel {
   void place_links(const Chain& chain, std::vector<Place>& places) {
     const std::span<const Link> links = chain.links;
     const LinkBuffers buffers(chain);
-    const int64_t bytes = round_up(lanes_ * int64_t{sizeof(double)}, kAlignment);
+    const int64_t bytes = round_up(count_ * int64_t{sizeof(double)}, kAlignment);
     const int64_t first = take(links.size() > 1 ? buffers.count * bytes : 0);
     for (size_t at = 0; at < links.size(); ++at) {
       Step step{kernel_for(table_, chain, links[at]),
@@ -123,7 +123,6 @@ class SmallChain final : public PreparedKernel {
 
   const Kernels& table_ = kernels();
   int64_t count_ = 0;
-  int64_t lanes_ = 0;
   int64_t rows_ = 0;
   int64_t columns_ = 0;
   int64_t room_bytes_ = 0;

@@ -11,6 +11,8 @@ constexpr size_t kLongestChain = 48;
 // Full-sized results of other kernels that one chain reads, all of which are in memory together.
 // Fewer cut chains short; more make a running total keep that many of its terms.
 constexpr int kMostHeldResults = 6;
+// In elements. A chain over so few takes less time than an allocation.
+constexpr int64_t kSmallResult = 256;
 
 class Fuser {
  public:
@@ -81,6 +83,13 @@ class Fuser {
     return node.operands[node.operands[0] == value ? 1 : 0];
   }
 
+  // Whether a small product would have to copy this addend out to whole rows on every run.
+  bool is_spread(int addend, int result) const {
+    const Dims& shape = shape_of(result);
+    return shape.product() <= kSmallResult && shape.size() <= 2 &&
+           shape_of(addend).product() < shape.back();
+  }
+
   void absorb(const Graph::Node& node, Step& step) {
     fused_[maker_[node.result]] = true;
     step.result = node.result;
@@ -143,7 +152,7 @@ class Fuser {
         })) {
       while (step.inputs.size() < 2 + Epilogue::kMostAddends) {
         const Graph::Node* add = only_follower(step.result, add_);
-        if (add == nullptr) break;
+        if (add == nullptr || is_spread(other_operand(*add, step.result), step.result)) break;
         step.inputs.push_back(other_operand(*add, step.result));
         absorb(*add, step);
       }

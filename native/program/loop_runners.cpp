@@ -50,6 +50,7 @@ class ScanRunner final : public CarryingRunner {
     for (int64_t at = 0; at < form_.carries + form_.scanned; ++at) starts.push_back(data[at]);
     add_captured(starts, data);
     for (size_t at = 0; at < step().graph().outputs.size(); ++at) starts.push_back(results[at]);
+    starts.push_back(room);
     for (size_t at = 0; at < carries_.size(); ++at) {
       starts[at] = room + carries_[at].spare;
       // So that the last step writes the result.
@@ -63,7 +64,7 @@ class ScanRunner final : public CarryingRunner {
     for (int64_t left = form_.length; left > 0;) {
       const int64_t steps = std::min(left, kWorkBetweenReports / step_work_);
       for (const int64_t end = left - steps; left > end; --left) {
-        step().run_in(room, starts);
+        step().run_in_arena(starts);
         for (size_t at = 0; at < carries_.size(); ++at) std::swap(starts[at], starts[inputs_ + at]);
         for (const auto& [start, bytes] : rows_) starts[start] += direction * bytes;
       }
@@ -100,10 +101,12 @@ class WhileRunner final : public CarryingRunner {
     for (std::byte* start : starts) testing.push_back(start);
     testing.push_back(room + test_);
     for (const Carry& carry : carries_) starts.push_back(room + carry.spare);
+    testing.push_back(room);
+    starts.push_back(room);
     for (;;) {
-      bodies_[0]->run_in(room, testing);
+      bodies_[0]->run_in_arena(testing);
       if (!is_true(room + test_)) break;
-      step().run_in(room, starts);
+      step().run_in_arena(starts);
       for (size_t at = 0; at < carries_.size(); ++at) {
         std::swap(starts[at], starts[inputs + at]);
         testing[at] = starts[at];
@@ -130,7 +133,8 @@ class CondRunner final : public LoopRunner {
     add_captured(starts, data);
     for (size_t at = 0; at < branch.graph().outputs.size(); ++at)
       starts.push_back(data[operand_count_ + at]);
-    branch.run_in(room, starts);
+    starts.push_back(room);
+    branch.run_in_arena(starts);
   }
 };
 

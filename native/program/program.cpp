@@ -7,6 +7,7 @@
 #include "core/words.h"
 #include "ops/snapshot.h"
 #include "program/expansion.h"
+#include "program/loop_passes.h"
 #include "program/loop_runners.h"
 
 namespace ndb {
@@ -22,7 +23,6 @@ void add_starts(Starts& starts, std::span<const View> inputs, std::span<const Vi
 
 // Under the sanitizer, a kernel may touch no part of the arena but its own inputs and result.
 void confine(const Step& step, const Plan& plan, const std::byte* arena) {
-  if (!kAddressSanitizer) return;
   const auto allow = [&](int value) {
     const Plan::Storage& storage = plan.storages[plan.places[value].storage];
     if (storage.kind == Plan::Storage::Kind::arena) unpoison(arena + storage.where, storage.bytes);
@@ -53,7 +53,7 @@ const Array& Weights::packed(const std::string& packing, const Graph::Node& node
 Program::Program(Graph graph, Device device)
     : device_(device),
       backend_(backend_for(device)),
-      graph_(expanded(std::move(graph))),
+      graph_(with_lean_loops(expanded(std::move(graph)))),
       plan_(graph_, backend_),
       arena_bytes_(plan_.arena_bytes),
       packers_(plan_.storages.size()),
@@ -70,7 +70,8 @@ Program::Program(Graph graph, Device device)
   bool has_loops = false;
   for (int kernel = 0; kernel < std::ssize(plan_.kernels); ++kernel) {
     const Step& step = plan_.kernels[kernel].step;
-    const LoopRunner* loop = launches_.emplace_back(prepare(step)).loop.get();
+    const LoopRunner* loop = launches_.emplace_back(prepare(kernel)).loop.get();
+    most_addresses_ = std::max(most_addresses_, launches_.back().addresses.size());
     for (size_t at = 0; at < step.inputs.size(); ++at) {
       const int storage = plan_.places[step.inputs[at]].storage;
       if (at == 1 && plan_.kernels[kernel].packing) {
@@ -107,14 +108,16 @@ Program::Address Program::address_of(int value) const {
   using Kind = Plan::Storage::Kind;
   const Plan::Place& place = plan_.places[value];
   const auto [kind, where, bytes] = plan_.storages[place.storage];
-  if (kind == Kind::arena) return {kind, 0, where + place.offset};
-  if (kind == Kind::constant) return {kind, place.storage, place.offset};
-  const int64_t first = kind == Kind::output ? std::ssize(graph_.inputs) : 0;
-  return {kind, static_cast<int>(first + where), place.offset};
+  if (kind == Kind::constant) return {0, &constants_[place.storage].data, place.offset};
+  const int64_t inputs = std::ssize(graph_.inputs);
+  if (kind == Kind::arena)
+    return {inputs + std::ssize(graph_.outputs), nullptr, where + place.offset};
+  return {kind == Kind::output ? inputs + where : where, nullptr, place.offset};
 }
 
 // Of the constants, only the numbers have values yet.
-Program::Launch Program::prepare(const Step& step) const {
+Program::Launch Program::prepare(size_t number) const {
+  const auto& [step, packing] = plan_.kernels[number];
   Launch launch;
   std::vector<View> views;
   const auto add = [&](int value) {
@@ -125,12 +128,30 @@ Program::Launch Program::prepare(const Step& step) const {
   std::ranges::for_each(step.inputs, add);
   add(step.result);
   std::ranges::for_each(step.more_results, add);
-  if (!step.links.empty())
-    launch.chain =
-        backend_.prepare({step.links, std::span(views).first(step.inputs.size()), views.back()});
-  else if (step.node->op->run_bodies != nullptr)
+  if (!step.links.empty()) {
+    launch.kernel = backend_.prepare(
+        Chain{step.links, std::span(views).first(step.inputs.size()), views.back()});
+  } else if (step.node->op->run_bodies != nullptr) {
     launch.loop = LoopRunner::of(graph_, *step.node, device_);
+  } else {
+    launch.kernel = backend_.prepare(call_of(number, views));
+    if (launch.kernel && packing) launch.addresses[1] = {0, &packed_[number].data, 0};
+  }
   return launch;
+}
+
+// The views are those of the kernel's inputs, and then of its results.
+Call Program::call_of(size_t number, std::span<const View> views) const {
+  const auto& [step, packing] = plan_.kernels[number];
+  const size_t operands = step.node->operands.size();
+  const size_t inputs = step.inputs.size();
+  return {*step.node->op,
+          step.node->attributes,
+          views.first(operands),
+          views[inputs],
+          packing ? &packed_[number] : nullptr,
+          {views.first(inputs).subspan(operands), step.activation},
+          views.subspan(inputs + 1)};
 }
 
 void Program::bind(size_t position, Weights& weights) {
@@ -169,61 +190,53 @@ void Program::run(const Starts& starts) const {
 }
 
 void Program::launch(const Starts& starts) const {
-  if (device_ != Device::cpu) return run_in(backend_.allocate(arena_bytes_)->data(), starts);
-  LocalBuffer arena(arena_bytes_);
-  run_in(arena.data(), starts);
+  const bool on_host = device_ == Device::cpu;
+  LocalBuffer host_arena(on_host ? arena_bytes_ : 0);
+  const std::shared_ptr<Buffer> gpu_arena = on_host ? nullptr : backend_.allocate(arena_bytes_);
+  Starts all;
+  for (std::byte* start : starts) all.push_back(start);
+  all.push_back(on_host ? host_arena.data() : gpu_arena->data());
+  run_in_arena(all);
 }
 
-void Program::run_in(std::byte* arena, const Starts& starts) const {
-  using Kind = Plan::Storage::Kind;
-  const bool on_host = device_ == Device::cpu;
-  Starts data;
-  for (size_t number = 0; number < launches_.size(); ++number) {
-    if (on_host) confine(plan_.kernels[number].step, plan_, arena);
-    const auto& [addresses, chain, loop] = launches_[number];
-    data.clear();
-    for (const auto& [kind, which, offset] : addresses) {
-      std::byte* start = kind == Kind::arena      ? arena
-                         : kind == Kind::constant ? constants_[which].data
-                                                  : starts[which];
-      data.push_back(start + offset);
-    }
-    if (chain) {
-      chain->run(data.data());
-    } else if (loop) {
-      loop->run(data.data(), arena + plan_.arena_bytes);
+void Program::run_in_arena(const Starts& starts) const {
+  const bool confines = kAddressSanitizer && device_ == Device::cpu;
+  Starts room;
+  room.reserve(most_addresses_);
+  std::byte** const data = room.data();
+  std::byte* const* const given = starts.data();
+  for (const Launch& launch : launches_) {
+    const size_t number = &launch - launches_.data();
+    if (confines) confine(plan_.kernels[number].step, plan_, starts.back());
+    std::byte** next = data;
+    for (const auto& [start, constant, offset] : launch.addresses)
+      *next++ = *(constant != nullptr ? constant : given + start) + offset;
+    if (launch.kernel) {
+      launch.kernel->run(data);
+    } else if (launch.loop) {
+      launch.loop->run(data, starts.back() + plan_.arena_bytes);
     } else {
       launch_kernel(number, data);
     }
   }
-  if (on_host) unpoison(arena, plan_.arena_bytes);
+  if (confines) unpoison(starts.back(), plan_.arena_bytes);
 }
 
-void Program::launch_kernel(size_t number, const Starts& data) const {
-  const auto& [step, packing] = plan_.kernels[number];
-  SmallVector<View, 16> listed;
+void Program::launch_kernel(size_t number, std::byte* const* data) const {
+  const Step& step = plan_.kernels[number].step;
+  SmallVector<View, 16> views;
   const auto list = [&](int value) {
     const Plan::Place& place = plan_.places[value];
     // Numbers stay on the host.
     const Array& constant = constants_[place.storage];
-    listed.emplace_back(data[listed.size()], place.dtype, place.shape, place.strides,
-                        constant.buffer ? constant.device : device_);
+    views.emplace_back(data[views.size()], place.dtype, place.shape, place.strides,
+                       constant.buffer ? constant.device : device_);
   };
   for (const int input : step.inputs) list(input);
   list(step.result);
   for (const int more : step.more_results) list(more);
-  const View& result = listed[step.inputs.size()];
-  const std::span<const View> views(listed.data(), step.inputs.size());
-  if (!step.links.empty()) return backend_.run(Chain{step.links, views, result});
-  const size_t operands = step.node->operands.size();
-  const Call call{*step.node->op,
-                  step.node->attributes,
-                  views.first(operands),
-                  result,
-                  packing ? &packed_[number] : nullptr,
-                  {views.subspan(operands), step.activation},
-                  {&result + 1, step.more_results.size()}};
-  run_on(backend_, call);
+  if (step.links.empty()) return run_on(backend_, call_of(number, views));
+  backend_.run(Chain{step.links, {views.data(), step.inputs.size()}, views.back()});
 }
 
 }  // namespace ndb

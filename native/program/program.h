@@ -57,27 +57,28 @@ class Program {
   // Inputs and outputs are row-major, and have the program's types and device.
   void run(const Starts& starts) const;
 
-  // The same for a loop's body, which is lent its arena.
+  // The same for a loop's body, which is lent its arena: that is one more start, after the others.
   int64_t arena_bytes() const { return arena_bytes_; }
-  void run_in(std::byte* arena, const Starts& starts) const;
+  void run_in_arena(const Starts& starts) const;
 
  private:
-  // A value lies `offset` bytes into an input or an output, the arena, or a constant.
+  // A value lies `offset` bytes past one of the starts, or else past a constant's data.
   struct Address {
-    Plan::Storage::Kind kind;
-    int number;  // among the starts or the storages
+    int64_t start;
+    std::byte* const* constant;
     int64_t offset;
   };
   struct Launch {
     std::vector<Address> addresses;  // the inputs', then the results'
-    std::unique_ptr<PreparedKernel> chain;
+    std::unique_ptr<PreparedKernel> kernel;
     std::unique_ptr<LoopRunner> loop;
   };
 
   Address address_of(int value) const;
-  Launch prepare(const Step& step) const;
+  Launch prepare(size_t number) const;
+  Call call_of(size_t number, std::span<const View> views) const;
   void launch(const Starts& starts) const;
-  void launch_kernel(size_t number, const Starts& data) const;
+  void launch_kernel(size_t number, std::byte* const* data) const;
 
   Device device_;
   Backend& backend_;
@@ -90,6 +91,7 @@ class Program {
   std::vector<Array> constants_;                              // by storage
   std::vector<Array> packed_;                                 // by kernel
   std::vector<Launch> launches_;                              // by kernel
+  size_t most_addresses_ = 0;                                 // of any launch
   bool is_long_ = true;
   Routine replayed_;  // on a GPU
 };

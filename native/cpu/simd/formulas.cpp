@@ -19,12 +19,15 @@ struct Transfer {
   }
   NDB_LANE static void write(std::byte* to, auto value) { store(reinterpret_cast<T*>(to), value); }
 
-  // Ones keep the unused lanes off every formula's slow path.
+  // Ones keep the unused lanes off every formula's slow path. A lone element takes no mask, since
+  // a masked load waits long for the store that it reads.
   NDB_LANE static Vector<T> read_first(const std::byte* from, int64_t count) {
     const auto* first = reinterpret_cast<const T*>(from);
+    if (count == 1) return lanes::splat<Vector<T>>(*first);
     return count >= kLanes<T> ? load(first) : load_first(first, count, lanes::splat<Vector<T>>(1));
   }
   NDB_LANE static void write_first(std::byte* to, int64_t count, Vector<T> value) {
+    if (count == 1) return void(*reinterpret_cast<T*>(to) = value[0]);
     count >= kLanes<T> ? write(to, value) : store_first(reinterpret_cast<T*>(to), count, value);
   }
 };
@@ -41,9 +44,11 @@ struct Transfer<bool, Lane> {
   NDB_LANE static void write(std::byte* to, auto mask) { write_first(to, kBytes, mask); }
 
   NDB_LANE static auto read_first(const std::byte* from, int64_t count) {
+    if (count == 1) return lanes::Mask<Vector<Lane>>{} - (*from != std::byte{0} ? 1 : 0);
     return flags_to_mask<Lane>(load_flags<Lane>(from, count));
   }
   NDB_LANE static void write_first(std::byte* to, int64_t count, auto mask) {
+    if (count == 1) return void(*to = static_cast<std::byte>(mask[0] & 1));
     mask_to_flags<Lane>(mask, to, count);
   }
 };
@@ -79,7 +84,14 @@ struct VectorLoop {
   }
 
   static void run(const Stream* operands, std::byte* out, int64_t count) {
-    if (count <= kLanes<T>) return single(operands, out, 0, count);
+    if constexpr (!is_costly(F::kTyping) && !std::is_same_v<F, lanes::Pow>) {
+      if (count == 1)
+        return Out::write_first(out, 1, F::apply(In<I>::read_first(operands[I].data, 1)...));
+    }
+    count <= kLanes<T> ? single(operands, out, 0, count) : several(operands, out, count);
+  }
+
+  [[gnu::noinline]] static void several(const Stream* operands, std::byte* out, int64_t count) {
     const int64_t turns = count / kElements;
     if (turns > 0) whole(operands, out, turns);
     for (int64_t vector = turns * kVectors; vector * kLanes<T> < count; ++vector)

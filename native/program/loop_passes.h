@@ -1,0 +1,12 @@
+// Rewrites of a graph's loops that save work and change no bit.
+#pragma once
+
+#include "program/graph.h"
+
+namespace ndb {
+
+// A loop stops making the results that nothing reads. What a scan's step computes from its rows
+// alone is computed for all of them before the loop, where that pays.
+Graph with_lean_loops(Graph graph);
+
+}  // namespace ndb
