@@ -1,13 +1,21 @@
 #include "capi/guard.h"
 #include "functions/parameters.h"
-#include "program/program.h"
+#include "script/specializer.h"
 
 using namespace ndb;
 
 struct ndb_program : Counted {
-  ndb_program(std::string_view text, Device device)
-      : program(parse_graph(text, "program"), device) {}
-  Program program;
+  ndb_program(std::string_view text, Device device) {
+    if (is_script(text)) {
+      script.emplace(parse_script(text, "program"), Specializer::Options{device});
+    } else {
+      program.emplace(parse_graph(text, "program"), device);
+    }
+  }
+
+  // It has one of these.
+  std::optional<Program> program;
+  std::optional<Specializer> script;
 };
 
 namespace {
@@ -58,6 +66,21 @@ class Run {
   std::vector<Array> copies_;
 };
 
+void run_script(const Specializer& script, std::span<const ndb_value> given,
+                std::span<ndb_array*> outputs) {
+  const std::vector<Script::Port>& ports = script.script().inputs;
+  require(given.size() == ports.size(), "the program takes ", ports.size(), " inputs, got ",
+          given.size());
+  std::vector<Array> inputs;
+  inputs.reserve(given.size());
+  for (const ndb_value& input : given) {
+    const DType dtype = ports[inputs.size()].type.dtype;
+    inputs.push_back(input.kind == NDB_VALUE_ARRAY ? values_of(input.array)
+                                                   : build::cast(functions::scalar_of(input), dtype));
+  }
+  hand_over(script.run(inputs), outputs);
+}
+
 }  // namespace
 
 ndb_program* ndb_program_build(const char* text, const ndb_array* const* constants, int64_t count) {
@@ -69,11 +92,18 @@ ndb_program* ndb_program_build_on(ndb_device device, const char* text,
   return guarded([&] {
     auto handle = std::make_unique<ndb_program>(text_of(text), device_numbered(device));
     const std::vector<Array> values = arrays_of(constants, count);
-    const size_t wanted = handle->program.graph().constants.size();
+    std::optional<Program>& program = handle->program;
+    std::optional<Specializer>& script = handle->script;
+    const size_t wanted =
+        script ? script->script().constants.size() : program.value().graph().constants.size();
     require(values.size() == wanted, "the program has ", wanted, " constants, got ", count);
     for (size_t position = 0; position < wanted; ++position) {
-      Weights weights(values[position], handle->program.device());
-      handle->program.bind(position, weights);
+      if (script) {
+        script->bind(position, values[position]);
+      } else {
+        Weights weights(values[position], program.value().device());
+        program.value().bind(position, weights);
+      }
     }
     return handle.release();
   });
@@ -82,8 +112,10 @@ ndb_program* ndb_program_build_on(ndb_device device, const char* text,
 ndb_status ndb_program_run(const ndb_program* program, const ndb_array* const* inputs,
                            int64_t input_count, ndb_array** outputs, int64_t output_count) {
   return guarded([&] {
+    if (required(program).script)
+      return hand_over(program->script->run(arrays_of(inputs, input_count)), span_of(outputs, output_count));
     const std::span<const ndb_array* const> given = span_of(inputs, input_count);
-    Run run(required(program).program, given.size());
+    Run run(program->program.value(), given.size());
     for (const ndb_array* input : given) run.add(values_of(input));
     run.finish(span_of(outputs, output_count));
   });
@@ -95,7 +127,9 @@ ndb_status ndb_program_call(const ndb_program* program, const ndb_value* inputs,
   return guarded(
       [&] {
         const std::span<const ndb_value> given = span_of(inputs, input_count);
-        Run run(required(program).program, given.size());
+        if (required(program).script)
+          return run_script(*program->script, given, span_of(outputs, output_count));
+        Run run(program->program.value(), given.size());
         for (const ndb_value& input : given) {
           input.kind == NDB_VALUE_ARRAY ? run.add(values_of(input.array))
                                         : run.add(functions::scalar_of(input));
@@ -107,7 +141,12 @@ ndb_status ndb_program_call(const ndb_program* program, const ndb_value* inputs,
 
 ndb_status ndb_program_describe(const ndb_program* program, ndb_program_info* info) {
   return guarded([&] {
-    const Program& held = required(program).program;
+    if (required(program).script) {
+      const Script& script = program->script->script();
+      required(info) = {std::ssize(script.inputs), std::ssize(script.outputs), -1, -1};
+      return;
+    }
+    const Program& held = program->program.value();
     required(info) = {std::ssize(held.graph().inputs), std::ssize(held.graph().outputs),
                       std::ssize(held.plan().kernels), held.plan().arena_bytes};
   });

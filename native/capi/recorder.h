@@ -41,7 +41,7 @@ class CallersRecorder final : public Recorder {
   static ndb_value lent(const Argument& operand, Handles& handles) {
     ndb_value value{};
     value.dtype = operand.plain ? NDB_NO_DTYPE : index_of(operand.dtype);
-    if (operand.is_number()) return with_number(value, operand.number);
+    if (operand.is_number()) return functions::with_number(value, operand.number);
     value.token = operand.value != nullptr ? operand.value->token : nullptr;
     if (operand.traced()) {
       value.kind = NDB_VALUE_TRACED;
@@ -66,21 +66,6 @@ class CallersRecorder final : public Recorder {
   }
 
  private:
-  static ndb_value with_number(ndb_value value, const Scalar& number) {
-    const DType dtype = number.dtype();
-    if (is_float(dtype) || !number.fits(dtype)) {
-      value.kind = is_float(dtype) ? NDB_VALUE_REAL : NDB_VALUE_HUGE;
-      value.real = number.as<double>();
-    } else if (dtype == DType::uint64) {
-      value.kind = NDB_VALUE_UNSIGNED;
-      value.integer = static_cast<int64_t>(number.as<uint64_t>());
-    } else {
-      value.kind = dtype == DType::boolean ? NDB_VALUE_BOOL : NDB_VALUE_SIGNED;
-      value.integer = number.as<int64_t>();
-    }
-    return value;
-  }
-
   const ndb_caller& caller() const {
     require(caller_ != nullptr && caller_->record != nullptr && caller_->ask != nullptr,
             "a traced value needs a recorder");

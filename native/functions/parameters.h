@@ -64,11 +64,15 @@ struct Key {
 Key parse_key(std::string_view text);
 
 Scalar scalar_of(const ndb_value& given);
+// The reverse. It keeps the value's dtype.
+ndb_value with_number(ndb_value value, const Scalar& number);
 
 // Keeps what it has to make for as long as it lives.
 class Reader {
  public:
   explicit Reader(Recorder* recorder) : recorder_(recorder) {}
+  // For a call from within the engine, where a traced value's `count` is its place in `held`.
+  explicit Reader(const Values& held) : recorder_(nullptr), held_(&held) {}
 
   const Value& array(const ndb_value& given) {
     const bool is_plain = given.kind == NDB_VALUE_ARRAY && given.flags == 0 && recorder_ == nullptr;
@@ -85,6 +89,7 @@ class Reader {
   const Value& made_array(const ndb_value& given);
 
   Recorder* recorder_;
+  const Values* held_ = nullptr;
   std::forward_list<Value> made_;
 };
 

@@ -1,5 +1,7 @@
 #include "functions/table.h"
 
+#include <typeinfo>
+
 #include "core/words.h"
 
 namespace ndb::functions {
@@ -79,7 +81,7 @@ Table* gather_functions() {
         add_views,       add_joining,         add_repetition, add_keys,     add_indexing,
         add_reductions,  add_nan_reductions,  add_statistics, add_counting, add_sorting,
         add_sets,        add_products,        add_einsum,     add_linalg,   add_blas,
-        add_networks,    add_transposed_conv, add_random}) {
+        add_networks,    add_transposed_conv, add_random, add_scripts}) {
     add(*table);
   }
   return table;
@@ -88,25 +90,44 @@ Table* gather_functions() {
 }  // namespace
 
 void Result::give(Value&& value) const {
-  result_ = {};
-  result_.kind = NDB_VALUE_NONE;
+  if (values_ != nullptr) return values_->push_back(std::move(value));
+  *result_ = {};
+  result_->kind = NDB_VALUE_NONE;
   if (target_ == nullptr || value.buffer != target_->buffer)
-    export_value(std::move(value), result_);
+    export_value(std::move(value), *result_);
 }
 
 void Result::give(Values&& values) const {
-  result_ = exported_list(values.size(), [&](size_t at, ndb_value& item) {
+  if (values_ != nullptr) return values_->swap(values);
+  *result_ = exported_list(values.size(), [&](size_t at, ndb_value& item) {
     export_value(std::move(values[at]), item);
   });
 }
 
 void Result::give(const Dims& shape) const {
-  result_ = exported_list(shape.size(), [&](size_t at, ndb_value& item) {
+  if (values_ != nullptr) {
+    values_->emplace_back(new_array({DType::int64, {shape.size()}}));
+    std::ranges::copy(shape, values_->back().as<int64_t>());
+    return;
+  }
+  *result_ = exported_list(shape.size(), [&](size_t at, ndb_value& item) {
     item = integer_value(NDB_VALUE_SIGNED, shape[static_cast<int64_t>(at)]);
   });
 }
 
-void Result::give(bool truth) const { result_ = integer_value(NDB_VALUE_BOOL, truth); }
+void Result::give(bool truth) const {
+  if (values_ != nullptr) return give(build::cast(truth, DType::boolean));
+  *result_ = integer_value(NDB_VALUE_BOOL, truth);
+}
+
+// It is called while `error` is being handled. One of a derived type keeps that.
+void Function::rethrow_named(const Error& error) const {
+  const ndb_status status = error.status();
+  if (status == NDB_OUT_OF_MEMORY || status == NDB_DEVICE_ERROR || typeid(error) != typeid(Error))
+    throw;
+  const std::string_view group = info.group;
+  throw error.named(group == "array" || group == "internal" ? "" : info.name);
+}
 
 void Table::add_op(std::string_view name, const char* doc) {
   const Op& op = op_named(name);
@@ -175,6 +196,15 @@ std::span<const Function> function_table() {
   // Never destroyed: other threads may still call functions while the process exits.
   static const Table* const table = gather_functions();
   return table->entries();
+}
+
+const Function& function_named(std::string_view name) {
+  std::string_view own = name;
+  const std::string_view group = own.find('.') == own.npos ? "" : take_until(own, '.');
+  for (const Function& function : function_table()) {
+    if (own == function.info.name && group == function.info.group) return function;
+  }
+  fail(NDB_INVALID_VALUE, "there is no function named ", quoted(name));
 }
 
 }  // namespace ndb::functions

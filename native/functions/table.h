@@ -10,7 +10,9 @@ constexpr int kMostParameters = 10;
 // Turns what a function returns into the ABI's result.
 class Result {
  public:
-  Result(ndb_value& result, const Array* target) : result_(result), target_(target) {}
+  Result(ndb_value& result, const Array* target) : result_(&result), target_(target) {}
+  // For a call from within the engine. A shape or a truth becomes an array.
+  explicit Result(Values& values) : values_(&values) {}
 
   void give(Value&& value) const;
   void give(Values&& values) const;
@@ -18,12 +20,18 @@ class Result {
   void give(bool truth) const;
 
  private:
-  ndb_value& result_;
-  const Array* target_;  // if it can have been written to
+  ndb_value* result_ = nullptr;
+  const Array* target_ = nullptr;  // if it can have been written to
+  Values* values_ = nullptr;
 };
 
 struct Function {
   using Body = void(const Function&, Reader&, const ndb_value* const* arguments, const Result&);
+
+  // Takes an argument for each parameter, or for the first few.
+  [[gnu::always_inline]] inline void call(std::span<const ndb_value> arguments, Reader& reader,
+                                          const Result& result) const;
+  [[noreturn]] void rethrow_named(const Error& error) const;
 
   ndb_function_info info;
   Body* body;
@@ -32,6 +40,27 @@ struct Function {
   std::vector<ndb_parameter> parameters = {};
   std::vector<ndb_value> defaults = {};
 };
+
+void Function::call(std::span<const ndb_value> arguments, Reader& reader,
+                    const Result& result) const {
+  try {
+  const size_t count = parameters.size();
+  require(arguments.size() <= count, "takes at most ", count, " arguments");
+  std::array<const ndb_value*, kMostParameters> given;
+  for (size_t at = 0; at < count; ++at) {
+    const bool absent = at >= arguments.size() || arguments[at].kind == NDB_VALUE_DEFAULT;
+    given[at] = absent ? &defaults[at] : &arguments[at];
+    const ndb_parameter& parameter = parameters[at];
+    if (given[at]->kind == NDB_VALUE_DEFAULT ||
+        (given[at]->kind == NDB_VALUE_NONE && !parameter.takes_none &&
+         parameter.takes != NDB_TAKES_KEY))
+      fail(NDB_INVALID_TYPE, "needs a value for `", parameter.name, "`");
+  }
+    body(*this, reader, given.data(), result);
+  } catch (const Error& error) {
+    rethrow_named(error);
+  }
+}
 
 class Table {
  public:
@@ -80,8 +109,10 @@ class Table {
 };
 
 std::span<const Function> function_table();
+// With its group, as in "linalg.norm".
+const Function& function_named(std::string_view name);
 
-// Each file of this folder adds its own.
+// Each file of this folder adds its own, and so do the entries in script/.
 void add_blas(Table& table);
 void add_comparison(Table& table);
 void add_counting(Table& table);
@@ -100,6 +131,7 @@ void add_products(Table& table);
 void add_random(Table& table);
 void add_reductions(Table& table);
 void add_repetition(Table& table);
+void add_scripts(Table& table);
 void add_sets(Table& table);
 void add_sorting(Table& table);
 void add_statistics(Table& table);

@@ -9,11 +9,11 @@
 #include "model/detect.h"
 #include "model/inputs.h"
 #include "ops/layout.h"
+#include "script/script.h"
 
 namespace ndb {
 namespace {
 
-constexpr int64_t kFree = -1;
 constexpr int64_t kMostChannels = 4;  // of a picture
 
 template <class TypeOf>
@@ -27,11 +27,6 @@ Type common_type(std::span<const std::shared_ptr<const Program>> programs, bool 
   }
   if (samples) common.shape[0] = kFree;
   return common;
-}
-
-std::string shown(const Dims& shape) {
-  std::string text = to_text(shape);
-  return text.starts_with("(-1") ? text.replace(1, 2, "any") : text;
 }
 
 // Marks the cells of a grid over the sample that start on the picture.

@@ -286,7 +286,7 @@ void run_op_into(const Op& op, const Attributes& attributes, std::span<const Arg
   out.buffer->count_write();
 }
 
-void allow_transfers(bool allowed) { transfers_allowed = allowed; }
+bool allow_transfers(bool allowed) { return std::exchange(transfers_allowed, allowed); }
 
 Array new_array(const Type& type, const Dims& strides, Device device) {
   check_shape(type.shape);

@@ -13,8 +13,8 @@ void run_op_into(const Op& op, const Attributes& attributes, std::span<const Arg
 std::vector<Array> run_op_all(const Op& op, const Attributes& attributes,
                               std::span<const Argument> arguments);
 
-// Lets this thread's ops take arrays from several devices.
-void allow_transfers(bool allowed);
+// Lets this thread's ops take arrays from several devices. Gives the former setting.
+bool allow_transfers(bool allowed);
 
 // Uninitialised arrays.
 Array new_array(const Type& type, const Dims& strides, Device device = Device::cpu);

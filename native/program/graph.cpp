@@ -133,4 +133,16 @@ double work_of(const Graph& graph) {
   return work;
 }
 
+void check_size(const Graph& graph, std::string_view source) {
+  constexpr int64_t kMostElements = int64_t{1} << 36;
+  constexpr int64_t kMostWork = int64_t{1} << 44;
+  for (const Graph::Value& value : graph.values) {
+    if (value.type.shape.product() <= kMostElements) continue;
+    fail(NDB_INVALID_VALUE, source, ": ", quoted(value.name), " has shape ", value.type.shape,
+         ", but a value has at most ", kMostElements, " elements");
+  }
+  require(work_of(graph) <= static_cast<double>(kMostWork), source, ": one run has at most ",
+          kMostWork, " steps of arithmetic, and this program needs more");
+}
+
 }  // namespace ndb

@@ -45,4 +45,7 @@ Graph parse_graph(std::string_view text, std::string_view source);
 // describe years of them.
 double work_of(const Graph& graph);
 
+// Refuses more than a file may ask for.
+void check_size(const Graph& graph, std::string_view source);
+
 }  // namespace ndb

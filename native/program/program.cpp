@@ -5,7 +5,6 @@
 #include "core/sanitizer.h"
 #include "core/traversal.h"
 #include "core/words.h"
-#include "ops/snapshot.h"
 #include "program/expansion.h"
 #include "program/loop_passes.h"
 #include "program/loop_runners.h"
@@ -34,21 +33,6 @@ void confine(const Step& step, const Plan& plan, const std::byte* arena) {
 }
 
 }  // namespace
-
-const Array& Weights::plain() {
-  if (!forms_.contains("")) {
-    const bool ready = values_.buffer->frozen() && values_.is_row_major();
-    forms_.emplace("", ready ? values_ : freeze(copy_of(values_, values_.dtype)));
-  }
-  return forms_.at("");
-}
-
-const Array& Weights::packed(const std::string& packing, const Graph::Node& node,
-                             Backend& backend) {
-  if (!forms_.contains(packing))
-    forms_.emplace(packing, freeze(backend.pack(*node.op, node.attributes, values_)));
-  return forms_.at(packing);
-}
 
 Program::Program(Graph graph, Device device)
     : device_(device),
@@ -162,7 +146,7 @@ void Program::bind(size_t position, Weights& weights) {
   if (read_plain_[storage]) constants_[storage] = weights.plain();
   for (const int number : packers_[storage]) {
     const Plan::Kernel& kernel = plan_.kernels[number];
-    packed_[number] = weights.packed(kernel.packing.value(), *kernel.step.node, backend_);
+    packed_[number] = weights.packed(kernel.packing.value(), *kernel.step.node->op, kernel.step.node->attributes);
   }
   for (const auto& [kernel, operand] : holders_[storage])
     launches_[kernel].loop->bind(operand, weights);

@@ -1,27 +1,12 @@
 // A planned graph with its constants. Once they are bound it never changes, so threads share it.
 #pragma once
 
-#include <map>
-
 #include "core/small_vector.h"
 #include "ops/eager.h"
 #include "program/plan.h"
+#include "program/weights.h"
 
 namespace ndb {
-
-// One constant's values, in each form that programs ask for. Every form is made once.
-class Weights {
- public:
-  Weights(const Array& values, Device device) : values_(on_device(values, device)) {}
-
-  Type type() const { return values_.type(); }
-  const Array& plain();
-  const Array& packed(const std::string& packing, const Graph::Node& node, Backend& backend);
-
- private:
-  Array values_;
-  std::map<std::string, Array> forms_;
-};
 
 // Where each of a call's inputs, and then each of its outputs, starts.
 using Starts = SmallVector<std::byte*, 16>;

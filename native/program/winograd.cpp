@@ -12,10 +12,12 @@ constexpr int64_t kFewestChannels = 32;
 constexpr int64_t kFewestPixelsForFour = 150;
 constexpr int64_t kFewestPixelsForTwo = 36;
 
-bool suits(const Graph::Node& conv, const Dims& weights) {
+constexpr int64_t kAmpleSide = 4096;
+
+bool suits(const Attributes& conv, const Dims& weights) {
   return weights.from(2) == Dims{3, 3} && std::min(weights[0], weights[1]) >= kFewestChannels &&
-         conv.attributes.list("stride") == Dims{1, 1} &&
-         conv.attributes.list("dilation") == Dims{1, 1} && conv.attributes.number("groups") == 1;
+         conv.list("stride") == Dims{1, 1} &&
+         conv.list("dilation") == Dims{1, 1} && conv.number("groups") == 1;
 }
 
 }  // namespace
@@ -24,13 +26,33 @@ Graph with_winograd(Graph graph) {
   const std::set<int> constants(graph.constants.begin(), graph.constants.end());
   for (Graph::Node& node : graph.nodes) {
     if (node.op->product != ProductKind::convolution || !constants.contains(node.operands[1]) ||
-        !suits(node, graph.values[node.operands[1]].type.shape))
+        !suits(node.attributes, graph.values[node.operands[1]].type.shape))
       continue;
     const int64_t pixels = graph.values[node.result].type.shape.from(2).product();
     if (pixels >= kFewestPixelsForTwo)
       node.attributes.set("winograd", {pixels >= kFewestPixelsForFour ? 4 : 2});
   }
   return graph;
+}
+
+std::optional<std::string> packing_at_any_size(const Op& op, const Attributes& attributes,
+                                               const Type& weights, bool winograd,
+                                               Backend& backend) {
+  const bool convolves = op.product == ProductKind::convolution;
+  // Packing relies on the op's rule, so that must pass on some first operand.
+  Dims input{1, weights.shape.size() < 2 ? 1 : weights.shape[weights.shape.size() - 2]};
+  if (convolves && weights.shape.size() >= 3) {
+    input = Dims{0, weights.shape[1] * attributes.number("groups")} +
+            Dims::filled(weights.shape.size() - 2, kAmpleSide);
+  }
+  std::array operands{Operand{weights.dtype, input}, Operand{weights.dtype, weights.shape}};
+  try {
+    if (infer(op, attributes, operands).dtype != weights.dtype) return std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  if (winograd && convolves && suits(attributes, weights.shape)) return std::nullopt;
+  return backend.packing(op, attributes, weights);
 }
 
 }  // namespace ndb

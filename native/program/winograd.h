@@ -2,6 +2,7 @@
 // only classifiers and detectors ask for it.
 #pragma once
 
+#include "ops/backend.h"
 #include "program/graph.h"
 
 namespace ndb {
@@ -9,5 +10,10 @@ namespace ndb {
 // Gives those convolutions a `winograd` attribute, which no text may carry. The choice follows
 // from one sample's shape alone, so it is the same for every batch and processor.
 Graph with_winograd(Graph graph);
+
+// The form in which a product takes these weights, if it has one that no length changes.
+std::optional<std::string> packing_at_any_size(const Op& op, const Attributes& attributes,
+                                               const Type& weights, bool winograd,
+                                               Backend& backend);
 
 }  // namespace ndb
