@@ -45,7 +45,9 @@ ndb_status ndb_function_describe(ndb_function function, ndb_function_info* info)
 ndb_status ndb_function_call(ndb_function function, const ndb_value* arguments, int64_t count,
                              const ndb_caller* caller, ndb_value* result) {
   return guarded(
-      [&] { call(function_numbered(function), span_of(arguments, count), caller, required(result)); },
+      [&] {
+        call(function_numbered(function), span_of(arguments, count), caller, required(result));
+      },
       caller);
 }
 

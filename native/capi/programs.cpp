@@ -75,8 +75,9 @@ void run_script(const Specializer& script, std::span<const ndb_value> given,
   inputs.reserve(given.size());
   for (const ndb_value& input : given) {
     const DType dtype = ports[inputs.size()].type.dtype;
-    inputs.push_back(input.kind == NDB_VALUE_ARRAY ? values_of(input.array)
-                                                   : build::cast(functions::scalar_of(input), dtype));
+    inputs.push_back(input.kind == NDB_VALUE_ARRAY
+                         ? values_of(input.array)
+                         : build::cast(functions::scalar_of(input), dtype));
   }
   hand_over(script.run(inputs), outputs);
 }
@@ -113,7 +114,8 @@ ndb_status ndb_program_run(const ndb_program* program, const ndb_array* const* i
                            int64_t input_count, ndb_array** outputs, int64_t output_count) {
   return guarded([&] {
     if (required(program).script)
-      return hand_over(program->script->run(arrays_of(inputs, input_count)), span_of(outputs, output_count));
+      return hand_over(program->script->run(arrays_of(inputs, input_count)),
+                       span_of(outputs, output_count));
     const std::span<const ndb_array* const> given = span_of(inputs, input_count);
     Run run(program->program.value(), given.size());
     for (const ndb_array* input : given) run.add(values_of(input));

@@ -93,6 +93,8 @@ Value swapaxes(const Value& x, int64_t axis1, int64_t axis2);
 Value flip(const Value& x, const Axes& axis);
 Value moveaxis(const Value& x, const Dims& source, const Dims& destination);
 Value broadcast_to(const Value& x, const Dims& shape);
+// The same, but `x` itself if it has the shape of `like`.
+Value broadcast_like(const Value& x, const Value& like);
 Values broadcast_arrays(const Values& arrays);
 Value squeeze(const Value& x, const Axes& axis);
 // With new axes of length 1 in front, or behind, up to this rank.

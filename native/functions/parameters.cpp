@@ -87,19 +87,19 @@ Scalar scalar_of(const ndb_value& given) {
 }
 
 ndb_value with_number(ndb_value value, const Scalar& number) {
-    const DType dtype = number.dtype();
-    if (is_float(dtype) || !number.fits(dtype)) {
-      value.kind = is_float(dtype) ? NDB_VALUE_REAL : NDB_VALUE_HUGE;
-      value.real = number.as<double>();
-    } else if (dtype == DType::uint64) {
-      value.kind = NDB_VALUE_UNSIGNED;
-      value.integer = static_cast<int64_t>(number.as<uint64_t>());
-    } else {
-      value.kind = dtype == DType::boolean ? NDB_VALUE_BOOL : NDB_VALUE_SIGNED;
-      value.integer = number.as<int64_t>();
-    }
-    return value;
+  const DType dtype = number.dtype();
+  if (is_float(dtype) || !number.fits(dtype)) {
+    value.kind = is_float(dtype) ? NDB_VALUE_REAL : NDB_VALUE_HUGE;
+    value.real = number.as<double>();
+  } else if (dtype == DType::uint64) {
+    value.kind = NDB_VALUE_UNSIGNED;
+    value.integer = static_cast<int64_t>(number.as<uint64_t>());
+  } else {
+    value.kind = dtype == DType::boolean ? NDB_VALUE_BOOL : NDB_VALUE_SIGNED;
+    value.integer = number.as<int64_t>();
   }
+  return value;
+}
 
 Value Reader::value(const ndb_value& given) const {
   Value value;

@@ -1,6 +1,7 @@
 // For formulas that have the right values but not the right slopes. A `where` that guards a special
 // value is the usual cause: it cuts the gradient of the other branch.
 #include "functions/functions.h"
+#include "functions/table.h"
 
 namespace ndb::functions {
 
@@ -25,6 +26,17 @@ Value slope_between(const Value& before, const Value& after) {
   const Value has_after = isfinite(after);
   const Value one = where(has_before, before, where(has_after, after, 0));
   return where(has_before & has_after, before * 0.5 + after * 0.5, one);
+}
+
+namespace {
+
+Value stop_gradient(const Value& x) { return copy(stopped(x)); }
+
+}  // namespace
+
+void add_surrogates(Table& table) {
+  table.add<stop_gradient>("internal.stop_gradient(x, /) -> same",
+                           "A copy, which every gradient treats as a constant.");
 }
 
 }  // namespace ndb::functions

@@ -77,11 +77,11 @@ void apply_op(const Function& function, Reader& reader, const ndb_value* const* 
 Table* gather_functions() {
   auto* table = new Table;
   for (const auto add :
-       {add_elementwise, add_formulas,        add_comparison, add_creation, add_grids,
-        add_views,       add_joining,         add_repetition, add_keys,     add_indexing,
-        add_reductions,  add_nan_reductions,  add_statistics, add_counting, add_sorting,
-        add_sets,        add_products,        add_einsum,     add_linalg,   add_blas,
-        add_networks,    add_transposed_conv, add_random, add_scripts}) {
+       {add_elementwise, add_formulas,        add_comparison, add_creation,   add_grids,
+        add_views,       add_joining,         add_repetition, add_keys,       add_indexing,
+        add_reductions,  add_nan_reductions,  add_statistics, add_counting,   add_sorting,
+        add_sets,        add_products,        add_einsum,     add_linalg,     add_blas,
+        add_networks,    add_transposed_conv, add_random,     add_surrogates, add_scripts}) {
     add(*table);
   }
   return table;
@@ -126,6 +126,10 @@ void Function::rethrow_named(const Error& error) const {
   if (status == NDB_OUT_OF_MEMORY || status == NDB_DEVICE_ERROR || typeid(error) != typeid(Error))
     throw;
   const std::string_view group = info.group;
+  // A script's failure has the name of the function that it came from.
+  if (group == "internal" &&
+      std::ranges::count(parameters, NDB_TAKES_TEXT, &ndb_parameter::takes) > 0)
+    throw;
   throw error.named(group == "array" || group == "internal" ? "" : info.name);
 }
 

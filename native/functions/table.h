@@ -44,18 +44,18 @@ struct Function {
 void Function::call(std::span<const ndb_value> arguments, Reader& reader,
                     const Result& result) const {
   try {
-  const size_t count = parameters.size();
-  require(arguments.size() <= count, "takes at most ", count, " arguments");
-  std::array<const ndb_value*, kMostParameters> given;
-  for (size_t at = 0; at < count; ++at) {
-    const bool absent = at >= arguments.size() || arguments[at].kind == NDB_VALUE_DEFAULT;
-    given[at] = absent ? &defaults[at] : &arguments[at];
-    const ndb_parameter& parameter = parameters[at];
-    if (given[at]->kind == NDB_VALUE_DEFAULT ||
-        (given[at]->kind == NDB_VALUE_NONE && !parameter.takes_none &&
-         parameter.takes != NDB_TAKES_KEY))
-      fail(NDB_INVALID_TYPE, "needs a value for `", parameter.name, "`");
-  }
+    const size_t count = parameters.size();
+    require(arguments.size() <= count, "takes at most ", count, " arguments");
+    std::array<const ndb_value*, kMostParameters> given;
+    for (size_t at = 0; at < count; ++at) {
+      const bool absent = at >= arguments.size() || arguments[at].kind == NDB_VALUE_DEFAULT;
+      given[at] = absent ? &defaults[at] : &arguments[at];
+      const ndb_parameter& parameter = parameters[at];
+      if (given[at]->kind == NDB_VALUE_DEFAULT ||
+          (given[at]->kind == NDB_VALUE_NONE && !parameter.takes_none &&
+           parameter.takes != NDB_TAKES_KEY))
+        fail(NDB_INVALID_TYPE, "needs a value for `", parameter.name, "`");
+    }
     body(*this, reader, given.data(), result);
   } catch (const Error& error) {
     rethrow_named(error);
@@ -135,6 +135,7 @@ void add_scripts(Table& table);
 void add_sets(Table& table);
 void add_sorting(Table& table);
 void add_statistics(Table& table);
+void add_surrogates(Table& table);
 void add_transposed_conv(Table& table);
 void add_views(Table& table);
 

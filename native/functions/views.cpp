@@ -56,6 +56,10 @@ Value broadcast_to(const Value& x, const Dims& shape) {
   return op<"broadcast">({x}, {{"shape", shape}});
 }
 
+Value broadcast_like(const Value& x, const Value& like) {
+  return x.shape == like.shape ? x : broadcast_to(x, like.shape);
+}
+
 Values broadcast_arrays(const Values& arrays) {
   Dims shape;
   for (const Value& array : arrays) shape = broadcast_shapes(shape, array.shape);
@@ -152,6 +156,8 @@ void add_views(Table& table) {
                       "A view with some axes in new places, and the others in their old order.");
   table.add<broadcast_to>("broadcast_to(x, /, shape) -> view",
                           "A read-only view that repeats `x` up to `shape`.");
+  table.add<broadcast_like>("internal.broadcast_like(x, like, /) -> view",
+                            "`x`, broadcast to the shape of `like`.");
   table.add<broadcast_arrays>("broadcast_arrays(*arrays) -> list", "Read-only views of one shape.");
   table.add<common_shape>("broadcast_shapes(*shapes)",
                           "The shape that arrays of these shapes broadcast to.");

@@ -1,8 +1,39 @@
 #include "ops/builder.h"
 
+#include <forward_list>
+
 #include "ops/reads.h"
 
 namespace ndb::build {
+
+namespace {
+
+thread_local bool narrows = false;
+
+// The operands, with each float64 array that is not traced as float32 if this thread narrows them.
+class Narrowed {
+ public:
+  explicit Narrowed(std::span<const Argument> given) : operands(given) {
+    if (!narrows) return;
+    changed_.assign(given.begin(), given.end());
+    for (Argument& each : changed_) {
+      if (!each.is_number() && !each.traced() && !each.plain && each.dtype == DType::float64)
+        each = arrays_.emplace_front(cast(each, DType::float32));
+    }
+    operands = changed_;
+  }
+
+  std::span<const Argument> operands;
+
+ private:
+  std::vector<Argument> changed_;
+  std::forward_list<Value> arrays_;
+};
+
+}  // namespace
+
+Narrowing::Narrowing(bool on) : outer_(std::exchange(narrows, on)) {}
+Narrowing::~Narrowing() { narrows = outer_; }
 
 Recorder* recorder_of(std::span<const Argument> operands) {
   Recorder* innermost = nullptr;
@@ -17,7 +48,7 @@ Recorder* recorder_of(std::span<const Argument> operands) {
 Value run(const Op& op, std::span<const Argument> operands, const Attributes& attributes,
           const Value* out) {
   if (Recorder* recorder = recorder_of(operands)) {
-    Value result = recorder->record(op, attributes, operands);
+    Value result = recorder->record(op, attributes, Narrowed(operands).operands);
     // A gradient's tape gives integers back as arrays.
     if (out == nullptr || result.traced()) return result;
     return build::op<"cast">({result}, {{"dtype", result.dtype}}, out);
@@ -31,7 +62,7 @@ std::vector<Value> run_all(const Op& op, std::span<const Argument> operands,
                            const Attributes& attributes) {
   if (!op.has_several_results()) return {run(op, operands, attributes)};
   if (Recorder* recorder = recorder_of(operands))
-    return recorder->record_all(op, attributes, operands);
+    return recorder->record_all(op, attributes, Narrowed(operands).operands);
   std::vector<Array> results = run_op_all(op, attributes, operands);
   return {std::move_iterator(results.begin()), std::move_iterator(results.end())};
 }

@@ -6,6 +6,19 @@
 
 namespace ndb::build {
 
+// While one is on, a recorder gets float32 in place of each float64 array that is not traced, as a
+// trace for a run in float32 does.
+class Narrowing {
+ public:
+  explicit Narrowing(bool on);
+  Narrowing(const Narrowing&) = delete;
+  Narrowing& operator=(const Narrowing&) = delete;
+  ~Narrowing();
+
+ private:
+  bool outer_;
+};
+
 // The one that an op on these would go to, or null if none is traced.
 Recorder* recorder_of(std::span<const Argument> operands);
 

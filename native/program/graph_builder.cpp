@@ -115,7 +115,9 @@ Values GraphBuilder::record_all(const Op& op, const Attributes& attributes,
   operands.reserve(arguments.size());
   for (const Argument& argument : arguments) operands.push_back(argument.operand());
   const std::vector<Type> types = infer_all(op, attributes, operands);
-  if (&op == &cast_op()) return {value_numbered(operand_for(arguments[0], types[0].dtype))};
+  // One who only asks for types must still tell a copy from a view.
+  if (&op == &cast_op() && !guess_)
+    return {value_numbered(operand_for(arguments[0], types[0].dtype))};
   const bool among_integers = op.typing == Typing::comparison && !is_float(operands[0].dtype) &&
                               !is_float(operands[1].dtype);
   Graph::Node node{&op, attributes, {}, 0};

@@ -146,7 +146,8 @@ void Program::bind(size_t position, Weights& weights) {
   if (read_plain_[storage]) constants_[storage] = weights.plain();
   for (const int number : packers_[storage]) {
     const Plan::Kernel& kernel = plan_.kernels[number];
-    packed_[number] = weights.packed(kernel.packing.value(), *kernel.step.node->op, kernel.step.node->attributes);
+    packed_[number] =
+        weights.packed(kernel.packing.value(), *kernel.step.node->op, kernel.step.node->attributes);
   }
   for (const auto& [kernel, operand] : holders_[storage])
     launches_[kernel].loop->bind(operand, weights);

@@ -16,8 +16,8 @@ constexpr int64_t kAmpleSide = 4096;
 
 bool suits(const Attributes& conv, const Dims& weights) {
   return weights.from(2) == Dims{3, 3} && std::min(weights[0], weights[1]) >= kFewestChannels &&
-         conv.list("stride") == Dims{1, 1} &&
-         conv.list("dilation") == Dims{1, 1} && conv.number("groups") == 1;
+         conv.list("stride") == Dims{1, 1} && conv.list("dilation") == Dims{1, 1} &&
+         conv.number("groups") == 1;
 }
 
 }  // namespace

@@ -21,6 +21,11 @@ std::pair<int64_t, bool> source_of(const Graph& graph, int value) {
   return {input == graph.inputs.end() ? -1 : input - graph.inputs.begin(), read_only};
 }
 
+std::pair<int64_t, bool> source_of(const Values& inputs, const Value& array) {
+  const auto input = std::ranges::find(inputs, array.buffer, &Value::buffer);
+  return {input == inputs.end() ? -1 : input - inputs.begin(), may_overlap_itself(array)};
+}
+
 Values infer_call(std::string_view text, const Values& arrays, const Integers& known,
                   const Integers& lengths, int64_t guess, bool whole) {
   require(known.values.size() == arrays.size(), "needs a flag for each array");
@@ -37,8 +42,8 @@ Values infer_call(std::string_view text, const Values& arrays, const Integers& k
   const Value facts = new_array({DType::int64, {3 * std::ssize(results) + 1}});
   int64_t* fact = facts.as<int64_t>();
   for (Value& result : results) {
-    const auto [source, read_only] = result.traced() ? source_of(builder.graph(), result.number())
-                                                     : std::pair(int64_t{-1}, !result.writable);
+    const auto [source, read_only] =
+        result.traced() ? source_of(builder.graph(), result.number()) : source_of(inputs, result);
     *fact++ = result.traced() ? 0 : 1;
     *fact++ = source;
     *fact++ = read_only ? 1 : 0;

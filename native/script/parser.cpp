@@ -100,8 +100,9 @@ class Parser {
       function_start_ = words[1].data() + words[1].size() - text_.data();
     } else if (words[0] == "end" && --depth_ == 0) {
       const size_t end = words[0].data() - text_.data();
-      require(functions_.emplace(function_name_, text_.substr(0, end).substr(function_start_)).second,
-              quoted(function_name_), " is defined twice");
+      require(
+          functions_.emplace(function_name_, text_.substr(0, end).substr(function_start_)).second,
+          quoted(function_name_), " is defined twice");
     }
   }
 
@@ -181,7 +182,8 @@ class Parser {
   Term term(std::string_view word, int depth = 0) {
     if (word.starts_with('[') && word.ends_with(']'))
       return list_term(word.substr(1, word.size() - 2), depth);
-    if (word.starts_with('\'')) return {.kind = Term::Kind::text, .text = unescaped(word.substr(1))};
+    if (word.starts_with('\''))
+      return {.kind = Term::Kind::text, .text = unescaped(word.substr(1))};
     if (const auto function = functions_.find(word); function != functions_.end()) {
       text_bytes_ += function->second.size();
       require(text_bytes_ <= 16 * text_.size(), "the functions are named too often");
@@ -201,7 +203,7 @@ class Parser {
     return plain ? std::move(*plain) : named(word);
   }
 
-  // FUNCTION PARAMETER=TERM... [REASON]
+  // FUNCTION PARAMETER=TERM... [narrow] ['REASON]
   Statement call(std::span<const std::string_view> words) {
     require(!words.empty(), "a call names no function");
     Statement made{.kind = Kind::call, .function = &functions::function_named(words[0])};
@@ -210,6 +212,10 @@ class Parser {
     for (std::string_view word : words.subspan(1)) {
       if (word.starts_with('\'')) {
         made.reason = reason_in(word.substr(1));
+        continue;
+      }
+      if (word == "narrow") {
+        made.narrows = true;
         continue;
       }
       const std::string_view name = take_until(word, '=');
@@ -252,9 +258,9 @@ class Parser {
                       std::span<const std::string_view> right) {
     require(!right.empty() && !left.empty() && (left.size() == 1 || left.size() % 2 == 0),
             "each result needs a name, and an array a type");
-    Statement made = left.size() == 1      ? number(right)
+    Statement made = left.size() == 1     ? number(right)
                      : right[0] == "call" ? call(right.subspan(1))
-                                           : op(Kind::op, right);
+                                          : op(Kind::op, right);
     for (size_t at = 0; at < left.size(); at += 2) {
       made.results.push_back(define(left[at], left.size() == 1));
       if (left.size() > 1) made.types.push_back(parse_pattern(left[at + 1]));

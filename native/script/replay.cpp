@@ -68,7 +68,8 @@ class Arguments {
   ndb_value named(const Term& term) {
     ndb_value value = term.literal;
     const Frame::Slot& slot = frame_.slots.at(term.slot);
-    if (const auto* number = std::get_if<Scalar>(&slot)) return functions::with_number(value, *number);
+    if (const auto* number = std::get_if<Scalar>(&slot))
+      return functions::with_number(value, *number);
     value.kind = NDB_VALUE_TRACED;
     value.count = std::ssize(held_);
     held_.push_back(std::get<Value>(slot));
@@ -95,8 +96,7 @@ Value written(const Value& target, const Value& values) {
   const Type type = target.type();
   std::array operands{Operand{values.dtype, values.shape}};
   infer(cast_op(), {{"dtype", values.dtype}}, operands, &type);
-  const Value converted = build::as(values, type.dtype);
-  return values.shape == type.shape ? converted : functions::broadcast_to(converted, type.shape);
+  return functions::broadcast_like(build::as(values, type.dtype), target);
 }
 
 Values call(const Statement& statement, Arguments& arguments) {
@@ -109,6 +109,7 @@ Values call(const Statement& statement, Arguments& arguments) {
       given[function.target].kind != NDB_VALUE_NONE)
     target = arguments.as_target(given[function.target]);
   Values results;
+  const Narrowing narrowing(statement.narrows);
   function.call(given, arguments.reader, functions::Result(results));
   if (target) results = {written(*target, results.at(0))};
   return results;
@@ -123,8 +124,8 @@ Scalar number(const Statement& statement, Arguments& arguments) {
       !operands[0].number.fits(attributes.dtype()))
     fail(NDB_OVERFLOW, "a length is not a finite number of 64 bits");
   const Scalar result = read(run(op, operands, attributes), "a number");
-  const bool divides = &op == &entry<"divide">() || &op == &entry<"floor_divide">() ||
-                       &op == &entry<"remainder">();
+  const bool divides =
+      &op == &entry<"divide">() || &op == &entry<"floor_divide">() || &op == &entry<"remainder">();
   if (divides && operands[1].number.as<double>() == 0)
     fail(NDB_DIVISION_BY_ZERO, "division by a length of zero");
   const bool grows = &op == &entry<"add">() || &op == &entry<"subtract">() ||
@@ -192,6 +193,7 @@ void Frame::run(const Script& script, size_t position) {
   using Kind = Statement::Kind;
   const Statement& statement = script.statements[position];
   Arguments arguments(*this);
+  const Narrowing unless_asked(false);
   if (statement.kind == Kind::guard) {
     if (arguments.integer(statement.arguments[0]) == 0) refuse_lengths(statement, "a guard fails");
   } else if (statement.types.empty()) {
@@ -199,10 +201,10 @@ void Frame::run(const Script& script, size_t position) {
                                             ? number(statement, arguments)
                                             : measure(statement, arguments));
   } else {
-    Values results =
-        statement.kind == Kind::call
-            ? call(statement, arguments)
-            : run_all(*statement.op, arguments.operands(statement), arguments.attributes(statement));
+    Values results = statement.kind == Kind::call
+                         ? call(statement, arguments)
+                         : run_all(*statement.op, arguments.operands(statement),
+                                   arguments.attributes(statement));
     check_results(statement, results);
     for (size_t at = 0; at < results.size(); ++at) {
       results[at].flags &= NDB_IS_DIFFERENTIATED;

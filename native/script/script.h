@@ -37,6 +37,7 @@ struct Statement {
   std::vector<Type> types = {};  // of results that are arrays
   std::string reason = {};       // what the traced function did that it stands for
   std::vector<int> reads = {};
+  bool narrows = false;
 };
 
 // Each name has a slot, which holds an array or a number.

@@ -60,7 +60,8 @@ std::vector<Array> run_program(const Program& program, std::span<const Array> in
   std::vector<Array> outputs;
   outputs.reserve(program.graph().outputs.size());
   for (size_t at = 0; at < program.graph().outputs.size(); ++at)
-    starts.push_back(outputs.emplace_back(new_array(program.output_type(at), program.device())).data);
+    starts.push_back(
+        outputs.emplace_back(new_array(program.output_type(at), program.device())).data);
   program.run(starts);
   return outputs;
 }
@@ -261,7 +262,8 @@ std::shared_ptr<const Specializer::Stage> Specializer::first_stage(
 std::vector<Array> Specializer::run(std::span<const Array> inputs) const {
   std::shared_ptr<const Stage> stage = first_stage(inputs);
   for (size_t at = 0; at < inputs.size(); ++at)
-    require(inputs[at].dtype == script_.inputs[at].type.dtype, "input ", at, " must be ", script_.inputs[at].type.dtype, ", got ", inputs[at].dtype);
+    require(inputs[at].dtype == script_.inputs[at].type.dtype, "input ", at, " must be ",
+            script_.inputs[at].type.dtype, ", got ", inputs[at].dtype);
   if (stage->is_last) return run_program(*stage->program, inputs);
   ShapeKey key;
   for (const Array& input : inputs) add_shape(key, input.shape);
@@ -286,7 +288,8 @@ std::vector<Array> Specializer::run(std::span<const Array> inputs) const {
       if (data.contains(slot)) frame.slots.emplace(slot, Value(data.at(slot)));
     }
     run_with_transfers(frame, script_, stage->end);
-    std::erase_if(data, [&](const auto& each) { return script_.last_reads[each.first] <= stage->end; });
+    std::erase_if(data,
+                  [&](const auto& each) { return script_.last_reads[each.first] <= stage->end; });
     key.push_back(kFree);
     for (const int slot : statement.results) {
       if (!frame.slots.contains(slot)) continue;

@@ -5,11 +5,11 @@ import pytest
 
 import ndbridge as nd
 from ndbridge._compile.program import Program
-from ndbridge._compile.text import ConstantPool, program_text
 from ndbridge._compile.traced import Input, trace_function
 from ndbridge._core import apply, apply_all
 from ndbridge._core._array import tape_gradients
 from ndbridge._core.abi import checked, lib
+from ndbridge._trace.text import ConstantPool, program_text
 from ndbridge.infer import DataDesc, Predictor
 from ndbridge.infer._cli.digits import Comparison
 from support import assert_same_bits

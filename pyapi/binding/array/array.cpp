@@ -24,6 +24,7 @@ Array* allocate() {
   }
   array->handle = nullptr;
   array->target = Target::never;
+  array->is_free = false;
   array->shape = array->pointer = array->symbol = array->weak_references = nullptr;
   array->former = nullptr;
   return array;
@@ -40,6 +41,7 @@ void take(Array& array, ndb_array* handle) {
   ndb_array_info info;
   ndb_array_describe(handle, &info);
   array.handle = handle;
+  array.is_free = false;
   array.lengths = info.view.shape;
   array.rank = info.view.rank;
   array.dtype = static_cast<int8_t>(info.view.dtype);
@@ -92,6 +94,7 @@ PyObject* refuse_new(PyTypeObject* /*type*/, PyObject* /*arguments*/, PyObject* 
 
 PyObject* get_shape(PyObject* self, void* /*unused*/) {
   Array& array = as_array(self);
+  if (array.is_free) return PyObject_CallMethod(array.symbol, "shape", nullptr);
   if (array.shape == nullptr) array.shape = tuple_of(array.lengths, array.rank);
   return Py_XNewRef(array.shape);
 }
@@ -111,12 +114,15 @@ PyObject* get_ndim(PyObject* self, void* /*unused*/) {
 }
 
 PyObject* get_size(PyObject* self, void* /*unused*/) {
+  if (as_array(self).is_free) return PyObject_CallMethod(as_array(self).symbol, "size", nullptr);
   return PyLong_FromLongLong(size_of(as_array(self)));
 }
 
 PyObject* get_nbytes(PyObject* self, void* /*unused*/) {
   constexpr int8_t kSizes[kDTypeCount]{1, 1, 2, 4, 8, 1, 2, 4, 8, 4, 8};
-  return PyLong_FromLongLong(size_of(as_array(self)) * kSizes[as_array(self).dtype]);
+  const Ref size(get_size(self, nullptr));
+  const Ref each(size ? PyLong_FromLong(kSizes[as_array(self).dtype]) : nullptr);
+  return each ? PyNumber_Multiply(size, each) : nullptr;
 }
 
 PyObject* get_device(PyObject* self, void* /*unused*/) {
@@ -159,12 +165,13 @@ PyObject* become(PyObject* self, PyObject* other) {
   return Py_NewRef(Py_None);
 }
 
-// bind(array or None, symbol, dtype's number, shape, device's number)
+// bind(array or None, symbol, dtype's number, shape, device's number, is_free)
 PyObject* bind(PyObject* /*module*/, PyObject* arguments) {
   PyObject *given = nullptr, *symbol = nullptr, *shape = nullptr;
   int8_t dtype = 0, device = 0;
-  if (PyArg_ParseTuple(arguments, "OObO!b", &given, &symbol, &dtype, &PyTuple_Type, &shape,
-                       &device) == 0)
+  int is_free = 0;
+  if (PyArg_ParseTuple(arguments, "OObO!bp", &given, &symbol, &dtype, &PyTuple_Type, &shape,
+                       &device, &is_free) == 0)
     return nullptr;
   if (is_array(given) && !keep_for_calls(as_array(given))) return nullptr;
   auto* self = is_array(given) ? Py_NewRef(given) : reinterpret_cast<PyObject*>(allocate());
@@ -178,6 +185,7 @@ PyObject* bind(PyObject* /*module*/, PyObject* arguments) {
            dtype,
            device,
            old.target,
+           is_free != 0,
            Py_NewRef(shape),
            nullptr,
            Py_NewRef(symbol),

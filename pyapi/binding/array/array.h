@@ -17,6 +17,7 @@ struct Array {
   int8_t dtype;
   int8_t device;
   Target target;
+  bool is_free;       // it is traced, and `shape` is only an example
   PyObject* shape;    // made when it is first asked for, unless the array is traced
   PyObject* pointer;  // likewise the handle, as cffi has it
   PyObject* symbol;

@@ -89,15 +89,23 @@ PyObject* take_list(Function& function, const ndb_value& list) {
                    : nullptr;
 }
 
+// False for a failure.
+bool find_target(const Function& function, PyObject* first, Target& target) {
+  const int32_t gives = function.info.gives;
+  const int is_of_scalar = gives == NDB_GIVES_SAME && is_array(first) ? is_scalar(first) : 0;
+  const bool is_target = gives == NDB_GIVES_NEW || (gives == NDB_GIVES_SAME && is_of_scalar == 0);
+  target = gives == NDB_GIVES_VIEW ? Target::if_shared : is_target ? Target::always : Target::never;
+  return is_of_scalar >= 0;
+}
+
 // It gives None once the engine has written to the target.
 PyObject* call_engine(Function& function, PyObject* const* arguments, int count) {
   Call call;
   ndb_value values[kMostParameters];
-  if (!read_arguments(call, function, arguments, count, values)) return nullptr;
-  const int32_t gives = function.info.gives;
-  const int is_of_scalar =
-      gives == NDB_GIVES_SAME && is_array(arguments[0]) ? is_scalar(arguments[0]) : 0;
-  if (is_of_scalar < 0) return nullptr;
+  Target target = Target::never;
+  if (!read_arguments(call, function, arguments, count, values) ||
+      !find_target(function, arguments[0], target))
+    return nullptr;
   ndb_value result;
   const ndb_status status =
       ndb_function_call(function.number, values, count, call.caller(), &result);
@@ -105,10 +113,43 @@ PyObject* call_engine(Function& function, PyObject* const* arguments, int count)
   if (status != NDB_OK) return raise_failure();
   if (result.kind == NDB_VALUE_NONE) return Py_NewRef(Py_None);
   if (result.kind == NDB_VALUE_LIST) return take_list(function, result);
-  const bool is_target = gives == NDB_GIVES_NEW || (gives == NDB_GIVES_SAME && is_of_scalar == 0);
-  return take_result(result, gives == NDB_GIVES_VIEW ? Target::if_shared
-                             : is_target             ? Target::always
-                                                     : Target::never);
+  return take_result(result, target);
+}
+
+// Has a trace record the call as one node. It gives NotImplemented if its ops will do, unless they
+// have met the `failure` of needing a traced value.
+PyObject* record_call(Function& function, PyObject* const* arguments, int count,
+                      PyObject* failure) {
+  const Ref given(PyDict_New());
+  for (int at = 0; given && at < count; ++at) {
+    if (arguments[at] != nullptr && PyDict_SetItem(given, function.names[at], arguments[at]) < 0)
+      return nullptr;
+  }
+  Target target = Target::never;
+  if (!given || !find_target(function, arguments[0], target)) return nullptr;
+  PyObject* result =
+      slow_path("record_call", {Ref(PyLong_FromLong(function.number)), given, failure});
+  if (result != nullptr && is_array(result) && as_array(result).target == Target::never)
+    as_array(result).target = target;
+  return result;
+}
+
+PyObject* call_in_trace(Function& function, PyObject* const* arguments, int count) {
+  if (function.takes_scripts || PySet_Size(environment.script_traces) > 0) {
+    if (function.target >= 0 && function.target < count && arguments[function.target] != nullptr &&
+        arguments[function.target] != Py_None && !is_array(arguments[function.target]))
+      return call_engine(function, arguments, count);  // which refuses it
+    Ref recorded(record_call(function, arguments, count, Py_None));
+    if (recorded != Py_NotImplemented) return recorded.release();
+  }
+  PyObject* result = call_engine(function, arguments, count);
+  PyObject* needs_values = PyDict_GetItemString(environment.slow_paths, "NeedsValuesError");
+  if (result != nullptr || PyErr_ExceptionMatches(needs_values) == 0) return result;
+  PyObject *kind = nullptr, *failure = nullptr, *traceback = nullptr;
+  PyErr_Fetch(&kind, &failure, &traceback);
+  PyErr_NormalizeException(&kind, &failure, &traceback);
+  const Ref owned[]{Ref(kind), Ref(failure), Ref(traceback)};
+  return record_call(function, arguments, count, failure);
 }
 
 int parameter_named(const Function& function, PyObject* name) {
@@ -179,7 +220,7 @@ const char* doc_for(const ndb_function_info& info, bool is_method) {
 }
 
 bool describe(Function& function, ndb_function number) {
-  function = {number, {}, 0, -1, -1, -1, {}, nullptr, {}, {}};
+  function = {number, {}, 0, -1, -1, -1, false, {}, nullptr, {}, {}};
   if (ndb_function_describe(number, &function.info) != NDB_OK) return false;
   for (int at = 0; at < function.info.parameter_count; ++at) {
     const ndb_parameter& parameter = function.info.parameters[at];
@@ -189,6 +230,8 @@ bool describe(Function& function, ndb_function number) {
     if (parameter.passed == NDB_VARIADIC) function.variadic = at;
     if (parameter.takes == NDB_TAKES_TARGET) function.target = at;
     if (parameter.takes == NDB_TAKES_FILL) function.fill = at;
+    if (parameter.takes == NDB_TAKES_TEXT && strcmp(function.info.group, "internal") == 0)
+      function.takes_scripts = true;
   }
   function.definition = {function.info.name, as_method(kEntries[number]),
                          METH_FASTCALL | METH_KEYWORDS, doc_for(function.info, false)};
@@ -262,7 +305,8 @@ Function* function_named(const char* group, const char* name) {
 }
 
 PyObject* invoke(Function& function, PyObject* const* arguments, int count) {
-  Ref result(call_engine(function, arguments, count));
+  Ref result(PySet_Size(environment.open_traces) == 0 ? call_engine(function, arguments, count)
+                                                      : call_in_trace(function, arguments, count));
   PyObject* target =
       function.target >= 0 && function.target < count ? arguments[function.target] : nullptr;
   if (!result || target == nullptr || target == Py_None) return result.release();

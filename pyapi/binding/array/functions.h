@@ -14,6 +14,7 @@ struct Function {
   int variadic;    // these three are parameters' positions, or -1
   int target;
   int fill;
+  bool takes_scripts;
   PyObject* names[kMostParameters];
   PyObject* record;  // the class of its result, once it has given one
   PyMethodDef definition;

@@ -71,6 +71,10 @@ int set_item(PyObject* self, PyObject* key, PyObject* value) {
 }
 
 Py_ssize_t length(PyObject* self) {
+  if (as_array(self).is_free) {
+    const Ref shape(PyObject_GetAttrString(self, "shape"));
+    return shape ? PyNumber_AsSsize_t(PyTuple_GetItem(shape, 0), nullptr) : -1;
+  }
   if (as_array(self).rank > 0) return length_of(as_array(self), 0);
   PyErr_SetString(PyExc_TypeError, "an array without axes has no length");
   return -1;

@@ -72,14 +72,16 @@ PyMODINIT_FUNC PyInit__array() {
   using namespace binding;
   Ref module(PyModule_Create(&definition));
   environment.open_traces = PySet_New(nullptr);
+  environment.script_traces = PySet_New(nullptr);
   environment.slow_paths = PyDict_New();
-  const bool made = module &&
-                    PyModule_AddObjectRef(module, "open_traces", environment.open_traces) == 0 &&
-                    PyModule_AddObjectRef(module, "slow_paths", environment.slow_paths) == 0 &&
-                    PyModule_AddFunctions(module, gradient_functions) == 0 &&
-                    PyModule_AddFunctions(module, handle_functions) == 0 &&
-                    PyModule_AddFunctions(module, op_functions) == 0 && find_operators() &&
-                    add_array_type(module) && add_functions(module) && add_guards(module) &&
-                    add_shortcuts(module) && add_interop(module) && add_interrupts(module);
+  const bool made =
+      module && PyModule_AddObjectRef(module, "open_traces", environment.open_traces) == 0 &&
+      PyModule_AddObjectRef(module, "script_traces", environment.script_traces) == 0 &&
+      PyModule_AddObjectRef(module, "slow_paths", environment.slow_paths) == 0 &&
+      PyModule_AddFunctions(module, gradient_functions) == 0 &&
+      PyModule_AddFunctions(module, handle_functions) == 0 &&
+      PyModule_AddFunctions(module, op_functions) == 0 && find_operators() &&
+      add_array_type(module) && add_functions(module) && add_guards(module) &&
+      add_shortcuts(module) && add_interop(module) && add_interrupts(module);
   return made ? module.release() : nullptr;
 }

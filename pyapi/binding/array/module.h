@@ -39,8 +39,9 @@ struct Environment {
   PyObject* cast;        // cffi's
   PyObject* address_type;
   PyObject* handle_type;
-  PyObject* open_traces;  // a set, of every thread's
-  PyObject* slow_paths;   // a dict of Python functions, by name
+  PyObject* open_traces;    // a set, of every thread's
+  PyObject* script_traces;  // those of them that record calls of functions
+  PyObject* slow_paths;     // a dict of Python functions, by name
 };
 extern Environment environment;
 

@@ -1,7 +1,7 @@
 """One call of a function, traced so that a later call can be answered without running it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,8 @@ from ndbridge._compile.signature import FLOATS, Signature
 from ndbridge._compile.traced import Fixed, Input, as_outputs, device_for
 from ndbridge._core import NDArray, TracedNumber, TraceError, settled
 from ndbridge._core.table.internal import generator_state
-from ndbridge._trace import arguments, tracer
-from ndbridge._trace.graph import Graph, Node
+from ndbridge._trace import arguments, calls, tracer  # noqa: F401
+from ndbridge._trace.graph import NUMBER, Graph, Node
 from ndbridge._trace.guards.guards import Guards
 from ndbridge._trace.guards.kinds import is_constant
 from ndbridge._trace.guards.recorder import Recorder
@@ -243,18 +243,17 @@ class Tracer:
         return [each.draws for each in self._stand_ins]
 
     def _program(self, outputs: list[Node]) -> tuple[Program, list[tracer.Fetch]]:
-        graph = optimize(Graph(self._nodes, outputs))
+        graph = optimize(Graph(self._nodes, outputs, self._trace.lengths.checks))
         needed = set(graph.nodes())
         fetched = {node: fetch for node, fetch in self._trace.fetches.items() if node in needed}
-        program = Program(
-            Graph([*self._nodes, *fetched], graph.outputs), self._device or self._trace.device
-        )
+        whole = replace(graph, inputs=[*self._nodes, *fetched])
+        program = Program(whole, self._device or self._trace.device)
         return program, list(fetched.values())
 
     def _keep_stored_values(self) -> None:
         """Each traced array that the function has put somewhere becomes the plain call's."""
         self.states = claim_states(self._given, self._draws())
-        arrays = self._trace.live_arrays()
+        arrays = [x for x in self._trace.live_arrays() if x._symbol.node.op != NUMBER]
         program, fetches = self._program([array._symbol.node for array in arrays])
         _, inputs = _inputs(self._given, self.states, self._trace.steps, fetches)
         own = dict(zip(self._nodes, inputs, strict=False))

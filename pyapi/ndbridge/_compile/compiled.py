@@ -13,6 +13,7 @@ from ndbridge._compile.signature import Signature
 from ndbridge._compile.traced import Input
 from ndbridge._core import TraceError, recording
 from ndbridge._core._array import take_shortcut, tick
+from ndbridge._core.abi import GuardError
 from ndbridge._core.conversion import asarray
 from ndbridge._trace.arguments import Copied
 from ndbridge._trace.guards.guards import Guards
@@ -81,9 +82,11 @@ class Compiled:
         states = claim_states(given, call.draws) if given.generators else ()
         try:
             return call.run(given, states)
-        except _FAILURES:
+        except _FAILURES as error:
             if not self._can_run_plainly:
                 raise
+            if isinstance(error, GuardError):
+                self._calls.warn(f"uses a length that depends on values ({error})")
         # The function may catch that, and if it does not, its traceback shows the line.
         for generator, count, state in zip(given.generators, call.draws, states, strict=True):
             generator._give_back(state, count)

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ndbridge._compile.text import ConstantPool, program_text
 from ndbridge._core import NDArray
 from ndbridge._core._owner import Owner
 from ndbridge._core.abi import check, checked, ffi, lib
 from ndbridge._core.array import run_native
 from ndbridge._core.devices import device_code
 from ndbridge._trace.graph import Graph
+from ndbridge._trace.text import ConstantPool, program_text
 
 
 class _Built(Owner):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ndbridge._compile.passes import optimize
-from ndbridge._core import DType, NDArray, Shape, is_float
+from ndbridge._core import DType, Length, NDArray, Shape, is_float
 from ndbridge._core.conversion import asarray
 from ndbridge._trace import tracer
 from ndbridge._trace.graph import Graph
@@ -18,6 +18,7 @@ class Input(NamedTuple):
     shape: Shape
     device: str = "cpu"
     is_scalar: bool = False
+    free: tuple[bool, ...] = ()  # which lengths are only examples
 
 
 class Fixed(NamedTuple):
@@ -53,6 +54,7 @@ def as_outputs(
     active: tracer.Trace, results: Sequence[Any]
 ) -> tuple[list[Any], list[Fixed | None]]:
     """The nodes of the arrays among a result's leaves, and the other leaves in their places."""
+    results = [leaf._pinned() if type(leaf) is Length else leaf for leaf in results]
     results = [asarray(leaf) if isinstance(leaf, np.ndarray) else leaf for leaf in results]
     nodes = [active.node_of(leaf, leaf.dtype) for leaf in results if isinstance(leaf, NDArray)]
     return nodes, [None if isinstance(x, NDArray) else Fixed(x, type(x)) for x in results]
@@ -64,13 +66,15 @@ def trace_function(
     """The optimised graph of a function that takes just these inputs, in order."""
 
     def record(active: tracer.Trace) -> Traced:
-        arrays = [active.input(given.dtype, given.shape) for given in inputs]
+        arrays = [active.input(given.dtype, given.shape, free=given.free) for given in inputs]
         nodes = [array._symbol.node for array in arrays]
         results: list[Any] = []
         structure = flatten(function(*arrays), results)
         active.raise_refusal()
         outputs, leaves = as_outputs(active, results)
-        return Traced(Graph(nodes, outputs), structure, leaves, active.device)
+        return Traced(
+            Graph(nodes, outputs, active.lengths.checks), structure, leaves, active.device
+        )
 
     started = tracer.Trace(narrow_constants=narrow_constants, device=device_for(inputs))
     traced = tracer.tracing(started, record)

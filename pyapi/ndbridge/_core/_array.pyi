@@ -157,6 +157,8 @@ def all_hold(guards: tuple[Any, ...], reads: int | None, /) -> bool: ...
 
 # Every thread's traces and recorders. While there is one, writes and compiled calls are slow.
 open_traces: set[object]
+# Those of them that record calls of functions.
+script_traces: set[Any]
 slow_paths: dict[str, Callable[..., Any]]
 
 def raise_interruption() -> None: ...
@@ -170,7 +172,7 @@ def result_of(function: Callable[..., Handle], /, *arguments: Any) -> NDArray: .
 
 # Makes an array, or a new one, stand for a symbol.
 def bind(
-    array: NDArray | None, symbol: Symbol, dtype: int, shape: Shape, device: int, /
+    array: NDArray | None, symbol: Symbol, dtype: int, shape: Shape, device: int, is_free: bool, /
 ) -> NDArray: ...
 
 # None if an operand is traced.

@@ -7,12 +7,18 @@ from numpy.exceptions import AxisError
 from ndbridge._core._array import raise_interruption
 from ndbridge._core._native import ffi, lib
 
-__all__ = ["EXCEPTIONS", "Handle", "check", "checked", "ffi", "lib", "text"]
+__all__ = ["EXCEPTIONS", "GuardError", "Handle", "check", "checked", "ffi", "lib", "text"]
 
 Handle: TypeAlias = Any
 
+
+class GuardError(ValueError):
+    """A script was traced for other lengths."""
+
+
 EXCEPTIONS: dict[int, type[Exception]] = {
     lib.NDB_INVALID_VALUE: ValueError,
+    lib.NDB_GUARD_FAILED: GuardError,
     lib.NDB_INVALID_TYPE: TypeError,
     lib.NDB_INDEX_OUT_OF_RANGE: IndexError,
     lib.NDB_AXIS_OUT_OF_RANGE: AxisError,

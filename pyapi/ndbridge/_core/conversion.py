@@ -13,6 +13,7 @@ from ndbridge._core.abi import lib
 from ndbridge._core.array import NDArray, result_of
 from ndbridge._core.devices import NAMES, device_code
 from ndbridge._core.dtypes import DType
+from ndbridge._core.lengths import STAND_INS, Length
 from ndbridge._core.traced_numbers import TracedNumber, settled
 
 
@@ -37,7 +38,7 @@ def _refuse_masked(*kinds: type) -> None:
 def _from_python(value: Any, dtype: DType | None) -> NDArray:
     """Numbers, or nested lists of numbers and arrays."""
     types = _leaf_types(value if isinstance(value, list | tuple) else [value])
-    if NDArray in types or TracedNumber in types:
+    if NDArray in types or not types.isdisjoint(STAND_INS):
         return table.stack(_as_arrays(value, dtype))
     _refuse_masked(*types)
     for kind in types:
@@ -69,6 +70,8 @@ def moved(array: NDArray, device: str | None) -> NDArray:
 
 def from_unusual(obj: Any, dtype: DType | None) -> tuple[NDArray, bool]:
     """An array, which need not have that dtype, and whether it shares the object's memory."""
+    if type(obj) is Length:
+        return obj._trace.array_of(obj, dtype=dtype), False
     if type(obj := settled(obj)) is TracedNumber:
         return obj._trace.array_of(obj), False
     if isinstance(obj, list | tuple | numbers.Number | np.bool_):

@@ -9,6 +9,7 @@ from ndbridge._core import conversion, primitives, recording
 from ndbridge._core._array import run_op, run_op_all
 from ndbridge._core.array import NDArray, Operand
 from ndbridge._core.dtypes import DType
+from ndbridge._core.lengths import STAND_INS, Length
 from ndbridge._core.op_table import OPS, Attribute
 from ndbridge._core.traced_numbers import TracedNumber, settled
 
@@ -24,7 +25,7 @@ def is_operand(value: object) -> bool:
 
 def prepared(value: Any) -> Any:
     """An array or a number."""
-    if type(value := settled(value)) is TracedNumber:
+    if type(value := settled(value)) in STAND_INS:
         return value._trace.array_of(value, as_operand=True)
     return value if isinstance(value, (NDArray, *NUMBERS)) else conversion.asarray(value)
 
@@ -80,7 +81,9 @@ def operate_in_place(op: str, target: NDArray, other: Operand) -> NDArray:
     if target._is_scalar() or not is_operand(other):
         return NotImplemented  # type: ignore[no-any-return]
     _refuse_matrix(op, [other])
-    if type(other := settled(other)) is TracedNumber:
+    if type(other := settled(other)) is Length:
+        other = prepared(other)
+    elif type(other) is TracedNumber:
         other = other._trace.array_of(other)
         if not other._handle:
             other._symbol.is_plain_number = True

@@ -11,6 +11,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ndbridge._core.array import NDArray
+from ndbridge._core.lengths import STAND_INS
+from ndbridge._core.table.internal import stop_gradient
 from ndbridge._core.traced_numbers import TracedNumber, settled
 
 if TYPE_CHECKING:
@@ -19,6 +21,10 @@ if TYPE_CHECKING:
 
 class TraceError(TypeError):
     """A traced function did something that a program cannot repeat, or a gradient follow."""
+
+
+class NeedsValuesError(TraceError):
+    """It read a value that a program has only when it runs. The engine's functions may do that."""
 
 
 class _Active(threading.local):
@@ -43,14 +49,22 @@ def is_active() -> bool:
     return active.compiling is not None
 
 
+def needs_scripts() -> bool:
+    """Whether this thread's program has free lengths, or is the body of a loop or a transform."""
+    return (program := active.compiling) is not None and program.records_calls
+
+
 def any_traced(*values: object) -> bool:
     return any(
-        value._is_traced if isinstance(value, NDArray) else type(settled(value)) is TracedNumber
+        value._is_traced if isinstance(value, NDArray) else type(settled(value)) in STAND_INS
         for value in values
     )
 
 
 def trace_of(values: Sequence[Any]) -> Trace:
+    """A body takes even the ops on what it captures, since it may never run."""
+    if (inner := active.innermost) is not None and inner.is_body:
+        return inner
     traces: list[Trace] = [value._symbol.trace for value in values if any_traced(value)]
     return max(traces, key=lambda trace: trace.level)
 
@@ -64,6 +78,8 @@ def stopped(leaf: Any) -> Any:
     """The same value, which every gradient treats as a constant."""
     while type(leaf) is TracedNumber and leaf._trace.evaluates:
         leaf = leaf._value
+    if isinstance(leaf, NDArray) and leaf._is_traced and (inner := innermost()) and inner.is_body:
+        return stop_gradient(leaf)
     value = leaf._undifferentiated() if isinstance(leaf, NDArray) else leaf
     return leaf if value is leaf else value.copy()
 

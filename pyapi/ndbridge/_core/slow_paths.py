@@ -100,6 +100,7 @@ def write(target: NDArray, values: NDArray) -> NDArray:
     return dispatch.apply("cast", values, out=target, dtype=values.dtype)
 
 
+slow_paths["NeedsValuesError"] = recording.NeedsValuesError
 slow_paths.update(
     {
         function.__name__: function

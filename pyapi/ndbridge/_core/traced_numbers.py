@@ -142,12 +142,18 @@ def is_plain(number: Any) -> bool:
     return not hasattr(number.__class__, "dtype")
 
 
+def _is_number(value: Any) -> bool:
+    """A free length is not, although it passes for an int."""
+    kinds = int, float, np.number, np.bool_
+    return type(value) is TracedNumber or issubclass(type(value), kinds)
+
+
 def operate(op: str, *given: Any) -> Any:
     operands = list(map(settled, given))
     traces = [each._trace for each in operands if type(each) is TracedNumber]
     if not traces:
         return BY_OP[op](*operands)
-    if not all(isinstance(each, int | float | np.number | np.bool_) for each in operands):
+    if not all(map(_is_number, operands)):
         return NotImplemented
     trace = max(traces, key=lambda trace: trace.level)
     values = [x._value if type(x) is TracedNumber and x._trace is trace else x for x in operands]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ndbridge._core import OPS, NDArray, TracedNumber, dispatch, table
+from ndbridge._core import OPS, Length, NDArray, TracedNumber, dispatch, table
 from ndbridge._core._array import slow_paths, ufunc_ops
 from ndbridge._core.traced_numbers import BY_OP, operate
 
@@ -71,6 +71,12 @@ def _ufunc_call(values: tuple[Any, ...], names: tuple[str, ...]) -> Any:
     return run_ufunc(*values[:count], **dict(zip(names, values[count:], strict=True)))
 
 
+def _length_ufunc(_self: Length, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+    if ufunc not in _OPERATORS:
+        inputs = tuple(x._pinned() if type(x) is Length else x for x in inputs)
+    return run_ufunc(ufunc, method, *inputs, **options)
+
+
 def _number_ufunc(
     _self: TracedNumber, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any
 ) -> Any:
@@ -84,4 +90,5 @@ def _number_ufunc(
 slow_paths["ufunc_call"] = _ufunc_call
 ufunc_ops.update({ufunc: OPS[op].number for ufunc, op in _OPERATORS.items()})
 ufunc_ops[np.matmul] = OPS["matmul"].number
+Length.__array_ufunc__ = _length_ufunc  # type: ignore[attr-defined]
 TracedNumber.__array_ufunc__ = _number_ufunc  # type: ignore[attr-defined]

@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 # An op with several results is a node that stands for the first. Each of the others is a node with
 # this op, whose operand is that one, and whose attribute `position` counts from 1.
 RESULT = "result"
+# What only a script has. Each node's attribute `words` is the rest of its line, in which {0} and so
+# on stand for the operands, and {f0} and so on for the scripts in `functions`.
+CALL, NUMBER, GUARD, PARAMETER = "call", "number", "guard", "parameter"
+SCRIPT_OPS = frozenset([CALL, NUMBER, GUARD, PARAMETER])
 
 
 @dataclass(frozen=True, eq=False, repr=False, slots=True)
@@ -34,6 +38,8 @@ class Node:
     value: NDArray | None = None  # of a constant, and of every node on a gradient's tape
     may_fold: bool = False  # a batch norm that need not keep its own rounding
     more_results: tuple[Node, ...] = ()  # without their operand, which would make a cycle
+    free: tuple[bool, ...] = ()  # if any length is only an example, which
+    known: Any = None  # if lengths alone decide its value, that for the examples
     serial: int = field(default_factory=itertools.count().__next__)  # grows as nodes are made
 
     @staticmethod
@@ -79,13 +85,17 @@ def _operands_first(roots: Sequence[Node]) -> list[Node]:
 class Graph:
     inputs: list[Node]
     outputs: list[Node]
+    checks: Sequence[Node] = ()  # guards, which are needed although nothing reads them
+
+    def is_script(self) -> bool:
+        return any(node.free or node.op in SCRIPT_OPS for node in [*self.inputs, *self.nodes()])
 
     def nodes(self) -> list[Node]:
         """Those that the outputs need, each after its operands. The rest is dead code.
 
         They keep the function's own order, so values live no longer than they would eagerly.
         """
-        needed = _operands_first(self.outputs)
+        needed = _operands_first([*self.outputs, *self.checks])
         return _operands_first(sorted(needed, key=lambda node: node.serial))
 
     def readers(self) -> Counter[Node]:
@@ -98,4 +108,5 @@ class Graph:
         for node in self.nodes():
             operands = tuple(new[operand] for operand in node.operands)
             new[node] = rewrite(node, replace(node, operands=operands) if operands else node)
-        return Graph(self.inputs, [new[node] for node in self.outputs])
+        outputs, checks = ([new[node] for node in roots] for roots in (self.outputs, self.checks))
+        return Graph(self.inputs, outputs, checks)

@@ -18,6 +18,7 @@ import numpy as np
 from ndbridge._core import (
     OPS,
     DType,
+    Length,
     NDArray,
     Shape,
     TracedNumber,
@@ -27,16 +28,18 @@ from ndbridge._core import (
     integers,
     is_float,
 )
-from ndbridge._core._array import bind, infer_op, infer_op_all, open_traces
+from ndbridge._core._array import bind, infer_op, infer_op_all, open_traces, script_traces
 from ndbridge._core.abi import check, ffi, lib
 from ndbridge._core.array import result_of
 from ndbridge._core.devices import device_code
 from ndbridge._core.dtypes import CODES
 from ndbridge._core.op_table import Attribute
-from ndbridge._core.recording import active
+from ndbridge._core.recording import NeedsValuesError, active
+from ndbridge._core.table.internal import broadcast_like
 from ndbridge._core.traced_numbers import dtype_of, is_plain
-from ndbridge._trace.graph import Node
+from ndbridge._trace.graph import NUMBER, PARAMETER, Node
 from ndbridge._trace.guards import recorder
+from ndbridge._trace.lengths import Lengths, following, patch_len, user_of
 
 # Python's arithmetic on a call's numbers. An operand is a position in their table, or a constant.
 Step = tuple[Callable[..., Any], list[tuple[int | None, Any]]]
@@ -83,7 +86,13 @@ class Symbol:
     def bind(self, array: NDArray | None = None) -> NDArray:
         """Makes `array`, or a new one, stand for this symbol."""
         node, device = self.node, device_code(self.trace.device_of(self.node))
-        return bind(array, self, CODES[node.dtype], node.shape, device)
+        return bind(array, self, CODES[node.dtype], node.shape, device, bool(node.free))
+
+    def shape(self) -> Shape:
+        return self.trace.lengths.shape_of(self.node)
+
+    def size(self) -> int:
+        return math.prod(self.shape())
 
     def flags(self) -> int:
         """What the engine's functions may know of it."""
@@ -110,12 +119,17 @@ class Trace:
 
     adjective = "compiled"
     evaluates = False  # whether each op also runs as it is recorded
+    is_body = False  # of a loop, a branch or a transform
 
     def __init__(self, *, narrow_constants: bool, device: str = "cpu") -> None:
         self.open = True
         self.device = device
         self.level = next(_levels)
         self.narrow_constants = narrow_constants
+        self.records_calls = False  # rather than their ops, where a length may be free
+        self.lengths = Lengths(self)
+        # The example for a length that values decide.
+        self.guess: int = active.innermost.guess if active.innermost else 2
         self.epochs: set[int] = set()
         self.refused: str | None = None
         self.steps: list[Step] = []
@@ -130,10 +144,15 @@ class Trace:
     def close(self) -> None:
         self.open = False
 
-    def refusal(self, message: str) -> TraceError:
+    def record_calls(self) -> None:
+        self.records_calls = True
+        script_traces.add(self)
+        patch_len()
+
+    def refusal(self, message: str, kind: type[TraceError] = TraceError) -> TraceError:
         """It is remembered: a function that catches it goes on as the plain one would not."""
         self.refused = self.refused or message
-        return TraceError(message)
+        return kind(message)
 
     def raise_refusal(self) -> None:
         if self.refused:
@@ -142,7 +161,8 @@ class Trace:
     def unreadable(self, use: str) -> TraceError:
         return self.refusal(
             f"a traced value has no contents yet, so it cannot be {use}. Choose between "
-            "values with ndbridge.where, or pass what decides it as an int or a bool argument"
+            "values with ndbridge.where, or pass what decides it as an int or a bool argument",
+            NeedsValuesError,
         )
 
     def is_for_output(self) -> bool:
@@ -186,9 +206,19 @@ class Trace:
         node: Node = self.fetched(fetch.at, fetch.dtype, (), fetch)._symbol.node
         return node
 
-    def array_of(self, number: TracedNumber, *, as_operand: bool = False) -> NDArray:
+    def array_of(
+        self, number: TracedNumber | Length, *, as_operand: bool = False, dtype: DType | None = None
+    ) -> NDArray:
+        if type(number) is Length:
+            user = user_of(number)
+            node = user.lengths.node_of(number)
+            node = node if as_operand else user.converted(node, dtype or node.dtype)
+            return user.array_for(Symbol(user, node, is_plain_number=as_operand))
         plain = as_operand and is_plain(number)
         return self.array_for(Symbol(self, self.node_for(number), is_plain_number=plain))
+
+    def captured_length(self, _length: Length) -> Node:
+        raise TraceError("a free length was used outside the function call that it belongs to")
 
     def live_arrays(self) -> list[NDArray]:
         """Those that still stand for this trace's values."""
@@ -215,8 +245,13 @@ class Trace:
         """Whether the traced function made this concrete array, rather than captured it."""
         return array._describe().epoch in self.epochs
 
-    def input(self, dtype: DType, shape: Shape, is_scalar: bool = False) -> NDArray:
-        array = self.array_for(Symbol(self, Node("input", dtype, shape), Memory(is_input=True)))
+    def input(
+        self, dtype: DType, shape: Shape, is_scalar: bool = False, free: Sequence[bool] = ()
+    ) -> NDArray:
+        node = Node("input", dtype, shape, free=tuple(free) if any(free) else ())
+        if node.free:
+            self.record_calls()
+        array = self.array_for(Symbol(self, node, Memory(is_input=True)))
         return array if is_scalar else array._as_target()
 
     def node_of(self, value: Any, dtype: DType) -> Node:
@@ -241,7 +276,8 @@ class Trace:
         operands: tuple[Node, ...],
         attributes: Mapping[str, Any],
     ) -> Node:
-        return Node(op, dtype, shape, operands, attributes)
+        node = Node(op, dtype, shape, operands, attributes)
+        return following(node) if self.records_calls else node
 
     def node_with_results(
         self,
@@ -250,10 +286,15 @@ class Trace:
         operands: tuple[Node, ...],
         attributes: Mapping[str, Any],
     ) -> Node:
-        return Node.with_results(op, types, operands, attributes)
+        node = Node.with_results(op, types, operands, attributes)
+        return following(node) if self.records_calls else node
+
+    def record_script_call(self, script: str, arrays: Sequence[NDArray]) -> list[NDArray]:
+        """For a trace that evaluates: the outputs of a script that is one call on these arrays."""
+        raise NotImplementedError
 
     def converted(self, node: Node, dtype: DType) -> Node:
-        if node.dtype == dtype:
+        if node.dtype == dtype and node.op not in (NUMBER, PARAMETER):
             return node
         return self.node("cast", dtype, node.shape, (node,), {"dtype": dtype})
 
@@ -270,9 +311,7 @@ class Trace:
     def record(
         self, op: str, values: Sequence[Any], attributes: Mapping[str, Attribute]
     ) -> NDArray:
-        node = _node(
-            self, op, list(map(_narrowed, values)) if self.narrow_constants else values, attributes
-        )
+        node = _node(self, op, _narrowed(values) if self.narrow_constants else values, attributes)
         if not OPS[op].is_view:
             return self.array_for(Symbol(self, node))
         source = values[0]._symbol
@@ -284,7 +323,7 @@ class Trace:
     ) -> list[NDArray]:
         """For an op with several results."""
         if self.narrow_constants:
-            values = list(map(_narrowed, values))
+            values = _narrowed(values)
         types, read_as = infer_op_all(OPS[op].number, _for_rules(values), attributes, None)
         operands = tuple(map(self.node_of, values, read_as))
         node = self.node_with_results(op, types, operands, _settled(attributes))
@@ -305,6 +344,8 @@ class Trace:
             read_only, aliased = not info.view.writable, info.shared
         else:
             symbol = target._symbol
+            if self.is_body and symbol.trace is not self:
+                raise self._refused_write(_CAPTURED)
             if symbol.memory.is_input:
                 raise symbol.trace._refused_write("its input; copy it first")
             read_only, aliased = symbol.read_only, len(symbol.memory.holders) > 1
@@ -320,12 +361,14 @@ class Trace:
         if not self.evaluates or is_float(out.dtype):
             self._check_traced_write(out)
         if self.narrow_constants:
-            values = list(map(_narrowed, values))
+            values = _narrowed(values)
         _infer(op, values, attributes, out)
         node = self.converted(_node(self, op, values, attributes), out.dtype)
-        if node.shape != out.shape:
-            spread = self.node("broadcast", out.dtype, out.shape, (node,), {"shape": out.shape})
-            node = self.copied(spread, out.dtype)
+        if node.free or (out._is_traced and out._symbol.node.free):
+            node = broadcast_like(self.array_for(Symbol(self, node)), out)._symbol.node
+        elif node.shape != out.shape:
+            wide = self.node("broadcast", out.dtype, out.shape, (node,), {"shape": out.shape})
+            node = self.copied(wide, out.dtype)
         return self.array_for(Symbol(self, node), out)
 
 
@@ -362,6 +405,9 @@ def tracing(trace: AnyTrace, body: Callable[[AnyTrace], Result]) -> Result:
     finally:
         active.innermost, active.compiling, active.traces = outer
         open_traces.discard(trace)
+        if trace.records_calls:
+            script_traces.discard(trace)
+            patch_len()
         lib.ndb_allow_transfers(active.compiling is not None)
         trace.close()
 
@@ -392,9 +438,21 @@ def _settled(attributes: Mapping[str, Attribute]) -> dict[str, Any]:
     }
 
 
-def _narrowed(value: Any) -> Any:
-    wide = isinstance(value, NDArray) and not value._is_traced and value.dtype == np.float64
-    return value.astype(np.float32) if wide else value
+def is_constant(value: Any) -> bool:
+    """Whether it would not be traced if no length were free."""
+    if not isinstance(value, NDArray) or not value._is_traced:
+        return True
+    return value._symbol.node.known is not None
+
+
+def _narrowed(values: Sequence[Any]) -> Sequence[Any]:
+    def is_wide(value: Any) -> bool:
+        is_plain = any_traced(value) and value._symbol.is_plain_number
+        return isinstance(value, NDArray) and value.dtype == np.float64 and not is_plain
+
+    if all(map(is_constant, values)):
+        return values
+    return [x.astype(np.float32) if is_constant(x) and is_wide(x) else x for x in values]
 
 
 def _is_huge_integer(value: Any) -> bool:
