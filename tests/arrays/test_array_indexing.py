@@ -235,6 +235,7 @@ def test_a_program_checks_indices_when_it_runs():
 
 
 @pytest.mark.parametrize("call", [nd.nonzero, nd.unique, nd.argwhere, lambda x: x[x > 0]])
-def test_shapes_that_depend_on_values_do_not_compile(call):
-    with pytest.raises(nd.TraceError, match="depends on the values"):
-        nd.compile(call)(nd.ones(3))
+def test_shapes_that_depend_on_values_compile(call):
+    compiled = nd.compile(call)
+    for x in map(nd.asarray, ([1.0, 0.0, 2.0], [0.0, 0.0, 0.0], [3.0, 3.0, 3.0])):
+        np.testing.assert_array_equal(compiled(x), call(x), strict=True)
