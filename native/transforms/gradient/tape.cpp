@@ -1,16 +1,23 @@
 // A recorder that also applies each op to the values beneath it. Those may be arrays, or an outer
 // recorder's. That is all there is to nesting, and one gradient cannot be mistaken for another.
+#include "transforms/gradient/loops.h"
 #include "transforms/gradient/usage.h"
 
 namespace ndb::gradient {
 namespace {
+
+// An outer tape's value is copied, as Python's tape copies it, so that its sums keep their order.
+Value taken(const Argument& x, DType dtype) {
+  const bool is_followed = x.traced() && is_differentiated(*x.value);
+  return x.plain || x.dtype != dtype || is_followed ? cast(x, dtype) : as_array(x);
+}
 
 class Tape final : public Recorder {
  public:
   explicit Tape(Steps& steps) : steps_(steps) { nest(); }
 
   Value follow(V input) {
-    Value value = value_of(steps_.add_input(as_array(input)));
+    Value value = value_of(steps_.add_input(taken(input, input.dtype)));
     value.flags |= input.flags & NDB_IS_PLAIN_NUMBER;
     return value;
   }
@@ -72,15 +79,18 @@ class Tape final : public Recorder {
 
   const Node& node_for(const Argument& argument, DType dtype) {
     const Node* own = argument.traced() ? node_of(*argument.value) : nullptr;
-    if (own == nullptr) {
-      const bool converts = argument.plain || argument.dtype != dtype;
-      return steps_.add_constant(converts ? cast(argument, dtype) : as_array(argument));
-    }
+    if (own == nullptr) return steps_.add_constant(taken(argument, dtype));
     if (argument.dtype == dtype) return *own;
     return *apply(cast_op(), {{"dtype", dtype}}, {own}).results[0];
   }
 
   const Step& apply(const Op& op, const Attributes& attributes, Nodes operands) {
+    if (op.run_bodies != nullptr) {
+      Values values;
+      for (const Node* operand : operands) values.push_back(operand->value);
+      auto [results, rule] = called(op, attributes, values);
+      return steps_.add({nullptr, {}, std::move(operands), std::move(rule)}, std::move(results));
+    }
     std::vector<Argument> beneath;
     beneath.reserve(operands.size());
     for (const Node* operand : operands) beneath.emplace_back(operand->value);
