@@ -32,11 +32,18 @@ namespace {
 
 Value stop_gradient(const Value& x) { return copy(stopped(x)); }
 
+Value mask(const Argument& condition, const Argument& x1, const Argument& x2) {
+  return with_rule(where(condition, x1, x2), "mask");
+}
+
 }  // namespace
 
 void add_surrogates(Table& table) {
   table.add<stop_gradient>("internal.stop_gradient(x, /) -> same",
                            "A copy, which every gradient treats as a constant.");
+  table.add<mask>(
+      "internal.mask(condition, x1, x2, /)",
+      "A `where` that is not there to hide NaN, so a gradient need not search for any.");
 }
 
 }  // namespace ndb::functions

@@ -81,7 +81,8 @@ Table* gather_functions() {
         add_views,       add_joining,         add_repetition, add_keys,       add_indexing,
         add_reductions,  add_nan_reductions,  add_statistics, add_counting,   add_sorting,
         add_sets,        add_products,        add_einsum,     add_linalg,     add_blas,
-        add_networks,    add_transposed_conv, add_random,     add_surrogates, add_scripts}) {
+        add_networks,    add_transposed_conv, add_random,     add_surrogates, add_scripts,
+        add_gradients}) {
     add(*table);
   }
   return table;

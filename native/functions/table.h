@@ -120,6 +120,7 @@ void add_creation(Table& table);
 void add_einsum(Table& table);
 void add_elementwise(Table& table);
 void add_formulas(Table& table);
+void add_gradients(Table& table);
 void add_grids(Table& table);
 void add_indexing(Table& table);
 void add_joining(Table& table);

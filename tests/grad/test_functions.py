@@ -12,9 +12,10 @@ import pytest
 import ndbridge as nd
 from ndbridge.infer import DataDesc, Predictor
 from support import assert_same
+from support.scripts import through_scripts
 
 
-@pytest.fixture(params=["eager", "compiled", "of a compiled function"])
+@pytest.fixture(params=["eager", "compiled", "of a compiled function", "as a script"])
 def grad(request):
     return {
         "eager": nd.grad,
@@ -22,6 +23,7 @@ def grad(request):
         "of a compiled function": lambda f, *args, **options: nd.grad(
             nd.compile(f), *args, **options
         ),
+        "as a script": lambda *args, **options: through_scripts(nd.grad(*args, **options)),
     }[request.param]
 
 
@@ -74,7 +76,7 @@ def test_value_and_aux():
         return (x * x).sum(), {"doubled": x * 2, "best": x.argmax(), "name": "loss"}
 
     both = nd.value_and_grad(function, has_aux=True)
-    for each in (both, nd.compile(both)):
+    for each in (both, nd.compile(both), through_scripts(both)):
         (value, aux), gradient = each(nd.asarray([1.0, 2.0]))
         assert (value.item(), gradient.tolist()) == (5, [2, 4])
         assert (aux["doubled"].tolist(), int(aux["best"]), aux["name"]) == ([2, 4], 1, "loss")

@@ -12,6 +12,7 @@ from ndbridge._core.op_table import OPS
 from ndbridge.infer import DataDesc, Predictor
 from support import FLOATS, assert_same
 from support.one_sided_differences import assert_between, one_sided_slopes
+from support.scripts import through_scripts
 
 INF, NAN = math.inf, math.nan
 DATA = np.float32([[1, 2], [NAN, 0], [0, -1]])
@@ -58,6 +59,7 @@ def test_a_function_with_finite_slopes_has_them_as_its_gradient(name, dtype):
     x = np.array(point, dtype)
     gradient = nd.grad(total)(x)
     assert_same(nd.compile(nd.grad(total))(x), gradient)
+    assert_same(through_scripts(nd.grad(total))(x), gradient)
     for index in np.ndindex(x.shape):
         left, right = one_sided_slopes(total, [x], 0, index)
         assert np.isfinite(np.fmin(left, right))
@@ -80,7 +82,7 @@ def test_a_function_with_finite_slopes_has_them_as_its_gradient(name, dtype):
 )
 def test_a_slope_that_the_chain_rule_cannot_find_is_not_passed_off_as_zero(function, beside_others):
     gradient = nd.grad(lambda x: function(x)[0] if beside_others else function(x).sum())
-    for each in (gradient, nd.compile(gradient)):
+    for each in (gradient, nd.compile(gradient), through_scripts(gradient)):
         assert nd.isnan(each(nd.asarray([0.0, 0.5]))[0])
 
 

@@ -9,10 +9,11 @@ import ndbridge as nd
 from ndbridge import train
 from ndbridge._core.dispatch import apply
 from ndbridge._core.op_table import OPS
-from ndbridge._core.recording import with_rule
+from ndbridge._core.table.internal import mask
 from ndbridge._grad import tape
 from support import assert_same
 from support.central_differences import assert_matches_differences, weighted_sum
+from support.scripts import through_scripts
 
 CASES = {}
 
@@ -103,7 +104,7 @@ case("pad", lambda x, c: nd.pad(x, 1, "reflect") * nd.pad(x, 1, constant_values=
 case("roll tile repeat", lambda x: nd.roll(nd.tile(x, 2), 1) * nd.repeat(x, 2), 3)
 case("tril diff", lambda x: nd.diff(nd.tril(x)), (3, 3))
 case("soft labels", lambda x, y: train.cross_entropy(x, nd.softmax(y)), (2, 3), (2, 3))
-case("mask", lambda a, b: with_rule(nd.where(a > 0, a, b), "mask"), 4, 4)
+case("mask", lambda a, b: mask(a > 0, a, b), 4, 4)
 case("quantile", lambda x, q: nd.quantile(x, nd.sigmoid(q), 0), (5, 2), 3)
 case("logsumexp", partial(nd.logsumexp, axis=0), (3, 2))
 case("knots", lambda x, k, y: nd.interp(x, nd.sort(k), y, y[1], x[0]), 6, 4, 4)
@@ -187,6 +188,19 @@ def test_float32_stays_float32_and_compiling_changes_no_bit(name):
         assert eager.dtype == nd.float32
         assert_same(compiled, eager)
         np.testing.assert_allclose(eager, double, rtol=1e-3, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if name not in DRAWS])
+def test_the_engine_s_tape_gives_the_bits_of_python_s(name):
+    function, arrays = scalar_function(name)
+    every = range(len(arrays))
+    first = nd.grad(function, every)
+    second = nd.grad(lambda *inputs: sum(map(weighted_sum, first(*inputs))), every)
+    for gradient in (first, second):
+        for scripted, eager in zip(
+            through_scripts(gradient)(*arrays), gradient(*arrays), strict=True
+        ):
+            assert_same(scripted, eager)
 
 
 # The variance of an unused channel counts as used, and so does a weight that meets only padding.

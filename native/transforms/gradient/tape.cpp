@@ -85,6 +85,7 @@ class Tape final : public Recorder {
   }
 
   const Step& apply(const Op& op, const Attributes& attributes, Nodes operands) {
+    const Narrowing settled(false);  // the operands have the dtypes that the op reads
     if (op.run_bodies != nullptr) {
       Values values;
       for (const Node* operand : operands) values.push_back(operand->value);
@@ -146,6 +147,7 @@ Values Vjp::pull_back(const Values& cotangents, const Uses& uses) const {
     require(seed.gradient->type() == seed.node->value.type(), "an output of ",
             seed.node->value.type(), " has a cotangent of ", seed.gradient->type());
   }
+  const Narrowing settled(false);
   return swept(*steps_, seeds);
 }
 

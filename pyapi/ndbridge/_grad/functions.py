@@ -2,18 +2,17 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
-from ndbridge._core import NDArray, TracedNumber, TraceError, integers, is_float, settled
+from ndbridge._core import DType, NDArray, TracedNumber, TraceError, integers, is_float, settled
 from ndbridge._core.conversion import asarray
-from ndbridge._core.recording import stopped
-from ndbridge._grad.tape import Tape, gradients
-from ndbridge._trace import tracer
+from ndbridge._core.recording import active, needs_scripts, stopped
+from ndbridge._grad.scripts import through_script
+from ndbridge._grad.tape import on_tape
 from ndbridge._trace.arguments import Copied, any_compared_by_identity, as_argument
-from ndbridge._trace.graph import Node
 from ndbridge._trace.guards import recorder
 from ndbridge._trace.guards.bytecode import usage_of
 from ndbridge._trace.tree import containers_in, flatten, unflatten
@@ -25,16 +24,14 @@ Tree = TypeVar("Tree")
 _NUMERIC = NDArray | np.ndarray | np.generic | int | float
 
 
-def _followed(tape: Tape, leaf: Any) -> tuple[Any, Node | None]:
-    if leaf is None:
-        return None, None
+def _with_dtype(leaf: Any) -> tuple[Any, DType]:
     dtype = as_argument(leaf).dtype if isinstance(leaf, _NUMERIC) else None
     if dtype is None or not is_float(dtype):
         raise TypeError(
             "a gradient is taken with respect to floats, but an argument in argnums holds "
             f"{type(leaf).__name__ if dtype is None else dtype}; convert it, or pass it separately"
         )
-    return tape.follow(settled(leaf), dtype)
+    return settled(leaf), dtype
 
 
 def _positions(argnums: Sequence[int], count: int) -> list[int]:
@@ -122,23 +119,27 @@ def value_and_grad(
         given = tuple(args[position] for position in positions)
         structure = flatten(given, leaves)
 
-        def record(tape: Tape) -> tuple[Any, NDArray, Copied, list[Node], Node]:
-            followed = [_followed(tape, leaf) for leaf in leaves]
-            copied = Copied(structure, [value for value, _ in followed])
-            chosen = dict(zip(positions, copied.tree, strict=True))
+        followed = [_with_dtype(leaf) for leaf in leaves if leaf is not None]
+        copies: list[Copied] = []
+
+        def in_places(values: Iterable[Any]) -> list[Any]:
+            rest = iter(values)
+            return [None if leaf is None else next(rest) for leaf in leaves]
+
+        def objective(stand_ins: list[Any]) -> tuple[NDArray, Any]:
+            copies.append(Copied(structure, in_places(stand_ins)))
+            chosen = dict(zip(positions, copies[-1].tree, strict=True))
             own_args = [chosen.get(at, arg) for at, arg in enumerate(args)]
             result = _called(function, own_args, kwargs, given)
-            tape.raise_refusal()
-            value = _scalar_in(result, has_aux)
-            inputs = [node for _, node in followed if node is not None]
-            return result, value, copied, inputs, tape.node_of(value, value.dtype)
+            active.traces[-1].raise_refusal()
+            return _scalar_in(result, has_aux), result[1] if has_aux else None
 
-        result, value, copied, inputs, output = tracer.tracing(Tape(), record)
-        copied.write_back(given, leaves)
-        found = iter(gradients(output, inputs))
-        trees = unflatten(structure, (None if leaf is None else next(found) for leaf in leaves))
+        outcome = None if needs_scripts() else on_tape(objective, followed)
+        value, aux, found = outcome or through_script(objective, followed)
+        copies[-1].write_back(given, leaves)
+        trees = unflatten(structure, iter(in_places(found)))
         gradient = trees if several else trees[0]
-        return ((value, _with_numbers(result[1])) if has_aux else value), gradient
+        return ((value, _with_numbers(aux)) if has_aux else value), gradient
 
     return call
 

@@ -6,6 +6,7 @@ on an outer tape. That is all there is to nesting, and one gradient cannot be mi
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from operator import attrgetter
 from typing import Any, cast
 
@@ -23,14 +24,30 @@ from ndbridge._core import (
     is_float,
 )
 from ndbridge._core._array import tape_gradients
-from ndbridge._core.recording import innermost, is_active
+from ndbridge._core.abi import lib
+from ndbridge._core.recording import NeedsValuesError, active, innermost, is_active
+from ndbridge._core.table import internal
 from ndbridge._core.traced_numbers import dtype_of
-from ndbridge._trace.graph import RESULT, Node
-from ndbridge._trace.tracer import Memory, Symbol, Trace
+from ndbridge._trace.graph import CALL, RESULT, Node
+from ndbridge._trace.tracer import Memory, Symbol, Trace, tracing
+
+# It takes what stands for each differentiated argument, and gives one float and anything else.
+Objective = Callable[[list[Any]], tuple[NDArray, Any]]
+# Those two, and each argument's gradient.
+Outcome = tuple[NDArray, Any, list[NDArray]]
 
 
 def value_of(node: Node) -> NDArray:
     return cast(NDArray, node.value)
+
+
+def _pulled_back(
+    node: Node, gradients: list[NDArray], uses: Sequence[int], wanted: Sequence[int]
+) -> list[NDArray]:
+    """The rule for a script's call."""
+    used = [g for g, use in zip(gradients, uses, strict=True) if use != lib.NDB_USE_NONE]
+    arrays = list(map(value_of, node.operands))
+    return internal.vjp(node.attributes["script"], arrays, (), wanted, uses, used)
 
 
 def _needed(output: Node) -> list[Node]:
@@ -59,8 +76,33 @@ def gradients(output: Node, inputs: list[Node]) -> list[NDArray]:
                 values += [each.value for each in node.more_results]
             if node.operands:
                 operands = [numbers[operand] for operand in node.operands]
-                steps.append((node.op, node.attributes, operands, first, len(values) - first))
+                rule = (
+                    (partial(_pulled_back, node), {})
+                    if node.op == CALL
+                    else (node.op, node.attributes)
+                )
+                steps.append((*rule, operands, first, len(values) - first))
     return tape_gradients(values, len(inputs), steps, numbers[output])
+
+
+def lost_gradient(use: str) -> str:
+    return (
+        f"a value that is being differentiated cannot be {use}, since its gradient would be "
+        "lost. Use ndbridge's functions on it, or read ndbridge.stop_gradient(value)"
+    )
+
+
+def become(array: NDArray, value: NDArray) -> None:
+    """An array whose trace is over takes its value, wherever the function has put it."""
+    if not value._is_traced:
+        array._become(value)
+    else:
+        value._symbol.trace.array_for(replace(value._symbol), array)
+
+
+def as_given(array: NDArray, given: Any) -> NDArray:
+    """What stands for an array is a number only if that is."""
+    return array if isinstance(given, NDArray) and given._is_scalar() else array._as_target()
 
 
 class Tape(Trace):
@@ -77,27 +119,27 @@ class Tape(Trace):
         node = Node("input", dtype, value.shape, value=value)
         if isinstance(given, float | np.floating):
             return TracedNumber(self, given, node), node
-        array = self.array_for(Symbol(self, node, Memory(is_input=True)))
-        is_scalar = isinstance(given, NDArray) and given._is_scalar()
-        return array if is_scalar else array._as_target(), node
+        return as_given(self.array_for(Symbol(self, node, Memory(is_input=True))), given), node
 
     def computed(
         self, op: str, _function: Callable[..., Any], operands: Sequence[Any], value: Any
     ) -> Any:
         if isinstance(value, int | np.integer | np.bool_):
             return value
-        dtype = dtype_of(value)
-        node = self.node_of(apply(op, *operands), dtype)
-        return TracedNumber(self, value, replace(node, value=apply("cast", value, dtype=dtype)))
+        dtype, inner = dtype_of(value), active.innermost
+        try:
+            active.innermost = self  # a loop's body would take the ops
+            node = self.node_of(apply(op, *operands), dtype)
+            exact = apply("cast", value, dtype=dtype)
+        finally:
+            active.innermost = inner
+        return TracedNumber(self, value, replace(node, value=exact))
 
     def node_for(self, number: TracedNumber) -> Node:
         return cast(Node, number._source)
 
     def unreadable(self, use: str) -> TraceError:
-        return self.refusal(
-            f"a value that is being differentiated cannot be {use}, since its gradient would be "
-            "lost. Use ndbridge's functions on it, or read ndbridge.stop_gradient(value)"
-        )
+        return self.refusal(lost_gradient(use))
 
     def device_of(self, node: Node) -> str:
         return value_of(node).device
@@ -148,6 +190,13 @@ class Tape(Trace):
         results = super().record_all(op, values, attributes)
         return [each if is_float(each.dtype) else each.copy() for each in results]
 
+    def record_script_call(self, script: str, arrays: Sequence[NDArray]) -> list[NDArray]:
+        operands = tuple(self.node_of(array, array.dtype) for array in arrays)
+        values = [each.copy() for each in internal.apply(script, list(map(value_of, operands)), ())]
+        types = [(each.dtype, each.shape) for each in values]
+        node = Node.with_results(CALL, types, operands, {"script": script}, values)
+        return [self.array_for(Symbol(self, result)) for result in node.results()]
+
     def copied(self, node: Node, dtype: DType) -> Node:
         return self.node("cast", dtype, node.shape, (node,), {"dtype": dtype})
 
@@ -158,12 +207,26 @@ class Tape(Trace):
         return super().array_for(symbol, out)
 
     def close(self) -> None:
-        """Each array that is still alive becomes its value, wherever the function has put it."""
         super().close()
         for array in self.live_arrays():
-            if not (value := value_of(array._symbol.node))._is_traced:
-                array._become(value)
-            else:
-                value._symbol.trace.array_for(replace(value._symbol), array)
+            become(array, value_of(array._symbol.node))
         self._arrays.clear()
         self._constants.clear()
+
+
+def on_tape(function: Objective, given: Sequence[tuple[Any, DType]]) -> Outcome | None:
+    """None if a shape depends on values that a program has only when it runs."""
+
+    def record(tape: Tape) -> tuple[NDArray, Any, Node, list[Node]]:
+        followed = [tape.follow(*each) for each in given]
+        value, aux = function([each for each, _ in followed])
+        return value, aux, tape.node_of(value, value.dtype), [node for _, node in followed]
+
+    tape = Tape()
+    try:
+        value, aux, output, inputs = tracing(tape, record)
+    except NeedsValuesError as error:
+        if tape.refused != str(error):  # the function's own code needs them
+            raise
+        return None
+    return value, aux, gradients(output, inputs)

@@ -245,7 +245,8 @@ def _recorded(call: _Call, function: _Function) -> list[NDArray]:
     traced = [each for each in arrays if each._is_traced]
     is_free = any(map(_is_free, call.operands)) or any(map(is_constant, traced))
     # A loop's results have the types of its operands, whatever it reads.
-    if is_free := is_free or (has_guessed and not call.scripts):
+    has_set_types = call.scripts and function.name != "internal.value_and_grad"
+    if is_free := is_free or (has_guessed and not has_set_types):
         trace.record_calls()
     words = call.words
     if is_counted := is_free and function.gives in (lib.NDB_GIVES_LIST, lib.NDB_GIVES_TUPLE):

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 import ndbridge as nd
 from ndbridge._core import Operand, integers
-from ndbridge._core.recording import with_rule
+from ndbridge._core.table.internal import mask
 from ndbridge._functions.recurrent import State, lstm_cell, unroll
 from ndbridge.train._arguments import amount, count, in_range
 from ndbridge.train._initializers import Initializer, glorot_uniform, he_normal
@@ -196,7 +196,7 @@ class Dropout(Layer):
         x, generator, kept = nd.asarray(x), self.generator, 1 - self._rate
         if generator is None or not self._rate:
             return x
-        return with_rule(nd.where(generator.bernoulli(kept, x.shape), x * (1 / kept), 0), "mask")
+        return mask(generator.bernoulli(kept, x.shape), x * (1 / kept), 0)
 
 
 class Embedding(Layer):

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import ndbridge as nd
 from ndbridge._core import Operand
-from ndbridge._core.recording import with_rule
-from ndbridge._core.table.internal import as_floats, checked
+from ndbridge._core.table.internal import as_floats, checked, mask
 from ndbridge.train._arguments import in_range
 
 # How far from 1 the sum of probabilities may lie. Those stored as bfloat16 miss it by up to 0.004.
@@ -98,7 +97,7 @@ def cross_entropy(
     scores, labels = _classes_last(scores, labels, weights, axis)
     logs = nd.log_softmax(scores)
     if labels.ndim == logs.ndim:
-        possible = with_rule(nd.where((labels == 0) & nd.isinf(logs), 0, logs), "mask")
+        possible = mask((labels == 0) & nd.isinf(logs), 0, logs)
         return _mean(-nd.vecdot(possible, labels), weights)
     return _mean(-nd.take_along_axis(logs, labels[..., None])[..., 0], weights)
 
