@@ -4,8 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 from ndbridge._core import NDArray, apply
-from ndbridge._trace.graph import Graph, Node
+from ndbridge._trace.graph import CALL, Graph, Node
 from ndbridge._trace.tracer import snapshot
+
+# A convolution is recorded as a call where its padding follows a free length.
+_CONV_CALL = "call conv x={0} weight={1} "
 
 
 def _constant(value: NDArray) -> Node:
@@ -36,6 +39,24 @@ def foldable(normalized: NDArray) -> NDArray:
     return normalized
 
 
+def _conv_arrays(node: Node) -> int:
+    """How many operands are its input, weight and bias, or 0 if it is no convolution."""
+    if node.op == CALL and node.attributes["words"].startswith(_CONV_CALL):
+        words = node.attributes["words"].replace(" bias=None", "")
+        return 3 if words.startswith(_CONV_CALL + "bias={2} ") else 2 * (" bias=" not in words)
+    return len(node.operands) if node.op == "conv" else 0
+
+
+def _with_weights(conv: Node, weight: Node, bias: Node) -> Node:
+    x, _, *rest = conv.operands
+    if conv.op == CALL and _conv_arrays(conv) == 2:
+        settings = conv.attributes["words"].removeprefix(_CONV_CALL).replace("bias=None ", "")
+        words = f"{_CONV_CALL}bias={{{len(conv.operands)}}} {settings}"
+        attributes = {**conv.attributes, "words": words}
+        return replace(conv, operands=(x, weight, *rest, bias), attributes=attributes)
+    return replace(conv, operands=(x, weight, bias, *rest[1:]))
+
+
 def fold_batch_norm(graph: Graph) -> Graph:
     """A constant batch norm after a convolution moves into its weights and bias."""
     readers = graph.readers()
@@ -44,9 +65,10 @@ def fold_batch_norm(graph: Graph) -> Graph:
         if not node.may_fold or readers[original.operands[0]] > 1:
             return node
         conv, *statistics = node.operands
-        known = [operand.value for operand in (*statistics, *conv.operands[1:])]
+        count = _conv_arrays(conv)
+        known = [operand.value for operand in (*statistics, *conv.operands[1:count])]
         values = [value for value in known if value is not None]
-        if conv.op != "conv" or len(values) < len(known):
+        if not count or len(values) < len(known):
             return node
         per_channel = (conv.shape[1], *[1] * (len(conv.shape) - 2))
         if any(operand.shape not in ((), per_channel) for operand in statistics):
@@ -55,7 +77,7 @@ def fold_batch_norm(graph: Graph) -> Graph:
         offset = bias[0].reshape(per_channel) if bias else 0
         weight = weight * scale.reshape(*per_channel, 1)
         folded_bias = apply("normalize", offset, mean, scale, shift).reshape(conv.shape[1])
-        return replace(conv, operands=(conv.operands[0], _constant(weight), _constant(folded_bias)))
+        return _with_weights(conv, _constant(weight), _constant(folded_bias))
 
     return graph.rewritten(fold)
 

@@ -105,7 +105,7 @@ def detr(config: Config, weights: Weights, backbone: Layer) -> Callable[..., dic
         else:
             mask = _resized_mask(mask, grid.shape[2:])
             bias = nd.log(mask.astype(grid.dtype)).reshape(len(mask), 1, 1, seen.shape[1])
-        places = _sine_positions(mask, seen.shape[2], grid.dtype)
+        places = _sine_positions(mask, int(seen.shape[2]), grid.dtype)
         for (attention,), perceptron in encoder:
             seen = perceptron(attention(seen, places, seen, places, bias))
 

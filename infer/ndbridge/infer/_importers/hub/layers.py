@@ -37,7 +37,7 @@ def attend(
     bias: nd.NDArray | None = None,
 ) -> nd.NDArray:
     """Multi-head attention on (samples, tokens, width). `bias` is added to the scores."""
-    width, remainder = divmod(query.shape[2], heads)
+    width, remainder = divmod(int(query.shape[2]), heads)
     if remainder:
         raise ValueError(f"{heads} attention heads cannot share a width of {query.shape[2]}")
 

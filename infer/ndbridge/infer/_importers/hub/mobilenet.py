@@ -4,6 +4,7 @@ import itertools
 import re
 
 import ndbridge as nd
+from ndbridge._compile.interface import maximum
 from ndbridge.infer._importers.hub.layers import global_mean
 from ndbridge.infer._importers.hub.weights import Layer, Weights, half_window, sequence
 
@@ -21,7 +22,7 @@ def _hard_swish(x: nd.NDArray) -> nd.NDArray:
 
 
 def _tensorflow_padding(length: int, span: int, stride: int) -> tuple[int, int]:
-    total = max(span - (length % stride or stride), 0)
+    total = span - 1 if stride == 1 else maximum(span - 1 - (length - 1) % stride, 0)
     return total // 2, total - total // 2
 
 
@@ -39,7 +40,7 @@ def _squeeze_excite(weights: Weights, name: str) -> Layer:
 def _with_skip(block: Layer) -> Layer:
     def run(x: nd.NDArray) -> nd.NDArray:
         y = block(x)
-        return y + x if y.shape == x.shape else y
+        return y + x if y.shape[1] == x.shape[1] else y
 
     return run
 

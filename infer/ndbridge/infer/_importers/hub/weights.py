@@ -83,7 +83,7 @@ class Weights:
                 stride=stride,
                 padding=list(map(padding, x.shape[2:], spans, strides)),
                 dilation=dilation,
-                groups=max(x.shape[1] // kernel.shape[1], 1) if grouped else 1,
+                groups=max(int(x.shape[1]) // kernel.shape[1], 1) if grouped else 1,
             )
 
         return run

@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 import ndbridge as nd
 from ndbridge import NDArray
+from ndbridge._compile.interface import minimum
 from ndbridge.infer._importers.mxnet.operators.table import Floats, define
 from ndbridge.typing import DType
 
@@ -110,7 +111,7 @@ def MultiBoxDetection(
     if not 0 < nms_threshold <= 1:
         return packed
 
-    count = min(nms_topk, anchors) if nms_topk > 0 else anchors
+    count = minimum(nms_topk, anchors) if nms_topk > 0 else anchors
     scores, order = nd.top_k(scores, count)
     best = _rows_at(rows, order)
     # An overlap that equals the threshold suppresses too.
@@ -143,7 +144,7 @@ def box_nms(
 ) -> NDArray:
     """The rows that are kept, best first, and then rows of -1."""
     length, coordinates = data.shape[-2], slice(coord_start, coord_start + 4)
-    count = length if topk < 0 else min(topk, length)
+    count = length if topk < 0 else minimum(topk, length)
     if not count:
         return data
     valid = data[..., score_index] > valid_thresh

@@ -71,7 +71,7 @@ def Deconvolution(
     if any(target_shape):
         lengths = full_lengths(x, weight, strides, dilations)
         spare = [length - target for length, target in zip(lengths, target_shape, strict=True)]
-        if min(spare) < 0:
+        if any(each < 0 for each in spare):
             raise ValueError(f"an input of shape {data.shape} is too small to give {target_shape}")
         pad, adj = [(each + 1) // 2 for each in spare], [each % 2 for each in spare]
     y = nd.conv_transpose(

@@ -27,7 +27,7 @@ def slice_(data: NDArray, *, begin: Bounds, end: Bounds, step: Bounds = ()) -> N
 
 @define("slice_axis")
 def slice_axis(data: NDArray, *, axis: int, begin: int, end: int | None) -> NDArray:
-    if max(begin, end or 0) > data.shape[axis]:
+    if any(bound is not None and bound > data.shape[axis] for bound in (begin, end)):
         raise ValueError(f"{begin} to {end} lies outside axis {axis} of shape {data.shape}")
     return along(data, axis, slice(begin, end))
 

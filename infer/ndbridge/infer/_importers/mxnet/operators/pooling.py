@@ -7,8 +7,9 @@ from typing import Literal, TypeAlias
 
 import ndbridge as nd
 from ndbridge import NDArray
+from ndbridge._compile.interface import maximum
 from ndbridge._functions.axes import along
-from ndbridge._io.files.limits import check_unrolled
+from ndbridge._io.files.limits import check_node_count
 from ndbridge.infer._importers.mxnet.operators.axes import Layout, channel_axis, moved
 from ndbridge.infer._importers.mxnet.operators.table import Ints, define
 from ndbridge.infer._importers.mxnet.operators.unary import cube_root
@@ -44,7 +45,7 @@ def _windows(
     for length, size, step, border in zip(x.shape[2:], kernel, stride, pad, strict=True):
         counts.append(_window_count(length + 2 * border, size, step, convention))
         reach = (counts[-1] - 1) * step + size - length - border
-        borders.append((border, max(border, reach)))
+        borders.append((border, maximum(border, reach)))
     if kind == "max":
         y = nd.max_pool(
             x,
@@ -61,9 +62,10 @@ def _windows(
     else:
         y = nd.avg_pool(x, kernel, stride=stride, padding=borders) * math.prod(kernel)
     # Unlike other libraries, MXNet keeps a last window that lies wholly in the padding.
-    missing = [(0, count - length) for count, length in zip(counts, y.shape[2:], strict=True)]
-    if not any(after for _, after in missing):
+    windows = zip(kernel, stride, pad, strict=True)
+    if convention != "full" or all(border + step <= size for size, step, border in windows):
         return y
+    missing = [(0, count - length) for count, length in zip(counts, y.shape[2:], strict=True)]
     empty = nd.finfo(y.dtype).min if kind == "max" else 0
     return nd.pad(y, [(0, 0), (0, 0), *missing], constant_values=empty)
 
@@ -99,7 +101,7 @@ def Pooling(
 
 def _adaptive_mean(x: NDArray, axis: int, parts: int) -> NDArray:
     """Neighbours overlap where the length does not divide."""
-    check_unrolled(parts)
+    check_node_count(parts)
     length = x.shape[axis]
     spans = [slice(at * length // parts, -(-(at + 1) * length // parts)) for at in range(parts)]
     means = [nd.mean(along(x, axis, span), axis=axis, keepdims=True) for span in spans]
@@ -111,6 +113,11 @@ def AdaptiveAvgPooling2D(data: NDArray, *, output_size: Ints = ()) -> NDArray:
     height, width = output_size if len(output_size) == 2 else (*(output_size or [1]),) * 2
     if height == width == 1:
         return nd.mean(data, axis=(2, 3), keepdims=True)
-    if data.shape[2] % height == data.shape[3] % width == 0:
-        return nd.avg_pool(data, (data.shape[2] // height, data.shape[3] // width))
+    rows, columns = data.shape[2:]
+    divides = rows % height + columns % width == 0
+    if divides is not False:  # with free lengths, the step that does not apply has windows of 1
+        window = [1 + divides * (rows // height - 1), 1 + divides * (columns // width - 1)]
+        data = nd.avg_pool(data, window)
+    if divides is True:
+        return data
     return _adaptive_mean(_adaptive_mean(data, 2, height), 3, width)

@@ -1,10 +1,11 @@
 """Changing the size of feature maps."""
 # ruff: noqa: N802
 
-from typing import Literal
+from typing import Any, Literal
 
 import ndbridge as nd
 from ndbridge import NDArray
+from ndbridge._compile.interface import lengths_in, maximum
 from ndbridge._functions.axes import on_axis
 from ndbridge.infer._importers import shared_operators
 from ndbridge.infer._importers.mxnet.operators.arithmetic import add_n
@@ -44,23 +45,27 @@ def UpSampling(
 
 def _interpolated(x: NDArray, axis: int, count: int, align_corners: bool) -> NDArray:
     length, steps = x.shape[axis], nd.arange(count, dtype=nd.float64)
-    if count == length:
+    is_same = count == length  # neither True nor False for free lengths
+    if is_same is True:
         return x
-    if align_corners or count == 1:
-        positions = steps * (length - 1) / max(count - 1, 1)
+    if align_corners:
+        positions = steps * (length - 1) / maximum(count - 1, 1)
     else:
-        positions = nd.maximum((steps + 0.5) * length / count - 0.5, 0)
+        positions = nd.maximum((steps + 0.5) * length / count - 0.5, 0) * (count > 1)
     low = positions.astype(nd.int64)
     share = on_axis((positions - low).astype(x.dtype), axis, x.ndim)
     high = nd.minimum(low + 1, length - 1)
-    return nd.take(x, low, axis=axis) * (1 - share) + nd.take(x, high, axis=axis) * share
+    below = nd.take(x, low, axis=axis)
+    mixed = below * (1 - share) + nd.take(x, high, axis=axis) * share
+    return mixed if is_same is False else nd.where(is_same, below, mixed)
 
 
-def _scaled(length: int, scale: float | None) -> int:
+def _scaled(length: int, scale: float | None) -> Any:
     """In float32 as MXNet has it, since in float64 the length could round the other way."""
     if scale is None:
         raise ValueError("it lacks scale_height or scale_width")
-    return int(nd.full((), scale, dtype=nd.float32) * length)
+    scaled = nd.full((), scale, dtype=nd.float32) * length
+    return lengths_in(scaled.astype(nd.int64))[0]
 
 
 @define("_contrib_BilinearResize2D")

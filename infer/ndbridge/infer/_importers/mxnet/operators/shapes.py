@@ -8,7 +8,7 @@ from typing import Literal
 import ndbridge as nd
 from ndbridge import NDArray
 from ndbridge._functions.axes import along
-from ndbridge._io.files.limits import check_unrolled
+from ndbridge._io.files.limits import check_node_count
 from ndbridge.infer._importers.mxnet.operators.axes import rows
 from ndbridge.infer._importers.mxnet.operators.table import Ints, define
 
@@ -147,11 +147,11 @@ def split_v2(
     squeeze_axis: bool = False,
     sections: int = 0,
 ) -> list[NDArray]:
-    check_unrolled(sections)
+    check_node_count(sections)
     length = data.shape[axis]
-    if sections and (length % sections or not length):
+    if sections < 0 or (sections and (length % sections or not length)):
         raise ValueError(f"axis {axis} of shape {data.shape} does not split into {sections}")
-    starts = range(0, length, length // sections) if sections else indices
+    starts = [at * (length // sections) for at in range(sections)] if sections else indices
     parts = [along(data, axis, slice(*span)) for span in itertools.pairwise([*starts, length])]
     return [nd.squeeze(part, axis) for part in parts] if squeeze_axis else parts
 

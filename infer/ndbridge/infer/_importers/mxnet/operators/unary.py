@@ -29,8 +29,8 @@ def cube_root(x: NDArray) -> NDArray:
     return nd.where(nd.isfinite(refined), refined, root)
 
 
-def _sqrt_in_dtype(x: NDArray, number: int) -> float:
-    return math.sqrt(number) if x.dtype.kind == "f" else math.isqrt(number)
+def _sqrt_in_dtype(x: NDArray, number: int) -> NDArray:
+    return nd.sqrt(nd.full((), number, dtype=nd.float64)).astype(x.dtype)
 
 
 _FUNCTIONS: dict[str, Callable[[NDArray], NDArray]] = {
