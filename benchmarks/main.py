@@ -33,6 +33,7 @@ GROUPS = {
     "start": "workflows:start",
     "training": "training:training",
     "fused": "arrays:fused",
+    "loops": "loops:loops",
     "small": "arrays:small",
     "matmul": "arrays:matmul",
     "elementwise": "arrays:elementwise",

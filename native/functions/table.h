@@ -126,6 +126,7 @@ void add_indexing(Table& table);
 void add_joining(Table& table);
 void add_keys(Table& table);
 void add_linalg(Table& table);
+void add_loops(Table& table);
 void add_nan_reductions(Table& table);
 void add_networks(Table& table);
 void add_products(Table& table);

@@ -7,6 +7,8 @@
 namespace ndb {
 namespace {
 
+constinit thread_local GraphBuilder* guesser = nullptr;
+
 template <class Number>
 void append(std::string& key, Number number) {
   key.append(reinterpret_cast<const char*>(&number), sizeof number);
@@ -60,6 +62,14 @@ std::vector<bool> needed_values(const Graph& graph) {
 Closure Closure::with_captured_as_inputs() && {
   for (const int constant : std::exchange(graph.constants, {})) graph.inputs.push_back(constant);
   return std::move(*this);
+}
+
+GraphBuilder::~GraphBuilder() {
+  if (guess_) guesser = outer_guesser_;
+}
+
+void GraphBuilder::answer_reads_with(int64_t guess) {
+  if (!std::exchange(guess_, guess)) outer_guesser_ = std::exchange(guesser, this);
 }
 
 Value GraphBuilder::input(const Type& type) {
@@ -134,6 +144,7 @@ Value GraphBuilder::ask(int32_t request, const Value& value, const std::string& 
   if (request == NDB_ASK_RULE) return with_rule(value.number(), text);
   if (request == NDB_ASK_CONSTANT)
     return with_rule(build::op<"copy">({value}).number(), kStoppedRule);
+  if (guesser != nullptr && guesser->level < level) return guesser->ask(request, value, text);
   if (!guess_)
     throw NeedsValue(NDB_INVALID_VALUE, "a traced value has no contents, so it cannot be " + text);
   has_guessed_ = true;

@@ -43,6 +43,9 @@ struct Closure {
 class GraphBuilder final : public Recorder {
  public:
   explicit GraphBuilder(Graph graph = {}) : graph_(std::move(graph)) { nest(); }
+  GraphBuilder(const GraphBuilder&) = delete;
+  GraphBuilder& operator=(const GraphBuilder&) = delete;
+  ~GraphBuilder() override;
 
   Value input(const Type& type);
   Value value_numbered(int number);
@@ -51,8 +54,9 @@ class GraphBuilder final : public Recorder {
   // Without the nodes that these do not need. It keeps every input.
   Closure finish(std::span<const Value> outputs);
 
-  // From now on, reading a traced value gives this number and throws no NeedsValue.
-  void answer_reads_with(int64_t guess) { guess_ = guess; }
+  // From now on, reading a traced value gives this number and throws no NeedsValue. That holds
+  // for the builders within this one too.
+  void answer_reads_with(int64_t guess);
   bool has_guessed() const { return has_guessed_; }
 
   Value record(const Op& op, const Attributes& attributes,
@@ -75,6 +79,7 @@ class GraphBuilder final : public Recorder {
   std::unordered_map<int, int> makers_;  // by a node's first result
   std::optional<int64_t> guess_;
   bool has_guessed_ = false;
+  GraphBuilder* outer_guesser_ = nullptr;
 };
 
 // A function of arrays.

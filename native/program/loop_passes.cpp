@@ -180,11 +180,20 @@ class RowHoister {
     if (node.op == &reshape_ || node.op == &slice_) return kind;
     if (node.op->elementwise)
       return follows || shape.product() <= kFewElements ? Kind::hoisted : Kind::carried;
+    if (node.op->product != ProductKind::matrix) return Kind::carried;
     // A row's products with a matrix have the same bits among other rows.
-    const bool gains =
-        node.op->product == ProductKind::matrix && kinds_[node.operands[1]] == Kind::fixed &&
-        type_of(node.operands[1]).shape.size() == 2 && shape.product() / shape.back() <= kFewRows;
+    const bool gains = is_matrix_by_row(node) || (is_fixed_matrix(node.operands[1]) &&
+                                                  shape.product() / shape.back() <= kFewRows);
     return gains ? Kind::hoisted : Kind::carried;
+  }
+
+  bool is_fixed_matrix(int value) const {
+    return kinds_[value] == Kind::fixed && type_of(value).shape.size() == 2;
+  }
+
+  bool is_matrix_by_row(const Graph::Node& node) const {
+    return node.op->product == ProductKind::matrix && is_fixed_matrix(node.operands[0]) &&
+           type_of(node.operands[1]).shape.size() == 1;
   }
 
   int define(const Graph::Value& value) {
@@ -211,6 +220,13 @@ class RowHoister {
                   {"step", Dims{1} + node.attributes.list("step")},
                   {"count", type.shape}},
                  {outside_[node.operands[0]]}, type);
+    }
+    if (is_matrix_by_row(node)) {
+      const Type& matrix = type_of(node.operands[0]);
+      const int transposed =
+          add(build::entry<"permute">(), {{"axes", Dims{1, 0}}}, {outside_[node.operands[0]]},
+              {matrix.dtype, {matrix.shape[1], matrix.shape[0]}});
+      return add(*node.op, {{"interleaved", 1}}, {outside_[node.operands[1]], transposed}, type);
     }
     std::vector<int> operands;
     for (const int operand : node.operands) {

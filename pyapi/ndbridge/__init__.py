@@ -13,6 +13,7 @@ from ndbridge import random as random
 from ndbridge import typing as typing
 from ndbridge._compile.cache import TraceWarning as TraceWarning
 from ndbridge._compile.compiled import compile as compile
+from ndbridge._control.functions import *
 from ndbridge._core.array import NDArray as NDArray
 from ndbridge._core.data_desc import DataDesc as DataDesc
 from ndbridge._core.devices import *

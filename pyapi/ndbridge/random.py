@@ -3,13 +3,18 @@
 import operator
 import os
 from collections.abc import Iterable, Sequence
-from typing import Any, SupportsIndex, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex, TypeAlias
 
 import numpy as np
 
-from ndbridge._core import DTypeLike, NDArray, Operand, recording
+from ndbridge._core import DTypeLike, NDArray, Operand, any_traced, recording
 from ndbridge._core._array import claim_draws, new_counter, open_traces, return_draws
+from ndbridge._core.conversion import asarray
 from ndbridge._core.table import random as _draws
+from ndbridge._core.table.internal import generator_state
+
+if TYPE_CHECKING:
+    from ndbridge._trace.tracer import Trace
 
 __all__ = [
     "Generator",
@@ -34,12 +39,20 @@ def _word(value: SupportsIndex, what: str) -> int:
     return number
 
 
+def _state_for(seed: Any) -> NDArray:
+    """A signed integer stands for its bits, since Java has no other kind."""
+    array = asarray(seed)
+    if array.dtype.kind not in "iu" or array.ndim:
+        raise TypeError(f"a seed is one integer, not {array.dtype} of shape {array.shape}")
+    return array.astype(np.uint64) * generator_state(1, 0).to_device(array.device)
+
+
 def _refuse_in_trace(action: str) -> None:
     if active := recording.active.compiling:
         raise active.refusal(
-            f"a compiled function cannot {action}: that would happen once, while it is traced, "
-            "and every call would repeat the numbers. Pass it an ndbridge.random.Generator as an "
-            "argument, and only draw from that"
+            f"a {active.adjective} function cannot {action}: that would happen once, while it is "
+            "traced, and every call would repeat the numbers. Pass it a seed and make an "
+            "ndbridge.random.Generator of that, or pass it a generator as an argument, and only draw"
         )
 
 
@@ -54,11 +67,19 @@ class Generator:
     """
 
     _counter: bytearray
+    _owner: "Trace | None" = None  # the trace in which it was made
+    _is_seeded = True
+    # In place of the counter, once the state is traced: a state, and the draws since then.
+    _base: NDArray | None = None
+    _drawn = 0
+    _has_skipped = False  # by a number of draws that only a run can tell
 
-    def __init__(self, seed: int | None = None) -> None:
+    def __init__(self, seed: int | NDArray | None = None) -> None:
+        if open_traces:
+            self._owner, self._is_seeded = recording.active.compiling, seed is not None
         self._restart(seed)
 
-    def seed(self, seed: int | None = None) -> None:
+    def seed(self, seed: int | NDArray | None = None) -> None:
         """Starts again, as `Generator(seed)` would."""
         _refuse_in_trace("seed a generator")
         self._restart(seed)
@@ -76,7 +97,7 @@ class Generator:
         words = [_word(value, "each part of a state") for value in state]
         if len(words) != 2:
             raise ValueError(f"a state is two integers, got {len(words)}")
-        self._counter = new_counter(words[0], words[1], True)
+        self._counter, self._base = new_counter(words[0], words[1], True), None
 
     def uniform(
         self,
@@ -166,24 +187,69 @@ class Generator:
     def __setstate__(self, state: tuple[int, int]) -> None:
         self.state = state
 
-    def _restart(self, seed: int | None) -> None:
+    @classmethod
+    def _from_state(cls, state: NDArray) -> Self:
+        """A stand-in for a generator whose state is an input of the innermost trace."""
+        made = cls(0)
+        made._base = state
+        return made
+
+    def _restart(self, seed: int | NDArray | None) -> None:
         if seed is None:
             key, draw = divmod(int.from_bytes(os.urandom(16)), 2**64)
+        elif any_traced(seed):
+            self._base, self._drawn = _state_for(seed), 0
+            return
+        elif isinstance(seed, NDArray):
+            key, draw = _state_for(seed).tolist()
         else:
             key, draw = _word(seed, "a seed"), 0
-        self._counter = new_counter(key, draw, seed is not None)
+        self._counter, self._base = new_counter(key, draw, seed is not None), None
 
     def _advance(self, draws: int) -> NDArray:
         """Claims so many draws, and gives the state for the first."""
+        if (base := self._base) is not None:
+            first, self._drawn = self._drawn, self._drawn + draws
+            return (
+                base + generator_state(0, first % 2**64).to_device(base.device) if first else base
+            )
         while (state := claim_draws(self._counter, draws)) is None:
             self._restart(None)
         return state
 
+    def _source(self) -> "Generator":
+        """What takes its draws here: itself, or its stand-in within a loop's body."""
+        for trace in reversed(recording.active.traces):
+            if trace is self._owner:
+                if self._is_seeded:
+                    return self
+                _refuse_in_trace("draw from a generator that it made without a seed")
+            if trace.stand_in_for is not None:
+                stand_in: Generator = trace.stand_in_for(self)
+                return stand_in
+            if not trace.evaluates and not trace.is_body:
+                break
+        _refuse_in_trace("draw from a generator that it captured")
+        return self
+
     def _claim(self, draws: int) -> NDArray:
         """`_advance`, where a trace allows it."""
-        if open_traces:
-            _refuse_in_trace("draw from a generator that it captured or made")
-        return self._advance(draws)
+        return (self._source() if open_traces else self)._advance(draws)
+
+    def _skip(self, first: NDArray, last: NDArray) -> None:
+        """Goes on after a loop that took the draws between these states, without claiming them."""
+        if self._base is not None or last._is_traced:
+            self._base, self._drawn, self._has_skipped = last, 0, True
+            return
+        (key, start), (_, end) = first.tolist(), last.tolist()
+        if end != start and self._advance((end - start) % 2**64).tolist() != [key, start]:
+            raise RuntimeError(
+                "another thread used the generator during a loop or a branch that takes a varying "
+                "number of draws, so numbers would repeat; give each thread a generator of its own"
+            )
+
+    def _draws_so_far(self) -> int | None:
+        return None if self._has_skipped else self._drawn
 
     def _give_back(self, claimed: NDArray, draws: int) -> None:
         key, first = claimed.tolist()

@@ -11,7 +11,6 @@ from ndbridge._compile.program import Program
 from ndbridge._compile.signature import FLOATS, Signature
 from ndbridge._compile.traced import Fixed, Input, as_outputs, device_for
 from ndbridge._core import NDArray, TracedNumber, TraceError, settled
-from ndbridge._core.table.internal import generator_state
 from ndbridge._trace import arguments, calls, tracer  # noqa: F401
 from ndbridge._trace.graph import NUMBER, Graph, Node
 from ndbridge._trace.guards.guards import Guards
@@ -114,18 +113,20 @@ class _StandIn(Generator):
     """
 
     def __init__(self, traced_state: NDArray) -> None:
-        self.draws = 0
-        self._traced_state = traced_state
-
-    def _claim(self, draws: int) -> NDArray:
-        if self._traced_state._handle:
-            self._advance(draws)
-        state = self._traced_state + generator_state(0, self.draws)
-        self.draws += draws
-        return state
+        super().__init__(0)
+        self._base = traced_state
 
     def _advance(self, draws: int) -> NDArray:
-        raise TraceError("a generator was used outside the function call that it belongs to")
+        if self._owner is None or not self._owner.open:
+            raise TraceError("a generator was used outside the function call that it belongs to")
+        return super()._advance(draws)
+
+    def _skip(self, first: NDArray, last: NDArray) -> None:
+        raise last._symbol.trace.refusal(
+            "a generator that is an argument must give the same number of draws at every call, "
+            "but this loop or branch takes a number that varies. Pass a seed as an integer array "
+            "instead, and make an ndbridge.random.Generator of it inside the function"
+        )
 
 
 def claim_states(given: Signature, draws: Sequence[int]) -> list[NDArray]:
@@ -240,7 +241,7 @@ class Tracer:
         return own or is_constant(leaf) or self._recorder.was_there(leaf)
 
     def _draws(self) -> list[int]:
-        return [each.draws for each in self._stand_ins]
+        return [each._drawn for each in self._stand_ins]
 
     def _program(self, outputs: list[Node]) -> tuple[Program, list[tracer.Fetch]]:
         graph = optimize(Graph(self._nodes, outputs, self._trace.lengths.checks))

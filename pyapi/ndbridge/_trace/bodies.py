@@ -1,10 +1,12 @@
 """Traces a function that the engine is to call: a loop's body, a branch, or a transform's."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ndbridge._core import DType, Length, NDArray, Shape, any_traced, recording
 from ndbridge._core.conversion import asarray
+from ndbridge._core.op_table import Attribute
+from ndbridge._core.traced_numbers import BY_OP, is_plain
 from ndbridge._trace.graph import NUMBER, PARAMETER, Graph, Node
 from ndbridge._trace.lengths import example_shape
 from ndbridge._trace.text import ConstantPool, Script, program_text
@@ -21,6 +23,12 @@ class Body(NamedTuple):
     structure: Structure  # of the result
     # Of its leaves, with an example for a free length. A leaf that is None has None, and no output.
     types: list[Any]
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, NDArray):
+        return value._is_traced and value._symbol.is_plain_number
+    return is_plain(value)
 
 
 class BodyTrace(Trace):
@@ -46,6 +54,14 @@ class BodyTrace(Trace):
             node = Node("input", outer.dtype, outer.shape, free=outer.free, known=outer.known)
             self.captured[outer] = node, owner.array_for(Symbol(owner, outer))
         return self.converted(self.captured[outer][0], dtype)
+
+    def record(
+        self, op: str, values: Sequence[Any], attributes: Mapping[str, Attribute]
+    ) -> NDArray:
+        """A loop may carry a Python number, and an operator on such numbers gives another."""
+        result = super().record(op, values, attributes)
+        result._symbol.is_plain_number = op in BY_OP and all(map(_is_plain, values))
+        return result
 
     def captured_length(self, length: Length) -> Node:
         outer = length._node

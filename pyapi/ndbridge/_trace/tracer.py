@@ -120,6 +120,8 @@ class Trace:
     adjective = "compiled"
     evaluates = False  # whether each op also runs as it is recorded
     is_body = False  # of a loop, a branch or a transform
+    # Gives what takes the draws, within this trace, of a generator from outside it.
+    stand_in_for: Callable[[Any], Any] | None = None
 
     def __init__(self, *, narrow_constants: bool, device: str = "cpu") -> None:
         self.open = True
@@ -161,7 +163,8 @@ class Trace:
     def unreadable(self, use: str) -> TraceError:
         return self.refusal(
             f"a traced value has no contents yet, so it cannot be {use}. Choose between "
-            "values with ndbridge.where, or pass what decides it as an int or a bool argument",
+            "values with ndbridge.where, branch with ndbridge.cond, loop with ndbridge.while_loop, "
+            "or pass what decides it as an int or a bool argument",
             NeedsValuesError,
         )
 

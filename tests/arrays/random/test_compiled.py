@@ -93,7 +93,7 @@ CAPTURED = Generator(1)
     [
         lambda _: CAPTURED.normal(),
         lambda _: nd.random.permutation(3),
-        lambda _: Generator(1).uniform(),
+        lambda _: Generator().uniform(),
         lambda _: nd.random.seed(1),
         lambda given: given.seed(1),
         lambda given: given.state,

@@ -9,6 +9,7 @@ import zipfile
 
 import pytest
 
+import ndbridge as nd
 from ndbridge.infer import DataDesc, Predictor
 from support import ROOT
 from support.jdks import JAR
@@ -129,3 +130,13 @@ def test_the_libraries_need_only_the_glibc_that_the_jar_states(tmp_path):
         "Java_org_ndbridge_internal_Native",
         "JNI",
     }
+
+
+@pytest.mark.xfail(reason="PENDING: files that hold scripts")
+def test_an_interrupt_stops_a_loop_and_stays_set(jdk, programs, tmp_path):
+    def until_negative(x):
+        return nd.while_loop(lambda c: nd.all(c >= 0), lambda c: c * 1, x)
+
+    Predictor(until_negative, inputs=[DataDesc("x", (2,), nd.float64)]).save(tmp_path / "m.ndb")
+    output = jdk.run("-Xcheck:jni", "InterruptedLoop", tmp_path / "m.ndb", classpath=programs)
+    assert output == "the loop was interrupted true\nNDArray(-2.0, dtype=float64)\n"

@@ -1,0 +1,1 @@
+"""Loops and branches that run inside the engine."""
