@@ -82,7 +82,7 @@ Table* gather_functions() {
         add_reductions,  add_nan_reductions,  add_statistics, add_counting,   add_sorting,
         add_sets,        add_products,        add_einsum,     add_linalg,     add_blas,
         add_networks,    add_transposed_conv, add_random,     add_surrogates, add_scripts,
-        add_loops,       add_gradients}) {
+        add_loops,       add_gradients,       add_batching}) {
     add(*table);
   }
   return table;

@@ -113,6 +113,7 @@ std::span<const Function> function_table();
 const Function& function_named(std::string_view name);
 
 // Each file of this folder adds its own, and so do the entries in script/.
+void add_batching(Table& table);
 void add_blas(Table& table);
 void add_comparison(Table& table);
 void add_counting(Table& table);

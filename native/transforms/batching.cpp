@@ -48,6 +48,17 @@ RowsList batched_node(const Graph& graph, const Graph::Node& node, RowsList oper
   return has_bodies ? through_bodies(call) : all_stacked(by_rule(call));
 }
 
+Closure traced_for_row(const Body& body, std::span<const Type> types) {
+  try {
+    return traced(body, types).with_captured_as_inputs();
+  } catch (const NeedsValue& error) {
+    throw NeedsValue(NDB_INVALID_VALUE,
+                     join("the rows' results are stacked, so no shape may depend on a row's "
+                          "values; use `where` in place of a mask (",
+                          error.what(), ")"));
+  }
+}
+
 }  // namespace
 
 bool may_fail(const Graph& graph, const Graph::Node& node) {
@@ -89,7 +100,7 @@ Values vmap(const Body& body, const Values& inputs, std::span<const int64_t> sha
             inputs[0].shape[0], " and ", input.shape[0]);
     row_types.push_back({input.dtype, input.shape.from(1)});
   }
-  const auto [graph, captured] = traced(body, row_types).with_captured_as_inputs();
+  const auto [graph, captured] = traced_for_row(body, row_types);
   RowsList operands = all_stacked(inputs);
   for (const Value& value : captured) operands.push_back({value, false});
   const Batch batch{inputs[0].shape[0]};

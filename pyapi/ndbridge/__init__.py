@@ -26,6 +26,8 @@ from ndbridge._grad.functions import *
 from ndbridge._interop.array_api import *
 from ndbridge._interop.dlpack import *
 from ndbridge._io.files import *
+from ndbridge._vectorize.jacobian import *
+from ndbridge._vectorize.vmap import *
 
 __version__ = "0.1.0"
 

@@ -24,7 +24,7 @@ Tree = TypeVar("Tree")
 _NUMERIC = NDArray | np.ndarray | np.generic | int | float
 
 
-def _with_dtype(leaf: Any) -> tuple[Any, DType]:
+def with_dtype(leaf: Any) -> tuple[Any, DType]:
     dtype = as_argument(leaf).dtype if isinstance(leaf, _NUMERIC) else None
     if dtype is None or not is_float(dtype):
         raise TypeError(
@@ -34,7 +34,7 @@ def _with_dtype(leaf: Any) -> tuple[Any, DType]:
     return settled(leaf), dtype
 
 
-def _positions(argnums: Sequence[int], count: int) -> list[int]:
+def positions_of(argnums: Sequence[int], count: int) -> list[int]:
     if not all(-count <= number < count for number in argnums):
         raise TypeError(
             f"argnums is {argnums}, but the function was given {count} positional arguments"
@@ -114,12 +114,12 @@ def value_and_grad(
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
-        positions = _positions(numbers, len(args))
+        positions = positions_of(numbers, len(args))
         leaves: list[Any] = []
         given = tuple(args[position] for position in positions)
         structure = flatten(given, leaves)
 
-        followed = [_with_dtype(leaf) for leaf in leaves if leaf is not None]
+        followed = [with_dtype(leaf) for leaf in leaves if leaf is not None]
         copies: list[Copied] = []
 
         def in_places(values: Iterable[Any]) -> list[Any]:

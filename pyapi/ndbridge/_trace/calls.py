@@ -28,6 +28,7 @@ from ndbridge._trace.tracer import Memory, Symbol, Trace, is_constant
 # These apply the same ops at any length, and a convolution must stay one to have its norm folded.
 _LENGTH_BLIND = ("conv", "batch_norm", "matmul")
 _LOOPS = "takes an array apart along a free length"
+_TRANSFORMS = ("internal.value_and_grad", "internal.vmap", "internal.jacobian")
 
 
 class _Function(NamedTuple):
@@ -245,7 +246,7 @@ def _recorded(call: _Call, function: _Function) -> list[NDArray]:
     traced = [each for each in arrays if each._is_traced]
     is_free = any(map(_is_free, call.operands)) or any(map(is_constant, traced))
     # A loop's results have the types of its operands, whatever it reads.
-    has_set_types = call.scripts and function.name != "internal.value_and_grad"
+    has_set_types = call.scripts and function.name not in _TRANSFORMS
     if is_free := is_free or (has_guessed and not has_set_types):
         trace.record_calls()
     words = call.words
