@@ -130,7 +130,7 @@ void Specializer::bind(size_t position, const Array& values) {
   if (packers && std::ranges::all_of(*packers, pack)) return constant.weights->keep_only_forms();
   constant.values = Weights(values, Device::cpu).plain();
   constant.weights = std::make_shared<Weights>(*constant.values, device());
-  constants_by_buffer_.emplace(constant.values->buffer.get(), position);
+  constants_by_start_.emplace(constant.values->data, position);
 }
 
 void Specializer::start(Trace& trace, std::span<const Dims> shapes) const {
@@ -169,8 +169,8 @@ std::optional<Closure> Specializer::graph_for(std::span<const Dims> shapes) cons
 }
 
 std::shared_ptr<Weights> Specializer::weights_for(const Value& captured, int64_t& new_bytes) const {
-  const auto found = constants_by_buffer_.find(captured.buffer.get());
-  if (found == constants_by_buffer_.end() ||
+  const auto found = constants_by_start_.find(captured.data);
+  if (found == constants_by_start_.end() ||
       captured.type().bytes() != constants_[found->second].weights->type().bytes()) {
     new_bytes += captured.type().bytes();
     return std::make_shared<Weights>(captured, device());

@@ -66,7 +66,7 @@ class Specializer {
   Options options_;
   std::vector<Constant> constants_;
   std::vector<std::vector<const Statement*>> readers_;  // by slot
-  std::unordered_map<const Buffer*, size_t> constants_by_buffer_;
+  std::unordered_map<const void*, size_t> constants_by_start_;
   mutable Cache<Stage> stages_;
   mutable Cache<Weights> rearranged_;  // views of whole constants, such as transposes
 };
