@@ -234,7 +234,16 @@ class Generator:
 
     def _claim(self, draws: int) -> NDArray:
         """`_advance`, where a trace allows it."""
-        return (self._source() if open_traces else self)._advance(draws)
+        if not open_traces:
+            return self._advance(draws)
+        source = self._source()
+        for trace in recording.active.traces if recording.is_active() else ():
+            if trace.evaluates and source not in trace.generators:
+                trace.generators[source] = {
+                    name: field.copy() if name == "_counter" else field
+                    for name, field in vars(source).items()
+                }
+        return source._advance(draws)
 
     def _skip(self, first: NDArray, last: NDArray) -> None:
         """Goes on after a loop that took the draws between these states, without claiming them."""

@@ -301,7 +301,7 @@ for function, point in [
     (lambda x: nd.where(x > 1, nd.sqrt(x), x * x).sum(), [-1, 0, 4]),
 ]:
     use("grad", lambda grad, x, function=function: grad(function)(x), point)
-use("value_and_grad", lambda f, x: f(nd.logsumexp)(x), EQUAL)
+use("value_and_grad jacobian hessian", lambda f, x: f(nd.logsumexp)(x), EQUAL)
 use("compile", lambda f, x: f(nd.std)(x), EQUAL)
 
 WITHOUT_A_DERIVATIVE = {
@@ -327,6 +327,7 @@ WITHOUT_A_DERIVATIVE = {
     + methods("""item tolist __float__ __complex__ __array__ __array_function__ __array_ufunc__
         __repr__ __format__ __dlpack__ __reduce_ex__ __setstate__"""),
     "steps between floats, and is no function of real numbers": "nextafter",
+    "applies a function, and is differentiated through it": "scan while_loop cond vmap",
     "is there to have none": "stop_gradient",
     "manages the engine": """available_isas cached_bytes devices get_library_dir get_num_threads isa
         live_bytes set_cache_limit set_num_threads synchronize trim_memory random.seed""",

@@ -13,7 +13,6 @@ from support.one_sided_differences import assert_between, one_sided_slopes
 
 TOLERANCES = {"float64": 1e-6, "float32": 1e-4}
 # They make a generator, or their results' shapes depend on values.
-UNCOMPILED = ("random.", "train.Dropout", "unique")
 
 
 def numbered(table):
@@ -57,7 +56,7 @@ def test_each_result_by_each_element(name, function, arrays):
         return nd.take(results(*given[:-1]), given[-1])
 
     both = nd.value_and_grad(one_result, positions)
-    compiled = both if name.startswith(UNCOMPILED) else nd.compile(both)
+    compiled = nd.compile(both)
     # float32 has draws of its own.
     for dtype in ["float64"] if name in ("random.normal", "random.uniform") else TOLERANCES:
         given = [array.astype(dtype) for array in arrays]

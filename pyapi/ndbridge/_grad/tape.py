@@ -228,5 +228,7 @@ def on_tape(function: Objective, given: Sequence[tuple[Any, DType]]) -> Outcome 
     except NeedsValuesError as error:
         if tape.refused != str(error):  # the function's own code needs them
             raise
+        for generator, fields in tape.generators.items():
+            generator.__dict__ = fields
         return None
     return value, aux, gradients(output, inputs)

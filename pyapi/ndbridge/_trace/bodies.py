@@ -19,7 +19,7 @@ class Body(NamedTuple):
 
     script: Script
     captured: list[NDArray]
-    lengths: list[Length]
+    lengths: list[Any]  # each a Length, which passes for an int
     structure: Structure  # of the result
     # Of its leaves, with an example for a free length. A leaf that is None has None, and no output.
     types: list[Any]

@@ -134,6 +134,8 @@ class Trace:
         self.guess: int = active.innermost.guess if active.innermost else 2
         self.epochs: set[int] = set()
         self.refused: str | None = None
+        # Each one's fields before its first draw, for a gradient that has to start again.
+        self.generators: dict[Any, dict[str, Any]] = {}
         self.steps: list[Step] = []
         self.fetches: dict[Node, Fetch] = {}
         self.table_length = -1  # unless there is a table, the inputs are the only ones
