@@ -2,6 +2,7 @@
 
 #include "ops/builder.h"
 #include "program/loop_ops.h"
+#include "program/twin_scans.h"
 
 namespace ndb {
 namespace {
@@ -255,6 +256,7 @@ class RowHoister {
 Graph with_lean_loops(Graph graph) {
   const auto is_loop = [](const Graph::Node& node) { return node.op->run_bodies != nullptr; };
   if (std::ranges::none_of(graph.nodes, is_loop)) return graph;
+  merge_twin_scans(graph);
   drop_unread_results(graph);
   for (Graph::Node& node : std::exchange(graph.nodes, {})) {
     if (node.op == &scan_op()) RowHoister(graph, node).run();

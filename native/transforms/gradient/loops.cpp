@@ -20,6 +20,36 @@ Values led_by(V first, Span rest) { return joined({&first, 1}, rest); }
 
 Values after(const Values& values, size_t count) { return joined(Span(values).subspan(count), {}); }
 
+// The results of a step's products that differ from step to step.
+Positions products_in(const Graph& step, int64_t varying_inputs) {
+  std::vector<bool> varies(step.values.size());
+  for (const int input : std::span(step.inputs).first(varying_inputs)) varies[input] = true;
+  Positions products;
+  for (const Graph::Node& node : step.nodes) {
+    if (std::ranges::none_of(node.operands, [&](int value) -> bool { return varies[value]; }))
+      continue;
+    varies[node.result] = true;
+    for (const int result : node.more_results) varies[result] = true;
+    if (node.op->product != ProductKind::none) products.push_back(node.result);
+  }
+  return products;
+}
+
+// The body's results but for the last, which are `known` and so are not computed.
+Values with_known_results(const Body& body, Span inputs, Span known) {
+  if (known.empty()) return body(joined(inputs, {}));
+  std::vector<Type> types;
+  for (V input : inputs) types.push_back(input.type());
+  auto [graph, captured] = traced(body, types).with_captured_as_inputs();
+  const auto first = graph.outputs.end() - std::ssize(known);
+  std::erase_if(graph.nodes, [&](const Graph::Node& node) {
+    return std::find(first, graph.outputs.end(), node.result) != graph.outputs.end();
+  });
+  graph.inputs.insert(graph.inputs.end(), first, graph.outputs.end());
+  graph.outputs.erase(first, graph.outputs.end());
+  return applied(graph, joined(joined(inputs, captured), known));
+}
+
 Values applied_op(const Op& op, const Attributes& attributes, const Values& operands) {
   return run_all(op, std::vector<Argument>(operands.begin(), operands.end()), attributes);
 }
@@ -82,9 +112,14 @@ class StepBack {
     return used;
   }
 
-  // The next totals, and then the gradients of the rows.
-  Values operator()(const Values& inputs, Span totals, Span of_outputs) const {
-    const Vjp call = vjp_of(step_, inputs, chosen_);
+  // The next totals, the gradients of the rows, and then these `inner` values of the step.
+  Values operator()(const Values& inputs, Span totals, Span of_outputs,
+                    const Positions& inner = {}) const {
+    Graph step = step_;
+    step.outputs.insert(step.outputs.end(), inner.begin(), inner.end());
+    Uses uses = uses_;
+    uses.resize(step.outputs.size(), Use::none);
+    const Vjp call = vjp_of(step, inputs, chosen_);
     Values cotangents = call.outputs();
     for (size_t next = 0; next < total_count_; ++next) {
       if (chosen_[next] < carries_) cotangents[chosen_[next]] = totals[next];
@@ -92,11 +127,11 @@ class StepBack {
     for (size_t at = carries_, next = 0; at < uses_.size(); ++at) {
       if (uses_[at] != Use::none) cotangents[at] = of_outputs[next++];
     }
-    Values found = call.pull_back(cotangents, uses_);
+    Values found = call.pull_back(cotangents, uses);
     for (size_t next = 0; next < total_count_; ++next) {
       if (chosen_[next] >= carries_) found[next] = totals[next] + found[next];
     }
-    return found;
+    return joined(found, Span(call.outputs()).last(inner.size()));
   }
 
   // From the last totals, and then the stacked gradients of the rows.
@@ -140,11 +175,14 @@ class StepBack {
   size_t total_count_;
 };
 
-// The scan also stacks the carry that each step starts from. Its gradient is a scan the other way.
+// The scan also stacks the carry that each step starts from, and its products, which would cost the
+// most to repeat. Its gradient is a scan the other way.
 LoopCall called_scan(const Attributes& attributes, const Values& operands) {
   const ScanForm form = ScanForm::of(attributes);
   const std::shared_ptr<const Graph> step = attributes.bodies[0];
+  const Positions products = products_in(*step, form.carries + form.scanned);
   Graph saving = *step;
+  saving.outputs.insert(saving.outputs.end(), products.begin(), products.end());
   saving.outputs.insert(saving.outputs.end(), step->inputs.begin(),
                         step->inputs.begin() + form.carries);
   Values results = applied_op(scan_op(), form.with_step(std::move(saving)), operands);
@@ -155,13 +193,19 @@ LoopCall called_scan(const Attributes& attributes, const Values& operands) {
     const StepBack back(*step, static_cast<int>(form.carries), static_cast<int>(form.scanned), uses,
                         wanted);
     const Values totals = back.first_totals(operands, gradients);
-    const Values rows = joined(saved, Span(operands).subspan(form.carries, form.scanned));
-    const Body reversed = [&](const Values& given) {
+    const Values rows =
+        joined(after(saved, products.size()), Span(operands).subspan(form.carries, form.scanned));
+    const Body repeating = [&](const Values& given) {
       const Span rest = Span(given).subspan(totals.size());
       return back(joined(rest.first(rows.size()), Span(operands).subspan(rows.size())), given,
-                  rest.subspan(rows.size()));
+                  rest.subspan(rows.size()), products);
     };
-    const Values xs = joined(rows, back.of_used_outputs(gradients));
+    const Body reversed = [&](Span given) {
+      return with_known_results(repeating, given.first(given.size() - products.size()),
+                                given.last(products.size()));
+    };
+    const Values xs =
+        joined(joined(rows, back.of_used_outputs(gradients)), Span(saved).first(products.size()));
     return back.shares(scan(reversed, totals, xs, form.length, !form.reverse), operands, wanted);
   };
   return {std::move(results), std::move(rule)};
