@@ -24,6 +24,21 @@ def test_a_mask_compiles_and_may_shape_aux(rng):
             assert_same(*pair)
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, count: (x[:count] ** 2).sum(),
+        lambda x, count: (nd.arange(count) * x[0]).sum(),
+        lambda x, count: nd.scan(lambda c, _: (c * x, None), x, length=count)[0].sum(),
+    ],
+)
+def test_a_length_may_be_an_integer_input(function):
+    x, gradient = nd.asarray([1.0, 2.0, 3.0]), nd.grad(function)
+    compiled = nd.compile(gradient)
+    for count in map(nd.asarray, (2, 3, 0)):
+        assert_same(compiled(x, count), gradient(x, count))
+
+
 def test_a_length_in_aux_stays_free():
     def mean_gradient(x):
         gradient, count = nd.grad(lambda x: ((x * x).sum(), len(x[x > 0])), has_aux=True)(x)

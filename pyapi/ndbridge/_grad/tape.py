@@ -215,7 +215,7 @@ class Tape(Trace):
 
 
 def on_tape(function: Objective, given: Sequence[tuple[Any, DType]]) -> Outcome | None:
-    """None if a shape depends on values that a program has only when it runs."""
+    """None if the function reads values that a program has only when it runs, as a mask's."""
 
     def record(tape: Tape) -> tuple[NDArray, Any, Node, list[Node]]:
         followed = [tape.follow(*each) for each in given]
@@ -226,8 +226,8 @@ def on_tape(function: Objective, given: Sequence[tuple[Any, DType]]) -> Outcome 
     try:
         value, aux, output, inputs = tracing(tape, record)
     except NeedsValuesError as error:
-        if tape.refused != str(error):  # the function's own code needs them
-            raise
+        for trace in active.traces:  # a script may do, and if not it is refused again
+            trace.refused = None if trace.refused == str(error) else trace.refused
         for generator, fields in tape.generators.items():
             generator.__dict__ = fields
         return None
