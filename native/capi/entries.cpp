@@ -4,7 +4,7 @@
 #include "capi/guard.h"
 #include "model/manifest.h"
 #include "ops/eager.h"
-#include "program/graph.h"
+#include "script/script.h"
 
 using namespace ndb;
 
@@ -53,6 +53,20 @@ std::string json_node(const Graph::Node& node) {
               attributes, node.more_results.empty() ? "" : "," + json_list(node.more_results), "]");
 }
 
+// Only its inputs and constants, in the form that a graph's have.
+std::string json_script(const Script& script) {
+  std::vector<Graph::Value> values;
+  std::vector<size_t> inputs, constants;
+  for (const auto& [ports, numbers] : {std::pair(&script.inputs, &inputs), {&script.constants, &constants}}) {
+    for (const Script::Port& port : *ports) {
+      numbers->push_back(values.size());
+      values.push_back({port.type, port.name});
+    }
+  }
+  return join(R"({"values":)", json_list(values, json_value), R"(,"inputs":)", json_list(inputs),
+              R"(,"constants":)", json_list(constants), "}");
+}
+
 }  // namespace
 
 ndb_array* ndb_manifest_override(const void* text, int64_t bytes, const char* lines,
@@ -87,6 +101,8 @@ ndb_array* ndb_manifest_list(const void* text, int64_t bytes) {
 
 ndb_array* ndb_graph_list(const void* text, int64_t bytes) {
   return guarded([&] {
+    if (is_script(entry_of(text, bytes)))
+      return handle_for(json_script(parse_script(entry_of(text, bytes), "program")));
     const Graph graph = parse_graph(entry_of(text, bytes), "program");
     return handle_for(join(R"({"values":)", json_list(graph.values, json_value), R"(,"nodes":)",
                            json_list(graph.nodes, json_node), R"(,"inputs":)",

@@ -110,9 +110,8 @@ ndb_status ndb_model_run(const ndb_model* model, const ndb_array* const* inputs,
 ndb_array* ndb_model_split(const ndb_model* model, const ndb_array* const* inputs,
                            int64_t input_count) {
   return guarded([&] {
-    std::vector<int64_t> parts;
-    for (const auto& runs : required(model).loader.model().split(arrays_of(inputs, input_count)))
-      parts.insert(parts.end(), runs.count, runs.samples);
+    const std::vector<int64_t> parts =
+        required(model).loader.model().split(arrays_of(inputs, input_count));
     const Array lengths = new_array({DType::int64, {std::ssize(parts)}});
     std::ranges::copy(parts, lengths.as<int64_t>());
     return new ndb_array(lengths);

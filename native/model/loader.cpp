@@ -54,10 +54,7 @@ void Loader::supply(std::span<const std::byte> entry) {
 void Loader::supply(const Array& constant) {
   require(!done() && model_.has_value(), "the model does not want an array now");
   Weights weights(constant, device_);
-  for (const Use& use : uses_.at(wanted())) {
-    use.program->bind(use.position, weights);
-    if (use.indexed_length) check_indices(constant, *use.indexed_length);
-  }
+  for (const Use& use : uses_.at(wanted())) use(constant, weights);
   wanted_.pop_front();
 }
 
@@ -93,30 +90,56 @@ void Loader::take_program(std::string_view text) {
 }
 
 void Loader::build_programs() {
-  std::vector<std::shared_ptr<const Program>> programs;
-  for (const auto& [path, text] : std::exchange(texts_, {})) {
+  model_.emplace(manifest_.value(), dtype_.value(),
+                 is_script(texts_[0].second) ? build_scripts() : build_graphs());
+  texts_.clear();
+}
+
+std::unique_ptr<const Programs> Loader::build_graphs() {
+  std::vector<std::unique_ptr<const Program>> programs;
+  for (const auto& [path, text] : texts_) {
     Graph graph = parse_graph(text, quoted(path));
     check_size(graph, quoted(path));
     reading(quoted(path) + ": ", [&] { check_scalar_indices(graph); });
-    const auto program = std::make_shared<Program>(
+    auto program = std::make_unique<Program>(
         winograd_ ? with_winograd(std::move(graph)) : std::move(graph), device_);
     want_constants(*program);
-    programs.push_back(program);
+    programs.push_back(std::move(program));
   }
-  model_.emplace(manifest_.value(), dtype_.value(), std::move(programs));
+  return fixed_programs(manifest_.value(), std::move(programs));
+}
+
+std::unique_ptr<const Programs> Loader::build_scripts() {
+  std::vector<std::unique_ptr<const Specializer>> scripts;
+  for (const auto& [path, text] : texts_) {
+    auto made = std::make_unique<Specializer>(parse_script(text, quoted(path)),
+                                              Specializer::Options{device_, winograd_, true});
+    for (size_t at = 0; at < made->script().constants.size(); ++at) {
+      want(made->script().constants[at].name,
+           [script = made.get(), at](const Array& values, Weights&) { script->bind(at, values); });
+    }
+    scripts.push_back(std::move(made));
+  }
+  return free_programs(manifest_.value(), std::move(scripts));
+}
+
+void Loader::want(const std::string& constant, Use use) {
+  const std::string entry = join("constants/", constant, ".npy");
+  if (!uses_.contains(entry)) wanted_.push_back(entry);
+  uses_[entry].push_back(std::move(use));
 }
 
 void Loader::want_constants(Program& program) {
   const Graph& graph = program.graph();
   const auto lengths = indexed_lengths(graph);
-  for (size_t position = 0; position < graph.constants.size(); ++position) {
-    const int value = graph.constants[position];
-    const std::string entry = join("constants/", graph.values[value].name, ".npy");
-    if (!uses_.contains(entry)) wanted_.push_back(entry);
-    const auto indexed = lengths.find(value);
-    uses_[entry].push_back(
-        {&program, position,
-         indexed == lengths.end() ? std::nullopt : std::optional(indexed->second)});
+  for (size_t at = 0; at < graph.constants.size(); ++at) {
+    const auto indexed = lengths.find(graph.constants[at]);
+    const int64_t length = indexed == lengths.end() ? -1 : indexed->second;
+    want(graph.values[graph.constants[at]].name,
+         [&program, at, length](const Array& values, Weights& weights) {
+           program.bind(at, weights);
+           if (length >= 0) check_indices(values, length);
+         });
   }
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <unordered_map>
 
 #include "model/model.h"
@@ -30,13 +31,13 @@ class Loader {
   void take_manifest(std::string_view text);
   void take_program(std::string_view text);
   void build_programs();
+  std::unique_ptr<const Programs> build_graphs();
+  std::unique_ptr<const Programs> build_scripts();
   void want_constants(Program& program);
 
-  struct Use {
-    Program* program;
-    size_t position;
-    std::optional<int64_t> indexed_length;
-  };
+  // Gives a program a constant.
+  using Use = std::function<void(const Array&, Weights&)>;
+  void want(const std::string& constant, Use use);
 
   std::optional<DType> dtype_;
   bool winograd_ = false;

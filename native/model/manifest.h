@@ -9,7 +9,7 @@
 
 namespace ndb {
 
-constexpr int kFormatVersion = 1;
+constexpr int kFormatVersion = 2;
 constexpr std::string_view kManifestEntry = "manifest.txt";
 // Of the manifest, and of one dtype's programs together.
 constexpr int64_t kMostTextBytes = int64_t{1} << 26;
@@ -33,7 +33,7 @@ struct Manifest {
   struct Port {
     std::string name;
     std::string layout;
-    bool samples = false;  // its first axis may have any length
+    bool samples = false;  // its first axis may have any length, and its rows are independent
     // Its first axis has a fixed length, but holds samples that do not affect each other.
     bool fixed_samples = false;
     Scores scores = Scores::logits;

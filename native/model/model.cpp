@@ -1,33 +1,16 @@
 #include "model/model.h"
 
-#include <map>
-#include <set>
 #include <utility>
 
-#include "core/thread_pool.h"
 #include "core/traversal.h"
 #include "model/detect.h"
 #include "model/inputs.h"
 #include "ops/layout.h"
-#include "script/script.h"
 
 namespace ndb {
 namespace {
 
 constexpr int64_t kMostChannels = 4;  // of a picture
-
-template <class TypeOf>
-Type common_type(std::span<const std::shared_ptr<const Program>> programs, bool samples,
-                 const TypeOf& type_of) {
-  Type common = type_of(*programs[0]);
-  for (const auto& program : programs) {
-    for (int axis = 0; axis < common.shape.size(); ++axis) {
-      if (type_of(*program).shape[axis] != common.shape[axis]) common.shape[axis] = kFree;
-    }
-  }
-  if (samples) common.shape[0] = kFree;
-  return common;
-}
 
 // Marks the cells of a grid over the sample that start on the picture.
 Array picture_mask(const Dims& picture, const Dims& sides, const Dims& grid) {
@@ -69,47 +52,24 @@ Array padded_samples(const Array& batch, int64_t first, int64_t length) {
 
 }  // namespace
 
-Model::Model(Manifest manifest, DType dtype, std::vector<std::shared_ptr<const Program>> programs)
+Model::Model(Manifest manifest, DType dtype, std::unique_ptr<const Programs> programs)
     : manifest_(std::move(manifest)), dtype_(dtype), programs_(std::move(programs)) {
-  for (const auto& program : programs_) check(*program);
-  std::ranges::stable_sort(programs_, std::greater{},
-                           [&](const auto& program) { return samples_in(*program); });
-  for (const auto& program : programs_) samples_.push_back(samples_in(*program));
   find_types();
   manifest_.boxes = boxes_in(output_types_, manifest_);
   if (manifest_.preprocess) check_preprocessing();
-  for (const auto& program : programs_) {
-    if (manifest_.boxes != Boxes::none) check_boxes(*program);
-    if (!manifest_.labels.empty()) check_labels(*program);
+  for (const Signature& signature : programs_->signatures()) {
+    if (manifest_.boxes != Boxes::none) check_boxes(signature);
+    if (!manifest_.labels.empty()) check_labels(signature);
   }
-  if (manifest_.has_samples()) check_splitting();
 }
 
 // Lengths that differ between programs look alike in the model's own output types.
-void Model::check_boxes(const Program& program) const {
-  std::vector<Type> outputs;
-  for (size_t at = 0; at < manifest_.outputs.size(); ++at) {
-    Type& type = outputs.emplace_back(program.output_type(at));
+void Model::check_boxes(const Signature& signature) const {
+  std::vector<Type> outputs = signature.outputs;
+  for (Type& type : outputs) {
     if (manifest_.has_samples()) type.shape[0] = kFree;
   }
   boxes_in(outputs, manifest_);
-}
-
-// Any batch must split over the programs that take its shape, and their rows must fit together.
-void Model::check_splitting() const {
-  std::map<std::string, std::string> rows_by_inputs;
-  for (auto each = programs_.rbegin(); each != programs_.rend(); ++each) {  // fewest samples first
-    std::string inputs;
-    std::string rows;
-    for (size_t at = 0; at < manifest_.inputs.size(); ++at)
-      inputs += shown(accepted_shape(**each, at));
-    for (size_t at = 0; at < manifest_.outputs.size(); ++at)
-      rows += to_text((*each)->output_type(at).shape.from(1));
-    const auto [known, is_first] = rows_by_inputs.emplace(inputs, rows);
-    require(!is_first || samples_in(**each) == 1,
-            "the model has no program for a single sample of shape ", inputs);
-    require(known->second == rows, "the programs disagree about the outputs for shape ", inputs);
-  }
 }
 
 bool Model::takes_mask() const {
@@ -120,190 +80,58 @@ void Model::check_preprocessing() const {
   require((manifest_.inputs.size() == 1 || takes_mask()) && !input_type(0).shape.empty(),
           "preprocessing needs a model with one input, or with an image and a mask");
   const std::optional<Dims> sample = preprocessing().sample_shape();
-  const auto takes_it = [&](const auto& program) {
-    return !sample || program->input_type(0).shape.from(1) == sample;
+  const auto takes_it = [&](const Signature& signature) {
+    return !sample || fits(*sample, signature.inputs[0].shape.from(1));
   };
-  require(std::ranges::any_of(programs_, takes_it), "preprocessing gives samples of shape ",
+  require(std::ranges::any_of(programs_->signatures(), takes_it), "preprocessing gives samples of shape ",
           sample.value_or(Dims{}), ", but the model takes ", shown(input_type(0).shape));
 }
 
 // The other detectors give class numbers, so their count does not show.
-void Model::check_labels(const Program& program) const {
+void Model::check_labels(const Signature& signature) const {
   if (manifest_.boxes != Boxes::none && manifest_.boxes != Boxes::detr) return;
-  const Dims& scores = program.output_type(0).shape;
+  const Dims& scores = signature.outputs[0].shape;
   int64_t classes = scores.empty() ? 1 : scores.from(1).product();
-  if (manifest_.boxes == Boxes::detr) classes = scores.back() - 1;
+  if (manifest_.boxes == Boxes::detr) {
+    classes = scores.back() - 1;
+  } else if (!scores.empty()) {
+    require(!scores.from(1).contains(kFree), "there are ", manifest_.labels.size(),
+            " labels, but the model's output has shape ", shown(output_type(0).shape));
+  }
   require(classes == std::ssize(manifest_.labels), "there are ", manifest_.labels.size(),
           " labels, but the model has ", classes, " classes: its output has shape ",
           shown(output_type(0).shape));
 }
 
-void Model::check(const Program& program) const {
-  require(program.graph().inputs.size() == manifest_.inputs.size() &&
-              program.graph().outputs.size() == manifest_.outputs.size(),
-          "a program's inputs and outputs are not those of the manifest");
-  const auto check_port = [&](const Manifest::Port& port, const Type& type, const Type& first) {
-    require(type.dtype == first.dtype && type.shape.size() == first.shape.size(),
-            "the programs disagree about ", quoted(port.name));
-    require(!port.samples ||
-                (!type.shape.empty() && type.shape[0] > 0 && type.shape[0] == samples_in(program)),
-            quoted(port.name), " lacks the sample axis");
-  };
-  for (size_t at = 0; at < manifest_.inputs.size(); ++at)
-    check_port(manifest_.inputs[at], program.input_type(at), programs_[0]->input_type(at));
-  for (size_t at = 0; at < manifest_.outputs.size(); ++at)
-    check_port(manifest_.outputs[at], program.output_type(at), programs_[0]->output_type(at));
-}
-
 void Model::find_types() {
+  const auto common = [&](auto member, size_t position, bool samples) {
+    Type type = (programs_->signatures()[0].*member)[position];
+    for (const Signature& each : programs_->signatures()) {
+      for (int axis = 0; axis < type.shape.size(); ++axis) {
+        if ((each.*member)[position].shape[axis] != type.shape[axis]) type.shape[axis] = kFree;
+      }
+    }
+    if (samples) type.shape[0] = kFree;
+    return type;
+  };
   for (size_t at = 0; at < manifest_.inputs.size(); ++at) {
-    Type& type = input_types_.emplace_back(
-        common_type(programs_, manifest_.inputs[at].samples,
-                    [&](const Program& program) { return program.input_type(at); }));
+    Type& type =
+        input_types_.emplace_back(common(&Signature::inputs, at, manifest_.inputs[at].samples));
     // A float32 program may read indices as doubles, but a caller who gave doubles would widen it.
     if (is_float(type.dtype)) type.dtype = dtype_;
   }
-  for (size_t at = 0; at < manifest_.outputs.size(); ++at) {
-    output_types_.push_back(
-        common_type(programs_, manifest_.has_samples(),
-                    [&](const Program& program) { return program.output_type(at); }));
-  }
-}
-
-int64_t Model::samples_in(const Program& program) const {
-  const Dims& shape = program.output_type(0).shape;
-  return manifest_.has_samples() && !shape.empty() ? shape[0] : 1;
-}
-
-int64_t Model::samples_in(std::span<const Array> inputs) const {
-  std::optional<size_t> first;
-  for (size_t at = 0; at < inputs.size(); ++at) {
-    if (!manifest_.inputs[at].samples) continue;
-    if (!first) first = at;
-    if (inputs[at].shape[0] == inputs[*first].shape[0]) continue;
-    fail(NDB_INVALID_VALUE, "input ", quoted(manifest_.inputs[*first].name), " has ",
-         inputs[*first].shape[0], " samples, but ", quoted(manifest_.inputs[at].name), " has ",
-         inputs[at].shape[0]);
-  }
-  return first ? inputs[*first].shape[0] : 1;
-}
-
-Dims Model::accepted_shape(const Program& program, size_t input) const {
-  Dims shape = program.input_type(input).shape;
-  if (manifest_.inputs[input].samples) shape[0] = kFree;
-  return shape;
-}
-
-bool Model::accepts(const Program& program, std::span<const Array> inputs) const {
-  for (size_t at = 0; at < inputs.size(); ++at) {
-    const Dims& given = inputs[at].shape;
-    const Dims& wanted = program.input_type(at).shape;
-    if (given.size() != wanted.size()) return false;
-    for (int axis = manifest_.inputs[at].samples ? 1 : 0; axis < given.size(); ++axis) {
-      if (given[axis] != wanted[axis]) return false;
-    }
-  }
-  return true;
-}
-
-void Model::refuse_shapes(std::span<const Array> inputs) const {
-  const auto listed = [&](const auto& shape_of) {
-    std::string text;
-    for (size_t at = 0; at < inputs.size(); ++at)
-      text += join(at > 0 ? " with " : "", quoted(manifest_.inputs[at].name), " of shape ",
-                   shown(shape_of(at)));
-    return text;
-  };
-  std::set<std::string> choices;
-  for (const auto& program : programs_)
-    choices.insert(listed([&](size_t at) { return accepted_shape(*program, at); }));
-  std::string accepted;
-  for (const std::string& choice : choices)
-    accepted += join(accepted.empty() ? "" : ", or ", choice);
-  fail(NDB_INVALID_VALUE, "the model takes ", accepted, "; got ",
-       listed([&](size_t at) { return inputs[at].shape; }));
+  for (size_t at = 0; at < manifest_.outputs.size(); ++at)
+    output_types_.push_back(common(&Signature::outputs, at, manifest_.has_samples()));
 }
 
 DType Model::dtype_for(std::span<const Array> inputs) const {
   for (size_t at = 0; at < std::min(inputs.size(), manifest_.inputs.size()); ++at) {
-    const bool is_narrow = programs_[0]->input_type(at).dtype == DType::float32;
+    const bool is_narrow = programs_->signatures()[0].inputs[at].dtype == DType::float32;
     if (inputs[at].dtype == DType::float64 ||
         (is_narrow && changes_integers(inputs[at], DType::float32)))
       return DType::float64;
   }
   return dtype_;
-}
-
-void Model::run_part(const Program& program, std::span<const Array> inputs,
-                     std::span<const Array> outputs, int64_t first) const {
-  const auto start_of = [&](const View& batch, bool samples) {
-    return first > 0 && samples ? batch.at(first * batch.strides[0]) : batch.data;
-  };
-  Starts starts;
-  std::vector<Array> copies;
-  for (size_t at = 0; at < inputs.size(); ++at) {
-    const Array& input = inputs[at];
-    const Manifest::Port& port = manifest_.inputs[at];
-    const DType wanted = program.input_type(at).dtype;
-    if (input.dtype == wanted && input.device == program.device() && consecutive_count(input) > 0) {
-      starts.push_back(start_of(input, port.samples));
-      continue;
-    }
-    const Array part =
-        port.samples ? input.viewed(input.narrowed(0, first, samples_in(program))) : input;
-    starts.push_back(
-        copies.emplace_back(on_device(as_input(part, wanted, port.name), device())).data);
-  }
-  for (size_t at = 0; at < outputs.size(); ++at)
-    starts.push_back(start_of(outputs[at], manifest_.outputs[at].samples));
-  program.run(starts);
-}
-
-template <class Visit>
-void Model::for_each_runs(std::span<const Array> inputs, const Visit& visit) const {
-  require(inputs.size() == manifest_.inputs.size(), "the model takes ", manifest_.inputs.size(),
-          " inputs, got ", inputs.size());
-  std::optional<int64_t> left;
-  for (size_t at = 0; at < programs_.size(); ++at) {
-    const auto& program = programs_[at];
-    const int64_t samples = samples_[at];
-    if ((left && *left < samples) || !accepts(*program, inputs)) continue;
-    if (!left) left = samples_in(inputs);
-    const int64_t count = *left <= samples ? int64_t{*left == samples} : *left / samples;
-    *left -= count * samples;
-    visit(Runs{program.get(), samples, count});
-  }
-  if (!left) refuse_shapes(inputs);
-}
-
-std::vector<Model::Runs> Model::split(std::span<const Array> inputs) const {
-  std::vector<Runs> fitting;
-  for_each_runs(inputs, [&](const Runs& runs) { fitting.push_back(runs); });
-  return fitting;
-}
-
-std::vector<Array> Model::run(std::span<const Array> inputs) const {
-  std::vector<Array> outputs;
-  outputs.reserve(manifest_.outputs.size());
-  int64_t done = 0;
-  for_each_runs(inputs, [&](const Runs& part) {
-    // The first program that fits gives the outputs' shapes.
-    for (size_t at = outputs.size(); at < manifest_.outputs.size(); ++at) {
-      Type type = part.program->output_type(at);
-      if (manifest_.has_samples()) type.shape[0] = samples_in(inputs);
-      outputs.push_back(new_array(type, device()));
-    }
-    const int64_t runs = part.count;
-    const auto run_one = [&](int64_t run) {
-      run_part(*part.program, inputs, outputs, done + run * part.samples);
-    };
-    // A thread that has a run to itself never waits for another between layers.
-    const int64_t apart = runs > 1 && device() == Device::cpu ? runs - runs % thread_count() : 0;
-    if (apart > 0) parallel_for(apart, run_one);
-    for (int64_t run = apart; run < runs; ++run) run_one(run);
-    done += runs * part.samples;
-  });
-  return outputs;
 }
 
 std::vector<Array> Model::run_samples(std::span<const Array> inputs) const {

@@ -42,7 +42,8 @@ class Specializer {
   // The inputs have the script's dtypes.
   std::vector<Array> run(std::span<const Array> inputs) const;
 
-  // The graph for these shapes, or nothing if the inputs' values would decide it.
+  // The graph for these shapes, or nothing if the inputs' values would decide it. Weights that are
+  // held only packed are its last inputs.
   std::optional<Closure> graph_for(std::span<const Dims> shapes) const;
 
  private:
