@@ -13,13 +13,14 @@ from ndbridge._compile.traced import Input, Traced, trace_function
 from ndbridge._core import OPS, Length, NDArray, any_traced, apply, apply_all
 from ndbridge._core.abi import GuardError
 from ndbridge._core.lengths import example_of, maximum, minimum
+from ndbridge._core.table.internal import apply as apply_script
 from ndbridge._trace.calls import inferred, lengths_in
 from ndbridge._trace.graph import RESULT, Graph, Node
 from ndbridge._trace.guards.guards import NONE, Guards
 from ndbridge._trace.guards.recorder import Recorder, end_rehearsal, reach, unwatched, watch_arrays
-from ndbridge._trace.lengths import NEEDS_THE_NUMBER
+from ndbridge._trace.lengths import PINS
 from ndbridge._trace.text import ConstantPool, Script, program_text
-from ndbridge._trace.tracer import identity_of, snapshot
+from ndbridge._trace.tracer import GUESS, identity_of, snapshot
 from ndbridge._trace.tree import Structure, flatten, unflatten
 
 

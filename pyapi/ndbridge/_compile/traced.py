@@ -61,7 +61,7 @@ def as_outputs(
 
 
 def trace_function(
-    function: Callable[..., Any], inputs: Sequence[Input], *, narrow_constants: bool = False
+    function: Callable[..., Any], inputs: Sequence[Input], *, narrow_constants: bool = False, guess: int = tracer.GUESS
 ) -> Traced:
     """The optimised graph of a function that takes just these inputs, in order."""
 
@@ -77,5 +77,6 @@ def trace_function(
         )
 
     started = tracer.Trace(narrow_constants=narrow_constants, device=device_for(inputs))
+    started.guess = guess
     traced = tracer.tracing(started, record)
     return traced._replace(graph=optimize(traced.graph))

@@ -21,13 +21,12 @@ from ndbridge._core.table import broadcast_to, zeros
 from ndbridge._core.table.internal import infer
 from ndbridge._trace.graph import CALL, NUMBER, PARAMETER, RESULT, Node
 from ndbridge._trace.guards.recorder import unwatched
-from ndbridge._trace.lengths import reason, word
+from ndbridge._trace.lengths import TAKES_APART, reason, word
 from ndbridge._trace.text import NAMES, Script, Writer, type_text
 from ndbridge._trace.tracer import Memory, Symbol, Trace, is_constant
 
 # These apply the same ops at any length, and a convolution must stay one to have its norm folded.
 _LENGTH_BLIND = ("conv", "batch_norm", "matmul")
-_LOOPS = "takes an array apart along a free length"
 _TRANSFORMS = ("internal.value_and_grad", "internal.vmap", "internal.jacobian")
 
 
@@ -251,7 +250,7 @@ def _recorded(call: _Call, function: _Function) -> list[NDArray]:
         trace.record_calls()
     words = call.words
     if is_counted := is_free and function.gives in (lib.NDB_GIVES_LIST, lib.NDB_GIVES_TUPLE):
-        words += f" '{reason(_LOOPS)}" * (not call.scripts)
+        words += f" '{reason(TAKES_APART)}" * (not call.scripts)
     if not results:  # no node can check that, so every length is pinned
         hash(tuple(getattr(each, "shape", each) for each in call.operands))
         return []

@@ -24,7 +24,11 @@ if TYPE_CHECKING:
     from ndbridge._trace.tracer import Trace
 
 BRANCHES = "branches on a free length"
-NEEDS_THE_NUMBER = "needs a free length as a Python number"
+# What ties a trace to one length.
+PINS = NEEDS_THE_NUMBER, TAKES_APART = (
+    "needs a free length as a Python number",
+    "takes an array apart along a free length",
+)
 
 _DTYPES = {kind: np.dtype(kind) for kind in (bool, int, float)}
 _BUILT_IN_LEN = builtins.len

@@ -111,6 +111,9 @@ _ALIASED = (
     "copy it first, or write `a[i] = a[i] + b` in place of `a[i] += b`"
 )
 
+# The example for a length that values decide.
+GUESS = 4
+
 _levels = itertools.count()
 
 
@@ -130,8 +133,7 @@ class Trace:
         self.narrow_constants = narrow_constants
         self.records_calls = False  # rather than their ops, where a length may be free
         self.lengths = Lengths(self)
-        # The example for a length that values decide.
-        self.guess: int = active.innermost.guess if active.innermost else 2
+        self.guess: int = active.innermost.guess if active.innermost else GUESS
         self.epochs: set[int] = set()
         self.refused: str | None = None
         # Each one's fields before its first draw, for a gradient that has to start again.

@@ -15,7 +15,7 @@ from ndbridge.infer._cli.inspecting import inspect
 from ndbridge.infer._cli.options import with_loading_options
 from ndbridge.infer._cli.pictures import classify, detect
 from ndbridge.infer._cli.precision import precision
-from ndbridge.infer._ndb.text import FORMAT_VERSION
+from ndbridge.infer._ndb.text import SCRIPT_VERSION
 
 app = typer.Typer(
     help="Run, examine and export models, in float32 or float64.",
@@ -54,7 +54,7 @@ def info() -> None:
             "instruction set": [f"{nd.isa()} (available: {', '.join(nd.available_isas())})"],
             "threads": [str(nd.get_num_threads())],
             "devices": [", ".join(nd.devices())],
-            ".ndb version": [str(FORMAT_VERSION)],
+            ".ndb version": [str(SCRIPT_VERSION)],
         }
     )
 

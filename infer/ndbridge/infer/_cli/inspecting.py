@@ -15,7 +15,7 @@ from ndbridge.infer._importers.opening import open_model
 from ndbridge.infer._model.network import has_samples
 from ndbridge.infer._model.saved import SavedModel
 from ndbridge.infer._model.traced import TracedModel
-from ndbridge.infer._model.tracing import probed_outputs
+from ndbridge.infer._model.export import described_outputs
 from ndbridge.typing import Shape
 
 # Stands in for a free length when ops are counted. Most networks take it.
@@ -56,7 +56,7 @@ def _of_file(model: SavedModel) -> dict[str, Any]:
         "inputs": _ports(loaded.inputs),
         "shapes": list(dict.fromkeys(map(tuple, shapes))),
         "outputs": _ports(loaded.outputs),
-        **_contents(model.graph(model.dtype, programs[0])),
+        **_contents(model.graph(model.dtype, [_usual(nd.DataDesc("x", each)) for each in programs[0]])),
         "boxes": loaded.boxes or None,
     }
 
@@ -66,7 +66,7 @@ def _of_network(model: TracedModel) -> dict[str, Any]:
     source = model.network
     facts: dict[str, Any] = {"inputs": _ports(source.inputs), "boxes": source.boxes}
     try:
-        facts["outputs"] = _ports(source.outputs or probed_outputs(source, model.dtype))
+        facts["outputs"] = _ports(source.outputs or described_outputs(source, model.dtype))
         facts |= _contents(model.graph(model.dtype, list(map(_usual, source.inputs))))
     except (ValueError, IndexError, nd.TraceError) as error:
         # A failure at a stand-in size says nothing about the model.

@@ -33,7 +33,9 @@ _ENOUGH_DIGITS = 4
 def _noise(model: Model, descs: Sequence[nd.DataDesc], dtype: DType) -> list[nd.NDArray]:
     """Integers are 1, which suits both ids and masks."""
     if isinstance(model, SavedModel):
-        shapes = next(model.archive.graphs(dtype)).input_shapes
+        saved = next(model.archive.graphs(dtype)).input_shapes
+        options.check_fixed([nd.DataDesc(x.name, shape) for x, shape in zip(descs, saved, strict=True)])
+        shapes = [tuple(1 if length is None else length for length in each) for each in saved]
     else:
         options.check_fixed(descs)
         shapes = [tuple(1 if length is None else length for length in each.shape) for each in descs]

@@ -4,65 +4,68 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import ndbridge as nd
 from ndbridge._compile.interface import ConstantPool, Graph, Traced, folds_samples, program_text
 from ndbridge.infer._model.adapting import follows_samples
 from ndbridge.infer._model.network import Network, has_samples, reshaped
-from ndbridge.infer._model.tracing import output_names, shapes_with, trace_network
+from ndbridge.infer._model.tracing import PROBE_LENGTHS, output_names, shapes_with, trace_network
+from ndbridge.infer._model.trials import Trials
+from ndbridge.infer._model.variants import Scripts, scripts_for
 from ndbridge.infer._ndb import text
 from ndbridge.infer._ndb.scores import scores_of
-from ndbridge.infer._ndb.splitting import PROOF_LENGTHS, has_fixed_samples, why_not_splittable
+from ndbridge.infer._ndb.splitting import PROOF_LENGTHS, has_fixed_samples
 from ndbridge.typing import DType
 
 Entries = dict[str, bytes | nd.NDArray]
 
-# Programs are saved for batches of 1, 8, 64... while their largest value stays within this. More
-# would leave the cache, so a longer batch is no faster than several shorter ones.
-_LARGEST_VALUE_BYTES = 4 << 20
-_LONGEST_BATCH = 4096
+
+class _Form(NamedTuple):
+    network: Network
+    dtype: DType
+    scripts: Scripts
+    has_independent_rows: bool
+
+    @property
+    def graph(self) -> Graph:
+        return self.scripts.traces[0].graph
+
+    def single_graph(self) -> Graph:
+        """For one sample, with no length free."""
+        if not any(node.free for node in self.graph.inputs):
+            return self.graph
+        example = self.scripts.example
+        shapes = example.changed(example.by_axis().get(0, []), 1).shapes()
+        return trace_network(self.network, self.dtype, shapes).graph
 
 
 def _batched(network: Network) -> list[bool]:
-    for desc in network.inputs:
-        if None in desc.shape[1:]:
-            raise ValueError(
-                f"input {desc.name!r} has shape {desc.shape}, but only its first length can be "
-                "free; fix the others with inputs=, or with shapes= when saving"
-            )
-    return [has_samples(desc) for desc in network.inputs]
+    return list(map(has_samples, network.inputs))
 
 
-def _batch_lengths(single: Graph) -> list[int]:
-    computed = [node for node in single.nodes() if node.value is None]
-    largest = max((math.prod(node.shape) * node.dtype.itemsize for node in computed), default=0)
-    lengths = [1]
-    while lengths[-1] < _LONGEST_BATCH and 8 * lengths[-1] * largest <= _LARGEST_VALUE_BYTES:
-        lengths.append(8 * lengths[-1])
-    return lengths
+def _for_one_sample(network: Network) -> Network | None:
+    """If its graph takes no more. The engine then runs a batch's samples one by one."""
+    singles = network.graph_file.one_at_a_time
+    if not any(has_samples(network.inputs[at]) for at in singles):
+        return None
+    return replace(
+        network,
+        inputs=[
+            reshaped(desc, (1, *desc.shape[1:])) if at in singles else desc
+            for at, desc in enumerate(network.inputs)
+        ],
+    )
 
 
-def _traces(network: Network, dtype: DType) -> dict[int, Traced]:
-    """One for each batch length that is saved."""
-
-    def trace(samples: int) -> Traced:
-        return trace_network(network, dtype, shapes_with(network, samples))
-
-    batched = _batched(network)
-    traces = {1: trace(1)}
-    free = {at for at, has in enumerate(batched) if has}
-    if not free or free == network.graph_file.one_at_a_time:
-        return traces
-    traces |= {samples: trace(samples) for samples in _batch_lengths(traces[1].graph)[1:]}
-    if not network.samples_independent:
-        proofs = traces | {samples: trace(samples) for samples in PROOF_LENGTHS}
-        graphs = {samples: traced.graph for samples, traced in proofs.items()}
-        if reason := why_not_splittable(graphs, batched):
-            raise ValueError(
-                f"the model cannot have a free sample axis, because {reason}. Give every input a "
-                "fixed shape"
-            )
-    return traces
+def _form(network: Network, dtype: DType) -> _Form:
+    single = _for_one_sample(network)
+    scripts = scripts_for(single or network, dtype)
+    trials = Trials(network, dtype, scripts)
+    if network.python:
+        trials.check_other_sizes()
+    is_known = any(_batched(network)) and (single is not None or network.samples_independent)
+    return _Form(network, dtype, scripts, is_known or trials.has_independent_rows())
 
 
 def _gives_classes(graph: Graph) -> bool:
@@ -92,29 +95,34 @@ def _boxes(network: Network, graph: Graph) -> str | None:
     )
 
 
-def _scores(network: Network, graphs: Sequence[Graph]) -> str:
-    if network.scores or not all(map(_gives_classes, graphs)):
+def _scores(network: Network, forms: Sequence[_Form]) -> str:
+    if network.scores or not all(_gives_classes(form.graph) for form in forms):
         return network.scores or "logits"
-    kinds = set(map(scores_of, graphs))
+    try:
+        kinds = {scores_of(form.single_graph()) for form in forms}
+    except (ValueError, IndexError):  # it takes no single sample
+        return "unknown"
     return (len(kinds) == 1 and kinds.pop()) or "unknown"
 
 
-def _port_lines(network: Network, traces: Sequence[Traced]) -> list[str]:
-    """From a trace of each form."""
-    batched, graphs = _batched(network), [traced.graph for traced in traces]
-    is_fixed = not any(batched) and all(
-        _may_label(network, graph) and has_fixed_samples(graph) for graph in graphs
+def _port_lines(network: Network, forms: Sequence[_Form], has_rows: bool) -> list[str]:
+    """From the forms in one dtype."""
+    is_fixed = all(
+        not form.graph.is_script()
+        and _may_label(network, form.graph)
+        and has_fixed_samples(form.graph)
+        for form in forms
     )
     lines = []
-    for desc, free in zip(network.inputs, batched, strict=True):
+    for desc in network.inputs:
         layout = f" layout={text.word(desc.layout)}" if desc.layout else ""
-        samples = " samples" if free else " fixed_samples" * is_fixed
+        samples = " samples" * has_samples(desc) if has_rows else " fixed_samples" * is_fixed
         lines.append(f"input {text.word(desc.name)}{layout}{samples}")
-    scores = _scores(network, graphs)
+    scores = _scores(network, forms)
     setting = "" if scores == "logits" else f" scores={scores}"
     return lines + [
-        f"output {text.word(name)}{' samples' * any(batched)}{setting}"
-        for name in output_names(traces[0])
+        f"output {text.word(name)}{' samples' * has_rows}{setting}"
+        for name in output_names(forms[0].scripts.traces[0])
     ]
 
 
@@ -123,28 +131,56 @@ def _gives_a_map(traced: Traced) -> bool:
     return sum(length > 1 for length in traced.graph.outputs[0].shape[1:]) > 1
 
 
-def export(forms: Sequence[Network], dtypes: Sequence[DType]) -> Entries:
-    """One network in a form for each shape of its inputs. The first dtype is the file's own."""
-    network = forms[0]
-    if any(_batched(form) != _batched(network) for form in forms):
+def export(networks: Sequence[Network], dtypes: Sequence[DType], *, labels: bool = False) -> Entries:
+    """One network in a form for each shape of its inputs. The first dtype is the file's own.
+
+    A model that `labels` samples must treat each alone.
+    """
+    network = networks[0]
+    if any(_batched(each) != _batched(network) for each in networks):
         raise ValueError("an input's first length must be None in all of the shapes, or in none")
-    lines = [f"ndb {text.FORMAT_VERSION}"]
+    forms = [_form(each, dtype) for dtype, each in itertools.product(dtypes, networks)]
+    has_rows = all(form.has_independent_rows for form in forms)
+    if labels and any(_batched(network)) and not has_rows and _may_label(network, forms[0].graph):
+        raise ValueError(
+            "the model cannot have a free sample axis, because one sample can affect another. Give "
+            "every input a fixed shape, or use Predictor"
+        )
+    as_script = any(form.graph.is_script() for form in forms)
+    lines = [f"ndb {text.SCRIPT_VERSION if as_script else text.GRAPH_VERSION}"]
     pool = ConstantPool()
     programs: Entries = {}
-    labels, singles = network.labels, []
-    for dtype, (number, form) in itertools.product(dtypes, enumerate(forms)):
-        traces = _traces(form, dtype)
-        if network.graph_file.labels_beside and not network.boxes and _gives_a_map(traces[1]):
-            labels = []
-        singles += [traces[1]] * (dtype == dtypes[0])
-        for samples, traced in traces.items():
-            path = f"programs/{dtype}-{samples}{f'-{number}' if number else ''}.txt"
-            lines.append(f"program {dtype} {path}")
-            programs[path] = program_text(traced.graph, pool).encode()
-    lines += _port_lines(network, singles)
-    lines += text.description_lines(labels, network.preprocess, _boxes(network, singles[0].graph))
+    for dtype in dtypes:
+        own = [(form, traced) for form in forms if form.dtype == dtype for traced in form.scripts.traces]
+        for number, (form, traced) in enumerate(own, 1):
+            lines.append(f"program {dtype} {(path := f'programs/{dtype}-{number}.txt')}")
+            shapes = form.scripts.outputs
+            programs[path] = program_text(traced.graph, pool, as_script=as_script, outputs=shapes).encode()
+    lines += _port_lines(network, forms[: len(networks)], has_rows)
+    is_map = any(_gives_a_map(form.scripts.traces[0]) for form in forms)
+    names = [] if network.graph_file.labels_beside and not network.boxes and is_map else network.labels
+    lines += text.description_lines(names, network.preprocess, _boxes(network, forms[0].graph))
     constants = {text.constant_entry(name): array for name, array in pool.by_name.items()}
     return {text.MANIFEST: "\n".join([*lines, ""]).encode(), **programs, **constants}
+
+
+def described_outputs(network: Network, dtype: DType) -> list[nd.DataDesc]:
+    """With None for a length that follows the inputs' lengths, or their values."""
+    single = _for_one_sample(network)
+    try:
+        scripts = scripts_for(single or network, dtype)
+        traced, shapes = scripts.traces[0], scripts.outputs
+    except nd.TraceError:  # it can only be traced for each shape
+        traced, other = (trace_network(network, dtype, shapes_with(network, n)) for n in PROBE_LENGTHS)
+        pairs = zip(traced.graph.outputs, other.graph.outputs, strict=True)
+        shapes = [
+            [a if a == b and not x.free else None for a, b in zip(x.shape, y.shape, strict=True)]
+            for x, y in pairs
+        ]
+    return [
+        nd.DataDesc(name, [None, *shape[1:]] if single else shape, node.dtype)
+        for name, node, shape in zip(output_names(traced), traced.graph.outputs, shapes, strict=True)
+    ]
 
 
 def _labels_one_sample(network: Network, dtype: DType) -> bool:
@@ -168,7 +204,7 @@ def _labels_one_sample(network: Network, dtype: DType) -> bool:
 def export_for_labels(forms: Sequence[Network], dtypes: Sequence[DType]) -> Entries:
     """As `export`, but such a graph is saved for one sample. It is then given one at a time."""
     try:
-        return export(forms, dtypes)
+        return export(forms, dtypes, labels=True)
     except (ValueError, IndexError):
         if not all(_labels_one_sample(form, dtypes[0]) for form in forms):
             raise

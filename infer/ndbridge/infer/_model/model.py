@@ -41,7 +41,7 @@ class Model(ABC):
     # As they were declared, so a float one's dtype may not be the one in force.
     declared_inputs: Sequence[nd.DataDesc]
     graph_file = GraphFile()
-    # A network that is compiled for each shape of sample, and so cannot be loaded as a whole.
+    # A Python function that is traced for each shape of sample, so that it may do anything with it.
     free: Network | None = None
 
     @property

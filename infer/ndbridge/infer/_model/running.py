@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from ndbridge.infer._model.network import FLOAT32, FLOAT64, DataDependentError, 
 from ndbridge.typing import DType
 
 _Run = Callable[[Sequence[nd.NDArray]], list[nd.NDArray]]
+
+_MOST_SCRIPTS = 8
 
 
 def _trimmed(network: Network, names: list[str], outputs: list[nd.NDArray]) -> list[nd.NDArray]:
@@ -44,7 +47,7 @@ def _build(network: Network, dtype: DType, device: str, inputs: Sequence[nd.NDAr
     known = {at: inputs[at].to_device("cpu") for at in network.graph_file.setting_inputs}
     shapes = [array.shape for array in inputs]
     try:
-        traced = tracing.trace_network(network, dtype, shapes, known=known)
+        traced = tracing.trace_network(network, dtype, shapes, free=True, known=known)
     except DataDependentError as error:
         if device != "cpu":
             raise RuntimeError(
@@ -69,6 +72,7 @@ class Runner:
         self._device = device
         self._network = network
         self._runs: BuildCache[_Run] = BuildCache(MOST_PROGRAMS)
+        self._scripts: dict[Any, list[_Run]] = {}
         self._functions = {
             dtype: Compiled(
                 functools.partial(_outputs, network, dtype),
@@ -91,11 +95,18 @@ class Runner:
             settings = tuple(
                 [bytes(element_bytes(arrays[at])) for at in network.graph_file.setting_inputs]
             )
+            # One trace serves all the lengths at which its guards hold.
+            for run in self._scripts.get((dtype, settings), ()):
+                with suppress(ValueError):  # a new trace will name the operator at fault
+                    return run(arrays)
             run = self._runs.get(
                 (dtype, shapes, settings),
                 lambda: _build(network, dtype, self._device, arrays),
             )
-            return run(arrays)
+            outputs = run(arrays)
+            others = [each for each in self._scripts.get((dtype, settings), ()) if each is not run]
+            self._scripts[dtype, settings] = [run, *others][:_MOST_SCRIPTS]
+            return outputs
 
         outputs: list[nd.NDArray] = tracing.by_sample(network, whole, inputs)
         return outputs

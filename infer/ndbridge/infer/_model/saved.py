@@ -77,13 +77,33 @@ class SavedModel(Model):
             for array, desc, own in zip(inputs, loaded.inputs, read_as, strict=True)
         ]
         with interface.narrowing(arrays, False):
+            if next(self.archive.graphs(dtype)).script:
+                return self._applied(dtype, arrays, is_whole=True)
             return interface.inlined(self.graph(dtype, [array.shape for array in arrays]), arrays)
+
+    def _applied(self, dtype: DType, arrays: list[nd.NDArray], is_whole: bool) -> list[nd.NDArray]:
+        """The first script that suits these arrays, as one node or else as its ops."""
+        errors = []
+        for saved in self.archive.graphs(dtype):
+            script = saved.script if is_whole else str(saved.script)
+            given = [*arrays, *(read_npy(self.archive.read(name)) for name in saved.constants)]
+            try:
+                return interface.apply_script(script, given, ())
+            except interface.GuardError as error:
+                errors.append(error)
+        raise errors[0]
 
     def graph(self, dtype: DType, shapes: Sequence[Shape]) -> Graph:
         """The file's graphs side by side, one for each part that the engine splits a batch into."""
         loaded, graphs = self.loaded(dtype), list(self.archive.graphs(dtype))
         constant = functools.cache(self._constant)
         types = list(zip(graphs[0].input_dtypes, shapes, strict=True))
+        if graphs[0].script:
+            traced = interface.trace_function(
+                lambda *arrays: self._applied(dtype, list(arrays), is_whole=False),
+                [interface.Input(*each) for each in types],
+            )
+            return traced.graph
         inputs, lengths = [Node("input", *each) for each in types], loaded.split(shapes)
         if not lengths:
             empty = loaded.run([nd.zeros(shape, dtype=own) for own, shape in types])

@@ -7,13 +7,13 @@ from typing import Any
 import ndbridge as nd
 from ndbridge._compile.interface import BuildCache, Graph, Guards, any_traced, flatten, narrowing
 from ndbridge.infer._model import adapting
-from ndbridge.infer._model.export import Entries, export, export_for_labels
+from ndbridge.infer._model.export import Entries, described_outputs, export, export_for_labels
 from ndbridge.infer._model.inputs import converted_for, has_large_integers
 from ndbridge.infer._model.model import Canvas, Model, ShapesToSave
 from ndbridge.infer._model.network import Network, input_dtype, inputs_in
 from ndbridge.infer._model.rehearsal import rehearsed
 from ndbridge.infer._model.running import Runner
-from ndbridge.infer._model.tracing import call, narrows, own_dtype, probed_outputs, trace_network
+from ndbridge.infer._model.tracing import call, narrows, own_dtype, trace_network
 from ndbridge.infer._ndb.archive import Contents
 from ndbridge.infer._ndb.native_model import NativeModel, Reader
 from ndbridge.infer._vision.presets import resolve
@@ -38,11 +38,11 @@ class TracedModel(Model):
         self.network, self.chosen_dtype, self.device = network, dtype, device
         self.preprocess, self.graph_file = network.preprocess, network.graph_file
         self.declared_inputs = network.inputs
-        self.free = network if adapting.follows_samples(network) else None
+        self.free = network if network.python and adapting.follows_samples(network) else None
         self._winograd, self._predicts = winograd, predicts
         self._preprocess_was_chosen = preprocess_was_chosen
         self._export = export if predicts else export_for_labels
-        # If samples might affect each other, each shape is compiled whole.
+        # If samples might affect each other, a batch is run whole.
         self.splits_batches = network.samples_independent and not self.free
         self._runner = Runner(network, device, _TITLE if predicts else None)
         self._loaded: BuildCache[NativeModel] = BuildCache(2, _TITLE)
@@ -89,7 +89,7 @@ class TracedModel(Model):
             return super().outputs()
         network, dtype = self.network, self.dtype
         if network.outputs is None or not self._predicts:
-            return rehearsed(network, lambda: probed_outputs(network, dtype))[0]
+            return rehearsed(network, lambda: described_outputs(network, dtype))[0]
         if self.chosen_dtype is None and dtype == network.dtype:
             return list(network.outputs)
         return [nd.DataDesc(x.name, x.shape, input_dtype(x, dtype)) for x in network.outputs]
@@ -148,11 +148,6 @@ class TracedModel(Model):
             )
             network = adapting.with_preprocess(network, steps)
         if shapes is None:
-            if network.preprocess and adapting.follows_samples(network):
-                raise ValueError(
-                    "the model's input follows each picture, but a file has fixed shapes. Give a "
-                    "canvas to pad pictures to, such as 800 by 1333"
-                )
             return [network]
         forms = adapting.for_shapes(network, shapes)
         chosen = canvas is not None or self._preprocess_was_chosen

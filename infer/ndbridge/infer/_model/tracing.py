@@ -1,5 +1,6 @@
 """Tracing a network, and what its graph tells about it."""
 
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import ndbridge as nd
 from ndbridge._compile import interface
 from ndbridge._compile.interface import Input, Structure, Traced
+from ndbridge.infer._model.examples import at_some_size
 from ndbridge.infer._model.network import FLOAT64, Network, input_dtype, widest_float
 from ndbridge.typing import DType, Shape
 
@@ -25,7 +27,7 @@ def by_sample(
     network: Network, run: Callable[[Sequence[nd.NDArray]], Any], inputs: Sequence[nd.NDArray]
 ) -> Any:
     """`run(inputs)`, made of single samples if the network takes no more."""
-    counts = {len(inputs[at]) for at in network.graph_file.one_at_a_time}
+    counts = {operator.index(len(inputs[at])) for at in network.graph_file.one_at_a_time}
     if len(counts) > 1:
         raise ValueError(f"the inputs differ in their numbers of samples: {sorted(counts)}")
     count = counts.pop() if counts else 1
@@ -76,20 +78,26 @@ def trace_network(
     shapes: Sequence[Shape],
     *,
     narrow: bool = True,
+    free: bool = False,
+    guess: int = interface.GUESS,
     known: Mapping[int, nd.NDArray] | None = None,
 ) -> Traced:
-    """The trace is specific to the `known` inputs, which are given by position."""
-    inputs = [
-        Input(input_dtype(desc, FLOAT64 if at in network.graph_file.index_inputs else dtype), shape)
-        for at, (desc, shape) in enumerate(zip(network.inputs, shapes, strict=True))
-    ]
+    """With `free`, a length that the network leaves free is only an example.
+
+    So is `guess`, for each length that values decide.
+    """
+    inputs = []
+    for at, (desc, shape) in enumerate(zip(network.inputs, shapes, strict=True)):
+        own = input_dtype(desc, FLOAT64 if at in network.graph_file.index_inputs else dtype)
+        axes = [length is None for length in desc.shape] if free and desc.accepts(shape) else ()
+        inputs.append(Input(own, shape, free=tuple(axes)))
 
     def function(*arrays: nd.NDArray) -> Any:
         return call(network, dtype, list((dict(enumerate(arrays)) | dict(known or {})).values()))
 
     try:
         narrow = narrow and narrows(network, dtype)
-        traced = interface.trace_function(function, inputs, narrow_constants=narrow)
+        traced = interface.trace_function(function, inputs, narrow_constants=narrow, guess=guess)
     finally:
         interface.end_rehearsal()
     if not traced.leaves or any(traced.leaves):
@@ -102,16 +110,10 @@ def own_dtype(network: Network) -> DType:
     declared = widest_float([desc.dtype for desc in network.inputs])
     if network.dtype is not None or declared == np.float64:
         return widest_float([declared, network.dtype or declared])
-    shapes = shapes_with(network, PROBE_LENGTHS[0])
-    try:
-        nodes = trace_network(network, declared, shapes, narrow=False).graph.nodes()
-    except (ValueError, IndexError) as error:
-        if shapes != [desc.shape for desc in network.inputs]:
-            error.add_note(
-                f"The model was traced with shapes {shapes} to find its dtype. If it cannot take "
-                "those, give it a dtype."
-            )
-        raise
+    traced, _ = at_some_size(
+        network, lambda sizes: trace_network(network, declared, sizes.shapes(), narrow=False)
+    )
+    nodes = traced.graph.nodes()
     return widest_float([node.dtype for node in nodes if node.value is not None])
 
 
@@ -128,18 +130,3 @@ def leaf_names(structure: Structure, count: int) -> list[str]:
 
 def output_names(traced: Traced) -> list[str]:
     return leaf_names(traced.structure, len(traced.leaves))
-
-
-def probed_outputs(network: Network, dtype: DType) -> list[nd.DataDesc]:
-    """With None for a length that follows the inputs'."""
-    one, other = (
-        trace_network(network, dtype, shapes_with(network, length)) for length in PROBE_LENGTHS
-    )
-    descs = []
-    for name, x, y in zip(output_names(one), one.graph.outputs, other.graph.outputs, strict=True):
-        shape = [a if a == b else None for a, b in zip(x.shape, y.shape, strict=True)]
-        if name in network.graph_file.counts:
-            shape[0] = None
-        if name not in network.graph_file.counts.values():
-            descs.append(nd.DataDesc(name, shape, x.dtype))
-    return descs

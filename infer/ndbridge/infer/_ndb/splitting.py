@@ -8,13 +8,14 @@ import numpy as np
 
 import ndbridge as nd
 from ndbridge._compile.interface import Graph, Node, Program, identity_of, why_samples_mix
+from ndbridge.typing import DType, Shape
 
 # Batch lengths that are always traced for the check, whether or not they are saved.
 PROOF_LENGTHS = (2, 3)
 _DEPENDS_ON_BATCH = "a sample's result depends on its place in the batch or on the batch's length"
 
 
-def _contents(array: nd.NDArray) -> tuple[Any, ...]:
+def contents_of(array: nd.NDArray) -> tuple[Any, ...]:
     return array.shape, np.asarray(array).tobytes()
 
 
@@ -26,7 +27,7 @@ def _same_constant(one: nd.NDArray, other: nd.NDArray) -> bool:
         tuple(slice(None if a == b else 1) for a, b in zip(one.shape, other.shape, strict=True))
     ]
     return all(
-        _contents(array) == _contents(nd.broadcast_to(unit, array.shape)) for array in (one, other)
+        contents_of(array) == contents_of(nd.broadcast_to(unit, array.shape)) for array in (one, other)
     )
 
 
@@ -67,24 +68,10 @@ def _same_steps(short: Graph, long: Graph, lengths: tuple[int, int]) -> bool:
     return True
 
 
-def _test_values(node: Node) -> nd.NDArray:
+def test_values(dtype: DType, shape: Shape) -> nd.NDArray:
     """Scattered over (0, 1), where few functions give NaN; or 0 and 1, which are valid indices."""
-    values = (nd.arange(1, math.prod(node.shape) + 1) * 0.6180339887 % 1).reshape(node.shape)
-    return (values if node.dtype.kind == "f" else values > 0.5).astype(node.dtype)
-
-
-def _same_rows(single: Graph, batch: Graph, batched: Sequence[bool]) -> bool:
-    """By running them, since axes of length 1 let one sample's graph differ harmlessly."""
-    inputs = [_test_values(node) for node in batch.inputs]
-    together, program = Program(batch).run(inputs), Program(single)
-    for sample in range(len(together[0])):
-        row = slice(sample, sample + 1)
-        alone = program.run(
-            [array[row] if free else array for array, free in zip(inputs, batched, strict=True)]
-        )
-        if list(map(_contents, alone)) != [_contents(output[row]) for output in together]:
-            return False
-    return True
+    values = (nd.arange(1, math.prod(shape) + 1) * 0.6180339887 % 1).reshape(shape)
+    return (values if dtype.kind == "f" else values > 0.5).astype(dtype)
 
 
 def why_rows_differ(graphs: Mapping[int, Graph], batched: Sequence[bool]) -> str | None:
@@ -97,14 +84,6 @@ def why_rows_differ(graphs: Mapping[int, Graph], batched: Sequence[bool]) -> str
     return None if alike else _DEPENDS_ON_BATCH
 
 
-def why_not_splittable(graphs: Mapping[int, Graph], batched: Sequence[bool]) -> str | None:
-    """The reason, if there is one. `graphs` is by batch length, with 1 and `PROOF_LENGTHS`."""
-    longer = {samples: graph for samples, graph in graphs.items() if samples > 1}
-    if reason := why_rows_differ(longer, batched):
-        return reason
-    return None if _same_rows(graphs[1], graphs[PROOF_LENGTHS[1]], batched) else _DEPENDS_ON_BATCH
-
-
 def has_fixed_samples(graph: Graph) -> bool:
     """Whether all its first axes have one length above 1, and each row is treated alone, alike."""
     lengths = {node.shape[:1] for node in graph.inputs}
@@ -112,10 +91,10 @@ def has_fixed_samples(graph: Graph) -> bool:
     if samples < 2 or why_samples_mix(graph, [True] * len(graph.inputs), samples):
         return False
     # A constant may still differ from row to row, as a sequence's positions do.
-    program, inputs = Program(graph), [_test_values(node) for node in graph.inputs]
+    program, inputs = Program(graph), [test_values(node.dtype, node.shape) for node in graph.inputs]
     try:
         outputs = [nd.roll(output, 1, 0) for output in program.run(inputs)]
         rolled = program.run([nd.roll(array, 1, 0) for array in inputs])
     except IndexError:
         return False
-    return list(map(_contents, outputs)) == list(map(_contents, rolled))
+    return list(map(contents_of, outputs)) == list(map(contents_of, rolled))

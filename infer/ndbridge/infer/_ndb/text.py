@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal
 from urllib.parse import quote
 
-from ndbridge._compile.interface import Node
+from ndbridge._compile.interface import Node, Script
 from ndbridge._core.abi import lib
 from ndbridge._core.array import result_of
 from ndbridge._core.dtypes import BY_CODE
@@ -13,7 +13,8 @@ from ndbridge._io.elements import element_bytes
 from ndbridge.infer._vision.preprocess import Preprocess
 from ndbridge.typing import DType
 
-FORMAT_VERSION = 1
+# A file has the lowest that can hold it.
+GRAPH_VERSION, SCRIPT_VERSION = 1, 2
 MANIFEST = "manifest.txt"
 
 # What a classifier's output holds. Independent logits are those of classes that may all apply.
@@ -63,7 +64,9 @@ class SavedGraph:
         self._listing = listing = _listing(lib.ndb_graph_list, text)
         inputs = [listing["values"][at] for at in listing["inputs"]]
         self.input_dtypes = [BY_CODE[code] for _, code, _, _ in inputs]
-        self.input_shapes = [tuple(shape) for _, _, shape, _ in inputs]
+        # With None for a length that a script leaves free.
+        self.input_shapes = [tuple(None if n < 0 else n for n in shape) for _, _, shape, _ in inputs]
+        self.script = None if "nodes" in listing else Script(text.decode())
         self.constants = [constant_entry(listing["values"][at][0]) for at in listing["constants"]]
 
     def outputs(

@@ -1,0 +1,87 @@
+"""Runs a network's scripts on test values, to find what no trace shows."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import ndbridge as nd
+from ndbridge._compile.interface import Graph, GuardError, Program
+from ndbridge.infer._model.network import Network, has_samples
+from ndbridge.infer._model.tracing import trace_network
+from ndbridge.infer._model.variants import Scripts
+from ndbridge.infer._ndb.splitting import contents_of, test_values
+from ndbridge.typing import DType, Shape
+
+_FAILURES = ValueError, IndexError, ArithmeticError
+_CHECKED_LENGTHS = (1, 6, 37)
+_SAMPLES = 3
+
+
+def _may_never_end(graph: Graph) -> bool:
+    """Test values need not meet the condition that a loop waits for."""
+    settings = [node.attributes for node in graph.nodes()]
+    texts = [text for each in settings for text in (each.get("words", ""), *each.get("functions", ()))]
+    return any("internal.while" in text for text in texts)
+
+
+class Trials:
+    def __init__(self, network: Network, dtype: DType, scripts: Scripts) -> None:
+        self._network, self._dtype, self._scripts = network, dtype, scripts
+        self._graphs = [traced.graph for traced in scripts.traces]
+        self._can_run = not any(map(_may_never_end, self._graphs))
+        self._programs: dict[int, Program] = {}
+
+    def _run(self, inputs: Sequence[nd.NDArray]) -> list[nd.NDArray]:
+        errors = []
+        for at, graph in enumerate(self._graphs):
+            if at not in self._programs:
+                self._programs[at] = Program(graph)
+            try:
+                return self._programs[at].run(inputs)
+            except GuardError as error:
+                errors.append(error)
+        raise errors[0]
+
+    def _inputs(self, shapes: Sequence[Shape]) -> list[nd.NDArray]:
+        nodes = self._graphs[0].inputs
+        return [test_values(x.dtype, shape) for x, shape in zip(nodes, shapes, strict=True)]
+
+    def check_other_sizes(self) -> None:
+        """Against a trace for just that size, in which lengths are Python's own ints."""
+        example = self._scripts.example
+        for length in _CHECKED_LENGTHS if self._can_run and example.lengths else ():
+            shapes = example.changed(example.lengths, length).shapes()
+            inputs = self._inputs(shapes)
+            try:
+                plain = Program(trace_network(self._network, self._dtype, shapes).graph).run(inputs)
+            except (*_FAILURES, AssertionError):
+                continue
+            try:
+                same = list(map(contents_of, self._run(inputs))) == list(map(contents_of, plain))
+                fault = None if same else "gives other results than the function does"
+            except _FAILURES as error:
+                fault = f"fails, unlike the function ({error})"
+            if fault:
+                raise nd.TraceError(
+                    f"the model cannot be saved with free lengths: for inputs of shapes {shapes}, "
+                    f"its trace {fault}. Give the inputs fixed shapes"
+                )
+
+    def has_independent_rows(self) -> bool:
+        """Whether each row alone gives what it gives in a batch."""
+        batched, example = list(map(has_samples, self._network.inputs)), self._scripts.example
+        has_rows = all(shape[:1] == [None] for shape in self._scripts.outputs)
+        if not (any(batched) and has_rows and self._can_run) or self._scripts.branches_on_samples:
+            return False
+        shapes = [
+            (_SAMPLES, *shape[1:]) if free else shape
+            for shape, free in zip(example.shapes(), batched, strict=True)
+        ]
+        inputs = self._inputs(shapes)
+        with suppress(*_FAILURES):
+            together = self._run(inputs)
+            for row in (slice(at, at + 1) for at in range(_SAMPLES)):
+                parts = [x[row] if free else x for x, free in zip(inputs, batched, strict=True)]
+                if list(map(contents_of, self._run(parts))) != [contents_of(y[row]) for y in together]:
+                    return False
+            return all(len(output) == _SAMPLES for output in together)
+        return False

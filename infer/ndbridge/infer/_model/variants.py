@@ -1,0 +1,204 @@
+"""The scripts that together serve a network at any size.
+
+One trace serves the lengths at which its guards hold. The engine tries it on others, and where
+Python would have branched the other way, the network is traced again there.
+"""
+
+import functools
+import itertools
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import ndbridge as nd
+from ndbridge._compile.interface import (
+    GUESS,
+    PINS,
+    ConstantPool,
+    Graph,
+    GuardError,
+    Traced,
+    inferred,
+    program_text,
+)
+from ndbridge.infer._model.examples import Sizes, at_some_size
+from ndbridge.infer._model.network import Network
+from ndbridge.infer._model.tracing import trace_network
+from ndbridge.typing import DType, Shape
+
+# Up to here a length is a special case, and may have a script of its own.
+_TINY = 3
+_MOST_SCRIPTS = 24
+# A number in a function that is larger than this is not tried as a length.
+_LONGEST = 1 << 24
+_LONGEST_SLICE = 1 << 17
+_REFUSALS = ValueError, IndexError, ArithmeticError, AssertionError, MemoryError
+
+
+class _Point(NamedTuple):
+    sizes: Sizes
+    guess: int  # for each length that values decide
+
+    def lengths(self) -> tuple[int, ...]:
+        return (*itertools.chain(*self.sizes.shapes()), self.guess)
+
+    def is_like(self, other: "_Point") -> bool:
+        """Whether they differ in no tiny length."""
+        pairs = zip(self.lengths(), other.lengths(), strict=True)
+        return all(a == b or min(a, b) > _TINY for a, b in pairs)
+
+
+class _Variant:
+    def __init__(self, traced: Traced, point: _Point) -> None:
+        self.traced, self.point, self.has_guessed = traced, point, False
+
+    @functools.cached_property
+    def _script(self) -> tuple[str, list[nd.NDArray]]:
+        graph, pool = self.traced.graph, ConstantPool()
+        free = [[None] * len(node.shape) for node in graph.outputs]
+        return program_text(graph, pool, as_script=True, outputs=free), list(pool.by_name.values())
+
+    def output_shapes(self, point: _Point) -> list[Shape]:
+        dtypes = [node.dtype for node in self.traced.graph.inputs]
+        text, constants = self._script
+        arrays = [*zip(dtypes, point.sizes.shapes(), strict=True), *constants]
+        results, has_guessed = inferred(text, arrays, point.guess, whole=True)
+        self.has_guessed |= has_guessed
+        return [each.example.shape for each in results]
+
+
+@dataclass
+class Scripts:
+    traces: list[Traced]
+    example: Sizes
+    # With None for a length that varies.
+    outputs: list[list[int | None]] = field(default_factory=list)
+    # Whether the function branches on its first axis, other than for a tiny one.
+    branches_on_samples: bool = False
+
+
+def _numbers_in(graph: Graph, limit: int) -> set[int]:
+    """In its arithmetic on lengths, and in its slices."""
+    words = [node.attributes.get("words", "") for node in graph.nodes()]
+    words = [x for x in words if "key=" in x or not x.startswith(("call", "length", "element", "{"))]
+    found = re.findall(r"(?<![{\w.])\d+", " ".join(words))
+    return {number for number in map(int, found) if number < limit}
+
+
+def _points_around(variant: _Variant) -> Iterator[_Point]:
+    """Ordinary sizes come first, since a refusal is then found at once."""
+    (sizes, guess), graph = variant.point, variant.traced.graph
+    groups, axes = sizes.groups(), list(sizes.by_axis().values())
+    compared = sorted(_numbers_in(Graph([], [], graph.checks), _LONGEST))
+    nearby = [n + step for n in compared for step in (1, 0, -1) if n + step > _TINY]
+    beyond = 2 * max(_numbers_in(graph, _LONGEST_SLICE), default=0) + 1
+    for keys in groups:
+        own = max(map(sizes.lengths.__getitem__, keys), default=0)
+        for length in (own + 32, own + 1, *[beyond] * (beyond > own)):
+            yield _Point(sizes.changed(keys, length), guess)
+    if variant.has_guessed:
+        yield from (_Point(sizes, each) for each in (guess + 1, *nearby, *range(_TINY, -1, -1)))
+    for length in (*nearby, 1, 2, _TINY, 0):
+        yield from (_Point(sizes.changed(keys, length), guess) for keys in groups)
+    for one, other in itertools.permutations(axes, 2):
+        yield from (_Point(sizes.changed(one, 1).changed(other, n), guess) for n in (1, 0))
+
+
+def _refusal(network: Network, error: GuardError, remedy: str) -> nd.TraceError:
+    cause = str(error).rpartition("other lengths: ")[2]
+    remedy = remedy if network.python else "Fix its lengths with inputs= or shapes="
+    return nd.TraceError(f"the model cannot be saved with free lengths, because {cause}. {remedy}")
+
+
+class _Search:
+    def __init__(self, network: Network, dtype: DType) -> None:
+        self._network, self._dtype = network, dtype
+        traced, sizes = at_some_size(network, self._first)
+        self._variants = [traced]
+        self.found = Scripts([], sizes)
+
+    def _trace(self, point: _Point) -> _Variant:
+        shapes = point.sizes.shapes()
+        traced = trace_network(self._network, self._dtype, shapes, free=True, guess=point.guess)
+        return _Variant(traced, point)
+
+    def _first(self, sizes: Sizes) -> _Variant:
+        try:
+            return self._trace(_Point(sizes, GUESS))
+        except (ValueError, IndexError):  # a count that an input gives may have to be smaller
+            if all(desc.dtype.kind == "f" or len(desc.shape) > 1 for desc in self._network.inputs):
+                raise
+            return self._trace(_Point(sizes, 1))
+
+    def _note(self, shapes: Sequence[Shape]) -> None:
+        known = self.found.outputs or list(map(list, shapes))
+        self.found.outputs = [
+            [a if a == b and a else None for a, b in zip(*pair, strict=True)]
+            for pair in zip(known, shapes, strict=True)
+        ]
+
+    def _failed_guard(self, point: _Point) -> GuardError | None:
+        """The first, if every script has one."""
+        errors = []
+        for variant in self._variants:
+            try:
+                self._note(variant.output_shapes(point))
+            except GuardError as error:
+                if str(error).endswith(PINS) and point.is_like(variant.point):
+                    remedy = (
+                        "Loop with ndbridge.scan, pass the length itself to ndbridge's functions, "
+                        "round it with math.floor, or give the input a fixed shape"
+                    )
+                    raise _refusal(self._network, error, remedy) from None
+                errors.append(error)
+                continue
+            except _REFUSALS:  # as the plain function refuses these lengths
+                pass
+            return None
+        return errors[0]
+
+    def _follow(self, point: _Point, error: GuardError) -> Iterable[_Point]:
+        first = self._variants[0]
+        try:
+            variant = self._trace(point)
+        except nd.TraceError:
+            raise
+        except _REFUSALS:
+            return ()
+        # The engine refuses these lengths by itself.
+        if _outline(variant.traced) != _outline(first.traced):
+            return ()
+        if len(self._variants) == _MOST_SCRIPTS:
+            remedy = "It does so in too many ways; use ndbridge.cond, where or while_loop"
+            raise _refusal(self._network, error, remedy)
+        self._variants.append(variant)
+        samples = [[shape[:1] for shape in each.sizes.shapes()] for each in (point, first.point)]
+        self.found.branches_on_samples |= samples[0] != samples[1] and max(samples[0]) > (_TINY,)
+        self._failed_guard(point)
+        return _points_around(variant)
+
+    def run(self) -> Scripts:
+        first = self._variants[0]
+        if not (graph := first.traced.graph).is_script():
+            return Scripts([first.traced], first.point.sizes, [list(x.shape) for x in graph.outputs])
+        self._note(first.output_shapes(first.point))
+        pending, seen = deque(_points_around(first)), {first.point.lengths()}
+        while pending:
+            point = pending.popleft()
+            if point.lengths() not in seen:
+                seen.add(point.lengths())
+                if error := self._failed_guard(point):
+                    pending += self._follow(point, error)
+        self.found.traces = [variant.traced for variant in self._variants]
+        return self.found
+
+
+def _outline(traced: Traced) -> object:
+    return traced.structure, [(node.dtype, len(node.shape)) for node in traced.graph.outputs]
+
+
+def scripts_for(network: Network, dtype: DType) -> Scripts:
+    """If the first trace is no script, it is the only one."""
+    return _Search(network, dtype).run()
