@@ -57,7 +57,8 @@ std::string json_node(const Graph::Node& node) {
 std::string json_script(const Script& script) {
   std::vector<Graph::Value> values;
   std::vector<size_t> inputs, constants;
-  for (const auto& [ports, numbers] : {std::pair(&script.inputs, &inputs), {&script.constants, &constants}}) {
+  for (const auto& [ports, numbers] :
+       {std::pair(&script.inputs, &inputs), {&script.constants, &constants}}) {
     for (const Script::Port& port : *ports) {
       numbers->push_back(values.size());
       values.push_back({port.type, port.name});

@@ -83,8 +83,9 @@ void Model::check_preprocessing() const {
   const auto takes_it = [&](const Signature& signature) {
     return !sample || fits(*sample, signature.inputs[0].shape.from(1));
   };
-  require(std::ranges::any_of(programs_->signatures(), takes_it), "preprocessing gives samples of shape ",
-          sample.value_or(Dims{}), ", but the model takes ", shown(input_type(0).shape));
+  require(std::ranges::any_of(programs_->signatures(), takes_it),
+          "preprocessing gives samples of shape ", sample.value_or(Dims{}),
+          ", but the model takes ", shown(input_type(0).shape));
 }
 
 // The other detectors give class numbers, so their count does not show.

@@ -26,7 +26,9 @@ class Model {
   // The inputs may be on any device; the outputs are on the model's.
   std::vector<Array> run(std::span<const Array> inputs) const { return programs_->run(inputs); }
   // The numbers of samples in the parts that a run would take one by one.
-  std::vector<int64_t> split(std::span<const Array> inputs) const { return programs_->split(inputs); }
+  std::vector<int64_t> split(std::span<const Array> inputs) const {
+    return programs_->split(inputs);
+  }
 
   // As `run`, for a caller who knows that the first axes hold samples. So a model that was saved
   // for one sample, or for `fixed_samples`, takes any number.

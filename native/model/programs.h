@@ -58,8 +58,8 @@ class Programs {
 };
 
 // Their constants may be bound afterwards.
-std::unique_ptr<const Programs> fixed_programs(const Manifest& manifest,
-                                               std::vector<std::unique_ptr<const Program>> programs);
+std::unique_ptr<const Programs> fixed_programs(
+    const Manifest& manifest, std::vector<std::unique_ptr<const Program>> programs);
 std::unique_ptr<const Programs> free_programs(
     const Manifest& manifest, std::vector<std::unique_ptr<const Specializer>> scripts);
 

@@ -130,9 +130,9 @@ def test_a_function_that_only_fills_a_cache_is_saved(tmp_path):
     tables = {}
 
     def function(x):
-        if len(x) not in tables:
-            tables[len(x)] = nd.full(2, 3.0)
-        return x * tables[len(x)]
+        if x.shape[1] not in tables:
+            tables[x.shape[1]] = nd.full(2, 3.0)
+        return x * tables[x.shape[1]]
 
     Predictor(function, inputs=ROWS).save(tmp_path / "cached.ndb")
     assert Predictor(tmp_path / "cached.ndb")(ONE)[0].tolist() == [[3, 3]]

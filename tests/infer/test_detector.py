@@ -147,8 +147,6 @@ def test_pictures_of_many_shapes_from_many_threads(detr):
 @pytest.mark.parametrize("dtype", FLOATS)
 def test_saving_takes_a_canvas(detr, dtype, tmp_path):
     detector, path = ObjectDetector(detr), tmp_path / "m.ndb"
-    with pytest.raises(ValueError, match="Give a canvas"):
-        detector.save(path)
     detector.save(path, canvas=(70, 96), dtype=FLOATS)
     saved, padded = ObjectDetector(path, dtype=dtype), ObjectDetector(detr, canvas=(70, 96))
     assert saved.preprocess == padded.preprocess

@@ -67,7 +67,7 @@ def test_version_1(path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("ndb 1", "ndb 2 and\nwhatever follows", "format version 2.*up to version 1"),
+        ("ndb 1", "ndb 3 and\nwhatever follows", "format version 3.*up to version 2"),
         ("ndb 1", "ndb 0", "not an ndbridge model"),
         ("ndb 1", "hello", "not an ndbridge model"),
         ("label\n", "colour red\n", "line 7.*'colour'"),

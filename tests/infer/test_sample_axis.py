@@ -1,4 +1,4 @@
-"""A saved model is split along its sample axis, so saving must prove that this is harmless."""
+"""A saved model splits a batch along its sample axis only where that changes nothing."""
 
 import numpy as np
 import pytest
@@ -49,6 +49,11 @@ UNSPLITTABLE = {
     "width from length": lambda x: x[:, : len(x)],
     "long batches": lambda x: x * 2 if len(x) > 100 else x,
     "single samples": lambda x: x * 2 if len(x) == 1 else x,
+    "very long batches": lambda x: x / len(x) if len(x) > 4096 else x / 1,
+    "capped length": lambda x: x * nd.maximum(len(x), 5000),
+    "first rows": lambda x: x[:5000],
+    "sum of ones": lambda x: x * (nd.ones(len(x), dtype=x.dtype) * x.shape[1]).sum(),
+    "last row": lambda x: x - x[-1:],
 }
 
 
@@ -62,20 +67,21 @@ def test_any_number_of_rows(name, dtype, tmp_path, rng):
     assert_close(whole, function(x), ulps=4, scale=10)
     for rows in (0, 1, 7, 75):
         assert_same(saved(x[1000 - rows :])[0], whole[1000 - rows :])
+    assert max(saved._model.loaded().split([(9000, 6)])) <= 4096
+    assert_same(saved(nd.concat([x] * 9))[0], nd.concat([whole] * 9))
 
 
 @pytest.mark.parametrize("name", UNSPLITTABLE)
 @pytest.mark.parametrize("dtype", ["float32", "int64"])
-def test_rows_that_affect_each_other(name, dtype, tmp_path):
-    model = Predictor(UNSPLITTABLE[name], inputs=[DataDesc("x", (None, 6), dtype)])
-    with pytest.raises(ValueError, match="cannot have a free sample axis"):
-        model.save(tmp_path / "m.ndb")
-    assert not list(tmp_path.iterdir())
-
-
-def test_only_the_first_length_is_free(tmp_path):
-    with pytest.raises(ValueError, match="only its first length can be free"):
-        Predictor(nd.exp, inputs=[DataDesc("x", (2, None))]).save(tmp_path / "m.ndb")
+def test_rows_that_affect_each_other(name, dtype, tmp_path, rng):
+    function = UNSPLITTABLE[name]
+    sizes = (1, 2, 7, 130) + (4096, 4097, 9000) * (name != "gram")
+    plain = Predictor(function, inputs=[DataDesc("x", (None, 6), dtype)])
+    plain.save(tmp_path / "m.ndb")
+    saved = Predictor(tmp_path / "m.ndb")
+    for rows in sizes:
+        x = nd.asarray(rng.integers(0, 9, (rows, 6)), dtype=dtype)
+        assert_same(saved(x)[0], plain(x)[0])
 
 
 def test_inputs_agree_about_the_samples(tmp_path):

@@ -212,7 +212,7 @@ def in_both_languages():
         "rank.ndb": (ndb(spread("y", *[1] * 33)), "at most 32 axes"),
         "elements.ndb": (ndb(spread("y", 2**36 + 1)), "at most 68719476736 elements"),
         "work.ndb": (ndb(f"{work}y float32[{side},{side}] = matmul a a"), "steps of arithmetic"),
-        "newer.ndb": (ndb("", "ndb 2\nanything"), "format version 2.*up to version 1"),
+        "newer.ndb": (ndb("", "ndb 3\nanything"), "format version 3.*up to version 2"),
     }
 
 

@@ -61,7 +61,11 @@ def as_outputs(
 
 
 def trace_function(
-    function: Callable[..., Any], inputs: Sequence[Input], *, narrow_constants: bool = False, guess: int = tracer.GUESS
+    function: Callable[..., Any],
+    inputs: Sequence[Input],
+    *,
+    narrow_constants: bool = False,
+    guess: int = tracer.GUESS,
 ) -> Traced:
     """The optimised graph of a function that takes just these inputs, in order."""
 

@@ -12,10 +12,10 @@ import ndbridge as nd
 from ndbridge._compile.interface import OPS, Graph
 from ndbridge.infer._cli import options, terminal
 from ndbridge.infer._importers.opening import open_model
+from ndbridge.infer._model.export import described_outputs
 from ndbridge.infer._model.network import has_samples
 from ndbridge.infer._model.saved import SavedModel
 from ndbridge.infer._model.traced import TracedModel
-from ndbridge.infer._model.export import described_outputs
 from ndbridge.typing import Shape
 
 # Stands in for a free length when ops are counted. Most networks take it.
@@ -56,7 +56,9 @@ def _of_file(model: SavedModel) -> dict[str, Any]:
         "inputs": _ports(loaded.inputs),
         "shapes": list(dict.fromkeys(map(tuple, shapes))),
         "outputs": _ports(loaded.outputs),
-        **_contents(model.graph(model.dtype, [_usual(nd.DataDesc("x", each)) for each in programs[0]])),
+        **_contents(
+            model.graph(model.dtype, [_usual(nd.DataDesc("x", each)) for each in programs[0]])
+        ),
         "boxes": loaded.boxes or None,
     }
 

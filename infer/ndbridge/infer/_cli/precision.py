@@ -34,7 +34,9 @@ def _noise(model: Model, descs: Sequence[nd.DataDesc], dtype: DType) -> list[nd.
     """Integers are 1, which suits both ids and masks."""
     if isinstance(model, SavedModel):
         saved = next(model.archive.graphs(dtype)).input_shapes
-        options.check_fixed([nd.DataDesc(x.name, shape) for x, shape in zip(descs, saved, strict=True)])
+        options.check_fixed(
+            [nd.DataDesc(x.name, shape) for x, shape in zip(descs, saved, strict=True)]
+        )
         shapes = [tuple(1 if length is None else length for length in each) for each in saved]
     else:
         options.check_fixed(descs)

@@ -48,7 +48,9 @@ class Sizes:
             for axis, key in enumerate(pattern):
                 if not isinstance(key, int):
                     axes.setdefault(key, axis)
-        return {axis: [key for key in axes if axes[key] == axis] for axis in sorted({*axes.values()})}
+        return {
+            axis: [key for key in axes if axes[key] == axis] for axis in sorted({*axes.values()})
+        }
 
     def groups(self) -> list[list[Hashable]]:
         """The keys to vary together: each axis's, each alone, and all."""

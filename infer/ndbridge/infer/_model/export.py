@@ -15,7 +15,7 @@ from ndbridge.infer._model.trials import Trials
 from ndbridge.infer._model.variants import Scripts, scripts_for
 from ndbridge.infer._ndb import text
 from ndbridge.infer._ndb.scores import scores_of
-from ndbridge.infer._ndb.splitting import PROOF_LENGTHS, has_fixed_samples
+from ndbridge.infer._ndb.splitting import PROOF_LENGTHS, has_fixed_samples, why_rows_differ
 from ndbridge.typing import DType
 
 Entries = dict[str, bytes | nd.NDArray]
@@ -61,7 +61,7 @@ def _for_one_sample(network: Network) -> Network | None:
 def _form(network: Network, dtype: DType) -> _Form:
     single = _for_one_sample(network)
     scripts = scripts_for(single or network, dtype)
-    trials = Trials(network, dtype, scripts)
+    trials = Trials(single or network, dtype, scripts)
     if network.python:
         trials.check_other_sizes()
     is_known = any(_batched(network)) and (single is not None or network.samples_independent)
@@ -131,7 +131,9 @@ def _gives_a_map(traced: Traced) -> bool:
     return sum(length > 1 for length in traced.graph.outputs[0].shape[1:]) > 1
 
 
-def export(networks: Sequence[Network], dtypes: Sequence[DType], *, labels: bool = False) -> Entries:
+def export(
+    networks: Sequence[Network], dtypes: Sequence[DType], *, labels: bool = False
+) -> Entries:
     """One network in a form for each shape of its inputs. The first dtype is the file's own.
 
     A model that `labels` samples must treat each alone.
@@ -151,14 +153,23 @@ def export(networks: Sequence[Network], dtypes: Sequence[DType], *, labels: bool
     pool = ConstantPool()
     programs: Entries = {}
     for dtype in dtypes:
-        own = [(form, traced) for form in forms if form.dtype == dtype for traced in form.scripts.traces]
+        own = [
+            (form, traced)
+            for form in forms
+            if form.dtype == dtype
+            for traced in form.scripts.traces
+        ]
         for number, (form, traced) in enumerate(own, 1):
             lines.append(f"program {dtype} {(path := f'programs/{dtype}-{number}.txt')}")
             shapes = form.scripts.outputs
-            programs[path] = program_text(traced.graph, pool, as_script=as_script, outputs=shapes).encode()
+            programs[path] = program_text(
+                traced.graph, pool, as_script=as_script, outputs=shapes
+            ).encode()
     lines += _port_lines(network, forms[: len(networks)], has_rows)
     is_map = any(_gives_a_map(form.scripts.traces[0]) for form in forms)
-    names = [] if network.graph_file.labels_beside and not network.boxes and is_map else network.labels
+    names = (
+        [] if network.graph_file.labels_beside and not network.boxes and is_map else network.labels
+    )
     lines += text.description_lines(names, network.preprocess, _boxes(network, forms[0].graph))
     constants = {text.constant_entry(name): array for name, array in pool.by_name.items()}
     return {text.MANIFEST: "\n".join([*lines, ""]).encode(), **programs, **constants}
@@ -171,7 +182,9 @@ def described_outputs(network: Network, dtype: DType) -> list[nd.DataDesc]:
         scripts = scripts_for(single or network, dtype)
         traced, shapes = scripts.traces[0], scripts.outputs
     except nd.TraceError:  # it can only be traced for each shape
-        traced, other = (trace_network(network, dtype, shapes_with(network, n)) for n in PROBE_LENGTHS)
+        traced, other = (
+            trace_network(network, dtype, shapes_with(network, n)) for n in PROBE_LENGTHS
+        )
         pairs = zip(traced.graph.outputs, other.graph.outputs, strict=True)
         shapes = [
             [a if a == b and not x.free else None for a, b in zip(x.shape, y.shape, strict=True)]
@@ -179,7 +192,9 @@ def described_outputs(network: Network, dtype: DType) -> list[nd.DataDesc]:
         ]
     return [
         nd.DataDesc(name, [None, *shape[1:]] if single else shape, node.dtype)
-        for name, node, shape in zip(output_names(traced), traced.graph.outputs, shapes, strict=True)
+        for name, node, shape in zip(
+            output_names(traced), traced.graph.outputs, shapes, strict=True
+        )
     ]
 
 
@@ -201,10 +216,29 @@ def _labels_one_sample(network: Network, dtype: DType) -> bool:
     return folds_samples(longer, batched, samples)
 
 
+def _treats_rows_alike(network: Network, dtype: DType) -> bool:
+    """As far as traces for a few fixed batches show."""
+    if follows_samples(network) or not any(batched := _batched(network)):
+        return False
+    graphs = {
+        n: trace_network(network, dtype, shapes_with(network, n)).graph for n in PROOF_LENGTHS
+    }
+    return why_rows_differ(graphs, batched) is None
+
+
+def _one_at_a_time(network: Network) -> Network:
+    singles = frozenset(at for at, has in enumerate(_batched(network)) if has)
+    return replace(network, graph_file=replace(network.graph_file, one_at_a_time=singles))
+
+
 def export_for_labels(forms: Sequence[Network], dtypes: Sequence[DType]) -> Entries:
-    """As `export`, but such a graph is saved for one sample. It is then given one at a time."""
+    """As `export`, but what cannot be traced for any batch is given one sample at a time."""
     try:
         return export(forms, dtypes, labels=True)
+    except nd.TraceError:
+        if not all(_treats_rows_alike(form, dtypes[0]) for form in forms):
+            raise
+        return export(list(map(_one_at_a_time, forms)), dtypes)
     except (ValueError, IndexError):
         if not all(_labels_one_sample(form, dtypes[0]) for form in forms):
             raise

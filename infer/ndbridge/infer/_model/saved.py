@@ -1,6 +1,7 @@
 """A model that was loaded from a `.ndb` file."""
 
 import functools
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from ndbridge._io.elements import decode, read_npy
 from ndbridge.infer._model.inputs import converted
 from ndbridge.infer._model.model import Canvas, Model, ShapesToSave
 from ndbridge.infer._model.network import FLOAT64, has_samples
+from ndbridge.infer._model.tracing import mapped
 from ndbridge.infer._ndb.archive import Archive, Contents
 from ndbridge.infer._ndb.native_model import NativeModel, Reader
 from ndbridge.typing import DType, Shape
@@ -77,11 +79,27 @@ class SavedModel(Model):
             for array, desc, own in zip(inputs, loaded.inputs, read_as, strict=True)
         ]
         with interface.narrowing(arrays, False):
-            if next(self.archive.graphs(dtype)).script:
-                return self._applied(dtype, arrays, is_whole=True)
-            return interface.inlined(self.graph(dtype, [array.shape for array in arrays]), arrays)
+            return self._joined_to_trace(dtype, arrays)
 
-    def _applied(self, dtype: DType, arrays: list[nd.NDArray], is_whole: bool) -> list[nd.NDArray]:
+    def _joined_to_trace(self, dtype: DType, arrays: Sequence[nd.NDArray]) -> list[nd.NDArray]:
+        loaded, first = self.loaded(dtype), next(self.archive.graphs(dtype))
+        loaded.split([tuple(map(interface.example_of, x.shape)) for x in arrays])  # it checks them
+        pairs = zip(loaded.inputs, first.input_shapes, strict=True)
+        batched = [has_samples(desc) and shape[0] is not None for desc, shape in pairs]
+        counts = [array.shape[0] for array, has in zip(arrays, batched, strict=True) if has]
+        if any(type(n) is interface.Length or (first.script and n != 1) for n in counts):
+            outputs: list[nd.NDArray] = mapped(
+                functools.partial(self._joined_to_trace, dtype), arrays, batched
+            )
+            return outputs
+        if first.script:
+            return self._applied(dtype, arrays, is_whole=True)
+        shapes = [tuple(map(operator.index, array.shape)) for array in arrays]
+        return interface.inlined(self.graph(dtype, shapes), arrays)
+
+    def _applied(
+        self, dtype: DType, arrays: Sequence[nd.NDArray], is_whole: bool
+    ) -> list[nd.NDArray]:
         """The first script that suits these arrays, as one node or else as its ops."""
         errors = []
         for saved in self.archive.graphs(dtype):

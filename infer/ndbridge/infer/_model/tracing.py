@@ -1,6 +1,5 @@
 """Tracing a network, and what its graph tells about it."""
 
-import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -23,11 +22,30 @@ def shapes_with(network: Network, length: int) -> list[Shape]:
     return [tuple(length if own is None else own for own in desc.shape) for desc in network.inputs]
 
 
+def mapped(
+    run: Callable[[Sequence[nd.NDArray]], Any],
+    inputs: Sequence[nd.NDArray],
+    batched: Sequence[bool],
+) -> Any:
+    """`run` on batches of one, for any number of traced samples."""
+
+    def one(*rows: nd.NDArray) -> Any:
+        results: list[nd.NDArray] = []
+        parts = [x[None] if has else x for x, has in zip(rows, batched, strict=True)]
+        structure = interface.flatten(run(parts), results)
+        return interface.unflatten(structure, (nd.squeeze(each, 0) for each in results))
+
+    return nd.vmap(one, tuple(0 if has else None for has in batched))(*inputs)
+
+
 def by_sample(
     network: Network, run: Callable[[Sequence[nd.NDArray]], Any], inputs: Sequence[nd.NDArray]
 ) -> Any:
     """`run(inputs)`, made of single samples if the network takes no more."""
-    counts = {operator.index(len(inputs[at])) for at in network.graph_file.one_at_a_time}
+    singles = network.graph_file.one_at_a_time
+    if any(type(inputs[at].shape[0]) is interface.Length for at in singles):
+        return mapped(run, inputs, [at in singles for at in range(len(inputs))])
+    counts = {len(inputs[at]) for at in singles}
     if len(counts) > 1:
         raise ValueError(f"the inputs differ in their numbers of samples: {sorted(counts)}")
     count = counts.pop() if counts else 1

@@ -19,7 +19,9 @@ _SAMPLES = 3
 def _may_never_end(graph: Graph) -> bool:
     """Test values need not meet the condition that a loop waits for."""
     settings = [node.attributes for node in graph.nodes()]
-    texts = [text for each in settings for text in (each.get("words", ""), *each.get("functions", ()))]
+    texts = [
+        text for each in settings for text in (each.get("words", ""), *each.get("functions", ()))
+    ]
     return any("internal.while" in text for text in texts)
 
 
@@ -81,7 +83,9 @@ class Trials:
             together = self._run(inputs)
             for row in (slice(at, at + 1) for at in range(_SAMPLES)):
                 parts = [x[row] if free else x for x, free in zip(inputs, batched, strict=True)]
-                if list(map(contents_of, self._run(parts))) != [contents_of(y[row]) for y in together]:
+                if list(map(contents_of, self._run(parts))) != [
+                    contents_of(y[row]) for y in together
+                ]:
                     return False
             return all(len(output) == _SAMPLES for output in together)
         return False

@@ -17,7 +17,6 @@ from ndbridge._compile.interface import (
     GUESS,
     PINS,
     ConstantPool,
-    Graph,
     GuardError,
     Traced,
     inferred,
@@ -34,6 +33,8 @@ _MOST_SCRIPTS = 24
 # A number in a function that is larger than this is not tried as a length.
 _LONGEST = 1 << 24
 _LONGEST_SLICE = 1 << 17
+_COMPARISON = r"^ *n\d+ = (?:less|greater|equal|not_equal).*"
+_ARITHMETIC_OR_KEY = r"^ *n\d+ = (?!length|element).*|key=\S*"
 _REFUSALS = ValueError, IndexError, ArithmeticError, AssertionError, MemoryError
 
 
@@ -55,14 +56,14 @@ class _Variant:
         self.traced, self.point, self.has_guessed = traced, point, False
 
     @functools.cached_property
-    def _script(self) -> tuple[str, list[nd.NDArray]]:
+    def script(self) -> tuple[str, list[nd.NDArray]]:
         graph, pool = self.traced.graph, ConstantPool()
         free = [[None] * len(node.shape) for node in graph.outputs]
         return program_text(graph, pool, as_script=True, outputs=free), list(pool.by_name.values())
 
     def output_shapes(self, point: _Point) -> list[Shape]:
         dtypes = [node.dtype for node in self.traced.graph.inputs]
-        text, constants = self._script
+        text, constants = self.script
         arrays = [*zip(dtypes, point.sizes.shapes(), strict=True), *constants]
         results, has_guessed = inferred(text, arrays, point.guess, whole=True)
         self.has_guessed |= has_guessed
@@ -79,21 +80,19 @@ class Scripts:
     branches_on_samples: bool = False
 
 
-def _numbers_in(graph: Graph, limit: int) -> set[int]:
-    """In its arithmetic on lengths, and in its slices."""
-    words = [node.attributes.get("words", "") for node in graph.nodes()]
-    words = [x for x in words if "key=" in x or not x.startswith(("call", "length", "element", "{"))]
-    found = re.findall(r"(?<![{\w.])\d+", " ".join(words))
-    return {number for number in map(int, found) if number < limit}
+def _numbers_in(text: str, line: str, limit: int) -> set[int]:
+    """Those in the matches of a pattern."""
+    words = " ".join(re.findall(line, text, re.MULTILINE))
+    return {number for number in map(int, re.findall(r"(?<![\w.])\d+", words)) if number < limit}
 
 
 def _points_around(variant: _Variant) -> Iterator[_Point]:
     """Ordinary sizes come first, since a refusal is then found at once."""
-    (sizes, guess), graph = variant.point, variant.traced.graph
+    (sizes, guess), (text, _) = variant.point, variant.script
     groups, axes = sizes.groups(), list(sizes.by_axis().values())
-    compared = sorted(_numbers_in(Graph([], [], graph.checks), _LONGEST))
+    compared = sorted(_numbers_in(text, _COMPARISON, _LONGEST))
     nearby = [n + step for n in compared for step in (1, 0, -1) if n + step > _TINY]
-    beyond = 2 * max(_numbers_in(graph, _LONGEST_SLICE), default=0) + 1
+    beyond = 2 * max(_numbers_in(text, _ARITHMETIC_OR_KEY, _LONGEST_SLICE), default=0) + 1
     for keys in groups:
         own = max(map(sizes.lengths.__getitem__, keys), default=0)
         for length in (own + 32, own + 1, *[beyond] * (beyond > own)):
@@ -167,9 +166,11 @@ class _Search:
             raise
         except _REFUSALS:
             return ()
-        # The engine refuses these lengths by itself.
         if _outline(variant.traced) != _outline(first.traced):
-            return ()
+            if not point.is_like(first.point) or not self._network.python:
+                return ()  # the engine refuses these lengths by itself
+            remedy = "Its results must have the same dtypes and numbers of axes either way"
+            raise _refusal(self._network, error, remedy)
         if len(self._variants) == _MOST_SCRIPTS:
             remedy = "It does so in too many ways; use ndbridge.cond, where or while_loop"
             raise _refusal(self._network, error, remedy)
@@ -182,7 +183,9 @@ class _Search:
     def run(self) -> Scripts:
         first = self._variants[0]
         if not (graph := first.traced.graph).is_script():
-            return Scripts([first.traced], first.point.sizes, [list(x.shape) for x in graph.outputs])
+            return Scripts(
+                [first.traced], first.point.sizes, [list(x.shape) for x in graph.outputs]
+            )
         self._note(first.output_shapes(first.point))
         pending, seen = deque(_points_around(first)), {first.point.lengths()}
         while pending:

@@ -58,7 +58,7 @@ class NativeModel:
 
     def split(self, shapes: Sequence[Shape]) -> list[int]:
         """The number of samples in each part of a run on inputs of these shapes."""
-        arrays = [nd.empty(shape, dtype=nd.bool) for shape in shapes]
+        arrays = [nd.broadcast_to(False, shape) for shape in shapes]
         handles = [array._handle for array in arrays]
         return list(result_of(lib.ndb_model_split, self._handle, handles, len(handles)).tolist())
 

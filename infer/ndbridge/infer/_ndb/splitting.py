@@ -27,7 +27,8 @@ def _same_constant(one: nd.NDArray, other: nd.NDArray) -> bool:
         tuple(slice(None if a == b else 1) for a, b in zip(one.shape, other.shape, strict=True))
     ]
     return all(
-        contents_of(array) == contents_of(nd.broadcast_to(unit, array.shape)) for array in (one, other)
+        contents_of(array) == contents_of(nd.broadcast_to(unit, array.shape))
+        for array in (one, other)
     )
 
 

@@ -65,7 +65,9 @@ class SavedGraph:
         inputs = [listing["values"][at] for at in listing["inputs"]]
         self.input_dtypes = [BY_CODE[code] for _, code, _, _ in inputs]
         # With None for a length that a script leaves free.
-        self.input_shapes = [tuple(None if n < 0 else n for n in shape) for _, _, shape, _ in inputs]
+        self.input_shapes = [
+            tuple(None if n < 0 else n for n in shape) for _, _, shape, _ in inputs
+        ]
         self.script = None if "nodes" in listing else Script(text.decode())
         self.constants = [constant_entry(listing["values"][at][0]) for at in listing["constants"]]
 
