@@ -71,6 +71,11 @@ class CpuBackend final : public Backend {
     return nullptr;
   }
 
+  std::unique_ptr<PreparedKernel> prepare(std::span<const PlacedChain> chains,
+                                          Location room) override {
+    return cpu::prepare_scalar_chains(chains, room);
+  }
+
   void run(const Call& call) override {
     const Driver driver = drivers_[call.op.number];
     if (driver == nullptr) fail(NDB_INTERNAL_ERROR, call.op.name, " has no CPU kernel");

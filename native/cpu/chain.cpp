@@ -299,7 +299,6 @@ void run_chain(const Chain& chain) {
 
 std::unique_ptr<PreparedKernel> prepare_chain(const Chain& chain) {
   if (only_copies(chain)) return prepare_copy(chain.inputs[0], chain.output);
-  if (auto scalar = prepare_scalar_chain(chain)) return scalar;
   if (auto small = prepare_small_chain(chain)) return small;
   const int64_t count = chain.output.count();
   if (count > (chain.links.size() > 1 ? kMostPlannedAhead : kSmallCount)) return nullptr;

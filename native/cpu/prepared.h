@@ -20,8 +20,10 @@ std::unique_ptr<PreparedKernel> prepared(Run run) {
   return std::make_unique<Kernel>(std::move(run));
 }
 
+std::unique_ptr<PreparedKernel> prepare_scalar_chains(std::span<const PlacedChain> chains,
+                                                      Location room);
+
 // Each gives null for work that it does not suit.
-std::unique_ptr<PreparedKernel> prepare_scalar_chain(const Chain& chain);
 std::unique_ptr<PreparedKernel> prepare_copy(const View& from, const View& to);
 std::unique_ptr<PreparedKernel> prepare_concat(const Call& call);
 std::unique_ptr<PreparedKernel> prepare_update(const Call& call);

@@ -33,6 +33,19 @@ class PreparedKernel {
   virtual void run(std::byte* const* starts) const = 0;
 };
 
+// So many bytes past one of a program's starts.
+struct Location {
+  int64_t start;
+  int64_t offset;
+
+  bool operator==(const Location&) const = default;
+};
+
+struct PlacedChain {
+  Chain chain;
+  std::span<const Location> locations;  // of its inputs, unless they are numbers, and its output
+};
+
 // Work that a matmul or a convolution does on each result before storing it.
 struct Epilogue {
   static constexpr int kMostAddends = 2;  // a convolution's bias counts as one
@@ -75,6 +88,12 @@ class Backend {
   virtual std::unique_ptr<PreparedKernel> prepare(const Chain& /*chain*/) { return nullptr; }
   // Likewise. Addends count as inputs, and `packed` takes the place of the second.
   virtual std::unique_ptr<PreparedKernel> prepare(const Call& /*call*/) { return nullptr; }
+  // One kernel for chains of single elements that follow each other. It takes the program's starts,
+  // and may use 8 bytes of `room` for each link of a chain.
+  virtual std::unique_ptr<PreparedKernel> prepare(std::span<const PlacedChain> /*chains*/,
+                                                  Location /*room*/) {
+    return nullptr;
+  }
 
   virtual bool takes_epilogue(const Op& op, DType dtype) = 0;
 

@@ -52,6 +52,21 @@ void drop_unneeded_nodes(Graph& graph) {
                 [&](const Graph::Node& node) { return !any_marked(results_of(node), needed); });
 }
 
+// Only a scan has a use for the counts.
+void refit(Graph::Node& loop, std::vector<Graph> bodies, const std::vector<int>& results,
+           int64_t carries, int64_t scanned) {
+  loop.result = results[0];
+  loop.more_results.assign(results.begin() + 1, results.end());
+  if (loop.op == &scan_op()) {
+    const ScanForm form = ScanForm::of(loop.attributes);
+    loop.attributes =
+        ScanForm{form.length, carries, scanned, form.reverse}.with_step(std::move(bodies[0]));
+    return;
+  }
+  for (size_t at = 0; at < bodies.size(); ++at)
+    loop.attributes.bodies[at] = std::make_shared<const Graph>(std::move(bodies[at]));
+}
+
 // Gives the loop only these results, with any carry that they need, and only the operands it reads.
 void keep_results(Graph::Node& loop, Marks kept) {
   const auto& bodies = loop.attributes.bodies;
@@ -80,21 +95,12 @@ void keep_results(Graph::Node& loop, Marks kept) {
     body.outputs = marked(body.outputs, outputs_of(at));
     drop_unneeded_nodes(body);
   }
-  if (is_scan) {
-    ScanForm form = ScanForm::of(loop.attributes);
-    const auto rows = inputs.begin() + form.carries;
-    form.carries = std::count(inputs.begin(), rows, true);
-    form.scanned = std::count(rows, rows + form.scanned, true);
-    loop.attributes = form.with_step(std::move(lean[0]));
-  } else {
-    for (size_t at = 0; at < lean.size(); ++at)
-      loop.attributes.bodies[at] = std::make_shared<const Graph>(std::move(lean[at]));
-  }
+  const auto rows = inputs.begin() + static_cast<int64_t>(carries);
+  refit(loop, std::move(lean), marked(results_of(loop), kept),
+        std::count(inputs.begin(), rows, true),
+        is_scan ? std::count(rows, rows + ScanForm::of(loop.attributes).scanned, true) : 0);
   inputs.insert(inputs.begin(), tests, true);
   loop.operands = marked(loop.operands, inputs);
-  const std::vector<int> results = marked(results_of(loop), kept);
-  loop.result = results[0];
-  loop.more_results.assign(results.begin() + 1, results.end());
 }
 
 void drop_unread_results(Graph& graph) {
@@ -110,6 +116,41 @@ void drop_unread_results(Graph& graph) {
     for (const int operand : node->operands) read[operand] = true;
   }
   drop_unneeded_nodes(graph);
+}
+
+// A carry that every step hands on unchanged becomes a captured value, which no step copies.
+void capture_unchanged(Graph& graph, Graph::Node& loop) {
+  const Graph& step = *loop.attributes.bodies.back();
+  const bool is_scan = loop.op == &scan_op();
+  Marks changes;
+  for (size_t at = 0; at < (is_scan ? ScanForm::of(loop.attributes).carries : step.outputs.size());
+       ++at)
+    changes.push_back(step.outputs[at] != step.inputs[at]);
+  const std::vector<int> results = results_of(loop);
+  const std::vector<int> left = marked(results, changes);
+  // A loop has a result. A while in which nothing changes may still never end.
+  if (left.size() == results.size() || left.empty()) return;
+
+  const auto unchanged_last = [&](const std::vector<int>& items) {
+    std::vector<int> moved = marked(items, changes);
+    for (size_t at = 0; at < changes.size(); ++at) {
+      if (!changes[at]) moved.push_back(items[at]);
+    }
+    return moved;
+  };
+  for (size_t at = 0; at < changes.size(); ++at) {
+    if (changes[at]) continue;
+    Attributes same;
+    same.set("shape", graph.values[results[at]].type.shape);
+    graph.nodes.push_back({&build::entry<"reshape">(), same, {loop.operands[at]}, results[at]});
+  }
+  std::vector<Graph> bodies;
+  for (const auto& body : loop.attributes.bodies)
+    bodies.emplace_back(*body).inputs = unchanged_last(body->inputs);
+  bodies.back().outputs = marked(step.outputs, changes);
+  loop.operands = unchanged_last(loop.operands);
+  refit(loop, std::move(bodies), left, std::ranges::count(changes, true),
+        is_scan ? ScanForm::of(loop.attributes).scanned : 0);
 }
 
 // Adds nodes to a graph that make, for every row at once, values of a scan's step.
@@ -259,6 +300,7 @@ Graph with_lean_loops(Graph graph) {
   merge_twin_scans(graph);
   drop_unread_results(graph);
   for (Graph::Node& node : std::exchange(graph.nodes, {})) {
+    if (node.op == &scan_op() || node.op == &while_op()) capture_unchanged(graph, node);
     if (node.op == &scan_op()) RowHoister(graph, node).run();
     graph.nodes.push_back(std::move(node));
   }

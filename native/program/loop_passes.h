@@ -5,8 +5,9 @@
 
 namespace ndb {
 
-// A loop stops making the results that nothing reads. What a scan's step computes from its rows
-// alone is computed for all of them before the loop, where that pays.
+// A loop stops making the results that nothing reads, and copying a carry that never changes. What
+// a scan's step computes from its rows alone is computed for all of them before the loop, where
+// that pays.
 Graph with_lean_loops(Graph graph);
 
 }  // namespace ndb

@@ -20,6 +20,17 @@ void add_starts(Starts& starts, std::span<const View> inputs, std::span<const Vi
   for (const View& output : outputs) starts.push_back(output.data);
 }
 
+std::vector<int> values_of(const Step& step) {
+  std::vector<int> values = step.inputs;
+  values.push_back(step.result);
+  values.insert(values.end(), step.more_results.begin(), step.more_results.end());
+  return values;
+}
+
+Chain chain_of(const Step& step, std::span<const View> views) {
+  return {step.links, views.first(step.inputs.size()), views.back()};
+}
+
 // Under the sanitizer, a kernel may touch no part of the arena but its own inputs and result.
 void confine(const Step& step, const Plan& plan, const std::byte* arena) {
   const auto allow = [&](int value) {
@@ -27,9 +38,7 @@ void confine(const Step& step, const Plan& plan, const std::byte* arena) {
     if (storage.kind == Plan::Storage::Kind::arena) unpoison(arena + storage.where, storage.bytes);
   };
   poison(arena, plan.arena_bytes);
-  std::ranges::for_each(step.inputs, allow);
-  allow(step.result);
-  std::ranges::for_each(step.more_results, allow);
+  std::ranges::for_each(values_of(step), allow);
 }
 
 }  // namespace
@@ -51,11 +60,10 @@ Program::Program(Graph graph, Device device)
     const Array& element = constants_[plan_.places[value].storage] = new_array(type);
     number->write(type.dtype, element.data);
   }
-  bool has_loops = false;
+  prepare_launches();
   for (int kernel = 0; kernel < std::ssize(plan_.kernels); ++kernel) {
     const Step& step = plan_.kernels[kernel].step;
-    const LoopRunner* loop = launches_.emplace_back(prepare(kernel)).loop.get();
-    most_addresses_ = std::max(most_addresses_, launches_.back().addresses.size());
+    const LoopRunner* loop = launches_[kernel].loop.get();
     for (size_t at = 0; at < step.inputs.size(); ++at) {
       const int storage = plan_.places[step.inputs[at]].storage;
       if (at == 1 && plan_.kernels[kernel].packing) {
@@ -66,18 +74,14 @@ Program::Program(Graph graph, Device device)
         read_plain_[storage] = true;
       }
     }
-    if (loop == nullptr) continue;
-    has_loops = true;
-    if (loop->room_bytes() > INT64_MAX - plan_.arena_bytes)
-      fail(NDB_OUT_OF_MEMORY, "the program needs more memory than can be addressed");
-    arena_bytes_ = std::max(arena_bytes_, plan_.arena_bytes + loop->room_bytes());
   }
   if (device == Device::cpu) {
     is_long_ = work_of(graph_) >= kLongWork;
     return;
   }
   // The host drives a loop, so its launches cannot be recorded.
-  if (has_loops) return;
+  if (std::ranges::any_of(launches_, [](const Launch& each) { return each.loop != nullptr; }))
+    return;
   const auto routine = [this](std::span<const View> inputs, std::span<const View> outputs) {
     Starts starts;
     add_starts(starts, inputs, outputs);
@@ -99,22 +103,76 @@ Program::Address Program::address_of(int value) const {
   return {kind == Kind::output ? inputs + where : where, nullptr, place.offset};
 }
 
-// Of the constants, only the numbers have values yet.
+// Those of its inputs, and then of its results. Of the constants, only the numbers have values yet.
+std::vector<View> Program::views_of(const Step& step) const {
+  std::vector<View> views;
+  for (const int value : values_of(step)) {
+    const Plan::Place& place = plan_.places[value];
+    views.push_back({constants_[place.storage].data, place.dtype, place.shape, place.strides});
+  }
+  return views;
+}
+
+// Whether it is a chain of single elements, each of which is a number or has a Location.
+bool Program::is_scalar(const Step& step) const {
+  const auto is_known = [&](int value) {
+    const Address address = address_of(value);
+    return address.constant == nullptr || *address.constant != nullptr;
+  };
+  return !step.links.empty() && plan_.places[step.result].shape.product() == 1 &&
+         std::ranges::all_of(step.inputs, is_known);
+}
+
+void Program::prepare_launches() {
+  const std::vector<Plan::Kernel>& kernels = plan_.kernels;
+  while (launches_.size() < kernels.size()) {
+    size_t end = launches_.size();
+    while (end < kernels.size() && is_scalar(kernels[end].step)) ++end;
+    if (end > launches_.size() && prepare_scalars(end - launches_.size())) continue;
+    do {
+      const Launch& launch = launches_.emplace_back(prepare(launches_.size()));
+      most_addresses_ = std::max(most_addresses_, launch.addresses.size());
+      if (launch.loop) need_room(launch.loop->room_bytes());
+    } while (launches_.size() < end);
+  }
+}
+
+// The next kernels, as one launch.
+bool Program::prepare_scalars(size_t count) {
+  std::vector<std::vector<View>> views(count);
+  std::vector<std::vector<Location>> locations(count);
+  std::vector<PlacedChain> chains;
+  int64_t links = 0;
+  for (size_t at = 0; at < count; ++at) {
+    const Step& step = plan_.kernels[launches_.size() + at].step;
+    views[at] = views_of(step);
+    for (const int value : values_of(step))
+      locations[at].push_back({address_of(value).start, address_of(value).offset});
+    chains.push_back({chain_of(step, views[at]), locations[at]});
+    links = std::max(links, std::ssize(step.links));
+  }
+  const Location room{std::ssize(graph_.inputs) + std::ssize(graph_.outputs), plan_.arena_bytes};
+  std::unique_ptr<PreparedKernel> kernel = backend_.prepare(chains, room);
+  if (!kernel) return false;
+  need_room(links * int64_t{sizeof(uint64_t)});
+  launches_.push_back({{}, std::move(kernel), nullptr, count});
+  launches_.resize(launches_.size() + count - 1);
+  return true;
+}
+
+void Program::need_room(int64_t bytes) {
+  if (bytes > INT64_MAX - plan_.arena_bytes)
+    fail(NDB_OUT_OF_MEMORY, "the program needs more memory than can be addressed");
+  arena_bytes_ = std::max(arena_bytes_, plan_.arena_bytes + bytes);
+}
+
 Program::Launch Program::prepare(size_t number) const {
   const auto& [step, packing] = plan_.kernels[number];
+  const std::vector<View> views = views_of(step);
   Launch launch;
-  std::vector<View> views;
-  const auto add = [&](int value) {
-    const Plan::Place& place = plan_.places[value];
-    launch.addresses.push_back(address_of(value));
-    views.push_back({constants_[place.storage].data, place.dtype, place.shape, place.strides});
-  };
-  std::ranges::for_each(step.inputs, add);
-  add(step.result);
-  std::ranges::for_each(step.more_results, add);
+  for (const int value : values_of(step)) launch.addresses.push_back(address_of(value));
   if (!step.links.empty()) {
-    launch.kernel = backend_.prepare(
-        Chain{step.links, std::span(views).first(step.inputs.size()), views.back()});
+    launch.kernel = backend_.prepare(chain_of(step, views));
   } else if (step.node->op->run_bodies != nullptr) {
     launch.loop = LoopRunner::of(graph_, *step.node, device_);
   } else {
@@ -190,8 +248,14 @@ void Program::run_in_arena(const Starts& starts) const {
   room.reserve(most_addresses_);
   std::byte** const data = room.data();
   std::byte* const* const given = starts.data();
-  for (const Launch& launch : launches_) {
-    const size_t number = &launch - launches_.data();
+  for (size_t number = 0, count = launches_.size(); number < count; ++number) {
+    const Launch& launch = launches_[number];
+    if (launch.scalars > 0) {
+      if (confines) unpoison(starts.back(), plan_.arena_bytes);
+      launch.kernel->run(given);
+      number += launch.scalars - 1;
+      continue;
+    }
     if (confines) confine(plan_.kernels[number].step, plan_, starts.back());
     std::byte** next = data;
     for (const auto& [start, constant, offset] : launch.addresses)
@@ -221,7 +285,7 @@ void Program::launch_kernel(size_t number, std::byte* const* data) const {
   list(step.result);
   for (const int more : step.more_results) list(more);
   if (step.links.empty()) return run_on(backend_, call_of(number, views));
-  backend_.run(Chain{step.links, {views.data(), step.inputs.size()}, views.back()});
+  backend_.run(chain_of(step, views));
 }
 
 }  // namespace ndb

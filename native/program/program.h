@@ -57,10 +57,16 @@ class Program {
     std::vector<Address> addresses;  // the inputs', then the results'
     std::unique_ptr<PreparedKernel> kernel;
     std::unique_ptr<LoopRunner> loop;
+    size_t scalars = 0;  // `kernel` stands for so many chains of single elements, from this one on
   };
 
   Address address_of(int value) const;
+  std::vector<View> views_of(const Step& step) const;
+  bool is_scalar(const Step& step) const;
   Launch prepare(size_t number) const;
+  void prepare_launches();
+  bool prepare_scalars(size_t count);
+  void need_room(int64_t bytes);
   Call call_of(size_t number, std::span<const View> views) const;
   void launch(const Starts& starts) const;
   void launch_kernel(size_t number, std::byte* const* data) const;
@@ -69,7 +75,7 @@ class Program {
   Backend& backend_;
   Graph graph_;
   Plan plan_;
-  int64_t arena_bytes_;                    // the plan's, and then the room for any one loop
+  int64_t arena_bytes_;                    // the plan's, and then the room for any one launch
   std::vector<std::vector<int>> packers_;  // by storage: the kernels that read it packed
   std::vector<std::vector<std::pair<int, size_t>>> holders_;  // likewise loops, and which operand
   std::vector<bool> read_plain_;                              // by storage

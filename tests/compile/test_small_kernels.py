@@ -62,8 +62,12 @@ def test_small_copies(dtype):
 @pytest.mark.parametrize("dtype", FLOATS)
 def test_single_elements_have_the_bits_that_they_have_among_others(dtype):
     def formulas(a, b):
-        total = a + b
+        total = series = a + b
+        for term in range(45):
+            series = series * 0.5 + (nd.cos(series) if term % 7 == 0 else a / (term + 1))
         return [
+            series,
+            total.astype(nd.float32) * 0.3 + total,
             (total * total - a) / (b - total) + 0.1,
             1 - a / 3 * b,
             nd.where(a < b, nd.exp(a) - b, nd.abs(a) ** b),

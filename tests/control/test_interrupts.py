@@ -32,8 +32,9 @@ for run in until_negative, compiled, saved.predict:
         run(-nd.ones(2))
     stop(lambda: run(nd.ones(2)))
     run(-nd.ones(2))
-stop(lambda: nd.scan(lambda c, _: (c, None), (nd.ones(0),), length=2**62) and nd.scan(
-    lambda c, _: (nd.scan(lambda d, _: (d + 1, None), c, length=3)[0], None), 0, length=2**62))
+def count(length, step=lambda c: c + 1):
+    return lambda start: nd.scan(lambda c, _: (step(c), None), start, length=length)[0]
+stop(lambda: count(2**62, count(3))(0))
 stop(lambda: nd.while_loop(lambda c: c[c > 0].sum() > 0, abs, nd.ones(2)))
 stop(lambda: compiled(nd.ones(2)), lambda *_: 1 / 0, ZeroDivisionError)
 """

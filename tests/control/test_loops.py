@@ -116,6 +116,18 @@ def test_results_that_nothing_reads_are_not_made():
     assert vast(nd.asarray(1.0)).item() == 10
 
 
+def test_a_carry_that_never_changes():
+    def function(loops, x):
+        def step(carry):
+            return carry[0], carry[1] + carry[0].sum() * carry[2], carry[2]
+
+        start = abs(x).T, x[0, 0], 0.25
+        scanned = loops.scan(lambda c, row: (step(c), c[0][0] * row[0]), start, x)
+        return scanned, loops.while_loop(lambda c: c[1] < c[0].max() * 9, step, start)
+
+    assert_equals_plain(function, normal(3, 2))
+
+
 def test_nested_loops_and_branches():
     def function(loops, x, rate):
         def outer(total, row):
