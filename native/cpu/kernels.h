@@ -147,6 +147,12 @@ struct SmallProducts {
   Finish finish;
 };
 
+// Each sum has the order of a matrix by a vector. The terms of a row on the left are consecutive.
+struct InterleavedKernels {
+  void (*by_panel)(const SmallProducts&);  // one product of any size, by a packed panel
+  void (*by_small_matrices)(const SmallProducts&, int64_t begin, int64_t end);  // of one row each
+};
+
 // One row of a product of integers. The right matrix is row-major.
 using IntegerRowKernel = void (*)(const std::byte* left, int64_t left_stride,
                                   const std::byte* right, int64_t terms, int64_t columns,
@@ -217,6 +223,7 @@ struct FloatKernels {
   void (*small_products)(const SmallProducts&, int64_t begin, int64_t end);
   VectorKernels row_by_matrix;     // summed in the order of any product
   VectorKernels matrix_by_vector;  // summed in lanes
+  InterleavedKernels interleaved;
   WinogradKernels two_outputs;
   WinogradKernels four_outputs;
   void (*max_pool)(const PoolRow&);

@@ -130,6 +130,7 @@ def test_products_of_every_form(terms, dtype, rng):
             assert_equals_loop(nd.matmul, *chosen(batches, in_axes), in_axes=in_axes)
 
 
+@pytest.mark.every_isa
 @pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize(
     ("rows", "results", "terms"),
@@ -151,6 +152,21 @@ def test_a_matrix_by_each_vector(rows, results, terms, dtype, rng):
     assert_same(nd.compile(partial(mapped, nd.asarray(matrix)))(vectors), expected)
     assert_same(nd.vmap(mapped, (None, 0))(matrix, vectors[None])[0], expected)
     assert_equals_loop(nd.matmul, vectors, vectors[::-1])
+
+
+@pytest.mark.every_isa
+@pytest.mark.parametrize("rows", [1, 2, 7])
+@pytest.mark.parametrize(("results", "terms"), [(3, 3), (17, 2), (2, 18), (70, 21)])
+def test_several_matrices_by_several_vectors(rows, results, terms, rng):
+    matrices = random_values(rng, (2, 3, results, terms), "float32")
+    vectors = random_values(rng, (2, 3, rows, terms), "float32")
+    by_matrix = nd.vmap(nd.vmap(nd.matmul, (None, 0)))
+    for in_axes in choices_of_axes(2):
+        left, right = chosen([matrices, vectors], in_axes)
+        found = nd.vmap(by_matrix, in_axes)(left, right)
+        left, right = np.broadcast_to(left, matrices.shape), np.broadcast_to(right, vectors.shape)
+        for at in np.ndindex(found.shape[:3]):
+            assert_same(found[at], nd.matmul(left[at[:2]], right[at]))
 
 
 def test_a_product_that_underflows_keeps_the_sign_of_its_zero():
