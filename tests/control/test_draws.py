@@ -111,7 +111,6 @@ def test_draws_under_a_gradient(function):
     assert ours.state == twin.state
 
 
-@pytest.mark.xfail(reason="PENDING: files that hold scripts")
 def test_a_saved_simulation_takes_its_seed_and_sizes(tmp_path):
     def simulate(loops, seed, paths, rates):
         generator = Generator(seed)
@@ -128,6 +127,6 @@ def test_a_saved_simulation_takes_its_seed_and_sizes(tmp_path):
     saved = Predictor(tmp_path / "paths.ndb")
     for seed, paths, steps in (0, 1, 3), (2**40, 300, 1), (7, 5, 20):
         rates = nd.linspace(0, 0.01, steps)
-        found = saved.predict([nd.asarray(seed), nd.asarray(paths), rates])
+        found = saved.predict(nd.asarray(seed), nd.asarray(paths), rates)
         for pair in zip(found, simulate(plain_loops, seed, paths, rates), strict=True):
             assert_same(*pair)

@@ -22,7 +22,6 @@ def stop(work, handler=signal.default_int_handler, error=KeyboardInterrupt):
 """
 
 
-@pytest.mark.xfail(reason="PENDING: files that hold scripts")
 def test_eager_compiled_and_saved_loops_stop(tmp_path):
     code = f"""
 Predictor(until_negative, inputs=[DataDesc("x", (None,), nd.float64)]).save("{tmp_path}/m.ndb")

@@ -228,7 +228,6 @@ def test_shapes_in_a_step_may_depend_on_its_values():
     assert_equals_plain(function, normal(4, 5))
 
 
-@pytest.mark.xfail(reason="PENDING: files that hold scripts")
 def test_a_saved_loop_takes_any_length(tmp_path):
     def function(loops, zs, steps):
         (_, spread), states = filtered(loops, zs)
@@ -242,8 +241,8 @@ def test_a_saved_loop_takes_any_length(tmp_path):
     saved = Predictor(tmp_path / "loop.ndb")
     for rows, steps in (1, 4), (7, 1), (30, 2):
         given = normal(rows, 2), nd.asarray(steps)
-        assert_same_trees(saved.predict(list(given)), function(plain_loops, *given))
-    assert saved.predict([normal(0, 2), nd.asarray(0)])[1].shape == (0, 4)
+        assert_same_trees(saved.predict(*given), function(plain_loops, *given))
+    assert saved.predict(normal(0, 2), nd.asarray(0))[1].shape == (0, 4)
 
 
 def test_threads_share_a_compiled_loop():
