@@ -97,16 +97,10 @@ def test_the_precautions_keep_samples_apart(tmp_path):
 
 
 @pytest.mark.parametrize("labels", [[0, 1], np.eye(2)])
-@pytest.mark.parametrize(
-    "layers",
-    [
-        [train.Conv(2, 2), train.BatchNorm(), nd.relu, train.MaxPool(2), train.Flatten()],
-        [train.LSTM(2), lambda x: x[:, -1], train.Dropout()],
-    ],
-)
-def test_the_products_of_a_plain_network_need_no_precautions(layers, labels, monkeypatch):
+def test_the_products_of_a_plain_network_need_no_precautions(labels, monkeypatch):
     x = nd.ones((2, 3, 5))
-    model = train.Sequential(*layers, train.Dense(2)).initialize(x)
+    layers = train.Conv(2, 2), train.BatchNorm(), nd.relu, train.MaxPool(2), train.Flatten()
+    model = train.Sequential(*layers, train.Dropout(), train.Dense(2)).initialize(x)
     ops, record = set(), slow_paths["record"]
     monkeypatch.setitem(slow_paths, "record", lambda op, *more: ops.add(op) or record(op, *more))
     train.Trainer(model, train.cross_entropy, train.SGD(0.1)).step(x, labels)

@@ -174,12 +174,6 @@ def onnx_tensor(shape):
     return onnx_file([node("Relu", "w")], lambda top: top.initializer.append(tensor))
 
 
-def onnx_recurrence(steps):
-    weights = {"shape": np.int64([steps, 1, 1]), "w": np.ones((1, 1, 1), "f4")}
-    nodes = [node("ReduceSum", "x", "one", keepdims=0), node("Expand", "one shape", "long")]
-    return onnx_file([*nodes, node("RNN", "long w w", hidden_size=1)], weights=weights)
-
-
 def in_both_languages():
     """By file name: the contents, or what writes them, and a pattern of the refusal."""
     pixels, unpacks = "pixels are more than the limit of 268435456", "would unpack to"
@@ -218,10 +212,7 @@ def in_both_languages():
 
 def in_python():
     """As `in_both_languages`, for the formats that Java leaves to Python."""
-    nodes, unrolled = (
-        "more nodes than the limit of 262144",
-        "steps or parts, and the limit is 65536",
-    )
+    nodes = "more nodes than the limit of 262144"
     variable = {"op": "null", "name": "", "inputs": []}
     rank = json.dumps({"a": {"dtype": "U8", "shape": [1] * 33, "data_offsets": [0, 1]}})
     wide = ("broadcast_axis", "wide", ["data"], {"axis": "0", "size": str(2**40)})
@@ -242,19 +233,18 @@ def in_python():
         "nested.json": (b"[" * 10**6, "nested too deeply"),
         "pooling.json": (
             mxnet_layers(("_contrib_AdaptiveAvgPooling2D", "p", ["data"], {"output_size": 10**30})),
-            unrolled,
+            nodes,
         ),
         "split.json": (
             mxnet_layers(wide, ("split", "s", ["wide"], {"axis": "0", "num_outputs": 2**40})),
-            unrolled,
+            nodes,
         ),
-        "steps.json": (mxnet_layers(wide, ("RNN", "r", ["wide", "wide"], recurrent)), unrolled),
         "layers.json": (
             mxnet_layers(
                 ("Reshape", "a", ["data"], {"shape": "(1, 1, -1)"}),
                 ("RNN", "r", ["a", "a"], recurrent | {"num_layers": 2**40}),
             ),
-            unrolled,
+            nodes,
         ),
         "long.onnx": (with_hole(b"\x08\x0a", 2**31), "at most 2147483647 bytes"),
         "nodes.onnx": (onnx_file([]) + b"\x3a\x82\x80\x20" + b"\x0a\0" * (2**18 + 1), nodes),
@@ -264,7 +254,6 @@ def in_python():
         "sparse.onnx": (onnx_sparse(2**30 + 1), "would unpack to"),
         "claim.onnx": (onnx_tensor([2**40]), "bytes"),
         "rank.onnx": (onnx_tensor([1] * 33), "32 axes"),
-        "steps.onnx": (onnx_recurrence(2**30), unrolled),
-        "window.onnx": (onnx_file([node("LRN", "x", size=2**30)]), unrolled),
+        "window.onnx": (onnx_file([node("LRN", "x", size=2**30)]), nodes),
         "labels.txt": (b"a\n" * (2**22 + 1), "limit of 4194304 lines"),
     }

@@ -6,9 +6,9 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, TypeAlias
 
 import ndbridge as nd
+from ndbridge._control.recurrent import State, lstm_cell, over_steps
 from ndbridge._core import Operand, integers
 from ndbridge._core.table.internal import mask
-from ndbridge._functions.recurrent import State, lstm_cell, unroll
 from ndbridge.train._arguments import amount, count, in_range
 from ndbridge.train._initializers import Initializer, glorot_uniform, he_normal
 from ndbridge.train._layer import Layer
@@ -225,9 +225,9 @@ class LSTM(Layer):
 
     def forward(self, x: Operand, state: "Operand | None" = None) -> Any:
         x, features = nd.asarray(x), self.features
-        if x.ndim != 3 or not x.shape[1]:
+        if x.ndim != 3:
             raise ValueError(f"{self._title()} takes shape (samples, steps, inputs), got {x.shape}")
-        from_input = self.parameter("weight_ih", (4 * features, x.shape[2]), self.init)
+        from_input = self.parameter("weight_ih", (4 * features, int(x.shape[2])), self.init)
         from_output = self.parameter("weight_hh", (4 * features, features), self.init)
         # A forget gate that starts open lets the first gradients reach far back.
         bias = self.parameter("bias", (4 * features,), nd.repeat([0, 1, 0, 0], features))
@@ -236,10 +236,12 @@ class LSTM(Layer):
         if first.shape != shape:
             raise ValueError(f"{self._title()} needs a state of shape {shape}, got {first.shape}")
 
-        def step(projected: nd.NDArray, now: State) -> State:
-            return lstm_cell(nd.split(projected + now[0] @ from_output.T, 4, axis=1), now[1])
+        recurrent = from_output.T
 
-        inputs = nd.unstack(x @ from_input.T + bias, axis=1)
-        outputs, last = unroll(step, inputs, nd.unstack(first, axis=1))
-        result = nd.stack(outputs, axis=1)
+        def step(projected: nd.NDArray, now: State) -> State:
+            return lstm_cell(nd.split(projected + now[0] @ recurrent, 4, axis=1), now[1])
+
+        inputs = nd.swapaxes(x, 0, 1) @ from_input.T + bias
+        outputs, last = over_steps(step, inputs, nd.unstack(first, axis=1))
+        result = nd.swapaxes(outputs, 0, 1)
         return result if state is None else (result, nd.stack(last, axis=1))

@@ -10,7 +10,6 @@ UNPACKED_ARRAY_BYTES = 4 << 30
 _MOST_GROWTH = 100
 
 _MOST_NODES = 1 << 18
-_MOST_UNROLLED = 1 << 16
 _LONGEST_JSON = 100_000_000  # as safetensors has it
 _MOST_JSON_VALUES = 1 << 23
 
@@ -25,14 +24,9 @@ def check_unpacked(size: int, file_size: int, allowance: int) -> None:
 
 
 def check_node_count(count: int) -> None:
+    """Also for the parts or layers of one node, each of which becomes a node."""
     if count > _MOST_NODES:
         raise ValueError(f"its graph has more nodes than the limit of {_MOST_NODES}")
-
-
-def check_unrolled(count: int) -> None:
-    """For one node of a graph that becomes an op, or a few, for each of its steps or parts."""
-    if count > _MOST_UNROLLED:
-        raise ValueError(f"it has {count} steps or parts, and the limit is {_MOST_UNROLLED}")
 
 
 def check_json_length(length: int) -> None:

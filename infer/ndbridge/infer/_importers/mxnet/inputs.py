@@ -11,6 +11,7 @@ import ndbridge as nd
 from ndbridge.infer._importers.mxnet.graph import Node
 from ndbridge.infer._importers.mxnet.interpreter import Step
 from ndbridge.infer._importers.mxnet.operators.axes import channel_axis
+from ndbridge.infer._importers.mxnet.operators.recurrent import input_width
 from ndbridge.infer._importers.mxnet.operators.table import Ints
 from ndbridge.infer._importers.mxnet.pruning import reads
 from ndbridge.infer._importers.mxnet.settings import read_text
@@ -71,6 +72,16 @@ def input_nodes(
     return list(inputs.values())
 
 
+def _element_count(packed: Node, weights: Mapping[str, nd.NDArray]) -> int | None:
+    """Of a recurrent layer's weights, which Gluon flattens and joins in the graph."""
+    is_joined = "concat" in packed.op.lower()
+    parts = [value.node for value in packed.inputs] if is_joined else [packed]
+    names = [
+        (x.inputs[0].node if "reshape" in x.op.lower() and x.inputs else x).name for x in parts
+    ]
+    return sum(weights[name].size for name in names) if weights.keys() >= {*names} else None
+
+
 def _axes_from_layer(step: Step, weights: Mapping[str, nd.NDArray]) -> Axes | None:
     node, settings = step.node, step.keywords
     weight = weights.get(node.inputs[1].node.name) if len(node.inputs) > 1 else None
@@ -85,7 +96,10 @@ def _axes_from_layer(step: Step, weights: Mapping[str, nd.NDArray]) -> Axes | No
         return Axes(shape, layout if len(layout) == rank else None)
     if node.op == "FullyConnected" and weight is not None and weight.ndim == 2:
         return Axes([None, weight.shape[1]])
-    return Axes([None] * 3, "TNC") if node.op == "RNN" else None
+    if node.op == "RNN" and len(node.inputs) > 1:
+        count = _element_count(node.inputs[1].node, weights)
+        return Axes([None, None, input_width(count, settings) if count else None], "TNC")
+    return None
 
 
 def _axes_of(

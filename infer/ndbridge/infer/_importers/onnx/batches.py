@@ -69,7 +69,7 @@ def _holds_samples(
     longer: dict[int, compiled.Graph] = {}
     for samples in PROOF_LENGTHS:
         traced = single and _trace(network, batched, samples)
-        if traced is None or folds_samples(traced, batched, samples):
+        if traced is None or traced.is_script() or folds_samples(traced, batched, samples):
             break
         longer[samples] = traced
     else:

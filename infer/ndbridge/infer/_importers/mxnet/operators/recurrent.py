@@ -1,16 +1,17 @@
-"""The fused recurrent layer, unrolled over its sequence, and operators on sequences."""
+"""The fused recurrent layer, and operators on sequences."""
 # ruff: noqa: N802
 
 import functools
 import itertools
 import math
-from typing import Literal, NamedTuple, TypeAlias
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import ndbridge as nd
 from ndbridge import NDArray
+from ndbridge._control.recurrent import State, gru_cell, lstm_cell, over_steps
 from ndbridge._functions.axes import on_axis
-from ndbridge._functions.recurrent import State, gru_cell, lstm_cell, unroll
-from ndbridge._io.files.limits import check_unrolled
+from ndbridge._io.files.limits import check_node_count
 from ndbridge.infer._importers.mxnet.operators.axes import moved
 from ndbridge.infer._importers.mxnet.operators.table import define
 
@@ -38,6 +39,16 @@ def _unpacked(parameters: NDArray, widths: list[int], size: int, gates: int) -> 
     parts = [parameters[ends[at] : ends[at + 1]].reshape(shape) for at, shape in enumerate(shapes)]
     weights, biases = [part.T for part in parts[: len(parts) // 2]], parts[len(parts) // 2 :]
     return list(map(_Weights, weights[::2], weights[1::2], biases[::2], biases[1::2]))
+
+
+def input_width(parameter_count: int, settings: Mapping[str, Any]) -> int | None:
+    """The number of features that a layer with these settings takes, if any fits."""
+    size, directions = settings["state_size"], 1 + settings.get("bidirectional", False)
+    rows = _GATES[settings["mode"]] * size * directions
+    deeper = (settings["num_layers"] - 1) * (size * directions + size + 2)
+    columns, rest = divmod(parameter_count, max(rows, 1))
+    width: int = columns - deeper - size - 2
+    return width if width > 0 and not rest else None
 
 
 def _step(mode: Mode, weights: _Weights, projected: NDArray, state: State) -> State:
@@ -70,9 +81,9 @@ def RNN(
     use_sequence_length: Literal[False] = False,
 ) -> list[NDArray]:
     """`data` has shape (steps, samples, features)."""
-    check_unrolled(max(len(data), 1) * max(num_layers, 1))
+    check_node_count(num_layers)
     directions = (False, True) if bidirectional else (False,)
-    widths = [data.shape[2], *[state_size * len(directions)] * (num_layers - 1)]
+    widths = [int(data.shape[2]), *[state_size * len(directions)] * (num_layers - 1)]
     cells = _unpacked(
         parameters, [width for width in widths for _ in directions], state_size, _GATES[mode]
     )
@@ -81,12 +92,12 @@ def RNN(
         outputs = []
         for reverse in directions:
             at = len(last_states)
-            inputs = nd.unstack(data @ cells[at].input_weight + cells[at].input_bias)
+            inputs = data @ cells[at].input_weight + cells[at].input_bias
             step = functools.partial(_step, mode, cells[at])
-            hidden, last = unroll(step, inputs, [each[at] for each in states], reverse)
-            outputs.append(nd.stack(hidden))
+            hidden, last = over_steps(step, inputs, [each[at] for each in states], reverse)
+            outputs.append(hidden)
             last_states.append(last)
-        data = nd.concat(outputs, axis=2)
+        data = nd.concat(outputs, axis=2) if bidirectional else outputs[0]
     return [data, *(nd.stack(each) for each in zip(*last_states, strict=True))]
 
 

@@ -9,7 +9,7 @@ import ndbridge as nd
 from ndbridge import NDArray
 from ndbridge._compile.interface import foldable
 from ndbridge._functions.axes import along, bordered
-from ndbridge._io.files.limits import check_unrolled
+from ndbridge._io.files.limits import check_node_count
 from ndbridge.infer._importers.onnx.operators.control import TRAINING_MODE
 from ndbridge.infer._importers.onnx.operators.shapes import Flatten
 from ndbridge.infer._importers.onnx.operators.table import as_float32, define, operator
@@ -137,7 +137,7 @@ def LpNormalization(x: NDArray, *, axis: int = -1, p: int = 2) -> NDArray:
 def LRN(
     x: NDArray, *, size: int, alpha: float = as_float32(1e-4), beta: float = 0.75, bias: float = 1.0
 ) -> NDArray:
-    check_unrolled(size)
+    check_node_count(size)
     squares = bordered(x * x, [(0, 0), ((size - 1) // 2, size // 2)])
     neighbours = (along(squares, 1, slice(at, at + x.shape[1])) for at in range(size))
     return x / (functools.reduce(nd.add, neighbours) * (alpha / size) + bias) ** beta

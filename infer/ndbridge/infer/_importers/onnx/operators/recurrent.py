@@ -1,4 +1,4 @@
-"""Recurrent layers. A trace unrolls them, with one product for all the steps' inputs."""
+"""Recurrent layers. Each direction is one scan, after one product for all the steps' inputs."""
 # ruff: noqa: N802
 
 import functools
@@ -7,8 +7,7 @@ from typing import Literal, TypeAlias
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._functions.recurrent import Activation, State, gru_cell, lstm_cell, unroll
-from ndbridge._io.files.limits import check_unrolled
+from ndbridge._control.recurrent import Activation, State, gru_cell, lstm_cell, over_steps
 from ndbridge.infer._importers.onnx.operators import activations as named
 from ndbridge.infer._importers.onnx.operators.table import Floats, operator
 
@@ -67,19 +66,17 @@ def _layer(
     if layout:
         x = x.swapaxes(0, 1)
         initial = [None if state is None else state.swapaxes(0, 1) for state in initial]
-    steps, samples, _ = x.shape
-    check_unrolled(steps)
-    zeros = nd.broadcast_to(nd.zeros((), dtype=x.dtype), (samples, hidden_size))
+    zeros = nd.zeros((1, hidden_size), dtype=x.dtype)
     backwards = {"forward": [False], "reverse": [True], "bidirectional": [False, True]}[direction]
     sequences, finals = [], []
     for number, backward in enumerate(backwards):
         projected = x @ weight[number].T if bias is None else x @ weight[number].T + bias[number]
         state = [zeros if given is None else given[number] for given in initial]
         step = functools.partial(cell, number)
-        hidden, last = unroll(step, nd.unstack(projected), state, backward, lengths)
-        sequences.append(nd.stack(hidden) if steps else zeros[None][:0])
+        hidden, last = over_steps(step, projected, state, backward, lengths)
+        sequences.append(hidden)
         finals.append(last)
-    y = nd.stack(sequences, axis=1)
+    y = nd.stack(sequences, axis=1) if len(sequences) > 1 else sequences[0][:, None]
     stacked = [nd.stack(states, axis=layout) for states in zip(*finals, strict=True)]
     return [nd.moveaxis(y, 2, 0) if layout else y, *stacked]
 

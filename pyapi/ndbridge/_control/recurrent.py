@@ -7,8 +7,12 @@ since each format has its own order of gates and of additions, and the bits depe
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
+import numpy as np
+
+from ndbridge._control.functions import scan
 from ndbridge._core import NDArray
-from ndbridge._core.table import sigmoid, tanh, where
+from ndbridge._core.conversion import asarray
+from ndbridge._core.table import arange, broadcast_to, sigmoid, tanh, where
 
 Activation: TypeAlias = Callable[[NDArray], NDArray]
 State: TypeAlias = Sequence[NDArray]  # the hidden state, and then an LSTM's cell state
@@ -48,21 +52,28 @@ def gru_cell(
     return [n + z * (hidden - n) if lerp else (1 - z) * n + z * hidden]
 
 
-def unroll(
+def over_steps(
     step: Step,
-    inputs: Sequence[NDArray],
+    inputs: NDArray,
     state: State,
     reverse: bool = False,
     lengths: NDArray | None = None,
-) -> tuple[list[NDArray], State]:
-    """Each step's hidden state, and the last state. Past its length, a sample gives zeros."""
-    outputs = list(inputs)
-    for at in range(len(inputs))[:: -1 if reverse else 1]:
-        new = step(inputs[at], state)
-        if lengths is None:
-            state, outputs[at] = new, new[0]
-        else:
-            running = (lengths > at)[:, None]
-            state = [where(running, *pair) for pair in zip(new, state, strict=True)]
-            outputs[at] = where(running, new[0], 0)
-    return outputs, state
+) -> tuple[NDArray, State]:
+    """Each step's hidden state, and the last state. Past its length, a sample gives zeros.
+
+    `inputs` has shape (steps, samples, features). A state of one row serves every sample.
+    """
+    steps, samples, _ = inputs.shape
+    dtype = np.result_type(inputs.dtype, *(each.dtype for each in state))
+    first = [broadcast_to(asarray(each, dtype=dtype), (samples, each.shape[-1])) for each in state]
+    running = None if lengths is None else (lengths > arange(steps)[:, None])[..., None]
+
+    def advance(now: State, row: tuple[NDArray, NDArray | None]) -> tuple[State, NDArray]:
+        projected, runs = row
+        new = list(step(projected, now))
+        if runs is None:
+            return new, new[0]
+        return [where(runs, *pair) for pair in zip(new, now, strict=True)], where(runs, new[0], 0)
+
+    last, outputs = scan(advance, first, (inputs, running), reverse=reverse)
+    return outputs, last
