@@ -140,6 +140,7 @@ void add_sorting(Table& table);
 void add_statistics(Table& table);
 void add_surrogates(Table& table);
 void add_transposed_conv(Table& table);
+void add_resize(Table& table);
 void add_views(Table& table);
 
 }  // namespace ndb::functions

@@ -105,6 +105,14 @@ Value reshape_or_copy(const Value& x, const Dims& shape, std::optional<bool> mus
   return result;
 }
 
+Value reshape_or_keep(const Value& x, const Dims& given) {
+  Dims shape = given;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 0) shape[axis] = x.shape[normalize_axis(axis, x.rank())];
+  }
+  return reshape(x, shape);
+}
+
 Value flatten(const Value& x) { return ravel(copy(x)); }
 
 Value transpose(const Value& x, const Axes& axes) {
@@ -142,6 +150,8 @@ void add_views(Table& table) {
       "reshape(x, /, shape, *, copy=None) -> view",
       "The same elements, in row-major order, under another shape. One length may be -1.\n\n"
       "It is a view if the strides allow, unless `copy` says which it must be.");
+  table.add<reshape_or_keep>("internal.reshape_or_keep(x, shape) -> view",
+                             "`reshape`, where 0 keeps the length that its axis had.");
   table.add<ravel>("ravel(x, /) -> view",
                    "The elements as a vector, which is a view if the strides allow.");
   table.add<flatten>("array.flatten(x, /)", "The elements as a new vector.");

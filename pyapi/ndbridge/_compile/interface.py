@@ -13,19 +13,28 @@ from ndbridge._compile.traced import Input, Traced, trace_function
 from ndbridge._core import OPS, Length, NDArray, any_traced, apply, apply_all
 from ndbridge._core.abi import GuardError
 from ndbridge._core.lengths import example_of, maximum, minimum
+from ndbridge._core.recording import innermost
+from ndbridge._core.table import internal
 from ndbridge._core.table.internal import apply as apply_script
+from ndbridge._trace.bodies import Body, trace_body
 from ndbridge._trace.calls import inferred, lengths_in
 from ndbridge._trace.graph import RESULT, Graph, Node
 from ndbridge._trace.guards.guards import NONE, Guards
 from ndbridge._trace.guards.recorder import Recorder, end_rehearsal, reach, unwatched, watch_arrays
 from ndbridge._trace.lengths import PINS
 from ndbridge._trace.text import ConstantPool, Script, program_text
-from ndbridge._trace.tracer import GUESS, identity_of, snapshot
+from ndbridge._trace.tracer import GUESS, identity_of, is_constant, snapshot
 from ndbridge._trace.tree import Structure, flatten, unflatten
 
 
 def node_of(traced: NDArray) -> Node:
     return traced._symbol.node
+
+
+def branched(test: Any, if_true: Body, if_false: Body) -> list[NDArray]:
+    """`nd.cond`, for branches without operands that are traced already."""
+    captured = if_true.captured, if_true.lengths, if_false.captured, if_false.lengths
+    return internal.cond(test, if_true.script, if_false.script, [], *captured)
 
 
 def applied(

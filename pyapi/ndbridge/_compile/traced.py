@@ -19,6 +19,7 @@ class Input(NamedTuple):
     device: str = "cpu"
     is_scalar: bool = False
     free: tuple[bool, ...] = ()  # which lengths are only examples
+    example: NDArray | None = None  # values to go by, where they decide a length or a branch
 
 
 class Fixed(NamedTuple):
@@ -70,7 +71,7 @@ def trace_function(
     """The optimised graph of a function that takes just these inputs, in order."""
 
     def record(active: tracer.Trace) -> Traced:
-        arrays = [active.input(given.dtype, given.shape, free=given.free) for given in inputs]
+        arrays = [active.input(x.dtype, x.shape, free=x.free, example=x.example) for x in inputs]
         nodes = [array._symbol.node for array in arrays]
         results: list[Any] = []
         structure = flatten(function(*arrays), results)

@@ -8,6 +8,8 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from ndbridge._core import NDArray
 from ndbridge._core.table.internal import bordered as bordered
 from ndbridge._core.table.internal import full_lengths as full_lengths
+from ndbridge._core.table.internal import reshape_or_keep as reshape_or_keep
+from ndbridge._core.table.internal import resize as resize
 
 Item = TypeVar("Item")
 

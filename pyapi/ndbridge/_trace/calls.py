@@ -57,13 +57,17 @@ def _leaves(value: Any, depth: int = 0) -> list[Any]:
     return [value]
 
 
-def lengths_in(array: NDArray) -> list[Any]:
-    """Its elements in row-major order, as free lengths if it is traced."""
+def lengths_in(array: NDArray, guesses: Sequence[int] = ()) -> list[Any]:
+    """Its elements in row-major order, as free lengths if it is traced.
+
+    Where the data decides them, `guesses` are the examples for the first few.
+    """
     if not array._is_traced:
         return list(array.ravel().tolist())
     inner = active.innermost
     trace = inner if inner is not None and inner.is_body else array._symbol.trace
-    return [trace.lengths.element(array, at, trace.guess) for at in range(array.size)]
+    examples = [*guesses, *[trace.guess] * array.size][: array.size]
+    return [trace.lengths.element(array, *each) for each in enumerate(examples)]
 
 
 class _Call:
@@ -289,7 +293,9 @@ def _recorder_of(function: _Function, given: Mapping[str, Any], is_needed: bool)
     trace: Trace = inner if inner.is_body else max(owners, key=lambda trace: trace.level)
     if is_needed or any(type(leaf) is Script for leaf in leaves):
         return trace
-    if function.is_length_blind:
+    # A batch norm reshapes its statistics, so their length must be fixed.
+    statistics = _leaves(list(given.values())[1:]) if function.name == "batch_norm" else []
+    if function.is_length_blind and not any(isinstance(x, NDArray) and _is_free(x) for x in statistics):
         settings = [v for k, v in given.items() if function.takes[k] > lib.NDB_TAKES_ARRAYS]
         return trace if any_traced(*_leaves(settings)) else None
     has_free = any(type(x) is not TracedNumber and _is_free(x) for x in traced)

@@ -253,10 +253,15 @@ class Trace:
         return array._describe().epoch in self.epochs
 
     def input(
-        self, dtype: DType, shape: Shape, is_scalar: bool = False, free: Sequence[bool] = ()
+        self,
+        dtype: DType,
+        shape: Shape,
+        is_scalar: bool = False,
+        free: Sequence[bool] = (),
+        example: NDArray | None = None,
     ) -> NDArray:
-        node = Node("input", dtype, shape, free=tuple(free) if any(free) else ())
-        if node.free:
+        node = Node("input", dtype, shape, free=tuple(free) if any(free) else (), known=example)
+        if node.free or example is not None:
             self.record_calls()
         array = self.array_for(Symbol(self, node, Memory(is_input=True)))
         return array if is_scalar else array._as_target()

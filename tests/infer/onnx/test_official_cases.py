@@ -8,9 +8,10 @@ from onnx import TensorProto, numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 
 import ndbridge as nd
+from ndbridge._compile.interface import GuardError, Input, Program, trace_function
 from ndbridge.infer import Predictor
 from ndbridge.infer._model.tracing import call
-from support import DEVICE, on_host
+from support import DEVICE, assert_same, on_host
 from support.onnx_float64 import float64_outputs
 from support.onnx_graphs import saved
 
@@ -151,9 +152,11 @@ OPERATORS = [
     "Where",
     "Xor",
 ]
-DATA_DEPENDENT = ["AffineGrid", "CenterCropPad", "Compress", "NonZero"]
-DATA_DEPENDENT += ["BlackmanWindow", "HammingWindow", "HannWindow"]
-MORE_OPERATORS = ["CumProd", "Expm1", "Log1p", "Scatter"]
+MORE_OPERATORS = ["Compress", "CumProd", "Expm1", "Log1p", "Loop", "Scan", "Scatter", "Unique"]
+# The position from which the inputs set shapes, where no operator's signature says so.
+FIRST_SETTING = {"AffineGrid": 1, "CausalConvWithState": 1, "CenterCropPad": 1, "Loop": 0}
+# The last length of their indices says how many axes are indexed.
+RANK_FOLLOWS_LENGTHS = ["GatherND", "ScatterND"]
 FUNCTIONS = [
     "AffineGrid",
     "Attention",
@@ -180,7 +183,8 @@ def is_supported(case):
     graph = case.model.graph
     types = {value.type.tensor_type.elem_type for value in [*graph.input, *graph.output]}
     single = len(graph.node) == 1 and "expanded" not in case.name
-    return single and types <= ELEMENT_TYPES and "training" not in case.name
+    is_left_out = "training" in case.name or case.name == "test_scan_sum"  # Scan of opset 8
+    return single and types <= ELEMENT_TYPES and not is_left_out
 
 
 with warnings.catch_warnings(action="ignore"):
@@ -232,8 +236,6 @@ def test_every_operator_has_cases():
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_compiled_and_eager(case, tmp_path):
     inputs, expected = arrays_of(case)
-    if DEVICE != "cpu" and op_of(case) in DATA_DEPENDENT:
-        pytest.skip("a model with data-dependent shapes runs only on the CPU")
     predictor = Predictor(saved(tmp_path, case.model), device=DEVICE)
     assert_as_published(predictor.predict(*inputs), expected, case)
 
@@ -258,3 +260,50 @@ def test_in_float64(case, tmp_path):
     if op_of(case) in OPERATORS:
         for one, wanted in zip(actual, float64_outputs(case.model, inputs), strict=True):
             np.testing.assert_allclose(one, wanted, rtol=1e-13, atol=1e-13)
+
+
+def other_shapes(shapes, rng):
+    """Lengths that are equal stay equal, and those of 1, which may broadcast, stay 1."""
+    lengths = sorted({length for shape in shapes for length in shape} - {1})
+    for attempt in range(6):
+        chosen = rng.permutation(lengths)[: 1 + attempt % 3]
+        new = {old: [0, 1][attempt] if attempt < 2 else old * 2 + attempt % 2 for old in chosen}
+        yield [tuple(int(new.get(length, length)) for length in shape) for shape in shapes]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_with_free_lengths(case, tmp_path, rng):
+    """One trace serves every size at which the operator runs. Its settings are constants."""
+    predictor = Predictor(saved(tmp_path, case.model))
+    network, arrays = predictor._model.network, list(map(nd.asarray, arrays_of(case)[0]))
+    names = [desc.name for desc in network.inputs]
+    settings = {name for node in network.function._graph.nodes for name in node.static_inputs}
+    settings |= set(names[FIRST_SETTING.get(op_of(case), len(names)) :])
+    data = [at for at, name in enumerate(names) if name not in settings]
+
+    def function(*given):
+        inputs = dict(enumerate(arrays)) | dict(zip(data, given, strict=True))
+        return list(call(network, predictor.dtype, list(inputs.values())).values())
+
+    inputs = [Input(arrays[at].dtype, arrays[at].shape, free=(True,) * arrays[at].ndim) for at in data]
+    if not any(each.shape for each in inputs):
+        return
+    program = Program(trace_function(function, inputs).graph)
+    own = [each.shape for each in inputs]
+    for shapes in own, *other_shapes(own, rng):
+        given = [
+            nd.asarray(np.resize(arrays[at], shape)) for at, shape in zip(data, shapes, strict=True)
+        ]
+        try:
+            expected = function(*given)
+        except (ValueError, IndexError):
+            assert shapes != own
+            continue
+        try:
+            actual = program.run(given)
+        except GuardError:
+            assert shapes != own
+            assert op_of(case) in RANK_FOLLOWS_LENGTHS
+            continue
+        for one, wanted in zip(actual, expected, strict=True):
+            assert_same(one, wanted)

@@ -88,15 +88,38 @@ def test_inner_values_need_only_their_part_of_the_graph(embedding):
         Predictor(embedding, outputs="vector")
 
 
-def test_an_input_that_sets_a_shape_selects_the_program(write, normal, tmp_path):
+def saved_again(predictor, tmp_path, **options):
+    predictor.save(tmp_path / "saved.ndb", **options)
+    return Predictor(tmp_path / "saved.ndb")
+
+
+def test_an_input_sets_a_shape(write, normal, tmp_path):
     x = normal(2, 6)
     predictor = Predictor(write([node("Reshape", "x shape")], {"x": x, "shape": ("int64", [2])}))
-    for shape in (3, 4), (4, 3), (3, 4):
-        assert_same(predictor(x, shape)[0], x.reshape(shape))
-    assert len(predictor._model._runner._runs._entries) == 2
-    assert_same(nd.compile(lambda x: predictor(x, [12, 1]))(x)[0], x.reshape(12, 1))
-    with pytest.raises(ValueError, match=r"cannot be compiled or saved.*Reshape node 'y'"):
+    for each in predictor, nd.compile(predictor.predict), saved_again(predictor, tmp_path):
+        for shape, meant in ((3, 4), (3, 4)), ((4, -1), (4, 3)), ((0, 6), (2, 6)):
+            assert_same(each(x, np.array(shape))[0], x.reshape(meant))
+    with pytest.raises(ValueError, match="reshape"):
+        predictor(x, [5, 5])
+
+
+def test_an_input_sets_how_many_are_kept(write, normal, tmp_path):
+    x = normal(2, 6)
+    path = write([node("TopK", "x k", "y at")], {"x": x, "k": ("int64", [1])}, "y at")
+    for each in Predictor(path), saved_again(Predictor(path), tmp_path):
+        for k in np.array([[1], [6], [3]]):
+            assert_near(each(x, k), runtime_outputs(path, {"x": x, "k": k}))
+
+
+def test_an_input_that_sets_an_axis_runs_but_is_not_saved(write, normal, tmp_path):
+    x = normal(2, 3, 4)
+    nodes = [node("ReduceSum", "x axes", keepdims=0)]
+    predictor = Predictor(write(nodes, {"x": x, "axes": ("int64", [1])}))
+    for axis in 0, 2, 0, -2:
+        assert_near(predictor(x, [axis]), [x.sum(axis)])
+    with pytest.raises(ValueError, match="ReduceSum node 'y': its axes"):
         predictor.save(tmp_path / "saved.ndb")
+    assert not (tmp_path / "saved.ndb").exists()
 
 
 def branching(condition):
@@ -129,7 +152,7 @@ def test_a_branch_on_a_shape_is_chosen_while_tracing(write, normal, tmp_path):
         assert_near(Predictor(tmp_path / "saved.ndb")(x), runtime_outputs(path, {"x": x}))
 
 
-def test_a_branch_on_the_data_runs_eagerly(write, tmp_path):
+def test_a_branch_on_the_data(write, tmp_path):
     nodes = branching(
         [node("ReduceSum", "x", "sum", keepdims=0), node("Greater", "sum zero", "chosen")]
     )
@@ -137,22 +160,20 @@ def test_a_branch_on_the_data_runs_eagerly(write, tmp_path):
     path = write(nodes, {"x": x}, "y", {"zero": np.float32(0)})
     predictor = Predictor(path)
     for each in x, -x:
-        assert_near(predictor(each), runtime_outputs(path, {"x": each}))
-    with pytest.raises(ValueError, match="If node 'y'"):
-        predictor.save(tmp_path / "saved.ndb")
+        for model in predictor, saved_again(predictor, tmp_path):
+            assert_near(model(each), runtime_outputs(path, {"x": each}))
 
 
-def test_nonzero_runs_eagerly_and_gives_new_arrays(write, tmp_path):
+def test_nonzero_is_saved_and_gives_new_arrays(write, tmp_path):
     x = np.float32([0, 3, 0, 4])
     predictor = Predictor(
         write([node("NonZero", "x"), node("Identity", "x", "z")], {"x": x}, "y z")
     )
-    found, same = predictor(x)
-    assert found.tolist() == [[1, 3]]
-    assert not np.shares_memory(same, x)
-    with pytest.raises(ValueError, match="NonZero node 'y'"):
-        predictor.save(tmp_path / "saved.ndb")
-    assert not (tmp_path / "saved.ndb").exists()
+    for each in predictor, saved_again(predictor, tmp_path):
+        found, same = each(x)
+        assert found.tolist() == [[1, 3]]
+        assert not np.shares_memory(same, x)
+        assert each(x * 0)[0].shape == (1, 0)
 
 
 @pytest.fixture
@@ -179,26 +200,20 @@ def detector(write, rng):
     return lambda more, outputs: (write(nodes + more, inputs, outputs, weights), inputs)
 
 
-def test_suppression_is_saved_with_a_bound_and_a_count(detector, tmp_path):
+def test_suppression_is_saved_and_gives_the_boxes_that_it_keeps(detector, tmp_path):
     path, inputs = detector([], "kept y")
-    predictor, expected = Predictor(path), runtime_outputs(path, inputs)
-    assert_near(predictor(inputs), expected)
-    assert [desc.shape for desc in predictor.outputs] == [(None, 3), (None, 4)]
-    predictor.save(tmp_path / "saved.ndb")
-    loaded = Predictor(tmp_path / "saved.ndb")
-    assert [(desc.name, desc.shape) for desc in loaded.outputs] == [
-        ("kept", (40, 3)),
-        ("y", (40, 4)),
-        ("kept:count", ()),
-    ]
-    *padded, count = loaded(inputs)
-    assert 0 < count < 40
-    assert_near([each[: count.item()] for each in padded], expected)
+    for predictor in Predictor(path), saved_again(Predictor(path), tmp_path):
+        assert [(desc.name, desc.shape[0]) for desc in predictor.outputs] == [
+            ("kept", None),
+            ("y", None),
+        ]
+        for share in np.float32([1, 0.5, 0]):
+            given = inputs | {"scores": inputs["scores"] * share}
+            assert_near(predictor(given), runtime_outputs(path, given))
 
 
 @pytest.mark.parametrize("op", ["Shape", "ReduceMean", "Transpose"])
-def test_spare_rows_never_reach_a_result(detector, tmp_path, op):
+def test_anything_may_follow_suppression(detector, tmp_path, op):
     path, inputs = detector([node(op, "y", "z")], "z")
-    assert_near(Predictor(path)(inputs), runtime_outputs(path, inputs))
-    with pytest.raises(ValueError, match="NonMaxSuppression node 'kept'"):
-        Predictor(path).save(tmp_path / "saved.ndb")
+    for predictor in Predictor(path), saved_again(Predictor(path), tmp_path):
+        assert_near(predictor(inputs), runtime_outputs(path, inputs))

@@ -125,10 +125,21 @@ def _measure_file(
     return comparison.layers, dict(zip(names, map(digits_kept, narrow, wide), strict=True))
 
 
+def _follows_values(source: Network, inputs: list[nd.NDArray]) -> bool:
+    """Whether an input, such as the `k` of a `TopK`, decides a shape."""
+    shapes = [array.shape for array in inputs]
+    try:
+        return trace_network(source, FLOAT64, shapes).graph.is_script()
+    except (ValueError, IndexError):
+        return True
+
+
 def _trace(source: Network, inputs: list[nd.NDArray]) -> tuple[Traced, DType]:
     """In float64, unless only a trace in float32 shows which part of a file keeps its doubles."""
-    known = {at: inputs[at] for at in source.graph_file.setting_inputs}
     shapes = [array.shape for array in inputs]
+    known = {}
+    if source.graph_file.paths and _follows_values(source, inputs):
+        known = {at: array for at, array in enumerate(inputs) if at and array.ndim <= 1}
     if source.graph_file.paths and source.dtype == FLOAT64:
         narrow = trace_network(source, FLOAT32, shapes, known=known)
         if any(node.dtype == FLOAT64 for node in narrow.graph.nodes()):
@@ -141,7 +152,7 @@ def _measure_network(
 ) -> tuple[list[Layer], dict[str, float]]:
     """The outputs are those of the real programs, each of which folds constants in its dtype."""
     traced, traced_in = _trace(source, inputs)
-    names = [name for name in output_names(traced) if name not in source.graph_file.counts.values()]
+    names = output_names(traced)
     narrow, wide = (
         Runner(source).run(dtype, converted_for(source, inputs, dtype))
         for dtype in (FLOAT32, FLOAT64)

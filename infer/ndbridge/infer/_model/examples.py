@@ -60,7 +60,7 @@ class Sizes:
 
 
 def _patterns(network: Network) -> tuple[tuple[Hashable, ...], ...]:
-    names = getattr(network.graph_file, "length_names", ()) or [()] * len(network.inputs)
+    names = network.graph_file.length_names or [()] * len(network.inputs)
 
     def key(at: int, axis: int) -> Hashable:
         return names[at][axis] if axis < len(names[at]) and names[at][axis] else (at, axis)

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ndbridge import DataDesc, TraceError
+from ndbridge import DataDesc
 from ndbridge.infer._ndb.text import Boxes, Scores
 from ndbridge.infer._vision.preprocess import Preprocess
 from ndbridge.typing import DType
@@ -16,11 +16,8 @@ from ndbridge.typing import DType
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 
-class DataDependentError(TraceError, ValueError):
-    """A shape depends on the inputs' values, so the model can only be run op by op."""
-
-    def __str__(self) -> str:
-        return f"the model cannot be compiled or saved, because {self.args[0]}"
+class NeedsExamplesError(ValueError):
+    """The inputs' values decide more than lengths, so only a trace with examples can go on."""
 
 
 @dataclass(frozen=True)
@@ -44,12 +41,12 @@ class GraphFile:
     lengths: Literal["built in", "guessed"] | None = None
     # Inputs of which the graph takes a single sample, so a batch is split.
     one_at_a_time: frozenset[int] = frozenset()
-    # Inputs whose values set a shape, an axis or a branch.
-    setting_inputs: frozenset[int] = frozenset()
+    # For each input, the name that the file gives each of its lengths.
+    length_names: Sequence[tuple[str | None, ...]] = ()
     # Float inputs that only pick elements. Either dtype reads them as doubles.
     index_inputs: frozenset[int] = frozenset()
-    # For each output that a trace pads, the output that says how many of its rows are meant.
-    counts: Mapping[str, str] = field(default_factory=dict)
+    # Outputs whose rows are the boxes that were kept, and not samples.
+    box_outputs: frozenset[str] = frozenset()
     # How many labels a file beside it has. The network has them only if they fit.
     labels_beside: int = 0
 

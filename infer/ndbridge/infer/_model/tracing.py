@@ -99,16 +99,19 @@ def trace_network(
     free: bool = False,
     guess: int = interface.GUESS,
     known: Mapping[int, nd.NDArray] | None = None,
+    examples: Sequence[nd.NDArray] = (),
 ) -> Traced:
     """With `free`, a length that the network leaves free is only an example.
 
-    So is `guess`, for each length that values decide.
+    So is `guess`, for each length that values decide. `examples` are inputs to go by, where their
+    values decide more than lengths. The trace is specific to the `known` inputs.
     """
     inputs = []
     for at, (desc, shape) in enumerate(zip(network.inputs, shapes, strict=True)):
         own = input_dtype(desc, FLOAT64 if at in network.graph_file.index_inputs else dtype)
         axes = [length is None for length in desc.shape] if free and desc.accepts(shape) else ()
-        inputs.append(Input(own, shape, free=tuple(axes)))
+        example = examples[at].to_device("cpu") if examples else None
+        inputs.append(Input(own, shape, free=tuple(axes), example=example))
 
     def function(*arrays: nd.NDArray) -> Any:
         return call(network, dtype, list((dict(enumerate(arrays)) | dict(known or {})).values()))

@@ -43,9 +43,9 @@ def outputs_of(predictor: Predictor, dtype: DType) -> list[Output]:
     batched = any(map(has_samples, predictor.inputs))
     outputs = []
     for desc in predictor.outputs:
-        counts_boxes = desc.name in predictor._model.graph_file.counts
+        has_boxes = desc.name in predictor._model.graph_file.box_outputs
         # Exporters often free the inputs' batch, and leave a 1 in the outputs.
-        sample_axis = batched and desc.shape[:1] in [(None,), (1,)] and not counts_boxes
+        sample_axis = batched and desc.shape[:1] in [(None,), (1,)] and not has_boxes
         shape = desc.shape[sample_axis:]
         held = widest_float([desc.dtype, dtype]) if desc.dtype.kind == "f" else desc.dtype
         kind = _WIDENED.get(held.name, pa.from_numpy_dtype(held))

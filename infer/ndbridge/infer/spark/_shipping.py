@@ -17,7 +17,7 @@ from pyspark.sql import SparkSession
 import ndbridge as nd
 from ndbridge._compile.interface import BuildCache
 from ndbridge.infer import Classifier, ObjectDetector, Predictor
-from ndbridge.infer._model.network import DataDependentError
+from ndbridge.infer._model.network import NeedsExamplesError
 from ndbridge.typing import DType
 
 Runnable = TypeVar("Runnable", Classifier, ObjectDetector, Predictor)
@@ -68,14 +68,13 @@ def _fits_a_file(model: Runnable) -> bool:
     """A `.ndb` file needs no tracing to load, but holds only fixed shapes, and no methods."""
     if type(model) not in (Classifier, ObjectDetector, Predictor):
         return False
-    file = model._model.graph_file
-    return not (model._model.free or file.counts or file.setting_inputs)
+    return not (model._model.free or model._model.graph_file.box_outputs)
 
 
 def _write(model: Runnable, dtype: DType, path: Path) -> str:
     """Gives the suffix."""
     if _fits_a_file(model):
-        with suppress(DataDependentError):
+        with suppress(NeedsExamplesError):
             model.save(path, dtype=dtype)
             return ".ndb"
     with path.open("wb") as file:

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import ndbridge as nd
 from ndbridge._compile import interface as compiled
 from ndbridge._compile.interface import folds_samples
+from ndbridge.infer._importers.onnx.dependence import shape_inputs
 from ndbridge.infer._importers.onnx.graph import Graph
 from ndbridge.infer._model.network import Network, has_samples, reshaped
 from ndbridge.infer._model.tracing import PROBE_LENGTHS, own_dtype, shapes_with, trace_network
@@ -30,9 +31,10 @@ def _trace(network: Network, batched: Sequence[bool], samples: int) -> compiled.
         for shape, has in zip(shapes_with(network, PROBE_LENGTHS[0]), batched, strict=True)
     ]
     try:
-        return trace_network(network, own_dtype(network), shapes).graph
+        graph = trace_network(network, own_dtype(network), shapes).graph
     except (ValueError, IndexError):
         return None
+    return None if any(node.free for node in graph.nodes()) else graph
 
 
 def _is_sequence_op_on_one_step(node: compiled.Node) -> bool:
@@ -91,16 +93,14 @@ def with_free_batch(
     first = network.inputs[0].shape if network.inputs else ()
     if len(first) < 2 or first[0] != 1 or any(map(has_samples, network.inputs)):
         return network
-    batched = [
-        desc.shape[:1] == (1,) and at not in network.graph_file.setting_inputs
-        for at, desc in enumerate(network.inputs)
-    ]
+    settings, has_boxes = shape_inputs(graph, network.inputs), network.graph_file.box_outputs
+    batched = [x.shape[:1] == (1,) and at not in settings for at, x in enumerate(network.inputs)]
     single = _trace(network, batched, 1)
     shapes = [each.shape for each in (single.outputs if single else network.outputs or ())]
     declared = zip(network.outputs or (), shapes, strict=False)
-    if not network.graph_file.counts and not all(desc.accepts(shape) for desc, shape in declared):
+    if not all(desc.accepts(shape) for desc, shape in declared):
         network = replace(network, outputs=None)
-    if not shapes or network.graph_file.counts or any(shape[:1] != (1,) for shape in shapes):
+    if not shapes or has_boxes or any(shape[:1] != (1,) for shape in shapes):
         return network
     layout = given[0].layout if given else None
     if not (

@@ -6,6 +6,8 @@ from ndbridge import DataDesc
 from ndbridge.infer._importers.onnx.graph import Graph, Node
 
 _READ_ONLY_A_SHAPE = ("Shape", "Size")
+# How many of its first inputs steer it.
+_CONTROLS = {"If": 1, "Loop": 2}
 
 
 def _value_reads(node: Node) -> list[str]:
@@ -28,18 +30,19 @@ def _upstream(nodes: Sequence[Node], names: Iterable[str], skip_static: bool = F
     reached = set(names)
     for node in reversed(nodes):
         if not reached.isdisjoint(node.outputs):
-            reached.update(set(_value_reads(node)).difference(node.static_inputs * skip_static))
+            skipped = _settings(node) if skip_static else ()
+            reached.update(set(_value_reads(node)).difference(skipped))
     return reached
 
 
-def setting_inputs(graph: Graph, inputs: Sequence[DataDesc]) -> frozenset[int]:
-    """The positions of inputs that set a shape, an axis or a branch, and are not the data itself.
+def _settings(node: Node) -> Sequence[str]:
+    return node.inputs[: _CONTROLS[node.op]] if node.op in _CONTROLS else node.static_inputs
 
-    Those are numbers or short lists, which take few enough values to have a program for each.
-    """
+
+def shape_inputs(graph: Graph, inputs: Sequence[DataDesc]) -> frozenset[int]:
+    """The positions of inputs that set a shape, an axis or a branch, and hold no samples."""
     nodes = list(graph.all_nodes())
-    static = _upstream(nodes, (name for node in nodes for name in node.static_inputs))
-    static -= _upstream(nodes, (node.inputs[0] for node in nodes if node.op == "NonZero"))
+    static = _upstream(nodes, (name for node in nodes for name in _settings(node)))
     data = _upstream(nodes, graph.outputs, skip_static=True)
     return frozenset(
         position
@@ -50,20 +53,7 @@ def setting_inputs(graph: Graph, inputs: Sequence[DataDesc]) -> frozenset[int]:
     )
 
 
-def suppressed_outputs(graph: Graph) -> dict[str, str]:
-    """The outputs that may have a row for each box that was kept, and which boxes those are.
-
-    Empty unless every suppression can do with a bound on its length.
-    """
-    nodes = list(graph.all_nodes())
-    sources: dict[str, str] = {}
-    for boxes in (node.outputs[0] for node in graph.nodes if node.op == "NonMaxSuppression"):
-        reached = _downstream(nodes, [boxes])
-        measured = any(
-            node.op in _READ_ONLY_A_SHAPE and node.inputs[0] in reached for node in nodes
-        )
-        outputs = [name for name in graph.outputs if name in reached]
-        if measured or any(name in sources for name in outputs):
-            return {}
-        sources |= dict.fromkeys(outputs, boxes)
-    return sources
+def box_outputs(graph: Graph) -> frozenset[str]:
+    """The outputs that may have a row for each box that was kept."""
+    kept = [node.outputs[0] for node in graph.nodes if node.op == "NonMaxSuppression"]
+    return frozenset(_downstream(list(graph.all_nodes()), kept).intersection(graph.outputs))

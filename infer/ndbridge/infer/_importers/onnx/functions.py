@@ -119,7 +119,7 @@ class Functions:
 
 class Operand(NamedTuple):
     element_type: int
-    shape: tuple[int, ...] | None
+    shape: tuple[int | None, ...] | None
 
 
 class StandardCall:

@@ -38,7 +38,7 @@ class Node:
 
     @property
     def static_inputs(self) -> list[str]:
-        """The inputs whose values decide a shape, an axis or a branch."""
+        """The inputs whose values decide a shape or an axis."""
         positions = self.operator.static_inputs if isinstance(self.operator, Operator) else {}
         return [name for at, name in enumerate(self.inputs) if name and at in positions]
 
@@ -48,13 +48,14 @@ class Graph:
     nodes: Sequence[Node]  # each after those that it reads
     constants: Mapping[str, NDArray]
     outputs: Sequence[str]
+    inputs: Sequence[str] = ()  # of a loop's body
     # The values that must come from outside.
     needs: list[str] = field(init=False, default_factory=list)
     # Of the values that are not outputs.
     last_readers: dict[str, Node] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
-        made = {name for node in self.nodes for name in node.outputs}.union(self.constants)
+        made = {name for node in self.nodes for name in node.outputs}.union(self.constants, self.inputs)
         last = {name: node for node in self.nodes for name in node.reads}
         self.needs.extend(name for name in last | dict.fromkeys(self.outputs) if name not in made)
         self.last_readers.update(last)

@@ -68,6 +68,11 @@ def _shape(value: ValueInfoProto) -> list[int | None] | None:
     ]
 
 
+def _length_names(value: ValueInfoProto, desc: nd.DataDesc) -> tuple[str | None, ...]:
+    names = tuple(axis.dim_param or None for axis in value.type.tensor_type.shape.dim)
+    return names or (None,) * len(desc.shape)
+
+
 def _image_layout(shape: Sequence[int | None]) -> str | None:
     """Where the channels are, if just one end of a sample could hold them."""
     if len(shape) != 4 or (shape[1] in _COLOUR_CHANNELS) == (shape[3] in _COLOUR_CHANNELS):
@@ -118,21 +123,16 @@ class _Function:
         self._declared = declared
         self._verbatim_in = verbatim_in
         self.plans = Plans(graph, inputs)
-        self._boxes = dependence.suppressed_outputs(graph)
-        self.counts = {name: f"{boxes}:count" for name, boxes in self._boxes.items()}
 
     def __call__(self, *inputs: nd.NDArray, dtype: DType) -> dict[str, nd.NDArray]:
         precision = None if self._verbatim_in is not None and dtype == self._verbatim_in else dtype
-        run = Run(precision, self.plans, set(self._boxes.values()))
+        run = Run(precision, self.plans)
         twins = map(Twin.of, inputs, self._inputs.values())
         results = run.outputs_of(self._graph, dict(zip(self._inputs, twins, strict=True)))
-        outputs = {
+        return {
             name: as_precision(result.array, precision or self._declared.get(name))
             for name, result in zip(self._graph.outputs, results, strict=True)
         }
-        for name, boxes in self._boxes.items():
-            outputs[self.counts[name]] = run.count_of(boxes, outputs[name])
-        return outputs
 
 
 def _network(model: ModelProto, tensors: Tensors, request: Request) -> Network:
@@ -171,9 +171,9 @@ def _network(model: ModelProto, tensors: Tensors, request: Request) -> Network:
     file = GraphFile(
         tensors.files,
         "built in",
-        setting_inputs=dependence.setting_inputs(graph, inputs),
+        length_names=list(map(_length_names, taken, inputs)),
         index_inputs=function.plans.index_inputs(),
-        counts=function.counts,
+        box_outputs=dependence.box_outputs(graph),
     )
     network = Network(
         function,

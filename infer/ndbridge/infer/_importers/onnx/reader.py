@@ -3,12 +3,13 @@
 import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any, Literal, get_args, get_origin
 
 from onnx import AttributeProto, GraphProto, SparseTensorProto, TensorProto, defs, helper
 
 import ndbridge as nd
-from ndbridge._compile.interface import snapshot
+from ndbridge._compile.interface import any_traced, snapshot
 from ndbridge.infer._importers.onnx.functions import (
     Functions,
     Operand,
@@ -19,6 +20,7 @@ from ndbridge.infer._importers.onnx.functions import (
 )
 from ndbridge.infer._importers.onnx.graph import Graph, Node, needed
 from ndbridge.infer._importers.onnx.operators import Operator, find_operator
+from ndbridge.infer._importers.onnx.operators.control import Subgraph
 from ndbridge.infer._importers.onnx.rewrites import rewritten
 from ndbridge.infer._importers.onnx.tensors import Tensors, dtype_of
 
@@ -50,6 +52,7 @@ def _names_in(graph: GraphProto) -> list[str]:
             name for each in node.attribute if each.HasField("g") for name in _names_in(each.g)
         ]
     own = {name for node in graph.node for name in node.output}.union(stored_in(graph))
+    own.update(value.name for value in graph.input)
     return [name for name in read if name not in own]
 
 
@@ -91,6 +94,8 @@ def _check_call(operator: Operator, inputs: Sequence[str], attributes: Mapping[s
         choices = get_args(parameter.annotation)
         if get_origin(parameter.annotation) is Literal and value not in choices:
             raise ValueError(f"{name} must be one of {choices}, got {value!r}")
+        if isinstance(value, Graph) != (parameter.annotation is Subgraph):
+            raise ValueError(f"{name} must {'not ' * isinstance(value, Graph)}be a graph")
         omitted = name not in attributes and "" in (value if isinstance(value, tuple) else [value])
         if omitted and parameter.default is parameter.empty:
             raise ValueError(f"its input {name!r} is left out")
@@ -147,7 +152,9 @@ class Reader:
     def _attribute(self, name: str, attribute: AttributeProto, scope: Scope) -> Any:
         value = helper.get_attribute_value(attribute)
         if isinstance(value, GraphProto):
-            return self.graph(value, scope, [scope.rename(each.name) for each in value.output])
+            graph = self.graph(value, scope, [scope.rename(each.name) for each in value.output])
+            taken = [each.name for each in value.input if each.name not in stored_in(value)]
+            return replace(graph, inputs=list(map(scope.rename, taken)))
         if isinstance(value, TensorProto | SparseTensorProto):
             return self._tensors.read(value)
         if attribute.type == AttributeProto.STRING:
@@ -189,6 +196,13 @@ class Reader:
         return None
 
 
+def _operand(array: nd.NDArray | None, pins: bool) -> Operand | None:
+    if array is None:
+        return None
+    shape = tuple(None if any_traced(each) and not pins else int(each) for each in array.shape)
+    return Operand(helper.np_dtype_to_tensor_dtype(array.dtype), shape)
+
+
 class _Expander:
     """Gives a standard function's graph, once the types of its operands are known."""
 
@@ -209,14 +223,9 @@ class _Expander:
         return True
 
     def __call__(self, operands: Sequence[nd.NDArray | None]) -> Graph:
-        graph, reader = self._graph_for(
-            tuple(
-                None
-                if each is None
-                else Operand(helper.np_dtype_to_tensor_dtype(each.dtype), each.shape)
-                for each in operands
-            )
-        )
+        graph, reader = self._graph_for(tuple(_operand(each, pins=False) for each in operands))
+        if not graph.nodes:  # its definition may need to know a free length
+            graph, reader = self._graph_for(tuple(_operand(each, pins=True) for each in operands))
         reader.check()
         if any(name.startswith("output") for name in graph.needs):
             raise ValueError("the standard does not define it for these operands and attributes")

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._compile.interface import any_traced, foldable
+from ndbridge._compile.interface import any_traced, example_of, foldable
 from ndbridge.infer._importers.onnx.graph import Graph, Node, needed
 from ndbridge.infer._importers.onnx.operators import Operator
 from ndbridge.infer._importers.onnx.operators.creation import Range
@@ -36,9 +36,11 @@ _SCALED_CONVOLUTIONS = [("shifted", "Add", _SCALED, "shift"), _SCALED]
 
 
 def _is_per_channel(factor: NDArray, x: NDArray) -> bool:
+    """The convolution's weights fix its channels, so the example's number will do."""
+    if any_traced(factor) or factor.dtype != x.dtype:
+        return False
     shape = (1,) * (x.ndim - factor.ndim) + factor.shape
-    channels = (1, x.shape[1], *[1] * (x.ndim - 2))
-    return shape == channels and factor.dtype == x.dtype and not any_traced(factor)
+    return shape == (1, example_of(x.shape[1]), *[1] * (x.ndim - 2))
 
 
 def _scale(x: NDArray, scale: NDArray, shift: NDArray | None = None) -> NDArray:
@@ -56,7 +58,7 @@ def _range(first: NDArray, step: NDArray, start: Static, limit: Static, delta: S
     written = Range(start, limit, delta)
     if written.dtype.kind != "f":
         return written
-    steps = nd.arange(len(written), dtype=nd.float64)
+    steps = nd.arange(written.shape[0], dtype=nd.float64)
     return (steps * step.reshape(()) + first.reshape(())).astype(first.dtype)
 
 

@@ -2,6 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Hashable, Iterator, Mapping
+from itertools import zip_longest
 
 import numpy as np
 
@@ -13,16 +14,16 @@ from ndbridge.typing import DType
 
 _NAMES = {
     Role.MOVES: """
-        Abs Clip Concat ConstantOfShape DepthToSpace Dropout Expand Flatten Gather GatherElements
-        GatherND Identity Max Min Neg OneHot Pad ReduceMax ReduceMin Relu Reshape Slice SpaceToDepth
-        Split Squeeze Tile Transpose Trilu Unsqueeze Where""",
+        Abs Clip Compress Concat ConstantOfShape DepthToSpace Dropout Expand Flatten Gather
+        GatherElements GatherND Identity Max Min Neg OneHot Pad ReduceMax ReduceMin Relu Reshape
+        Slice SpaceToDepth Split Squeeze Tile Transpose Trilu Unsqueeze Where""",
     Role.ROUNDS: "Ceil Floor Round",
     Role.WRAPS: "Mod",
     Role.COMPARES: "Equal Greater GreaterOrEqual IsInf IsNaN Less LessOrEqual Sign",
     Role.RANKS: "ArgMax ArgMin NonZero",
     Role.LAYER: """
         Attention CausalConvWithState Conv ConvTranspose Einsum Gemm GroupedMatMul GRU LSTM MatMul
-        NonMaxSuppression RNN TopK""",
+        NonMaxSuppression RNN TopK Unique""",
 }
 _ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
 # The position of an operand that is read only for its shape or its dtype.
@@ -42,7 +43,7 @@ def named_dtype(node: Node) -> DType | None:
 
 
 def _indices(node: Node) -> list[int]:
-    if not isinstance(node.operator, Operator) or node.op == "NonZero":
+    if not isinstance(node.operator, Operator):
         return []
     names = enumerate(node.operator.signature.parameters)
     indices = [at for at, name in names if name in ("indices", "lengths")]
@@ -56,6 +57,7 @@ class _Linker:
         self._integers: set[Hashable] = {
             name for name, dtype in inputs.items() if dtype.kind != "f"
         }
+        self.varying: list[Hashable] = list(inputs)  # and what loops give their bodies
 
     def _gives_integers(self, node: Node, role: Role, operands: list[Hashable | None]) -> bool:
         if (named := named_dtype(node)) is not None:
@@ -86,30 +88,66 @@ class _Linker:
         for node in graph.nodes:
             if not node.branches:
                 yield node, self._link(node, keys)
-            for branch in node.branches:
-                yield from self.links(branch, keys)
-                inner, condition = _keys(branch, keys), keys.get(node.inputs[0], node.inputs[0])
-                for given, name in zip(branch.outputs, node.outputs, strict=False):
-                    yield node, Link(Role.MOVES, [inner.get(given, given), condition], [keys[name]])
+            elif node.op == "If":
+                yield from self._branch_links(node, keys)
+            else:
+                yield from self._loop_links(node, keys)
+
+    def _branch_links(
+        self, node: Node, keys: Mapping[str, Hashable]
+    ) -> Iterator[tuple[Node, Link]]:
+        for branch in node.branches:
+            yield from self.links(branch, keys)
+            inner, condition = _keys(branch, keys), keys.get(node.inputs[0], node.inputs[0])
+            for given, name in zip(branch.outputs, node.outputs, strict=False):
+                yield node, Link(Role.MOVES, [inner.get(given, given), condition], [keys[name]])
+
+    def _loop_links(self, node: Node, keys: Mapping[str, Hashable]) -> Iterator[tuple[Node, Link]]:
+        """What a loop carries is like a model's input, and the loop itself like a layer."""
+        body = node.branches[0]
+        inner = _keys(body, keys)
+        operands = [keys.get(name, name) if name else None for name in node.inputs]
+        taken = [inner[name] for name in body.inputs]
+        self.varying += taken
+        self._integers.update(
+            key
+            for key, given in zip_longest(taken, operands)
+            if given is None or given in self._integers
+        )
+        yield from self.links(body, keys)
+        given = [inner.get(name, name) for name in body.outputs]
+        results = [keys[name] for name in node.outputs]
+        pairs = zip(results, given[node.op == "Loop" :], strict=False)
+        self._integers.update(result for result, source in pairs if source in self._integers)
+        yield node, Link(Role.LAYER, [*operands, *given], results)
 
 
 def _keys(graph: Graph, outer: Mapping[str, Hashable]) -> Mapping[str, Hashable]:
     """An input of the model is known by its name alone."""
-    names = [*graph.constants, *(name for node in graph.nodes for name in node.outputs)]
+    made = (name for node in graph.nodes for name in node.outputs)
+    names = [*graph.inputs, *graph.constants, *made]
     return ChainMap({name: (graph, name) for name in names}, outer)  # type: ignore[arg-type]
 
 
 class Plans:
     def __init__(self, graph: Graph, inputs: Mapping[str, DType]) -> None:
-        linked = list(_Linker(inputs).links(graph, {}))
-        self._all = plans_for([link for _, link in linked], inputs)
-        self._by_node = dict(zip((node for node, _ in linked), self._all, strict=True))
+        linker = _Linker(inputs)
+        linked = list(linker.links(graph, {}))
+        self._all = plans_for([link for _, link in linked], linker.varying)
+        self._by_node: dict[Node, list[Plan]] = {}
+        for (node, _), plan in zip(linked, self._all, strict=True):
+            self._by_node.setdefault(node, []).append(plan)
         keys = _keys(graph, {})
         self._outputs = [keys.get(name, name) for name in graph.outputs]
         self._inputs = inputs
 
     def __getitem__(self, node: Node) -> Plan:
-        return self._by_node[node]
+        return self._by_node[node][0]
+
+    def indexing_outputs(self, node: Node) -> list[int]:
+        """Those of an `If` that lead to an index."""
+        plans = self._by_node.get(node, [])[: len(node.outputs)]
+        return [at for at, plan in enumerate(plans) if plan.runs_twice]
 
     def index_inputs(self) -> frozenset[int]:
         """The positions of the doubles that a run in float32 must not narrow."""

@@ -9,6 +9,7 @@ from ndbridge.infer._importers.onnx.operators import (  # noqa: F401
     elementwise,
     indexing,
     linear,
+    loops,
     normalization,
     pooling,
     recurrent,

@@ -2,32 +2,24 @@
 # ruff: noqa: N802
 
 import math
-from dataclasses import dataclass
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge.infer._importers.onnx.operators.table import operator
-
-
-@dataclass(frozen=True)
-class Bounded:
-    """As many rows as there could be, of which only the first `count` are valid."""
-
-    rows: NDArray
-    count: NDArray
+from ndbridge._compile.interface import maximum, minimum
+from ndbridge.infer._importers.onnx.operators.table import Lengths, lengths_of, only, operator
 
 
 @operator
 def NonMaxSuppression(
     boxes: NDArray,
     scores: NDArray,
-    most_per_class: int = 0,
+    most_per_class: Lengths = 0,
     iou_threshold: NDArray | float = 0.0,
     score_threshold: NDArray | None = None,
     *,
     center_point_box: int = 0,
-) -> Bounded:
-    """Rows of (sample, class, box). The spare ones are zeros, which are safe to index with."""
+) -> NDArray:
+    """Rows of (sample, class, box)."""
     one, other = boxes[:, None, :, :2], boxes[:, None, :, 2:]
     if center_point_box:
         corners = [one - other / 2, one + other / 2]
@@ -36,10 +28,9 @@ def NonMaxSuppression(
     if score_threshold is not None:
         scores = nd.where(scores > score_threshold.reshape(()), scores, -math.inf)
     _, classes, candidates = scores.shape
-    limit = min(max(most_per_class, 0), candidates)
+    limit = minimum(maximum(only(lengths_of(most_per_class)), 0), candidates)
     threshold = nd.reshape(iou_threshold, ())
     kept = nd.suppress(nd.concat(corners, axis=-1), scores, threshold, limit=limit).reshape(-1)
-    order = nd.argsort(kept < 0)
-    chosen, group = nd.take(kept, order), order // max(limit, 1)
-    rows = nd.stack([group // classes, group % classes, chosen], axis=1)
-    return Bounded(nd.where(chosen[:, None] < 0, 0, rows), nd.count_nonzero(kept >= 0))
+    (places,) = nd.nonzero(kept >= 0)
+    group = places // maximum(limit, 1)
+    return nd.stack([group // classes, group % classes, nd.take(kept, places)], axis=1)

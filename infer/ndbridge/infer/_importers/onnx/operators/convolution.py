@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._functions.axes import for_all_axes, full_lengths
+from ndbridge._compile.interface import any_traced, maximum
+from ndbridge._functions.axes import bordered, for_all_axes, full_lengths
 from ndbridge.infer._importers.onnx.operators.table import Ints, operator
 
 AutoPad: TypeAlias = Literal["NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"]
@@ -24,6 +25,14 @@ def halves(total: int, larger_last: bool) -> tuple[int, int]:
     return (smaller, larger) if larger_last else (larger, smaller)
 
 
+def _same_padding(length: int, size: int, step: int, gap: int) -> int:
+    """Enough for a window to start at every stride."""
+    if step == 1 or (not any_traced(size) and size == 1):  # the length then has no say
+        return (size - 1) * gap
+    total: int = maximum((size - 1) * gap - (length - 1) % step, 0)
+    return total
+
+
 def window_of(
     x: NDArray,
     kernel: Ints,
@@ -39,11 +48,7 @@ def window_of(
         for_all_axes(rank, None, given or [1] * rank, 1) for given in (strides, dilations)
     )
     if auto_pad in ("SAME_UPPER", "SAME_LOWER"):
-        # Enough for a window to start at every stride.
-        totals = [
-            max((size - 1) * gap - (length - 1) % step, 0)
-            for length, size, step, gap in zip(x.shape[2:], kernel, stride, dilation, strict=True)
-        ]
+        totals = map(_same_padding, x.shape[2:], kernel, stride, dilation)
         return Window(stride, dilation, [halves(each, auto_pad == "SAME_UPPER") for each in totals])
     widths = pads if pads and auto_pad != "VALID" else [0] * 2 * rank
     if len(widths) != 2 * rank:
@@ -65,6 +70,10 @@ def Conv(
     strides: Ints | None = None,
 ) -> NDArray:
     window = window_of(x, weight.shape[2:], auto_pad, pads, strides, dilations)
+    if any_traced(*(width for pair in window.padding for width in pair)):
+        # A convolution with fixed settings is packed once, and takes in its batch norm.
+        x = bordered(x, [(0, 0), (0, 0), *window.padding])
+        window = window._replace(padding=[(0, 0)] * len(window.padding))
     return nd.conv(x, weight, bias, groups=group, **window._asdict())
 
 
@@ -84,16 +93,14 @@ def ConvTranspose(
     strides: Ints | None = None,
 ) -> NDArray:
     window = window_of(x, weight.shape[2:], auto_pad, pads, strides, dilations)
-    crops = []
-    for axis, full in enumerate(full_lengths(x, weight, window.stride, window.dilation)):
-        before, after = window.padding[axis]
-        whole = full + (output_padding[axis] if output_padding else 0)
-        length = whole - before - after
-        if output_shape or auto_pad.startswith("SAME"):
+    extra = output_padding or [0] * len(window.padding)
+    crops = [(before, after - extra[axis]) for axis, (before, after) in enumerate(window.padding)]
+    if output_shape or auto_pad.startswith("SAME"):
+        for axis, full in enumerate(full_lengths(x, weight, window.stride, window.dilation)):
             same = x.shape[axis + 2] * window.stride[axis]
             length = output_shape[axis + 2 - x.ndim] if output_shape else same
-            before = halves(max(whole - length, 0), auto_pad == "SAME_UPPER")[0]
-        crops.append((before, full - before - length))
+            before = halves(maximum(full + extra[axis] - length, 0), auto_pad == "SAME_UPPER")[0]
+            crops[axis] = before, full - before - length
     return nd.conv_transpose(
         x, weight, bias, stride=window.stride, dilation=window.dilation, padding=crops, groups=group
     )

@@ -101,7 +101,7 @@ def Mod(a: NDArray, b: NDArray, *, fmod: int = 0) -> NDArray:
 @operator
 def Pow(base: NDArray, exponent: NDArray) -> NDArray:
     """The result has the dtype of the base."""
-    if exponent.size == 1 and exponent.ndim <= base.ndim and not any_traced(exponent):
+    if not any_traced(exponent) and exponent.size == 1 and exponent.ndim <= base.ndim:
         if exponent.item() == 2:
             return base * base
         if exponent.item() == 3:

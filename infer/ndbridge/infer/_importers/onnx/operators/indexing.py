@@ -7,9 +7,9 @@ from numpy.lib.array_utils import normalize_axis_index
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._compile.interface import any_traced, apply
+from ndbridge._compile.interface import any_traced, apply, example_of
 from ndbridge._functions.axes import along, on_axis
-from ndbridge.infer._importers.onnx.operators.table import Static, define, operator
+from ndbridge.infer._importers.onnx.operators.table import Lengths, define, lengths_of, only, operator
 
 Reduction: TypeAlias = Literal["none", "add", "mul", "max", "min", "mean"]
 # In the order of the engine's merges.
@@ -81,12 +81,31 @@ def ScatterND(
 
 
 @operator
-def NonZero(x: Static) -> NDArray:
-    return nd.stack(nd.nonzero(x)) if x.ndim else nd.zeros((0, int(bool(x))), dtype=nd.int64)
+def NonZero(x: NDArray) -> NDArray:
+    return nd.stack(nd.nonzero(x)) if x.ndim else nd.stack(nd.nonzero(x[None]))[:0]
+
+
+@operator
+def Compress(x: NDArray, condition: NDArray, *, axis: int | None = None) -> NDArray:
+    """The condition may be shorter than the axis."""
+    (places,) = nd.nonzero(condition)
+    return nd.take(x.reshape(-1), places, 0) if axis is None else nd.take(x, places, axis)
+
+
+@operator
+def Unique(x: NDArray, *, axis: int | None = None, sorted: int = 1) -> list[NDArray]:
+    """Unsorted, they come in the order of their first occurrences."""
+    values, firsts, inverse, counts = nd.unique_all(x, axis=axis)
+    if sorted:
+        return [values, firsts, inverse.reshape(-1), counts]
+    order = nd.argsort(firsts)
+    places = nd.take(nd.argsort(order), inverse.reshape(-1))
+    return [nd.take(values, order, axis or 0), firsts[order], places, counts[order]]
 
 
 @operator
 def TopK(
-    x: NDArray, k: int, *, axis: int = -1, largest: int = 1, sorted: int = 1
+    x: NDArray, k: Lengths, *, axis: int = -1, largest: int = 1, sorted: int = 1
 ) -> tuple[NDArray, NDArray]:
-    return nd.top_k(x, k, axis=axis, largest=bool(largest))
+    guesses = [length] if (length := example_of(x.shape[axis])) < 2 else []
+    return nd.top_k(x, only(lengths_of(k, guesses)), axis=axis, largest=bool(largest))

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import ndbridge as nd
 from ndbridge import NDArray
-from ndbridge._functions.axes import along
+from ndbridge._functions.axes import along, bordered
 from ndbridge.infer._importers.onnx.operators.shapes import distinct_axes
 from ndbridge.infer._importers.onnx.operators.table import Ints, define, operator
 
@@ -33,6 +33,12 @@ def _range_of(x: NDArray) -> tuple[float, float]:
     return (-math.inf, math.inf) if x.dtype.kind == "f" else (nd.iinfo(x).min, nd.iinfo(x).max)
 
 
+def _never_empty(x: NDArray, axes: Ints, fill: float) -> NDArray:
+    """Each of the axes that has no element gets one."""
+    widths = [(0, +(length == 0) if axis in axes else 0) for axis, length in enumerate(x.shape)]
+    return bordered(x, widths, fill)
+
+
 @_reduction
 def ReduceSum(x: NDArray, axes: Ints, keepdims: bool) -> NDArray:
     return nd.sum(x, axes, keepdims=keepdims)
@@ -50,16 +56,12 @@ def ReduceMean(x: NDArray, axes: Ints, keepdims: bool) -> NDArray:
 
 @_reduction
 def ReduceMax(x: NDArray, axes: Ints, keepdims: bool) -> NDArray:
-    if x.size == 0:
-        return nd.full(ReduceSum(x, axes, keepdims).shape, _range_of(x)[0], dtype=x.dtype)
-    return nd.max(x, axes, keepdims=keepdims)
+    return nd.max(_never_empty(x, axes, _range_of(x)[0]), axes, keepdims=keepdims)
 
 
 @_reduction
 def ReduceMin(x: NDArray, axes: Ints, keepdims: bool) -> NDArray:
-    if x.size == 0:
-        return nd.full(ReduceSum(x, axes, keepdims).shape, _range_of(x)[1], dtype=x.dtype)
-    return nd.min(x, axes, keepdims=keepdims)
+    return nd.min(_never_empty(x, axes, _range_of(x)[1]), axes, keepdims=keepdims)
 
 
 @_reduction
