@@ -295,7 +295,9 @@ def _recorder_of(function: _Function, given: Mapping[str, Any], is_needed: bool)
         return trace
     # A batch norm reshapes its statistics, so their length must be fixed.
     statistics = _leaves(list(given.values())[1:]) if function.name == "batch_norm" else []
-    if function.is_length_blind and not any(isinstance(x, NDArray) and _is_free(x) for x in statistics):
+    if function.is_length_blind and not any(
+        isinstance(x, NDArray) and _is_free(x) for x in statistics
+    ):
         settings = [v for k, v in given.items() if function.takes[k] > lib.NDB_TAKES_ARRAYS]
         return trace if any_traced(*_leaves(settings)) else None
     has_free = any(type(x) is not TracedNumber and _is_free(x) for x in traced)

@@ -116,10 +116,11 @@ def test_unless_its_fixed_rows_are_no_separate_samples(function, normal):
         classifier.classify_batch(normal(3, 3))
 
 
-def test_a_predictor_is_not_saved_for_fewer_samples_than_it_describes(tmp_path):
+def test_a_predictor_that_folds_its_samples_is_saved_for_any_number(tmp_path, normal):
     predictor = Predictor(lambda x: x.reshape(1, -1), inputs=[DataDesc("x", (None, 3))])
-    with pytest.raises(ValueError, match="cannot have a free sample axis"):
-        predictor.save(tmp_path / "saved.ndb")
+    predictor.save(tmp_path / "saved.ndb")
+    x = normal(4, 3)
+    assert_near(Predictor(tmp_path / "saved.ndb")(x), [x.reshape(1, 12)])
 
 
 @pytest.fixture

@@ -54,7 +54,9 @@ def test_a_squeeze_that_only_one_length_allows(at_every_size):
     """How PyTorch writes `squeeze(0)`."""
     ways = branches([node("Squeeze", "x first", "a")], [node("Identity", "x", "b")])
     chosen = node("If", "test", "t", **ways)
-    at_every_size([*COUNTED, node("Equal", "n one", "test"), chosen, node("ReduceMax", "t", keepdims=0)])
+    at_every_size(
+        [*COUNTED, node("Equal", "n one", "test"), chosen, node("ReduceMax", "t", keepdims=0)]
+    )
 
 
 def test_ranks_that_follow_the_data_are_not_saved(at_every_size, tmp_path):
@@ -132,7 +134,10 @@ def test_a_loop_runs_in_the_chosen_dtype(write):
 
 @pytest.mark.parametrize(
     ("inputs", "outputs", "message"),
-    [("one _ x x", "going now", "a condition and 2 values"), ("one _", "going", "has 3 inputs, not 2")],
+    [
+        ("one _ x x", "going now", "a condition and 2 values"),
+        ("one _", "going", "has 3 inputs, not 2"),
+    ],
 )
 def test_a_body_that_does_not_suit_its_loop(write, inputs, outputs, message):
     loop = node("Loop", inputs, body=body([], {"now": None}, outputs))

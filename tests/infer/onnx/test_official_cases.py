@@ -285,12 +285,16 @@ def test_with_free_lengths(case, tmp_path, rng):
         inputs = dict(enumerate(arrays)) | dict(zip(data, given, strict=True))
         return list(call(network, predictor.dtype, list(inputs.values())).values())
 
-    inputs = [Input(arrays[at].dtype, arrays[at].shape, free=(True,) * arrays[at].ndim) for at in data]
+    inputs = [
+        Input(arrays[at].dtype, arrays[at].shape, free=(True,) * arrays[at].ndim) for at in data
+    ]
     if not any(each.shape for each in inputs):
         return
     program = Program(trace_function(function, inputs).graph)
     own = [each.shape for each in inputs]
     for shapes in own, *other_shapes(own, rng):
+        if op_of(case) == "CausalConvWithState" and shapes[0][1] != own[0][1]:
+            continue  # its weights fix the channels
         given = [
             nd.asarray(np.resize(arrays[at], shape)) for at, shape in zip(data, shapes, strict=True)
         ]

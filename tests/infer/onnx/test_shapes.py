@@ -63,8 +63,6 @@ def embedding(write, normal):
 
 def test_saving_for_several_lengths_shares_the_weights(embedding, rng, tmp_path):
     predictor, file = Predictor(embedding), tmp_path / "saved.ndb"
-    with pytest.raises(ValueError, match="shapes= when saving"):
-        predictor.save(file)
     predictor.save(file, shapes=[(None, 4), (None, 9), {"ids": (None, 6), "mask": (None, 6)}])
     assert sum(name.endswith(".npy") for name in zipfile.ZipFile(file).namelist()) == 1
     for length in 4, 6, 9:

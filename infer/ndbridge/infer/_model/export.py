@@ -9,7 +9,7 @@ from typing import NamedTuple
 import ndbridge as nd
 from ndbridge._compile.interface import ConstantPool, Graph, Traced, folds_samples, program_text
 from ndbridge.infer._model.adapting import follows_samples
-from ndbridge.infer._model.network import Network, has_samples, reshaped
+from ndbridge.infer._model.network import Network, as_its_graph_takes, has_samples, reshaped
 from ndbridge.infer._model.tracing import PROBE_LENGTHS, output_names, shapes_with, trace_network
 from ndbridge.infer._model.trials import Trials
 from ndbridge.infer._model.variants import Scripts, scripts_for
@@ -47,15 +47,8 @@ def _batched(network: Network) -> list[bool]:
 def _for_one_sample(network: Network) -> Network | None:
     """If its graph takes no more. The engine then runs a batch's samples one by one."""
     singles = network.graph_file.one_at_a_time
-    if not any(has_samples(network.inputs[at]) for at in singles):
-        return None
-    return replace(
-        network,
-        inputs=[
-            reshaped(desc, (1, *desc.shape[1:])) if at in singles else desc
-            for at, desc in enumerate(network.inputs)
-        ],
-    )
+    is_free = any(has_samples(network.inputs[at]) for at in singles)
+    return as_its_graph_takes(network) if is_free else None
 
 
 def _form(network: Network, dtype: DType) -> _Form:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -104,3 +104,13 @@ def batch_advice(desc: DataDesc, shape: Sequence[int | None]) -> str:
 
 def reshaped(desc: DataDesc, shape: Sequence[int | None]) -> DataDesc:
     return DataDesc(desc.name, shape, desc.dtype, desc.layout)
+
+
+def as_its_graph_takes(network: Network) -> Network:
+    """With one sample in each input of which the graph takes no more."""
+    singles = network.graph_file.one_at_a_time
+    inputs = [
+        reshaped(desc, (1, *desc.shape[1:])) if at in singles else desc
+        for at, desc in enumerate(network.inputs)
+    ]
+    return replace(network, inputs=inputs)

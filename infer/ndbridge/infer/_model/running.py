@@ -17,7 +17,7 @@ from ndbridge._compile.interface import (
     flatten,
 )
 from ndbridge.infer._model import tracing
-from ndbridge.infer._model.network import FLOAT32, FLOAT64, Network
+from ndbridge.infer._model.network import FLOAT32, FLOAT64, Network, as_its_graph_takes
 from ndbridge.typing import DType
 
 _MOST_SCRIPTS = 8
@@ -27,7 +27,7 @@ class _Scripts:
     """An imported network's, in one dtype. Each serves all the inputs at which its guards hold."""
 
     def __init__(self, network: Network, dtype: DType, device: str) -> None:
-        self._network, self._dtype, self._device = network, dtype, device
+        self._network, self._dtype, self._device = as_its_graph_takes(network), dtype, device
         self._recent: list[Program] = []
         self._by_shapes: BuildCache[Program] = BuildCache(MOST_PROGRAMS)
 

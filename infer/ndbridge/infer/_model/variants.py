@@ -186,7 +186,10 @@ class _Search:
             return Scripts(
                 [first.traced], first.point.sizes, [list(x.shape) for x in graph.outputs]
             )
-        self._note(first.output_shapes(first.point))
+        try:
+            self._note(first.output_shapes(first.point))
+        except _REFUSALS:  # an input gives a whole shape, which no one guess suits
+            self.found.outputs = [[None] * len(node.shape) for node in graph.outputs]
         pending, seen = deque(_points_around(first)), {first.point.lengths()}
         while pending:
             point = pending.popleft()

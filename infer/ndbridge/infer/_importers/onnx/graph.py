@@ -55,7 +55,9 @@ class Graph:
     last_readers: dict[str, Node] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
-        made = {name for node in self.nodes for name in node.outputs}.union(self.constants, self.inputs)
+        made = {name for node in self.nodes for name in node.outputs}.union(
+            self.constants, self.inputs
+        )
         last = {name: node for node in self.nodes for name in node.reads}
         self.needs.extend(name for name in last | dict.fromkeys(self.outputs) if name not in made)
         self.last_readers.update(last)

@@ -87,7 +87,9 @@ class Run:
                 if type(each) is Listed and operator.takes_list(at)
             }
         operands = [None if x is None or at in lists else as_twin(x) for at, x in enumerate(held)]
-        named = as_twin(values[node.inputs[1]]).dtype if node.op == "CastLike" else named_dtype(node)
+        named = (
+            as_twin(values[node.inputs[1]]).dtype if node.op == "CastLike" else named_dtype(node)
+        )
         evaluate = functools.partial(self._evaluate, node, lists)
         return run_node(self._plans[node], operands, evaluate, self._dtype, named)
 

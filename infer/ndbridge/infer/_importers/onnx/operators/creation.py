@@ -6,7 +6,13 @@ import math
 import ndbridge as nd
 from ndbridge import NDArray
 from ndbridge._functions.axes import on_axis
-from ndbridge.infer._importers.onnx.operators.table import Lengths, Static, lengths_of, only, operator
+from ndbridge.infer._importers.onnx.operators.table import (
+    Lengths,
+    Static,
+    lengths_of,
+    only,
+    operator,
+)
 from ndbridge.typing import DType
 
 

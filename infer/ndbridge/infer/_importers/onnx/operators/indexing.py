@@ -9,7 +9,13 @@ import ndbridge as nd
 from ndbridge import NDArray
 from ndbridge._compile.interface import any_traced, apply, example_of
 from ndbridge._functions.axes import along, on_axis
-from ndbridge.infer._importers.onnx.operators.table import Lengths, define, lengths_of, only, operator
+from ndbridge.infer._importers.onnx.operators.table import (
+    Lengths,
+    define,
+    lengths_of,
+    only,
+    operator,
+)
 
 Reduction: TypeAlias = Literal["none", "add", "mul", "max", "min", "mean"]
 # In the order of the engine's merges.

@@ -11,7 +11,15 @@ import ndbridge as nd
 from ndbridge import NDArray
 from ndbridge._compile.interface import any_traced, example_of, maximum, minimum
 from ndbridge._functions.axes import along, bordered, for_all_axes, reshape_or_keep
-from ndbridge.infer._importers.onnx.operators.table import Ints, Lengths, Listed, count_of, lengths_of, only, operator
+from ndbridge.infer._importers.onnx.operators.table import (
+    Ints,
+    Lengths,
+    Listed,
+    count_of,
+    lengths_of,
+    only,
+    operator,
+)
 from ndbridge.infer._importers.shared_operators import depth_to_space, space_to_depth
 
 
