@@ -97,7 +97,7 @@ def test_an_input_sets_a_shape(write, normal, tmp_path):
     for each in predictor, nd.compile(predictor.predict), saved_again(predictor, tmp_path):
         for shape, meant in ((3, 4), (3, 4)), ((4, -1), (4, 3)), ((0, 6), (2, 6)):
             assert_same(each(x, np.array(shape))[0], x.reshape(meant))
-    with pytest.raises(ValueError, match="reshape"):
+    with pytest.raises(ValueError, match="Reshape node"):
         predictor(x, [5, 5])
 
 

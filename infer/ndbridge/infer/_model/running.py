@@ -45,21 +45,14 @@ class _Scripts:
         return outputs
 
     def run(self, inputs: Sequence[nd.NDArray]) -> list[nd.NDArray]:
-        for program in self._recent:
-            try:
-                return program.run(inputs)
-            except GuardError:
-                continue
-            except ValueError:  # a new trace will name the operator at fault
-                break
-        shapes = tuple([array.shape for array in inputs])
-        try:
+        # A trace with no examples may guess values wrongly. One with them names any node at fault.
+        with suppress(ValueError, IndexError):
+            for program in self._recent:
+                with suppress(GuardError):
+                    return program.run(inputs)
+            shapes = tuple([array.shape for array in inputs])
             program = self._by_shapes.get(shapes, lambda: self._traced(inputs, ()))
-        except (ValueError, IndexError):  # perhaps only for the values that the trace guessed
-            pass
-        else:
-            with suppress(GuardError):
-                return self._run_and_keep(program, inputs)
+            return self._run_and_keep(program, inputs)
         return self._run_and_keep(self._traced(inputs, inputs), inputs)
 
 
