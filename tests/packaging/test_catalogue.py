@@ -2,18 +2,12 @@
 
 import ast
 import inspect
-import sys
 
 import numpy as np
 import pytest
 
 import ndbridge as nd
-from support import ROOT
-
-with pytest.MonkeyPatch.context() as patch:
-    patch.setattr(sys, "path", [str(ROOT / "benchmarks"), *sys.path])
-    import operands
-    from catalogue import ROWS
+from support.catalogue import ROWS, operands
 
 NO_ARRAY_WORK = {
     "constants": "e inf nan newaxis pi",

@@ -61,12 +61,27 @@ class Trials:
                 same = list(map(contents_of, self._run(inputs))) == list(map(contents_of, plain))
                 fault = None if same else "gives other results than the function does"
             except _FAILURES as error:
+                # As `squeeze` gives for a length of 1. No file can, and this one says so.
+                if [x.ndim for x in plain] != list(map(len, self._scripts.outputs)):
+                    continue
                 fault = f"fails, unlike the function ({error})"
             if fault:
                 raise nd.TraceError(
                     f"the model cannot be saved with free lengths: for inputs of shapes {shapes}, "
                     f"its trace {fault}. Give the inputs fixed shapes"
                 )
+
+    def _reads_a_table(self, shapes: Sequence[Shape], batched: Sequence[bool]) -> bool:
+        """Whether an input's first length is its own, as that of `isin`'s second is."""
+        graph = self._graphs[0]
+        read = {operand for node in graph.nodes() for operand in node.operands}
+        tables = [at for at, node in enumerate(graph.inputs) if batched[at] and node in read]
+        for at in tables if len(tables) > 1 else ():
+            longer = [*shapes[:at], (_SAMPLES + 2, *shapes[at][1:]), *shapes[at + 1 :]]
+            with suppress(*_FAILURES):
+                if all(len(output) == _SAMPLES for output in self._run(self._inputs(longer))):
+                    return True
+        return False
 
     def has_independent_rows(self) -> bool:
         """Whether each row alone gives what it gives in a batch."""
@@ -87,5 +102,6 @@ class Trials:
                     contents_of(y[row]) for y in together
                 ]:
                     return False
-            return all(len(output) == _SAMPLES for output in together)
+            has_rows = all(len(output) == _SAMPLES for output in together)
+            return has_rows and not self._reads_a_table(shapes, batched)
         return False
