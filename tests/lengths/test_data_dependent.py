@@ -35,7 +35,8 @@ def test_compiled_and_saved(name, saved, rng):
 
 def test_suppression_gives_just_the_boxes_kept(saved, rng):
     def kept(boxes, scores):
-        return boxes[nd.non_max_suppression(boxes, scores, 0.3)]
+        best = nd.suppress(boxes, scores, 0.3, limit=len(boxes))
+        return boxes[best[best >= 0]]
 
     model = saved(kept, boxes=(None, 4), scores=(None,))
     for count in (0, 1, 40):

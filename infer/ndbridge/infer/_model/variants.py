@@ -95,7 +95,8 @@ def _points_around(variant: _Variant) -> Iterator[_Point]:
     beyond = 2 * max(_numbers_in(text, _ARITHMETIC_OR_KEY, _LONGEST_SLICE), default=0) + 1
     for keys in groups:
         own = max(map(sizes.lengths.__getitem__, keys), default=0)
-        for length in (own + 32, own + 1, *[beyond] * (beyond > own)):
+        # Doubling finds the loop that takes one more turn each time.
+        for length in (own + 32, own + 1, *[beyond] * (beyond > own), *[2 * own] * bool(compared)):
             yield _Point(sizes.changed(keys, length), guess)
     if variant.has_guessed:
         yield from (_Point(sizes, each) for each in (guess + 1, *nearby, *range(_TINY, -1, -1)))
@@ -171,7 +172,7 @@ class _Search:
                 return ()  # the engine refuses these lengths by itself
             remedy = "Its results must have the same dtypes and numbers of axes either way"
             raise _refusal(self._network, error, remedy)
-        if len(self._variants) == _MOST_SCRIPTS:
+        if len(self._variants) == _MOST_SCRIPTS or max(point.lengths()) > _LONGEST:
             remedy = "It does so in too many ways; use ndbridge.cond, where or while_loop"
             raise _refusal(self._network, error, remedy)
         self._variants.append(variant)
