@@ -9,8 +9,7 @@ import org.ndbridge.infer.Predictor;
 public class ImpliedVolatility {
   @SuppressWarnings("try")
   public static void main(String[] args) throws IOException {
-    try (Predictor solver = Predictor.load("implied_volatility.ndb");
-        Scope scope = Scope.open()) {
+    try (Predictor solver = Predictor.load("implied_volatility.ndb"); Scope scope = Scope.open()) {
       for (long count : new long[] {1, 20, 10_000}) {
         Generator random = new Generator(count);
         NDArray strike = random.uniform(0.9, 1.2, count);

@@ -9,8 +9,7 @@ import org.ndbridge.infer.Predictor;
 public class Kalman {
   @SuppressWarnings("try")
   public static void main(String[] args) throws IOException {
-    try (Predictor filter = Predictor.load("kalman.ndb");
-        Scope scope = Scope.open()) {
+    try (Predictor filter = Predictor.load("kalman.ndb"); Scope scope = Scope.open()) {
       for (long count : new long[] {1, 300, 100_000}) {
         NDArray readings = new Generator(count).normal(0.1, 1, count).cumulativeSum();
         readings.set("5::7", Double.NaN);

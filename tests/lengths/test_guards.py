@@ -75,6 +75,18 @@ def test_a_branch_that_saving_missed_is_an_error_and_no_result(saved):
         model(nd.ones(length))
 
 
+def test_lengths_that_the_function_refuses_are_refused(saved):
+    def spread(x):
+        if len(x) < 2:
+            raise RuntimeError("too few")
+        return x.std(correction=1)
+
+    model = saved(spread, x=(None,))
+    assert model(nd.arange(3.0))[0].item() == 1
+    with pytest.raises(ValueError, match=f"line {spread.__code__.co_firstlineno + 1} of"):
+        model(nd.ones(1))
+
+
 def test_a_rank_that_a_length_of_one_changes_is_refused_only_there(saved, rng):
     model, x = saved(nd.cov, x=(None, None)), nd.asarray(rng.standard_normal((3, 9)))
     assert_same(model(x)[0], nd.cov(x))

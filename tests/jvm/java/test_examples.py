@@ -3,6 +3,8 @@
 import re
 import shutil
 
+import pytest
+
 from ndbridge.infer import Classifier
 from support import ROOT, run_python
 from support.jdks import JAR, QUICK_START
@@ -20,6 +22,19 @@ def test_java_classifies(oldest, tiny_model):
     output = oldest.run(EXAMPLES / "java/ClassifyImages.java", tiny_model, EXAMPLES / "cat.png")
     best = Classifier(tiny_model).classify_image(EXAMPLES / "cat.png", 3)
     assert output.splitlines()[1:] == [f"{each.probability:7.1%}  {each.label}" for each in best]
+
+
+@pytest.mark.parametrize("name", ["portfolio", "monte_carlo", "implied_volatility", "kalman"])
+def test_one_file_gives_pythons_bits_at_three_sizes(name, oldest, tmp_path, monkeypatch):
+    def numbers(printed):
+        return [list(map(float, re.findall(r"-?\d\S*", line))) for line in printed.splitlines()]
+
+    monkeypatch.chdir(tmp_path)
+    eager = numbers(run_python((EXAMPLES / f"any_size/{name}.py").read_text()).stdout)
+    program = EXAMPLES / f"any_size/{name.title().replace('_', '')}.java"
+    assert numbers(oldest.run(program)) == eager
+    assert len(eager) == 3
+    assert min(map(len, eager)) >= 3
 
 
 def test_scala(oldest, tools, tmp_path):

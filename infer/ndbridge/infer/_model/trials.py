@@ -11,7 +11,7 @@ from ndbridge.infer._model.variants import Scripts
 from ndbridge.infer._ndb.splitting import contents_of, test_values
 from ndbridge.typing import DType, Shape
 
-_FAILURES = ValueError, IndexError, ArithmeticError
+_FAILURES = ValueError, TypeError, IndexError, ArithmeticError
 _CHECKED_LENGTHS = (1, 6, 37)
 _SAMPLES = 3
 
@@ -55,7 +55,7 @@ class Trials:
             inputs = self._inputs(shapes)
             try:
                 plain = Program(trace_network(self._network, self._dtype, shapes).graph).run(inputs)
-            except (*_FAILURES, AssertionError):
+            except Exception:  # the function refuses this size
                 continue
             try:
                 same = list(map(contents_of, self._run(inputs))) == list(map(contents_of, plain))

@@ -35,7 +35,7 @@ _LONGEST = 1 << 24
 _LONGEST_SLICE = 1 << 17
 _COMPARISON = r"^ *n\d+ = (?:less|greater|equal|not_equal).*"
 _ARITHMETIC_OR_KEY = r"^ *n\d+ = (?!length|element).*|key=\S*"
-_REFUSALS = ValueError, IndexError, ArithmeticError, AssertionError, MemoryError
+_REFUSALS = ValueError, TypeError, IndexError, ArithmeticError, MemoryError
 
 
 class _Point(NamedTuple):
@@ -165,7 +165,7 @@ class _Search:
             variant = self._trace(point)
         except nd.TraceError:
             raise
-        except _REFUSALS:
+        except Exception:  # the function refuses these lengths, as the failed guard will
             return ()
         if _outline(variant.traced) != _outline(first.traced):
             if not point.is_like(first.point) or not self._network.python:
