@@ -476,12 +476,12 @@ typedef struct ndb_program ndb_program;
 typedef struct {
   int64_t inputs;
   int64_t outputs;
-  int64_t kernels;       /* launched by one run, after fusion */
+  int64_t kernels;       /* launched by one run, after fusion; -1 for a script */
   int64_t scratch_bytes; /* needed by one run, besides its outputs */
 } ndb_program_info;
 
 /* Parses, checks and plans a program's text. `constants` follow the order of its `constant`
- * lines; their values are taken now. */
+ * lines; their values are taken now. A script is planned for each new shape, as it runs. */
 ndb_program* ndb_program_build(const char* text, const ndb_array* const* constants, int64_t count);
 /* The same for any device. Constants and inputs that are on another are copied to it. */
 ndb_program* ndb_program_build_on(ndb_device device, const char* text,

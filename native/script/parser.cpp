@@ -7,7 +7,6 @@ namespace ndb {
 namespace {
 
 constexpr int kDeepestList = 4;
-constexpr int kDeepestFunction = 16;
 
 using Kind = Statement::Kind;
 

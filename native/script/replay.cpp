@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/interrupts.h"
 #include "functions/functions.h"
 
 namespace ndb {
@@ -166,6 +167,22 @@ void check_results(const Statement& statement, const Values& results) {
   }
 }
 
+// A text argument may hold a script too, so the parser's own limit does not bound the stack.
+class Nested {
+ public:
+  Nested() {
+    require(depth_ < kDeepestFunction, "functions are nested more than ", kDeepestFunction,
+            " deep");
+    ++depth_;
+  }
+  Nested(const Nested&) = delete;
+  Nested& operator=(const Nested&) = delete;
+  ~Nested() { --depth_; }
+
+ private:
+  static constinit inline thread_local int depth_ = 0;
+};
+
 }  // namespace
 
 Frame::Frame(const Script& script, std::span<const Value> arrays,
@@ -231,6 +248,8 @@ Values Frame::outputs(const Script& script) const {
 
 Values replayed(const Script& script, std::span<const Value> arrays,
                 std::span<const int64_t> parameters) {
+  const Nested nested;
+  check_interrupts();
   Frame frame(script, arrays, parameters);
   for (size_t at = 0; at < script.statements.size(); ++at) frame.run(script, at);
   return frame.outputs(script);
@@ -240,6 +259,7 @@ Values last_results(const Script& script, std::span<const Value> arrays,
                     std::span<const int64_t> parameters) {
   require(!script.statements.empty() && script.statements.back().kind == Statement::Kind::call,
           "the script does not end in a call");
+  const Nested nested;
   Frame frame(script, arrays, parameters);
   for (size_t at = 0; at + 1 < script.statements.size(); ++at) frame.run(script, at);
   Arguments arguments(frame);

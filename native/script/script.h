@@ -8,6 +8,7 @@
 namespace ndb {
 
 constexpr int64_t kFree = -1;
+constexpr int kDeepestFunction = 16;
 
 // With kFree for any length.
 bool fits(const Dims& shape, const Dims& pattern);

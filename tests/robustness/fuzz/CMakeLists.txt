@@ -17,5 +17,7 @@ function(add_fuzzer name)
 endfunction()
 
 add_fuzzer(fuzz_programs programs.cpp program_mutator.cpp)
+add_fuzzer(fuzz_scripts scripts.cpp script_mutator.cpp)
+target_link_options(fuzz_scripts PRIVATE -Wl,--wrap=posix_memalign)
 add_fuzzer(fuzz_npy npy.cpp)
 add_fuzzer(fuzz_tiff tiff.cpp)

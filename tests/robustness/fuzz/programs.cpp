@@ -2,16 +2,13 @@
 // else one program alone. Constants and inputs are made up.
 //
 // A program alone also runs op by op, with no fusion or planning, and must give the same values.
-#include <sys/time.h>
-
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 
 #include "model/classify.h"
 #include "model/detect.h"
 #include "model/loader.h"
-#include "ops/builder.h"
+#include "running.h"
 
 using namespace ndb;
 
@@ -19,13 +16,6 @@ namespace {
 
 // More is loaded but not run.
 constexpr double kMostWork = 6e5;
-
-// Small whole numbers, which are mostly valid as indices and as parameters of draws.
-Array made_up(const Type& type) {
-  const Array numbers = new_array({DType::int64, type.shape});
-  for (int64_t at = 0; at < numbers.count(); ++at) numbers.as<int64_t>()[at] = (at * 7 + 1) % 5 / 2;
-  return copy_of(numbers, type.dtype);
-}
 
 bool is_small(const Graph& graph) {
   double given = 0;
@@ -57,15 +47,6 @@ std::vector<Array> run_op_by_op(const Graph& graph) {
   return outputs;
 }
 
-bool same_values(const Array& a, const Array& b) {
-  const Array both_nan =
-      build::op<"logical_and">({build::op<"not_equal">({a, a}), build::op<"not_equal">({b, b})});
-  const Array same =
-      as_row_major(build::op<"logical_or">({build::op<"equal">({a, b}), both_nan}), DType::boolean);
-  return a.type() == b.type() &&
-         std::ranges::count(std::span(same.as<uint8_t>(), same.count()), 0) == 0;
-}
-
 void run_program(std::string_view text) {
   Program program(parse_graph(text, "program"), Device::cpu);
   const Graph& graph = program.graph();
@@ -84,15 +65,6 @@ void run_program(std::string_view text) {
   if (!std::ranges::equal(outputs, run_op_by_op(graph), same_values)) {
     std::fputs("the program's outputs are not those of its ops\n", stderr);
     std::abort();
-  }
-}
-
-template <class Body>
-void unless_refused(const Body& body) {
-  try {
-    body();
-  } catch (const Error& error) {
-    if (error.status() == NDB_INTERNAL_ERROR) throw;
   }
 }
 
@@ -128,13 +100,6 @@ void run_model(const Words& entries) {
   while (!loader.done() && constants.contains(loader.wanted()))
     loader.supply(made_up(constants.at(loader.wanted())));
   for (const Graph& graph : graphs) unless_refused([&] { use(loader.model(), graph); });
-}
-
-// libFuzzer's own limit is on the clock, so on a busy machine it has to be long.
-void abort_after_cpu_seconds(int seconds) {
-  std::signal(SIGVTALRM, [](int) { std::abort(); });
-  const itimerval timer{.it_interval = {}, .it_value = {.tv_sec = seconds, .tv_usec = 0}};
-  setitimer(ITIMER_VIRTUAL, &timer, nullptr);
 }
 
 }  // namespace

@@ -75,6 +75,7 @@ def java(target):
 
 FUZZERS = {
     "programs": Fuzzer(native("fuzz_programs"), seeds.programs, 3000),
+    "scripts": Fuzzer(native("fuzz_scripts"), seeds.scripts, 6000),
     "params": Fuzzer(python("arrays"), seeds.params, 2048),
     "graphs": Fuzzer(python("graphs"), seeds.graphs, 16384),
     "npy-native": Fuzzer(native("fuzz_npy"), seeds.npy, 512),

@@ -2,13 +2,16 @@
 
 import io
 import json
+import tempfile
 import zipfile
 
 import numpy as np
 from PIL import Image, PngImagePlugin
 
+from ndbridge.infer import DataDesc, Predictor
 from support import DTYPES, ROOT, pictures
 from support.mxnet_checkpoints import FIXTURES
+from support.random_scripts import random_function
 
 
 def params():
@@ -127,3 +130,20 @@ def programs():
     yield _detector("detr", [4, 4], PADDED, mask=True).encode()
     yield _detector("gluoncv", [1, 1, 4], CROPPED, mask=False).encode()
     yield _detector("multibox", [6], CROPPED, mask=False).encode()
+
+
+def scripts():
+    with zipfile.ZipFile(ROOT / "tests/robustness/damage/fixtures/version_2.ndb") as archive:
+        yield from (archive.read(name) for name in archive.namelist() if "programs/" in name)
+    yield from _scripts_of_random_programs()
+
+
+def _scripts_of_random_programs():
+    """Each alone, and as a model."""
+    inputs = [DataDesc("x", (None, None)), DataDesc("y", (None, 3))]
+    for seed in range(60):
+        with tempfile.TemporaryDirectory() as folder:
+            Predictor(random_function(seed), inputs=inputs).save(f"{folder}/saved.ndb")
+            with zipfile.ZipFile(f"{folder}/saved.ndb") as archive:
+                texts = [archive.read(name) for name in archive.namelist() if name.endswith(".txt")]
+        yield from (texts[1], b"\f".join(texts))
