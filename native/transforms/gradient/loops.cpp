@@ -41,12 +41,13 @@ Values with_known_results(const Body& body, Span inputs, Span known) {
   std::vector<Type> types;
   for (V input : inputs) types.push_back(input.type());
   auto [graph, captured] = traced(body, types).with_captured_as_inputs();
-  const auto first = graph.outputs.end() - std::ssize(known);
+  const auto last = graph.outputs.end();
+  const auto first = last - std::ssize(known);
   std::erase_if(graph.nodes, [&](const Graph::Node& node) {
-    return std::find(first, graph.outputs.end(), node.result) != graph.outputs.end();
+    return std::find(first, last, node.result) != last;
   });
-  graph.inputs.insert(graph.inputs.end(), first, graph.outputs.end());
-  graph.outputs.erase(first, graph.outputs.end());
+  graph.inputs.insert(graph.inputs.end(), first, last);
+  graph.outputs.erase(first, last);
   return applied(graph, joined(joined(inputs, captured), known));
 }
 
