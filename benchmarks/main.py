@@ -34,6 +34,7 @@ GROUPS = {
     "training": "training:training",
     "fused": "arrays:fused",
     "loops": "loops:loops",
+    "transforms": "loops:transforms",
     "small": "arrays:small",
     "matmul": "arrays:matmul",
     "elementwise": "arrays:elementwise",

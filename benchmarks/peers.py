@@ -50,9 +50,9 @@ def onnx_file(name: str, batch: int = 1) -> Path:
     return path
 
 
-def onnx_runtime(path: Path) -> Any:
+def onnx_runtime(path: Path, threads: int | None = None) -> Any:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = nd.get_num_threads()
+    options.intra_op_num_threads = threads or nd.get_num_threads()
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
