@@ -120,7 +120,7 @@ def _tracked(xp: Any, positions: Any) -> Any:
 
 def _anomaly(xp: Any, mean: Any) -> Any:
     """Kepler's equation, by Newton's method."""
-    tolerance = 100 * np.finfo(mean.dtype).eps
+    tolerance = 1e-5 if mean.dtype == np.float32 else 1e-13
 
     def error(x: Any) -> Any:
         return x - 0.7 * xp.sin(x) - mean
@@ -195,7 +195,9 @@ def loops() -> Iterator[Result]:
     normal = partial(np.random.default_rng(0).normal, 0)
     for steps in 1000, 100_000:
         yield from _beside_jax(f"Kalman, 1 state, {steps:,} steps", _levels, normal(1, steps))
-        yield from _beside_jax(f"Kalman, 4 states, {steps:,} steps", _tracked, normal(1, (steps, 2)))
+        yield from _beside_jax(
+            f"Kalman, 4 states, {steps:,} steps", _tracked, normal(1, (steps, 2))
+        )
     with tempfile.TemporaryDirectory() as folder:
         for hidden in 64, 128, 256:
             work = f"Load and run an LSTM of {hidden} units, {LSTM_STEPS:,} steps"

@@ -7,7 +7,13 @@ namespace {
 
 using Driver = void (*)(const Call&);
 
-constexpr std::pair<std::string_view, Driver> kDrivers[] = {
+template <class Function>
+struct Named {
+  std::string_view name;
+  Function function;
+};
+
+constexpr Named<Driver> kDrivers[] = {
     {"iota", cpu::iota},
     {"sum", with<cpu::reduce, cpu::Reducer::sum>},
     {"prod", with<cpu::reduce, cpu::Reducer::product>},
@@ -43,10 +49,15 @@ constexpr std::pair<std::string_view, Driver> kDrivers[] = {
 
 using Preparer = std::unique_ptr<PreparedKernel> (*)(const Call&);
 
-constexpr std::pair<std::string_view, Preparer> kPreparers[] = {
+constexpr Named<Preparer> kPreparers[] = {
     {"concat", cpu::prepare_concat},
     {"update", cpu::prepare_update},
     {"matmul", cpu::prepare_matmul},
+    {"gather", cpu::prepare_gather},
+    {"sum", with<cpu::prepare_reduce, cpu::Reducer::sum>},
+    {"prod", with<cpu::prepare_reduce, cpu::Reducer::product>},
+    {"max", with<cpu::prepare_reduce, cpu::Reducer::max>},
+    {"min", with<cpu::prepare_reduce, cpu::Reducer::min>},
 };
 
 class CpuBackend final : public Backend {
@@ -71,9 +82,8 @@ class CpuBackend final : public Backend {
     return nullptr;
   }
 
-  std::unique_ptr<PreparedKernel> prepare(std::span<const PlacedChain> chains,
-                                          Location room) override {
-    return cpu::prepare_scalar_chains(chains, room);
+  std::unique_ptr<KernelList> start_list(Location room) override {
+    return cpu::start_instruction_list(room);
   }
 
   void run(const Call& call) override {

@@ -9,6 +9,7 @@
 #include "core/dtype.h"
 #include "cpu/box_kernels.h"
 #include "cpu/index_kernels.h"
+#include "cpu/instructions.h"
 #include "cpu/random_kernels.h"
 #include "cpu/sort_kernels.h"
 #include "ops/activation.h"
@@ -254,6 +255,7 @@ struct Kernels {
   SortKernels sorting;
   IndexKernels indexing;
   BoxKernels boxes;
+  InstructionKernels instructions;
 
   const FloatKernels& of(DType dtype) const { return floats[dtype == DType::float64 ? 1 : 0]; }
 };

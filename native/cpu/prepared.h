@@ -2,6 +2,7 @@
 // out would take several times as long as the kernel.
 #pragma once
 
+#include "cpu/kernels.h"
 #include "ops/backend.h"
 
 namespace ndb::cpu {
@@ -20,13 +21,14 @@ std::unique_ptr<PreparedKernel> prepared(Run run) {
   return std::make_unique<Kernel>(std::move(run));
 }
 
-std::unique_ptr<PreparedKernel> prepare_scalar_chains(std::span<const PlacedChain> chains,
-                                                      Location room);
+std::unique_ptr<KernelList> start_instruction_list(Location room);
 
 // Each gives null for work that it does not suit.
 std::unique_ptr<PreparedKernel> prepare_copy(const View& from, const View& to);
 std::unique_ptr<PreparedKernel> prepare_concat(const Call& call);
 std::unique_ptr<PreparedKernel> prepare_update(const Call& call);
 std::unique_ptr<PreparedKernel> prepare_matmul(const Call& call);
+std::unique_ptr<PreparedKernel> prepare_gather(const Call& call);
+std::unique_ptr<PreparedKernel> prepare_reduce(const Call& call, Reducer reducer);
 
 }  // namespace ndb::cpu

@@ -4,6 +4,7 @@
 #include "core/thread_pool.h"
 #include "core/traversal.h"
 #include "cpu/drivers.h"
+#include "cpu/prepared.h"
 #include "ops/layout.h"
 
 namespace ndb::cpu {
@@ -20,9 +21,25 @@ const ReduceKernels& kernels_for(Reducer reducer, DType dtype) {
 }
 
 // A small contiguous array whose reduced axes are neighbours goes straight to the kernels.
-bool reduce_directly(Reducer reducer, const View& in, const Dims& axes, const View& out) {
+struct DirectReduction {
+  const ReduceKernels& own;
+  int64_t planes, length, columns;
+  int64_t in_size, out_size;
+
+  void run(const std::byte* from, std::byte* to) const {
+    if (columns == 1) return own.lines(from, length, length, planes, to);
+    for (int64_t plane = 0; plane < planes; ++plane) {
+      own.columns(from + plane * length * columns * in_size, length, columns, columns,
+                  to + plane * columns * out_size);
+    }
+  }
+};
+
+std::optional<DirectReduction> as_direct(const Call& call, Reducer reducer) {
+  const View& in = call.inputs[0];
+  const Dims& axes = call.attributes.list("axes");
   const int64_t count = consecutive_count(in);
-  if (count == 0 || count > kLongestColumns) return false;
+  if (count == 0 || count > kLongestColumns) return std::nullopt;
   uint64_t reduced = 0;
   for (const int64_t axis : axes) reduced |= uint64_t{1} << (axis < 0 ? axis + in.rank() : axis);
   int64_t planes = 1;
@@ -32,19 +49,23 @@ bool reduce_directly(Reducer reducer, const View& in, const Dims& axes, const Vi
     if ((reduced >> axis & 1) == 0) {
       (length > 1 ? columns : planes) *= in.shape[axis];
     } else if (in.shape[axis] > 1) {
-      if (columns > 1) return false;
+      if (columns > 1) return std::nullopt;
       length *= in.shape[axis];
     }
   }
-  if (columns > kWidestColumns) return false;
-  const ReduceKernels& own = kernels_for(reducer, in.dtype);
-  if (columns == 1) {
-    own.lines(in.data, length, length, planes, out.data);
-    return true;
-  }
-  for (int64_t plane = 0; plane < planes; ++plane)
-    own.columns(in.at(plane * length * columns), length, columns, columns, out.at(plane * columns));
-  return true;
+  if (columns > kWidestColumns) return std::nullopt;
+  return DirectReduction{kernels_for(reducer, in.dtype), planes, length, columns, size_of(in.dtype),
+                         size_of(call.output.dtype)};
+}
+
+// The extremes of single elements, as when `vmap` maps a function that also takes arrays.
+bool only_copies(const Call& call, Reducer reducer) {
+  return (reducer == Reducer::max || reducer == Reducer::min) && is_float(call.output.dtype) &&
+         call.inputs[0].count() == call.output.count();
+}
+
+View in_shape_of_input(const Call& call) {
+  return call.output.laid_out(call.inputs[0].shape, row_major_strides(call.inputs[0].shape));
 }
 
 void reduce_short_axis(Reducer reducer, const View& in, const View& out);
@@ -135,10 +156,18 @@ void find_truth(Reducer reducer, const View& line, const View& out) {
 
 }  // namespace
 
+std::unique_ptr<PreparedKernel> prepare_reduce(const Call& call, Reducer reducer) {
+  if (only_copies(call, reducer)) return prepare_copy(call.inputs[0], in_shape_of_input(call));
+  const std::optional<DirectReduction> direct = as_direct(call, reducer);
+  if (!direct) return nullptr;
+  return prepared([own = *direct](std::byte* const* starts) { own.run(starts[0], starts[1]); });
+}
+
 void reduce(const Call& call, Reducer reducer) {
   const View& in = call.inputs[0];
   const Dims& given_axes = call.attributes.list("axes");
-  if (reduce_directly(reducer, in, given_axes, call.output)) return;
+  if (only_copies(call, reducer)) return copy_elements(in, in_shape_of_input(call));
+  if (const auto direct = as_direct(call, reducer)) return direct->run(in.data, call.output.data);
   if (in.count() == 0) return fill(call.output, reducer == Reducer::product ? 1 : 0);
 
   const Dims axes = normalize_axes(given_axes, in.rank());

@@ -1,7 +1,8 @@
-// A program's small copies: of one array, or of the pieces that `concat` and `update` put together.
+// A program's small copies: of one array or row, or of the pieces that `concat` and `update` join.
 #include "core/traversal.h"
 #include "cpu/chain.h"
 #include "cpu/prepared.h"
+#include "cpu/selection.h"
 #include "ops/rules.h"
 
 namespace ndb::cpu {
@@ -111,6 +112,27 @@ std::unique_ptr<PreparedKernel> prepare_update(const Call& call) {
   const bool fits =
       copies.add(0, call.inputs[0], out, 0) && copies.add(1, call.inputs[1], part, slice.offset);
   return fits ? std::move(copies).finish() : nullptr;
+}
+
+// One row, as a loop takes by its counter.
+std::unique_ptr<PreparedKernel> prepare_gather(const Call& call) {
+  const View& source = call.inputs[0];
+  if (call.inputs.size() != 2 || call.inputs[1].count() != 1 || call.output.count() == 0 ||
+      call.output.count() > kSmallCount ||
+      normalize_axis(call.attributes.number("axis"), source.rank()) != 0 ||
+      !is_row_major(source.shape.from(1), source.strides.from(1)))
+    return nullptr;
+  const DType index_dtype = call.inputs[1].dtype;
+  return prepared([source, index_dtype, along = indexed_axis(source, 0, index_dtype),
+                   size = size_of(source.dtype),
+                   bytes = call.output.type().bytes()](std::byte* const* starts) {
+    // Read once, since another thread may write to it.
+    int64_t index = *reinterpret_cast<const volatile int64_t*>(starts[1]);
+    if (index < -along.wrap || index >= along.length)
+      check_indices({reinterpret_cast<std::byte*>(&index), index_dtype, {}, {}}, source, 0);
+    if (index < 0) index += along.length;
+    std::memcpy(starts[2], starts[0] + index * along.stride * size, bytes);
+  });
 }
 
 }  // namespace ndb::cpu

@@ -41,11 +41,6 @@ struct Location {
   bool operator==(const Location&) const = default;
 };
 
-struct PlacedChain {
-  Chain chain;
-  std::span<const Location> locations;  // of its inputs, unless they are numbers, and its output
-};
-
 // Work that a matmul or a convolution does on each result before storing it.
 struct Epilogue {
   static constexpr int kMostAddends = 2;  // a convolution's bias counts as one
@@ -70,9 +65,21 @@ struct Call {
 
 // For a table of drivers: one that serves several ops, with its last argument filled in.
 template <auto kDriver, auto kVariant, class... Arguments>
-void with(Arguments... arguments) {
-  kDriver(arguments..., kVariant);
+auto with(Arguments... arguments) {
+  return kDriver(arguments..., kVariant);
 }
+
+// Tiny chains and calls that follow each other, as one kernel that takes a program's starts.
+class KernelList {
+ public:
+  virtual ~KernelList() = default;
+  // Each gives false, and adds nothing, for work that does not suit a list. The locations are those
+  // of the inputs, any addends and the output. Nothing is read packed.
+  virtual bool add(const Chain& chain, std::span<const Location> locations) = 0;
+  virtual bool add(const Call& call, std::span<const Location> locations) = 0;
+  virtual int64_t room_bytes() const = 0;
+  virtual std::unique_ptr<PreparedKernel> finish() = 0;
+};
 
 // A GPU's back end also meets inputs on the host. Each is one number, perhaps broadcast.
 class Backend {
@@ -88,12 +95,8 @@ class Backend {
   virtual std::unique_ptr<PreparedKernel> prepare(const Chain& /*chain*/) { return nullptr; }
   // Likewise. Addends count as inputs, and `packed` takes the place of the second.
   virtual std::unique_ptr<PreparedKernel> prepare(const Call& /*call*/) { return nullptr; }
-  // One kernel for chains of single elements that follow each other. It takes the program's starts,
-  // and may use 8 bytes of `room` for each link of a chain.
-  virtual std::unique_ptr<PreparedKernel> prepare(std::span<const PlacedChain> /*chains*/,
-                                                  Location /*room*/) {
-    return nullptr;
-  }
+  // Null if it has no lists. `room` is where one keeps the values between a chain's links.
+  virtual std::unique_ptr<KernelList> start_list(Location /*room*/) { return nullptr; }
 
   virtual bool takes_epilogue(const Op& op, DType dtype) = 0;
 

@@ -2,6 +2,7 @@
 
 #include "ops/builder.h"
 #include "program/loop_ops.h"
+#include "program/nan_guards.h"
 #include "program/twin_scans.h"
 
 namespace ndb {
@@ -15,12 +16,6 @@ constexpr int64_t kFewElements = 16;
 constexpr int64_t kFewRows = 24;
 // What one scan may hold of values for all its steps. Lower leaves long scans slow.
 constexpr double kMostHoistedBytes = 1 << 28;
-
-std::vector<int> results_of(const Graph::Node& node) {
-  std::vector<int> results{node.result};
-  results.insert(results.end(), node.more_results.begin(), node.more_results.end());
-  return results;
-}
 
 // Items past the last mark stay.
 std::vector<int> marked(const std::vector<int>& items, const Marks& marks) {
@@ -44,12 +39,6 @@ Marks needed_for(const Graph& graph, const Marks& outputs) {
     for (const int operand : node->operands) needed[operand] = true;
   }
   return needed;
-}
-
-void drop_unneeded_nodes(Graph& graph) {
-  const Marks needed = needed_for(graph, {});
-  std::erase_if(graph.nodes,
-                [&](const Graph::Node& node) { return !any_marked(results_of(node), needed); });
 }
 
 // Only a scan has a use for the counts.
@@ -294,10 +283,27 @@ class RowHoister {
 
 }  // namespace
 
+std::vector<int> results_of(const Graph::Node& node) {
+  std::vector<int> results{node.result};
+  results.insert(results.end(), node.more_results.begin(), node.more_results.end());
+  return results;
+}
+
+void drop_unneeded_nodes(Graph& graph) {
+  const Marks needed = needed_for(graph, {});
+  std::erase_if(graph.nodes,
+                [&](const Graph::Node& node) { return !any_marked(results_of(node), needed); });
+}
+
 Graph with_lean_loops(Graph graph) {
   const auto is_loop = [](const Graph::Node& node) { return node.op->run_bodies != nullptr; };
   if (std::ranges::none_of(graph.nodes, is_loop)) return graph;
   merge_twin_scans(graph);
+  drop_unread_results(graph);
+  for (Graph::Node& node : std::exchange(graph.nodes, {})) {
+    if (node.op != &scan_op() || !add_unguarded_first(graph, node))
+      graph.nodes.push_back(std::move(node));
+  }
   drop_unread_results(graph);
   for (Graph::Node& node : std::exchange(graph.nodes, {})) {
     if (node.op == &scan_op() || node.op == &while_op()) capture_unchanged(graph, node);

@@ -38,10 +38,12 @@ class ScanRunner final : public CarryingRunner {
       : CarryingRunner(graph, node, device, ScanForm::of(node.attributes).carries),
         form_(ScanForm::of(node.attributes)),
         inputs_(step().graph().inputs.size()) {
+    const int64_t direction = form_.reverse ? -1 : 1;
     for (size_t at = form_.carries; at < first_captured(node); ++at)
-      rows_.push_back({at, step().input_type(at).bytes()});
+      rows_.push_back({at, direction * step().input_type(at).bytes()});
     for (size_t at = form_.carries; at < step().graph().outputs.size(); ++at)
-      rows_.push_back({inputs_ + at, step().output_type(at).bytes()});
+      rows_.push_back({inputs_ + at, direction * step().output_type(at).bytes()});
+    if (form_.length >= kFewestUnrolledSteps) unroll();
   }
 
   void run(std::byte* const* data, std::byte* room) const override {
@@ -50,7 +52,7 @@ class ScanRunner final : public CarryingRunner {
     for (int64_t at = 0; at < form_.carries + form_.scanned; ++at) starts.push_back(data[at]);
     add_captured(starts, data);
     for (size_t at = 0; at < step().graph().outputs.size(); ++at) starts.push_back(results[at]);
-    starts.push_back(room);
+    step().add_own(starts, room);
     for (size_t at = 0; at < carries_.size(); ++at) {
       starts[at] = room + carries_[at].spare;
       // So that the last step writes the result.
@@ -58,15 +60,19 @@ class ScanRunner final : public CarryingRunner {
       copy(data[at], starts[at], carries_[at].bytes);
     }
     if (form_.reverse && form_.length > 0) {
-      for (const auto& [start, bytes] : rows_) starts[start] += (form_.length - 1) * bytes;
+      for (const auto& [start, bytes] : rows_) starts[start] -= (form_.length - 1) * bytes;
     }
-    const int64_t direction = form_.reverse ? -1 : 1;
     for (int64_t left = form_.length; left > 0;) {
       const int64_t steps = std::min(left, kWorkBetweenReports / step_work_);
-      for (const int64_t end = left - steps; left > end; --left) {
+      const int64_t end = left - steps;
+      for (; unrolled_ && left - unrolled_steps_ >= end; left -= unrolled_steps_) {
+        unrolled_->run(starts.data());
+        for (const auto& [start, bytes] : rows_) starts[start] += unrolled_steps_ * bytes;
+      }
+      for (; left > end; --left) {
         step().run_in_arena(starts);
         for (size_t at = 0; at < carries_.size(); ++at) std::swap(starts[at], starts[inputs_ + at]);
-        for (const auto& [start, bytes] : rows_) starts[start] += direction * bytes;
+        for (const auto& [start, bytes] : rows_) starts[start] += bytes;
       }
       report_loop_work(steps * step_work_);
     }
@@ -74,13 +80,36 @@ class ScanRunner final : public CarryingRunner {
 
  private:
   struct Rows {
-    size_t start;  // among the step's
-    int64_t bytes;
+    size_t start;   // among the step's
+    int64_t bytes;  // from one step's row to the next's
   };
+
+  // In ops. Lower hands a carry on through memory more often; higher leaves L1.
+  static constexpr int64_t kUnrolledOps = 144;
+  static constexpr int64_t kFewestUnrolledSteps = 256;
+
+  // An even number of steps, so that each carry ends where it began.
+  void unroll() {
+    const int64_t ops = std::ssize(step().graph().nodes) + std::ssize(step().graph().outputs);
+    unrolled_steps_ = kUnrolledOps / ops / 2 * 2;
+    if (unrolled_steps_ == 0) return;
+    unrolled_ = step().unrolled(unrolled_steps_, [&](int64_t run, Location place) {
+      const auto inputs = static_cast<int64_t>(inputs_);
+      for (const auto& [start, bytes] : rows_) {
+        if (std::cmp_equal(start, place.start)) place.offset += run * bytes;
+      }
+      const bool is_output = place.start >= inputs;
+      if (run % 2 == 1 && place.start - (is_output ? inputs : 0) < form_.carries)
+        place.start += is_output ? -inputs : inputs;
+      return place;
+    });
+  }
 
   ScanForm form_;
   size_t inputs_;  // of the step
   std::vector<Rows> rows_;
+  std::unique_ptr<PreparedKernel> unrolled_;
+  int64_t unrolled_steps_ = 0;
 };
 
 class WhileRunner final : public CarryingRunner {
@@ -101,8 +130,8 @@ class WhileRunner final : public CarryingRunner {
     for (std::byte* start : starts) testing.push_back(start);
     testing.push_back(room + test_);
     for (const Carry& carry : carries_) starts.push_back(room + carry.spare);
-    testing.push_back(room);
-    starts.push_back(room);
+    bodies_[0]->add_own(testing, room);
+    step().add_own(starts, room);
     for (;;) {
       bodies_[0]->run_in_arena(testing);
       if (!is_true(room + test_)) break;
@@ -133,7 +162,7 @@ class CondRunner final : public LoopRunner {
     add_captured(starts, data);
     for (size_t at = 0; at < branch.graph().outputs.size(); ++at)
       starts.push_back(data[operand_count_ + at]);
-    starts.push_back(room);
+    branch.add_own(starts, room);
     branch.run_in_arena(starts);
   }
 };

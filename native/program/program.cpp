@@ -14,6 +14,8 @@ namespace {
 
 // As `work_of` counts. Less takes a few microseconds.
 constexpr double kLongWork = 1 << 15;
+// The largest matrix of float64 that a list multiplies by.
+constexpr int64_t kMostPooledBytes = 512;
 
 void add_starts(Starts& starts, std::span<const View> inputs, std::span<const View> outputs) {
   for (const View& input : inputs) starts.push_back(input.data);
@@ -60,6 +62,7 @@ Program::Program(Graph graph, Device device)
     const Array& element = constants_[plan_.places[value].storage] = new_array(type);
     number->write(type.dtype, element.data);
   }
+  lay_out_pool();
   prepare_launches();
   for (int kernel = 0; kernel < std::ssize(plan_.kernels); ++kernel) {
     const Step& step = plan_.kernels[kernel].step;
@@ -97,10 +100,8 @@ Program::Address Program::address_of(int value) const {
   const Plan::Place& place = plan_.places[value];
   const auto [kind, where, bytes] = plan_.storages[place.storage];
   if (kind == Kind::constant) return {0, &constants_[place.storage].data, place.offset};
-  const int64_t inputs = std::ssize(graph_.inputs);
-  if (kind == Kind::arena)
-    return {inputs + std::ssize(graph_.outputs), nullptr, where + place.offset};
-  return {kind == Kind::output ? inputs + where : where, nullptr, place.offset};
+  if (kind == Kind::arena) return {arena_start(), nullptr, where + place.offset};
+  return {kind == Kind::output ? std::ssize(graph_.inputs) + where : where, nullptr, place.offset};
 }
 
 // Those of its inputs, and then of its results. Of the constants, only the numbers have values yet.
@@ -113,51 +114,83 @@ std::vector<View> Program::views_of(const Step& step) const {
   return views;
 }
 
-// Whether it is a chain of single elements, each of which is a number or has a Location.
-bool Program::is_scalar(const Step& step) const {
-  const auto is_known = [&](int value) {
-    const Address address = address_of(value);
-    return address.constant == nullptr || *address.constant != nullptr;
-  };
-  return !step.links.empty() && plan_.places[step.result].shape.product() == 1 &&
-         std::ranges::all_of(step.inputs, is_known);
+void Program::lay_out_pool() {
+  pooled_.assign(plan_.storages.size(), -1);
+  if (device_ != Device::cpu) return;
+  int64_t used = 0;
+  for (const auto& [step, packing] : plan_.kernels) {
+    // No list gives more.
+    if (plan_.places[step.result].shape.product() > kMostPooledBytes / 8) continue;
+    for (const int input : step.inputs) {
+      const int storage = plan_.places[input].storage;
+      const auto [kind, where, bytes] = plan_.storages[storage];
+      if (kind == Plan::Storage::Kind::constant && bytes <= kMostPooledBytes &&
+          pooled_[storage] < 0)
+        pooled_[storage] = std::exchange(used, used + round_up(bytes, 16));
+    }
+  }
+  pool_ = std::make_unique<std::byte[]>(used);
+  for (size_t storage = 0; storage < pooled_.size(); ++storage) copy_to_pool(storage);
+}
+
+void Program::copy_to_pool(size_t storage) {
+  if (pooled_[storage] < 0 || constants_[storage].data == nullptr) return;
+  std::memcpy(pool_.get() + pooled_[storage], constants_[storage].data,
+              plan_.storages[storage].bytes);
+}
+
+std::optional<Location> Program::location_of(int value) const {
+  const auto [start, constant, offset] = address_of(value);
+  if (constant == nullptr) return Location{start, offset};
+  const int64_t pooled = pooled_[plan_.places[value].storage];
+  return pooled < 0 ? std::nullopt : std::optional(Location{arena_start() + 1, pooled + offset});
+}
+
+bool Program::add_to(KernelList& list, size_t number,
+                     const std::function<Location(Location)>& moved) const {
+  const Step& step = plan_.kernels[number].step;
+  std::vector<Location> locations;
+  for (const int value : values_of(step)) {
+    const std::optional<Location> location = location_of(value);
+    if (!location) return false;
+    locations.push_back(moved(*location));
+  }
+  const std::vector<View> views = views_of(step);
+  if (!step.links.empty()) return list.add(chain_of(step, views), locations);
+  return !step.inputs.empty() && list.add(call_of(number, views), locations);
 }
 
 void Program::prepare_launches() {
-  const std::vector<Plan::Kernel>& kernels = plan_.kernels;
-  while (launches_.size() < kernels.size()) {
-    size_t end = launches_.size();
-    while (end < kernels.size() && is_scalar(kernels[end].step)) ++end;
-    if (end > launches_.size() && prepare_scalars(end - launches_.size())) continue;
-    do {
-      const Launch& launch = launches_.emplace_back(prepare(launches_.size()));
-      most_addresses_ = std::max(most_addresses_, launch.addresses.size());
-      if (launch.loop) need_room(launch.loop->room_bytes());
-    } while (launches_.size() < end);
+  const size_t count = plan_.kernels.size();
+  std::unique_ptr<KernelList> list;
+  while (launches_.size() < count) {
+    if (!list) list = backend_.start_list({arena_start(), plan_.arena_bytes});
+    const size_t first = launches_.size();
+    size_t end = first;
+    while (list && end < count && add_to(*list, end, std::identity()))
+      plan_.kernels[end++].packing.reset();
+    if (end > first) {
+      need_room(list->room_bytes());
+      launches_.push_back({{}, std::exchange(list, nullptr)->finish(), nullptr, end - first});
+      launches_.resize(end);
+      continue;
+    }
+    const Launch& launch = launches_.emplace_back(prepare(first));
+    most_addresses_ = std::max(most_addresses_, launch.addresses.size());
+    if (launch.loop) need_room(launch.loop->room_bytes());
   }
+  if (count > 0 && launches_[0].listed == count) whole_ = launches_[0].kernel.get();
 }
 
-// The next kernels, as one launch.
-bool Program::prepare_scalars(size_t count) {
-  std::vector<std::vector<View>> views(count);
-  std::vector<std::vector<Location>> locations(count);
-  std::vector<PlacedChain> chains;
-  int64_t links = 0;
-  for (size_t at = 0; at < count; ++at) {
-    const Step& step = plan_.kernels[launches_.size() + at].step;
-    views[at] = views_of(step);
-    for (const int value : values_of(step))
-      locations[at].push_back({address_of(value).start, address_of(value).offset});
-    chains.push_back({chain_of(step, views[at]), locations[at]});
-    links = std::max(links, std::ssize(step.links));
+std::unique_ptr<PreparedKernel> Program::unrolled(int64_t runs, const Move& moved) const {
+  if (whole_ == nullptr) return nullptr;
+  const auto list = backend_.start_list({arena_start(), plan_.arena_bytes});
+  for (int64_t run = 0; run < runs; ++run) {
+    for (size_t number = 0; number < plan_.kernels.size(); ++number) {
+      if (!add_to(*list, number, std::bind_front(std::cref(moved), run))) return nullptr;
+    }
   }
-  const Location room{std::ssize(graph_.inputs) + std::ssize(graph_.outputs), plan_.arena_bytes};
-  std::unique_ptr<PreparedKernel> kernel = backend_.prepare(chains, room);
-  if (!kernel) return false;
-  need_room(links * int64_t{sizeof(uint64_t)});
-  launches_.push_back({{}, std::move(kernel), nullptr, count});
-  launches_.resize(launches_.size() + count - 1);
-  return true;
+  return list->finish();
 }
 
 void Program::need_room(int64_t bytes) {
@@ -202,6 +235,7 @@ void Program::bind(size_t position, Weights& weights) {
           constant.type, ", got ", weights.type());
   const int storage = plan_.places[graph_.constants[position]].storage;
   if (read_plain_[storage]) constants_[storage] = weights.plain();
+  copy_to_pool(storage);
   for (const int number : packers_[storage]) {
     const Plan::Kernel& kernel = plan_.kernels[number];
     packed_[number] =
@@ -238,11 +272,17 @@ void Program::launch(const Starts& starts) const {
   const std::shared_ptr<Buffer> gpu_arena = on_host ? nullptr : backend_.allocate(arena_bytes_);
   Starts all;
   for (std::byte* start : starts) all.push_back(start);
-  all.push_back(on_host ? host_arena.data() : gpu_arena->data());
+  add_own(all, on_host ? host_arena.data() : gpu_arena->data());
   run_in_arena(all);
 }
 
-void Program::run_in_arena(const Starts& starts) const {
+void Program::add_own(Starts& starts, std::byte* arena) const {
+  starts.push_back(arena);
+  starts.push_back(pool_.get());
+}
+
+void Program::run_launches(const Starts& starts) const {
+  std::byte* const arena = starts[starts.size() - 2];
   const bool confines = kAddressSanitizer && device_ == Device::cpu;
   Starts room;
   room.reserve(most_addresses_);
@@ -250,25 +290,25 @@ void Program::run_in_arena(const Starts& starts) const {
   std::byte* const* const given = starts.data();
   for (size_t number = 0, count = launches_.size(); number < count; ++number) {
     const Launch& launch = launches_[number];
-    if (launch.scalars > 0) {
-      if (confines) unpoison(starts.back(), plan_.arena_bytes);
+    if (launch.listed > 0) {
+      if (confines) unpoison(arena, plan_.arena_bytes);
       launch.kernel->run(given);
-      number += launch.scalars - 1;
+      number += launch.listed - 1;
       continue;
     }
-    if (confines) confine(plan_.kernels[number].step, plan_, starts.back());
+    if (confines) confine(plan_.kernels[number].step, plan_, arena);
     std::byte** next = data;
     for (const auto& [start, constant, offset] : launch.addresses)
       *next++ = *(constant != nullptr ? constant : given + start) + offset;
     if (launch.kernel) {
       launch.kernel->run(data);
     } else if (launch.loop) {
-      launch.loop->run(data, starts.back() + plan_.arena_bytes);
+      launch.loop->run(data, arena + plan_.arena_bytes);
     } else {
       launch_kernel(number, data);
     }
   }
-  if (confines) unpoison(starts.back(), plan_.arena_bytes);
+  if (confines) unpoison(arena, plan_.arena_bytes);
 }
 
 void Program::launch_kernel(size_t number, std::byte* const* data) const {

@@ -42,9 +42,17 @@ class Program {
   // Inputs and outputs are row-major, and have the program's types and device.
   void run(const Starts& starts) const;
 
-  // The same for a loop's body, which is lent its arena: that is one more start, after the others.
+  // The same for a loop's body, which is lent its arena. `add_own` completes the starts.
   int64_t arena_bytes() const { return arena_bytes_; }
-  void run_in_arena(const Starts& starts) const;
+  void add_own(Starts& starts, std::byte* arena) const;
+  void run_in_arena(const Starts& starts) const {
+    whole_ != nullptr ? whole_->run(starts.data()) : run_launches(starts);
+  }
+
+  // Several runs of a tiny program as one kernel, or else null. `moved` gives where a run has what
+  // the first has at a location.
+  using Move = std::function<Location(int64_t run, Location)>;
+  std::unique_ptr<PreparedKernel> unrolled(int64_t runs, const Move& moved) const;
 
  private:
   // A value lies `offset` bytes past one of the starts, or else past a constant's data.
@@ -57,18 +65,23 @@ class Program {
     std::vector<Address> addresses;  // the inputs', then the results'
     std::unique_ptr<PreparedKernel> kernel;
     std::unique_ptr<LoopRunner> loop;
-    size_t scalars = 0;  // `kernel` stands for so many chains of single elements, from this one on
+    size_t listed = 0;  // `kernel` is a list of so many, from this one on
   };
 
   Address address_of(int value) const;
   std::vector<View> views_of(const Step& step) const;
-  bool is_scalar(const Step& step) const;
+  int64_t arena_start() const { return std::ssize(graph_.inputs) + std::ssize(graph_.outputs); }
+  std::optional<Location> location_of(int value) const;
+  bool add_to(KernelList& list, size_t number,
+              const std::function<Location(Location)>& moved) const;
   Launch prepare(size_t number) const;
   void prepare_launches();
-  bool prepare_scalars(size_t count);
+  void lay_out_pool();
+  void copy_to_pool(size_t storage);
   void need_room(int64_t bytes);
   Call call_of(size_t number, std::span<const View> views) const;
   void launch(const Starts& starts) const;
+  void run_launches(const Starts& starts) const;
   void launch_kernel(size_t number, std::byte* const* data) const;
 
   Device device_;
@@ -83,6 +96,10 @@ class Program {
   std::vector<Array> packed_;                                 // by kernel
   std::vector<Launch> launches_;                              // by kernel
   size_t most_addresses_ = 0;                                 // of any launch
+  const PreparedKernel* whole_ = nullptr;                     // the only launch, if that is a list
+  // A copy of each tiny constant lies past one start, the last, where lists can find it.
+  std::unique_ptr<std::byte[]> pool_;
+  std::vector<int64_t> pooled_;  // by storage: its offset there, or -1
   bool is_long_ = true;
   Routine replayed_;  // on a GPU
 };

@@ -80,3 +80,74 @@ def test_single_elements_have_the_bits_that_they_have_among_others(dtype):
     for at, (a, b) in enumerate(pairs):
         for ours, column in zip(compiled(a, b), together, strict=True):
             assert_same(ours, np.asarray(column[at]))
+
+
+def awkward_values(rng, shape, dtype):
+    special = rng.choice([0.0, -0.0, np.inf, np.nan, np.finfo(dtype).tiny], shape)
+    return np.where(rng.random(shape) < 0.1, special, rng.normal(size=shape)).astype(dtype)
+
+
+@pytest.mark.every_isa
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("terms", range(1, 10))
+def test_tiny_products(dtype, terms):
+    def products(a, b, c):
+        return [
+            a @ b + c[0] + c,
+            (a * 2) @ (b - 1) + c[:, :1],
+            b.T[::-1] @ a.T + 0.5,
+            a[0] @ b[:, ::-1],
+            a @ b[:, 0] + c[:, -1],
+            b.T @ a[0],
+            (a * 0) @ -abs(b[:, 0]),
+            nd.vmap(nd.matmul, (None, 1))(a, b),
+        ]
+
+    rng = np.random.default_rng(terms)
+    for rows, columns in (1, 1), (2, 7), (3, 2), (8, 8):
+        shapes = (rows, terms), (terms, columns), (rows, columns)
+        assert_compiles(products, *(awkward_values(rng, shape, dtype) for shape in shapes))
+
+
+@pytest.mark.every_isa
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize(
+    "shape", [(1, 1, 2), (1, 3, 3), (2, 2, 2), (1, 1, 31), (2, 3, 5), (4, 8, 1)]
+)
+def test_tiny_chains(dtype, shape):
+    def chains(a, b):
+        turned = -(a.mT * 3 - b.mT) / a[0, 0, 0]
+        return [turned, nd.square(a[:, ::-1, ::-1] - b[0]) + a[..., :1], turned.mT / b, a.max(1)]
+
+    rng = np.random.default_rng(0)
+    assert_compiles(chains, *awkward_values(rng, (2, *shape), dtype))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int64, np.bool_])
+def test_every_short_formula_on_single_elements(dtype):
+    names = ["equal", "less", "greater_equal", "maximum", "minimum", "multiply", "logical_xor"]
+    if np.dtype(dtype).kind != "f":
+        names += ["bitwise_and", "bitwise_or"]
+
+    def formulas(a, b):
+        found = [getattr(nd, name)(a, b) for name in names]
+        found += [nd.where(a, b, a), nd.clip(a, b, b), a.astype(nd.uint64) < b.astype(nd.int64)]
+        if dtype != np.bool_:
+            unary = nd.sign, nd.abs, nd.negative, nd.round, nd.floor, nd.sqrt, nd.signbit, nd.isinf
+            found += [each(a - b) for each in unary]
+        return found
+
+    numbers = nd.asarray([0.0, -0.0, 2.5, -7.0, np.inf, np.nan]).astype(dtype)
+    compiled = nd.compile(formulas)
+    for a, b in itertools.product(numbers, repeat=2):
+        for ours, eager in zip(compiled(a, b), formulas(a, b), strict=True):
+            assert_same(ours, np.asarray(eager))
+
+
+def test_one_row_by_its_index():
+    rows = np.arange(24).reshape(3, 4, 2)
+    for index in 0, 2, -3:
+        assert_compiles(lambda x, i: [x[i], x[::-1][i], x[:, i], x[1, :, 1][i]], rows, index)
+    for index in 3, -4, np.uint64(2**64 - 1):
+        with pytest.raises(IndexError, match=f"index {index} is out of range for axis 0"):
+            nd.compile(lambda x, i: x[i])(nd.asarray(rows), nd.asarray(index))

@@ -80,6 +80,23 @@ def test_carries_that_swap_stay_or_are_views(length, reverse):
     assert_equals_plain(function, normal(length, 3), normal(3, 3))
 
 
+@pytest.mark.parametrize("reverse", [False, True])
+@pytest.mark.parametrize("length", [256, 301])
+def test_a_long_scan_of_tiny_steps(length, reverse):
+    def function(loops, x):
+        def smooth(carry, row):
+            level = carry[0] * 0.5 + row[1]
+            return (carry[1], level), level
+
+        def turn(carry, row):
+            return carry[::-1] * 0.5 + row, carry
+
+        first = loops.scan(smooth, (x[0, 0], x[1, 0]), x, reverse=reverse)
+        return first, loops.scan(turn, x[0], x, reverse=reverse)
+
+    assert_equals_plain(function, normal(length, 3))
+
+
 @pytest.mark.parametrize("batch", [(), (1,), (3,), (40,)])
 @pytest.mark.parametrize("hidden", [5, 70])
 def test_what_depends_on_the_rows_alone_keeps_its_bits(batch, hidden):

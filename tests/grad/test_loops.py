@@ -187,3 +187,22 @@ def test_what_is_not_used_makes_no_nan(name):
 def test_a_pole_that_a_step_uses_still_shows():
     gradient = nd.grad(lambda x: nd.scan(lambda c, r: (c + nd.sqrt(r) ** 2, None), 0.0, x)[0])
     assert_same(gradient(nd.asarray([0.0, 4.0])), np.array([math.nan, 1]))
+
+
+@pytest.mark.parametrize("odd_one", [0.7, 0.0, -1.0, math.inf])
+def test_a_long_scan_drops_its_guards_only_where_they_change_nothing(odd_one):
+    def total(on, x, rate):
+        def step(level, row):
+            root = nd.where(row[0] > 0, nd.sqrt(row[0] * rate), rate)
+            return nd.tanh(level * rate + root) / (1 + row[1] ** 2), level
+
+        last, levels = on.scan(step, rate, x)
+        return last + levels.sum()
+
+    x, rate = nd.linspace(0.1, 2, 80).reshape(40, 2), nd.asarray(0.6)
+    x[17, 0] = odd_one
+    expected = nd.grad(total, (1, 2))(PLAIN, x, rate)
+    gradient = nd.grad(lambda x, rate: total(nd, x, rate), (0, 1))
+    for each in (gradient, nd.compile(gradient)):
+        for ours, plain in zip(each(x, rate), expected, strict=True):
+            np.testing.assert_allclose(ours, plain, 1e-12, equal_nan=False)

@@ -16,6 +16,7 @@ void install(Kernels& table) {
   install_sorting(table);
   install_indexing(table);
   install_boxes(table);
+  install_instructions(table);
 }
 
 }  // namespace ndb::cpu::NDB_ISA

@@ -20,6 +20,7 @@ void install_random(Kernels& table);
 void install_sorting(Kernels& table);
 void install_indexing(Kernels& table);
 void install_boxes(Kernels& table);
+void install_instructions(Kernels& table);
 
 // Calls body(T{}, dtype's index, that dtype's kernels) for float and for double.
 template <class Body>
