@@ -31,7 +31,8 @@ def implied(price: nd.NDArray, strike: nd.NDArray) -> nd.NDArray:
 
     # Newton's method converges from the price's point of inflection.
     start = nd.maximum(nd.sqrt(2 * abs(nd.log(strike))), 0.05)
-    return nd.while_loop(is_far, improved, (start, 0))[0]
+    found: State = nd.while_loop(is_far, improved, (start, 0))
+    return found[0]
 
 
 def with_slopes(price: nd.NDArray, strike: nd.NDArray) -> State:

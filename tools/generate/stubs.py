@@ -8,7 +8,7 @@ from table import Function, Parameter, read_table
 IMPORTS = """\
 # Generated from the engine's table of functions.
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, SupportsIndex
 
 from ndbridge._core.array import NDArray, Operand
 from ndbridge._core.dtypes import DTypeLike
@@ -21,8 +21,8 @@ TAKES = {
     "fill": "Operand",
     "target": "NDArray",
     "arrays": "Sequence[Operand]",
-    "integer": "int",
-    "integers": "int | Sequence[int]",
+    "integer": "SupportsIndex",
+    "integers": "SupportsIndex | Sequence[SupportsIndex]",
     "lists": "int | Sequence[int | Sequence[int]]",
     "real": "float",
     "flag": "bool",

@@ -26,7 +26,7 @@ def _read_table() -> dict[str, Op]:
     return table
 
 
-OPS = _read_table()
+OPS: dict[str, Op] = _read_table()
 
 
 def integers(value: SupportsIndex | Iterable[SupportsIndex]) -> tuple[int, ...]:

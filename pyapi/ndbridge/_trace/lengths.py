@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import builtins
-import os
 import sys
 import weakref
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import quote
 
@@ -55,7 +55,7 @@ def reason(action: str) -> str:
     frame: Any = sys._getframe(1)
     while frame and frame.f_code.co_name != "tracing":
         if not frame.f_globals.get("__name__", "").startswith(("ndbridge.", "numpy.")):
-            file = os.path.basename(frame.f_code.co_filename)
+            file = PurePath(frame.f_code.co_filename).name
             return word(f"line {frame.f_lineno} of {file} {action}")
         frame = frame.f_back
     return word(f"an operator of the model {action}")
@@ -69,7 +69,7 @@ def user_of(length: Length) -> Trace:
     return inner if inner is not None and inner.is_body else length._trace
 
 
-def example_shape(shape: Shape) -> tuple[Shape, tuple[bool, ...]]:
+def example_shape(shape: Sequence[Any]) -> tuple[Shape, tuple[bool, ...]]:
     """With which lengths are free."""
     return tuple(map(example_of, shape)), tuple(type(length) is Length for length in shape)
 
@@ -89,7 +89,7 @@ def following(node: Node) -> Node:
     results = [node, *node.more_results]
     if any(operand.free for operand in node.operands):
         results = [replace(each, free=_free_axes(node, each)) for each in results]
-    values = [x.value if x.known is None else x.known for x in node.operands]
+    values: list[Any] = [x.value if x.known is None else x.known for x in node.operands]
     if not any(value is None for value in values):
         run = apply_all if node.more_results else lambda *args, **more: [apply(*args, **more)]
         examples = run(node.op, *values, **node.attributes)

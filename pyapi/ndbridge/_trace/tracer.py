@@ -11,7 +11,7 @@ import math
 import weakref
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -221,8 +221,8 @@ class Trace:
             node = user.lengths.node_of(number)
             node = node if as_operand else user.converted(node, dtype or node.dtype)
             return user.array_for(Symbol(user, node, is_plain_number=as_operand))
-        plain = as_operand and is_plain(number)
-        return self.array_for(Symbol(self, self.node_for(number), is_plain_number=plain))
+        node = self.node_for(cast("TracedNumber", number))
+        return self.array_for(Symbol(self, node, is_plain_number=as_operand and is_plain(number)))
 
     def captured_length(self, _length: Length) -> Node:
         raise TraceError("a free length was used outside the function call that it belongs to")
