@@ -5,6 +5,7 @@
 
 #include <bit>
 #include <cstdlib>
+#include <optional>
 #include <vector>
 
 #include "core/machine.h"
@@ -29,7 +30,10 @@ const int64_t kPage = sysconf(_SC_PAGESIZE);
 struct Block {
   std::byte* data;
   int64_t bytes;
+  bool is_temporary = false;  // in its last use
 };
+
+constinit thread_local bool wants_temporaries = false;
 
 // Eight sizes per doubling: similar requests share blocks, and at most an eighth goes unused.
 int64_t size_class(int64_t bytes) {
@@ -55,6 +59,19 @@ std::byte* map(int64_t bytes) {
   return data + head;
 }
 
+// Keeps its pages where the system can, which spares their faults. Null if it is gone.
+std::byte* grown(const Block& block, [[maybe_unused]] int64_t bytes) {
+#ifdef MREMAP_MAYMOVE
+  // A block that gains huge pages needs a new, aligned address.
+  if (block.bytes >= kHugePage || bytes < kHugePage) {
+    void* moved = mremap(block.data, block.bytes, bytes, MREMAP_MAYMOVE);
+    if (moved != MAP_FAILED) return static_cast<std::byte*>(moved);
+  }
+#endif
+  munmap(block.data, block.bytes);
+  return nullptr;
+}
+
 class BlockCache {
  public:
   BlockCache() { blocks_.reserve(kMostCachedBlocks + 1); }
@@ -68,6 +85,21 @@ class BlockCache {
     blocks_.erase(std::next(found).base());
     total_ -= bytes;
     return data;
+  }
+
+  // The smallest block that is large enough, or else the largest temporary, which may grow.
+  std::optional<Block> take_temporary(int64_t bytes) {
+    const auto misfit = [&](const Block& block) {
+      return block.bytes >= bytes ? std::pair(0, block.bytes)
+                                  : std::pair(block.is_temporary ? 1 : 2, -block.bytes);
+    };
+    const std::scoped_lock lock(process_mutex);
+    const auto found = std::ranges::min_element(blocks_.rbegin(), blocks_.rend(), {}, misfit);
+    if (found == blocks_.rend() || misfit(*found).first == 2) return std::nullopt;
+    const Block block = *found;
+    blocks_.erase(std::next(found).base());
+    total_ -= block.bytes;
+    return block;
   }
 
   void give(Block block) {
@@ -193,11 +225,20 @@ std::shared_ptr<Buffer> allocate_host(int64_t bytes) {
   }
   // The system might promise such a block, and then kill the process for touching it.
   if (bytes > usable_memory()) fail_to_allocate(bytes);
-  Block block{nullptr, size_class(bytes)};
-  block.data = cache->take(block.bytes);
+  Block block{nullptr, size_class(bytes), wants_temporaries};
+  if (!block.is_temporary) {
+    block.data = cache->take(block.bytes);
+  } else if (const std::optional<Block> spare = cache->take_temporary(block.bytes)) {
+    block.data = spare->bytes < block.bytes ? grown(*spare, block.bytes) : spare->data;
+    block.bytes = std::max(block.bytes, spare->bytes);
+  }
   if (block.data == nullptr) block.data = insisting(bytes, [&] { return map(block.bytes); });
   return owning(block.data, bytes, [block] { cache->give(block); });
 }
+
+Temporaries::Temporaries() : outer_(std::exchange(wants_temporaries, true)) {}
+
+Temporaries::~Temporaries() { wants_temporaries = outer_; }
 
 int64_t cached_bytes() { return cache->total(); }
 

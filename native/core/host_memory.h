@@ -12,6 +12,19 @@ constexpr int64_t kAlignment = 64;
 
 std::shared_ptr<Buffer> allocate_host(int64_t bytes);
 
+// While one lives, what this thread allocates is soon freed, so any cached block that is large
+// enough will do. Work on many shapes then shares a few blocks, and leaves none behind for each.
+class Temporaries {
+ public:
+  Temporaries();
+  Temporaries(const Temporaries&) = delete;
+  Temporaries& operator=(const Temporaries&) = delete;
+  ~Temporaries();
+
+ private:
+  bool outer_;
+};
+
 int64_t cached_bytes();
 void empty_cache();
 

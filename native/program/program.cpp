@@ -268,6 +268,8 @@ void Program::run(const Starts& starts) const {
 
 void Program::launch(const Starts& starts) const {
   const bool on_host = device_ == Device::cpu;
+  std::optional<Temporaries> temporaries;
+  if (is_long_) temporaries.emplace();
   LocalBuffer host_arena(on_host ? arena_bytes_ : 0);
   const std::shared_ptr<Buffer> gpu_arena = on_host ? nullptr : backend_.allocate(arena_bytes_);
   Starts all;

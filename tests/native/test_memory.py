@@ -58,6 +58,18 @@ def test_the_cache_reuses_blocks_within_its_limit():
     """)
 
 
+def test_a_program_leaves_no_block_behind_for_each_shape():
+    run_python("""
+        import numpy as np, ndbridge as nd
+
+        total = nd.compile(lambda x: nd.sort(x).sum())
+        x = np.arange(2.0**20)
+        for length in range(2**14, 2**20, 2**15):
+            assert total(x[:length]) == x[:length].sum()
+        assert nd.cached_bytes() < 3 * x.nbytes
+    """)
+
+
 def test_a_negative_cache_limit_is_refused():
     with pytest.raises(ValueError, match="cannot be negative"):
         nd.set_cache_limit(-1)
