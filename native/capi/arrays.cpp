@@ -102,6 +102,16 @@ ndb_array* ndb_array_snapshot(const ndb_array* array) {
   return guarded([&] { return new ndb_array(snapshot(values_of(array))); });
 }
 
+ndb_array* ndb_array_freeze(const ndb_array* array) {
+  return guarded([&] {
+    const Array& values = values_of(array);
+    const Buffer& buffer = *values.buffer;
+    const bool is_whole = !buffer.borrowed() && values.data == buffer.data() &&
+                          values.is_row_major() && values.type().bytes() == buffer.bytes();
+    return new ndb_array(is_whole ? freeze(values) : snapshot(values));
+  });
+}
+
 ndb_status ndb_array_describe(const ndb_array* array, ndb_array_info* info) {
   if (array == nullptr || info == nullptr) return guarded([] { required<int>(nullptr); });
   *info = info_of(*array);  // it cannot fail, and bindings ask it of every result

@@ -150,6 +150,9 @@ ndb_array* ndb_array_to_device(const ndb_array* array, ndb_device device);
 /* A read-only array of the present values, which no later write can change. Snapshots with equal
  * contents share memory. */
 ndb_array* ndb_array_snapshot(const ndb_array* array);
+/* The same for a new array that the caller has filled and will only release, so it needs no copy.
+ */
+ndb_array* ndb_array_freeze(const ndb_array* array);
 
 ndb_status ndb_array_describe(const ndb_array* array, ndb_array_info* info);
 /* The same, for a caller that is about to read the elements. It is how ndb_reads learns of that. */

@@ -88,6 +88,7 @@ class FreePrograms final : public Programs {
     check_count(inputs);
     const auto takes_them = [&](const Signature& each) { return accepts(each, inputs); };
     if (std::ranges::none_of(signatures(), takes_them)) refuse_shapes(inputs);
+    check_ties(inputs);
     return samples_in(inputs);
   }
 

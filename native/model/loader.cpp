@@ -1,6 +1,7 @@
 #include "model/loader.h"
 
 #include "files/npy.h"
+#include "ops/snapshot.h"
 #include "program/indices.h"
 #include "program/winograd.h"
 
@@ -48,7 +49,7 @@ void Loader::supply(std::span<const std::byte> entry) {
   const std::string_view text(reinterpret_cast<const char*>(entry.data()), entry.size());
   if (!manifest_) return take_manifest(text);
   if (!model_) return reading("", [&] { take_program(text); });
-  reading(quoted(wanted()) + ": ", [&] { supply(read_npy(entry)); });
+  reading(quoted(wanted()) + ": ", [&] { supply(freeze(read_npy(entry))); });
 }
 
 void Loader::supply(const Array& constant) {

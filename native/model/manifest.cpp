@@ -1,5 +1,6 @@
 #include "model/manifest.h"
 
+#include <map>
 #include <set>
 #include <utility>
 
@@ -30,6 +31,11 @@ void read_port(const Words& words, std::vector<Manifest::Port>& ports) {
       port.fixed_samples = true;
     } else if (word.starts_with("layout=")) {
       port.layout = unescaped(value);
+    } else if (word.starts_with("lengths=") && words[0] == "input") {
+      for (std::string_view rest = value; !rest.empty();) {
+        require(port.lengths.size() < kMaxRank, "an input has at most ", kMaxRank, " axes");
+        port.lengths.push_back(unescaped(take_until(rest, ',')));
+      }
     } else if (word.starts_with("scores=") && scores != kScoresNames.end()) {
       port.scores = static_cast<Scores>(scores - kScoresNames.begin());
     } else {
@@ -79,6 +85,19 @@ bool Manifest::has_samples() const { return std::ranges::any_of(inputs, &Port::s
 
 bool Manifest::has_fixed_samples() const {
   return !inputs.empty() && std::ranges::all_of(inputs, &Port::fixed_samples);
+}
+
+std::vector<Manifest::Tie> Manifest::ties() const {
+  std::map<std::string_view, Tie::Axis> firsts;
+  std::vector<Tie> all;
+  for (size_t input = 0; input < inputs.size(); ++input) {
+    for (int axis = 0; axis < std::ssize(inputs[input].lengths); ++axis) {
+      const std::string& name = inputs[input].lengths[axis];
+      const auto [first, is_new] = firsts.emplace(name, Tie::Axis{input, axis});
+      if (!is_new && !name.empty()) all.push_back({first->second, {input, axis}});
+    }
+  }
+  return all;
 }
 
 Manifest parse_manifest(std::string_view text) {

@@ -37,6 +37,16 @@ struct Manifest {
     // Its first axis has a fixed length, but holds samples that do not affect each other.
     bool fixed_samples = false;
     Scores scores = Scores::logits;
+    std::vector<std::string> lengths = {};  // the names of its axes' lengths; some may be empty
+  };
+
+  // Two axes of the inputs that share a name, and so a length.
+  struct Tie {
+    struct Axis {
+      size_t input;
+      int axis;
+    };
+    Axis first, second;
   };
 
   struct ProgramEntry {
@@ -53,6 +63,7 @@ struct Manifest {
 
   bool has_samples() const;
   bool has_fixed_samples() const;
+  std::vector<Tie> ties() const;
 };
 
 Manifest parse_manifest(std::string_view text);

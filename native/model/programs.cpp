@@ -23,6 +23,8 @@ void check_ports(std::span<const Manifest::Port> ports, std::span<const Type> ty
     const auto& [dtype, shape] = types[at];
     require(dtype == first[at].dtype && shape.size() == first[at].shape.size(),
             "the programs disagree about ", quoted(ports[at].name));
+    require(std::ssize(ports[at].lengths) <= shape.size(), quoted(ports[at].name),
+            " names more lengths than it has axes");
     require(!ports[at].samples ||
                 (!shape.empty() && !output.empty() && shape[0] != 0 && shape[0] == output[0]),
             quoted(ports[at].name), " lacks the sample axis");
@@ -33,6 +35,7 @@ void check_ports(std::span<const Manifest::Port> ports, std::span<const Type> ty
 
 Programs::Programs(const Manifest& manifest, std::vector<Signature> signatures, Device device)
     : inputs_(manifest.inputs),
+      ties_(manifest.ties()),
       has_samples_(manifest.has_samples()),
       signatures_(std::move(signatures)),
       device_(device) {
@@ -55,6 +58,17 @@ int64_t Programs::samples_in(std::span<const Array> inputs) const {
          inputs[at].shape[0]);
   }
   return first ? inputs[*first].shape[0] : 1;
+}
+
+void Programs::check_ties(std::span<const Array> inputs) const {
+  for (const auto& [one, other] : ties_) {
+    const int64_t length = inputs[one.input].shape[one.axis];
+    if (length == inputs[other.input].shape[other.axis]) continue;
+    fail(NDB_INVALID_VALUE, "the length ", quoted(inputs_[one.input].lengths[one.axis]), " is ",
+         length, " on axis ", one.axis, " of ", quoted(name_of(one.input)), ", but ",
+         inputs[other.input].shape[other.axis], " on axis ", other.axis, " of ",
+         quoted(name_of(other.input)));
+  }
 }
 
 Dims Programs::accepted_shape(const Signature& signature, size_t input) const {

@@ -30,6 +30,8 @@ class Programs {
   bool has_samples(size_t input) const { return inputs_[input].samples; }
   const std::string& name_of(size_t input) const { return inputs_[input].name; }
   int64_t samples_in(std::span<const Array> inputs) const;
+  // The inputs have the right numbers of axes.
+  void check_ties(std::span<const Array> inputs) const;
   Dims accepted_shape(const Signature& signature, size_t input) const;
   bool accepts(const Signature& signature, std::span<const Array> inputs) const;
   void check_count(std::span<const Array> inputs) const {
@@ -52,6 +54,7 @@ class Programs {
                 std::span<const Array> outputs, int64_t first, int64_t samples) const;
 
   std::vector<Manifest::Port> inputs_;
+  std::vector<Manifest::Tie> ties_;
   bool has_samples_;
   std::vector<Signature> signatures_;
   Device device_;

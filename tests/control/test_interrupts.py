@@ -1,7 +1,5 @@
 """Ctrl-C stops a loop that would never end."""
 
-import pytest
-
 from support import run_python
 
 PRELUDE = """

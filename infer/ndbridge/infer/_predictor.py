@@ -76,7 +76,7 @@ class Predictor(Wrapper):
     ) -> None:
         """Writes a `.ndb` file. `dtype` is one dtype, or both with the file's own first.
 
-        The file has programs for each of `shapes`, which share the weights. Each is a dict of
+        A free length stays free. With `shapes`, the file takes only those: each is a dict of
         shapes by input name, or one shape for all the inputs that have a free length.
         """
         self._model.save(path, dtype, shapes)

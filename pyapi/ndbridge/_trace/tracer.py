@@ -389,6 +389,11 @@ def snapshot(array: NDArray) -> NDArray:
     return result_of(lib.ndb_array_snapshot, array._handle)
 
 
+def freeze(array: NDArray) -> NDArray:
+    """A snapshot without the copy, of a new array that nothing else will use."""
+    return result_of(lib.ndb_array_freeze, array._handle)
+
+
 def identity_of(frozen: NDArray) -> tuple[Any, ...]:
     """A key that equal snapshots share, for as long as one of them lives."""
     info = frozen._describe()

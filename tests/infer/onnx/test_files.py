@@ -197,6 +197,24 @@ def test_every_truncation_is_refused(tmp_path):
             Predictor(path)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float16", "int64", "bool"])
+def test_large_weights_are_read_from_their_place_in_the_file(tmp_path, rng, dtype):
+    weights = {name: rng.integers(0, 3, (150, 200)).astype(dtype) for name in "vw"}
+    proto = model([node("Concat", "v w", axis=0)], {}, "y", weights)
+    proto.doc_string = proto.graph.doc_string = "-" * 20_000
+    (joined,) = Predictor(saved(tmp_path, proto))()
+    np.testing.assert_array_equal(joined, np.concatenate(list(weights.values())))
+
+    data, path = proto.SerializeToString(), tmp_path / "damaged.onnx"
+    for length in range(1, len(data), 4999):
+        path.write_bytes(data[:length])
+        with pytest.raises(ValueError, match="cut short"):
+            Predictor(path)
+    proto.graph.initializer[0].dims[0] += 1
+    with pytest.raises(ValueError, match=r"the tensor 'v': .* needs \d+ bytes, but there are"):
+        Predictor(saved(tmp_path, proto))
+
+
 def test_changed_bytes_give_a_result_or_a_plain_error(tmp_path, rng, normal):
     nodes = [
         node("Pad", "x pads", "a"),

@@ -1,6 +1,7 @@
 """Batches, free lengths, and shapes that depend on values."""
 
 import zipfile
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -71,6 +72,47 @@ def test_saving_for_several_lengths_shares_the_weights(embedding, rng, tmp_path)
         assert_same(Predictor(file)(inputs)[0], predictor(inputs)[0])
     with pytest.raises(ValueError, match=r"\(any, 9\); got"):
         Predictor(file)(*[np.zeros((1, 5), int)] * 2)
+
+
+def test_lengths_of_one_name_must_agree(embedding, tmp_path):
+    """A mask of one column would broadcast."""
+    ids, predictor = np.zeros((2, 5), int), Predictor(embedding)
+    for each in predictor, nd.compile(predictor.predict), saved_again(predictor, tmp_path):
+        with pytest.raises(
+            ValueError, match="'length' is 5 on axis 1 of 'ids', but 1 on axis 1 of"
+        ):
+            each(ids, ids[:, :1])
+        with pytest.raises(ValueError, match="'batch' is 2 on axis 0 of 'ids', but 1 on axis 0 of"):
+            each(ids, ids[:1])
+    described = Predictor(embedding, inputs=predictor.inputs)
+    for each in described, saved_again(described, tmp_path):
+        assert each(ids, ids[:, :1])[0].shape == (2, 8)
+
+
+@pytest.mark.parametrize("name", ["?", "None", "-1", "a,b = 1%"])
+def test_a_placeholder_is_no_name(write, tmp_path, name):
+    path = write([node("Concat", "a b", axis=0)], dict.fromkeys("ab", ("float32", [name])))
+    for each in Predictor(path), saved_again(Predictor(path), tmp_path):
+        with pytest.raises(ValueError, match=name) if "," in name else nullcontext():
+            assert each(np.ones(2, "f4"), np.ones(3, "f4"))[0].shape == (5,)
+
+
+def test_lengths_that_must_be_multiples_stay_free(write, normal, tmp_path):
+    nodes = [node("Reshape", "x shape", "t"), node("ReduceMax", "t", axes=[2], keepdims=0)]
+    path = write(nodes, {"x": ("float32", [2, "n"])}, "y", {"shape": [2, -1, 512]})
+    loaded = saved_again(Predictor(path), tmp_path)
+    assert loaded.outputs[0].shape == (2, None)
+    for x in normal(2, 512), normal(2, 1536):
+        assert_near(loaded(x), runtime_outputs(path, {"x": x}))
+
+
+def test_lengths_that_cannot_be_guessed_are_learnt_from_a_run(write, normal, tmp_path):
+    path = write([node("Reshape", "x shape")], {"x": ("float32", ["n"])}, "y", {"shape": [-1, 77]})
+    predictor = Predictor(path)
+    with pytest.raises(ValueError, match="run it once before saving"):
+        saved_again(predictor, tmp_path)
+    predictor(normal(77))
+    assert saved_again(predictor, tmp_path)(normal(231))[0].shape == (3, 77)
 
 
 def test_inner_values_need_only_their_part_of_the_graph(embedding):

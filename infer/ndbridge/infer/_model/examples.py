@@ -13,7 +13,7 @@ Result = TypeVar("Result")
 
 # Most strides and windows suit these. Each axis has its own, so that few agree by chance.
 _USUAL, _STEP = 96, 32
-_OTHERS = (_USUAL, 1024, 32, 8)
+_OTHERS = (_USUAL, 1024, 256, 224, 32, 8)
 # An imported model's masks are worked out for each example, and a long batch would only slow that.
 _FEW_SAMPLES = 5
 _MOST_RELATED = 6
@@ -41,6 +41,10 @@ class Sizes:
     def changed(self, keys: Iterable[Hashable], length: int) -> "Sizes":
         return replace(self, lengths={**self.lengths, **dict.fromkeys(keys, length)})
 
+    def doubled(self, keys: Iterable[Hashable]) -> "Sizes":
+        """That keeps any multiple or sum that the network needs."""
+        return replace(self, lengths={**self.lengths, **{x: 2 * self.lengths[x] for x in keys}})
+
     def by_axis(self) -> dict[int, list[Hashable]]:
         """The keys, by the axis that each is first seen on. Those of one axis often must agree."""
         axes: dict[Hashable, int] = {}
@@ -53,9 +57,10 @@ class Sizes:
         }
 
     def groups(self) -> list[list[Hashable]]:
-        """The keys to vary together: each axis's, each alone, and all."""
+        """The keys to vary together: each axis's, each alone, those of one length, and all."""
         alone = [[key] for key in self.lengths][:_MOST_RELATED]
-        found = [*self.by_axis().values(), *alone, list(self.lengths)]
+        equal = [[x for x in self.lengths if self.lengths[x] == n] for n in self.lengths.values()]
+        found = [*self.by_axis().values(), *alone, *equal, list(self.lengths)]
         return list(map(list, dict.fromkeys(map(tuple, found))))
 
 
@@ -91,6 +96,12 @@ def candidates(network: Network) -> Iterator[Sizes]:
                 yield replace(first, derived=(key, tuple(terms), 0))
         for (key, term), offset in itertools.product(itertools.permutations(keys, 2), (-1, 1)):
             yield replace(first, derived=(key, (term,), offset))
+        # A recurrent state has the batch on its second axis.
+        for key, length in itertools.product(keys if batch else (), _OTHERS):
+            yield first.changed(keys, length).changed([key], _FEW_SAMPLES)
+    if seen := network.graph_file.seen_shapes:
+        pairs = zip(itertools.chain(*empty.patterns), itertools.chain(*seen), strict=True)
+        yield replace(empty, lengths={key: n for key, n in pairs if not isinstance(key, int)})
 
 
 def at_some_size(network: Network, trace: Callable[[Sizes], Result]) -> tuple[Result, Sizes]:
@@ -108,8 +119,10 @@ def at_some_size(network: Network, trace: Callable[[Sizes], Result]) -> tuple[Re
             failure = failure or error
     assert failure is not None
     if len(tried) > 1:
+        other_way = ", or run it once before saving" * bool(network.graph_file.paths)
         failure.add_note(
             f"The model was traced with shapes {tried[0]}, and took no others that were tried "
-            "either. Fix the lengths that it is particular about, with inputs= or shapes=."
+            "either. Fix the lengths that it is particular about, with inputs= or shapes="
+            f"{other_way}."
         )
     raise failure

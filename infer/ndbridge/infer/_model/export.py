@@ -9,7 +9,13 @@ from typing import NamedTuple
 import ndbridge as nd
 from ndbridge._compile.interface import ConstantPool, Graph, Traced, folds_samples, program_text
 from ndbridge.infer._model.adapting import follows_samples
-from ndbridge.infer._model.network import Network, as_its_graph_takes, has_samples, reshaped
+from ndbridge.infer._model.network import (
+    Network,
+    as_its_graph_takes,
+    has_samples,
+    reshaped,
+    tied_axes,
+)
 from ndbridge.infer._model.tracing import PROBE_LENGTHS, output_names, shapes_with, trace_network
 from ndbridge.infer._model.trials import Trials
 from ndbridge.infer._model.variants import Scripts, scripts_for
@@ -98,6 +104,17 @@ def _scores(network: Network, forms: Sequence[_Form]) -> str:
     return (len(kinds) == 1 and kinds.pop()) or "unknown"
 
 
+def _length_settings(forms: Sequence[_Form]) -> list[str]:
+    """For each input, the names of its free lengths that others must agree with."""
+    first, *others = (tied_axes(form.network) for form in forms)
+    names = [[""] * len(desc.shape) for desc in forms[0].network.inputs]
+    for name, axes in first.items():
+        for at, axis in axes:
+            if all((at, axis) in each.get(name, ()) for each in others):
+                names[at][axis] = text.word(name).replace(",", "%2C")
+    return [f" lengths={','.join(each)}" * any(each) for each in names]
+
+
 def _port_lines(network: Network, forms: Sequence[_Form], has_rows: bool) -> list[str]:
     """From the forms in one dtype."""
     is_fixed = all(
@@ -107,10 +124,10 @@ def _port_lines(network: Network, forms: Sequence[_Form], has_rows: bool) -> lis
         for form in forms
     )
     lines = []
-    for desc in network.inputs:
+    for desc, lengths in zip(network.inputs, _length_settings(forms), strict=True):
         layout = f" layout={text.word(desc.layout)}" if desc.layout else ""
         samples = " samples" * has_samples(desc) if has_rows else " fixed_samples" * is_fixed
-        lines.append(f"input {text.word(desc.name)}{layout}{samples}")
+        lines.append(f"input {text.word(desc.name)}{layout}{lengths}{samples}")
     scores = _scores(network, forms)
     setting = "" if scores == "logits" else f" scores={scores}"
     return lines + [

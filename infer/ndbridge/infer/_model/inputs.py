@@ -7,11 +7,18 @@ from typing import Any
 import numpy as np
 
 import ndbridge as nd
-from ndbridge._compile.interface import any_traced
+from ndbridge._compile.interface import any_traced, example_of
 from ndbridge._core.abi import lib
 from ndbridge._core.array import result_of
 from ndbridge._core.dtypes import CODES
-from ndbridge.infer._model.network import FLOAT32, FLOAT64, Network, batch_advice, input_dtype
+from ndbridge.infer._model.network import (
+    FLOAT32,
+    FLOAT64,
+    Network,
+    batch_advice,
+    input_dtype,
+    tied_axes,
+)
 from ndbridge.typing import DType
 
 # Up to here, every float dtype holds every integer.
@@ -103,8 +110,25 @@ def converted(
     return nd.asarray(array, dtype=wanted)
 
 
+def _check_ties(network: Network, inputs: Sequence[nd.NDArray]) -> None:
+    for name, ((first, axis), *others) in tied_axes(network).items():
+        length = inputs[first].shape[axis]
+        for at, other in others:
+            if inputs[at].shape[other] != length:
+                raise ValueError(
+                    f"the length {name!r} is {example_of(length)} on axis {axis} of "
+                    f"{network.inputs[first].name!r}, but {example_of(inputs[at].shape[other])} on "
+                    f"axis {other} of {network.inputs[at].name!r}. If the file is wrong to give "
+                    "them one name, describe its inputs with inputs="
+                )
+
+
 def converted_for(network: Network, inputs: Sequence[nd.NDArray], dtype: DType) -> list[nd.NDArray]:
     descs, file = network.inputs, network.graph_file
     if file.lengths == "guessed":  # the function itself refuses what it cannot take
         descs = [nd.DataDesc(d.name, x.shape, d.dtype) for d, x in zip(descs, inputs, strict=True)]
-    return [converted(x, descs[at], dtype, at in file.index_inputs) for at, x in enumerate(inputs)]
+    arrays = [
+        converted(x, descs[at], dtype, at in file.index_inputs) for at, x in enumerate(inputs)
+    ]
+    _check_ties(network, arrays)
+    return arrays

@@ -11,7 +11,7 @@ import numpy as np
 from ndbridge import DataDesc
 from ndbridge.infer._ndb.text import Boxes, Scores
 from ndbridge.infer._vision.preprocess import Preprocess
-from ndbridge.typing import DType
+from ndbridge.typing import DType, Shape
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
@@ -41,8 +41,10 @@ class GraphFile:
     lengths: Literal["built in", "guessed"] | None = None
     # Inputs of which the graph takes a single sample, so a batch is split.
     one_at_a_time: frozenset[int] = frozenset()
-    # For each input, the name that the file gives each of its lengths.
+    # For each input, the name that the file gives each of its lengths. Those of one name agree.
     length_names: Sequence[tuple[str | None, ...]] = ()
+    # Shapes that its inputs have had in a run, to trace at if it takes none that can be guessed.
+    seen_shapes: Sequence[Shape] = ()
     # Float inputs that only pick elements. Either dtype reads them as doubles.
     index_inputs: frozenset[int] = frozenset()
     # Outputs whose rows are the boxes that were kept, and not samples.
@@ -86,6 +88,16 @@ def inputs_in(network: Network, dtype: DType) -> list[DataDesc]:
         DataDesc(desc.name, desc.shape, input_dtype(desc, dtype), desc.layout)
         for desc in network.inputs
     ]
+
+
+def tied_axes(network: Network) -> dict[str, list[tuple[int, int]]]:
+    """The free axes that share each name, as an input's position and one of its axes."""
+    axes: dict[str, list[tuple[int, int]]] = {}
+    for at, names in enumerate(network.graph_file.length_names):
+        for axis, name in enumerate(names):
+            if name and network.inputs[at].shape[axis] is None:
+                axes.setdefault(name, []).append((at, axis))
+    return {name: each for name, each in axes.items() if each[1:]}
 
 
 def has_samples(desc: DataDesc) -> bool:

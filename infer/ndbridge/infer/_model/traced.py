@@ -48,6 +48,7 @@ class TracedModel(Model):
         self._loaded: BuildCache[NativeModel] = BuildCache(2, _TITLE)
         self._by_shape: BuildCache[NativeModel] = BuildCache(_MOST_SHAPES, _TITLE)
         self._own_dtype: BuildCache[DType] = BuildCache(1)
+        self._seen_shapes: Sequence[Shape] = ()
         self._inputs: dict[DType, list[nd.DataDesc]] = {}
         # That of a Python function follows what it captures.
         self._dtype = None if network.python else dtype or own_dtype(network)
@@ -135,13 +136,18 @@ class TracedModel(Model):
             return [nd.asarray(output) for output in outputs]
         if self.splits_batches:
             return self.loaded(dtype).run(inputs)
-        return self._runner.run(dtype, converted_for(network, inputs, dtype))
+        results = self._runner.run(dtype, converted_for(network, inputs, dtype))
+        self._seen_shapes = [array.shape for array in inputs]
+        return results
 
     def graph(self, dtype: DType, shapes: Sequence[Shape]) -> Graph:
         return trace_network(self.network, dtype, shapes).graph
 
     def _forms(self, shapes: ShapesToSave, canvas: Canvas) -> list[Network]:
         network = self.network
+        if network.graph_file.paths:
+            file = replace(network.graph_file, seen_shapes=self._seen_shapes)
+            network = replace(network, graph_file=file)
         if canvas is not None:
             steps = resolve(
                 {"canvas": canvas}, network.preprocess, next(iter(network.inputs), None)

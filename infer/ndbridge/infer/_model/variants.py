@@ -98,6 +98,7 @@ def _points_around(variant: _Variant) -> Iterator[_Point]:
         # Doubling finds the loop that takes one more turn each time.
         for length in (own + 32, own + 1, *[beyond] * (beyond > own), *[2 * own] * bool(compared)):
             yield _Point(sizes.changed(keys, length), guess)
+        yield _Point(sizes.doubled(keys), guess)
     if variant.has_guessed:
         yield from (_Point(sizes, each) for each in (guess + 1, *nearby, *range(_TINY, -1, -1)))
     for length in (*nearby, 1, 2, _TINY, 0):

@@ -1,50 +1,30 @@
 """An ONNX file as a network."""
 
 import difflib
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
-from onnx import GraphProto, ModelProto, ValueInfoProto, defs
+from onnx import GraphProto, ModelProto, ValueInfoProto
 
 import ndbridge as nd
-from ndbridge._io.files.contents import refuse_lfs_pointer
+from ndbridge._io.elements import Source
 from ndbridge.infer._importers.index_arithmetic import Twin, as_precision
 from ndbridge.infer._importers.onnx import dependence
 from ndbridge.infer._importers.onnx.batches import with_free_batch
 from ndbridge.infer._importers.onnx.functions import Functions, Scope, opsets_of
 from ndbridge.infer._importers.onnx.graph import Graph
 from ndbridge.infer._importers.onnx.interpreter import Run
+from ndbridge.infer._importers.onnx.parsing import parse
 from ndbridge.infer._importers.onnx.reader import Reader, stored_in
 from ndbridge.infer._importers.onnx.roles import Plans
 from ndbridge.infer._importers.onnx.tensors import Tensors, dtype_of
 from ndbridge.infer._model.network import GraphFile, Network, Request, widest_float
 from ndbridge.typing import DType
 
-_LONGEST_FILE = 2**31 - 1  # the limit of protocol buffers
 _COLOUR_CHANNELS = (1, 3)
-
-
-def _parse(path: Path) -> ModelProto:
-    if path.stat().st_size > _LONGEST_FILE:
-        raise ValueError(f"an ONNX file has at most {_LONGEST_FILE} bytes, besides external data")
-    data = path.read_bytes()
-    refuse_lfs_pointer(data)
-    try:
-        model: ModelProto = ModelProto.FromString(data)
-    except DecodeError as error:
-        if "MaxDepth" in str(error):
-            raise ValueError("its subgraphs are nested too deeply") from None
-        model = ModelProto()
-    if not model.graph.output or not model.opset_import:
-        raise ValueError("it is not an ONNX model, or is cut short")
-    opset, newest = opsets_of(model.opset_import).get("", 0), defs.onnx_opset_version()
-    if opset > newest:
-        raise ValueError(
-            f"it has opset {opset}, and the onnx package knows up to {newest}; upgrade it"
-        )
-    return model
+_PLACEHOLDER = re.compile(r"[\W\d]*|none|unk|unknown|dynamic|.*\0.*", re.IGNORECASE | re.DOTALL)
 
 
 def _element_dtype(value: ValueInfoProto) -> DType:
@@ -68,9 +48,13 @@ def _shape(value: ValueInfoProto) -> list[int | None] | None:
     ]
 
 
-def _length_names(value: ValueInfoProto, desc: nd.DataDesc) -> tuple[str | None, ...]:
-    names = tuple(axis.dim_param or None for axis in value.type.tensor_type.shape.dim)
-    return names or (None,) * len(desc.shape)
+def _length_names(value: ValueInfoProto) -> tuple[str | None, ...]:
+    """Without those that exporters give to every length that they do not know."""
+    names = [axis.dim_param for axis in value.type.tensor_type.shape.dim]
+    return tuple(
+        name if isinstance(name, str) and not _PLACEHOLDER.fullmatch(name) else None
+        for name in names
+    )
 
 
 def _image_layout(shape: Sequence[int | None]) -> str | None:
@@ -171,7 +155,7 @@ def _network(model: ModelProto, tensors: Tensors, request: Request) -> Network:
     file = GraphFile(
         tensors.files,
         "built in",
-        length_names=list(map(_length_names, taken, inputs)),
+        length_names=() if request.inputs else list(map(_length_names, taken)),
         index_inputs=function.plans.index_inputs(),
         box_outputs=dependence.box_outputs(graph),
     )
@@ -191,6 +175,10 @@ def read_model(
     path: Path, request: Request, fetch: Callable[[str], object] | None = None
 ) -> Network:
     try:
-        return _network(_parse(path), Tensors(path, fetch), request)
+        with path.open("rb") as file:
+            model, places = parse(Source(file, path.stat().st_size))
+            network = _network(model, Tensors(path, places, fetch), request)
+        places.clear()  # the network may be pickled, which an open file cannot be
+        return network
     except ValueError as error:
         raise ValueError(f"cannot load {str(path)!r}: {error}") from None

@@ -1,16 +1,17 @@
 """Tensors as a file stores them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 from onnx import SparseTensorProto, TensorProto
 
 import ndbridge as nd
-from ndbridge._compile.interface import snapshot
-from ndbridge._io.elements import decode, stored_bytes
+from ndbridge._compile.interface import freeze
+from ndbridge._io.elements import Source, decode, stored_bytes
 from ndbridge._io.files.limits import UNPACKED_ARRAY_BYTES, check_unpacked
+from ndbridge.infer._importers.onnx.parsing import TOKEN_BYTES, Place
 from ndbridge.typing import DType
 
 # Each element type's encoding as bytes, and the list that may hold its elements instead.
@@ -50,10 +51,20 @@ def _cache_stores(model: Path) -> list[Path]:
     return [store, store.parent.parent / "blobs"] if store.name == "blobs" else []
 
 
+def _read(place: Place, encoding: str, shape: list[int]) -> nd.NDArray:
+    if (needed := stored_bytes(encoding, shape)) != place.size:
+        raise ValueError(f"its shape {shape} needs {needed} bytes, but there are {place.size}")
+    place.source.seek(place.offset)
+    return place.source.read_elements(encoding, shape)
+
+
 class Tensors:
     """Reads the tensors of one model. `fetch` downloads a file that belongs beside it."""
 
-    def __init__(self, model: Path, fetch: Callable[[str], object] | None = None) -> None:
+    def __init__(
+        self, model: Path, places: Mapping[bytes, Place], fetch: Callable[[str], object] | None
+    ) -> None:
+        self._places = places
         self.files = {model.resolve(): model.stat().st_size}  # those read so far, and their sizes
         self._unpacked = 0
         self._folder = model.parent
@@ -85,7 +96,8 @@ class Tensors:
         if self._unpacked > UNPACKED_ARRAY_BYTES:
             check_unpacked(self._unpacked, sum(self.files.values()), UNPACKED_ARRAY_BYTES)
 
-    def _external_bytes(self, tensor: TensorProto, size: int) -> bytes:
+    def _external(self, tensor: TensorProto, encoding: str, shape: list[int]) -> nd.NDArray:
+        size = stored_bytes(encoding, shape)
         entries = {entry.key: entry.value for entry in tensor.external_data}
         location, offset = entries.get("location", ""), int(entries.get("offset", 0))
         path = self._external_file(location)
@@ -95,8 +107,7 @@ class Tensors:
             raise ValueError(f"{location!r} is cut short: it has no {size} bytes at {offset}")
         self._count(size)
         with path.open("rb") as file:
-            file.seek(offset)
-            return file.read(size)
+            return _read(Place(Source(file, self.files[path]), offset, size), encoding, shape)
 
     def _dense(self, tensor: TensorProto) -> nd.NDArray:
         dtype, shape = dtype_of(tensor.data_type), list(tensor.dims)
@@ -104,9 +115,11 @@ class Tensors:
         if min(shape, default=0) < 0:
             raise ValueError(f"its shape {shape} has a negative length")
         if tensor.data_location == TensorProto.EXTERNAL:
-            data = self._external_bytes(tensor, stored_bytes(encoding, shape))
-        elif tensor.HasField("raw_data"):
+            return self._external(tensor, encoding, shape)
+        if tensor.HasField("raw_data"):
             data = tensor.raw_data
+            if len(data) == TOKEN_BYTES and data in self._places:
+                return _read(self._places[data], encoding, shape)
         else:  # a 16-bit float is listed as its bits
             stored = np.uint16 if tensor.data_type in _HALVES else dtype
             data = np.asarray(getattr(tensor, listed)).astype(stored).tobytes()
@@ -125,5 +138,5 @@ class Tensors:
     def read(self, tensor: TensorProto | SparseTensorProto) -> nd.NDArray:
         """As a snapshot, so that tracing needs no copy of it."""
         if isinstance(tensor, SparseTensorProto):
-            return snapshot(self._sparse(tensor))
-        return snapshot(self._dense(tensor))
+            return freeze(self._sparse(tensor))
+        return freeze(self._dense(tensor))
