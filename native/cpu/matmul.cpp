@@ -249,6 +249,14 @@ std::unique_ptr<PreparedKernel> prepare_by_vector(const Call& call) {
       });
 }
 
+// Alternates for each thread and matrix. Weights a little too large for a cache would otherwise push
+// each panel out just before its next use.
+bool goes_backwards(const std::byte* matrix) {
+  constinit thread_local uint64_t turns = 0;
+  const uint64_t own = uint64_t{1} << (reinterpret_cast<uintptr_t>(matrix) / kAlignment % 61);
+  return ((turns ^= own) & own) != 0;
+}
+
 // A recurrent layer's step: one tile's rows, and one block of terms.
 std::unique_ptr<PreparedKernel> prepare_few_rows(const Call& call, const Finish& finish) {
   const View& left = call.inputs[0];
@@ -264,7 +272,9 @@ std::unique_ptr<PreparedKernel> prepare_few_rows(const Call& call, const Finish&
     const auto run = [&](int64_t begin, int64_t end) {
       const Segment whole_row{0, terms};
       Tile tile{starts[0], row_offsets.data(), &whole_row, 1, {}, nullptr, 0, finish};
-      for (int64_t panel = begin; panel < end; ++panel) {
+      const bool backwards = goes_backwards(starts[1]);
+      for (int64_t turn = begin; turn < end; ++turn) {
+        const int64_t panel = backwards ? begin + end - 1 - turn : turn;
         const int64_t offset = panel * panels.width * panels.element_size;
         tile.right = {starts[1] + offset * terms, panels.stride_of(panel)};
         tile.prefetch = tile.right.data;
