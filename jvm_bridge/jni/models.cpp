@@ -71,6 +71,12 @@ ndb_dtype row_dtype(ndb_dtype own, ndb_dtype floats) {
   return own == NDB_UINT64 ? NDB_UINT64 : NDB_INT64;
 }
 
+// With the lengths that Java has chosen, if it has.
+ndb_type shaped(JNIEnv* env, ndb_type port, jlongArray shape) {
+  if (shape != nullptr) env->GetLongArrayRegion(shape, 0, port.rank, port.shape);
+  return port;
+}
+
 // The row's length, which Java has checked, settles the port's free length.
 ndb_array* from_row(JNIEnv* env, jobject row, jsize length, const ndb_type& port,
                     ndb_dtype floats) {
@@ -188,6 +194,7 @@ jbyteArray NATIVE(modelTexts)(JNIEnv* env, jclass native, jlong model) {
     std::string texts;
     const auto add = [&](const char* text) { texts.append(text).push_back('\0'); };
     add(info.boxes);
+    add(info.preprocess);
     for (const ndb_port& port : ports_of(info)) {
       add(port.name);
       add(port.layout);
@@ -219,7 +226,8 @@ jlongArray NATIVE(modelRun)(JNIEnv* env, jclass native, jlong model, jlongArray 
 }
 
 jobject NATIVE(modelRunRows)(JNIEnv* env, jclass native, jlong model, jint floats,
-                             jobjectArray rows, jobject first, jint first_length) {
+                             jobjectArray rows, jobject first, jint first_length,
+                             jlongArray first_shape) {
   return guarded(env, [&]() -> jobject {
     ndb_model_info info{};
     if (!succeeded(env, native, ndb_model_describe(model_at(model), &info))) return nullptr;
@@ -229,7 +237,10 @@ jobject NATIVE(modelRunRows)(JNIEnv* env, jclass native, jlong model, jint float
     for (jsize at = 0; at < info.input_count; ++at) {
       jobject row = at == 0 ? first : env->GetObjectArrayElement(rows, at);
       const jsize length = at == 0 ? first_length : env->GetArrayLength(static_cast<jarray>(row));
-      inputs[at] = from_row(env, row, length, info.inputs[at].type, floats);
+      const ndb_type& port = info.inputs[at].type;
+      inputs[at] = first_shape == nullptr || at > 0
+                       ? from_row(env, row, length, port, floats)
+                       : from_row(env, row, length, shaped(env, port, first_shape), floats);
       if (checked(env, native, inputs[at]) == 0) return nullptr;
       if (at > 0) env->DeleteLocalRef(row);
     }
@@ -271,11 +282,11 @@ jdoubleArray NATIVE(modelClassify)(JNIEnv* env, jclass native, jlong model, jlon
 }
 
 jdoubleArray NATIVE(modelClassifyRow)(JNIEnv* env, jclass native, jlong model, jint floats,
-                                      jobject row, jint length, jlong top_k) {
+                                      jobject row, jint length, jlongArray shape, jlong top_k) {
   return guarded(env, [&]() -> jdoubleArray {
     ndb_model_info info{};
     if (!succeeded(env, native, ndb_model_describe(model_at(model), &info))) return nullptr;
-    ndb_type one_sample = info.inputs[0].type;
+    ndb_type one_sample = shaped(env, info.inputs[0].type, shape);
     one_sample.shape[0] = 1;
     Held held(1);
     held.arrays[0] = from_row(env, row, length, one_sample, floats);

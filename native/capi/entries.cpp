@@ -53,7 +53,12 @@ std::string json_node(const Graph::Node& node) {
               attributes, node.more_results.empty() ? "" : "," + json_list(node.more_results), "]");
 }
 
-// Only its inputs and constants, in the form that a graph's have.
+std::string json_step(const Statement& statement) {
+  if (statement.kind == Statement::Kind::op) return json_string(statement.op->name);
+  return json_string(statement.function->info.name);
+}
+
+// Its inputs and constants, in the form that a graph's have, and the names of what it applies.
 std::string json_script(const Script& script) {
   std::vector<Graph::Value> values;
   std::vector<size_t> inputs, constants;
@@ -64,8 +69,13 @@ std::string json_script(const Script& script) {
       values.push_back({port.type, port.name});
     }
   }
+  std::vector<std::string> steps;
+  for (const Statement& each : script.statements) {
+    if (each.kind == Statement::Kind::op || each.kind == Statement::Kind::call)
+      steps.push_back(json_step(each));
+  }
   return join(R"({"values":)", json_list(values, json_value), R"(,"inputs":)", json_list(inputs),
-              R"(,"constants":)", json_list(constants), "}");
+              R"(,"constants":)", json_list(constants), R"(,"steps":)", json_list(steps), "}");
 }
 
 }  // namespace
@@ -93,10 +103,11 @@ ndb_array* ndb_manifest_list(const void* text, int64_t bytes) {
       return join("[", index_of(entry.dtype), ",", json_string(entry.path), "]");
     };
     const auto layout = [](const Manifest::Port& input) { return json_string(input.layout); };
-    return handle_for(
-        join(R"({"programs":)", json_list(manifest.programs, program), R"(,"layouts":)",
-             json_list(manifest.inputs, layout), R"(,"preprocess":)",
-             json_string(manifest.preprocess ? manifest.preprocess->text() : ""), "}"));
+    return handle_for(join(R"({"programs":)", json_list(manifest.programs, program),
+                           R"(,"layouts":)", json_list(manifest.inputs, layout), R"(,"samples":)",
+                           manifest.has_samples() ? "true" : "false", R"(,"preprocess":)",
+                           json_string(manifest.preprocess ? manifest.preprocess->text() : ""),
+                           "}"));
   });
 }
 

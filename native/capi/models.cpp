@@ -118,6 +118,14 @@ ndb_array* ndb_model_split(const ndb_model* model, const ndb_array* const* input
   });
 }
 
+ndb_status ndb_model_has_independent_rows(const ndb_model* model, const ndb_array* const* inputs,
+                                          int64_t input_count, bool* result) {
+  return guarded([&] {
+    const Model& loaded = required(model).loader.model();
+    required(result) = loaded.has_independent_rows(arrays_of(inputs, input_count));
+  });
+}
+
 ndb_array* ndb_model_preprocess(const ndb_model* model, const ndb_array* pixels) {
   return guarded([&] {
     return new ndb_array(required(model).loader.model().preprocess(host_pixels(pixels)));

@@ -1,6 +1,7 @@
 #include "core/host_memory.h"
 #include "cpu/drivers.h"
 #include "cpu/prepared.h"
+#include "cpu/winograd.h"
 
 namespace ndb {
 namespace {
@@ -110,6 +111,14 @@ class CpuBackend final : public Backend {
   Array pack(const Op& op, const Attributes& attributes, const View& weights) override {
     return op.product == ProductKind::convolution ? cpu::pack_convolution(attributes, weights)
                                                   : cpu::pack_matmul(weights);
+  }
+
+  std::function<Array()> unpacker(const Attributes& attributes, const Type& weights,
+                                  const Array& packed) override {
+    if (!attributes.has("winograd")) return nullptr;
+    return [side = attributes.number("winograd"), shape = weights.shape, packed] {
+      return cpu::original_weights(side, shape, packed);
+    };
   }
 
  private:

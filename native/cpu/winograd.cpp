@@ -5,6 +5,7 @@
 
 #include "core/host_memory.h"
 #include "core/thread_pool.h"
+#include "core/traversal.h"
 #include "ops/window.h"
 
 namespace ndb::cpu {
@@ -234,6 +235,24 @@ Array transform_weights(int64_t side, const View& weights, const View& packed) {
                     {transformed.at(point_count(side) * before), length});
   });
   return transformed;
+}
+
+Array original_weights(int64_t side, const Dims& shape, const View& transformed) {
+  const Panels panels(transformed.dtype, shape[0]);
+  const int64_t channels = shape[1];
+  const WeightParts parts(side, panels, channels);
+  Array weights = new_array({transformed.dtype, shape});
+  for (int64_t panel = 0; panel < panels.count(); ++panel) {
+    const int64_t first = panel * panels.width;
+    const int64_t stride = panels.stride_of(panel);
+    const View part = weights.narrowed(0, first, panels.columns_in(panel));
+    copy_elements({transformed.at(parts.direct + first * kTaps * channels),
+                   part.dtype,
+                   part.shape,
+                   {1, stride, 3 * channels * stride, channels * stride}},
+                  part);
+  }
+  return weights;
 }
 
 void convolve_winograd(const Call& call, const View& image, const Destination& destination) {

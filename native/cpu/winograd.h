@@ -8,6 +8,7 @@ namespace ndb::cpu {
 
 // `packed` has the same weights, packed for direct convolution.
 Array transform_weights(int64_t side, const View& weights, const View& packed);
+Array original_weights(int64_t side, const Dims& shape, const View& transformed);
 
 // `image` has its channels innermost, and is not padded.
 void convolve_winograd(const Call& call, const View& image, const Destination& destination);

@@ -551,7 +551,8 @@ ndb_status ndb_model_dtype_for(const ndb_model* model, const ndb_array* const* i
  * must keep its value. A refusal is NDB_INVALID_TYPE, and calls the input `name`. */
 ndb_array* ndb_input_convert(const ndb_array* input, ndb_dtype dtype, const char* name);
 
-/* Converts the inputs to the model's dtype, picks programs by shape and fills `outputs`. */
+/* Converts the inputs to the model's dtype and fills `outputs`. The first call with new shapes
+ * compiles for them. Lengths that the model cannot take are NDB_INVALID_VALUE. */
 ndb_status ndb_model_run(const ndb_model* model, const ndb_array* const* inputs,
                          int64_t input_count, ndb_array** outputs, int64_t output_count);
 
@@ -559,6 +560,11 @@ ndb_status ndb_model_run(const ndb_model* model, const ndb_array* const* inputs,
  * Only their shapes count. A model with no sample axis has one part. */
 ndb_array* ndb_model_split(const ndb_model* model, const ndb_array* const* inputs,
                            int64_t input_count);
+
+/* Whether each row of these inputs is proved to get the results that it would get alone. Only their
+ * shapes count. A caller who gathers unrelated samples into a batch should ask this first. */
+ndb_status ndb_model_has_independent_rows(const ndb_model* model, const ndb_array* const* inputs,
+                                          int64_t input_count, bool* result);
 
 /* Turns pixels that ndb_image_check_pixels accepts into one sample, with no sample axis. */
 ndb_array* ndb_model_preprocess(const ndb_model* model, const ndb_array* pixels);

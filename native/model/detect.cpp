@@ -105,10 +105,24 @@ void check_call(const Model& model, double threshold) {
   require(threshold >= 0 && threshold <= 1, "threshold must be from 0 to 1");
 }
 
+// Loading could not compare the lengths that are free.
+void check_tables(std::span<const Array> outputs, const Manifest& manifest) {
+  std::vector<Type> types;
+  for (const Array& output : outputs) {
+    types.push_back(output.type());
+    require(output.shape[0] == 1 && output.shape[1] == outputs[0].shape[1],
+            "a detector gives the same boxes for one sample in each output, but this model gives "
+            "shapes ",
+            outputs[0].shape, " and ", output.shape);
+  }
+  boxes_in(types, manifest);
+}
+
 Array detect(const Model& model, const Array& sample, const std::array<Extent, 2>& placement,
              const Dims& image, double threshold) {
   const Dims picture{placement[0].count, placement[1].count};
   std::vector<Array> outputs = model.run_sample(sample, picture);
+  check_tables(outputs, model.manifest());
   for (Array& output : outputs) output = on_device(output, Device::cpu);
   const Boxes form = model.manifest().boxes;
   std::vector<Object> objects;
@@ -134,14 +148,16 @@ Array detect(const Model& model, const Array& sample, const std::array<Extent, 2
 }
 
 // Whether the outputs are tables of the same rows, with these widths. 0 stands for two or more.
-bool are_tables(std::span<const Type> outputs, const Dims& widths, bool fixed_samples) {
+// A free width may turn out right, which is enough if the form is declared.
+bool are_tables(std::span<const Type> outputs, const Dims& widths, const Manifest& manifest) {
   if (std::ssize(outputs) != widths.size()) return false;
   for (int at = 0; at < widths.size(); ++at) {
     const Dims& shape = outputs[at].shape;
     if (shape.size() != 3 || shape.first(2) != outputs[0].shape.first(2) ||
-        (std::abs(shape[0]) != 1 && !fixed_samples) ||
-        (widths[at] == 0 ? shape[2] < 2 : shape[2] != widths[at]))
+        (std::abs(shape[0]) != 1 && !manifest.has_fixed_samples()))
       return false;
+    if (shape[2] == kFree && manifest.boxes != Boxes::none) continue;
+    if (widths[at] == 0 ? shape[2] < 2 : shape[2] != widths[at]) return false;
   }
   return is_float(outputs.back().dtype);
 }
@@ -152,7 +168,7 @@ Boxes boxes_in(std::span<const Type> outputs, const Manifest& manifest) {
   const Boxes declared = manifest.boxes;
   if (declared == Boxes::unknown) return Boxes::none;
   const auto have_widths = [&](const Dims& widths) {
-    return are_tables(outputs, widths, manifest.has_fixed_samples());
+    return are_tables(outputs, widths, manifest);
   };
   const bool gluoncv = have_widths({1, 1, 4});
   if (declared == Boxes::none) return gluoncv ? Boxes::gluoncv : Boxes::none;

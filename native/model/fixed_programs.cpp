@@ -51,6 +51,12 @@ class FixedPrograms final : public Programs {
     return parts;
   }
 
+  // Saving proved it.
+  bool has_independent_rows(std::span<const Array> inputs) const override {
+    for_each_choice(inputs, [](const Choice&, int64_t) {});
+    return has_samples();
+  }
+
  private:
   struct Choice {
     std::unique_ptr<const Program> program;

@@ -37,12 +37,24 @@ int64_t best_part(const Graph& graph, int64_t samples) {
   return part;
 }
 
+// What `find` gives for inputs of these shapes.
+template <class Fact, class Find>
+Fact remembered(Cache<Fact>& facts, std::span<const Array> inputs, const Find& find) {
+  ShapeKey key;
+  for (const Array& input : inputs) add_shape(key, input.shape);
+  if (const auto known = facts.find(key)) return *known;
+  const Fact fact = find();
+  facts.add(key, std::make_shared<Fact>(fact), 0);
+  return fact;
+}
+
 class FreePrograms final : public Programs {
  public:
   FreePrograms(const Manifest& manifest, Owned scripts)
       : Programs(manifest, signatures_of(scripts), scripts[0]->device()),
         scripts_(std::move(scripts)),
-        routes_(kMostRoutes, INT64_MAX) {
+        routes_(kMostRoutes, INT64_MAX),
+        proofs_(kMostRoutes, INT64_MAX) {
     for (const Signature& each : signatures()) {
       if (!has_samples()) break;
       const int64_t length = each.outputs[0].shape[0];
@@ -76,6 +88,17 @@ class FreePrograms final : public Programs {
     std::vector<int64_t> parts(samples / part, part);
     if (samples % part > 0) parts.push_back(samples % part);
     return parts;
+  }
+
+  // One row's graph may have a form of its own, so that is left to saving, which tried it.
+  bool has_independent_rows(std::span<const Array> inputs) const override {
+    const int64_t samples = checked_samples(inputs);
+    if (!has_samples() || samples <= 1 || takes_one_sample_) return has_samples();
+    return remembered(proofs_, inputs, [&] {
+      const int64_t rows = std::max<int64_t>(samples, 3);
+      const std::optional<Closure> whole = graph_for(inputs, rows);
+      return whole && gives_same_rows(inputs, {*whole, rows}, 2);
+    });
   }
 
  private:
@@ -194,21 +217,24 @@ class FreePrograms final : public Programs {
     return std::nullopt;
   }
 
+  bool gives_same_rows(std::span<const Array> inputs, const Batch& whole, int64_t rows) const {
+    std::vector<bool> batched;
+    for (size_t at = 0; at < inputs.size(); ++at) batched.push_back(has_samples(at));
+    const std::optional<Closure> part = graph_for(inputs, rows);
+    return part && has_same_rows(whole, {*part, rows}, batched);
+  }
+
   int64_t proved_part(std::span<const Array> inputs, int64_t samples) const {
     const std::optional<Closure> whole = graph_for(inputs, samples);
     if (!whole) return samples;
-    std::vector<bool> batched;
-    for (size_t at = 0; at < inputs.size(); ++at) batched.push_back(has_samples(at));
-    const auto gives_same_rows = [&](int64_t rows) {
-      const std::optional<Closure> part = graph_for(inputs, rows);
-      return part && has_same_rows({*whole, samples}, {*part, rows}, batched);
+    const auto serves = [&](int64_t rows) {
+      return gives_same_rows(inputs, {*whole, samples}, rows);
     };
     // One row's graph may have a form of its own, and then two rows' may serve.
     const int64_t best = best_part(whole->graph, samples);
     for (const int64_t part : {best, best + 1, best + 2}) {
       if (part >= samples) break;
-      if (gives_same_rows(part) && (samples % part == 0 || gives_same_rows(samples % part)))
-        return part;
+      if (serves(part) && (samples % part == 0 || serves(samples % part))) return part;
     }
     return samples;
   }
@@ -216,17 +242,13 @@ class FreePrograms final : public Programs {
   // How many samples each run takes.
   int64_t part_for(std::span<const Array> inputs, int64_t samples) const {
     if (samples == 1 || takes_one_sample_) return 1;
-    ShapeKey key;
-    for (const Array& input : inputs) add_shape(key, input.shape);
-    if (const auto known = routes_.find(key)) return *known;
-    const int64_t part = proved_part(inputs, samples);
-    routes_.add(key, std::make_shared<int64_t>(part), 0);
-    return part;
+    return remembered(routes_, inputs, [&] { return proved_part(inputs, samples); });
   }
 
   Owned scripts_;
   bool takes_one_sample_ = false;
   mutable Cache<int64_t> routes_;
+  mutable Cache<bool> proofs_;
 };
 
 }  // namespace

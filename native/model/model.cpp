@@ -94,6 +94,7 @@ void Model::check_labels(const Signature& signature) const {
   const Dims& scores = signature.outputs[0].shape;
   int64_t classes = scores.empty() ? 1 : scores.from(1).product();
   if (manifest_.boxes == Boxes::detr) {
+    if (scores.back() == kFree) return;
     classes = scores.back() - 1;
   } else if (!scores.empty()) {
     require(!scores.from(1).contains(kFree), "there are ", manifest_.labels.size(),
@@ -137,8 +138,11 @@ DType Model::dtype_for(std::span<const Array> inputs) const {
 
 std::vector<Array> Model::run_samples(std::span<const Array> inputs) const {
   const Dims taken = manifest_.inputs.empty() ? Dims{} : input_type(0).shape;
-  const int64_t length = taken.empty() ? kFree : taken[0];
+  int64_t length = taken.empty() ? kFree : taken[0];
   const int64_t samples = inputs[0].rank() > 0 ? inputs[0].shape[0] : length;
+  if (samples > 1 && !taken.empty() && programs_->signatures()[0].inputs[0].shape[0] == kFree &&
+      !has_independent_rows(inputs))
+    length = 1;
   const bool splits = length == 1 || (length > 1 && manifest_.has_fixed_samples());
   if (!splits || samples == length) return run(inputs);
 
@@ -155,6 +159,9 @@ std::vector<Array> Model::run_samples(std::span<const Array> inputs) const {
               " lacks the sample axis: it has shape ", type.shape);
       type.shape[0] = samples;
       if (first == 0) outputs.push_back(new_array(type, device()));
+      require(outputs[at].shape == type.shape, quoted(manifest_.outputs[at].name), " has shape ",
+              outputs[at].shape.from(1), " for one sample and ", type.shape.from(1),
+              " for another");
       copy_elements(results[at].narrowed(0, 0, count), outputs[at].narrowed(0, first, count));
     }
   }

@@ -30,8 +30,13 @@ class Model {
     return programs_->split(inputs);
   }
 
-  // As `run`, for a caller who knows that the first axes hold samples. So a model that was saved
-  // for one sample, or for `fixed_samples`, takes any number.
+  bool has_independent_rows(std::span<const Array> inputs) const {
+    return programs_->has_independent_rows(inputs);
+  }
+
+  // As `run`, for a caller who knows that the first axes hold unrelated samples. So a model that
+  // was saved for one sample, or for `fixed_samples`, takes any number, and one whose rows might
+  // affect each other is given them one by one.
   std::vector<Array> run_samples(std::span<const Array> inputs) const;
 
   // Fails, asking for it, if there is none.

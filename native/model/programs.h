@@ -21,6 +21,8 @@ class Programs {
 
   virtual std::vector<Array> run(std::span<const Array> inputs) const = 0;
   virtual std::vector<int64_t> split(std::span<const Array> inputs) const = 0;
+  // Whether each row is proved to get what it would alone.
+  virtual bool has_independent_rows(std::span<const Array> inputs) const = 0;
 
  protected:
   // Checks that they agree with the manifest.

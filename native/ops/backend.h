@@ -105,6 +105,11 @@ class Backend {
   virtual std::optional<std::string> packing(const Op& op, const Attributes& attributes,
                                              const Type& weights) = 0;
   virtual Array pack(const Op& op, const Attributes& attributes, const View& weights) = 0;
+  // What would rebuild the weights from this result of `pack`, if anything can.
+  virtual std::function<Array()> unpacker(const Attributes& /*attributes*/, const Type& /*weights*/,
+                                          const Array& /*packed*/) {
+    return nullptr;
+  }
 };
 
 // A back end is spared a call that has nothing to write.

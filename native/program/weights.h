@@ -18,6 +18,8 @@ class Weights {
 
   // Frees the values, once every form has been asked for. It comes before any sharing.
   void keep_only_forms() { values_ = {}; }
+  // Frees the values once a form can give them back, if lengths decide which forms are needed.
+  void prefer_forms() { prefers_forms_ = true; }
 
  private:
   template <class Make>
@@ -26,6 +28,8 @@ class Weights {
   Type type_;
   Device device_;
   Array values_;
+  bool prefers_forms_ = false;
+  std::function<Array()> unpack_;  // in place of the values
   std::map<std::string, Array> forms_;
 };
 

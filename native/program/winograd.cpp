@@ -14,19 +14,20 @@ constexpr int64_t kFewestPixelsForTwo = 36;
 
 constexpr int64_t kAmpleSide = 4096;
 
-bool suits(const Attributes& conv, const Dims& weights) {
-  return weights.from(2) == Dims{3, 3} && std::min(weights[0], weights[1]) >= kFewestChannels &&
-         conv.list("stride") == Dims{1, 1} && conv.list("dilation") == Dims{1, 1} &&
-         conv.number("groups") == 1;
-}
-
 }  // namespace
+
+bool suits_winograd(const Op& op, const Attributes& attributes, const Dims& weights) {
+  return op.product == ProductKind::convolution && weights.from(2) == Dims{3, 3} &&
+         std::min(weights[0], weights[1]) >= kFewestChannels &&
+         attributes.list("stride") == Dims{1, 1} && attributes.list("dilation") == Dims{1, 1} &&
+         attributes.number("groups") == 1;
+}
 
 Graph with_winograd(Graph graph) {
   const std::set<int> constants(graph.constants.begin(), graph.constants.end());
   for (Graph::Node& node : graph.nodes) {
     if (node.op->product != ProductKind::convolution || !constants.contains(node.operands[1]) ||
-        !suits(node.attributes, graph.values[node.operands[1]].type.shape))
+        !suits_winograd(*node.op, node.attributes, graph.values[node.operands[1]].type.shape))
       continue;
     const int64_t pixels = graph.values[node.result].type.shape.from(2).product();
     if (pixels >= kFewestPixelsForTwo)
@@ -36,8 +37,7 @@ Graph with_winograd(Graph graph) {
 }
 
 std::optional<std::string> packing_at_any_size(const Op& op, const Attributes& attributes,
-                                               const Type& weights, bool winograd,
-                                               Backend& backend) {
+                                               const Type& weights, Backend& backend) {
   const bool convolves = op.product == ProductKind::convolution;
   // Packing relies on the op's rule, so that must pass on some first operand.
   Dims input{1, weights.shape.size() < 2 ? 1 : weights.shape[weights.shape.size() - 2]};
@@ -51,7 +51,6 @@ std::optional<std::string> packing_at_any_size(const Op& op, const Attributes& a
   } catch (const Error&) {
     return std::nullopt;
   }
-  if (winograd && convolves && suits(attributes, weights.shape)) return std::nullopt;
   return backend.packing(op, attributes, weights);
 }
 

@@ -11,9 +11,11 @@ namespace ndb {
 // from one sample's shape alone, so it is the same for every batch and processor.
 Graph with_winograd(Graph graph);
 
-// The form in which a product takes these weights, if it has one that no length changes.
+// Whether it would choose this product for large enough images.
+bool suits_winograd(const Op& op, const Attributes& attributes, const Dims& weights);
+
+// The form in which a product takes these weights at any size, unless it uses Winograd's method.
 std::optional<std::string> packing_at_any_size(const Op& op, const Attributes& attributes,
-                                               const Type& weights, bool winograd,
-                                               Backend& backend);
+                                               const Type& weights, Backend& backend);
 
 }  // namespace ndb

@@ -120,14 +120,24 @@ void Specializer::bind(size_t position, const Array& values) {
   Constant& constant = constants_[position];
   constant.weights = std::make_shared<Weights>(values, device());
   const auto packers = packers_of(port);
+  bool follows_lengths = false;
   const auto pack = [&](const Statement* product) {
+    const Op& op = *product->op;
     const Attributes attributes = literal_attributes(*product);
-    const auto packing = packing_at_any_size(*product->op, attributes, port.type, options_.winograd,
-                                             backend_for(device()));
-    if (packing) constant.weights->packed(*packing, *product->op, attributes);
-    return packing.has_value();
+    const auto packing = packing_at_any_size(op, attributes, port.type, backend_for(device()));
+    if (!packing) return false;
+    if (options_.winograd && suits_winograd(op, attributes, port.type.shape)) {
+      follows_lengths = true;
+    } else {
+      constant.weights->packed(*packing, op, attributes);
+    }
+    return true;
   };
-  if (packers && std::ranges::all_of(*packers, pack)) return constant.weights->keep_only_forms();
+  if (packers && std::ranges::all_of(*packers, pack)) {
+    if (!follows_lengths) return constant.weights->keep_only_forms();
+    constant.weights = std::make_shared<Weights>(Weights(values, Device::cpu).plain(), device());
+    return constant.weights->prefer_forms();
+  }
   constant.values = Weights(values, Device::cpu).plain();
   constant.weights = std::make_shared<Weights>(*constant.values, device());
   constants_by_start_.emplace(constant.values->data, position);

@@ -5,7 +5,7 @@ import pytest
 
 from ndbridge.infer import Classifier, DataDesc, ObjectDetector, Predictor
 from support import DEVICE, FLOATS, assert_same, on_host
-from support.seeded_models import pixels, recorded
+from support.seeded_models import ON_CANVAS, pixels, recorded
 
 PICTURE = pixels(45, 70, 3)
 WITHIN = {"float32": 1e-5, "float64": 1e-12}
@@ -72,18 +72,15 @@ def test_a_vits_bits_do_not_depend_on_threads_batch_or_saving(tmp_path, set_thre
 def test_detr(name, dtype, tmp_path):
     folder, expected = recorded(name, tmp_path)
     assert_outputs(Predictor(folder, dtype=dtype, device=DEVICE), [expected["sample"]], expected)
-    padded = Predictor(folder, dtype=dtype, device=DEVICE, preprocess={"canvas": (97, 130)})
-    assert_outputs(
-        padded, [expected["sample_padded"], expected["mask_padded"]], expected, "_padded"
-    )
 
 
-@pytest.mark.parametrize(("canvas", "suffix"), [(None, ""), ((97, 130), "_padded")])
-def test_detrs_steps_before_and_after(canvas, suffix, tmp_path):
+@pytest.mark.parametrize("suffix", ["", "_padded"], ids=["any size", "version 1, with a canvas"])
+def test_detrs_steps_before_and_after(suffix, tmp_path):
     folder, expected = recorded("detr", tmp_path)
-    detector = ObjectDetector(folder, canvas=canvas)
+    model = ON_CANVAS if suffix else folder
+    detector = ObjectDetector(model)
     assert_near(detector.prepare_image(PICTURE), expected[f"sample{suffix}"][0], "float32")
-    (logits, _) = Predictor(folder, preprocess={"canvas": canvas}).predict_image(PICTURE)
+    (logits, _) = Predictor(model).predict_image(PICTURE)
     assert_near(logits, expected[f"logits{suffix}"], "float32")
 
     order = np.argsort(-expected[f"scores{suffix}"])
@@ -94,9 +91,9 @@ def test_detrs_steps_before_and_after(canvas, suffix, tmp_path):
     np.testing.assert_allclose(boxes, inside, atol=1e-4)
 
 
-def test_detr_takes_a_batch_with_different_masks(tmp_path, rng):
-    predictor = Predictor(recorded("detr", tmp_path)[0], preprocess={"canvas": 40})
-    x, mask = rng.random((9, 3, 40, 40), "f4"), np.ones((9, 40, 40), "i8")
+def test_a_file_with_a_canvas_takes_a_batch_with_different_masks(rng):
+    predictor = Predictor(ON_CANVAS)
+    x, mask = rng.random((9, 3, 97, 130), "f4"), np.ones((9, 97, 130), "i8")
     mask[1, :, 20:] = 0
     together = predictor(pixel_values=x, pixel_mask=mask)[1]
     for at in (0, 1):

@@ -12,7 +12,7 @@ from PIL import Image
 import ndbridge as nd
 from ndbridge.infer import Classifier, DataDesc, ObjectDetector, Predictor, Preprocess
 from ndbridge.infer._cli import app
-from support import ROOT, assert_same, mxnet_checkpoints, onnx_graphs
+from support import FLOATS, ROOT, assert_same, mxnet_checkpoints, onnx_graphs
 from support.seeded_models import pixels, recorded
 
 CAT = str(ROOT / "examples/cat.png")
@@ -119,10 +119,10 @@ def test_export_an_inner_layer_of_a_checkpoint(run):
             assert_same(*pair)
 
 
-def test_export_with_a_canvas(run, detr):
+def test_export_a_detector(run, detr):
     Path("names.txt").write_text("a\nb\nc\nd\n")
-    run("export", detr, "m.ndb", "--canvas", "64,96", "--labels", "names.txt")
-    expected = ObjectDetector(detr, canvas=(64, 96), labels=list("abcd")).detect_objects(CAT, 0)
+    run("export", detr, "m.ndb", "--labels", "names.txt")
+    expected = ObjectDetector(detr, labels=list("abcd")).detect_objects(CAT, 0)
     assert ObjectDetector("m.ndb").detect_objects(CAT, 0) == expected
 
 
@@ -137,12 +137,55 @@ def test_export_and_inspect_several_shapes(run, sequences):
     assert "(any, 5) with (any, 1)" in run("inspect", "m.ndb")
 
 
+def test_export_keeps_lengths_free(run, sequences):
+    run("export", sequences, "m.ndb")
+    assert (
+        Predictor("m.ndb")(nd.ones((2, 7), dtype="f4"), nd.ones((2, 7), dtype="f4"))[0].size == 14
+    )
+    for options in [], ["--shape", "2,9"]:
+        (facts,) = run("inspect", "m.ndb", "--json", *options)
+        assert (facts["inputs"][0]["shape"], facts["operators"]) == ([None, None], {"subtract": 1})
+    assert run("precision", "m.ndb", "--shape", "2,9", "--json")[0]["outputs"]["y"] > 6
+    with pytest.raises(ValueError, match="with --shape"):
+        run("precision", "m.ndb")
+
+
+def test_export_a_model_whose_rows_affect_each_other(run, tmp_path):
+    nodes, inputs = [onnx_graphs.node("Softmax", "x", axis=0)], {"x": ("float32", ["n", 2])}
+    run("export", onnx_graphs.saved(tmp_path, onnx_graphs.model(nodes, inputs)), "m.ndb")
+    assert Predictor("m.ndb")(nd.ones((4, 2), dtype="f4"))[0].tolist() == [[0.25] * 2] * 4
+
+
+@pytest.mark.parametrize("held", FLOATS)
+def test_a_file_with_a_loop_and_a_mask(run, held, rng):
+    def model(x):
+        total, _ = nd.scan(lambda total, row: (total + row, None), x[0] * 0 + 1e5, x)
+        return (total - 1e5) / len(x[x > 0])
+
+    Predictor(model, inputs=[DataDesc("x", (None,), held)]).save("m.ndb")
+    assert run("inspect", "m.ndb", "--json")[0]["operators"]["scan"] == 1
+    np.save("x.npy", rng.uniform(-1, 1, 50))
+    (report,) = run("precision", "m.ndb", "--input", "x.npy", "--json")
+    assert 1 < report["outputs"]["output"] < 4
+
+
+def test_precision_of_a_recurrent_layer(run, tmp_path, rng):
+    weights = {"w": rng.random((1, 12, 2), "f4"), "r": rng.random((1, 12, 3), "f4")}
+    nodes = [
+        onnx_graphs.node("LSTM", "x w r", "all", hidden_size=3),
+        onnx_graphs.node("NonZero", "all"),
+    ]
+    proto = onnx_graphs.model(nodes, {"x": ("float32", ["t", "n", 2])}, weights=weights)
+    (report,) = run("precision", onnx_graphs.saved(tmp_path, proto), "--shape", "9,2,2", "--json")
+    assert 5 < min(each["digits"] for each in report["layers"] if each["op"] == "scan") < 7.2
+
+
 def test_inspect(run, tiny):
     weights = nd.load(tiny / "model.safetensors")
     kernels = [array for array in weights.values() if array.ndim == 4]
     count = sum(each.size + len(each) for each in [*kernels, weights["classifier.1.weight"]])
     facts = {line[:16].strip(): line[17:] for line in run("inspect", tiny).splitlines()}
-    assert facts["inputs"] == "pixel_values  float32  (any, 3, 32, 32)  NCHW"
+    assert facts["inputs"] == "pixel_values  float32  (any, 3, any, any)  NCHW"
     assert facts["outputs"] == "logits  float32  (any, 6)"
     assert f"conv:{len(kernels)} " in facts["operators"]
     assert facts["size"].startswith(f"{count:,} parameters")
@@ -233,7 +276,7 @@ def test_precision_of_named_inputs(run, sequences):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["export", "s.onnx", "m.ndb"], "with --shape"),
+        (["export", MXNET / "alexnet_vgg", "m.ndb"], "--shape or --size"),
         (["export", "s.onnx", "m.ndb", "--shape", "3x4"], "a shape is lengths"),
         (["export", "s.onnx", "m.ndb", "--shape", "c=3,4"], "no input 'c'"),
         (["export", "s.onnx", "m.ndb", "--epoch", "3"], "no option 'epoch'"),

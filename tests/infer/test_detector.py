@@ -10,7 +10,7 @@ from PIL import ExifTags, Image
 import ndbridge as nd
 from ndbridge.infer import DataDesc, Detection, ObjectDetector, Predictor, Preprocess
 from support import FLOATS, mxnet_checkpoints
-from support.seeded_models import pixels, recorded
+from support.seeded_models import ON_CANVAS, pixels, recorded
 
 PICTURE = pixels(100, 200, 3)
 STRETCH = Preprocess(size=(10, 40))
@@ -145,23 +145,29 @@ def test_pictures_of_many_shapes_from_many_threads(detr):
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
-def test_saving_takes_a_canvas(detr, dtype, tmp_path):
+def test_a_saved_detr_takes_any_picture(detr, dtype, tmp_path):
     detector, path = ObjectDetector(detr), tmp_path / "m.ndb"
-    detector.save(path, canvas=(70, 96), dtype=FLOATS)
-    saved, padded = ObjectDetector(path, dtype=dtype), ObjectDetector(detr, canvas=(70, 96))
-    assert saved.preprocess == padded.preprocess
-    assert [desc.shape for desc in saved.inputs] == [(None, 3, 70, 96), (None, 70, 96)]
+    detector.save(path, dtype=FLOATS)
+    saved = ObjectDetector(path, dtype=dtype)
+    assert saved.preprocess == detector.preprocess
+    assert [desc.shape for desc in saved.inputs] == [(None, 3, None, None)]
     for picture in (PICTURE, PICTURE.transpose(1, 0, 2), PICTURE[:1, :1], PICTURE[:1]):
-        assert saved.detect_objects(picture, 0) == padded.detect_objects(picture, 0, dtype=dtype)
+        assert saved.detect_objects(picture, 0) == detector.detect_objects(picture, 0, dtype=dtype)
+    for model in detr, path:
+        with pytest.raises(ValueError, match="leave out canvas"):
+            ObjectDetector(model, preprocess={"canvas": 96})
 
-    # A smaller sample is padded and masked, as its picture would be.
-    picture = pixels(64, 80, 3)
-    sample = detector.prepare_image(picture, dtype=dtype)
+
+def test_a_file_with_a_canvas_pads_a_smaller_sample(detr, tmp_path):
+    ObjectDetector(ON_CANVAS).save(tmp_path / "again.ndb")
+    saved, picture = ObjectDetector(tmp_path / "again.ndb"), pixels(64, 80, 3)
+    assert [desc.shape for desc in saved.inputs] == [(None, 3, 97, 130), (None, 97, 130)]
+    sample = ObjectDetector(detr).prepare_image(picture)
     assert saved.detect(sample, 0) == saved.detect_objects(picture, 0)
     with pytest.raises(ValueError, match="does not fit the model's canvas"):
-        saved.detect(np.zeros((3, 71, 96), dtype))
+        saved.detect(np.zeros((3, 98, 96), "f4"))
     with pytest.raises(ValueError, match=r"samples of shape \(3, 64, 64\)"):
-        ObjectDetector(path, canvas=64)
+        ObjectDetector(ON_CANVAS, preprocess={"canvas": 64})
 
 
 @pytest.mark.parametrize(
@@ -176,7 +182,7 @@ def test_saving_takes_a_canvas(detr, dtype, tmp_path):
             lambda: giving([[0, 1]], [[0] * 4], boxes="detr", labels=["a", "b"]),
             "2 labels.* 1 class",
         ),
-        (lambda: gluoncv([0] * 6, canvas=50), "needs longest"),
+        (lambda: gluoncv([0] * 6, preprocess="mxnet canvas=50"), "needs longest"),
         (lambda: gluoncv([0.5] * 6).detect_objects(PICTURE), "no whole number"),
         (lambda: gluoncv([np.inf] * 6).detect_objects(PICTURE), "no whole number"),
         (lambda: gluoncv([2] * 6, labels=["a"]).detect_objects(PICTURE), "1 labels.*at least 3"),

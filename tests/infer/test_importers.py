@@ -48,7 +48,7 @@ def test_shards(tmp_path, tiny, rng):
 @pytest.mark.parametrize(("stored", "own"), [("F16", "f4"), ("BF16", "f4"), ("F64", "f8")])
 def test_the_weights_set_the_dtype(stored, own, tmp_path):
     predictor = Predictor(Timm(stored=stored).write(tmp_path))
-    assert predictor.inputs == [DataDesc("pixel_values", (None, 3, 32, 32), own, "NCHW")]
+    assert predictor.inputs == [DataDesc("pixel_values", (None, 3, None, None), own, "NCHW")]
     assert predictor.outputs == [DataDesc("logits", (None, CLASSES), own)]
 
 
@@ -73,9 +73,9 @@ def test_inputs_that_the_model_cannot_take(tiny, desc, message):
         Predictor(tiny, inputs=[desc])
 
 
-def test_the_input_follows_other_preprocessing(tiny):
+def test_other_preprocessing(tiny):
     classifier = Classifier(tiny, preprocess=Preprocess(size=(20, 30)))
-    assert classifier.inputs[0].shape == (None, 3, 20, 30)
+    assert classifier.prepare_image(GREY).shape == (3, 20, 30)
     assert len(classifier.classify_image(GREY)) == CLASSES
 
 
@@ -211,7 +211,7 @@ def test_the_index_says_which_shard_holds_a_weight(tmp_path, tiny, rng):
     folder = Transformers().write(tmp_path, shards=2)
     first, last = (folder / f"model-{shard}.safetensors" for shard in (0, 1))
     nd.save(last, nd.load(last) | {name: 0 * array for name, array in nd.load(first).items()})
-    x = rng.standard_normal((1, *Predictor(tiny).inputs[0].shape[1:]))
+    x = rng.standard_normal((1, 3, 32, 32))
     assert_same(Predictor(folder)(x)[0], Predictor(tiny)(x)[0])
 
     nd.save(first, {})

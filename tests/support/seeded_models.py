@@ -9,6 +9,7 @@ import numpy as np
 from safetensors.numpy import save_file
 
 RECORDS = Path(__file__).parent / "data" / "architectures"
+ON_CANVAS = RECORDS.parent / "detr_on_canvas.ndb"
 
 
 def drawn(name, shape):

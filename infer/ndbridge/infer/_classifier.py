@@ -73,17 +73,17 @@ class Classifier(Labeller):
             winograd=True,
             **options,
         )
-        free, beside = self._model.free, self._model.graph_file.labels_beside
-        if free is not None and free.boxes:
+        file = self._model.graph_file
+        if self._model.declared_boxes:
             raise ValueError("the model is a detector; use ObjectDetector, or `ndbridge detect`")
-        if beside and not self.labels:
+        if file.labels_beside and not self.labels:
             raise ValueError(
-                f"there are {beside} labels beside the model, but it gives scores of "
+                f"there are {file.labels_beside} labels beside the model, but it gives scores of "
                 f"shape {self.outputs[0].shape}; give the right ones with labels="
             )
-        if free is None:  # or else it is checked once a picture gives it a shape
-            self._model.loaded().check_classifier()
-        elif self.preprocess is None:
+        if loaded := self._model.loaded_for_any_size():  # or else a sample's size will check it
+            loaded.check_classifier()
+        elif self.preprocess is None and file.lengths == "guessed":
             raise ValueError(f"{MISSING}. To classify arrays, give their shape with inputs=")
 
     def classify(
@@ -133,7 +133,7 @@ class Classifier(Labeller):
         for group in in_groups(images, lambda image: self.prepare_image(image, dtype=dtype)):
             for shape, alike in itertools.groupby(group, lambda placed: placed[1].shape):
                 places, samples = zip(*alike, strict=True)
-                # Preprocessing may keep a picture's shape, and the model may lack that one.
+                # Preprocessing may keep a picture's shape, and the model may refuse that one.
                 with nullcontext() if shape == self.inputs[0].shape[1:] else places[0].blamed():
                     results += self.classify_batch(nd.stack(samples), top_k, dtype=dtype)
         return results

@@ -8,7 +8,7 @@ import ndbridge as nd
 from ndbridge._io.images import ImageLike, is_one_image, read_with_alpha
 from ndbridge._io.images.batches import for_each
 from ndbridge.infer._importers.opening import ModelLike, open_model
-from ndbridge.infer._model.model import Canvas, DTypes
+from ndbridge.infer._model.model import DTypes
 from ndbridge.infer._model.wrapper import Labeller
 from ndbridge.infer._ndb.native_model import NativeModel
 from ndbridge.infer._ndb.text import Boxes
@@ -48,8 +48,7 @@ class ObjectDetector(Labeller):
     """Gives the objects that score at least a threshold, best first.
 
     The arguments are as for `Classifier`. `boxes` names the form of the outputs, for a model that
-    does not show it. With a `canvas`, pictures are padded to that one size, as in a saved file.
-    One instance serves any number of threads.
+    does not show it. One instance serves any number of threads.
     """
 
     def __init__(
@@ -62,7 +61,6 @@ class ObjectDetector(Labeller):
         device: str | None = None,
         labels: Labels | None = None,
         preprocess: PreprocessLike | None = None,
-        canvas: Canvas = None,
         boxes: Boxes | None = None,
         **options: Any,
     ) -> None:
@@ -74,12 +72,11 @@ class ObjectDetector(Labeller):
             outputs=outputs,
             labels=as_labels(labels),
             preprocess=preprocess,
-            canvas=canvas,
             boxes=boxes,
             winograd=True,
             **options,
         )
-        if self._model.free is None and not self._model.loaded().boxes:
+        if (loaded := self._model.loaded_for_any_size()) and not loaded.boxes:
             shapes = ", ".join(f"{desc.name!r} {desc.shape}" for desc in self.outputs)
             raise ValueError(
                 f"the model does not say how its outputs ({shapes}) describe boxes. If it is a "
@@ -128,12 +125,6 @@ class ObjectDetector(Labeller):
         self._model.dtype_for([], dtype)  # refuses a bad one
         return for_each(images, lambda image: self.detect_objects(image, threshold, dtype=dtype))
 
-    def save(
-        self,
-        path: str | os.PathLike[str],
-        *,
-        dtype: DTypes = None,
-        canvas: Canvas = None,
-    ) -> None:
-        """Writes a `.ndb` file. A model whose input follows each picture needs a `canvas`."""
-        self._model.save(path, dtype, canvas=canvas)
+    def save(self, path: str | os.PathLike[str], *, dtype: DTypes = None) -> None:
+        """Writes a `.ndb` file with the labels and preprocessing. `dtype` is as for `Predictor`."""
+        self._model.save(path, dtype)

@@ -21,10 +21,9 @@ def _open(name: str, dtype: str | None, options: dict[str, str]) -> "Model":
     # Imported late: a program that loads no model should not wait for the importers.
     from ndbridge.infer._importers.opening import open_model
     from ndbridge.infer._vision.labels import as_labels
-    from ndbridge.infer._vision.preprocess import as_preprocess, parse_setting
+    from ndbridge.infer._vision.preprocess import as_preprocess
 
     readers: dict[str, Callable[[str], Any]] = {
-        "canvas": lambda text: parse_setting("canvas", text),
         "epoch": int,
         "labels": as_labels,
         "outputs": lambda names: names.split(","),

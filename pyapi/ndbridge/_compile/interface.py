@@ -18,7 +18,7 @@ from ndbridge._core.table import internal
 from ndbridge._core.table.internal import apply as apply_script
 from ndbridge._trace.bodies import Body, trace_body
 from ndbridge._trace.calls import inferred, lengths_in
-from ndbridge._trace.graph import RESULT, Graph, Node
+from ndbridge._trace.graph import CALL, GUARD, NUMBER, RESULT, Graph, Node
 from ndbridge._trace.guards.guards import NONE, Guards
 from ndbridge._trace.guards.recorder import Recorder, end_rehearsal, reach, unwatched, watch_arrays
 from ndbridge._trace.lengths import PINS

@@ -131,12 +131,24 @@ def test_a_classifier_takes_its_shape_and_labels_from_the_folder():
     assert {each.label: each.probability for each in ranked} == pytest.approx(expected, abs=1e-6)
 
 
+def test_an_unrecorded_shape_stays_free(tmp_path):
+    data, (logits,) = recorded("resnet_v1")
+    Predictor(FIXTURES / "resnet_v1").save(tmp_path / "model.ndb")
+    saved = Predictor(tmp_path / "model.ndb")
+    assert saved.inputs[0].shape == (None, 3, None, None)
+    np.testing.assert_allclose(saved(data)[0], logits, atol=1e-5)
+    classifier = Classifier(FIXTURES / "resnet_v1")
+    assert classifier.classify(data[0])[0].index == logits[0].argmax()
+    with pytest.raises(ValueError, match="does not say how to prepare an image"):
+        classifier.classify_image(CAT)
+
+
 def test_an_unrecorded_shape_is_asked_for(tmp_path):
     data, (logits,) = recorded("resnet_v1")
     with pytest.raises(ValueError, match="inputs="):
-        Classifier(FIXTURES / "resnet_v1")
-    with pytest.raises(ValueError, match="shapes="):
-        Predictor(FIXTURES / "resnet_v1").save(tmp_path / "model.ndb")
+        Classifier(FIXTURES / "alexnet_vgg")
+    with pytest.raises(ValueError, match="inputs="):
+        Predictor(FIXTURES / "alexnet_vgg").save(tmp_path / "model.ndb")
     with pytest.raises(ValueError, match=r"FullyConnected.*does not record the size.*inputs="):
         _ = Predictor(FIXTURES / "alexnet_vgg").outputs
     described = {"inputs": [nd.DataDesc("data", (None, 3, 16, 16))]}

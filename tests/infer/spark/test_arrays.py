@@ -72,7 +72,7 @@ def test_doubles_are_narrowed_only_when_asked(spark, tmp_path):
     assert_as_alone(narrowed.collect(), small(dtype="float32"), [np.float32([0.1, 0.2, 0.3])])
 
 
-@pytest.mark.parametrize("length", [2, None], ids=["saved", "pickled"])
+@pytest.mark.parametrize("length", [2, None])
 def test_no_integer_is_rounded(spark, length):
     def elapsed(x):
         return x[:, 1] - x[:, 0]
@@ -163,6 +163,36 @@ def test_a_model_without_a_sample_axis(spark):
     assert [row.output for row in predict(frame, local).collect()] == [[[-1], [1]], [[-5], [5]]]
 
 
+def test_a_row_holds_all_the_samples_that_affect_each_other(spark, rng):
+    def book(trades):
+        values = trades[:, 0] * trades[:, 1]
+        return {"total": values.sum(), "shares": values / values.sum()}
+
+    local = Predictor(book, inputs=[DataDesc("trades", (None, 2), "float64")])
+    books = [rng.random((count, 2)) for count in (3, 1, 0, 3, 50)]
+    frame = frame_of(spark, "trades array<array<double>>", [each.tolist() for each in books])
+    for row, trades in zip(predict(frame, local).collect(), books, strict=True):
+        assert [row.total, row.shares] == [each.tolist() for each in local(trades)]
+    with pytest.raises(ValueError, match=r"affect each other.*collect_list"):
+        predict(frame_of(spark, "trades array<double>", [[1.0, 2.0]]), local)
+
+
+def halved_until_small(x):
+    return nd.while_loop(lambda x: nd.any(x > 1), lambda x: x / 2, x)
+
+
+@pytest.mark.parametrize("function", [lambda x: x / nd.maximum(x.max(), 10), halved_until_small])
+def test_rows_that_no_trial_shows_to_interact_still_run_alone(spark, rng, function):
+    local, x = Predictor(function, inputs=[DataDesc("x", (None,), "float64")]), rng.random(40) * 99
+    assert_as_alone(predict(frame_of(spark, "x double", x.tolist()), local).collect(), local, x)
+
+
+def test_an_output_whose_first_length_follows_the_values(spark):
+    local = Predictor(lambda x: x[x > 0], inputs=[DataDesc("x", (None, None), "float64")])
+    frame = frame_of(spark, "x array<double>", [[1.0, -1.0, 2.0], [-1.0], [3.0], []])
+    assert [row.output for row in predict(frame, local).collect()] == [[1, 2], [], [3], []]
+
+
 def test_prepared_samples_are_classified(spark, rng):
     local = Classifier(lambda x: layer(x)["y"], inputs=[DataDesc("x", (None, 3))], scores="logits")
     x = rng.standard_normal((300, 3))
@@ -251,7 +281,7 @@ def test_each_worker_loads_once_and_has_the_task_s_threads(spark, tmp_path):
     witness = Witness()
 
     def model(x, witness=witness):
-        """With a free length, it is traced where it runs."""
+        """No file can ask for its process, so it is traced where it runs."""
         return {"pid": x[:, 0] * 0 + os.getpid(), "threads": x[:, 0] * 0 + nd.get_num_threads()}
 
     local = Predictor(model, inputs=[DataDesc("x", (None, None), "int64")])
@@ -282,7 +312,7 @@ def test_wrong_columns_are_refused_on_the_driver(spark, schema, columns, error, 
 
 def test_wrong_models_are_refused_on_the_driver(spark):
     frame = spark.createDataFrame([], "x double")
-    with pytest.raises(ValueError, match="cannot have a free sample axis"):
+    with pytest.raises(ValueError, match="samples affect each other"):
         predict(frame, lambda x: x - x.mean(), inputs=[DataDesc("x", (None,))])
     with pytest.raises(TypeError, match="takes 'x' as int64"):
         predict(frame, nd.abs, inputs=[DataDesc("x", (None,), "int64")])

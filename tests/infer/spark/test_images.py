@@ -99,10 +99,9 @@ def test_embeddings(files, photos, tiny):
     assert_as_alone(frame, photos, "logits", lambda path: local.predict_image(path)[0][0].tolist())
 
 
-@pytest.mark.parametrize("canvas", [None, (40, 40)])
-def test_a_detector(files, photos, tmp_path, canvas):
+def test_a_detector(files, photos, tmp_path):
     folder = recorded("detr", tmp_path / "detr")[0]
-    local = ObjectDetector(folder, canvas=canvas, dtype="float64")
+    local = ObjectDetector(folder, dtype="float64")
     shutil.rmtree(folder)
     few = files.where(files.path.rlike("/(1|7|bad text)[.]"))
     rows = sorted(detect(few, local, threshold=0).select("path", "detections", "error").collect())

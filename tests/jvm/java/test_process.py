@@ -132,7 +132,6 @@ def test_the_libraries_need_only_the_glibc_that_the_jar_states(tmp_path):
     }
 
 
-@pytest.mark.xfail(reason="PENDING: files that hold scripts")
 def test_an_interrupt_stops_a_loop_and_stays_set(jdk, programs, tmp_path):
     def until_negative(x):
         return nd.while_loop(lambda c: nd.all(c >= 0), lambda c: c * 1, x)

@@ -6,7 +6,7 @@ import pytest
 import ndbridge as nd
 from ndbridge.infer import Classifier, DataDesc, ObjectDetector, Predictor, Preprocess
 from support import FLOATS, ROOT, assert_same_bits, mxnet_checkpoints, onnx_graphs
-from support.seeded_models import pixels, recorded
+from support.seeded_models import ON_CANVAS, pixels, recorded
 
 CAT = ROOT / "examples/cat.png"
 PICTURE = pixels(50, 90, 3)
@@ -36,7 +36,7 @@ def compare(evaluate, cases, setup, **arrays):
 
 def save_detectors(folder):
     detr, _ = recorded("detr", folder / "detr")
-    ObjectDetector(detr).save(folder / "detr.ndb", canvas=(70, 96), dtype=FLOATS)
+    ObjectDetector(detr).save(folder / "detr.ndb", dtype=FLOATS)
     for name, sides in (("ssd", slice(2, 4)), ("yolo", slice(1, 3))):
         size = mxnet_checkpoints.recorded(name)[0].shape[sides]
         steps = {"preset": "imagenet-stretch", "size": size}
@@ -70,6 +70,12 @@ def test_detectors(evaluate, tiny_model, tmp_path):
         labels = ", ".join(each.label for each in python.detect_objects(CAT))
         cases[f"{name}.detectObjects(cat).stream().map(Detection::label).toList()"] = f"[{labels}]"
     cases |= {
+        "boxes(detr.detectObjects(pixels.swapAxes(0, 1), 0))": boxes(
+            ObjectDetector(tmp_path / "detr.ndb").detect_objects(PICTURE.swapaxes(0, 1), 0)
+        ),
+        f'boxes(ObjectDetector.load("{ON_CANVAS}").detectObjects(cat, 0))': boxes(
+            ObjectDetector(ON_CANVAS).detect_objects(CAT, 0)
+        ),
         'Predictor.load("detr.ndb").predictImage(cat).get(1)': Predictor(
             tmp_path / "detr.ndb"
         ).predict_image(CAT)[1],
@@ -124,7 +130,7 @@ def test_a_model_from_each_source(evaluate, wide_onnx, tmp_path):
 def test_a_batch_of_pictures_that_keep_their_shapes(evaluate, tmp_path):
     inputs, steps = [DataDesc("x", (None, 3, None, None))], Preprocess(size=10, longest=99)
     means = Predictor(lambda x: nd.mean(x, axis=(2, 3)), inputs=inputs, preprocess=steps)
-    means.save(tmp_path / "means.ndb", shapes=[(None, 3, 10, 18), (None, 3, 18, 10)])
+    means.save(tmp_path / "means.ndb")
     Predictor(lambda x: x, inputs=[DataDesc("x", (None,))]).save(tmp_path / "flat.ndb")
     expected = Classifier(tmp_path / "means.ndb").classify_image(PICTURE.swapaxes(0, 1))
     cases = {

@@ -21,7 +21,8 @@ def export(
     shape: Annotated[
         list[str] | None,
         typer.Option(
-            help=f"{options.SHAPE_HELP} Give it again for each shape to save.", metavar="LENGTHS"
+            help=f"{options.SHAPE_HELP} Without it free lengths stay free. It may be repeated.",
+            metavar="LENGTHS",
         ),
     ] = None,
 ) -> None:
@@ -30,8 +31,6 @@ def export(
         raise ValueError(f"the file to write must end in .ndb, got {str(out)!r}")
     shapes = list(map(options.parse_shapes, shape)) if shape else None
     source = open_model(model, **loading)
-    if source.free and shapes is None and source.preprocess is None:
-        options.check_fixed(source.free.inputs)
     source.save(out, [each.value for each in dtype] if dtype else None, shapes)
     terminal.show_line(f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB)")
     if steps := Archive(out).manifest.preprocess:

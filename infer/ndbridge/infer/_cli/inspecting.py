@@ -1,17 +1,19 @@
 """`ndbridge inspect`."""
 
-import math
 import textwrap
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import ndbridge as nd
-from ndbridge._compile.interface import OPS, Graph
+from ndbridge._compile.interface import CALL, OPS, Graph
+from ndbridge._io.elements import read_npy
 from ndbridge.infer._cli import options, terminal
+from ndbridge.infer._cli.digits import name_of
 from ndbridge.infer._importers.opening import open_model
+from ndbridge.infer._model.adapting import follows_samples, with_fixed_sides
 from ndbridge.infer._model.export import described_outputs
 from ndbridge.infer._model.network import has_samples
 from ndbridge.infer._model.saved import SavedModel
@@ -28,37 +30,47 @@ def _ports(descs: Sequence[nd.DataDesc]) -> list[dict[str, Any]]:
     return [asdict(desc) | {"dtype": desc.dtype.name} for desc in descs]
 
 
-def _usual(desc: nd.DataDesc) -> Shape:
-    return tuple(
-        (_USUAL_LENGTH if axis else 1) if length is None else length
-        for axis, length in enumerate(desc.shape)
-    )
+def _usual(descs: Sequence[nd.DataDesc]) -> list[Shape]:
+    return [
+        tuple(
+            (_USUAL_LENGTH if axis else 1) if n is None else n for axis, n in enumerate(desc.shape)
+        )
+        for desc in descs
+    ]
 
 
-def _contents(graph: Graph) -> dict[str, Any]:
-    nodes = graph.nodes()
-    constants = [node for node in nodes if node.value is not None and node.shape]
+def _contents(steps: Iterable[str], constants: Sequence[nd.NDArray]) -> dict[str, Any]:
+    arrays = [each for each in constants if each.shape]
     return {
-        "operators": dict(Counter(node.op for node in nodes if node.op in OPS).most_common()),
-        "parameters": sum(math.prod(node.shape) for node in constants),
-        "parameter_bytes": sum(math.prod(node.shape) * node.dtype.itemsize for node in constants),
+        "operators": dict(Counter(steps).most_common()),
+        "parameters": sum(each.size for each in arrays),
+        "parameter_bytes": sum(each.size * each.dtype.itemsize for each in arrays),
     }
 
 
-def _of_file(model: SavedModel) -> dict[str, Any]:
-    loaded = model.loaded()
-    programs = [graph.input_shapes for graph in model.archive.graphs(model.dtype)]
+def _of_graph(graph: Graph) -> dict[str, Any]:
+    nodes = graph.nodes()
+    steps = [name_of(node) for node in nodes if node.op in OPS or node.op == CALL]
+    return _contents(steps, [node.value for node in nodes if node.value is not None])
+
+
+def _of_file(model: SavedModel, shape: str | None) -> dict[str, Any]:
+    """A script's steps are counted as they are written, unless `shape` turns them into ops."""
+    loaded, programs = model.loaded(), list(model.archive.graphs(model.dtype))
     shapes = [
         [(None, *shape[1:]) if has_samples(desc) else shape for desc, shape in pairs]
-        for pairs in (zip(loaded.inputs, each, strict=True) for each in programs)
+        for pairs in (zip(loaded.inputs, each.input_shapes, strict=True) for each in programs)
     ]
+    if programs[0].script and shape is None:
+        constants = [read_npy(model.archive.read(name)) for name in programs[0].constants]
+        contents = _contents(programs[0].steps, constants)
+    else:
+        contents = _of_graph(model.graph(model.dtype, _usual(options.shaped_inputs(model, shape))))
     return {
         "inputs": _ports(loaded.inputs),
         "shapes": list(dict.fromkeys(map(tuple, shapes))),
         "outputs": _ports(loaded.outputs),
-        **_contents(
-            model.graph(model.dtype, [_usual(nd.DataDesc("x", each)) for each in programs[0]])
-        ),
+        **contents,
         "boxes": loaded.boxes or None,
     }
 
@@ -69,10 +81,10 @@ def _of_network(model: TracedModel) -> dict[str, Any]:
     facts: dict[str, Any] = {"inputs": _ports(source.inputs), "boxes": source.boxes}
     try:
         facts["outputs"] = _ports(source.outputs or described_outputs(source, model.dtype))
-        facts |= _contents(model.graph(model.dtype, list(map(_usual, source.inputs))))
+        facts |= _of_graph(model.graph(model.dtype, _usual(with_fixed_sides(source).inputs)))
     except (ValueError, IndexError, nd.TraceError) as error:
         # A failure at a stand-in size says nothing about the model.
-        facts["unknown"] = _NEEDS_SHAPE if model.free else str(error)
+        facts["unknown"] = _NEEDS_SHAPE if follows_samples(source) else str(error)
     return facts
 
 
@@ -118,12 +130,14 @@ def inspect(
 ) -> None:
     """Show a model's inputs, outputs, operators, size and preprocessing."""
     opened = open_model(model, **loading)
-    shaped = options.with_shape(opened, shape)
-    files = opened.graph_file.paths if isinstance(opened, TracedModel) else [Path(model)]
+    if isinstance(opened, TracedModel):
+        files, contents = opened.graph_file.paths, _of_network(options.with_shape(opened, shape))
+    else:
+        files, contents = [Path(model)], _of_file(opened, shape)
     facts = {
         "model": model,
         "dtypes": [dtype.name for dtype in opened.dtypes()],
-        **(_of_network(shaped) if isinstance(shaped, TracedModel) else _of_file(shaped)),
+        **contents,
         "file_bytes": sum(file.stat().st_size for file in files) if files else None,
         "labels": opened.labels(),
         "preprocess": opened.preprocess and str(opened.preprocess),

@@ -10,7 +10,9 @@ from typing import Annotated, Any, TypeAlias
 import typer
 
 import ndbridge as nd
-from ndbridge.infer._model.adapting import Shapes, for_shapes
+from ndbridge.infer._model.adapting import Shapes, for_shapes, with_shapes
+from ndbridge.infer._model.model import Model
+from ndbridge.infer._model.network import reshaped
 from ndbridge.infer._model.saved import SavedModel
 from ndbridge.infer._model.traced import TracedModel
 from ndbridge.infer._vision.labels import as_labels
@@ -56,7 +58,7 @@ _OF_IMAGES: _Options = {
     "crop": (str, "N|H,W", "The centre that is kept."),
     "crop_rounding": (str, "HOW", "Of a crop's offset: even or down."),
     "longest": (str, "N", "Keep the whole picture, its longer side within N."),
-    "canvas": (str, "N|H,W", "Pad a whole picture to this size."),
+    "canvas": (str, "N|H,W", "Pad a whole picture, for a model of this one size."),
     "filter": (str, "NAME", "nearest, box, bilinear, hamming, bicubic, lanczos or java2d."),
     "scale": (str, "X", "A byte becomes (byte * scale - mean) / std. Such as 1/255."),
     "mean": (str, "X[,X,X]", "One, or one for each channel."),
@@ -131,10 +133,25 @@ def check_fixed(inputs: Sequence[nd.DataDesc]) -> None:
             )
 
 
-def with_shape(model: SavedModel | TracedModel, shape: str | None) -> SavedModel | TracedModel:
+def shaped_inputs(model: Model, shape: str | None) -> list[nd.DataDesc]:
+    """With the lengths of `--shape`, and for a file otherwise those of its first program."""
+    descs = list(model.declared_inputs)
+    if not isinstance(model, SavedModel):
+        return descs
+    if shape is None:
+        return list(map(reshaped, descs, next(model.archive.graphs(model.dtype)).input_shapes))
+    chosen = []
+    for own, given in zip(descs, with_shapes(descs, parse_shapes(shape)), strict=True):
+        lengths = tuple(a if b is None else b for a, b in zip(own.shape, given.shape, strict=True))
+        if not own.accepts(lengths):
+            taken, asked = shape_text(own.shape), shape_text(lengths)
+            raise ValueError(f"the file takes {own.name!r} of shape {taken}, not {asked}")
+        chosen.append(reshaped(own, lengths))
+    return chosen
+
+
+def with_shape(model: TracedModel, shape: str | None) -> TracedModel:
     if shape is None:
         return model
-    if not isinstance(model, TracedModel):
-        raise ValueError("a .ndb file fixes its shapes, so --shape is for the original model")
     network = for_shapes(model.network, [parse_shapes(shape)])[0]
     return TracedModel(network, model.dtype, model.device, winograd=False, predicts=False)

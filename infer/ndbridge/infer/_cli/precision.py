@@ -30,17 +30,10 @@ _NOTABLE_LOSS, _NOTABLE_LOW = 1.0, 0.25
 _ENOUGH_DIGITS = 4
 
 
-def _noise(model: Model, descs: Sequence[nd.DataDesc], dtype: DType) -> list[nd.NDArray]:
+def _noise(descs: Sequence[nd.DataDesc]) -> list[nd.NDArray]:
     """Integers are 1, which suits both ids and masks."""
-    if isinstance(model, SavedModel):
-        saved = next(model.archive.graphs(dtype)).input_shapes
-        options.check_fixed(
-            [nd.DataDesc(x.name, shape) for x, shape in zip(descs, saved, strict=True)]
-        )
-        shapes = [tuple(1 if length is None else length for length in each) for each in saved]
-    else:
-        options.check_fixed(descs)
-        shapes = [tuple(1 if length is None else length for length in each.shape) for each in descs]
+    options.check_fixed(descs)
+    shapes = [tuple(1 if length is None else length for length in each.shape) for each in descs]
     rng = nd.random.Generator(0)
     return [
         rng.normal(size=shape) if desc.dtype.kind == "f" else nd.ones(shape, dtype=desc.dtype)
@@ -49,9 +42,9 @@ def _noise(model: Model, descs: Sequence[nd.DataDesc], dtype: DType) -> list[nd.
 
 
 def _inputs(
-    model: Model, shaped: Model, dtype: DType, image: Path | None, file: Path | None
+    model: Model, shape: str | None, dtype: DType, image: Path | None, file: Path | None
 ) -> list[nd.NDArray]:
-    descs = shaped.declared_inputs
+    descs = model.declared_inputs
     if file is not None:
         stored = nd.load(file)
         given = stored if isinstance(stored, list) else [stored]
@@ -60,11 +53,11 @@ def _inputs(
         if len(descs) > 1:
             raise ValueError("--image is for a model with one input; give them all with --input")
         arrays = [model.prepare(read_with_alpha(image), dtype)[None]]
-    elif model.preprocess and len(descs) == 1 and shaped is model:
+    elif model.preprocess and len(descs) == 1 and shape is None:
         pixels = nd.random.Generator(0).integers(0, 256, (*_NOISE_SIZE, 3)).astype(nd.uint8)
         arrays = [model.prepare(pixels, dtype)[None]]
     else:
-        arrays = _noise(shaped, descs, dtype)
+        arrays = _noise(options.shaped_inputs(model, shape))
     return [converted(array, desc, FLOAT64) for array, desc in zip(arrays, descs, strict=True)]
 
 
@@ -179,11 +172,13 @@ def precision(
     if image and arrays:
         raise ValueError("give either --image or --input")
     opened = open_model(model, **loading)
-    shaped, dtype = options.with_shape(opened, shape), widest_float(opened.dtypes())
-    inputs = _inputs(opened, shaped, dtype, image, arrays)
-    if isinstance(shaped, SavedModel):
-        layers, outputs = _measure_file(shaped, dtype, inputs)
+    dtype = widest_float(opened.dtypes())
+    if isinstance(opened, SavedModel):
+        inputs = _inputs(opened, shape, dtype, image, arrays)
+        layers, outputs = _measure_file(opened, dtype, inputs)
     else:
+        shaped = options.with_shape(opened, shape)
+        inputs = _inputs(shaped, shape, dtype, image, arrays)
         layers, outputs = _measure_network(shaped.network, inputs)
     if as_json:
         terminal.show_json({"layers": [each._asdict() for each in layers], "outputs": outputs})

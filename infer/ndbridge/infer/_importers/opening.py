@@ -9,13 +9,12 @@ from typing import Any, TypeAlias, get_args
 import ndbridge as nd
 from ndbridge.infer._importers.registry import check_options, import_model
 from ndbridge.infer._model import adapting
-from ndbridge.infer._model.model import Canvas, float_dtype
+from ndbridge.infer._model.model import float_dtype
 from ndbridge.infer._model.network import Network, Request
 from ndbridge.infer._model.saved import FIXED, SavedModel
 from ndbridge.infer._model.traced import TracedModel
 from ndbridge.infer._ndb.archive import Archive
 from ndbridge.infer._ndb.text import Boxes, Scores, description_lines
-from ndbridge.infer._vision.preprocess import Preprocess
 from ndbridge.infer._vision.presets import PreprocessLike, resolve
 from ndbridge.typing import DTypeLike
 
@@ -38,13 +37,6 @@ def _network(model: ModelLike, request: Request) -> Network | None:
     return None
 
 
-def _steps(
-    changes: Sequence[PreprocessLike], own: Preprocess | None, first: nd.DataDesc | None
-) -> Preprocess:
-    steps = resolve(changes[0], own, first)
-    return _steps(changes[1:], steps, first) if changes[1:] else steps
-
-
 def open_model(
     model: ModelLike,
     *,
@@ -54,7 +46,6 @@ def open_model(
     outputs: str | Sequence[str] | None = None,
     labels: Sequence[str] | None = None,
     preprocess: PreprocessLike | None = None,
-    canvas: Canvas = None,
     boxes: Boxes | None = None,
     scores: Scores | None = None,
     winograd: bool = False,
@@ -76,25 +67,26 @@ def open_model(
         chosen,
         {name: value for name, value in options.items() if value is not None},
     )
-    changes = [] if preprocess is None else [preprocess]
-    changes += [] if canvas is None else [{"canvas": canvas}]
     if (network := _network(model, request)) is None:
         archive = Archive(Path(request.model), description_lines(labels, None, boxes), scores)
-        if changes:
-            steps = _steps(changes, archive.manifest.preprocess, archive.first_input())
+        if preprocess is not None:
+            steps = resolve(preprocess, archive.manifest.preprocess, archive.first_input())
             archive.override(description_lines(None, steps, None))
         saved = SavedModel(archive, chosen, device, winograd)
-        saved.loaded()
+        loaded = saved.loaded()
+        is_bare = len(loaded.inputs) == 1 and None in loaded.inputs[0].shape[1:]
+        if preprocess is not None and steps.canvas and loaded.boxes == "detr" and is_bare:
+            raise ValueError(adapting.NO_CANVAS)
         archive.check_unread()
         return saved
     network = replace(network, boxes=boxes or network.boxes, scores=scores or network.scores)
     if labels:
         file = replace(network.graph_file, labels_beside=0)
         network = replace(network, labels=labels, graph_file=file)
-    if changes:
-        steps = _steps(changes, network.preprocess, next(iter(network.inputs), None))
+    if preprocess is not None:
+        steps = resolve(preprocess, network.preprocess, adapting.usual_image(network))
         network = adapting.with_preprocess(network, steps, fixed=inputs is not None)
-    traced = TracedModel(network, chosen, device, winograd, predicts, bool(changes))
+    traced = TracedModel(network, chosen, device, winograd, predicts, preprocess is not None)
     if predicts and traced.splits_batches:
         traced.loaded()
     return traced

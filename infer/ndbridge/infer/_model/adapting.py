@@ -17,6 +17,8 @@ _Shape: TypeAlias = Sequence[int | None]
 # The shapes of some inputs by name, or one shape for all those that have a free length.
 Shapes: TypeAlias = _Shape | Mapping[str, _Shape]
 
+NO_CANVAS = "the model takes pictures of any size, and has no mask for padding; leave out canvas"
+
 
 def checked_inputs(inputs: Sequence[nd.DataDesc] | None) -> list[nd.DataDesc]:
     if not isinstance(inputs, Sequence) or not all(
@@ -81,20 +83,30 @@ def with_inputs(network: Network, inputs: Sequence[nd.DataDesc]) -> Network:
                 + batch_advice(own, desc.shape)
             )
     steps = network.preprocess
-    fits = steps is not None and inputs[0].shape[1:] == steps.sample_shape()
-    return replace(network, inputs=inputs, preprocess=steps if fits else None)
+    suits = steps is not None and fits(inputs[0], steps.sample_shape())
+    return replace(network, inputs=inputs, preprocess=steps if suits else None)
 
 
-def _named(network: Network, shapes: Shapes) -> Mapping[str, _Shape]:
-    names = [desc.name for desc in network.inputs]
+def _named(inputs: Sequence[nd.DataDesc], shapes: Shapes) -> Mapping[str, _Shape]:
+    names = [desc.name for desc in inputs]
     if isinstance(shapes, Mapping):
         if unknown := [name for name in shapes if name not in names]:
             raise ValueError(f"the model has no input {unknown[0]!r}; it has {names}")
         return shapes
     if not isinstance(shapes, Sequence):
         raise TypeError("shapes is a list of shapes, such as [(None, 64), (None, 128)]")
-    free = [desc.name for desc in network.inputs if None in desc.shape]
+    free = [desc.name for desc in inputs if None in desc.shape]
     return dict.fromkeys(free or names, shapes)
+
+
+def with_shapes(inputs: Sequence[nd.DataDesc], shapes: Shapes) -> list[nd.DataDesc]:
+    named, changed = _named(inputs, shapes), []
+    for desc in inputs:
+        shape = named.get(desc.name, desc.shape)
+        if len(shape) != len(desc.shape):
+            raise ValueError(f"the model takes {desc.name!r} of shape {desc.shape}, not {shape}")
+        changed.append(reshaped(desc, shape))
+    return changed
 
 
 def for_shapes(network: Network, choices: Sequence[Shapes]) -> list[Network]:
@@ -103,20 +115,13 @@ def for_shapes(network: Network, choices: Sequence[Shapes]) -> list[Network]:
         raise ValueError("shapes is empty; leave it out to save the model's own")
     forms: dict[tuple[nd.DataDesc, ...], Network] = {}
     for choice in choices:
-        named, inputs = _named(network, choice), []
-        for desc in network.inputs:
-            shape = named.get(desc.name, desc.shape)
-            if len(shape) != len(desc.shape):
-                raise ValueError(
-                    f"the model takes {desc.name!r} of shape {desc.shape}, not {shape}"
-                )
-            inputs.append(reshaped(desc, shape))
+        inputs = with_shapes(network.inputs, choice)
         forms[tuple(inputs)] = with_inputs(network, inputs)
     return list(forms.values())
 
 
 def follows_samples(network: Network) -> bool:
-    """Whether it needs a program for each shape of sample."""
+    """Whether an input has a free length other than its first."""
     return any(None in desc.shape[1:] for desc in network.inputs)
 
 
@@ -137,18 +142,38 @@ def for_sample(network: Network, sample: _Shape) -> Network:
     return replace(network, inputs=[reshaped(image, (image.shape[0], *sample)), *others])
 
 
+def can_fix_sides(network: Network) -> bool:
+    """Whether its image's sides are free, though its preprocessing gives them one size."""
+    steps = network.preprocess
+    return bool(steps and (steps.crop or steps.canvas)) and None in network.inputs[0].shape[1:]
+
+
+def with_fixed_sides(network: Network) -> Network:
+    steps = network.preprocess
+    return (
+        for_sample(network, steps.sample_shape()) if steps and can_fix_sides(network) else network
+    )
+
+
+def usual_image(network: Network) -> nd.DataDesc | None:
+    """Its first input, at the size that it was trained at."""
+    image, sides = next(iter(network.inputs), None), network.trained_sides
+    if image is None or None in sides or image.shape[2:] != (None, None):
+        return image
+    return reshaped(image, (*image.shape[:2], *sides))
+
+
 def with_preprocess(network: Network, steps: Preprocess, *, fixed: bool = False) -> Network:
-    """The input takes the size that the steps give, unless its lengths are `fixed` or built in."""
+    """Free lengths stay free. Others follow the steps, unless they are `fixed` or built in."""
     if not network.inputs:
         raise ValueError("preprocessing needs a model with an input")
+    if steps.canvas and network.needs_bare_pictures:
+        raise ValueError(NO_CANVAS)
     image, sample = network.inputs[0], steps.sample_shape()
-    if len(image.shape) != len(sample) + 1 or (
-        (fixed or network.graph_file.lengths == "built in") and not fits(image, sample)
-    ):
+    lengths, suits = network.graph_file.lengths, fits(image, sample)
+    if len(image.shape) != len(sample) + 1 or ((fixed or lengths == "built in") and not suits):
         raise ValueError(
             f"preprocessing gives samples of shape {sample}, but the model takes {image.shape}"
         )
-    if network.takes_mask:
-        mask = nd.DataDesc("pixel_mask", (image.shape[0], None, None), nd.bool, "NHW")
-        network = replace(network, inputs=[image, mask] if steps.canvas else [image])
-    return for_sample(replace(network, preprocess=steps), sample)
+    network = replace(network, preprocess=steps)
+    return network if suits and lengths != "guessed" else for_sample(network, sample)

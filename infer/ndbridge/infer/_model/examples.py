@@ -104,6 +104,15 @@ def candidates(network: Network) -> Iterator[Sizes]:
         yield replace(empty, lengths={key: n for key, n in pairs if not isinstance(key, int)})
 
 
+def for_prepared_images(network: Network, sizes: Sizes) -> Sizes:
+    """With the sides that its preprocessing gives, which its scripts must serve."""
+    if network.preprocess is None:
+        return sizes
+    pairs = zip(sizes.patterns[0][1:], network.preprocess.sample_shape(), strict=True)
+    sides = {key: length for key, length in pairs if length and key in sizes.lengths}
+    return replace(sizes, lengths={**sizes.lengths, **sides})
+
+
 def at_some_size(network: Network, trace: Callable[[Sizes], Result]) -> tuple[Result, Sizes]:
     """For the first candidate that the network takes."""
     failure, tried = None, []

@@ -241,8 +241,13 @@ def _one_at_a_time(network: Network) -> Network:
     return replace(network, graph_file=replace(network.graph_file, one_at_a_time=singles))
 
 
-def export_for_labels(forms: Sequence[Network], dtypes: Sequence[DType]) -> Entries:
-    """As `export`, but what cannot be traced for any batch is given one sample at a time."""
+def export_for_labels(
+    forms: Sequence[Network], dtypes: Sequence[DType], *, needs_samples: bool
+) -> Entries:
+    """As `export`, but what cannot be traced for any batch is given one sample at a time.
+
+    Rows that affect each other are refused only if it `needs_samples`.
+    """
     try:
         return export(forms, dtypes, labels=True)
     except nd.TraceError:
@@ -251,7 +256,9 @@ def export_for_labels(forms: Sequence[Network], dtypes: Sequence[DType]) -> Entr
         return export(list(map(_one_at_a_time, forms)), dtypes)
     except (ValueError, IndexError):
         if not all(_labels_one_sample(form, dtypes[0]) for form in forms):
-            raise
+            if needs_samples:
+                raise
+            return export(forms, dtypes)
     fixed = [
         replace(form, inputs=list(map(reshaped, form.inputs, shapes_with(form, 1))))
         for form in forms

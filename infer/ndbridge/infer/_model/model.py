@@ -12,7 +12,6 @@ from ndbridge.infer._model.network import (
     FLOAT32,
     FLOAT64,
     GraphFile,
-    Network,
     input_dtype,
     widest_float,
 )
@@ -24,7 +23,6 @@ from ndbridge.typing import DType, DTypeLike, Shape, as_dtype
 
 DTypes: TypeAlias = DTypeLike | Sequence[DTypeLike] | None
 ShapesToSave: TypeAlias = Sequence[Shapes] | None
-Canvas: TypeAlias = int | tuple[int, int] | None
 
 
 def float_dtype(given: DTypeLike | None) -> DType | None:
@@ -41,8 +39,8 @@ class Model(ABC):
     # As they were declared, so a float one's dtype may not be the one in force.
     declared_inputs: Sequence[nd.DataDesc]
     graph_file = GraphFile()
-    # A Python function that is traced for each shape of sample, so that it may do anything with it.
-    free: Network | None = None
+    # Those that its source names, which are known without loading it.
+    declared_boxes: str | None = None
 
     @property
     @abstractmethod
@@ -63,7 +61,7 @@ class Model(ABC):
         """Gives the entries that it would be saved as."""
 
     @abstractmethod
-    def entries(self, dtypes: Sequence[DType], shapes: ShapesToSave, canvas: Canvas) -> Contents:
+    def entries(self, dtypes: Sequence[DType], shapes: ShapesToSave) -> Contents:
         """Those of a file that is known to load. With no `dtypes`, it has the model's own."""
 
     @abstractmethod
@@ -103,20 +101,23 @@ class Model(ABC):
         path: str | os.PathLike[str],
         dtype: DTypes,
         shapes: ShapesToSave = None,
-        canvas: Canvas = None,
     ) -> None:
         asked: list[Any] = list(dtype) if isinstance(dtype, list | tuple) else [dtype]
         dtypes = list(dict.fromkeys(float_dtype(each) or self.dtype for each in asked or [None]))
-        write_archive(path, self.entries([] if dtype is None else dtypes, shapes, canvas))
+        write_archive(path, self.entries([] if dtype is None else dtypes, shapes))
+
+    def loaded_for_any_size(self, dtype: DType | None = None) -> NativeModel | None:
+        """None if no script serves, as when a function needs a sample's lengths as numbers."""
+        return self.loaded(dtype)
 
     def loaded_for(self, sample: tuple[int | None, ...], dtype: DType) -> NativeModel:
         """For a first input whose samples have this shape."""
         return self.loaded(dtype)
 
     def loaded_for_image(self, pixels: nd.NDArray, dtype: DType) -> NativeModel:
-        if self.free is None:
-            return self.loaded(dtype)
-        return self.loaded_for(self._steps().sample_shape(pixels.shape), dtype)
+        return self.loaded_for_any_size(dtype) or self.loaded_for(
+            self._steps().sample_shape(pixels.shape), dtype
+        )
 
     def take_effect(self, model: NativeModel, batch: Callable[[], nd.NDArray]) -> None:  # noqa: B027
         """After `model` has run on the batch, changes what a call of its function would change."""

@@ -67,8 +67,10 @@ class Network:
     dtype: DType | None = None
     samples_independent: bool = False
     outputs: Sequence[DataDesc] | None = None
-    # For padded images, the function can take a second argument that is true on the pictures.
-    takes_mask: bool = False
+    # The height and width that it was trained at, if its input leaves them free.
+    trained_sides: Sequence[int | None] = (None, None)
+    # Whether it would take the padding around a picture for a part of it.
+    needs_bare_pictures: bool = False
     graph_file: GraphFile = GraphFile()
     # The user's own function, if that is the model. What it reads may change.
     python: Callable[..., Any] | None = None

@@ -3,6 +3,7 @@
 import functools
 import operator
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import ndbridge as nd
@@ -10,7 +11,7 @@ from ndbridge._compile import interface
 from ndbridge._compile.interface import BuildCache, Graph, Node
 from ndbridge._io.elements import decode, read_npy
 from ndbridge.infer._model.inputs import converted
-from ndbridge.infer._model.model import Canvas, Model, ShapesToSave
+from ndbridge.infer._model.model import Model, ShapesToSave
 from ndbridge.infer._model.network import FLOAT64, has_samples
 from ndbridge.infer._model.tracing import mapped
 from ndbridge.infer._ndb.archive import Archive, Contents
@@ -111,17 +112,23 @@ class SavedModel(Model):
                 errors.append(error)
         raise errors[0]
 
+    def _script_graph(self, dtype: DType, inputs: Sequence[interface.Input]) -> Graph:
+        def traced(is_whole: bool) -> Graph:
+            return interface.trace_function(
+                lambda *arrays: self._applied(dtype, arrays, is_whole), inputs
+            ).graph
+
+        with suppress(ValueError):  # a loop's body cannot leave the engine
+            return traced(is_whole=False)
+        return traced(is_whole=True)
+
     def graph(self, dtype: DType, shapes: Sequence[Shape]) -> Graph:
         """The file's graphs side by side, one for each part that the engine splits a batch into."""
         loaded, graphs = self.loaded(dtype), list(self.archive.graphs(dtype))
         constant = functools.cache(self._constant)
         types = list(zip(graphs[0].input_dtypes, shapes, strict=True))
         if graphs[0].script:
-            traced = interface.trace_function(
-                lambda *arrays: self._applied(dtype, list(arrays), is_whole=False),
-                [interface.Input(*each) for each in types],
-            )
-            return traced.graph
+            return self._script_graph(dtype, [interface.Input(*each) for each in types])
         inputs, lengths = [Node("input", *each) for each in types], loaded.split(shapes)
         if not lengths:
             empty = loaded.run([nd.zeros(shape, dtype=own) for own, shape in types])
@@ -150,8 +157,8 @@ class SavedModel(Model):
             raise ValueError("a .ndb file fixes its shapes; export the original model with others")
         return self.archive.read
 
-    def entries(self, dtypes: Sequence[DType], shapes: ShapesToSave, canvas: Canvas) -> Contents:
-        if shapes is not None or canvas is not None:
+    def entries(self, dtypes: Sequence[DType], shapes: ShapesToSave) -> Contents:
+        if shapes is not None:
             raise ValueError(FIXED)
         kept = dtypes or ([self.chosen_dtype] if self.chosen_dtype else self.dtypes())
         return self.archive.entries([self.loaded(each).dtype for each in kept])

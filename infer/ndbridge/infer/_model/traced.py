@@ -9,18 +9,18 @@ from ndbridge._compile.interface import BuildCache, Graph, Guards, any_traced, f
 from ndbridge.infer._model import adapting
 from ndbridge.infer._model.export import Entries, described_outputs, export, export_for_labels
 from ndbridge.infer._model.inputs import converted_for, has_large_integers
-from ndbridge.infer._model.model import Canvas, Model, ShapesToSave
+from ndbridge.infer._model.model import Model, ShapesToSave
 from ndbridge.infer._model.network import Network, input_dtype, inputs_in
 from ndbridge.infer._model.rehearsal import rehearsed
 from ndbridge.infer._model.running import Runner
 from ndbridge.infer._model.tracing import call, narrows, own_dtype, trace_network
 from ndbridge.infer._ndb.archive import Contents
 from ndbridge.infer._ndb.native_model import NativeModel, Reader
-from ndbridge.infer._vision.presets import resolve
 from ndbridge.typing import DType, Shape
 
-# Programs kept for a model whose input follows each picture. They share its weights.
+# Programs kept for a model that must be traced for each size. They share its weights.
 _MOST_SHAPES = 16
+_REFUSALS = nd.TraceError, ValueError, IndexError
 _TITLE = "the model's function"
 
 
@@ -37,13 +37,12 @@ class TracedModel(Model):
         """A model that only `predicts` is never saved for fewer samples than its inputs have."""
         self.network, self.chosen_dtype, self.device = network, dtype, device
         self.preprocess, self.graph_file = network.preprocess, network.graph_file
-        self.declared_inputs = network.inputs
-        self.free = network if network.python and adapting.follows_samples(network) else None
+        self.declared_inputs, self.declared_boxes = network.inputs, network.boxes
+        self._traces_each_size = False
         self._winograd, self._predicts = winograd, predicts
         self._preprocess_was_chosen = preprocess_was_chosen
-        self._export = export if predicts else export_for_labels
         # If samples might affect each other, a batch is run whole.
-        self.splits_batches = network.samples_independent and not self.free
+        self.splits_batches = network.samples_independent
         self._runner = Runner(network, device, _TITLE if predicts else None)
         self._loaded: BuildCache[NativeModel] = BuildCache(2, _TITLE)
         self._by_shape: BuildCache[NativeModel] = BuildCache(_MOST_SHAPES, _TITLE)
@@ -79,14 +78,13 @@ class TracedModel(Model):
 
     def inputs(self) -> list[nd.DataDesc]:
         dtype = self.dtype
-        if self.free or self._predicts:
-            return inputs_in(self.network, dtype)
         if dtype not in self._inputs:
-            self._inputs[dtype] = self.loaded(dtype).inputs
+            loaded = None if self._predicts else self.loaded_for_any_size(dtype)
+            self._inputs[dtype] = loaded.inputs if loaded else inputs_in(self.network, dtype)
         return list(self._inputs[dtype])
 
     def outputs(self) -> list[nd.DataDesc]:
-        if self.splits_batches or not (self.free or self._predicts):
+        if self.splits_batches or (not self._predicts and self.loaded_for_any_size()):
             return super().outputs()
         network, dtype = self.network, self.dtype
         if network.outputs is None or not self._predicts:
@@ -101,8 +99,23 @@ class TracedModel(Model):
     def _rounds_integers(self, inputs: Sequence[nd.NDArray]) -> bool:
         return has_large_integers(self.network, inputs)
 
+    def _export(self, forms: Sequence[Network], dtypes: Sequence[DType]) -> Entries:
+        """What will not take any size is given the one that its preprocessing makes."""
+        try:
+            if self._predicts:
+                return export(forms, dtypes)
+            return export_for_labels(forms, dtypes, needs_samples=self._winograd)
+        except _REFUSALS:
+            if not any(map(adapting.can_fix_sides, forms)):
+                raise
+        return self._export(list(map(adapting.with_fixed_sides, forms)), dtypes)
+
     def _compiled(self, network: Network, dtype: DType) -> tuple[NativeModel, Guards]:
-        entries, guards = rehearsed(network, lambda: self._export([network], [dtype]))
+        try:
+            entries, guards = rehearsed(network, lambda: self._export([network], [dtype]))
+        except _REFUSALS:
+            self._traces_each_size |= adapting.follows_samples(adapting.with_fixed_sides(network))
+            raise
         model = NativeModel(entries.__getitem__, dtype, self._winograd, self.device)
         model.has_effects = guards.obstacle is not None
         return model, guards
@@ -111,9 +124,17 @@ class TracedModel(Model):
         wanted = dtype or self.dtype
         return self._loaded.get_guarded(wanted, lambda: self._compiled(self.network, wanted))
 
+    def loaded_for_any_size(self, dtype: DType | None = None) -> NativeModel | None:
+        try:
+            return None if self._traces_each_size else self.loaded(dtype)
+        except _REFUSALS:
+            if not self._traces_each_size:
+                raise
+        return None
+
     def loaded_for(self, sample: tuple[int | None, ...], dtype: DType) -> NativeModel:
-        if self.free is None:
-            return self.loaded(dtype)
+        if loaded := self.loaded_for_any_size(dtype):
+            return loaded
         if not adapting.fits(first := self.network.inputs[0], sample):
             raise ValueError(f"one sample has shape {first.shape[1:]}, got {sample}")
         return self._by_shape.get_guarded(
@@ -143,21 +164,15 @@ class TracedModel(Model):
     def graph(self, dtype: DType, shapes: Sequence[Shape]) -> Graph:
         return trace_network(self.network, dtype, shapes).graph
 
-    def _forms(self, shapes: ShapesToSave, canvas: Canvas) -> list[Network]:
+    def _forms(self, shapes: ShapesToSave) -> list[Network]:
         network = self.network
         if network.graph_file.paths:
             file = replace(network.graph_file, seen_shapes=self._seen_shapes)
             network = replace(network, graph_file=file)
-        if canvas is not None:
-            steps = resolve(
-                {"canvas": canvas}, network.preprocess, next(iter(network.inputs), None)
-            )
-            network = adapting.with_preprocess(network, steps)
         if shapes is None:
             return [network]
         forms = adapting.for_shapes(network, shapes)
-        chosen = canvas is not None or self._preprocess_was_chosen
-        suited = chosen or any(form.preprocess for form in forms)
+        suited = self._preprocess_was_chosen or any(form.preprocess for form in forms)
         return [replace(form, preprocess=network.preprocess if suited else None) for form in forms]
 
     def _traced(self, dtypes: Sequence[DType], forms: Sequence[Network]) -> Entries:
@@ -170,11 +185,11 @@ class TracedModel(Model):
         return entries
 
     def reader(self, dtype: DType, shapes: ShapesToSave) -> Reader:
-        return self._traced([dtype], self._forms(shapes, None)).__getitem__
+        return self._traced([dtype], self._forms(shapes)).__getitem__
 
-    def entries(self, dtypes: Sequence[DType], shapes: ShapesToSave, canvas: Canvas) -> Contents:
+    def entries(self, dtypes: Sequence[DType], shapes: ShapesToSave) -> Contents:
         dtypes = dtypes or [self.dtype]
-        entries = self._traced(dtypes, self._forms(shapes, canvas))
+        entries = self._traced(dtypes, self._forms(shapes))
         for each in dtypes:  # what cannot be loaded must not replace a good file
             NativeModel(entries.__getitem__, each)
         return entries.items()

@@ -16,7 +16,7 @@ _CHECKED_LENGTHS = (1, 6, 37)
 _SAMPLES = 3
 
 
-def _may_never_end(graph: Graph) -> bool:
+def may_never_end(graph: Graph) -> bool:
     """Test values need not meet the condition that a loop waits for."""
     settings = [node.attributes for node in graph.nodes()]
     texts = [
@@ -29,7 +29,7 @@ class Trials:
     def __init__(self, network: Network, dtype: DType, scripts: Scripts) -> None:
         self._network, self._dtype, self._scripts = network, dtype, scripts
         self._graphs = [traced.graph for traced in scripts.traces]
-        self._can_run = not any(map(_may_never_end, self._graphs))
+        self._can_run = not any(map(may_never_end, self._graphs))
         self._programs: dict[int, Program] = {}
 
     def _run(self, inputs: Sequence[nd.NDArray]) -> list[nd.NDArray]:

@@ -22,7 +22,7 @@ from ndbridge._compile.interface import (
     inferred,
     program_text,
 )
-from ndbridge.infer._model.examples import Sizes, at_some_size
+from ndbridge.infer._model.examples import Sizes, at_some_size, for_prepared_images
 from ndbridge.infer._model.network import Network
 from ndbridge.infer._model.tracing import trace_network
 from ndbridge.typing import DType, Shape
@@ -193,6 +193,7 @@ class _Search:
         except _REFUSALS:  # an input gives a whole shape, which no one guess suits
             self.found.outputs = [[None] * len(node.shape) for node in graph.outputs]
         pending, seen = deque(_points_around(first)), {first.point.lengths()}
+        pending.append(_Point(for_prepared_images(self._network, first.point.sizes), GUESS))
         while pending:
             point = pending.popleft()
             if point.lengths() not in seen:

@@ -62,6 +62,13 @@ class NativeModel:
         handles = [array._handle for array in arrays]
         return list(result_of(lib.ndb_model_split, self._handle, handles, len(handles)).tolist())
 
+    def has_independent_rows(self, shapes: Sequence[Shape]) -> bool:
+        """Whether each row of such inputs is proved to get what it would alone."""
+        arrays, proved = [nd.broadcast_to(False, shape) for shape in shapes], ffi.new("bool*")
+        handles = [array._handle for array in arrays]
+        check(lib.ndb_model_has_independent_rows(self._handle, handles, len(handles), proved))
+        return bool(proved[0])
+
     def run_image(self, pixels: nd.NDArray) -> list[nd.NDArray]:
         run, handle, count = lib.ndb_model_run_image, pixels._concrete("resized"), len(self.outputs)
         return filled_by(lambda outputs: run(self._handle, handle, outputs, count), count)

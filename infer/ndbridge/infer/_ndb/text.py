@@ -56,6 +56,9 @@ class Manifest:
         self.programs = [(BY_CODE[code], path) for code, path in listing["programs"]]
         self.dtypes = list(dict(self.programs))  # the file's own comes first
         self.layouts: list[str] = listing["layouts"]
+        self.has_samples: bool = listing[
+            "samples"
+        ]  # rows that seemed independent when it was saved
         self.preprocess = Preprocess.parse(steps) if (steps := listing["preprocess"]) else None
 
 
@@ -69,6 +72,7 @@ class SavedGraph:
             tuple(None if n < 0 else n for n in shape) for _, _, shape, _ in inputs
         ]
         self.script = None if "nodes" in listing else Script(text.decode())
+        self.steps: list[str] = listing.get("steps", [])  # a script's ops and functions
         self.constants = [constant_entry(listing["values"][at][0]) for at in listing["constants"]]
 
     def outputs(

@@ -30,7 +30,7 @@ class Preprocess:
     and torchvision to even. `mean` and `std` follow the order of `channels`.
 
     With `longest`, a limit on the longer side, the whole picture is kept. A sample's shape then
-    follows it, unless it is shrunk to fit a `canvas` and padded there with zeros.
+    follows it. For a model of one size, it is shrunk to fit a `canvas` and padded with zeros.
 
     Transparent pixels are laid over white, unless `alpha` is "drop".
     """

@@ -15,7 +15,7 @@ _Sides: TypeAlias = tuple[int, int]
 _CENTRE_SHARE = 0.875
 _COLOUR_CHANNELS = (1, 3)
 
-# Each is given the model's height and width, if those are fixed.
+# Each is given the model's height and width, if it has usual ones.
 PRESETS: dict[str, Callable[[_Sides | None], dict[str, Any]]] = {
     "imagenet": lambda sides: {
         "size": math.ceil(max(sides or [224]) / _CENTRE_SHARE),
@@ -120,7 +120,8 @@ def resolve(given: PreprocessLike, own: Preprocess | None, desc: nd.DataDesc | N
     elif isinstance(given, str | Mapping):
         named = as_preprocess(given) if isinstance(given, str) else given
         wanted = _image_input(desc, named.get("layout", own and own.layout))
-        settings = _from_settings(named, own, wanted.sides)
+        usual = own.crop if own and isinstance(own.crop, tuple) else None
+        settings = _from_settings(named, own, wanted.sides or usual)
     else:
         raise TypeError(
             f"preprocess is a Preprocess, a dict of settings or one of {', '.join(PRESETS)}; "

@@ -27,6 +27,7 @@ from ndbridge.infer._importers.opening import ModelLike
 from ndbridge.infer._model.network import has_samples
 from ndbridge.infer.spark import _results
 from ndbridge.infer.spark._columns import ColumnLike, Inputs, add_columns, in_order
+from ndbridge.infer.spark._samples import refuse_interacting_rows, sample_axes
 from ndbridge.infer.spark._shipping import Runnable, ship
 from ndbridge.infer.spark._task import Task
 
@@ -69,7 +70,7 @@ def classify(
     run = functools.partial(_results.classified, images=inputs.are_images, top_k=top_k)
     fields = pa.struct({"predictions": _results.PREDICTIONS})
     together = has_samples(classifier.inputs[0])
-    task = Task(shipped, inputs.feeds, run, fields, _LABELLED_ROWS, together)
+    task = Task(shipped, inputs.feeds(), run, fields, _LABELLED_ROWS, together)
     return add_columns(frame, task, inputs.columns, prefix)
 
 
@@ -93,7 +94,7 @@ def detect(
     shipped = ship(frame.sparkSession, detector, inputs.dtype)
     run = functools.partial(_results.detected, images=inputs.are_images, threshold=threshold)
     fields = pa.struct({"detections": _results.DETECTIONS})
-    task = Task(shipped, inputs.feeds, run, fields, _LABELLED_ROWS, together=False)
+    task = Task(shipped, inputs.feeds(), run, fields, _LABELLED_ROWS, together=False)
     return add_columns(frame, task, inputs.columns, prefix)
 
 
@@ -109,16 +110,28 @@ def predict(
 
     `columns` feed the inputs, by position or by name; by default, those named as the inputs do.
     A row holds one sample: a number, nested arrays, a flat array or an ML vector. A single column
-    may hold images instead, as for `classify`.
+    may hold images instead, as for `classify`. If the model's samples affect each other, as a
+    portfolio's trades do, a row holds all those that belong together.
     """
     predictor = _opened(Predictor, model, options)
     inputs = Inputs(frame, predictor, in_order(predictor.inputs, columns))
-    outputs = _results.outputs_of(predictor, inputs.dtype)
     shipped = ship(frame.sparkSession, predictor, inputs.dtype)
-    run = functools.partial(_results.predicted, images=inputs.are_images, outputs=outputs)
+    feeds = inputs.feeds(whole_arrays=not shipped.has_samples)
+    batched = any(feed.sample_axis for feed in feeds) and any(map(has_samples, predictor.inputs))
+    descs = predictor.outputs
+    axes = [batched] * len(descs)
+    if batched and not shipped.has_samples:
+        axes = sample_axes(predictor, descs, inputs.dtype)
+        if shipped.is_saved and not inputs.are_images:
+            refuse_interacting_rows(predictor, inputs.dtype)
+    outputs = _results.outputs_of(descs, inputs.dtype, axes)
     fields = pa.struct({output.name: output.type for output in outputs})
-    # Saving has proved that the rows of a batch do not affect each other.
-    together = shipped.is_saved and all(map(has_samples, predictor.inputs))
+    together = shipped.has_samples and not inputs.are_images and all(x.sample_axis for x in feeds)
+    run = (
+        functools.partial(_results.predicted_together, outputs=outputs)
+        if together
+        else functools.partial(_results.predicted, images=inputs.are_images, outputs=outputs)
+    )
     rows = _results.rows_at_once(outputs)
-    task = Task(shipped, inputs.feeds, run, fields, rows, together and not inputs.are_images)
+    task = Task(shipped, feeds, run, fields, rows, together)
     return add_columns(frame, task, inputs.columns, prefix)

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -93,28 +93,34 @@ class Inputs:
     def __init__(self, frame: DataFrame, model: Runnable, given: Sequence[ColumnLike]) -> None:
         resolved = [_resolved(frame, column) for column in given]
         self.columns = [column for column, _ in resolved]
-        fields = [field for _, field in resolved]
+        self._fields = fields = [field for _, field in resolved]
         self.are_images = len(fields) == 1 and isinstance(
             fields[0].dataType, types.BinaryType | types.StringType
         )
-        examples: list[Any] = []
-        if self.are_images:
-            if model.preprocess is None:
-                raise ValueError(MISSING)
-            self.feeds = [Feed(fields[0].name, None, True)]
-        else:
-            # A detector makes its own mask.
-            labels = not isinstance(model, Predictor)
-            descs = model.inputs[:1] if labels else model.inputs
-            if len(fields) != len(descs) or not descs:
-                names = [desc.name for desc in descs]
-                raise TypeError(f"the model takes the inputs {names}; got {len(fields)} columns")
-            self.feeds = [
-                _feed(field, desc, labels or has_samples(desc))
-                for field, desc in zip(fields, descs, strict=True)
-            ]
-            examples = [nd.empty(0, dtype=_elements(field)[0]) for field in fields]
+        self._labels = not isinstance(model, Predictor)
+        self._descs = (
+            model.inputs[:1] if self._labels else model.inputs
+        )  # a detector makes its mask
+        if self.are_images and model.preprocess is None:
+            raise ValueError(MISSING)
+        if not self.are_images and (len(fields) != len(self._descs) or not fields):
+            names = [desc.name for desc in self._descs]
+            raise TypeError(f"the model takes the inputs {names}; got {len(fields)} columns")
+        examples = [] if self.are_images else [nd.empty(0, dtype=_elements(x)[0]) for x in fields]
         self.dtype: DType = model._model.dtype_for(examples)
+
+    def feeds(self, *, whole_arrays: bool = False) -> list[Feed]:
+        """With `whole_arrays`, columns that are deep enough hold each input's first axis too."""
+        if self.are_images:
+            return [Feed(self._fields[0].name, None, True)]
+        pairs = list(zip(self._fields, self._descs, strict=True))
+        is_whole = whole_arrays and all(
+            _elements(field)[1] == len(desc.shape) for field, desc in pairs if has_samples(desc)
+        )
+        return [
+            _feed(field, desc, self._labels or (has_samples(desc) and not is_whole))
+            for field, desc in pairs
+        ]
 
 
 def add_columns(frame: DataFrame, task: Task, inputs: Sequence[Column], prefix: str) -> DataFrame:

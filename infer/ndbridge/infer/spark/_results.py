@@ -9,7 +9,7 @@ import pyarrow as pa
 
 import ndbridge as nd
 from ndbridge.infer import Box, Classifier, ObjectDetector, Predictor
-from ndbridge.infer._model.network import has_samples, widest_float
+from ndbridge.infer._model.network import widest_float
 from ndbridge.typing import DType
 
 _BOX = pa.struct(dict.fromkeys(Box._fields, pa.float64()))
@@ -39,13 +39,11 @@ class Output(NamedTuple):
     type: pa.DataType
 
 
-def outputs_of(predictor: Predictor, dtype: DType) -> list[Output]:
-    batched = any(map(has_samples, predictor.inputs))
+def outputs_of(
+    descs: Sequence[nd.DataDesc], dtype: DType, sample_axes: Sequence[bool]
+) -> list[Output]:
     outputs = []
-    for desc in predictor.outputs:
-        has_boxes = desc.name in predictor._model.graph_file.box_outputs
-        # Exporters often free the inputs' batch, and leave a 1 in the outputs.
-        sample_axis = batched and desc.shape[:1] in [(None,), (1,)] and not has_boxes
+    for desc, sample_axis in zip(descs, sample_axes, strict=True):
         shape = desc.shape[sample_axis:]
         held = widest_float([desc.dtype, dtype]) if desc.dtype.kind == "f" else desc.dtype
         kind = _WIDENED.get(held.name, pa.from_numpy_dtype(held))
@@ -67,6 +65,26 @@ def _as_column(result: nd.NDArray, output: Output) -> pa.Array:
         offsets = np.arange(math.prod(values.shape[:axis]) + 1) * values.shape[axis]
         column = pa.ListArray.from_arrays(offsets, column)
     return column.cast(output.type)
+
+
+def _must_run_apart(predictor: Predictor, inputs: Sequence[Any]) -> bool:
+    """Saving only tried a few values, so a batch needs the engine's proof for its shapes."""
+    return len(inputs[0]) > 1 and not predictor._model.loaded().has_independent_rows(
+        [each.shape for each in inputs]
+    )
+
+
+def predicted_together(
+    predictor: Predictor, *inputs: Any, outputs: Sequence[Output]
+) -> list[pa.Array]:
+    """For a saved model, and several rows of each input."""
+    if not _must_run_apart(predictor, inputs):
+        return predicted(predictor, *inputs, images=False, outputs=outputs)
+    rows = [
+        predicted(predictor, *row, images=False, outputs=outputs)
+        for row in zip(*(each[:, None] for each in inputs), strict=True)
+    ]
+    return [pa.concat_arrays(column) for column in zip(*rows, strict=True)]
 
 
 def predicted(

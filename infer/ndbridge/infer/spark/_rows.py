@@ -93,6 +93,9 @@ class _Samples:
         if len(given) != len(wanted):  # a flat row
             fixed = math.prod(length for length in wanted if length is not None)
             shape = tuple(size // max(fixed, 1) if length is None else length for length in wanted)
+        elif 0 in given:  # an empty array does not show its inner lengths
+            shown = given.index(0) + 1
+            shape = (*given[:shown], *(length or 0 for length in wanted[shown:]))
         fits = all(own in (None, length) for own, length in zip(wanted, shape, strict=True))
         if not fits or math.prod(shape) != size:
             raise ValueError(

@@ -18,6 +18,7 @@ import ndbridge as nd
 from ndbridge._compile.interface import BuildCache
 from ndbridge.infer import Classifier, ObjectDetector, Predictor
 from ndbridge.infer._model.network import NeedsExamplesError
+from ndbridge.infer._ndb.archive import Archive
 from ndbridge.typing import DType
 
 Runnable = TypeVar("Runnable", Classifier, ObjectDetector, Predictor)
@@ -34,6 +35,7 @@ class Shipped(NamedTuple):
     file: str
     dtype: DType
     device: str
+    has_samples: bool  # it is saved, and its rows seemed independent then
 
     @property
     def is_saved(self) -> bool:
@@ -64,17 +66,12 @@ def _outbox() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="ndbridge-spark-")
 
 
-def _fits_a_file(model: Runnable) -> bool:
-    """A `.ndb` file needs no tracing to load, but holds only fixed shapes, and no methods."""
-    if type(model) not in (Classifier, ObjectDetector, Predictor):
-        return False
-    return not (model._model.free or model._model.graph_file.box_outputs)
-
-
 def _write(model: Runnable, dtype: DType, path: Path) -> str:
-    """Gives the suffix."""
-    if _fits_a_file(model):
-        with suppress(NeedsExamplesError):
+    """Gives the suffix. A `.ndb` file needs no tracing to load, but holds no methods or Python."""
+    if type(model) in (Classifier, ObjectDetector, Predictor):
+        # A worker can still trace what cannot be saved for every size.
+        is_free = any(None in desc.shape[1:] for desc in model.inputs)
+        with suppress(nd.TraceError, NeedsExamplesError, *[ValueError, IndexError] * is_free):
             model.save(path, dtype=dtype)
             return ".ndb"
     with path.open("wb") as file:
@@ -95,4 +92,5 @@ def ship(session: SparkSession, model: Runnable, dtype: DType) -> Shipped:
     if path not in _added.setdefault(session, set()):
         session.addArtifacts(str(path), file=True)
         _added[session].add(path)
-    return Shipped(type(model), path.name, dtype, model._model.device)
+    has_samples = suffix == ".ndb" and Archive(path).manifest.has_samples
+    return Shipped(type(model), path.name, dtype, model._model.device, has_samples)

@@ -37,6 +37,7 @@ NOT_ARRAY_FUNCTIONS = {
     *("can_cast", "finfo", "iinfo", "isdtype", "result_type", "devices", "synchronize"),
     *("available_isas", "cached_bytes", "get_library_dir", "get_num_threads", "isa", "live_bytes"),
     *("set_cache_limit", "set_num_threads", "trim_memory"),
+    *("scan", "while_loop", "cond", "vmap", "jacobian", "hessian"),  # Java runs them in saved files
 }
 # Python has these only because NumPy does, and they change nothing or repeat another.
 NEEDLESS = {"stable", "optimize", "ddof"}

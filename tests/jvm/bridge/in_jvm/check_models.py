@@ -69,8 +69,9 @@ def test_an_onnx_file_with_free_lengths(rng, tmp_path):
     nodes = [onnx.helper.make_node(op, ["x"], [op]) for op in ["Neg", "Abs", "Tanh"]]
     graph = onnx.helper.make_graph(nodes, "g", [port("x")], [port(x.op_type) for x in nodes])
     onnx.save(onnx.helper.make_model(graph), path := str(tmp_path / "model.onnx"))
-    with pytest.raises(IOException, match="shapes"):
-        JavaPredictor.load(path)
+    with nothing_leaks(), JavaPredictor.load(path) as java:
+        for x in [rng.standard_normal((7, 2)), rng.standard_normal((1, 9))]:
+            assert_same_bits(jvm.from_java(java.predict(x))[0], -x)
     options = {"shapes": "[[null, 2], [null, 5]]", "outputs": "Abs,Neg"}
     with nothing_leaks(), JavaPredictor.load(path, None, options) as java:
         for x in [rng.standard_normal((7, 2)), rng.standard_normal((3, 5))]:
@@ -92,14 +93,11 @@ def test_an_mxnet_checkpoint_without_weights(tmp_path):
         assert jvm.from_java(java.predict(np.float32([[-1, 2]])))[0].tolist() == [[0, 2]]
 
 
-def test_a_detector_on_a_canvas(tmp_path):
+def test_a_detector(tmp_path):
     folder = str(seeded_models.recorded("detr", tmp_path / "detr")[0])
     detectors = jpype.JClass("org.ndbridge.infer.ObjectDetector")
-    with pytest.raises(IOException, match="canvas"):
-        detectors.load(folder)
-    ObjectDetector(folder).save(saved := tmp_path / "detr.ndb", canvas=(70, 96))
-    expected = ObjectDetector(saved).detect_objects(PHOTOGRAPHS[0], 0)
-    with detectors.load(folder, None, {"canvas": "70,96"}) as java:
+    expected = ObjectDetector(folder).detect_objects(PHOTOGRAPHS[0], 0)
+    with detectors.load(folder) as java:
         found = java.detectObjects(PHOTOGRAPHS[0], 0.0)
     assert expected
     assert [(each.index(), each.score()) for each in found] == [

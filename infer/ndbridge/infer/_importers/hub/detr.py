@@ -8,12 +8,10 @@ import ndbridge as nd
 from ndbridge.infer._importers.hub.layers import ACTIVATIONS, as_tokens, attend
 from ndbridge.infer._importers.hub.settings import Config, check_settings, choice
 from ndbridge.infer._importers.hub.weights import Layer, Weights, like, sequence
-from ndbridge.typing import DType
+from ndbridge.typing import DType, Shape
 
-# Takes the queries and their positions, what they attend to and its positions, and a bias.
-_Attention: TypeAlias = Callable[
-    [nd.NDArray, nd.NDArray, nd.NDArray, nd.NDArray, nd.NDArray | None], nd.NDArray
-]
+# Takes the queries and their positions, and what they attend to and its positions.
+_Attention: TypeAlias = Callable[[nd.NDArray, nd.NDArray, nd.NDArray, nd.NDArray], nd.NDArray]
 
 _LONGEST_WAVE = 10_000
 # Other names for two settings. In transformers they win over the usual ones.
@@ -28,22 +26,17 @@ _FOR_TRAINING = (
 _NEVER_READ = ("classifier_dropout", "max_position_embeddings", "scale_embedding")
 
 
-def _resized_mask(mask: nd.NDArray, sides: tuple[int, ...]) -> nd.NDArray:
-    for axis, length in enumerate(sides, 1):
-        mask = nd.take(mask, nd.arange(length) * mask.shape[axis] // length, axis=axis)
-    return mask
-
-
-def _sine_positions(mask: nd.NDArray, width: int, dtype: DType) -> nd.NDArray:
+def _sine_positions(sides: Shape, width: int, dtype: DType) -> nd.NDArray:
     """The sinusoidal position embedding of each cell's row and column, as tokens."""
     waves = _LONGEST_WAVE ** (nd.arange(0, width // 2, 2, dtype=dtype) / (width // 2))
     halves = []
-    for axis in (1, 2):
-        place = nd.cumulative_sum(mask.astype(dtype), axis=axis)
-        share = place / (nd.max(place, axis=axis, keepdims=True) + 1e-6)
-        angles = (share * (2 * math.pi))[..., None] / waves
-        halves.append(nd.stack([nd.sin(angles), nd.cos(angles)], axis=-1))
-    return nd.concat(halves, axis=-2).reshape(len(mask), math.prod(mask.shape[1:]), width)
+    for axis, length in enumerate(sides):
+        place = nd.arange(1, length + 1).astype(dtype)
+        share = place / (place[-1:] + 1e-6)
+        angles = (share * (2 * math.pi))[:, None] / waves
+        pairs = nd.stack([nd.sin(angles), nd.cos(angles)], axis=-1).reshape(length, width // 2)
+        halves.append(nd.broadcast_to(nd.expand_dims(pairs, 1 - axis), (*sides, width // 2)))
+    return nd.concat(halves, axis=-1).reshape(1, math.prod(sides), width)
 
 
 def _attention(weights: Weights, name: str, heads: int) -> _Attention:
@@ -51,8 +44,8 @@ def _attention(weights: Weights, name: str, heads: int) -> _Attention:
         weights.linear(f"{name}.{part}_proj") for part in ("q", "k", "v", "out")
     )
     norm = weights.layer_norm(f"{name}_layer_norm")
-    return lambda x, places, seen, seen_places, bias: norm(
-        merge(attend(query(x + places), key(seen + seen_places), value(seen), heads, bias)) + x
+    return lambda x, places, seen, seen_places: norm(
+        merge(attend(query(x + places), key(seen + seen_places), value(seen), heads)) + x
     )
 
 
@@ -84,7 +77,6 @@ def _stack(
 
 
 def detr(config: Config, weights: Weights, backbone: Layer) -> Callable[..., dict[str, nd.NDArray]]:
-    """Takes images and, if they are padded, a mask that is true on the pictures."""
     config.ignore(*_SIZES, *_FOR_TRAINING, *_NEVER_READ)
     check_settings(config, "true or false", "auxiliary_loss")
     choice(config, "position_embedding_type", {"sine": None})
@@ -97,22 +89,17 @@ def detr(config: Config, weights: Weights, backbone: Layer) -> Callable[..., dic
     first, second, third = (weights.linear(f"bbox_predictor.layers.{at}") for at in range(3))
     locate = sequence(first, nd.relu, second, nd.relu, third, nd.sigmoid)
 
-    def run(pixels: nd.NDArray, mask: nd.NDArray | None = None) -> dict[str, nd.NDArray]:
+    def run(pixels: nd.NDArray) -> dict[str, nd.NDArray]:
         grid = features(pixels)
-        seen, bias = as_tokens(grid), None
-        if mask is None:
-            mask = nd.ones((1, *grid.shape[2:]), dtype=nd.bool)
-        else:
-            mask = _resized_mask(mask, grid.shape[2:])
-            bias = nd.log(mask.astype(grid.dtype)).reshape(len(mask), 1, 1, seen.shape[1])
-        places = _sine_positions(mask, int(seen.shape[2]), grid.dtype)
+        seen = as_tokens(grid)
+        places = _sine_positions(grid.shape[2:], learned.shape[1], grid.dtype)
         for (attention,), perceptron in encoder:
-            seen = perceptron(attention(seen, places, seen, places, bias))
+            seen = perceptron(attention(seen, places, seen, places))
 
         (slots,) = like(grid, learned)
         x = nd.zeros((1, *slots.shape), dtype=grid.dtype)
         for (among, across), perceptron in decoder:
-            x = perceptron(across(among(x, slots, x, slots, None), slots, seen, places, bias))
+            x = perceptron(across(among(x, slots, x, slots), slots, seen, places))
             if config.get("auxiliary_loss"):  # transformers then feeds each normed result on
                 x = norm(x)
         x = norm(x)

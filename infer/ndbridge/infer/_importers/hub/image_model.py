@@ -25,10 +25,13 @@ def image_model(
     labels: Sequence[str],
     preprocess: Preprocess | None,
     scores: Scores = "logits",
+    *,
+    any_size: bool = True,
 ) -> Network:
-    """`shape` is that of one sample, for a model that does not say how to prepare images."""
+    """`shape` is that of the usual sample, for a model that does not say how to prepare images."""
     weights.check_all_used()
-    sample = preprocess.sample_shape() if preprocess else shape
+    channels, *sides = preprocess.sample_shape() if preprocess else shape
+    sample = (channels, None, None) if any_size else (channels, *sides)
     return Network(
         model,
         [nd.DataDesc("pixel_values", (None, *sample), weights.dtype, "NCHW")],
@@ -37,4 +40,5 @@ def image_model(
         scores=scores,
         dtype=weights.dtype,
         samples_independent=True,
+        trained_sides=sides,
     )

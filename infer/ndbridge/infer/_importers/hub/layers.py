@@ -29,14 +29,8 @@ def as_tokens(x: nd.NDArray) -> nd.NDArray:
     return nd.permute_dims(x, (0, 2, 3, 1)).reshape(samples, height * width, channels)
 
 
-def attend(
-    query: nd.NDArray,
-    key: nd.NDArray,
-    value: nd.NDArray,
-    heads: int,
-    bias: nd.NDArray | None = None,
-) -> nd.NDArray:
-    """Multi-head attention on (samples, tokens, width). `bias` is added to the scores."""
+def attend(query: nd.NDArray, key: nd.NDArray, value: nd.NDArray, heads: int) -> nd.NDArray:
+    """Multi-head attention on (samples, tokens, width)."""
     width, remainder = divmod(int(query.shape[2]), heads)
     if remainder:
         raise ValueError(f"{heads} attention heads cannot share a width of {query.shape[2]}")
@@ -45,5 +39,5 @@ def attend(
         return nd.permute_dims(x.reshape(*x.shape[:2], heads, width), (0, 2, 1, 3))
 
     scores = by_head(query * (1 / math.sqrt(width))) @ by_head(key).mT
-    mixed = nd.softmax(scores if bias is None else scores + bias) @ by_head(value)
+    mixed = nd.softmax(scores) @ by_head(value)
     return nd.permute_dims(mixed, (0, 2, 1, 3)).reshape(len(mixed), *query.shape[1:])

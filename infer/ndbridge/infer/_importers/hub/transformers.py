@@ -44,6 +44,7 @@ def _vit(files: ModelFiles, config: Config, weights: Weights) -> Network:
         labels_of(files.name, config) if "classifier.weight" in weights else [],
         read_processor(files, config, "ViT", _channels(config)),
         scores_of(config),
+        any_size=False,
     )
 
 
@@ -56,7 +57,7 @@ def _detr(files: ModelFiles, config: Config, weights: Weights) -> Network:
         labels_of(files.name, config),
         read_processor(files, config, "Detr", channels),
     )
-    return replace(network, boxes="detr", takes_mask=True)
+    return replace(network, boxes="detr", needs_bare_pictures=True)
 
 
 _ARCHITECTURES = {"resnet": _resnet, "vit": _vit, "detr": _detr}

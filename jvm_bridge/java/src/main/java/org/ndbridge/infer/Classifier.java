@@ -124,7 +124,9 @@ public final class Classifier extends LoadedModel {
     }
   }
 
-  /** The best classes for the row-major values of one prepared sample. */
+  /**
+   * The best classes for the row-major values of one prepared sample, with up to one free length.
+   */
   public List<Prediction> classify(double[] sample, int topK) {
     try (Call call = begin()) {
       return FlatRows.classify(call.chooseForRows(DType.FLOAT64), sample, DType.FLOAT64, topK);
@@ -285,11 +287,12 @@ public final class Classifier extends LoadedModel {
       for (int at = first; at < end; at++) {
         samples.add(images.with(at, loaded::preprocess).expandDims(0));
       }
-      long[] usual = inputs().get(0).withSamples(1).shape();
-      if (samples.stream().allMatch(sample -> Arrays.equals(sample.shape(), usual))) {
-        return ranked(call, NDArray.concatenate(samples, 0), topK, dtype);
+      // Preprocessing may keep each picture's shape, and the model may refuse some.
+      long[] shape = samples.get(0).shape();
+      if (samples.stream().allMatch(sample -> Arrays.equals(sample.shape(), shape))) {
+        return images.naming(
+            first, () -> ranked(call, NDArray.concatenate(samples, 0), topK, dtype));
       }
-      // Preprocessing keeps each picture's shape, and the model may lack some.
       List<List<Prediction>> results = new ArrayList<>();
       for (NDArray sample : samples) {
         results.addAll(

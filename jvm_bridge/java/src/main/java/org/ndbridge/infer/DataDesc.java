@@ -49,6 +49,10 @@ public record DataDesc(String name, long[] shape, DType dtype, String layout) {
   DataDesc withSamples(long count) {
     long[] lengths = shape();
     lengths[0] = count;
+    return withShape(lengths);
+  }
+
+  DataDesc withShape(long[] lengths) {
     return new DataDesc(name, lengths, dtype, layout);
   }
 

@@ -19,8 +19,13 @@ final class FlatRows {
   static void run(NativeModel model, Object[] rows, Object[] results, DType dtype) {
     // The shim trusts the lengths, so it gets rows that no other thread can replace.
     Object[] crossing = new Object[Math.max(rows.length, results.length)];
+    long[] image = null;
     for (int at = 0; at < rows.length; at++) {
-      crossing[at] = asInput(rows[at], model.inputs.get(at));
+      DataDesc desc = model.inputs.get(at);
+      if (at == 0 && (image = imageShape(model, desc)) != null) {
+        desc = desc.withShape(image);
+      }
+      crossing[at] = asInput(rows[at], desc);
     }
     for (int at = 0; dtype == DType.FLOAT32 && at < results.length; at++) {
       if (model.outputs.get(at).dtype() == DType.FLOAT64) {
@@ -29,7 +34,7 @@ final class FlatRows {
             + "would round; pass double[][], or load the model in DType.FLOAT32");
       }
     }
-    model.runRows(dtype, crossing);
+    model.runRows(dtype, crossing, image);
     for (int at = 0; at < results.length; at++) {
       results[at] = crossing[at] instanceof long[] integers
           ? toFloats(integers, dtype, model.outputs.get(at))
@@ -37,16 +42,23 @@ final class FlatRows {
     }
   }
 
-  /** The best classes for one sample. */
+  /** The best classes for one sample, whose length settles one length that may vary. */
   static List<Prediction> classify(NativeModel model, Object row, DType dtype, int topK) {
-    DataDesc batch = model.inputs.get(0).withSamples(DataDesc.ANY);
-    Object crossing = asInput(row, batch);
-    int count = Array.getLength(row);
-    if (count != fixedCount(batch)) {
+    DataDesc batch = model.inputs.get(0).withSamples(1);
+    long[] image = imageShape(model, batch);
+    batch = image == null ? batch : batch.withShape(image);
+    int count = Array.getLength(Objects.requireNonNull(row, "the sample is null"));
+    if (freeCount(batch) == 0 && count != fixedCount(batch)) {
       throw new IllegalArgumentException("one sample has shape " + batch.sampleShape()
           + ", but there are " + count + " values; give a batch to classifyBatch");
     }
-    return model.classifyRow(dtype, crossing, topK);
+    return model.classifyRow(dtype, asInput(row, batch), image, topK);
+  }
+
+  /** Where a row's length cannot settle the shape, the row may still be one prepared image. */
+  private static long[] imageShape(NativeModel model, DataDesc first) {
+    long[] shape = freeCount(first) > 1 ? model.imageShape() : null;
+    return shape != null && first.accepts(shape) ? shape : null;
   }
 
   private static Object asInput(Object row, DataDesc desc) {
@@ -63,15 +75,21 @@ final class FlatRows {
     return count;
   }
 
-  /** A row's length settles the one length that may vary. */
-  private static void requireFit(DataDesc desc, int count) {
+  private static int freeCount(DataDesc desc) {
     int free = 0;
-    long fixed = fixedCount(desc);
     for (int axis = 0; axis < desc.rank(); axis++) {
       free += desc.length(axis) == DataDesc.ANY ? 1 : 0;
     }
+    return free;
+  }
+
+  /** A row's length settles the one length that may vary. */
+  private static void requireFit(DataDesc desc, int count) {
+    int free = freeCount(desc);
+    long fixed = fixedCount(desc);
     if (free > 1) {
-      throw wrongShape(desc, "a flat row cannot settle; pass an NDArray");
+      throw wrongShape(
+          desc, "a flat row cannot settle, as several lengths may vary; pass an NDArray");
     }
     if (count != fixed && (free == 0 || fixed == 0 || count % fixed != 0)) {
       throw wrongShape(desc, count + " values do not fill");

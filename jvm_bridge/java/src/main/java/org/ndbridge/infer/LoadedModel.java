@@ -52,7 +52,10 @@ public abstract sealed class LoadedModel
     return primary.dtype;
   }
 
-  /** What the model takes, in order. */
+  /**
+   * What the model takes, in order. Lengths that may vary may still have to agree with each other,
+   * or be long enough for a window. A call that breaks such a rule is refused with the lengths.
+   */
   public List<DataDesc> inputs() {
     return primary.inputs;
   }

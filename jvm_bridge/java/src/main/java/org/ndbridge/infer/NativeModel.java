@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.function.BiFunction;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.ndbridge.DType;
 import org.ndbridge.Device;
@@ -25,8 +26,10 @@ final class NativeModel {
   final List<String> labels;
   final boolean givesBoxes;
   final boolean takesFloats;
+  private final boolean hasOneImageSize;
   private final long handle;
   private final Resource resource;
+  private volatile long[] imageShape;
 
   /** A null dtype is the model's own. */
   static NativeModel load(Source source, DType dtype, Device device, Convolution convolution)
@@ -55,6 +58,7 @@ final class NativeModel {
     long outputCount = numbers.get();
     long labelCount = numbers.get();
     givesBoxes = !texts.next().isEmpty();
+    hasOneImageSize = texts.next().matches("(.* )?(crop|canvas)=.*");
     inputs = readPorts(inputCount, numbers, texts);
     outputs = readPorts(outputCount, numbers, texts);
     takesFloats = inputs.stream().anyMatch(input -> input.dtype().isFloat());
@@ -87,9 +91,9 @@ final class NativeModel {
    * Replaces the inputs' rows, which fit them, by the outputs'. The caller's {@code Call} keeps the
    * model open.
    */
-  void runRows(DType floats, Object[] rows) {
+  void runRows(DType floats, Object[] rows, long[] firstShape) {
     int length = inputs.isEmpty() ? 0 : Array.getLength(rows[0]);
-    rows[0] = Native.modelRunRows(handle, floats.ordinal(), rows, rows[0], length);
+    rows[0] = Native.modelRunRows(handle, floats.ordinal(), rows, rows[0], length, firstShape);
     Reference.reachabilityFence(this);
   }
 
@@ -101,6 +105,16 @@ final class NativeModel {
   NDArray preprocess(NDArray pixels) {
     return Interop.adopt(
         holding((model, given) -> Native.modelPreprocess(model, given[0]), pixels));
+  }
+
+  /** That of a batch of one prepared image, or null if images have no one size. */
+  long[] imageShape() {
+    if (imageShape == null && hasOneImageSize) {
+      try (NDArray pixel = NDArray.zeros(DType.UINT8, 1, 1); NDArray sample = preprocess(pixel)) {
+        imageShape = LongStream.concat(LongStream.of(1), LongStream.of(sample.shape())).toArray();
+      }
+    }
+    return imageShape;
   }
 
   /** Each sample's best classes, of which there are {@code topK} or fewer. */
@@ -116,9 +130,9 @@ final class NativeModel {
   }
 
   /** The row holds exactly one sample. The caller's {@code Call} keeps the model open. */
-  List<Prediction> classifyRow(DType floats, Object row, int topK) {
+  List<Prediction> classifyRow(DType floats, Object row, long[] shape, int topK) {
     double[] pairs =
-        Native.modelClassifyRow(handle, floats.ordinal(), row, Array.getLength(row), topK);
+        Native.modelClassifyRow(handle, floats.ordinal(), row, Array.getLength(row), shape, topK);
     Reference.reachabilityFence(this);
     return predictions(pairs, 0, pairs.length);
   }

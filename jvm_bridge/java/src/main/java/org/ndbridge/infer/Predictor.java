@@ -118,7 +118,11 @@ public final class Predictor extends LoadedModel {
     }
   }
 
-  /** One flat row-major row per output, from one per input. A row may hold several samples. */
+  /**
+   * One flat row-major row per output, from one per input. A row's length settles the one length of
+   * its input that may vary, such as the number of samples. An input with more needs an NDArray,
+   * unless the row is one prepared image.
+   */
   public double[][] predict(double[][] inputs) {
     return predictFlat(inputs, new double[outputs().size()][], DType.FLOAT64);
   }

@@ -159,10 +159,11 @@ public final class Native {
   /**
    * Replaces each input's row by an output's. A row has the dtype {@code floats}, or longs if its
    * port has no floats. Reaching into {@code rows} is slow, so the first input and its length are
-   * also arguments, and the first output is returned instead.
+   * also arguments, and the first output is returned instead. {@code firstShape} is null unless
+   * that input has more lengths to settle than one.
    */
   public static native Object modelRunRows(
-      long model, int floats, Object[] rows, Object first, int firstLength);
+      long model, int floats, Object[] rows, Object first, int firstLength, long[] firstShape);
 
   public static native long[] modelRunImage(long model, long pixels, int outputCount);
 
@@ -175,7 +176,7 @@ public final class Native {
 
   /** The same for one sample, given as a row of {@link #modelRunRows} is. */
   public static native double[] modelClassifyRow(
-      long model, int floats, Object row, int length, long topK);
+      long model, int floats, Object row, int length, long[] shape, long topK);
 
   /** A row for each object: its class, its score and the four sides of its box. */
   public static native long modelDetect(long model, long image, boolean prepared, double threshold);
