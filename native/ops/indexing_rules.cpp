@@ -25,11 +25,7 @@ Dims gathered_shape(const Attributes& attributes, const Dims& source, std::span<
   require(std::ssize(indices) <= source.size() - first, "there are more indices than axes");
   Dims chosen;
   for (const Operand& index : indices) chosen = broadcast_shapes(chosen, index.shape);
-  // These are bad whatever their values.
-  for (int axis = first; axis < first + std::ssize(indices); ++axis) {
-    if (source[axis] == 0 && !chosen.contains(0))
-      fail(NDB_INDEX_OUT_OF_RANGE, "axis ", axis, " is empty, so every index is out of range");
-  }
+  // An empty axis is refused only by the kernel, since a loop that takes no step may index one.
   Dims shape = source.first(first);
   for (const int64_t length : chosen) shape.push_back(length);
   for (const int64_t length : source.from(first + static_cast<int>(indices.size())))

@@ -11,19 +11,24 @@ namespace ndb {
 namespace {
 
 // A step reads the carry from one place, and writes the next to another. Those are the loop's
-// result and a spare, in turns.
+// result and a spare, in turns. A carry that a step only edits has no spare.
 class CarryingRunner : public LoopRunner {
  protected:
   struct Carry {
     int64_t bytes;
-    int64_t spare;  // in the room
+    std::optional<int64_t> spare;  // in the room
+
+    std::byte* other_than(std::byte* result, std::byte* room) const {
+      return spare ? room + *spare : result;
+    }
   };
 
   CarryingRunner(const Graph& graph, const Graph::Node& node, Device device, size_t carries)
       : LoopRunner(graph, node, device) {
     for (size_t at = 0; at < carries; ++at) {
       const int64_t bytes = step().input_type(at).bytes();
-      carries_.push_back({bytes, take_room(bytes)});
+      Carry& carry = carries_.emplace_back(Carry{bytes, std::nullopt});
+      if (!step().edits_in_place(at)) carry.spare = take_room(bytes);
     }
   }
 
@@ -54,7 +59,7 @@ class ScanRunner final : public CarryingRunner {
     for (size_t at = 0; at < step().graph().outputs.size(); ++at) starts.push_back(results[at]);
     step().add_own(starts, room);
     for (size_t at = 0; at < carries_.size(); ++at) {
-      starts[at] = room + carries_[at].spare;
+      starts[at] = carries_[at].other_than(results[at], room);
       // So that the last step writes the result.
       if (form_.length % 2 == 0) std::swap(starts[at], starts[inputs_ + at]);
       copy(data[at], starts[at], carries_[at].bytes);
@@ -129,7 +134,8 @@ class WhileRunner final : public CarryingRunner {
     Starts testing;
     for (std::byte* start : starts) testing.push_back(start);
     testing.push_back(room + test_);
-    for (const Carry& carry : carries_) starts.push_back(room + carry.spare);
+    for (size_t at = 0; at < carries_.size(); ++at)
+      starts.push_back(carries_[at].other_than(results[at], room));
     bodies_[0]->add_own(testing, room);
     step().add_own(starts, room);
     for (;;) {

@@ -193,6 +193,21 @@ std::unique_ptr<PreparedKernel> Program::unrolled(int64_t runs, const Move& move
   return list->finish();
 }
 
+bool Program::edits_in_place(size_t position) const {
+  const Plan::Place& input = plan_.places[graph_.inputs[position]];
+  const auto is_input = [&](int value) { return plan_.places[value].storage == input.storage; };
+  for (auto kernel = plan_.kernels.rbegin(); kernel != plan_.kernels.rend(); ++kernel) {
+    const Step& step = kernel->step;
+    const auto reads = std::ranges::count_if(step.inputs, is_input);
+    if (reads == 0) continue;
+    const Plan::Storage& written = plan_.storages[plan_.places[step.result].storage];
+    return reads == 1 && step.inputs[0] == graph_.inputs[position] && step.links.empty() &&
+           step.node->op->edits_first_operand && written.kind == Plan::Storage::Kind::output &&
+           std::cmp_equal(written.where, position);
+  }
+  return false;
+}
+
 void Program::need_room(int64_t bytes) {
   if (bytes > INT64_MAX - plan_.arena_bytes)
     fail(NDB_OUT_OF_MEMORY, "the program needs more memory than can be addressed");

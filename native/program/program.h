@@ -49,6 +49,9 @@ class Program {
     whole_ != nullptr ? whole_->run(starts.data()) : run_launches(starts);
   }
 
+  // Whether the output is the input with some elements replaced, and may take its memory.
+  bool edits_in_place(size_t position) const;
+
   // Several runs of a tiny program as one kernel, or else null. `moved` gives where a run has what
   // the first has at a location.
   using Move = std::function<Location(int64_t run, Location)>;

@@ -1,5 +1,6 @@
 // The functions through which a script, or a tracer, differentiates a script.
 #include "functions/functions.h"
+#include "script/run_fused.h"
 #include "script/script.h"
 #include "transforms/gradient.h"
 
@@ -34,15 +35,23 @@ Values vjp(std::string_view script, const Values& arrays, const Integers& length
     require(use >= NDB_USE_WHOLE && use <= NDB_USE_NONE, "a use is from 0 to 3, got ", use);
     uses.push_back(static_cast<Use>(use));
   }
-  const Vjp call(body_of(script, {}, lengths.values), arrays, positions_in(argnums, arrays));
-  Values cotangents = call.outputs();
-  require(uses.size() == cotangents.size() &&
-              std::ssize(uses) - std::ranges::count(uses, Use::none) == std::ssize(given),
-          "needs a use for each output, and a cotangent for each that is used");
-  for (size_t at = 0, next = 0; at < uses.size(); ++at) {
-    if (uses[at] != Use::none) cotangents[at] = given[next++];
-  }
-  return copies(call.pull_back(cotangents, uses));
+  const Body backwards = [&](const Values& inputs) {
+    auto next = inputs.begin() + std::ssize(arrays);
+    const Vjp call(body_of(script, {}, lengths.values), {inputs.begin(), next},
+                   positions_in(argnums, arrays));
+    Values cotangents = call.outputs();
+    require(uses.size() == cotangents.size() &&
+                std::ssize(uses) - std::ranges::count(uses, Use::none) == std::ssize(given),
+            "needs a use for each output, and a cotangent for each that is used");
+    for (size_t at = 0; at < uses.size(); ++at) {
+      if (uses[at] != Use::none) cotangents[at] = *next++;
+    }
+    return copies(call.pull_back(cotangents, uses));
+  };
+  Values inputs = arrays;
+  inputs.insert(inputs.end(), given.begin(), given.end());
+  const auto is_on_host = [](const Value& input) { return input.device == Device::cpu; };
+  return std::ranges::all_of(inputs, is_on_host) ? backwards(inputs) : run_fused(backwards, inputs);
 }
 
 }  // namespace

@@ -65,6 +65,14 @@ class Arguments {
     return held_[given.count];
   }
 
+  // Python's tape has a loop or a map as one step, which gives each operand one share, in order. A
+  // gradient taken here adds its shares in that order too, and so has the same bits.
+  void keep_shares_apart() {
+    for (auto value = held_.rbegin(); value != held_.rend(); ++value) {
+      if (functions::is_differentiated(*value)) *value = copy(*value);
+    }
+  }
+
  private:
   ndb_value named(const Term& term) {
     ndb_value value = term.literal;
@@ -100,11 +108,18 @@ Value written(const Value& target, const Value& values) {
   return functions::broadcast_like(build::as(values, type.dtype), target);
 }
 
+bool is_one_step_of_a_tape(const functions::Function& function) {
+  constexpr std::string_view kNames[] = {"internal.scan", "internal.while_loop", "internal.cond",
+                                         "internal.vmap", "internal.jacobian"};
+  return std::ranges::count(kNames, function.info.name) > 0;
+}
+
 Values call(const Statement& statement, Arguments& arguments) {
   const functions::Function& function = *statement.function;
   std::vector<ndb_value> given;
   given.reserve(statement.arguments.size());
   for (const Term& term : statement.arguments) given.push_back(arguments.of(term));
+  if (is_one_step_of_a_tape(function)) arguments.keep_shares_apart();
   std::optional<Value> target;
   if (function.target >= 0 && given[function.target].kind != NDB_VALUE_DEFAULT &&
       given[function.target].kind != NDB_VALUE_NONE)

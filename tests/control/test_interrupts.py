@@ -32,10 +32,13 @@ for run in until_negative, compiled, saved.predict:
 def count(length, step=lambda c: c + 1):
     return lambda start: nd.scan(lambda c, _: (step(c), None), start, length=length)[0]
 stop(lambda: count(2**62, count(3))(0))
+stop(lambda: count(2**40, lambda c: c * 0.5)(1.0))
+stop(lambda: nd.vmap(until_negative)(nd.ones(2)))
+stop(lambda: nd.grad(until_negative)(1.0))
 stop(lambda: nd.while_loop(lambda c: c[c > 0].sum() > 0, abs, nd.ones(2)))
 stop(lambda: compiled(nd.ones(2)), lambda *_: 1 / 0, ZeroDivisionError)
 """
-    assert run_python(PRELUDE + code, timeout=60).stdout.split() == ["stopped"] * 6
+    assert run_python(PRELUDE + code, timeout=60).stdout.split() == ["stopped"] * 9
 
 
 def test_other_threads_run_meanwhile():

@@ -145,6 +145,32 @@ def test_a_carry_that_never_changes():
     assert_equals_plain(function, normal(3, 2))
 
 
+@pytest.mark.parametrize("length", [3, 4])
+def test_a_carry_that_a_step_only_edits(length):
+    def edited(array, at, value):
+        array = array.copy()
+        array[at] = value
+        return array
+
+    def function(loops, x):
+        def step(carry, at):
+            alone, read_later, turned = carry
+            following = (
+                edited(alone, at, alone[at - 1] * 2),
+                edited(read_later, at, 7.0),
+                edited(turned, nd.arange(length) * (at >= 0), turned[::-1]),
+            )
+            return following, read_later + following[1]
+
+        def trip(state):
+            return state[0] + 1, step(state[1], state[0])[0]
+
+        counted = loops.while_loop(lambda s: s[0] < length, trip, (0, (x, x, x)))
+        return loops.scan(step, (x, x, x), nd.arange(length)), counted, x
+
+    assert_equals_plain(function, normal(length, 2))
+
+
 def test_nested_loops_and_branches():
     def function(loops, x, rate):
         def outer(total, row):

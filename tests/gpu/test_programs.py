@@ -228,11 +228,10 @@ def test_a_function_as_a_model(rng, captures_on, tmp_path):
     assert_same(Predictor(tmp_path / "f.ndb").predict(on_gpu(x))[0], (x + 1) @ values)
 
 
-def test_a_model_with_data_dependent_shapes_is_refused_by_name(tmp_path):
+def test_a_model_with_data_dependent_shapes(tmp_path):
     x = np.float32([1, 0, 2])
     path = saved(tmp_path, model([node("NonZero", "x")], {"x": x}))
-    with pytest.raises(RuntimeError, match=r"only on the CPU.*NonZero"):
-        Predictor(path, device=GPU).predict(x)
+    assert_twins(Predictor(path, device=GPU).predict(x), nd.asarray([[0, 2]]))
 
 
 def test_the_command_line(resnet):

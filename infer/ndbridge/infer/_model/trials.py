@@ -4,25 +4,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import ndbridge as nd
-from ndbridge._compile.interface import Graph, GuardError, Program
+from ndbridge._compile.interface import GuardError, Program
 from ndbridge.infer._model.network import Network, has_samples
 from ndbridge.infer._model.tracing import trace_network
 from ndbridge.infer._model.variants import Scripts
-from ndbridge.infer._ndb.splitting import contents_of, test_values
+from ndbridge.infer._ndb.splitting import contents_of, may_never_end, test_values
 from ndbridge.typing import DType, Shape
 
 _FAILURES = ValueError, TypeError, IndexError, ArithmeticError
 _CHECKED_LENGTHS = (1, 6, 37)
 _SAMPLES = 3
-
-
-def may_never_end(graph: Graph) -> bool:
-    """Test values need not meet the condition that a loop waits for."""
-    settings = [node.attributes for node in graph.nodes()]
-    texts = [
-        text for each in settings for text in (each.get("words", ""), *each.get("functions", ()))
-    ]
-    return any("internal.while" in text for text in texts)
 
 
 class Trials:

@@ -11,6 +11,7 @@ from contextlib import suppress
 import ndbridge as nd
 from ndbridge._compile.interface import Graph, Node, Program
 from ndbridge.infer._ndb.ranges import Range, before_views, value_ranges
+from ndbridge.infer._ndb.splitting import may_never_end
 from ndbridge.infer._ndb.text import Scores
 
 # Wide enough to saturate any squashing function.
@@ -116,8 +117,8 @@ def scores_of(graph: Graph) -> Scores | None:
     (output,), ranges = graph.outputs, value_ranges(graph)
     if ranges[output].is_within_unit:
         return "probabilities"
-    rows = _probed(_head(graph, ranges))
-    if rows.size == 0:
+    head = _head(graph, ranges)
+    if may_never_end(head) or (rows := _probed(head)).size == 0:
         return None
     seen, total = Range(float(rows.min()), float(rows.max())), _fixed_total(rows)
     if _is_one(total):

@@ -75,6 +75,15 @@ def test_values(dtype: DType, shape: Shape) -> nd.NDArray:
     return (values if dtype.kind == "f" else values > 0.5).astype(dtype)
 
 
+def may_never_end(graph: Graph) -> bool:
+    """Test values need not meet the condition that a loop waits for."""
+    settings = [node.attributes for node in graph.nodes()]
+    texts = [
+        text for each in settings for text in (each.get("words", ""), *each.get("functions", ()))
+    ]
+    return any("internal.while" in text for text in texts)
+
+
 def why_rows_differ(graphs: Mapping[int, Graph], batched: Sequence[bool]) -> str | None:
     """As far as the ops show. `graphs` is by batch length, with `PROOF_LENGTHS` and without 1."""
     first, *others = sorted(graphs)
