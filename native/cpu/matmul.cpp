@@ -249,8 +249,8 @@ std::unique_ptr<PreparedKernel> prepare_by_vector(const Call& call) {
       });
 }
 
-// Alternates for each thread and matrix. Weights a little too large for a cache would otherwise push
-// each panel out just before its next use.
+// Alternates for each thread and matrix. Weights a little too large for a cache would otherwise
+// push each panel out just before its next use.
 bool goes_backwards(const std::byte* matrix) {
   constinit thread_local uint64_t turns = 0;
   const uint64_t own = uint64_t{1} << (reinterpret_cast<uintptr_t>(matrix) / kAlignment % 61);

@@ -109,9 +109,9 @@ Value written(const Value& target, const Value& values) {
 }
 
 bool is_one_step_of_a_tape(const functions::Function& function) {
-  constexpr std::string_view kNames[] = {"internal.scan", "internal.while_loop", "internal.cond",
-                                         "internal.vmap", "internal.jacobian"};
-  return std::ranges::count(kNames, function.info.name) > 0;
+  constexpr std::string_view kNames[] = {"scan", "while_loop", "cond", "vmap", "jacobian"};
+  return function.info.group == std::string_view("internal") &&
+         std::ranges::count(kNames, function.info.name) > 0;
 }
 
 Values call(const Statement& statement, Arguments& arguments) {

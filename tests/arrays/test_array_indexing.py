@@ -189,7 +189,7 @@ def test_a_bad_index_changes_nothing(key, message):
 
 
 def test_no_index_fits_an_empty_axis():
-    with pytest.raises(IndexError, match="axis 0 is empty"):
+    with pytest.raises(IndexError, match="for axis 0 of length 0"):
         nd.zeros(0)[[0]] = 1
 
 

@@ -49,4 +49,7 @@ def test_saving_runs_no_loop_that_test_values_might_not_end(tmp_path):
         return nd.while_loop(lambda c: nd.any(c != 1), lambda c: c / 2, x)
 
     for function in halve, newton:
-        assert_same(saved(function, tmp_path).predict(nd.ones((2, 3)) * 8)[0], np.asarray(function(nd.ones((2, 3)) * 8)))
+        assert_same(
+            saved(function, tmp_path).predict(nd.ones((2, 3)) * 8)[0],
+            np.asarray(function(nd.ones((2, 3)) * 8)),
+        )
