@@ -1,6 +1,7 @@
 """Loops, maps and derivatives that run inside the engine, beside `jax.jit` and ONNX Runtime."""
 
 import itertools
+import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
@@ -18,7 +19,13 @@ import peers
 from ndbridge.infer import Predictor
 from report import OURS, Result, check_equal, compare
 
+# XLA makes one function of a loop only if a step touches under 1 KiB. Lifting that limit makes the
+# Kalman filter of 4 states about 20 times as fast. An empty XLA_FLAGS gives JAX's defaults.
+os.environ.setdefault(
+    "XLA_FLAGS", "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=65536"
+)
 jax.config.update("jax_enable_x64", True)
+jax.config.update("jax_cpu_enable_async_dispatch", False)
 
 DTYPES = "float32", "float64"
 DAYS, SPOT, DRIFT, VOLATILITY = 252, 100.0, 1e-4, 0.0126  # the last two for a day
@@ -26,22 +33,19 @@ LSTM_STEPS = 10_000
 
 Contenders = dict[str, Callable[[], Any]]
 
-# XLA compiles a loop into one function only if a step touches few bytes. This lifts that limit.
-_WHOLE_LOOPS = {"xla_backend_extra_options": "xla_cpu_small_while_loop_byte_threshold=65536"}
-
 
 def _jitted(function: Callable[..., Any], *arguments: Any) -> Contenders:
-    """Under each setting that can be JAX's fastest. `function` first takes JAX under our names."""
+    """With scans unrolled and not. `function` first takes JAX under our names."""
     given, contenders = list(map(jax.numpy.asarray, arguments)), {}
-    for unroll, options in (1, {}), (8, {}):
+    for unroll in 1, 8:
         xp = SimpleNamespace(
             **vars(jax.numpy),
             **{name: getattr(jax, name) for name in ("grad", "hessian", "jacobian", "vmap")},
             scan=partial(jax.lax.scan, unroll=unroll),
             while_loop=jax.lax.while_loop,
         )
-        jitted = jax.jit(partial(function, xp), compiler_options=options)
-        name = "JAX" + ", unrolled" * (unroll > 1) + ", whole loops" * bool(options)
+        jitted = jax.jit(partial(function, xp))
+        name = "JAX" + ", unrolled" * (unroll > 1)
         contenders[name] = partial(lambda run: run(*given).block_until_ready(), jitted)
     return contenders
 

@@ -2,9 +2,20 @@
 
 #include <numeric>
 
+#include "ops/builder.h"
 #include "program/graph_builder.h"
 
 namespace ndb {
+namespace {
+
+// A write by indices ends in such an update, which would copy the whole array once more.
+bool replaces_everything(const Graph& graph, const Graph::Node& node) {
+  return node.op == &build::entry<"update">() &&
+         graph.values[node.operands[1]].type == graph.values[node.result].type &&
+         std::ranges::all_of(node.attributes.list("step"), [](int64_t step) { return step == 1; });
+}
+
+}  // namespace
 
 Graph expanded(Graph graph) {
   std::vector<int> replacement(graph.values.size());
@@ -13,6 +24,10 @@ Graph expanded(Graph graph) {
   GraphBuilder builder(std::move(graph));
   for (Graph::Node& node : nodes) {
     for (int& operand : node.operands) operand = replacement[operand];
+    if (replaces_everything(builder.graph(), node)) {
+      replacement[node.result] = node.operands[1];
+      continue;
+    }
     if (node.op->expand == nullptr) {
       builder.graph().nodes.push_back(std::move(node));
       continue;

@@ -1,4 +1,5 @@
-// Replaces each op that stands for several by those, which can then fuse and share the arena.
+// Replaces each op that stands for several by those, which can then fuse and share the arena. It
+// also drops an update that replaces a whole array.
 #pragma once
 
 #include "program/graph.h"

@@ -201,7 +201,9 @@ bool Program::edits_in_place(size_t position) const {
     const auto reads = std::ranges::count_if(step.inputs, is_input);
     if (reads == 0) continue;
     const Plan::Storage& written = plan_.storages[plan_.places[step.result].storage];
-    return reads == 1 && step.inputs[0] == graph_.inputs[position] && step.links.empty() &&
+    const View edited = views_of(step)[0];
+    return reads == 1 && is_input(step.inputs[0]) && edited.is_row_major() &&
+           edited.count() == input.shape.product() && step.links.empty() &&
            step.node->op->edits_first_operand && written.kind == Plan::Storage::Kind::output &&
            std::cmp_equal(written.where, position);
   }

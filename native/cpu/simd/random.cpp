@@ -110,6 +110,14 @@ bool normal(const Run& given) {
   static_assert(kDrawTile == 2 * kApart);
   using V = decltype(load_bundle(static_cast<const T*>(nullptr)));
   const Run run = given;
+  if (run.count <= kLanes<T>) {  // as in a loop's step, where a whole tile takes most of the time
+    const RunWords<T> radii(run);
+    const RunWords<T> angles(run.state, run.first + kApart, run.count);
+    const auto two = random::Normal::standard<Vector<T>>(radii.from(0), angles.from(0));
+    store(reinterpret_cast<T*>(run.out),
+          load(parameter<T>(run, 0)) + two.first * load(parameter<T>(run, 1)));
+    return all_accepted<random::Normal, T, 0, 1>(run);
+  }
   const RunWords<T> words(run.state, run.first, (run.count + kDrawTile - 1) & -kDrawTile);
   const auto put = [&](int64_t at, V standard) __attribute__((always_inline)) {
     store(

@@ -8,8 +8,7 @@ import numpy as np
 import ndbridge as nd
 from ndbridge.infer import Predictor
 from ndbridge.infer._model.network import has_samples, input_dtype
-from ndbridge.infer._model.trials import may_never_end
-from ndbridge.infer._ndb.splitting import test_values
+from ndbridge.infer._ndb.splitting import may_never_end, test_values
 from ndbridge.typing import DType, Shape
 
 _REFUSALS = nd.TraceError, ValueError, IndexError, ArithmeticError
