@@ -24,7 +24,8 @@ Value flatnonzero(const Value& x) {
   const Scalar count = read(sum(mask, {}),
                             "a mask, or the input of nonzero or unique, where the result's shape "
                             "depends on the values");
-  return op<"find">({mask}, {{"count", count.as<int64_t>()}});
+  // A tracer's guess may be too high.
+  return op<"find">({mask}, {{"count", std::min(count.as<int64_t>(), mask.count())}});
 }
 
 namespace {

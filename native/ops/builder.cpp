@@ -11,13 +11,18 @@ namespace {
 thread_local bool narrows = false;
 
 // The operands, with each float64 array that is not traced as float32 if this thread narrows them.
+// Beside a traced float64, that would only lose digits.
 class Narrowed {
  public:
   explicit Narrowed(std::span<const Argument> given) : operands(given) {
-    if (!narrows) return;
+    const auto is_wide = [](const Argument& x) {
+      return !x.is_number() && !x.plain && x.dtype == DType::float64;
+    };
+    const auto is_computed = [&](const Argument& x) { return is_wide(x) && x.traced(); };
+    if (!narrows || std::ranges::any_of(given, is_computed)) return;
     changed_.assign(given.begin(), given.end());
     for (Argument& each : changed_) {
-      if (!each.is_number() && !each.traced() && !each.plain && each.dtype == DType::float64)
+      if (is_wide(each))
         each = arrays_.emplace_front(cast(each, DType::float32));
     }
     operands = changed_;

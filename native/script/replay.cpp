@@ -128,6 +128,11 @@ Values call(const Statement& statement, Arguments& arguments) {
   const Narrowing narrowing(statement.narrows);
   function.call(given, arguments.reader, functions::Result(results));
   if (target) results = {written(*target, results.at(0))};
+  // Which operands are traced, and so which were narrowed, differs once the values are there.
+  for (size_t at = 0; statement.narrows && at < std::min(results.size(), statement.types.size()); ++at) {
+    if (const DType declared = statement.types[at].dtype; is_float(declared) && is_float(results[at].dtype))
+      results[at] = build::as(results[at], declared);
+  }
   return results;
 }
 
@@ -278,7 +283,9 @@ Values last_results(const Script& script, std::span<const Value> arrays,
   Frame frame(script, arrays, parameters);
   for (size_t at = 0; at + 1 < script.statements.size(); ++at) frame.run(script, at);
   Arguments arguments(frame);
-  Values results = call(script.statements.back(), arguments);
+  Statement undeclared = script.statements.back();
+  undeclared.types.clear();
+  Values results = call(undeclared, arguments);
   for (Value& result : results) result.flags = 0;
   return results;
 }

@@ -44,3 +44,27 @@ def test_suppression_gives_just_the_boxes_kept(saved, rng):
         boxes = nd.asarray(np.hstack([corners, corners + 0.3]))
         scores = nd.asarray(rng.uniform(size=count))
         assert_same(model(boxes, scores)[0], kept(boxes, scores))
+
+
+WINDOWS = {
+    "differences": lambda xp, x, w: xp.concat([xp.arange(len(x) - w + 1.0), x[w:] - x[:-w]]),
+    "blocks": lambda xp, x, w: x.reshape(-1, w).max(axis=1),
+    "rolling": lambda xp, x, w: x[xp.arange(len(x) - w + 1)[:, None] + xp.arange(w)].min(axis=1),
+}
+
+
+@pytest.mark.parametrize("name", WINDOWS)
+def test_a_window_that_an_input_gives(name, saved, rng):
+    def function(x, w):
+        return WINDOWS[name](nd, x, w)
+
+    compiled, model = nd.compile(function), saved(function, x=(None,), w=((), "int64"))
+    for length, width in [(9, 3), (9, 1), (3, 3), (34, 17)]:
+        x, w = rng.standard_normal(length), np.array(width)
+        assert_same(compiled(x, w), WINDOWS[name](np, x, width))
+        assert_same(model(x, w)[0], WINDOWS[name](np, x, width))
+
+
+def test_a_mask_of_nothing():
+    assert nd.compile(lambda x: x[x > 0])(nd.zeros(0)).shape == (0,)
+    assert nd.scan(lambda c, row: (c + row[row > 0].sum(), None), 0.0, nd.zeros((2, 0)))[0] == 0

@@ -20,6 +20,8 @@ FOLLOWED = {
     "the shape as an array": lambda x: x * nd.asarray(x.shape).sum(),
     "a square root": lambda x: x * nd.sqrt(len(x)),
     "a count": lambda x: x / max(len(x[x > 0]), 1),
+    "all counted": lambda x: x * (2 if len(x[x > -9]) == len(x) else 3),
+    "identity": lambda x: -x if (len(x) > 50) is True else x,
     "a masked write": lambda x: _doubled_where_positive(x.copy()),
 }
 
@@ -66,6 +68,25 @@ def test_a_loop_is_refused_with_its_line(function, offset, saved, tmp_path):
     with pytest.raises(nd.TraceError, match=rf"line {line} of test_guards.py .*(scan|while_loop)"):
         saved(function, x=(None,))
     assert not list(tmp_path.iterdir())
+
+
+def test_a_test_of_its_type_is_refused(saved):
+    def mean(x):
+        count = len(x[x > 0])
+        return x / count if type(count) is int else x
+
+    with pytest.raises(nd.TraceError, match="isinstance"):
+        saved(mean, x=(None,))
+
+
+@pytest.mark.parametrize("least", [0, 50])
+def test_saving_compares_the_file_with_the_plain_function(least, saved):
+    def mean(x):
+        assert len(x) >= least
+        return x / 2 if type(len(x[x > 0])) is int else x
+
+    with pytest.raises(nd.TraceError, match="other results than the function"):
+        saved(mean, x=(None,))
 
 
 def test_a_branch_that_saving_missed_is_an_error_and_no_result(saved):

@@ -200,6 +200,7 @@ class Tracer:
         ]
         states = [active.input(np.dtype(np.uint64), (2,)) for _ in given.generators]
         self._nodes = [array._symbol.node for array in arrays + states]
+        active.samples = dict(zip(self._nodes, given.arrays, strict=False))
         self._stand_ins = list(map(_StandIn, states))
         remaining = iter(arrays)
 

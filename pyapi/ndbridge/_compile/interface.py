@@ -1,7 +1,7 @@
 """All that `ndbridge.infer` may know of tracing, graphs, guards and programs."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import Any
 
 from ndbridge._compile.cache import BuildCache
@@ -9,13 +9,14 @@ from ndbridge._compile.compiled import MOST_PROGRAMS, Compiled
 from ndbridge._compile.passes import foldable, merge_duplicates
 from ndbridge._compile.program import Program
 from ndbridge._compile.samples import folds_samples, why_samples_mix
-from ndbridge._compile.traced import Input, Traced, trace_function
+from ndbridge._compile.traced import Input, Traced, is_count, trace_function
 from ndbridge._core import OPS, Length, NDArray, any_traced, apply, apply_all
 from ndbridge._core.abi import GuardError
 from ndbridge._core.lengths import example_of, maximum, minimum
-from ndbridge._core.recording import innermost
+from ndbridge._core.recording import active, innermost
 from ndbridge._core.table import internal
 from ndbridge._core.table.internal import apply as apply_script
+from ndbridge._trace import tracer
 from ndbridge._trace.bodies import Body, trace_body
 from ndbridge._trace.calls import inferred, lengths_in
 from ndbridge._trace.graph import CALL, GUARD, NUMBER, RESULT, Graph, Node
@@ -60,12 +61,6 @@ def inlined(graph: Graph, inputs: Sequence[NDArray]) -> list[NDArray]:
     return [values[node][0] for node in graph.outputs]
 
 
-@contextmanager
-def narrowing(inputs: Sequence[NDArray], narrow: bool) -> Iterator[None]:
-    """Sets whether the inputs' trace reads captured float64 arrays as float32."""
-    trace = next(array for array in inputs if any_traced(array))._symbol.trace
-    outer, trace.narrow_constants = trace.narrow_constants, narrow
-    try:
-        yield
-    finally:
-        trace.narrow_constants = outer
+def narrowing(narrow: bool) -> AbstractContextManager[None]:
+    """Sets whether this thread's traces read captured float64 arrays as float32."""
+    return tracer.narrowing(active.traces, narrow)

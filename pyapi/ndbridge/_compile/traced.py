@@ -8,6 +8,7 @@ import numpy as np
 from ndbridge._compile.passes import optimize
 from ndbridge._core import DType, Length, NDArray, Shape, is_float
 from ndbridge._core.conversion import asarray
+from ndbridge._core.table import full
 from ndbridge._trace import tracer
 from ndbridge._trace.graph import Graph
 from ndbridge._trace.tree import Structure, flatten
@@ -61,6 +62,11 @@ def as_outputs(
     return nodes, [None if isinstance(x, NDArray) else Fixed(x, type(x)) for x in results]
 
 
+def is_count(dtype: DType, shape: Shape) -> bool:
+    """Whether such an input may give a length. A trace then takes it to be its guess."""
+    return dtype.kind in "iu" and not shape
+
+
 def trace_function(
     function: Callable[..., Any],
     inputs: Sequence[Input],
@@ -73,6 +79,7 @@ def trace_function(
     def record(active: tracer.Trace) -> Traced:
         arrays = [active.input(x.dtype, x.shape, free=x.free, example=x.example) for x in inputs]
         nodes = [array._symbol.node for array in arrays]
+        active.samples = {x: full((), guess, x.dtype) for x in nodes if is_count(x.dtype, x.shape)}
         results: list[Any] = []
         structure = flatten(function(*arrays), results)
         active.raise_refusal()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -153,6 +154,17 @@ def _operator(op: str, order: int) -> Callable[..., Any]:
     return lambda *operands: computed(op, *operands[::order])
 
 
+def _comparison(op: str) -> Callable[..., Any]:
+    """Other code than ours gets Python's own bool, which `is` and `match` can tell from any other."""
+
+    def compare(*operands: Any) -> Any:
+        result = computed(op, *operands)
+        is_ours = sys._getframe(1).f_globals.get("__name__", "").startswith("ndbridge.")
+        return bool(result) if type(result) is Length and not is_ours else result
+
+    return compare
+
+
 def _reading(function: Callable[..., Any], order: int = 1) -> Callable[..., Any]:
     return lambda self, *more: function(*(self._pinned(), *more)[::order])
 
@@ -160,7 +172,7 @@ def _reading(function: Callable[..., Any], order: int = 1) -> Callable[..., Any]
 for _op, _function in BY_OP.items():
     _name = _function.__name__.rstrip("_")
     if _name != "pos":
-        setattr(Length, f"__{_name}__", _operator(_op, 1))
+        setattr(Length, f"__{_name}__", _comparison(_op) if _op in _ON_ITSELF else _operator(_op, 1))
     if hasattr(int, f"__r{_name}__"):
         setattr(Length, f"__r{_name}__", _operator(_op, -1))
 for _op in _ROUNDINGS:

@@ -29,7 +29,7 @@ from ndbridge._core.recording import NeedsValuesError, active, innermost, is_act
 from ndbridge._core.table import internal
 from ndbridge._core.traced_numbers import dtype_of
 from ndbridge._trace.graph import CALL, RESULT, Node
-from ndbridge._trace.tracer import Memory, Symbol, Trace, tracing
+from ndbridge._trace.tracer import Memory, Symbol, Trace, narrowing, tracing
 
 # It takes what stands for each differentiated argument, and gives one float and anything else.
 Objective = Callable[[list[Any]], tuple[NDArray, Any]]
@@ -82,7 +82,9 @@ def gradients(output: Node, inputs: list[Node]) -> list[NDArray]:
                     else (node.op, node.attributes)
                 )
                 steps.append((*rule, operands, first, len(values) - first))
-    return tape_gradients(values, len(inputs), steps, numbers[output])
+    # The rules' operands already have the dtypes that they need.
+    with narrowing(active.traces, False):
+        return tape_gradients(values, len(inputs), steps, numbers[output])
 
 
 def lost_gradient(use: str) -> str:

@@ -18,11 +18,12 @@ from ndbridge._core.devices import device_code
 from ndbridge._core.dtypes import BY_CODE
 from ndbridge._core.recording import NeedsValuesError, active, before_write
 from ndbridge._core.table import broadcast_to, zeros
+from ndbridge._core.table.internal import apply as apply_script
 from ndbridge._core.table.internal import infer
-from ndbridge._trace.graph import CALL, NUMBER, PARAMETER, RESULT, Node
+from ndbridge._trace.graph import CALL, NUMBER, PARAMETER, RESULT, Graph, Node
 from ndbridge._trace.guards.recorder import unwatched
 from ndbridge._trace.lengths import TAKES_APART, reason, word
-from ndbridge._trace.text import NAMES, Script, Writer, type_text
+from ndbridge._trace.text import NAMES, ConstantPool, Script, Writer, program_text, type_text
 from ndbridge._trace.tracer import Memory, Symbol, Trace, is_constant
 
 # These apply the same ops at any length, and a convolution must stay one to have its norm folded.
@@ -66,6 +67,8 @@ def lengths_in(array: NDArray, guesses: Sequence[int] = ()) -> list[Any]:
         return list(array.ravel().tolist())
     inner = active.innermost
     trace = inner if inner is not None and inner.is_body else array._symbol.trace
+    if not guesses and not is_constant(array) and (sample := sample_of(array)) is not None:
+        guesses = sample.ravel().tolist()
     examples = [*guesses, *[trace.guess] * array.size][: array.size]
     return [trace.lengths.element(array, *each) for each in enumerate(examples)]
 
@@ -220,6 +223,43 @@ def inferred(
     return [Inferred(x, *facts[3 * at : 3 * at + 3]) for at, x in enumerate(results)], has_guessed
 
 
+@unwatched
+def sample_of(array: NDArray) -> NDArray | None:
+    """A traced array's values for its trace's samples, if it needs no other input."""
+    samples, graph = array._symbol.trace.samples, Graph([], [array._symbol.node])
+    inputs = [node for node in graph.nodes() if node.op in ("input", PARAMETER)] if samples else []
+    if not inputs or not all(node in samples for node in inputs):
+        return None
+    pool = ConstantPool()
+    script = program_text(replace(graph, inputs=inputs), pool, as_script=True)
+    given = [samples[node].to_device("cpu") for node in inputs]
+    return apply_script(script, [*given, *pool.by_name.values()], ())[0]
+
+
+def _inferred_for(call: _Call, arrays: Sequence[NDArray]) -> tuple[list[Inferred], bool]:
+    """Where the call reads values, those of the samples are better than a guess."""
+    trace, script = call.trace, call.script([(BY_CODE[0], ())])
+    examples = [_example(each, not trace.evaluates) for each in arrays]
+    failure = None
+    try:
+        if not (found := inferred(script, examples, trace.guess))[1]:
+            return found
+    except (ValueError, IndexError) as error:
+        failure = error
+    # A float would pass for a constant, and be narrowed.
+    sampled = [
+        sample_of(x) if x.dtype.kind != "f" and not is_constant(x) and not call.scripts else None
+        for x in arrays
+    ]
+    if all(each is None for each in sampled):
+        if failure:
+            raise failure
+        return found
+    examples = [x if y is None else y for x, y in zip(examples, sampled, strict=True)]
+    results, _ = inferred(script, examples, trace.guess)
+    return [each._replace(is_known=False) for each in results], True
+
+
 def _example(array: NDArray, uses_values: bool) -> Any:
     if not uses_values or not is_constant(array):
         return _example_type(array)
@@ -241,8 +281,7 @@ def _memory_of(trace: Trace, base: NDArray) -> Memory:
 def _recorded(call: _Call, function: _Function) -> list[NDArray]:
     trace = call.trace
     arrays = [each for each in call.operands if type(each) is not Length]
-    examples = [_example(each, not trace.evaluates) for each in arrays]
-    results, has_guessed = inferred(call.script([(BY_CODE[0], ())]), examples, trace.guess)
+    results, has_guessed = _inferred_for(call, arrays)
     types = [(each.example.dtype, each.example.shape) for each in results]
     if trace.evaluates:
         return trace.record_script_call(call.script(types), arrays) if types else []

@@ -9,7 +9,8 @@ from __future__ import annotations
 import itertools
 import math
 import weakref
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
@@ -134,6 +135,8 @@ class Trace:
         self.records_calls = False  # rather than their ops, where a length may be free
         self.lengths = Lengths(self)
         self.guess: int = active.innermost.guess if active.innermost else GUESS
+        # Values for some inputs. A length that follows from those alone needs no guess.
+        self.samples: dict[Node, NDArray] = {}
         self.epochs: set[int] = set()
         self.refused: str | None = None
         # Each one's fields before its first draw, for a gradient that has to start again.
@@ -462,12 +465,26 @@ def is_constant(value: Any) -> bool:
     return value._symbol.node.known is not None
 
 
+@contextmanager
+def narrowing(traces: Iterable[Trace], narrow: bool) -> Iterator[None]:
+    """Sets whether they read captured float64 arrays as float32."""
+    before = {trace: trace.narrow_constants for trace in traces}
+    try:
+        for trace in before:
+            trace.narrow_constants = narrow
+        yield
+    finally:
+        for trace, own in before.items():
+            trace.narrow_constants = own
+
+
 def _narrowed(values: Sequence[Any]) -> Sequence[Any]:
     def is_wide(value: Any) -> bool:
         is_plain = any_traced(value) and value._symbol.is_plain_number
         return isinstance(value, NDArray) and value.dtype == np.float64 and not is_plain
 
-    if all(map(is_constant, values)):
+    # Beside a computed float64, a rounded constant would only lose digits.
+    if all(map(is_constant, values)) or any(is_wide(x) and not is_constant(x) for x in values):
         return values
     return [x.astype(np.float32) if is_constant(x) and is_wide(x) else x for x in values]
 

@@ -79,7 +79,7 @@ class SavedModel(Model):
             nd.asarray(converted(array, desc, dtype, own == FLOAT64 != dtype), dtype=own)
             for array, desc, own in zip(inputs, loaded.inputs, read_as, strict=True)
         ]
-        with interface.narrowing(arrays, False):
+        with interface.narrowing(False):
             return self._joined_to_trace(dtype, arrays)
 
     def _joined_to_trace(self, dtype: DType, arrays: Sequence[nd.NDArray]) -> list[nd.NDArray]:

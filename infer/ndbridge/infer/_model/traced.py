@@ -152,7 +152,7 @@ class TracedModel(Model):
         if any_traced(*inputs):
             arrays = converted_for(network, inputs, dtype)
             outputs: list[Any] = []
-            with narrowing(arrays, narrows(network, dtype)):
+            with narrowing(narrows(network, dtype)):
                 flatten(call(network, dtype, arrays), outputs)
             return [nd.asarray(output) for output in outputs]
         if self.splits_batches:

@@ -85,6 +85,16 @@ def call(network: Network, dtype: DType, inputs: Sequence[nd.NDArray]) -> Any:
     )
 
 
+def plain_outputs(network: Network, dtype: DType, inputs: Sequence[nd.NDArray]) -> list[nd.NDArray]:
+    """With no trace. As after one, what the function has changed is put back."""
+    outputs: list[Any] = []
+    try:
+        interface.flatten(call(network, dtype, inputs), outputs)
+        return [nd.array(each, device="cpu") for each in outputs]
+    finally:
+        interface.end_rehearsal()
+
+
 def narrows(network: Network, dtype: DType) -> bool:
     """Whether a trace must read the float64 arrays that the function captured as float32."""
     return dtype == np.float32 and not network.graph_file.paths

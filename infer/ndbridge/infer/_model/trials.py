@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 import ndbridge as nd
 from ndbridge._compile.interface import GuardError, Program
 from ndbridge.infer._model.network import Network, has_samples
-from ndbridge.infer._model.tracing import trace_network
+from ndbridge.infer._model.tracing import narrows, plain_outputs, trace_network
 from ndbridge.infer._model.variants import Scripts
 from ndbridge.infer._ndb.splitting import contents_of, may_never_end, test_values
 from ndbridge.typing import DType, Shape
@@ -14,6 +15,11 @@ from ndbridge.typing import DType, Shape
 _FAILURES = ValueError, TypeError, IndexError, ArithmeticError
 _CHECKED_LENGTHS = (1, 6, 37)
 _SAMPLES = 3
+
+
+def _values_of(array: nd.NDArray) -> tuple[Any, ...]:
+    """A NaN's sign may follow the order of a fused op's operands."""
+    return contents_of(nd.where(nd.isnan(array), nd.nan, array) if array.dtype.kind == "f" else array)
 
 
 class Trials:
@@ -38,29 +44,43 @@ class Trials:
         nodes = self._graphs[0].inputs
         return [test_values(x.dtype, shape) for x, shape in zip(nodes, shapes, strict=True)]
 
+    def _plain_results(self, shapes: Sequence[Shape]) -> list[list[nd.NDArray]]:
+        """The function's own, and those of a trace that narrows its constants as the file does."""
+        results = []
+        with suppress(Exception):  # the function refuses this size
+            results.append(plain_outputs(self._network, self._dtype, self._inputs(shapes)))
+            if narrows(self._network, self._dtype):
+                graph = trace_network(self._network, self._dtype, shapes).graph
+                results.append(Program(graph).run(self._inputs(shapes)))
+        return results
+
+    def _check(self, shapes: Sequence[Shape]) -> bool:
+        """Whether the function takes these shapes."""
+        if not (plain := self._plain_results(shapes)):
+            return False
+        try:
+            found = list(map(_values_of, self._run(self._inputs(shapes))))
+            if any(found == list(map(_values_of, each)) for each in plain):
+                return True
+            fault = "gives other results than the function does"
+        except _FAILURES as error:
+            # As `squeeze` gives for a length of 1. No file can, and this one says so.
+            if [x.ndim for x in plain[0]] != list(map(len, self._scripts.outputs)):
+                return False
+            fault = f"fails, unlike the function ({error})"
+        raise nd.TraceError(
+            f"the model cannot be saved with free lengths: for inputs of shapes {shapes}, "
+            f"its trace in {self._dtype} {fault}. Give the inputs fixed shapes"
+        )
+
     def check_other_sizes(self) -> None:
-        """Against a trace for just that size, in which lengths are Python's own ints."""
+        """Against the plain function, in which lengths are Python's own ints."""
         example = self._scripts.example
-        for length in _CHECKED_LENGTHS if self._can_run and example.lengths else ():
-            shapes = example.changed(example.lengths, length).shapes()
-            inputs = self._inputs(shapes)
-            try:
-                plain = Program(trace_network(self._network, self._dtype, shapes).graph).run(inputs)
-            except Exception:  # the function refuses this size
-                continue
-            try:
-                same = list(map(contents_of, self._run(inputs))) == list(map(contents_of, plain))
-                fault = None if same else "gives other results than the function does"
-            except _FAILURES as error:
-                # As `squeeze` gives for a length of 1. No file can, and this one says so.
-                if [x.ndim for x in plain] != list(map(len, self._scripts.outputs)):
-                    continue
-                fault = f"fails, unlike the function ({error})"
-            if fault:
-                raise nd.TraceError(
-                    f"the model cannot be saved with free lengths: for inputs of shapes {shapes}, "
-                    f"its trace {fault}. Give the inputs fixed shapes"
-                )
+        if self._can_run and example.lengths:
+            sizes = [example.changed(example.lengths, length) for length in _CHECKED_LENGTHS]
+            taken = [self._check(each.shapes()) for each in sizes]
+            if not any(taken):
+                self._check(example.shapes())
 
     def _reads_a_table(self, shapes: Sequence[Shape], batched: Sequence[bool]) -> bool:
         """Whether an input's first length is its own, as that of `isin`'s second is."""

@@ -20,6 +20,7 @@ from ndbridge._compile.interface import (
     GuardError,
     Traced,
     inferred,
+    is_count,
     program_text,
 )
 from ndbridge.infer._model.examples import Sizes, at_some_size, for_prepared_images
@@ -64,9 +65,10 @@ class _Variant:
     def output_shapes(self, point: _Point) -> list[Shape]:
         dtypes = [node.dtype for node in self.traced.graph.inputs]
         text, constants = self.script
-        arrays = [*zip(dtypes, point.sizes.shapes(), strict=True), *constants]
-        results, has_guessed = inferred(text, arrays, point.guess, whole=True)
-        self.has_guessed |= has_guessed
+        types = list(zip(dtypes, point.sizes.shapes(), strict=True))
+        arrays = [nd.asarray(point.guess).astype(x[0]) if is_count(*x) else x for x in types]
+        results, has_guessed = inferred(text, [*arrays, *constants], point.guess, whole=True)
+        self.has_guessed |= has_guessed or any(is_count(*each) for each in types)
         return [each.example.shape for each in results]
 
 
@@ -100,7 +102,9 @@ def _points_around(variant: _Variant) -> Iterator[_Point]:
             yield _Point(sizes.changed(keys, length), guess)
         yield _Point(sizes.doubled(keys), guess)
     if variant.has_guessed:
-        yield from (_Point(sizes, each) for each in (guess + 1, *nearby, *range(_TINY, -1, -1)))
+        whole = sizes.lengths.values() if re.search(_COMPARISON, text, re.MULTILINE) else ()
+        guesses = guess + 1, *nearby, *whole, *range(_TINY, -1, -1)
+        yield from (_Point(sizes, each) for each in guesses)
     for length in (*nearby, 1, 2, _TINY, 0):
         yield from (_Point(sizes.changed(keys, length), guess) for keys in groups)
     for one, other in itertools.permutations(axes, 2):
@@ -149,8 +153,8 @@ class _Search:
             except GuardError as error:
                 if str(error).endswith(PINS) and point.is_like(variant.point):
                     remedy = (
-                        "Loop with ndbridge.scan, pass the length itself to ndbridge's functions, "
-                        "round it with math.floor, or give the input a fixed shape"
+                        "Loop with ndbridge.scan, round with math.floor, take roots and powers "
+                        "with ndbridge.sqrt and pow, or give the input a fixed shape"
                     )
                     raise _refusal(self._network, error, remedy) from None
                 errors.append(error)

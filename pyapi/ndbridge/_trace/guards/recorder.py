@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Mapping
 from types import CodeType, FrameType, ModuleType
 from typing import Any, ParamSpec, TypeVar
 
-from ndbridge._core import NDArray, TracedNumber, TraceError, settled
+from ndbridge._core import Length, NDArray, TracedNumber, TraceError, settled
 from ndbridge._core._array import open_traces
 from ndbridge._core._check import on_event
 from ndbridge._core.abi import check, ffi, lib
@@ -263,10 +263,14 @@ def _imported(usage: Usage, variables: Mapping[str, Any]) -> Iterable[Any]:
 
 
 def refuse_type_tests(usage: Usage, variables: Mapping[str, Any]) -> None:
-    """`type` and compiled code see through the stand-in for a float, so such a trace is wrong."""
+    """`type` and compiled code see through the stand-in for a number, so such a trace is wrong."""
     for name, test in (usage.typed | usage.tested_for_nan).items():
         number = settled(variables.get(name))
-        if type(number) is TracedNumber and (name in usage.typed or number._is_nan()):
+        if type(number) is Length and name in usage.typed:
+            number._trace.refusal(
+                f"`{test}({name})` cannot see the int that a free length stands for; use isinstance"
+            )
+        elif type(number) is TracedNumber and (name in usage.typed or number._is_nan()):
             number._trace.refusal(
                 f"`{test}({name})` cannot see the float that a traced value stands for; "
                 "use isinstance, or ndbridge.isnan"
