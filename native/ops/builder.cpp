@@ -22,8 +22,7 @@ class Narrowed {
     if (!narrows || std::ranges::any_of(given, is_computed)) return;
     changed_.assign(given.begin(), given.end());
     for (Argument& each : changed_) {
-      if (is_wide(each))
-        each = arrays_.emplace_front(cast(each, DType::float32));
+      if (is_wide(each)) each = arrays_.emplace_front(cast(each, DType::float32));
     }
     operands = changed_;
   }

@@ -129,8 +129,10 @@ Values call(const Statement& statement, Arguments& arguments) {
   function.call(given, arguments.reader, functions::Result(results));
   if (target) results = {written(*target, results.at(0))};
   // Which operands are traced, and so which were narrowed, differs once the values are there.
-  for (size_t at = 0; statement.narrows && at < std::min(results.size(), statement.types.size()); ++at) {
-    if (const DType declared = statement.types[at].dtype; is_float(declared) && is_float(results[at].dtype))
+  for (size_t at = 0; statement.narrows && at < std::min(results.size(), statement.types.size());
+       ++at) {
+    if (const DType declared = statement.types[at].dtype;
+        is_float(declared) && is_float(results[at].dtype))
       results[at] = build::as(results[at], declared);
   }
   return results;

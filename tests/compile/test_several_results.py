@@ -12,7 +12,7 @@ from ndbridge._core.abi import checked, lib
 from ndbridge._trace.text import ConstantPool, program_text
 from ndbridge.infer import DataDesc, Predictor
 from ndbridge.infer._cli.digits import Comparison
-from support import assert_same_bits
+from support import assert_same, assert_same_bits
 
 
 def best(x, k, axis=-1):
@@ -136,8 +136,9 @@ def test_the_positions_can_mix_samples(tmp_path):
     mixer = Predictor(
         lambda x: x + nd.top_k(x, 1, axis=0).indices, inputs=[DataDesc("x", (None, 6))]
     )
-    with pytest.raises(ValueError, match="`top_k` lets one sample affect another"):
-        mixer.save(tmp_path / "mixer.ndb")
+    mixer.save(tmp_path / "mixer.ndb")
+    x = np.arange(6 * 9000, dtype="f4").reshape(-1, 6)
+    assert_same(Predictor(tmp_path / "mixer.ndb")(x)[0], x + np.float64(8999))
 
 
 def test_both_results_have_their_digits_measured():

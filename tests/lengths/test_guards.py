@@ -82,7 +82,8 @@ def test_a_test_of_its_type_is_refused(saved):
 @pytest.mark.parametrize("least", [0, 50])
 def test_saving_compares_the_file_with_the_plain_function(least, saved):
     def mean(x):
-        assert len(x) >= least
+        if len(x) < least:
+            raise ValueError("too few")
         return x / 2 if type(len(x[x > 0])) is int else x
 
     with pytest.raises(nd.TraceError, match="other results than the function"):

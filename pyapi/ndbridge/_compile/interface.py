@@ -1,7 +1,6 @@
 """All that `ndbridge.infer` may know of tracing, graphs, guards and programs."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
 from typing import Any
 
 from ndbridge._compile.cache import BuildCache
@@ -13,18 +12,19 @@ from ndbridge._compile.traced import Input, Traced, is_count, trace_function
 from ndbridge._core import OPS, Length, NDArray, any_traced, apply, apply_all
 from ndbridge._core.abi import GuardError
 from ndbridge._core.lengths import example_of, maximum, minimum
-from ndbridge._core.recording import active, innermost
+from ndbridge._core.recording import innermost
 from ndbridge._core.table import internal
 from ndbridge._core.table.internal import apply as apply_script
-from ndbridge._trace import tracer
 from ndbridge._trace.bodies import Body, trace_body
-from ndbridge._trace.calls import inferred, lengths_in
+from ndbridge._trace.calls import lengths_in
+from ndbridge._trace.examples import inferred
 from ndbridge._trace.graph import CALL, GUARD, NUMBER, RESULT, Graph, Node
 from ndbridge._trace.guards.guards import NONE, Guards
 from ndbridge._trace.guards.recorder import Recorder, end_rehearsal, reach, unwatched, watch_arrays
 from ndbridge._trace.lengths import PINS
+from ndbridge._trace.narrowing import is_constant, narrowing
 from ndbridge._trace.text import ConstantPool, Script, program_text
-from ndbridge._trace.tracer import GUESS, freeze, identity_of, is_constant, snapshot
+from ndbridge._trace.tracer import GUESS, freeze, identity_of, snapshot
 from ndbridge._trace.tree import Structure, flatten, unflatten
 
 
@@ -59,8 +59,3 @@ def inlined(graph: Graph, inputs: Sequence[NDArray]) -> list[NDArray]:
         elif node not in values:
             values[node] = applied(node, [values[each] for each in node.operands], node.attributes)
     return [values[node][0] for node in graph.outputs]
-
-
-def narrowing(narrow: bool) -> AbstractContextManager[None]:
-    """Sets whether this thread's traces read captured float64 arrays as float32."""
-    return tracer.narrowing(active.traces, narrow)

@@ -172,7 +172,9 @@ def _reading(function: Callable[..., Any], order: int = 1) -> Callable[..., Any]
 for _op, _function in BY_OP.items():
     _name = _function.__name__.rstrip("_")
     if _name != "pos":
-        setattr(Length, f"__{_name}__", _comparison(_op) if _op in _ON_ITSELF else _operator(_op, 1))
+        setattr(
+            Length, f"__{_name}__", _comparison(_op) if _op in _ON_ITSELF else _operator(_op, 1)
+        )
     if hasattr(int, f"__r{_name}__"):
         setattr(Length, f"__r{_name}__", _operator(_op, -1))
 for _op in _ROUNDINGS:

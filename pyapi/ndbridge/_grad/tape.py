@@ -29,7 +29,8 @@ from ndbridge._core.recording import NeedsValuesError, active, innermost, is_act
 from ndbridge._core.table import internal
 from ndbridge._core.traced_numbers import dtype_of
 from ndbridge._trace.graph import CALL, RESULT, Node
-from ndbridge._trace.tracer import Memory, Symbol, Trace, narrowing, tracing
+from ndbridge._trace.narrowing import narrowing
+from ndbridge._trace.tracer import Memory, Symbol, Trace, tracing
 
 # It takes what stands for each differentiated argument, and gives one float and anything else.
 Objective = Callable[[list[Any]], tuple[NDArray, Any]]
@@ -83,7 +84,7 @@ def gradients(output: Node, inputs: list[Node]) -> list[NDArray]:
                 )
                 steps.append((*rule, operands, first, len(values) - first))
     # The rules' operands already have the dtypes that they need.
-    with narrowing(active.traces, False):
+    with narrowing(False):
         return tape_gradients(values, len(inputs), steps, numbers[output])
 
 

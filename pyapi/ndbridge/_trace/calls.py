@@ -17,14 +17,12 @@ from ndbridge._core.devices import NAMES as DEVICES
 from ndbridge._core.devices import device_code
 from ndbridge._core.dtypes import BY_CODE
 from ndbridge._core.recording import NeedsValuesError, active, before_write
-from ndbridge._core.table import broadcast_to, zeros
-from ndbridge._core.table.internal import apply as apply_script
-from ndbridge._core.table.internal import infer
-from ndbridge._trace.graph import CALL, NUMBER, PARAMETER, RESULT, Graph, Node
-from ndbridge._trace.guards.recorder import unwatched
+from ndbridge._trace.examples import Inferred, inferred, sample_of
+from ndbridge._trace.graph import CALL, NUMBER, PARAMETER, RESULT, Node
 from ndbridge._trace.lengths import TAKES_APART, reason, word
-from ndbridge._trace.text import NAMES, ConstantPool, Script, Writer, program_text, type_text
-from ndbridge._trace.tracer import Memory, Symbol, Trace, is_constant
+from ndbridge._trace.narrowing import is_constant
+from ndbridge._trace.text import NAMES, Script, Writer, type_text
+from ndbridge._trace.tracer import Memory, Symbol, Trace
 
 # These apply the same ops at any length, and a convolution must stay one to have its norm folded.
 _LENGTH_BLIND = ("conv", "batch_norm", "matmul")
@@ -202,51 +200,18 @@ def _example_type(array: NDArray) -> tuple[DType, Any]:
     return array.dtype, array._symbol.node.shape if array._is_traced else array.shape
 
 
-class Inferred(NamedTuple):
-    example: NDArray  # of the right type, and with the right values if `is_known`
-    is_known: bool
-    source: int  # the input that it is a view of, or -1
-    read_only: bool
-
-
-@unwatched
-def inferred(
-    script: str, arrays: Sequence[Any], guess: int, *, whole: bool = False
-) -> tuple[list[Inferred], bool]:
-    """And whether a value was guessed. An array whose values are unknown is given as its type."""
-    known = [isinstance(each, NDArray) for each in arrays]
-    examples = [
-        x if isinstance(x, NDArray) else broadcast_to(zeros((), x[0]), x[1]) for x in arrays
-    ]
-    *results, vector = infer(str(script), examples, known, (), guess, whole)
-    *facts, has_guessed = vector.tolist()
-    return [Inferred(x, *facts[3 * at : 3 * at + 3]) for at, x in enumerate(results)], has_guessed
-
-
-@unwatched
-def sample_of(array: NDArray) -> NDArray | None:
-    """A traced array's values for its trace's samples, if it needs no other input."""
-    samples, graph = array._symbol.trace.samples, Graph([], [array._symbol.node])
-    inputs = [node for node in graph.nodes() if node.op in ("input", PARAMETER)] if samples else []
-    if not inputs or not all(node in samples for node in inputs):
-        return None
-    pool = ConstantPool()
-    script = program_text(replace(graph, inputs=inputs), pool, as_script=True)
-    given = [samples[node].to_device("cpu") for node in inputs]
-    return apply_script(script, [*given, *pool.by_name.values()], ())[0]
-
-
 def _inferred_for(call: _Call, arrays: Sequence[NDArray]) -> tuple[list[Inferred], bool]:
     """Where the call reads values, those of the samples are better than a guess."""
     trace, script = call.trace, call.script([(BY_CODE[0], ())])
     examples = [_example(each, not trace.evaluates) for each in arrays]
+    guessed: list[Inferred] = []
     failure = None
     try:
-        if not (found := inferred(script, examples, trace.guess))[1]:
-            return found
+        guessed, has_guessed = inferred(script, examples, trace.guess)
+        if not has_guessed:
+            return guessed, False
     except (ValueError, IndexError) as error:
         failure = error
-    # A float would pass for a constant, and be narrowed.
     sampled = [
         sample_of(x) if x.dtype.kind != "f" and not is_constant(x) and not call.scripts else None
         for x in arrays
@@ -254,10 +219,13 @@ def _inferred_for(call: _Call, arrays: Sequence[NDArray]) -> tuple[list[Inferred
     if all(each is None for each in sampled):
         if failure:
             raise failure
-        return found
+        return guessed, True
     examples = [x if y is None else y for x, y in zip(examples, sampled, strict=True)]
-    results, _ = inferred(script, examples, trace.guess)
-    return [each._replace(is_known=False) for each in results], True
+    results = [x._replace(is_known=False) for x in inferred(script, examples, trace.guess)[0]]
+    # Samples pass for constants, beside which nothing is narrowed.
+    for at, (each, own) in enumerate(zip(results, guessed, strict=False)):
+        results[at] = each._replace(example=each.example.astype(own.example.dtype, copy=False))
+    return results, True
 
 
 def _example(array: NDArray, uses_values: bool) -> Any:

@@ -9,8 +9,7 @@ from __future__ import annotations
 import itertools
 import math
 import weakref
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
@@ -41,6 +40,7 @@ from ndbridge._core.traced_numbers import dtype_of, is_plain
 from ndbridge._trace.graph import NUMBER, PARAMETER, Node
 from ndbridge._trace.guards import recorder
 from ndbridge._trace.lengths import Lengths, following, patch_len, user_of
+from ndbridge._trace.narrowing import narrowed
 
 # Python's arithmetic on a call's numbers. An operand is a position in their table, or a constant.
 Step = tuple[Callable[..., Any], list[tuple[int | None, Any]]]
@@ -326,7 +326,7 @@ class Trace:
     def record(
         self, op: str, values: Sequence[Any], attributes: Mapping[str, Attribute]
     ) -> NDArray:
-        node = _node(self, op, _narrowed(values) if self.narrow_constants else values, attributes)
+        node = _node(self, op, narrowed(values) if self.narrow_constants else values, attributes)
         if not OPS[op].is_view:
             return self.array_for(Symbol(self, node))
         source = values[0]._symbol
@@ -338,7 +338,7 @@ class Trace:
     ) -> list[NDArray]:
         """For an op with several results."""
         if self.narrow_constants:
-            values = _narrowed(values)
+            values = narrowed(values)
         types, read_as = infer_op_all(OPS[op].number, _for_rules(values), attributes, None)
         operands = tuple(map(self.node_of, values, read_as))
         node = self.node_with_results(op, types, operands, _settled(attributes))
@@ -376,7 +376,7 @@ class Trace:
         if not self.evaluates or is_float(out.dtype):
             self._check_traced_write(out)
         if self.narrow_constants:
-            values = _narrowed(values)
+            values = narrowed(values)
         _infer(op, values, attributes, out)
         node = self.converted(_node(self, op, values, attributes), out.dtype)
         if node.free or (out._is_traced and out._symbol.node.free):
@@ -456,37 +456,6 @@ def _settled(attributes: Mapping[str, Attribute]) -> dict[str, Any]:
         name: value if isinstance(value, np.dtype) else integers(value)
         for name, value in attributes.items()
     }
-
-
-def is_constant(value: Any) -> bool:
-    """Whether it would not be traced if no length were free."""
-    if not isinstance(value, NDArray) or not value._is_traced:
-        return True
-    return value._symbol.node.known is not None
-
-
-@contextmanager
-def narrowing(traces: Iterable[Trace], narrow: bool) -> Iterator[None]:
-    """Sets whether they read captured float64 arrays as float32."""
-    before = {trace: trace.narrow_constants for trace in traces}
-    try:
-        for trace in before:
-            trace.narrow_constants = narrow
-        yield
-    finally:
-        for trace, own in before.items():
-            trace.narrow_constants = own
-
-
-def _narrowed(values: Sequence[Any]) -> Sequence[Any]:
-    def is_wide(value: Any) -> bool:
-        is_plain = any_traced(value) and value._symbol.is_plain_number
-        return isinstance(value, NDArray) and value.dtype == np.float64 and not is_plain
-
-    # Beside a computed float64, a rounded constant would only lose digits.
-    if all(map(is_constant, values)) or any(is_wide(x) and not is_constant(x) for x in values):
-        return values
-    return [x.astype(np.float32) if is_constant(x) and is_wide(x) else x for x in values]
 
 
 def _is_huge_integer(value: Any) -> bool:

@@ -19,7 +19,9 @@ _SAMPLES = 3
 
 def _values_of(array: nd.NDArray) -> tuple[Any, ...]:
     """A NaN's sign may follow the order of a fused op's operands."""
-    return contents_of(nd.where(nd.isnan(array), nd.nan, array) if array.dtype.kind == "f" else array)
+    return contents_of(
+        nd.where(nd.isnan(array), nd.nan, array) if array.dtype.kind == "f" else array
+    )
 
 
 class Trials:
