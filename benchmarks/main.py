@@ -29,6 +29,8 @@ GROUPS = {
     "resnets": "models:resnets",
     "resnets-from-onnx": "models:resnets_from_onnx",
     "other-models": "models:other_models",
+    "varied-texts": "varied_shapes:texts",
+    "varied-images": "varied_shapes:images",
     "folder": "workflows:folder",
     "start": "workflows:start",
     "training": "training:training",

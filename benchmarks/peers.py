@@ -34,9 +34,9 @@ def flops(name: str) -> float:
     return float(counter.get_total_flops())
 
 
-def onnx_file(name: str, batch: int = 1) -> Path:
-    """With a fixed shape, which lets the peers do their best."""
-    path = EXPORTS / f"{name.replace('/', '--')}-{batch}.onnx"
+def onnx_file(name: str, batch: int = 1, *, free: bool = False) -> Path:
+    """Unless its lengths are `free`, it has a fixed shape, which lets the peers do their best."""
+    path = EXPORTS / f"{name.replace('/', '--')}-{'free' if free else batch}.onnx"
     if not path.exists():
         EXPORTS.mkdir(parents=True, exist_ok=True)
         torch.onnx.export(
@@ -44,6 +44,7 @@ def onnx_file(name: str, batch: int = 1) -> Path:
             (torch.zeros(batch, 3, 224, 224),),
             path,
             input_names=["pixels"],
+            dynamic_axes={"pixels": {0: "batch", 2: "height", 3: "width"}} if free else None,
             opset_version=17,
             dynamo=False,
         )

@@ -16,13 +16,16 @@ from collections.abc import Callable, Iterable, Sequence
 from importlib import resources
 from pathlib import Path
 
+import numpy as np
+from huggingface_hub import hf_hub_download
 from java_everyday import HEAP_OPTIONS, everyday, write_sources
 from linear_model import write_linear_models
 from resnet_onnx import MODEL, write_onnx
 
 import ndbridge as nd
-from ndbridge.infer import Classifier
+from ndbridge.infer import Classifier, Predictor
 from operands import SIZES
+from varied_inputs import MINILM, TEXTS, write_texts
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
@@ -33,6 +36,7 @@ WARM_UPS_FOR_SMALL_OPS = 16
 ITERATIONS = 4
 # The prediction's contenders take turns, so that the machine's moods fall on all of them alike.
 PREDICTION_ROUNDS = 3
+VARIED_ROUNDS = 7
 TURNS_PER_SECOND = 400  # of --seconds
 HEADER = "| Work | ndbridge in Java | Peer | Its time | Times as fast |\n|---|---|---|---|---|"
 ND4J_OPTIONS = (
@@ -156,6 +160,25 @@ def report_one_row(classpath: str) -> None:
         print_row(work, times[dtype, "ndbridge"], "ONNX Runtime", theirs)
 
 
+def report_varied_lengths(classpath: str) -> None:
+    """Each pass has a JVM of its own, and the contenders take turns."""
+    model = hf_hub_download(*MINILM)
+    Predictor(model).save(WORK / "minilm.ndb")
+    write_texts(WORK / "texts.npz")
+    java = "java", "-cp", classpath, "bench.VariedLengths"
+    run(*java, model, "optimize")
+    forms = (model,), ("optimized.onnx", "as-optimized")
+    contenders = [("minilm.ndb",), *forms, *((*form, "no-patterns") for form in forms)]
+    times: list[list[float]] = [[] for _ in contenders]
+    for _ in range(VARIED_ROUNDS):
+        rows = np.array([run(*java, *each).split() for each in contenders], float)
+        np.testing.assert_allclose(rows[1:, 1:] - rows[0, 1:], 0, atol=1e-4)
+        for own, row in zip(times, rows, strict=True):
+            own.append(row[0])
+    ours, *theirs = map(statistics.median, times)
+    print_row(f"{TEXTS}, from a saved file", ours, "ONNX Runtime", min(theirs))
+
+
 def fastest_nd4j(times: dict[str, float]) -> tuple[str, float]:
     ways = [("ND4J", times["nd4j"]), ("ND4J, in a workspace", times["nd4jInWorkspace"])]
     return min(ways, key=lambda way: way[1])
@@ -187,7 +210,9 @@ def run_jmh(classpath: str, seconds: float) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=0.5, help="the length of an iteration")
-    parser.add_argument("suite", nargs="?", choices=["everyday", "one-row"], help="run only this")
+    parser.add_argument(
+        "suite", nargs="?", choices=["everyday", "one-row", "varied-texts"], help="run only this"
+    )
     picks = parser.add_argument_group("everyday")
     picks.add_argument("--only", type=re.compile, metavar="REGEX", help="the rows that contain it")
     picks.add_argument("--size", type=int, choices=SIZES, action="append", help="about so many")
@@ -204,9 +229,13 @@ def main() -> None:
     elif options.suite == "one-row":
         print(HEADER)
         report_one_row(classpath)
+    elif options.suite == "varied-texts":
+        print(HEADER)
+        report_varied_lengths(classpath)
     else:
         run_jmh(classpath, options.seconds)
         report_one_row(classpath)
+        report_varied_lengths(classpath)
 
 
 if __name__ == "__main__":

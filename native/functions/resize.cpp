@@ -11,6 +11,9 @@
 namespace ndb::functions {
 namespace {
 
+// A feature map has its channels innermost, so whole pixels can be taken. A picture may not.
+constexpr int64_t kFewestChannels = 8;
+
 enum class Mode : uint8_t { nearest, linear, cubic };
 enum class Policy : uint8_t { stretch, not_larger, not_smaller };
 enum class Rounding : uint8_t { prefer_floor, prefer_ceil, floor, ceil, ceil_if_shrinking };
@@ -196,12 +199,17 @@ Value resize(const Value& x, const Value* scales, const Dims& sizes, const Axes&
   const auto rounds = static_cast<Rounding>(
       choice("rounding", rounding,
              {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil", "ceil_if_shrinking"}));
-  const std::vector<Axis> all = axes_of(
+  std::vector<Axis> all = axes_of(
       x, axes, reals_in(sizes.size() > 0 ? nullptr : scales), sizes,
       reals_in(places == Coordinates::tf_crop_and_resize ? roi : nullptr),
       static_cast<Policy>(choice("policy", policy, {"stretch", "not_larger", "not_smaller"})));
 
   Value y = filter.mode == Mode::nearest ? x : as_floats(x);
+  const bool by_pixel = x.rank() > 3 && all[1].is_kept() && x.shape[1] >= kFewestChannels;
+  if (by_pixel) {
+    y = moveaxis(y, {1}, {-1});
+    std::rotate(all.begin() + 1, all.begin() + 2, all.end());
+  }
   Values beyond;
   for (int position = 0; position < x.rank(); ++position) {
     const Axis& axis = all[position];
@@ -214,6 +222,7 @@ Value resize(const Value& x, const Value* scales, const Dims& sizes, const Axes&
           with_trailing_axes((sources < 0) | (sources > axis.length - 1), x.rank() - 1 - position));
   }
   for (const Value& mask : beyond) y = where(mask, cast(outside, y.dtype), y);
+  if (by_pixel) y = moveaxis(y, {-1}, {1});
   return y.dtype == x.dtype ? y : cast(op<"round">({y}), x.dtype);
 }
 

@@ -8,6 +8,17 @@ namespace {
 
 using Kind = Plan::Storage::Kind;
 
+// Feature maps that are joined stay as a convolution gives them, and as the next one takes them.
+Dims strides_for(const Op& op, const Dims& shape, std::span<const View> inputs) {
+  static const Op& concat = op_named("concat");
+  const auto is_channels_last = [](const View& input) {
+    return input.rank() > 3 && input.shape[1] > 1 && input.strides[1] == 1 && !input.is_row_major();
+  };
+  if (&op == &concat && std::ranges::any_of(inputs, is_channels_last))
+    return dense_strides(shape, channels_last_order(shape.size()));
+  return result_strides(op, shape, inputs);
+}
+
 class Planner {
  public:
   Planner(Plan& plan, const Graph& graph, Backend& backend)
@@ -88,7 +99,7 @@ class Planner {
     inputs.reserve(step.inputs.size());
     for (const int input : step.inputs) inputs.push_back(layout_of(input));
     plan_.places[step.result] =
-        new_place(type, result_strides(*step.node->op, type.shape, inputs), {Kind::arena, 0});
+        new_place(type, strides_for(*step.node->op, type.shape, inputs), {Kind::arena, 0});
     bool is_empty = type.bytes() == 0;
     for (const int result : step.more_results) {
       place_given(result, {Kind::arena, 0});

@@ -50,6 +50,17 @@ def test_branches_of_two_shapes(at_every_size, test):
     at_every_size([*test, node("If", "test", "t", **ways), node("Softmax", "t", axis=0)])
 
 
+def test_the_data_picks_one_of_two_fixed_shapes(write, tmp_path):
+    ways = branches([node("Concat", "x x", "a", axis=0)], [node("Neg", "x", "b")])
+    x = np.ones((2, 3), "f4")
+    path = write([*POSITIVE, node("If", "test", **ways)], {"x": x}, "y", NUMBERS)
+    Predictor(path).save(tmp_path / "saved.ndb")
+    loaded = Predictor(tmp_path / "saved.ndb")
+    assert loaded.outputs[0].shape == (None, 3)
+    for each in x, -x:
+        assert_near(loaded(each), runtime_outputs(path, {"x": each}))
+
+
 def test_a_squeeze_that_only_one_length_allows(at_every_size):
     """How PyTorch writes `squeeze(0)`."""
     ways = branches([node("Squeeze", "x first", "a")], [node("Identity", "x", "b")])

@@ -31,12 +31,12 @@ def test_minilm_at_two_lengths(rng, dtype):
         assert_near(predictor(inputs), [expected.astype(dtype)], 1e-4)
 
 
-def test_minilm_saved_for_two_lengths_gives_the_same_bits(rng, tmp_path):
+def test_minilm_saved_once_gives_the_same_bits(rng, tmp_path):
     predictor, file = Predictor(NAME), tmp_path / "minilm.ndb"
-    predictor.save(file, shapes=[(None, 7), (None, 48)])
-    assert file.stat().st_size < 95e6  # its weights are 90 MB
+    predictor.save(file)
+    assert file.stat().st_size < 91e6  # its weights are 90 MB
     loaded = Predictor(file)
-    for inputs in tokens(rng, 7), tokens(rng, 48):
+    for inputs in tokens(rng, 2), tokens(rng, 7), tokens(rng, 48):
         assert_same(loaded(inputs)[0], predictor(inputs)[0])
 
 

@@ -151,6 +151,30 @@ def test_an_input_sets_how_many_are_kept(write, normal, tmp_path):
             assert_near(each(x, k), runtime_outputs(path, {"x": x, "k": k}))
 
 
+def test_an_input_sets_where_to_split(write, normal, tmp_path):
+    inputs = {"x": ("float32", ["n"]), "sizes": ("int64", [2])}
+    path = write([node("Split", "x sizes", "y z")], inputs, "y z")
+    loaded = saved_again(Predictor(path), tmp_path)
+    for sizes in np.array([[2, 4], [0, 1], [9, 2]]):
+        given = {"x": normal(sizes.sum()), "sizes": sizes}
+        assert_near(loaded(given), runtime_outputs(path, given))
+    with pytest.raises(ValueError, match="cannot take"):
+        loaded(normal(5), [1, 1])
+
+
+def test_an_input_sets_the_scales_of_single_samples(write, normal, tmp_path):
+    inputs = {"x": normal(1, 8, 3, 4), "scales": np.float32([1, 1, 2, 1.5])}
+    nodes = [node("Resize", "x _ scales", mode="linear")]
+    path = write(nodes, inputs, {"y": ("float32", [1, 8, "h", "w"])})
+    assert_near(saved_again(Predictor(path), tmp_path)(inputs), runtime_outputs(path, inputs))
+
+
+def test_a_volume_is_saved_without_a_run_of_gigabytes(write, normal, tmp_path):
+    path = write([node("Neg", "x")], {"x": ("float32", ["n", 64, "d", "h", "w", "t"])})
+    x = normal(2, 64, 1, 2, 3, 4)
+    assert_same(saved_again(Predictor(path), tmp_path)(x)[0], -x)
+
+
 def test_an_input_that_sets_an_axis_runs_but_is_not_saved(write, normal, tmp_path):
     x = normal(2, 3, 4)
     nodes = [node("ReduceSum", "x axes", keepdims=0)]

@@ -6,9 +6,10 @@ import subprocess
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from ndbridge.infer import Classifier
+from ndbridge.infer import Classifier, Predictor
 from support import ROOT
 
 MODEL = Path(__file__).parent / "fixtures" / "version_1.ndb"
@@ -33,6 +34,15 @@ def test_in_java(java, dtype, image, within):
     lines = subprocess.check_output(command, encoding="utf-8").splitlines()
     found = {label: float(share) for label, share in (line.split("\t") for line in lines)}
     assert found == pytest.approx(ANSWERS[image], rel=within, abs=0)
+
+
+def test_boxes_that_were_saved_with_a_count_keep_it():
+    predictor = Predictor(MODEL.with_name("counted.ndb"))
+    assert [desc.name for desc in predictor.outputs] == ["kept", "found", "kept:count"]
+    boxes = np.float32([[0, 0, 2, 2], [0, 0, 2, 3], [4, 4, 5, 5], [7, 7, 8, 8]])
+    kept, found, count = predictor(boxes[None], np.float32([[[0.6, 0.9, 0.5, 0.1]]]))
+    assert kept.tolist() == [[0, 0, 1], [0, 0, 2], [0, 0, 0], [0, 0, 0]]
+    assert (found.tolist(), count.item()) == (boxes[[1, 2, 0, 0]].tolist(), 2)
 
 
 def test_a_changed_byte_in_any_entry_of_either_dtype_is_refused(open_each, tmp_path):

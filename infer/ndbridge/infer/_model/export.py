@@ -60,6 +60,8 @@ def _for_one_sample(network: Network) -> Network | None:
 def _form(network: Network, dtype: DType) -> _Form:
     single = _for_one_sample(network)
     scripts = scripts_for(single or network, dtype)
+    for shape in scripts.outputs if single else ():
+        shape[0] = 1  # the engine checks it, where values decide
     trials = Trials(single or network, dtype, scripts)
     if network.python:
         trials.check_other_sizes()

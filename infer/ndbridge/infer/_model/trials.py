@@ -1,11 +1,13 @@
 """Runs a network's scripts on test values, to find what no trace shows."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
 import ndbridge as nd
 from ndbridge._compile.interface import GuardError, Program
+from ndbridge.infer._model.examples import candidates
 from ndbridge.infer._model.network import Network, has_samples
 from ndbridge.infer._model.tracing import narrows, plain_outputs, trace_network
 from ndbridge.infer._model.variants import Scripts
@@ -15,6 +17,11 @@ from ndbridge.typing import DType, Shape
 _FAILURES = ValueError, TypeError, IndexError, ArithmeticError
 _CHECKED_LENGTHS = (1, 6, 37)
 _SAMPLES = 3
+_MOST_ELEMENTS = 1 << 25
+
+
+def _elements_in(shapes: Sequence[Shape]) -> int:
+    return sum(map(math.prod, shapes))
 
 
 def _values_of(array: nd.NDArray) -> tuple[Any, ...]:
@@ -96,25 +103,40 @@ class Trials:
                     return True
         return False
 
+    def _batches(self, batched: Sequence[bool]) -> Iterator[tuple[list[nd.NDArray], ...]]:
+        """Inputs that run, with their outputs. An index may be out of range only in a run."""
+        found = [
+            self._scripts.example,
+            *(() if self._network.python else candidates(self._network)),
+        ]
+        choices = [
+            [
+                (_SAMPLES, *x[1:]) if free else x
+                for x, free in zip(each.shapes(), batched, strict=True)
+            ]
+            for each in found
+        ]
+        # The smallest first, since volumes of the usual lengths would take gigabytes.
+        for shapes in sorted(choices, key=_elements_in):
+            if _elements_in(shapes) > _MOST_ELEMENTS and not self._network.python:
+                return
+            inputs = self._inputs(shapes)
+            with suppress(*_FAILURES):
+                yield inputs, self._run(inputs)
+
     def has_independent_rows(self) -> bool:
         """Whether each row alone gives what it gives in a batch."""
-        batched, example = list(map(has_samples, self._network.inputs)), self._scripts.example
+        batched = list(map(has_samples, self._network.inputs))
         has_rows = all(shape[:1] == [None] for shape in self._scripts.outputs)
         if not (any(batched) and has_rows and self._can_run) or self._scripts.branches_on_samples:
             return False
-        shapes = [
-            (_SAMPLES, *shape[1:]) if free else shape
-            for shape, free in zip(example.shapes(), batched, strict=True)
-        ]
-        inputs = self._inputs(shapes)
-        with suppress(*_FAILURES):
-            together = self._run(inputs)
+        with suppress(*_FAILURES, StopIteration):
+            inputs, together = next(self._batches(batched))
             for row in (slice(at, at + 1) for at in range(_SAMPLES)):
                 parts = [x[row] if free else x for x, free in zip(inputs, batched, strict=True)]
                 if list(map(contents_of, self._run(parts))) != [
                     contents_of(y[row]) for y in together
                 ]:
                     return False
-            has_rows = all(len(output) == _SAMPLES for output in together)
-            return has_rows and not self._reads_a_table(shapes, batched)
+            return all(len(output) == _SAMPLES for output in together)
         return False

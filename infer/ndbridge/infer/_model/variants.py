@@ -34,6 +34,8 @@ _MOST_SCRIPTS = 24
 # A number in a function that is larger than this is not tried as a length.
 _LONGEST = 1 << 24
 _LONGEST_SLICE = 1 << 17
+# An imported model's masks are worked out for each size, and grow with the lengths' product.
+_LONGEST_IMPORTED_SLICE = (1 << 11) + 1
 _COMPARISON = r"^ *n\d+ = (?:less|greater|equal|not_equal).*"
 _ARITHMETIC_OR_KEY = r"^ *n\d+ = (?!length|element).*|key=\S*"
 _REFUSALS = ValueError, TypeError, IndexError, ArithmeticError, MemoryError
@@ -71,6 +73,14 @@ class _Variant:
         self.has_guessed |= has_guessed or any(is_count(*each) for each in types)
         return [each.example.shape for each in results]
 
+    def has_guards_that_hold(self) -> bool:
+        """At its own point."""
+        try:
+            self.output_shapes(self.point)
+        except _REFUSALS as error:
+            return not isinstance(error, GuardError)
+        return True
+
 
 @dataclass
 class Scripts:
@@ -88,18 +98,20 @@ def _numbers_in(text: str, line: str, limit: int) -> set[int]:
     return {number for number in map(int, re.findall(r"(?<![\w.])\d+", words)) if number < limit}
 
 
-def _points_around(variant: _Variant) -> Iterator[_Point]:
+def _points_around(variant: _Variant, is_imported: bool) -> Iterator[_Point]:
     """Ordinary sizes come first, since a refusal is then found at once."""
     (sizes, guess), (text, _) = variant.point, variant.script
     groups, axes = sizes.groups(), list(sizes.by_axis().values())
     compared = sorted(_numbers_in(text, _COMPARISON, _LONGEST))
     nearby = [n + step for n in compared for step in (1, 0, -1) if n + step > _TINY]
-    beyond = 2 * max(_numbers_in(text, _ARITHMETIC_OR_KEY, _LONGEST_SLICE), default=0) + 1
+    limit = _LONGEST_IMPORTED_SLICE if is_imported else _LONGEST_SLICE
+    beyond = 2 * max(_numbers_in(text, _ARITHMETIC_OR_KEY, limit), default=0) + 1
     for keys in groups:
         own = max(map(sizes.lengths.__getitem__, keys), default=0)
-        # Doubling finds the loop that takes one more turn each time.
-        for length in (own + 32, own + 1, *[beyond] * (beyond > own), *[2 * own] * bool(compared)):
+        goes_beyond = beyond > own and (not is_imported or keys in axes or not keys[1:])
+        for length in (own + 32, own + 1, *[beyond] * goes_beyond):
             yield _Point(sizes.changed(keys, length), guess)
+        # This also finds the loop that takes one more turn each time.
         yield _Point(sizes.doubled(keys), guess)
     if variant.has_guessed:
         whole = sizes.lengths.values() if re.search(_COMPARISON, text, re.MULTILINE) else ()
@@ -120,6 +132,7 @@ def _refusal(network: Network, error: GuardError, remedy: str) -> nd.TraceError:
 class _Search:
     def __init__(self, network: Network, dtype: DType) -> None:
         self._network, self._dtype = network, dtype
+        self._is_imported = network.python is None
         traced, sizes = at_some_size(network, self._first)
         self._variants = [traced]
         self.found = Scripts([], sizes)
@@ -173,10 +186,12 @@ class _Search:
         except Exception:  # the function refuses these lengths, as the failed guard will
             return ()
         if _outline(variant.traced) != _outline(first.traced):
-            if not point.is_like(first.point) or not self._network.python:
+            if not point.is_like(first.point) or self._is_imported:
                 return ()  # the engine refuses these lengths by itself
             remedy = "Its results must have the same dtypes and numbers of axes either way"
             raise _refusal(self._network, error, remedy)
+        if self._is_imported and not variant.has_guards_that_hold():
+            return ()  # its trace guessed each of an input's values apart
         if len(self._variants) == _MOST_SCRIPTS or max(point.lengths()) > _LONGEST:
             remedy = "It does so in too many ways; use ndbridge.cond, where or while_loop"
             raise _refusal(self._network, error, remedy)
@@ -184,7 +199,7 @@ class _Search:
         samples = [[shape[:1] for shape in each.sizes.shapes()] for each in (point, first.point)]
         self.found.branches_on_samples |= samples[0] != samples[1] and max(samples[0]) > (_TINY,)
         self._failed_guard(point)
-        return _points_around(variant)
+        return _points_around(variant, self._is_imported)
 
     def run(self) -> Scripts:
         first = self._variants[0]
@@ -196,7 +211,7 @@ class _Search:
             self._note(first.output_shapes(first.point))
         except _REFUSALS:  # an input gives a whole shape, which no one guess suits
             self.found.outputs = [[None] * len(node.shape) for node in graph.outputs]
-        pending, seen = deque(_points_around(first)), {first.point.lengths()}
+        pending, seen = deque(_points_around(first, self._is_imported)), {first.point.lengths()}
         pending.append(_Point(for_prepared_images(self._network, first.point.sizes), GUESS))
         while pending:
             point = pending.popleft()
