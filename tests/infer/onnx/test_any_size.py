@@ -7,7 +7,7 @@ import pytest
 
 from ndbridge.infer import Predictor
 from support import assert_same
-from support.onnx_graphs import assert_near, runtime_outputs
+from support.onnx_graphs import assert_near, node, runtime_outputs
 from support.onnx_networks import EXAMPLES
 
 
@@ -65,3 +65,22 @@ def test_each_weight_is_stored_once(opened, tmp_path, name):
     header = 128
     stored = sum(each.file_size - header for each in entries if each.filename.endswith(".npy"))
     assert stored < path.stat().st_size
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("head", ["computed", "copied", "nearly"])
+def test_tied_embeddings_are_stored_once(write, normal, tmp_path, head, dtype):
+    table = normal(300, 8)
+    weights = {"table": table, "copied": table.T.copy(), "nearly": table.T.copy()}
+    weights["nearly"][5, 7] += 1
+    nodes = [
+        node("Gather", "table ids", "t"),
+        node("Transpose", "table", "computed"),
+        node("MatMul", f"t {head}"),
+    ]
+    predictor = Predictor(write(nodes, {"ids": ("int64", ["n"])}, "y", weights), dtype=dtype)
+    predictor.save(file := tmp_path / "saved.ndb")
+    arrays = [name for name in zipfile.ZipFile(file).namelist() if name.endswith(".npy")]
+    assert len(arrays) == 1 + (head == "nearly")
+    for ids in [7], range(40):
+        assert_same(Predictor(file)(ids)[0], predictor(ids)[0])

@@ -22,6 +22,7 @@ from ndbridge.infer._model.variants import Scripts, scripts_for
 from ndbridge.infer._ndb import text
 from ndbridge.infer._ndb.scores import scores_of
 from ndbridge.infer._ndb.splitting import PROOF_LENGTHS, has_fixed_samples, why_rows_differ
+from ndbridge.infer._ndb.tied_weights import with_tied_weights
 from ndbridge.typing import DType
 
 Entries = dict[str, bytes | nd.NDArray]
@@ -174,9 +175,8 @@ def export(
         for number, (form, traced) in enumerate(own, 1):
             lines.append(f"program {dtype} {(path := f'programs/{dtype}-{number}.txt')}")
             shapes = form.scripts.outputs
-            programs[path] = program_text(
-                traced.graph, pool, as_script=as_script, outputs=shapes
-            ).encode()
+            graph = with_tied_weights(traced.graph) if as_script else traced.graph
+            programs[path] = program_text(graph, pool, as_script=as_script, outputs=shapes).encode()
     lines += _port_lines(network, forms[: len(networks)], has_rows)
     is_map = any(_gives_a_map(form.scripts.traces[0]) for form in forms)
     names = (

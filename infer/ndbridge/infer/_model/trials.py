@@ -8,7 +8,7 @@ from typing import Any
 import ndbridge as nd
 from ndbridge._compile.interface import GuardError, Program
 from ndbridge.infer._model.examples import candidates
-from ndbridge.infer._model.network import Network, has_samples
+from ndbridge.infer._model.network import Network, has_samples, tied_axes
 from ndbridge.infer._model.tracing import narrows, plain_outputs, trace_network
 from ndbridge.infer._model.variants import Scripts
 from ndbridge.infer._ndb.splitting import contents_of, may_never_end, test_values
@@ -17,7 +17,7 @@ from ndbridge.typing import DType, Shape
 _FAILURES = ValueError, TypeError, IndexError, ArithmeticError
 _CHECKED_LENGTHS = (1, 6, 37)
 _SAMPLES = 3
-_MOST_ELEMENTS = 1 << 25
+_MOST_ELEMENTS = 1 << 24
 
 
 def _elements_in(shapes: Sequence[Shape]) -> int:
@@ -96,7 +96,8 @@ class Trials:
         graph = self._graphs[0]
         read = {operand for node in graph.nodes() for operand in node.operands}
         tables = [at for at, node in enumerate(graph.inputs) if batched[at] and node in read]
-        for at in tables if len(tables) > 1 else ():
+        tied = {at for axes in tied_axes(self._network).values() for at, axis in axes if not axis}
+        for at in set(tables) - tied if len(tables) > 1 else ():
             longer = [*shapes[:at], (_SAMPLES + 2, *shapes[at][1:]), *shapes[at + 1 :]]
             with suppress(*_FAILURES):
                 if all(len(output) == _SAMPLES for output in self._run(self._inputs(longer))):
@@ -138,5 +139,6 @@ class Trials:
                     contents_of(y[row]) for y in together
                 ]:
                     return False
-            return all(len(output) == _SAMPLES for output in together)
+            has_rows = all(len(output) == _SAMPLES for output in together)
+            return has_rows and not self._reads_a_table([x.shape for x in inputs], batched)
         return False

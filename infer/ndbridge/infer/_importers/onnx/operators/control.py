@@ -45,7 +45,8 @@ def _floats(branch: Subgraph, twins: Sequence[Twin]) -> list[int]:
 def If(condition: Twin, *, then_branch: Subgraph, else_branch: Subgraph) -> list[Twin]:
     """With a length for its test, the engine specialises only one branch, so shapes may differ."""
     test = condition.array
-    truth = only(lengths_in(test))
+    # A search for sizes varies an integer that the data decides, and so meets both branches.
+    truth = only(lengths_in(test if is_constant(test) else test.astype(nd.int64))) != 0
     if not any_traced(test):
         return (then_branch if truth else else_branch).run()
     order = 1 if example_of(truth) else -1
