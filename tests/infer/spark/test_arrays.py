@@ -281,7 +281,8 @@ def test_each_worker_loads_once_and_has_the_task_s_threads(spark, tmp_path):
     witness = Witness()
 
     def model(x, witness=witness):
-        """No file can ask for its process, so it is traced where it runs."""
+        """It needs a free length as a number, so it is traced where it runs."""
+        x = x[:, : int(x.shape[1])]
         return {"pid": x[:, 0] * 0 + os.getpid(), "threads": x[:, 0] * 0 + nd.get_num_threads()}
 
     local = Predictor(model, inputs=[DataDesc("x", (None, None), "int64")])
