@@ -218,8 +218,8 @@ class FreePrograms final : public Programs {
   }
 
   bool gives_same_rows(std::span<const Array> inputs, const Batch& whole, int64_t rows) const {
-    std::vector<bool> batched;
-    for (size_t at = 0; at < inputs.size(); ++at) batched.push_back(has_samples(at));
+    std::vector<bool> batched(inputs.size());
+    for (size_t at = 0; at < inputs.size(); ++at) batched[at] = has_samples(at);
     const std::optional<Closure> part = graph_for(inputs, rows);
     return part && has_same_rows(whole, {*part, rows}, batched);
   }

@@ -103,6 +103,15 @@ def test_a_classifier_keeps_apart_rows_that_would_affect_each_other(function, tm
     assert classifier.classify_batch(x) == list(map(classifier.classify, x))
 
 
+def test_a_classifier_with_a_while_loop(rng):
+    def shrunk(x):
+        return nd.while_loop(lambda x: nd.any(x > 1), lambda x: x / 2, x)
+
+    classifier = Classifier(shrunk, inputs=[DataDesc("x", (None, 3), "float64")], scores="logits")
+    x = rng.random((4, 3)) * [[1], [9], [99], [3]]
+    assert classifier.classify_batch(x) == list(map(classifier.classify, x))
+
+
 def test_a_detectors_outputs_must_have_the_same_boxes():
     def model(x):
         return x[:, 0, :, :1], x[:, 0, :, :1], x[:, 0, :1, :4].repeat(x.shape[3], axis=1)

@@ -17,7 +17,7 @@ from ndbridge.infer._model.network import (
     tied_axes,
 )
 from ndbridge.infer._model.tracing import PROBE_LENGTHS, output_names, shapes_with, trace_network
-from ndbridge.infer._model.trials import Trials
+from ndbridge.infer._model.trials import Trials, may_never_end
 from ndbridge.infer._model.variants import Scripts, scripts_for
 from ndbridge.infer._ndb import text
 from ndbridge.infer._ndb.scores import scores_of
@@ -156,7 +156,9 @@ def export(
         raise ValueError("an input's first length must be None in all of the shapes, or in none")
     forms = [_form(each, dtype) for dtype, each in itertools.product(dtypes, networks)]
     has_rows = all(form.has_independent_rows for form in forms)
-    if labels and any(_batched(network)) and not has_rows and _may_label(network, forms[0].graph):
+    # A loop that no trial may run says nothing, and the engine then takes samples one by one.
+    mixes_rows = any(_batched(network)) and not has_rows and not may_never_end(forms[0].graph)
+    if labels and mixes_rows and _may_label(network, forms[0].graph):
         raise ValueError(
             "the model cannot have a free sample axis, because one sample can affect another. Give "
             "every input a fixed shape, or use Predictor"
