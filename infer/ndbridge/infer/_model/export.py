@@ -17,11 +17,16 @@ from ndbridge.infer._model.network import (
     tied_axes,
 )
 from ndbridge.infer._model.tracing import PROBE_LENGTHS, output_names, shapes_with, trace_network
-from ndbridge.infer._model.trials import Trials, may_never_end
+from ndbridge.infer._model.trials import Trials
 from ndbridge.infer._model.variants import Scripts, scripts_for
 from ndbridge.infer._ndb import text
 from ndbridge.infer._ndb.scores import scores_of
-from ndbridge.infer._ndb.splitting import PROOF_LENGTHS, has_fixed_samples, why_rows_differ
+from ndbridge.infer._ndb.splitting import (
+    PROOF_LENGTHS,
+    has_fixed_samples,
+    may_never_end,
+    why_rows_differ,
+)
 from ndbridge.infer._ndb.tied_weights import with_tied_weights
 from ndbridge.typing import DType
 
