@@ -136,6 +136,10 @@ def _anomaly(xp: Any, mean: Any) -> Any:
     return xp.while_loop(lambda s: abs(s[1]).max() > tolerance, step, (mean, error(mean)))[0]
 
 
+def _anomaly_of_each(xp: Any, means: Any) -> Any:
+    return xp.vmap(partial(_anomaly, xp))(means)
+
+
 def _filter_slope(xp: Any, values: Any, drift: Any) -> Any:
     return xp.grad(lambda q: xp.mean((_levels(xp, values, q)[:-1] - values[1:]) ** 2))(drift)
 
@@ -211,15 +215,16 @@ def loops() -> Iterator[Result]:
 def transforms() -> Iterator[Result]:
     normal = partial(np.random.default_rng(0).normal, 0)
     angles, layers = np.linspace(0.5, 6, 10_000), (normal(0.1, (256, 64)), normal(0.1, (32, 256)))
+    series, features = normal(1, (200, 16, 64)), normal(1, (1000, 50))
     rows: list[tuple[Any, ...]] = [
         ("Newton's method, 1 root", _anomaly, np.array(1.0)),
         ("Newton's method, 10,000 roots", _anomaly, angles),
-        ("vmap of Newton's method, 10,000", lambda xp, x: xp.vmap(partial(_anomaly, xp))(x), angles),
+        ("vmap of Newton's method, 10,000 roots", _anomaly_of_each, angles),
         ("Gradient of a Kalman filter, 10,000 steps", _filter_slope, angles, np.array(0.01)),
-        ("Gradient of an RNN, 200 steps of 16 by 64", _recurrent_slope, normal(0.1, (64, 64)), normal(1, (200, 16, 64))),
-        ("vmap of a network's gradient, 1,000 rows", _slope_of_each, *layers, normal(1, (1000, 64))),
+        ("Gradient of an RNN, 200 steps of 16 by 64", _recurrent_slope, layers[0][:64], series),
+        ("vmap of a network's gradient, 1,000", _slope_of_each, *layers, normal(1, (1000, 64))),
         ("Jacobian of a network, 32 by 64", _jacobian, *layers, normal(1, 64)),
-        ("Hessian of a logistic loss, 1,000 by 50", _hessian, normal(1, (1000, 50)), normal(0.1, 50)),
-    ]  # fmt: skip
+        ("Hessian of a logistic loss, 1,000 by 50", _hessian, features, normal(0.1, 50)),
+    ]
     for row in rows:
         yield from _beside_jax(*row)

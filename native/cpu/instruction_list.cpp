@@ -128,7 +128,7 @@ class InstructionList final : public KernelList {
     list_.shrink_to_fit();
     return prepared([list = std::move(list_)](std::byte* const* starts) {
       for (size_t at = 0; at < list.size(); at += kMostNested)
-        list[at].handler(&list[at], starts, 0, 0, 0, 0, 0, 0, 0, 0);
+        list[at].handler(&list[at], starts, Register{}, Register{}, Register{}, Register{});
     });
   }
 
@@ -230,8 +230,8 @@ class InstructionList final : public KernelList {
     for (size_t at = 0; at < kMaxArity; ++at) {
       next.operands[at] = operands[std::min(at, operands.size() - 1)].cells(0, 0, 0);
       if (at >= ages.size() || !is_float(dtype)) continue;
-      const auto found = std::ranges::find(recent(dtype), Store(next.operands[at], size_of(dtype)));
-      ages[at] = static_cast<int>(found - recent(dtype).begin());
+      const auto found = std::ranges::find(recent_, Store(next.operands[at], size_of(dtype)));
+      ages[at] = static_cast<int>(found - recent_.begin());
     }
     // A cast has two dtypes, and so may a comparison of integers.
     const bool is_mixed = formula == Op::kNoFormula
@@ -243,13 +243,10 @@ class InstructionList final : public KernelList {
     if (handler == nullptr) {
       recent_ = {};
     } else if (is_float(out.view.dtype)) {
-      std::array<Store, kRecent>& results = recent(dtype);
-      std::shift_right(results.begin(), results.end(), 1);
-      results[0] = stores_.back();
+      std::shift_right(recent_.begin(), recent_.end(), 1);
+      recent_[0] = stores_.back();
     }
   }
-
-  std::array<Store, kRecent>& recent(DType dtype) { return recent_[dtype == DType::float32]; }
 
   // A load that spans several stores in flight waits until they are all in the cache.
   bool must_gather(Cells cells, int64_t rows, int64_t columns, int64_t size) const {
@@ -274,10 +271,8 @@ class InstructionList final : public KernelList {
     list_.push_back(next);
     for (int64_t row = 0; row < rows; ++row) {
       const Store& store = stores_.emplace_back(moved(next.result, row, 0), row_bytes);
-      for (auto& results : recent_) {
-        std::ranges::replace_if(
-            results, [&](const Store& old) { return old.overlaps(store); }, Store());
-      }
+      std::ranges::replace_if(
+          recent_, [&](const Store& old) { return old.overlaps(store); }, Store());
       if (stores_.size() > kRememberedStores) stores_.pop_front();
     }
   }
@@ -289,8 +284,8 @@ class InstructionList final : public KernelList {
   Location room_;
   int64_t room_bytes_ = 0;
   std::vector<Instruction> list_;
-  std::deque<Store> stores_;                               // the last ones
-  std::array<std::array<Store, kRecent>, 2> recent_ = {};  // where those results were stored
+  std::deque<Store> stores_;                // the last ones
+  std::array<Store, kRecent> recent_ = {};  // where those results were stored
 };
 
 }  // namespace

@@ -14,11 +14,13 @@ namespace ndb::cpu {
 struct Stream;
 struct Instruction;
 
-// The last results of each float dtype stay in registers, since a load waits some nine cycles for
-// the store that it reads. Every result is stored too.
+// The last results stay in registers, since a load waits some nine cycles for the store that it
+// reads. Every result is stored too. One fills each lane of its register, since a processor moves
+// whole registers for nothing.
 constexpr int kRecent = 4;
-using Handler = void (*)(const Instruction*, std::byte* const* starts, double, double, double,
-                         double, float, float, float, float);
+using Register = double __attribute__((vector_size(16)));
+using Handler = void (*)(const Instruction*, std::byte* const* starts, Register, Register, Register,
+                         Register);
 
 // A matrix past one of a program's starts. All but `start` count bytes.
 struct Cells {
@@ -42,7 +44,7 @@ constexpr int kMostInstructionTerms = 8;
 // Each function gives null where it has no handler. A formula is a position in kFormulas, or else
 // -1 for a copy. A `gathered` operand is read an element at a time, and so may have any strides.
 struct InstructionKernels {
-  // An operand's age counts the later results of its dtype. With kRecent it is read from memory.
+  // An operand's age counts the later results that are floats. With kRecent it is read from memory.
   Handler (*scalar)(int formula, DType, std::array<int, 2> ages);
   Handler (*map)(int formula, DType, int columns, std::array<bool, 2> gathered);
   // `interleaved` sums in the order of a matrix by a vector. Only the right may be read by rows.

@@ -312,10 +312,26 @@ def keep(carry, _x):
 @pytest.mark.parametrize(
     ("misuse", "error", "message"),
     [
-        (lambda: nd.scan(lambda c, x: (c + x, None), nd.Float32(0), nd.ones(2)), TypeError, r"as float32 \(\) and a step makes it float64 \(\)"),
-        (lambda: nd.scan(lambda c, x: (c + x, None), 0.0, nd.ones((2, 3))), TypeError, r"\(\) and a step makes it float64 \(3,\)"),
-        (lambda: nd.while_loop(lambda c: c[0] > 0, lambda c: c[1:], nd.ones(2)), TypeError, r"\(2,\) and .* \(1,\)"),
-        (lambda: nd.scan(lambda c, x: ((c, c), x), 0, nd.ones(2)), TypeError, r"as array and a step makes it \(array, array\)"),
+        (
+            lambda: nd.scan(lambda c, x: (c + x, None), nd.Float32(0), nd.ones(2)),
+            TypeError,
+            r"as float32 \(\) and a step makes it float64 \(\)",
+        ),
+        (
+            lambda: nd.scan(lambda c, x: (c + x, None), 0.0, nd.ones((2, 3))),
+            TypeError,
+            r"\(\) and a step makes it float64 \(3,\)",
+        ),
+        (
+            lambda: nd.while_loop(lambda c: c[0] > 0, lambda c: c[1:], nd.ones(2)),
+            TypeError,
+            r"\(2,\) and .* \(1,\)",
+        ),
+        (
+            lambda: nd.scan(lambda c, x: ((c, c), x), 0, nd.ones(2)),
+            TypeError,
+            r"as array and a step makes it \(array, array\)",
+        ),
         (lambda: nd.scan(lambda c, x: c + x, 0, nd.ones(2)), TypeError, "must give a pair"),
         (lambda: nd.scan(keep, 0), ValueError, "needs xs or a length"),
         (lambda: nd.scan(keep, 0, length=-1), ValueError, "cannot be negative"),
@@ -323,14 +339,30 @@ def keep(carry, _x):
         (lambda: nd.scan(keep, 0, [1, 2]), ValueError, "asarray"),
         (lambda: nd.scan(keep, 0, (nd.ones(2), nd.ones(3))), ValueError, "one length, got 2 and 3"),
         (lambda: nd.scan(keep, 0, nd.ones(2), length=3), ValueError, "one length, got 3 and 2"),
-        (lambda: nd.scan(lambda c, x: (c if x else -c, None), 0, nd.ones(2)), nd.TraceError, "ndbridge.cond"),
-        (lambda: nd.while_loop(lambda c: c > 0, abs, nd.ones(2)), ValueError, "must have one element"),
+        (
+            lambda: nd.scan(lambda c, x: (c if x else -c, None), 0, nd.ones(2)),
+            nd.TraceError,
+            "ndbridge.cond",
+        ),
+        (
+            lambda: nd.while_loop(lambda c: c > 0, abs, nd.ones(2)),
+            ValueError,
+            "must have one element",
+        ),
         (lambda: nd.while_loop(lambda c: None, abs, 1), TypeError, "not None"),
-        (lambda: traced_cond(abs, nd.sum), TypeError, r"float64 \(2,\) if the test is true, and float64 \(\)"),
-        (lambda: traced_cond(abs, lambda x: [x]), TypeError, r"array if the test is true, and \[array\]"),
+        (
+            lambda: traced_cond(abs, nd.sum),
+            TypeError,
+            r"float64 \(2,\) if the test is true, and float64 \(\)",
+        ),
+        (
+            lambda: traced_cond(abs, lambda x: [x]),
+            TypeError,
+            r"array if the test is true, and \[array\]",
+        ),
         (lambda: apply_all("while", nd.ones(2)), ValueError, "takes functions"),
     ],
-)  # fmt: skip
+)
 def test_refusals(misuse, error, message):
     with pytest.raises(error, match=message):
         misuse()

@@ -1,4 +1,4 @@
-"""Functions of an array of shape (n, 3), for any n, that loop, branch, draw, map or differentiate."""
+"""Functions of an array of shape (n, 3), for any n, with loops, branches, draws or maps."""
 
 import ndbridge as nd
 from ndbridge.random import Generator

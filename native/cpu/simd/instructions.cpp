@@ -9,36 +9,26 @@ namespace {
 
 using Starts = std::byte* const*;
 
+template <class T>
+using InRegister = typename VectorOf<T, sizeof(Register) / sizeof(T)>::Type;
+
 // The newest comes first.
 struct Recent {
-  double wide[kRecent];
-  float narrow[kRecent];
+  Register results[kRecent];
 
-  template <class T>
-  NDB_LANE T* of() {
-    if constexpr (lanes::kIsDouble<T>) {
-      return wide;
-    } else {
-      return narrow;
-    }
-  }
-
-  template <class T>
-  NDB_LANE void push(T value) {
+  NDB_LANE void push(auto value) {
 #pragma GCC unroll 4
-    for (int age = kRecent - 1; age > 0; --age) of<T>()[age] = of<T>()[age - 1];
-    of<T>()[0] = value;
+    for (int age = kRecent - 1; age > 0; --age) results[age] = results[age - 1];
+    results[0] = lanes::bit_cast<Register>(value);
   }
 };
 
 template <class Work>
-void handle(const Instruction* own, Starts starts, double a, double b, double c, double d, float e,
-            float f, float g, float h) {
-  Recent recent{{a, b, c, d}, {e, f, g, h}};
+void handle(const Instruction* own, Starts starts, Register a, Register b, Register c, Register d) {
+  Recent recent{{a, b, c, d}};
   Work::run(*own, starts, recent);
-  const auto& [wide, narrow] = recent;
-  own[1].handler(own + 1, starts, wide[0], wide[1], wide[2], wide[3], narrow[0], narrow[1],
-                 narrow[2], narrow[3]);
+  const auto& [newest, second, third, oldest] = recent.results;
+  own[1].handler(own + 1, starts, newest, second, third, oldest);
 }
 
 NDB_LANE std::byte* first_of(const Cells& cells, Starts starts) {
@@ -83,18 +73,43 @@ constexpr bool is_short() {
          (!is_costly(F::kTyping) || kIsOneOf<F, lanes::Square, lanes::Sqrt>);
 }
 
-template <class F, class T, int FirstAge = kRecent, int SecondAge = kRecent>
-struct OneElement {
-  template <int Position>
-  NDB_LANE static auto read(const Instruction& own, Starts starts, Recent& recent) {
-    constexpr int kAge = Position == 0 ? FirstAge : SecondAge;
-    using In = std::conditional_t<std::is_same_v<F, lanes::Where> && Position == 0, bool, T>;
-    if constexpr (kAge < kRecent) {
-      return recent.of<T>()[kAge];
+template <class T>
+NDB_LANE InRegister<T> in_every_lane(T value) {
+  if constexpr (lanes::kIsDouble<T>) {
+    return InRegister<T>{value, value};
+  } else {
+    return InRegister<T>{value, value, value, value};
+  }
+}
+
+template <class F, class T, int FirstAge, int SecondAge>
+struct Arithmetic {
+  template <int Age>
+  NDB_LANE static InRegister<T> read(const Cells& cells, Starts starts, const Recent& recent) {
+    if constexpr (Age < kRecent) {
+      return lanes::bit_cast<InRegister<T>>(recent.results[Age]);
     } else {
-      return element_at<In>(first_of(own.operands[Position], starts), 0);
+      return in_every_lane(element_at<T>(first_of(cells, starts), 0));
     }
   }
+
+  NDB_LANE static void run(const Instruction& own, Starts starts, Recent& recent) {
+    InRegister<T> result = read<FirstAge>(own.operands[0], starts, recent);
+    if constexpr (F::kArity == 1) {
+      result = F::apply(result);
+    } else {
+      result = F::apply(result, read<SecondAge>(own.operands[1], starts, recent));
+    }
+    *reinterpret_cast<T*>(first_of(own.result, starts)) = result[0];
+    recent.push(result);
+  }
+};
+
+template <class F, class T>
+struct ShortFormula {
+  template <int Position>
+  using In = std::conditional_t<std::is_same_v<F, lanes::Where> && Position == 0, bool, T>;
+  using Out = std::conditional_t<F::kGivesBool, bool, T>;
 
   NDB_LANE static void run(const Instruction& own, Starts starts, Recent& recent) {
     run(own, starts, recent, std::make_integer_sequence<int, F::kArity>{});
@@ -103,10 +118,10 @@ struct OneElement {
   template <int... Position>
   NDB_LANE static void run(const Instruction& own, Starts starts, Recent& recent,
                            std::integer_sequence<int, Position...> /*operands*/) {
-    using Out = std::conditional_t<F::kGivesBool, bool, T>;
-    const Out result = F::apply(read<Position>(own, starts, recent)...);
+    const Out result =
+        F::apply(element_at<In<Position>>(first_of(own.operands[Position], starts), 0)...);
     *reinterpret_cast<Out*>(first_of(own.result, starts)) = result;
-    if constexpr (lanes::kIsFloat<Out>) recent.push(result);
+    if constexpr (lanes::kIsFloat<Out>) recent.push(in_every_lane(result));
   }
 };
 
@@ -131,9 +146,15 @@ struct Row {
     return V{element_at<T>(from + Column * stride, 0)...};
   }
 
-  // The compiler makes one instruction of it.
+  // GCC makes one instruction of only some of these by itself.
   template <int... Column>
   NDB_LANE static V fma(T a, V b, V c, std::integer_sequence<int, Column...> /*all*/) {
+#if defined(__x86_64__) && defined(__FMA__)
+    // NOLINTBEGIN(portability-simd-intrinsics)
+    if constexpr (sizeof(V) == 32) return _mm256_fmadd_pd(_mm256_set1_pd(a), b, c);
+    if constexpr (Columns == 4 && sizeof(V) == 16) return _mm_fmadd_ps(_mm_set1_ps(a), b, c);
+    // NOLINTEND(portability-simd-intrinsics)
+#endif
     return V{lanes::fma<T>(a, b[Column], c[Column])...};
   }
 };
@@ -249,11 +270,11 @@ Handler scalar(int formula, std::array<int, 2> ages) {
     if constexpr (lanes::kIsFloat<T> && kIsArithmetic<F>) {
       return with_constant<kRecent + 1>(ages[0], [&](auto first) {
         return with_constant<F::kArity == 1 ? 1 : kRecent + 1>(ages[1], [](auto second) -> Handler {
-          return handle<OneElement<F, T, decltype(first)::value, second>>;
+          return handle<Arithmetic<F, T, decltype(first)::value, second>>;
         });
       });
     } else if constexpr (is_short<F, T>()) {
-      return handle<OneElement<F, T>>;
+      return handle<ShortFormula<F, T>>;
     } else {
       return nullptr;
     }
