@@ -44,6 +44,7 @@ class Arguments {
 
   std::vector<Argument> operands(const Statement& statement) {
     std::vector<Argument> all;
+    all.reserve(statement.arguments.size());
     for (const Term& term : statement.arguments) all.push_back(reader.operand(of(term)));
     return all;
   }

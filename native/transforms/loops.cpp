@@ -104,7 +104,7 @@ class Stepper {
   }
 
  private:
-  const Values& arrays(const Values& values) const {
+  Values arrays(Values values) const {
     if (std::ranges::any_of(values, &Value::traced)) throw refusal_;
     return values;
   }

@@ -52,7 +52,8 @@ def _refuse_in_trace(action: str) -> None:
         raise active.refusal(
             f"a {active.adjective} function cannot {action}: that would happen once, while it is "
             "traced, and every call would repeat the numbers. Pass it a seed and make an "
-            "ndbridge.random.Generator of that, or pass it a generator as an argument, and only draw"
+            "ndbridge.random.Generator of that, or pass it a generator as an argument, and only "
+            "draw"
         )
 
 
