@@ -66,9 +66,10 @@ class FreePrograms final : public Programs {
 
   std::vector<Array> run(std::span<const Array> inputs) const override {
     const int64_t samples = checked_samples(inputs);
+    if (samples == kFree) return run_whole(inputs, kFree);
     if (samples == 0) return for_no_samples(inputs);
     const int64_t part = part_for(inputs, samples);
-    if (part == samples) return run_whole(inputs);
+    if (part == samples) return run_whole(inputs, samples);
 
     const Choice choice = chosen(rows_of(inputs, 0, part));
     if (!choice.stage->is_last) return run_one_by_one(inputs, samples);
@@ -83,7 +84,7 @@ class FreePrograms final : public Programs {
 
   std::vector<int64_t> split(std::span<const Array> inputs) const override {
     const int64_t samples = checked_samples(inputs);
-    if (samples == 0) return {};
+    if (samples <= 0) return {};
     const int64_t part = part_for(inputs, samples);
     std::vector<int64_t> parts(samples / part, part);
     if (samples % part > 0) parts.push_back(samples % part);
@@ -93,6 +94,7 @@ class FreePrograms final : public Programs {
   // One row's graph may have a form of its own, so that is left to saving, which tried it.
   bool has_independent_rows(std::span<const Array> inputs) const override {
     const int64_t samples = checked_samples(inputs);
+    if (samples == kFree) return false;
     if (!has_samples() || samples <= 1 || takes_one_sample_) return has_samples();
     return remembered(proofs_, inputs, [&] {
       const int64_t rows = std::max<int64_t>(samples, 3);
@@ -107,12 +109,19 @@ class FreePrograms final : public Programs {
     std::shared_ptr<const Specializer::Stage> stage;
   };
 
+  // kFree if the inputs differ in that, as two towers' may. The script then has the last word.
   int64_t checked_samples(std::span<const Array> inputs) const {
     check_count(inputs);
     const auto takes_them = [&](const Signature& each) { return accepts(each, inputs); };
     if (std::ranges::none_of(signatures(), takes_them)) refuse_shapes(inputs);
     check_ties(inputs);
-    return samples_in(inputs);
+    std::optional<int64_t> samples;
+    for (size_t at = 0; at < inputs.size() && !takes_one_sample_; ++at) {
+      if (!has_samples(at)) continue;
+      if (samples && *samples != inputs[at].shape[0]) return kFree;
+      samples = inputs[at].shape[0];
+    }
+    return samples ? *samples : samples_in(inputs);
   }
 
   // If there are fewer rows, only the shapes may be used.
@@ -153,12 +162,12 @@ class FreePrograms final : public Programs {
     return program;
   }
 
-  std::vector<Array> run_whole(std::span<const Array> inputs) const {
+  std::vector<Array> run_whole(std::span<const Array> inputs, int64_t samples) const {
     for (Choice choice = chosen(inputs);;) {
-      if (choice.stage->is_last) {
+      if (choice.stage->is_last && samples != kFree) {
         const Program& program = choice.stage->program.value();
         std::vector<Array> outputs = new_outputs(program, kFree);
-        run_parts(program, inputs, outputs, 0, samples_in(inputs), 1);
+        run_parts(program, inputs, outputs, 0, samples, 1);
         return outputs;
       }
       std::vector<Array> converted;
@@ -179,7 +188,7 @@ class FreePrograms final : public Programs {
   std::vector<Array> run_one_by_one(std::span<const Array> inputs, int64_t samples) const {
     std::vector<std::vector<Array>> rows(signatures()[0].outputs.size());
     for (int64_t sample = 0; sample < samples; ++sample) {
-      for (size_t at = 0; Array& row : run_whole(rows_of(inputs, sample, 1)))
+      for (size_t at = 0; Array& row : run_whole(rows_of(inputs, sample, 1), 1))
         rows[at++].push_back(std::move(row));
     }
     std::vector<Array> outputs;
@@ -194,7 +203,7 @@ class FreePrograms final : public Programs {
   std::vector<Array> for_no_samples(std::span<const Array> inputs) const {
     const Choice choice = chosen(rows_of(inputs, 0, 1));
     if (choice.stage->is_last) return new_outputs(choice.stage->program.value(), 0);
-    if (!takes_one_sample_) return run_whole(inputs);
+    if (!takes_one_sample_) return run_whole(inputs, 0);
     std::vector<Array> outputs;
     for (Type type : signatures()[choice.script].outputs) {
       std::ranges::replace(type.shape, kFree, 0);

@@ -84,9 +84,10 @@ def test_rows_that_affect_each_other(name, dtype, tmp_path, rng):
         assert_same(saved(x)[0], plain(x)[0])
 
 
-def test_inputs_agree_about_the_samples(tmp_path):
+def test_inputs_agree_as_far_as_the_function_needs(tmp_path):
     Predictor(nd.add, inputs=[DataDesc(name, (None,)) for name in "xy"]).save(tmp_path / "m.ndb")
     saved = Predictor(tmp_path / "m.ndb")
     for call in (saved, nd.compile(saved)):
-        with pytest.raises(ValueError, match="samples"):
-            call(np.ones(3, "f4"), np.ones(1, "f4"))
+        assert call(np.ones(3, "f4"), np.ones(1, "f4"))[0].tolist() == [2, 2, 2]
+        with pytest.raises(ValueError, match=r"\(3,\) and \(2,\)"):
+            call(np.ones(3, "f4"), np.ones(2, "f4"))
