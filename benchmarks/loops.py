@@ -36,7 +36,8 @@ Contenders = dict[str, Callable[[], Any]]
 
 def _jitted(function: Callable[..., Any], *arguments: Any) -> Contenders:
     """With scans unrolled and not. `function` first takes JAX under our names."""
-    given, contenders = list(map(jax.numpy.asarray, arguments)), {}
+    given = list(map(jax.numpy.asarray, arguments))
+    contenders: Contenders = {}
     for unroll in 1, 8:
         xp = SimpleNamespace(
             **vars(jax.numpy),
@@ -215,13 +216,14 @@ def loops() -> Iterator[Result]:
 def transforms() -> Iterator[Result]:
     normal = partial(np.random.default_rng(0).normal, 0)
     angles, layers = np.linspace(0.5, 6, 10_000), (normal(0.1, (256, 64)), normal(0.1, (32, 256)))
-    series, features = normal(1, (200, 16, 64)), normal(1, (1000, 50))
+    recurrent, series = normal(0.1, (64, 64)), normal(1, (200, 16, 64))
+    features = normal(1, (1000, 50))
     rows: list[tuple[Any, ...]] = [
         ("Newton's method, 1 root", _anomaly, np.array(1.0)),
         ("Newton's method, 10,000 roots", _anomaly, angles),
         ("vmap of Newton's method, 10,000 roots", _anomaly_of_each, angles),
         ("Gradient of a Kalman filter, 10,000 steps", _filter_slope, angles, np.array(0.01)),
-        ("Gradient of an RNN, 200 steps of 16 by 64", _recurrent_slope, layers[0][:64], series),
+        ("Gradient of an RNN, 200 steps of 16 by 64", _recurrent_slope, recurrent, series),
         ("vmap of a network's gradient, 1,000", _slope_of_each, *layers, normal(1, (1000, 64))),
         ("Jacobian of a network, 32 by 64", _jacobian, *layers, normal(1, 64)),
         ("Hessian of a logistic loss, 1,000 by 50", _hessian, features, normal(0.1, 50)),

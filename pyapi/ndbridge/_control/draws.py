@@ -30,7 +30,8 @@ class Draws:
         self, function: Callable[..., Any], types: Types, *, gives_states: bool = True
     ) -> tuple[Body, Counts]:
         """It raises NewGenerator once for each."""
-        known, stand_ins = len(self.generators), {}
+        known = len(self.generators)
+        stand_ins: dict[Generator, Generator] = {}
 
         def stand_in_for(generator: Generator) -> Generator:
             if generator not in stand_ins:

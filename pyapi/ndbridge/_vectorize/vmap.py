@@ -41,7 +41,8 @@ def _axes_of_leaves(axes: Any, tree: Structure, name: str, path: str) -> list[tu
     places = range(len(children)) if keys is None else keys
     by_place = dict.fromkeys(places, axes)
     if parts is not None:
-        by_place = dict(enumerate(parts[1]) if parts[0] is None else zip(*parts, strict=True))
+        names, items = parts
+        by_place = dict(enumerate(items) if names is None else zip(names, items, strict=True))
         if by_place.keys() != set(places):
             raise ValueError(
                 f"vmap: {path} has {_described(keys, len(children))}, "
