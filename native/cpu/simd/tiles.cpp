@@ -8,6 +8,7 @@ namespace {
 
 // Three quarters of the registers hold sums; the rest hold one row of the right matrix.
 constexpr int kTileVectors = kVectorRegisters * 3 / 4 / kTileRows;
+constexpr int kCacheLine = 64;
 
 // The epilogue for a tile at the right edge, whose last vector is not full.
 template <class T>
@@ -26,6 +27,7 @@ class TileSums {
  public:
   [[gnu::flatten]] static void multiply(Tile& tile, int64_t first_row, int64_t tiles) {
     for (int64_t row = first_row; row < first_row + tiles * RowCount; row += RowCount) {
+      if (tiles > 1) prefetch_results(tile.finish, row);
       TileSums sums;
       sums.add_segments(tile, row);
       sums.store_results(tile.finish, row);
@@ -58,6 +60,22 @@ class TileSums {
       for (int vector = 0; vector < Vectors; ++vector)
         body(sums_[row][vector], row, vector * kLanes<T>);
     }
+  }
+
+  // A panel's results are short pieces of long rows, which the processor does not fetch ahead.
+  NDB_LANE static void prefetch_results(const Finish& finish, int64_t first_row) {
+    const auto prefetch = [&](Rows rows) {
+      if (rows.stride <= kWidth) return;
+#pragma GCC unroll 8
+      for (int row = 0; row < RowCount; ++row) {
+#pragma GCC unroll 4
+        for (int column = 0; column < kWidth; column += kCacheLine / sizeof(T))
+          __builtin_prefetch(row_of<T>(rows, first_row + row) + column, 0, 2);
+      }
+    };
+    prefetch(finish.out);
+#pragma GCC unroll 1
+    for (int addend = 0; addend < finish.addend_count; ++addend) prefetch(finish.addends[addend]);
   }
 
   NDB_LANE void add_segments(Tile& tile, int64_t first_row) {
