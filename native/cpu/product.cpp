@@ -60,6 +60,8 @@ class Multiplication {
     in_place_ = small || (product.right.column_stride == 1 && rows_ <= kTileRows);
     // A matrix that only one chunk of rows meets is packed block by block, just before its use.
     if (packed_ == nullptr && chunks_ > 1 && !small) pack_all();
+    streams_left_ = right_bytes() <= kCachedBytes && product_.row_strides.back() > 0 &&
+                    product_.row_strides.back() <= 2 * product_.terms;
   }
 
   void run() const {
@@ -190,6 +192,16 @@ class Multiplication {
                                      {chunk.partial_sums, panels_.stride_of(panel)});
   }
 
+  // With the weights in cache, a chunk's tiles fetch between them the next chunk's rows instead.
+  void prefetch_left(const Chunk& chunk, int64_t panel, int64_t block, Tile& tile) const {
+    const int64_t tiles = divide_up(chunk.rows, kTileRows);
+    const int64_t bytes = chunk.rows * product_.row_strides.back() * size_;
+    tile.prefetch_step = divide_up(bytes, panels_.count() * product_.terms * tiles);
+    const int64_t done = (panel * product_.terms + block * kBlockTerms) * tiles;
+    const int64_t next = chunk.row_offsets[chunk.rows - 1] + product_.segments.back().offset;
+    tile.prefetch = tile.left + next * size_ + done * tile.prefetch_step;
+  }
+
   void run_block(const Chunk& chunk, int64_t panel, int64_t block) const {
     const int64_t terms = std::min(kBlockTerms, product_.terms - block * kBlockTerms);
     const int64_t left_offset =
@@ -201,6 +213,7 @@ class Multiplication {
               .right = right_block(chunk, panel, block * kBlockTerms, terms),
               .finish = finish_of(chunk, panel, block * kBlockTerms)};
     prefetch_next(panels_, tile, chunk.rows, packed_ != nullptr ? terms : 0);
+    if (streams_left_ && chunk.first_row > 0) prefetch_left(chunk, panel, block, tile);
     run_tiles(tiles_, panels_, tile, chunk.rows);
   }
 
@@ -214,6 +227,7 @@ class Multiplication {
   std::byte* packed_;
   std::shared_ptr<Buffer> packed_buffer_;
   bool in_place_ = false;
+  bool streams_left_ = false;
   int64_t chunks_ = 0;
   int64_t panels_per_task_ = 0;
   int64_t panel_groups_ = 0;

@@ -129,6 +129,24 @@ class Planner {
     plan_.storages[plan_.places[value].storage] = {Kind::output, position};
   }
 
+  // An addend that the result may replace, which halves a residual block's traffic. Only the CPU's
+  // direct convolution is known to read each addend just before it stores the same element.
+  std::optional<int> replaceable_addend(const Step& step) const {
+    if (!step.links.empty() || step.node->op->product != ProductKind::convolution ||
+        step.node->attributes.has("winograd") || step.node->attributes.number("groups") != 1 ||
+        step.inputs.size() == step.node->operands.size() || &backend_ != &backend_for(Device::cpu))
+      return std::nullopt;
+    const Plan::Place& addend = plan_.places[step.inputs.back()];
+    const Plan::Place& result = plan_.places[step.result];
+    const Plan::Storage& storage = plan_.storages[addend.storage];
+    const auto storage_of = [&](int input) { return plan_.places[input].storage; };
+    const bool fits = storage.kind == Kind::arena && addend.offset == 0 &&
+                      storage.bytes == plan_.storages[result.storage].bytes &&
+                      addend.shape == result.shape && addend.strides == result.strides &&
+                      std::ranges::count(step.inputs, addend.storage, storage_of) == 1;
+    return fits ? std::optional(addend.storage) : std::nullopt;
+  }
+
   void lay_out_arena() {
     std::vector<size_t> last_use(plan_.storages.size());
     const auto for_each_written = [&](size_t kernel, const auto& visit) {
@@ -147,7 +165,14 @@ class Planner {
     for (size_t kernel = 0; kernel < plan_.kernels.size(); ++kernel) {
       for_each_written(kernel, [&](int number) {
         Plan::Storage& written = plan_.storages[number];
-        if (written.kind == Kind::arena) written.where = arena.take(written.bytes);
+        if (written.kind != Kind::arena) return;
+        const std::optional<int> addend = replaceable_addend(plan_.kernels[kernel].step);
+        if (addend && last_use[*addend] == kernel) {
+          written.where = plan_.storages[*addend].where;
+          last_use[*addend] = SIZE_MAX;
+        } else {
+          written.where = arena.take(written.bytes);
+        }
       });
       for_each_storage(kernel, [&](int number) {
         const Plan::Storage& storage = plan_.storages[number];

@@ -36,6 +36,43 @@ def test_a_product_takes_its_bias_residual_and_relu():
     assert plan_of(lambda x: nd.relu(x @ weight + bias + x), SQUARE).kernels == 1
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("channels", [5, 70])
+def test_a_residual_block_writes_over_its_shortcut_unless_that_is_read(rng, dtype, channels):
+    weight = nd.asarray(random_values(rng, (channels, channels, 3, 3), dtype))
+    x = nd.asarray(random_values(rng, (2, channels, 11, 13), dtype))
+
+    def layer(x):
+        return nd.conv(x, weight, padding=1)
+
+    def ends(x):
+        shortcut = layer(x)
+        return (layer(x * 2) + shortcut).sum(1)
+
+    def is_read_later(x):
+        shortcut = layer(x)
+        return (layer(x * 2) + shortcut).sum(1) + shortcut.max(1)
+
+    def is_convolved(x):
+        shortcut = layer(x)
+        return (layer(shortcut) + shortcut).sum(1)
+
+    for function in ends, is_read_later, is_convolved:
+        assert_same(nd.compile(function)(x), function(x))
+    assert Program(graph_of(ends, x.shape, dtype=dtype)).describe().scratch_bytes < 2.5 * x.nbytes
+
+
+def test_joined_feature_maps_keep_their_bits(rng):
+    weight, x = (nd.asarray(rng.normal(size=shape)) for shape in [(4, 4, 1, 1), (2, 4, 3, 5)])
+
+    def function(x):
+        joined = nd.concat([x, nd.conv(x, weight)], axis=1)
+        return joined, joined.sum(), nd.conv(joined[:, 2:6], weight), joined.reshape(2, -1)
+
+    for one, wanted in zip(nd.compile(function)(x), function(x), strict=True):
+        assert_same(one, wanted)
+
+
 def test_a_composite_fuses_with_its_neighbours():
     assert plan_of(lambda x: nd.triu(nd.nan_to_num(x).round(2)) + 1, SQUARE).kernels == 1
 
