@@ -19,7 +19,7 @@ from varied_inputs import MINILM, TEXTS, write_images, write_texts
 
 ROUNDS = 7
 SAVED = "ndbridge, saved"
-PEER_SETTINGS = [], ["no-patterns"], ["no-patterns", "no-arena"]
+PEER_SETTINGS = (), ("no-patterns",), ("no-patterns", "no-arena")
 
 
 def _optimized(model: Path, folder: Path) -> Path:
@@ -47,9 +47,9 @@ def _passes(work: str, model: Path, inputs: Path, *, memory: bool = False) -> It
     runs: dict[str, list[list[float]]] = {name: [] for name in contenders}
     for _ in range(ROUNDS):
         results = {}
-        for name, (file, *options) in contenders.items():
+        for name, (path, *options) in contenders.items():
             threads = f"--threads={nd.get_num_threads()}"
-            command = [sys.executable, script, file, inputs, output, threads, *options]
+            command = [sys.executable, script, path, inputs, output, threads, *options]
             runs[name].append(list(map(float, subprocess.check_output(command).split())))
             results[name] = np.load(output)
         check_equal(work, results)

@@ -41,6 +41,7 @@ std::vector<double> reals_in(const Value* given) {
   if (given == nullptr) return {};
   require(given->count() <= 2 * kMaxRank, "there are ", given->count(), " scales or bounds");
   std::vector<double> reals;
+  reals.reserve(given->count());
   for (int64_t position = 0; position < given->count(); ++position)
     reals.push_back(read(at(ravel(*given), 0, position), "a scale or a bound").as<double>());
   return reals;

@@ -87,6 +87,9 @@ Closure GraphBuilder::finish(std::span<const Value> outputs) {
   for (const Value& output : outputs) graph_.outputs.push_back(operand_for(output, output.dtype));
   const std::vector<bool> needed = needed_values(graph_);
   Closure kept;
+  kept.graph.values.reserve(std::ranges::count(needed, true));
+  kept.graph.nodes.reserve(graph_.nodes.size());
+  kept.captured.reserve(captured_.size());
   std::vector<int> numbers(needed.size());
   for (size_t value = 0; value < needed.size(); ++value) {
     numbers[value] = static_cast<int>(kept.graph.values.size());

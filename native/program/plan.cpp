@@ -25,6 +25,8 @@ class Planner {
       : plan_(plan), graph_(graph), backend_(backend) {}
 
   void run() {
+    // With room for some copies, since a place is too large to move for each new shape.
+    plan_.places.reserve(graph_.values.size() + graph_.nodes.size() / 4 + graph_.outputs.size());
     plan_.places.resize(graph_.values.size());
     for (int position = 0; position < std::ssize(graph_.inputs); ++position) {
       place_given(graph_.inputs[position], {Kind::input, position});

@@ -92,5 +92,6 @@ def test_samples_pass_through_the_leading_axes_only(rng, tmp_path):
     Predictor(kept, inputs=[DataDesc("x", (None, 9, 5))]).save(tmp_path / "sets.ndb")
     x = np.concatenate([random_boxes(rng, (11, 9), "f4"), rng.random((11, 9, 1), "f4")], -1)
     assert_same(Predictor(tmp_path / "sets.ndb").predict(x)[0], kept(x))
-    with pytest.raises(ValueError, match="`suppress` lets one sample affect another"):
-        Predictor(kept, inputs=[DataDesc("x", (None, 5))]).save(tmp_path / "boxes.ndb")
+    Predictor(kept, inputs=[DataDesc("x", (None, 5))]).save(tmp_path / "boxes.ndb")
+    boxes = x.reshape(-1, 5)
+    assert_same(Predictor(tmp_path / "boxes.ndb").predict(boxes)[0], kept(boxes))

@@ -81,10 +81,8 @@ class Runner:
         }
 
     def run(self, dtype: DType, inputs: Sequence[nd.NDArray]) -> list[nd.NDArray]:
-        outputs: list[nd.NDArray]
-        if self._network.python:
-            arrays = tuple([array.to_device(self._device) for array in inputs])
-            outputs = self._functions[dtype].run(arrays, {})
-        else:
-            outputs = tracing.by_sample(self._network, self._scripts[dtype].run, inputs)
+        if self._network.python is None:
+            return list(tracing.by_sample(self._network, self._scripts[dtype].run, inputs))
+        arrays = tuple([array.to_device(self._device) for array in inputs])
+        outputs: list[nd.NDArray] = self._functions[dtype].run(arrays, {})
         return outputs

@@ -88,7 +88,7 @@ class SavedModel(Model):
         pairs = zip(loaded.inputs, first.input_shapes, strict=True)
         batched = [has_samples(desc) and shape[0] is not None for desc, shape in pairs]
         counts = [array.shape[0] for array, has in zip(arrays, batched, strict=True) if has]
-        if any(type(n) is interface.Length or (first.script and n != 1) for n in counts):
+        if any(interface.any_traced(n) or (first.script and n != 1) for n in counts):
             outputs: list[nd.NDArray] = mapped(
                 functools.partial(self._joined_to_trace, dtype), arrays, batched
             )
@@ -104,7 +104,7 @@ class SavedModel(Model):
         """The first script that suits these arrays, as one node or else as its ops."""
         errors = []
         for saved in self.archive.graphs(dtype):
-            script = saved.script if is_whole else str(saved.script)
+            script = (interface.Script if is_whole else str)(saved.script)
             given = [*arrays, *(read_npy(self.archive.read(name)) for name in saved.constants)]
             try:
                 return interface.apply_script(script, given, ())

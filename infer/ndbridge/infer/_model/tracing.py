@@ -43,7 +43,7 @@ def by_sample(
 ) -> Any:
     """`run(inputs)`, made of single samples if the network takes no more."""
     singles = network.graph_file.one_at_a_time
-    if any(type(inputs[at].shape[0]) is interface.Length for at in singles):
+    if interface.any_traced(*(inputs[at].shape[0] for at in singles)):
         return mapped(run, inputs, [at in singles for at in range(len(inputs))])
     counts = {len(inputs[at]) for at in singles}
     if len(counts) > 1:

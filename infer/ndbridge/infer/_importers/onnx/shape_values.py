@@ -54,7 +54,8 @@ def _listed(held: Held | None) -> Listed | None:
 
 def _places(parts: Sequence[Listed]) -> tuple[list[nd.NDArray], list[int]]:
     """All the items, and for each part an array of their positions among those."""
-    places, items = [], []
+    places: list[nd.NDArray] = []
+    items: list[int] = []
     for part in parts:
         places.append(nd.arange(len(items), len(items) + math.prod(part.shape)).reshape(part.shape))
         items += part.items

@@ -52,7 +52,7 @@ def _in_engine(
     else:
         count, *last = nd.while_loop(goes_on, lambda state: advance(state)[0], first)
         if body.output_count == len(last):
-            return last
+            return list(last)
         if body.in_loop and not is_constant(count):
             raise ValueError("the number of its trips may change from step to step")
     state, rows = nd.scan(advance, first, length=count)
