@@ -18,6 +18,7 @@ NO_ARRAY_WORK = {
     "devices": "devices synchronize trim_memory",
     "files": "load save",
     "transformations of functions": "compile grad value_and_grad stop_gradient",
+    "loops and branches": "scan while_loop cond",
     "functions of a whole batch": "vmap jacobian hessian",
     "a generator's state": "random.Generator Generator.seed Generator.state",
 }

@@ -155,7 +155,7 @@ def _operator(op: str, order: int) -> Callable[..., Any]:
 
 
 def _comparison(op: str) -> Callable[..., Any]:
-    """Other code than ours gets Python's own bool, which `is` and `match` can tell from any other."""
+    """A user gets a real bool, since `is` and `match` would see through any other."""
 
     def compare(*operands: Any) -> Any:
         result = computed(op, *operands)
