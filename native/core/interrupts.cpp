@@ -50,7 +50,8 @@ void check_interrupts() {
 }
 
 void report_loop_work(int64_t work) {
-  if ((unreported_work += work) < kWorkBetweenReports) return;
+  unreported_work += work;
+  if (unreported_work < kWorkBetweenReports) return;
   unreported_work = 0;
   if (should_abandon_task()) stop();
   if (is_pool_thread()) return;
