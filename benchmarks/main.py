@@ -35,6 +35,7 @@ GROUPS = {
     "start": "workflows:start",
     "training": "training:training",
     "fused": "arrays:fused",
+    "functions": "functions:functions",
     "loops": "loops:loops",
     "transforms": "loops:transforms",
     "small": "arrays:small",
@@ -44,7 +45,7 @@ GROUPS = {
     "scaling": "scaling:tenfold",
 }
 # Too many rows for the chart, which shows their geometric mean.
-SUMMARISED = ("matmul", "elementwise", "everyday")
+SUMMARISED = ("functions", "matmul", "elementwise", "everyday")
 PEERS = ("numpy", "scipy", "torch", "numba", "numexpr", "onnxruntime", "openvino", "pillow")
 
 

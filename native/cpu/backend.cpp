@@ -1,6 +1,7 @@
 #include "core/host_memory.h"
 #include "cpu/drivers.h"
 #include "cpu/prepared.h"
+#include "cpu/tiling.h"
 #include "cpu/winograd.h"
 
 namespace ndb {
@@ -91,6 +92,12 @@ class CpuBackend final : public Backend {
     const Driver driver = drivers_[call.op.number];
     if (driver == nullptr) fail(NDB_INTERNAL_ERROR, call.op.name, " has no CPU kernel");
     driver(call);
+  }
+
+  bool takes_nest(const Nest& nest) override { return cpu::Tiling::of(nest).has_value(); }
+
+  std::unique_ptr<PreparedKernel> prepare_nest(const Nest& nest) override {
+    return cpu::prepare_nest(nest);
   }
 
   bool takes_epilogue(const Op& op, DType dtype) override {

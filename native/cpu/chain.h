@@ -23,13 +23,19 @@ inline DType dtype_of(const Chain& chain, int value) {
   return value < inputs ? chain.inputs[value].dtype : chain.links[value - inputs].dtype;
 }
 
-inline MapKernel kernel_for(const Kernels& table, const Chain& chain, const Link& link) {
-  const DType last = dtype_of(chain, link.operands[link.op->fewest_operands - 1]);
-  if (link.op->formula == Op::kNoFormula) return table.casts[index_of(last)][index_of(link.dtype)];
-  const FormulaKernels& formula = table.formulas[link.op->formula];
-  if (link.op->typing == Typing::comparison && dtype_of(chain, link.operands[0]) != last)
+// `first` and `last` are the dtypes of those operands.
+inline MapKernel kernel_for(const Kernels& table, const Op& op, DType first, DType last,
+                            DType result) {
+  if (op.formula == Op::kNoFormula) return table.casts[index_of(last)][index_of(result)];
+  const FormulaKernels& formula = table.formulas[op.formula];
+  if (op.typing == Typing::comparison && first != last)
     return last == DType::uint64 ? formula.signed_with_unsigned : formula.unsigned_with_signed;
   return formula.by_dtype[index_of(last)];
+}
+
+inline MapKernel kernel_for(const Kernels& table, const Chain& chain, const Link& link) {
+  return kernel_for(table, *link.op, dtype_of(chain, link.operands[0]),
+                    dtype_of(chain, link.operands[link.op->fewest_operands - 1]), link.dtype);
 }
 
 inline bool only_copies(const Chain& chain) {

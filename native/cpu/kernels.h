@@ -216,6 +216,8 @@ struct PoolRow {
   std::byte* out;
 };
 
+struct NestKernels;
+
 struct FloatKernels {
   int64_t lanes;
   int64_t tile_vectors;
@@ -229,6 +231,7 @@ struct FloatKernels {
   WinogradKernels four_outputs;
   void (*max_pool)(const PoolRow&);
   void (*avg_pool)(const PoolRow&);
+  const NestKernels* nests;
   RowKernel softmax;
   RowKernel log_softmax;
   void (*layer_norm)(const std::byte* from, const Normalization&, std::byte* to, int64_t length);

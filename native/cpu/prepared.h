@@ -22,6 +22,7 @@ std::unique_ptr<PreparedKernel> prepared(Run run) {
 }
 
 std::unique_ptr<KernelList> start_instruction_list(Location room);
+std::unique_ptr<PreparedKernel> prepare_nest(const Nest& nest);
 
 // Each gives null for work that it does not suit.
 std::unique_ptr<PreparedKernel> prepare_copy(const View& from, const View& to);

@@ -25,6 +25,8 @@ struct Chain {
   const View& output;
 };
 
+struct Nest;
+
 // A chain or a call with all settled that its types and strides decide.
 class PreparedKernel {
  public:
@@ -97,6 +99,10 @@ class Backend {
   virtual std::unique_ptr<PreparedKernel> prepare(const Call& /*call*/) { return nullptr; }
   // Null if it has no lists. `room` is where one keeps the values between a chain's links.
   virtual std::unique_ptr<KernelList> start_list(Location /*room*/) { return nullptr; }
+
+  // Whether it would run this nest (ops/nest.h) well. Only such a nest is prepared.
+  virtual bool takes_nest(const Nest& /*nest*/) { return false; }
+  virtual std::unique_ptr<PreparedKernel> prepare_nest(const Nest& /*nest*/) { return nullptr; }
 
   virtual bool takes_epilogue(const Op& op, DType dtype) = 0;
 

@@ -55,18 +55,7 @@ class Fuser {
   int node_count() const { return static_cast<int>(graph_.nodes.size()); }
   const Dims& shape_of(int value) const { return graph_.values[value].type.shape; }
 
-  // The value of a `scalar` line as its own dtype holds it, or NaN for any other value.
-  double number_in(int value) const {
-    const Type& type = graph_.values[value].type;
-    const std::optional<Scalar>& number = graph_.values[value].number;
-    if (!number || !is_float(type.dtype)) return NAN;
-    double wide = 0;
-    with_float_type(type.dtype, [&]<class T>(T element) {
-      number->write(type.dtype, &element);
-      wide = element;
-    });
-    return wide;
-  }
+  double number_in(int value) const { return ndb::number_in(graph_.values[value]); }
 
   // A node that can join the step that makes `value`: it is this op, and does not broadcast it.
   const Graph::Node* follower(int position, int value, const Op& op) const {
@@ -229,6 +218,16 @@ class Fuser {
 };
 
 }  // namespace
+
+double number_in(const Graph::Value& value) {
+  if (!value.number || !is_float(value.type.dtype)) return NAN;
+  double wide = 0;
+  with_float_type(value.type.dtype, [&, number = *value.number]<class T>(T element) {
+    number.write(value.type.dtype, &element);
+    wide = element;
+  });
+  return wide;
+}
 
 std::vector<Step> fuse(const Graph& graph, Backend& backend) { return Fuser(graph, backend).run(); }
 

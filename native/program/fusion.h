@@ -14,7 +14,11 @@ struct Step {
   std::vector<Link> links = {};  // a chain's
   Activation activation = {};
   std::vector<int> more_results = {};
+  std::shared_ptr<const Nest> nest = nullptr;  // which then stands for the node and for others
 };
+
+// The value of a `scalar` line as its own float dtype holds it, or NaN for any other value.
+double number_in(const Graph::Value& value);
 
 std::vector<Step> fuse(const Graph& graph, Backend& backend);
 

@@ -2,6 +2,7 @@
 
 #include "program/arena.h"
 #include "program/loop_ops.h"
+#include "program/nesting.h"
 
 namespace ndb {
 namespace {
@@ -41,6 +42,7 @@ class Planner {
     }
     for (int position = 0; position < std::ssize(graph_.outputs); ++position)
       place_output(position);
+    form_nests(plan_, graph_, backend_);
     lay_out_arena();
   }
 

@@ -149,6 +149,7 @@ std::optional<Location> Program::location_of(int value) const {
 bool Program::add_to(KernelList& list, size_t number,
                      const std::function<Location(Location)>& moved) const {
   const Step& step = plan_.kernels[number].step;
+  if (step.nest) return false;
   std::vector<Location> locations;
   for (const int value : values_of(step)) {
     const std::optional<Location> location = location_of(value);
@@ -221,7 +222,9 @@ Program::Launch Program::prepare(size_t number) const {
   const std::vector<View> views = views_of(step);
   Launch launch;
   for (const int value : values_of(step)) launch.addresses.push_back(address_of(value));
-  if (!step.links.empty()) {
+  if (step.nest) {
+    launch.kernel = backend_.prepare_nest(*step.nest);
+  } else if (!step.links.empty()) {
     launch.kernel = backend_.prepare(chain_of(step, views));
   } else if (step.node->op->run_bodies != nullptr) {
     launch.loop = LoopRunner::of(graph_, *step.node, device_);

@@ -80,6 +80,18 @@ struct Copy {
     one_by_one(from_corner(from, row, 0), from_corner(to, row, 0), rows - row, kPlanes);
   }
 
+  // The reverse: from short rows to a plane for each of their columns.
+  template <int... Plane>
+  static void unweaving(Grid from, Grid to, int64_t columns) {
+    constexpr int kPlanes = sizeof...(Plane);
+    int64_t column = 0;
+    for (; column + kLanes<T> <= columns; column += kLanes<T>) {
+      const Vector<T> memory[] = {load(at(from, 0, column) + Plane * kLanes<T>)...};
+      (store(at(to, Plane, column), column_of<kPlanes, Plane>(memory, AllLanes{})), ...);
+    }
+    one_by_one(from_corner(from, 0, column), from_corner(to, 0, column), kPlanes, columns - column);
+  }
+
   template <int... Lane>
   NDB_LANE static Vector<T> reversed(Vector<T> x, std::integer_sequence<int, Lane...> /*lanes*/) {
     return __builtin_shufflevector(x, x, (kLanes<T> - 1 - Lane)...);
@@ -123,6 +135,11 @@ struct Copy {
       if (from.row_stride == 1 && to.row_stride == columns && to.column_stride == 1) {
         if (columns == 2) return weaving<0, 1>(from, to, rows);
         if (columns == 3) return weaving<0, 1, 2>(from, to, rows);
+      }
+      if (from.row_stride == 1 && from.column_stride == rows && to.column_stride == 1) {
+        if (rows == 2) return unweaving<0, 1>(from, to, columns);
+        if (rows == 3) return unweaving<0, 1, 2>(from, to, columns);
+        if (rows == 4) return unweaving<0, 1, 2, 3>(from, to, columns);
       }
     }
     if (to.column_stride == 1 && columns >= kLanes<T>) {

@@ -46,15 +46,14 @@ class Pairwise {
   // `From` is a pointer or Products.
   template <class From>
   NDB_LANE static T total_of(From from, int64_t length) {
-    const int64_t groups = length / kGroup;
-    int64_t end = groups * kGroup;
-    Group total = partial_group(from + end, length % kGroup);
-    for (int64_t left = groups; left != 0; left &= left - 1) {
-      const int64_t size = left & -left;
-      end -= size * kGroup;
-      total = combined(size == 1 ? full_tree<1>(from + end) : full_tree(from, end, size), total);
-    }
-    return across_lanes<0, kParts>(total)[0];
+    return across_lanes<0, kParts>(along_lanes(from, length))[0];
+  }
+
+  // Stores each lane's total. If a line is cut into pieces of one power of two, the line of these
+  // groups has the same total.
+  static void fold(const T* from, int64_t length, T* to) {
+    const Group total = along_lanes(from, length);
+    for (int part = 0; part < kParts; ++part) store(to + part * kLanes<T>, total.parts[part]);
   }
 
   static void lines(const T* from, int64_t length, int64_t stride, int64_t count, T* to) {
@@ -214,6 +213,18 @@ class Pairwise {
     }
     const Group left = full_tree(origin, first, groups / 2);
     return combined(left, full_tree(origin, first + groups / 2 * kGroup, groups / 2));
+  }
+
+  NDB_LANE static Group along_lanes(auto from, int64_t length) {
+    const int64_t groups = length / kGroup;
+    int64_t end = groups * kGroup;
+    Group total = partial_group(from + end, length % kGroup);
+    for (int64_t left = groups; left != 0; left &= left - 1) {
+      const int64_t size = left & -left;
+      end -= size * kGroup;
+      total = combined(size == 1 ? full_tree<1>(from + end) : full_tree(from, end, size), total);
+    }
+    return total;
   }
 
   template <int Distance, int... Lane>

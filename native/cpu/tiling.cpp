@@ -1,0 +1,113 @@
+#include "cpu/tiling.h"
+
+#include <bit>
+
+#include "cpu/kernels.h"
+
+namespace ndb::cpu {
+namespace {
+
+// Bytes of one value in a tile. Smaller pays for more calls; larger spills a nest out of L1.
+constexpr int64_t kTileBytes = 8192;
+// The least along the lane axis, where a tile has the choice.
+constexpr int64_t kLeastLaneBytes = 512;
+// Elements of one value when whole axes leave no choice. They still stay in L2.
+constexpr int64_t kLargestTile = kLongestColumns;
+// A reduced last axis this short is not worth a vector's lanes, which go across its lines instead.
+constexpr int64_t kShortAxis = 32;
+// More distant pieces of an array than this in a tile are more than the processor fetches ahead.
+constexpr int64_t kMostPieces = 8;
+
+void merge_axes(Nest& nest) {
+  for (int inner = nest.shape.size() - 1; inner > 0; --inner) {
+    const int outer = inner - 1;
+    const auto continues = [&](const Nest::Value& value) {
+      return has_axis(value.axes, outer) == has_axis(value.axes, inner) &&
+             has_axis(value.reduced, outer) == has_axis(value.reduced, inner) &&
+             (value.array < 0 || value.strides[outer] == value.strides[inner] * nest.shape[inner]);
+    };
+    if (!std::ranges::all_of(nest.values, continues)) continue;
+    const Nest::Axes before = axis_bit(outer) - 1;
+    for (Nest::Value& value : nest.values) {
+      for (Nest::Axes* set : {&value.axes, &value.reduced})
+        *set = (*set & before) | (*set >> 1 & ~before);
+      if (value.array >= 0) value.strides.erase(outer);
+    }
+    nest.shape[inner] *= nest.shape[outer];
+    nest.shape.erase(outer);
+  }
+}
+
+// What a nest's values ask of its tiles.
+struct Needs {
+  explicit Needs(const Nest& nest) {
+    for (const Nest::Value& value : nest.values) {
+      widest = std::max(widest, size_of(value.dtype));
+      reduced |= value.reduced;
+      if (value.op != nullptr) whole |= nest.all_axes() & ~(value.axes | value.reduced);
+      for (const int operand : value.read()) whole |= nest.values[operand].reduced;
+      if (std::popcount(value.reduced) > 1) suits = false;
+      if (value.array < 0 || value.axes != nest.all_axes()) continue;
+      has_full_array = true;
+      if (std::abs(value.strides.back()) > 1 && value.strides.contains(1)) suits = false;
+    }
+  }
+
+  int64_t widest = 1;
+  Nest::Axes reduced = 0;
+  // Those that a tile must span: a reduction along one is read, or else tiles along it would each
+  // compute the same value.
+  Nest::Axes whole = 0;
+  bool has_full_array = false;
+  bool suits = true;
+};
+
+int lane_axis(const Dims& shape, const Needs& needs) {
+  const int last = shape.size() - 1;
+  if (shape[last] > kShortAxis || needs.reduced == 0) return last;
+  for (int axis = last - 1; axis >= 0; --axis) {
+    if (shape[axis] >= 2 * kShortAxis && !has_axis(needs.whole, axis)) return axis;
+  }
+  return last;
+}
+
+}  // namespace
+
+std::optional<Tiling> Tiling::of(const Nest& nest) {
+  Tiling tiling{nest, {}, {}};
+  merge_axes(tiling.nest);
+  const Dims& shape = tiling.nest.shape;
+  const Needs needs(tiling.nest);
+  if (!needs.suits) return std::nullopt;
+
+  const int lane = lane_axis(shape, needs);
+  const int last = shape.size() - 1;
+  const Nest::Axes whole = (needs.whole | needs.reduced | axis_bit(last)) & ~axis_bit(lane);
+  tiling.order = axes_in_order(shape.size());
+  tiling.order.erase(lane);
+  tiling.order.push_back(lane);
+  Dims& tile = tiling.tile = Dims::filled(shape.size(), 1);
+  for (int axis = 0; axis <= last; ++axis) tile[axis] = has_axis(whole, axis) ? shape[axis] : 1;
+
+  const int64_t room = kTileBytes / needs.widest / tile.product();
+  const int64_t piece = std::bit_floor<uint64_t>(std::max(room, kLeastLaneBytes / needs.widest));
+  const bool spans = has_axis(needs.whole, lane) || shape[lane] < 2 * piece;
+  tile[lane] = spans ? shape[lane] : piece;
+  tiling.splits = !spans && has_axis(needs.reduced, lane);
+  if (tile.product() > kLargestTile ||
+      (tiling.splits && shape[lane] > kLongestColumns * kLongestColumns))
+    return std::nullopt;
+
+  int64_t more = std::max<int64_t>(room / tile[lane], 1);
+  for (int axis = last; axis >= 0; --axis) {
+    if (axis == lane || has_axis(whole, axis)) continue;
+    tile[axis] = std::min(shape[axis], more);
+    more /= tile[axis];
+  }
+  int cut = last;
+  while (cut > 0 && tile[cut] == shape[cut]) --cut;
+  if (needs.has_full_array && tile.first(cut).product() > kMostPieces) return std::nullopt;
+  return tiling;
+}
+
+}  // namespace ndb::cpu
