@@ -29,6 +29,7 @@ GROUPS = {
     "resnets": "models:resnets",
     "resnets-from-onnx": "models:resnets_from_onnx",
     "other-models": "models:other_models",
+    "families": "families:families",
     "varied-texts": "varied_shapes:texts",
     "varied-images": "varied_shapes:images",
     "folder": "workflows:folder",
@@ -45,7 +46,7 @@ GROUPS = {
     "scaling": "scaling:tenfold",
 }
 # Too many rows for the chart, which shows their geometric mean.
-SUMMARISED = ("functions", "matmul", "elementwise", "everyday")
+SUMMARISED = ("families", "functions", "matmul", "elementwise", "everyday")
 PEERS = ("numpy", "scipy", "torch", "numba", "numexpr", "onnxruntime", "openvino", "pillow")
 
 

@@ -1,16 +1,15 @@
 // Convolution as a matrix product whose rows are output pixels and whose terms are a window's taps
 // and channels. With channels innermost, those are a few segments of the padded image.
+#include <cmath>
+
 #include "cpu/depthwise.h"
 #include "cpu/drivers.h"
+#include "cpu/regions.h"
 #include "cpu/winograd.h"
 #include "ops/window.h"
 
 namespace ndb::cpu {
 namespace {
-
-bool is_depthwise(const Dims& weights, int64_t groups) {
-  return groups > 1 && weights[0] == groups && weights[1] == 1;
-}
 
 // A channels-last copy inside a border of zeros.
 Held padded_copy(const View& image, const Window& window) {
@@ -45,79 +44,158 @@ Held readable_image(const View& image, const Window& window) {
   return as_it_is ? Held(image) : padded_copy(image, window);
 }
 
-using Segments = SmallVector<Segment, 32>;
+// The groups that go by lanes are narrower on every processor, so all skip the same terms.
+bool may_skip_padding(const Dims& weights) {
+  return weights[1] > 16 && weights.from(2).product() > 1;
+}
 
-void find_segments(const View& image, const Window& window, int64_t channels, Segments& segments) {
-  Dims tap_strides = window.dilation;
-  for (int axis = 0; axis < window.rank(); ++axis) {
-    tap_strides[axis] *= window.size[axis] > 1 ? image.strides[axis + 2] : 0;
+// Such weights are packed with their sum, since one that is not finite makes NaN of padding.
+bool are_finite(const View& packed) {
+  bool finite = false;
+  with_float_type(packed.dtype,
+                  [&]<class T>(T) { finite = std::isfinite(packed.as<T>()[packed.count() - 1]); });
+  return finite;
+}
+
+void append_sum(const View& packed) {
+  static const Op& sum = op_named("sum");
+  Attributes attributes;
+  attributes.set("axes", {0});
+  const View weights = packed.narrowed(0, 0, packed.count() - 1);
+  reduce({sum, attributes, {&weights, 1}, packed.laid_out({}, {}, weights.count())}, Reducer::sum);
+}
+
+class Convolution {
+ public:
+  Convolution(const Call& call, const Window& window, const View& packed)
+      : call_(call), window_(window), packed_(packed), channels_(call.inputs[1].shape[1]) {}
+
+  void run_whole() const {
+    const Dims zeros = Dims::filled(window_.rank(), 0);
+    const Held image = readable_image(call_.inputs[0], window_);
+    run(image, {zeros, window_.output, zeros, window_.size}, zeros,
+        {call_.output, call_.inputs.subspan(2), call_.epilogue});
   }
-  for (int64_t tap = 0; tap < window.size.product(); ++tap) {
-    const int64_t offset = offset_at(tap, window.size, tap_strides);
-    if (tap > 0 && segments.back().offset + segments.back().length == offset) {
-      segments.back().length += channels;
-    } else {
-      segments.push_back({offset, channels});
+
+  // Its results are no consecutive rows of the output, so they go through a temporary.
+  void run_region(const View& image, const Region& region) const {
+    const auto part_of = [&](const View& whole) {
+      View part = whole.broadcast(call_.output.shape);
+      for (int axis = 0; axis < window_.rank(); ++axis)
+        part = part.narrowed(axis + 2, region.first[axis], region.count[axis]);
+      return part;
+    };
+    const View out = part_of(call_.output);
+    const Array results =
+        new_array(out.type(), dense_strides(out.shape, channels_last_order(out.rank())));
+    SmallVector<View, Epilogue::kMostAddends> addends;
+    for (const View& addend : call_.epilogue.addends) addends.push_back(part_of(addend));
+    run(image, region, window_.before,
+        {results, call_.inputs.subspan(2), {addends, call_.epilogue.activation}});
+    copy_elements(results, out);
+  }
+
+ private:
+  using Segments = SmallVector<Segment, 32>;
+
+  void find_segments(const View& image, const Region& region, Segments& segments) const {
+    Dims tap_strides = window_.dilation;
+    for (int axis = 0; axis < window_.rank(); ++axis)
+      tap_strides[axis] *= region.taps[axis] > 1 ? image.strides[axis + 2] : 0;
+    const Dims numbering = row_major_strides(window_.size);
+    int64_t first = 0;
+    for (int axis = 0; axis < window_.rank(); ++axis)
+      first += region.first_tap[axis] * numbering[axis];
+    for (int64_t tap = 0, next = 0; tap < region.taps.product(); ++tap) {
+      const int64_t offset = offset_at(tap, region.taps, tap_strides);
+      const int64_t number = first + offset_at(tap, region.taps, numbering);
+      if (tap > 0 && number == next && segments.back().offset + segments.back().length == offset) {
+        segments.back().length += channels_;
+      } else {
+        segments.push_back({offset, channels_, (number - next) * channels_});
+      }
+      next = number + 1;
     }
   }
-}
+
+  // `absent` is the padding that the image lacks before each axis.
+  void run(const View& image, const Region& region, const Dims& absent,
+           const Destination& destination) const {
+    const int64_t groups = call_.attributes.number("groups");
+    Segments segments;
+    find_segments(image, region, segments);
+    Product product{.dtype = image.dtype,
+                    .terms = channels_ * window_.size.product(),
+                    .columns = call_.output.shape[1] / groups,
+                    .left = image.data,
+                    .row_shape = {image.shape[0]},
+                    .row_strides = {image.strides[0]},
+                    .segments = segments,
+                    .right = {packed_.data, 0, 0},
+                    .packed = true,
+                    .batch_shape = {groups},
+                    .left_batch_strides = {channels_},
+                    .side_by_side = true};
+    for (int axis = 0; axis < window_.rank(); ++axis) {
+      const int64_t stride = image.strides[axis + 2];
+      const int64_t start = region.first[axis] * window_.stride[axis] +
+                            region.first_tap[axis] * window_.dilation[axis] - absent[axis];
+      product.left += start * stride * size_of(image.dtype);
+      product.row_shape.push_back(region.count[axis]);
+      product.row_strides.push_back(region.count[axis] > 1 ? window_.stride[axis] * stride : 0);
+    }
+    multiply(product, destination);
+  }
+
+  const Call& call_;
+  const Window& window_;
+  const View& packed_;
+  int64_t channels_;  // of a group
+};
 
 }  // namespace
 
 Array pack_convolution(const Attributes& attributes, const View& weights) {
   const int64_t groups =
-      is_depthwise(weights.shape, attributes.number("groups")) ? 1 : attributes.number("groups");
+      is_depthwise(weights, attributes.number("groups")) ? 1 : attributes.number("groups");
   const int64_t outputs = weights.shape[0] / groups;
   const Held grouped =
       reshaped(weights, {groups, outputs, weights.shape[1], weights.shape.from(2).product()});
-  Array packed = pack_panels(grouped.permuted({0, 3, 2, 1}));
-  if (!attributes.has("winograd")) return packed;
-  return transform_weights(attributes.number("winograd"), weights, packed);
+  const View matrices = grouped.permuted({0, 3, 2, 1});
+  if (attributes.has("winograd"))
+    return transform_weights(attributes.number("winograd"), weights, pack_panels(matrices));
+  if (!may_skip_padding(weights.shape)) return pack_panels(matrices);
+  Array packed = pack_panels(matrices, 1);
+  append_sum(packed);
+  return packed;
 }
 
 void convolve(const Call& call) {
   const View& weights = call.inputs[1];
   const View& out = call.output;
+  const std::span<const View> bias = call.inputs.subspan(2);
   if (weights.count() == 0)
-    return call.inputs.size() == 3 ? copy_elements(call.inputs[2], out.with_axis_last(1))
-                                   : clear(out);
-
-  const Dims order = channels_last_order(out.rank());
-  Destination destination(out, out.shape[1]);
-  destination.add({call.inputs.subspan(2)}, out.permuted(order));
-  destination.add(call.epilogue, out, order);
-  if (call.attributes.has("winograd")) {
-    return convolve_winograd(call, channels_innermost(call.inputs[0]), destination);
-  }
+    return bias.empty() ? clear(out) : copy_elements(bias[0], out.with_axis_last(1));
+  if (call.attributes.has("winograd"))
+    return convolve_winograd(call, channels_innermost(call.inputs[0]), {out, bias, call.epilogue});
 
   const Window window(call.attributes, call.inputs[0].shape, weights.shape.from(2));
   const int64_t groups = call.attributes.number("groups");
   const Held packed = call.packed != nullptr ? Held(*call.packed)
                                              : Held(pack_convolution(call.attributes, weights));
-  if (is_depthwise(weights.shape, groups))
-    return convolve_depthwise(channels_innermost(call.inputs[0]), window, packed, destination);
-
-  const Held image = readable_image(call.inputs[0], window);
-  Segments segments;
-  find_segments(image, window, weights.shape[1], segments);
-  Product product{.dtype = out.dtype,
-                  .terms = weights.shape.from(1).product(),
-                  .columns = out.shape[1] / groups,
-                  .left = image.data,
-                  .row_shape = {out.shape[0]},
-                  .row_strides = {image.strides[0]},
-                  .segments = segments,
-                  .right = {packed.data, 0, 0},
-                  .packed = true,
-                  .batch_shape = {groups},
-                  .left_batch_strides = {weights.shape[1]},
-                  .side_by_side = true};
-  for (int axis = 0; axis < window.rank(); ++axis) {
-    product.row_shape.push_back(window.output[axis]);
-    product.row_strides.push_back(
-        window.output[axis] > 1 ? window.stride[axis] * image.strides[axis + 2] : 0);
+  if (is_depthwise(weights, groups)) {
+    return convolve_depthwise(channels_innermost(call.inputs[0]), window, groups, packed,
+                              {out, bias, call.epilogue});
   }
-  multiply(product, destination);
+  const Convolution convolution(call, window, packed);
+  if (may_skip_padding(weights.shape) && are_finite(packed)) {
+    if (const std::vector<Region> regions = regions_of(window); !regions.empty()) {
+      const Held image = channels_innermost(call.inputs[0]);
+      for (const Region& region : regions) convolution.run_region(image, region);
+      return;
+    }
+  }
+  convolution.run_whole();
 }
 
 }  // namespace ndb::cpu

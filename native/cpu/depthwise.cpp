@@ -16,7 +16,7 @@ constexpr int64_t kMostPanels = 32;
 
 class Depthwise {
  public:
-  Depthwise(const View& image, const Window& window, const View& weights,
+  Depthwise(const View& image, const Window& window, int64_t group_size, const View& weights,
             const Destination& destination)
       : image_(image),
         window_(window),
@@ -24,7 +24,8 @@ class Depthwise {
         destination_(destination),
         panels_(image.dtype, image.shape[1]),
         size_(size_of(image.dtype)),
-        taps_(window.size.product()),
+        group_size_(group_size),
+        terms_(window.size.product() * group_size),
         rows_(image.shape[0] * window.output.product()),
         chunks_(divide_up(rows_, kChunkRows)),
         groups_(std::clamp(divide_up(thread_count(), chunks_),
@@ -32,8 +33,9 @@ class Depthwise {
         zeros_(image.shape[1] * size_) {}
 
   void run() const {
+    if (const SlidingKernel kernel = sliding_kernel()) return slide(kernel);
     const int64_t work =
-        std::min(rows_, kChunkRows) * (panels_.columns / groups_) * (taps_ / 8 + 1);
+        std::min(rows_, kChunkRows) * (panels_.columns / groups_) * (terms_ / 8 + 1);
     parallel_ranges(chunks_ * groups_, work, [&](int64_t begin, int64_t end) {
       for (int64_t task = begin; task < end; ++task) run_task(task / groups_, task % groups_);
     });
@@ -54,6 +56,38 @@ class Depthwise {
       window_line /= window_.size[axis];
     }
     return image_.at(output_line * image_.strides[0] + offset);
+  }
+
+  SlidingKernel sliding_kernel() const {
+    const int64_t taps = window_.size.back();
+    const bool suits = group_size_ == 1 && (taps == 3 || taps == 5 || taps == 7) &&
+                       window_.stride.back() <= 2 && window_.dilation.back() == 1 &&
+                       terms_ / taps <= kMostSlidingLines &&
+                       window_.output.back() >= kSlidingWindows;
+    return suits ? kernels().of(image_.dtype).sliding[taps / 2 - 1][window_.stride.back() - 1]
+                 : nullptr;
+  }
+
+  void slide(SlidingKernel kernel) const {
+    const int64_t width = window_.output.back();
+    const int64_t line_count = terms_ / window_.size.back();
+    const int64_t work = width * panels_.columns * (terms_ / 16 + 1);
+    parallel_ranges(rows_ / width, work, [&](int64_t begin, int64_t end) {
+      std::array<const std::byte*, kMostSlidingLines> lines;
+      for (int64_t line = begin; line < end; ++line) {
+        for (int64_t y = 0; y < line_count; ++y) lines[y] = line_under(line, y);
+        kernel({.lines = lines.data(),
+                .line_count = line_count,
+                .length = window_.input.back(),
+                .pixel_stride = image_.strides.back(),
+                .before = window_.before.back(),
+                .zeros = zeros_.data(),
+                .windows = width,
+                .weights = weights_.data,
+                .panel_width = panels_.width,
+                .finish = destination_.finish_at(line * width, 0, panels_.columns)});
+      }
+    });
   }
 
   void list_pixels(int64_t first_row, int64_t first_tap, const DepthwiseTile& tile,
@@ -90,10 +124,13 @@ class Depthwise {
     std::byte* scratch = thread_scratch(list_bytes + rows * (end - begin) * size_);
     auto* pixels = reinterpret_cast<const std::byte**>(scratch);
 
-    for (int64_t tap = 0; tap < taps_; tap += kBlockTerms) {
-      DepthwiseTile tile{
-          .pixels = pixels, .rows = rows, .taps = std::min(kBlockTerms, taps_ - tap)};
-      list_pixels(first_row, tap, tile, pixels);
+    const FloatKernels& own = kernels().of(image_.dtype);
+    for (int64_t term = 0; term < terms_; term += kBlockTerms) {
+      DepthwiseTile tile{.pixels = pixels,
+                         .rows = rows,
+                         .taps = std::min(kBlockTerms, terms_ - term) / group_size_,
+                         .group_size = group_size_};
+      list_pixels(first_row, term / group_size_, tile, pixels);
       for (int64_t channel = begin; channel < end; channel += tile.finish.columns) {
         // A vector that is not full makes a tile of its own, which reads only its own lanes.
         const int64_t left = std::min(panels_.width, end - channel);
@@ -101,11 +138,11 @@ class Depthwise {
         const int64_t corner = channel & -panels_.width;
         const int64_t stride = panels_.stride_of(channel / panels_.width);
         tile.first_channel = channel;
-        tile.weights = {weights_.at(corner * taps_ + tap * stride + channel - corner), stride};
+        tile.weights = {weights_.at(corner * terms_ + term * stride + channel - corner), stride};
         tile.finish = destination_.finish_block(
-            first_row, channel, columns, tap, taps_,
+            first_row, channel, columns, term, terms_,
             {scratch + list_bytes + (channel - begin) * size_, end - begin});
-        run_tiles(kernels().of(image_.dtype).depthwise, panels_, tile, rows);
+        run_tiles(group_size_ > 1 ? own.grouped : own.depthwise, panels_, tile, rows);
       }
     }
   }
@@ -116,7 +153,8 @@ class Depthwise {
   const Destination& destination_;
   Panels panels_;
   int64_t size_;
-  int64_t taps_;
+  int64_t group_size_;
+  int64_t terms_;
   int64_t rows_;
   int64_t chunks_;
   int64_t groups_;                // of panels
@@ -125,9 +163,15 @@ class Depthwise {
 
 }  // namespace
 
-void convolve_depthwise(const View& image, const Window& window, const View& weights,
-                        const Destination& destination) {
-  Depthwise(image, window, weights, destination).run();
+bool is_depthwise(const View& weights, int64_t groups) {
+  const int64_t group_size = weights.shape[1];
+  return groups > 1 && weights.shape[0] == groups * group_size &&
+         kernels().of(weights.dtype).lanes % group_size == 0;
+}
+
+void convolve_depthwise(const View& image, const Window& window, int64_t groups,
+                        const View& weights, const Destination& destination) {
+  Depthwise(image, window, image.shape[1] / groups, weights, destination).run();
 }
 
 }  // namespace ndb::cpu

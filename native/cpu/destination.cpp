@@ -4,6 +4,13 @@
 
 namespace ndb::cpu {
 
+Destination::Destination(const View& output, std::span<const View> bias, const Epilogue& epilogue)
+    : Destination(output, output.shape[1]) {
+  const Dims order = channels_last_order(output.rank());
+  add({bias}, output.permuted(order));
+  add(epilogue, output, order);
+}
+
 // A bias, the usual addend, is one contiguous row, and needs no work on shapes.
 bool Destination::add_row(const View& addend, int columns_from_end) {
   if (consecutive_count(addend) != out_.stride ||

@@ -12,6 +12,9 @@ class Destination {
   Destination(const View& output, int64_t columns)
       : out_{output.data, columns}, dtype_(output.dtype) {}
 
+  // A convolution's, which has its channels innermost. `bias` is one array or none.
+  Destination(const View& output, std::span<const View> bias, const Epilogue& epilogue);
+
   // Takes addends that broadcast to `output`, whose axes in `order` are the matrix's rows and
   // then its columns.
   void add(const Epilogue& epilogue, const View& output, const Dims& order);

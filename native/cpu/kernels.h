@@ -70,7 +70,7 @@ struct ReduceKernels {
 // The bits of a line's sum, if the line held the products of two. Integers wrap in their own dtype.
 using DotKernel = void (*)(const std::byte* a, const std::byte* b, int64_t length, std::byte* to);
 
-using RowKernel = void (*)(const std::byte* from, std::byte* to, int64_t length);
+using RowKernel = void (*)(const std::byte* from, std::byte* to, int64_t length, int64_t rows);
 
 struct Normalization {
   const std::byte* weight;
@@ -91,6 +91,7 @@ constexpr int kMostTileVectors = 4;
 struct Segment {
   int64_t offset;
   int64_t length;
+  int64_t skipped = 0;  // terms just before it that are left out, since they are zeros
 };
 
 // Rows of consecutive elements. A stride of zero repeats one row.
@@ -120,15 +121,35 @@ struct Tile {
   Finish finish;
 };
 
-// A few pixels by a few vectors of channels, each channel with its own filter.
+// A few pixels by a few vectors of channels. Each channel reads only its group, within its vector.
 struct DepthwiseTile {
   const std::byte* const* pixels;  // the one under each tap of each window, as taps by rows
   int64_t rows;
   int64_t taps;
+  int64_t group_size;
   int64_t first_channel = 0;
-  Rows weights = {};  // one row per tap, readable to the end of its last vector
+  Rows weights = {};  // one row per term, readable to the end of its last vector
   Finish finish = {};
 };
+
+constexpr int kSlidingWindows = 7;
+constexpr int kMostSlidingLines = 9;
+
+// One line of a depthwise convolution's results, with all their channels.
+struct SlidingLine {
+  const std::byte* const* lines;  // the image's, under each line of the filter; null for padding
+  int64_t line_count;
+  int64_t length;  // of a line, in pixels
+  int64_t pixel_stride;
+  int64_t before;          // padding
+  const std::byte* zeros;  // a pixel of it
+  int64_t windows;         // at least kSlidingWindows
+  const std::byte* weights;
+  int64_t panel_width;
+  Finish finish;
+};
+
+using SlidingKernel = void (*)(const SlidingLine&);
 
 // Indexed by rows - 1 and vectors - 1. Each runs several tiles, one below another.
 template <class Work>
@@ -223,6 +244,8 @@ struct FloatKernels {
   int64_t tile_vectors;
   TileKernels<Tile> product;
   TileKernels<DepthwiseTile> depthwise;
+  TileKernels<DepthwiseTile> grouped;
+  std::array<std::array<SlidingKernel, 2>, 3> sliding;  // 3, 5 or 7 taps; a stride of 1 or 2
   void (*small_products)(const SmallProducts&, int64_t begin, int64_t end);
   VectorKernels row_by_matrix;     // summed in the order of any product
   VectorKernels matrix_by_vector;  // summed in lanes
@@ -234,7 +257,8 @@ struct FloatKernels {
   const NestKernels* nests;
   RowKernel softmax;
   RowKernel log_softmax;
-  void (*layer_norm)(const std::byte* from, const Normalization&, std::byte* to, int64_t length);
+  void (*layer_norm)(const std::byte* from, const Normalization&, std::byte* to, int64_t length,
+                     int64_t rows);
 };
 
 constexpr int kMostFormulas = 128;

@@ -10,11 +10,12 @@ void pack_block(Grid from, int64_t element_size, int64_t terms, int64_t columns,
   kernels().copies[element_size](from, {to.data, to.stride, 1}, terms, columns);
 }
 
-Array pack_panels(const View& matrices) {
+Array pack_panels(const View& matrices, int64_t spare) {
   const int64_t columns = matrices.shape.back();
   const int64_t terms = matrices.count() / matrices.shape[0] / columns;
   const Panels panels(matrices.dtype, columns);
-  Array packed = new_array({matrices.dtype, {matrices.shape[0], panels.packed_size(terms)}});
+  const int64_t each = panels.packed_size(terms);
+  Array packed = new_array({matrices.dtype, {matrices.shape[0] * each + spare}});
 
   // Each piece is a run of terms along the last of their axes.
   const int run_axis = matrices.rank() - 2;
@@ -26,7 +27,7 @@ Array pack_panels(const View& matrices) {
     const int64_t stride = panels.stride_of(panel);
     const int64_t source =
         matrix * matrices.strides[0] + panel * panels.width * matrices.strides.back();
-    const int64_t target = matrix * packed.strides[0] + panel * panels.width * terms;
+    const int64_t target = matrix * each + panel * panels.width * terms;
     for (int64_t piece = begin; piece < end; ++piece) {
       const Grid from{matrices.at(source + offset_at(piece, run_shape, run_strides)),
                       matrices.strides[run_axis], matrices.strides.back()};

@@ -30,8 +30,9 @@ struct Panels {
 // Copies part of one panel, and fills the rest of its last vector with zeros.
 void pack_block(Grid from, int64_t element_size, int64_t terms, int64_t columns, Rows to);
 
-// `matrices` is (count, terms..., columns), with the terms spread over any number of axes.
-Array pack_panels(const View& matrices);
+// `matrices` is (count, terms..., columns), with the terms spread over any number of axes. The
+// result is flat, and ends in `spare` elements for the caller.
+Array pack_panels(const View& matrices, int64_t spare = 0);
 
 // Runs tiles of nearly equal heights down `rows` rows.
 template <class Work>

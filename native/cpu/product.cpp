@@ -18,27 +18,31 @@ constexpr int64_t kTaskProducts = int64_t{1} << 18;
 // An unpacked matrix this small stays in L1 whatever its strides.
 constexpr int64_t kSmallMatrixBytes = int64_t{32} << 10;
 
-// The segments, cut where a block of terms ends.
+// The segments, cut where a block of terms ends. A block whose terms are all skipped is left out.
 struct Blocks {
+  struct Start {
+    int64_t segment;
+    int64_t term;
+  };
+
   SmallVector<Segment, 32> segments;
-  SmallVector<int64_t, 16> starts;  // of each block's segments, and then their end
+  SmallVector<Start, 16> starts;  // of each block, and then their end
 
   explicit Blocks(std::span<const Segment> whole) {
-    starts.push_back(0);
-    int64_t room = kBlockTerms;
+    int64_t term = 0;
     for (Segment rest : whole) {
-      while (rest.length > 0) {
-        if (room == 0) {
-          starts.push_back(std::ssize(segments));
-          room = kBlockTerms;
+      for (term += rest.skipped; rest.length > 0;) {
+        if (starts.empty() || starts.back().term / kBlockTerms != term / kBlockTerms) {
+          starts.push_back({std::ssize(segments), term});
+          rest.skipped = 0;
         }
-        const int64_t length = std::min(rest.length, room);
-        segments.push_back({rest.offset, length});
+        const int64_t length = std::min(rest.length, kBlockTerms - term % kBlockTerms);
+        segments.push_back({rest.offset, length, rest.skipped});
         rest = {rest.offset + length, rest.length - length};
-        room -= length;
+        term += length;
       }
     }
-    starts.push_back(std::ssize(segments));
+    starts.push_back({std::ssize(segments), term});
   }
 
   int64_t count() const { return std::ssize(starts) - 1; }
@@ -89,8 +93,7 @@ class Multiplication {
   // Otherwise the chunk is what stays, and the weights stream past it.
   void split_work() {
     const int64_t row_products = (product_.terms + 16) * panels_.packed_size(1);
-    int64_t chunk_rows =
-        std::clamp(kTaskProducts / 4 / row_products, kFewestChunkRows, kMostChunkRows);
+    int64_t chunk_rows = std::clamp(kTaskProducts / row_products, kFewestChunkRows, kMostChunkRows);
     if (right_bytes() > kCachedBytes) {
       const int64_t row_step =
           rows_ > 1 && product_.row_shape.size() > 1 ? std::abs(product_.row_strides.back()) : 0;
@@ -183,12 +186,12 @@ class Multiplication {
     return {chunk.block_buffer, stride};
   }
 
-  Finish finish_of(const Chunk& chunk, int64_t panel, int64_t first_term) const {
+  Finish finish_of(const Chunk& chunk, int64_t panel, int64_t block) const {
     const int64_t row = chunk.first_row + (product_.side_by_side ? 0 : chunk.batch * rows_);
     const int64_t column =
         panel * panels_.width + (product_.side_by_side ? chunk.batch * product_.columns : 0);
-    return destination_.finish_block(row, column, panels_.columns_in(panel), first_term,
-                                     product_.terms,
+    return destination_.finish_block(row, column, panels_.columns_in(panel), block * kBlockTerms,
+                                     blocks_.count() * kBlockTerms,
                                      {chunk.partial_sums, panels_.stride_of(panel)});
   }
 
@@ -203,15 +206,16 @@ class Multiplication {
   }
 
   void run_block(const Chunk& chunk, int64_t panel, int64_t block) const {
-    const int64_t terms = std::min(kBlockTerms, product_.terms - block * kBlockTerms);
+    const auto [first_segment, first_term] = blocks_.starts[block];
+    const int64_t terms = blocks_.starts[block + 1].term - first_term;
     const int64_t left_offset =
         offset_at(chunk.batch, product_.batch_shape, product_.left_batch_strides);
     Tile tile{.left = product_.left + left_offset * size_,
               .row_offsets = chunk.row_offsets,
-              .segments = blocks_.segments.data() + blocks_.starts[block],
-              .segment_count = blocks_.starts[block + 1] - blocks_.starts[block],
-              .right = right_block(chunk, panel, block * kBlockTerms, terms),
-              .finish = finish_of(chunk, panel, block * kBlockTerms)};
+              .segments = blocks_.segments.data() + first_segment,
+              .segment_count = blocks_.starts[block + 1].segment - first_segment,
+              .right = right_block(chunk, panel, first_term, terms),
+              .finish = finish_of(chunk, panel, block)};
     prefetch_next(panels_, tile, chunk.rows, packed_ != nullptr ? terms : 0);
     if (streams_left_ && chunk.first_row > 0) prefetch_left(chunk, panel, block, tile);
     run_tiles(tiles_, panels_, tile, chunk.rows);

@@ -59,8 +59,7 @@ void softmax(const Call& call, RowKernel FloatKernels::* which) {
                     normalize_axis(call.attributes.number("axis"), call.output.rank()));
   const RowKernel kernel = kernels().of(call.output.dtype).*which;
   lines.run(8, [&](int64_t begin, int64_t end) {
-    for (int64_t line = begin; line < end; ++line)
-      kernel(lines.in(line), lines.out(line), lines.length());
+    kernel(lines.in(begin), lines.out(begin), lines.length(), end - begin);
   });
 }
 
@@ -70,10 +69,8 @@ void layer_norm(const Call& call) {
   const Held bias = along_line(call.inputs[2], lines.length());
   const auto kernel = kernels().of(call.output.dtype).layer_norm;
   lines.run(4, [&](int64_t begin, int64_t end) {
-    for (int64_t line = begin; line < end; ++line) {
-      kernel(lines.in(line), {weight.data, bias.data, call.inputs[3].data}, lines.out(line),
-             lines.length());
-    }
+    kernel(lines.in(begin), {weight.data, bias.data, call.inputs[3].data}, lines.out(begin),
+           lines.length(), end - begin);
   });
 }
 

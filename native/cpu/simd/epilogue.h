@@ -18,16 +18,19 @@ NDB_LANE void activate(const Activation& activation, const ForEach& for_each) {
   if (activation.kind == Activation::Kind::none) return;
   if (activation.kind == Activation::Kind::relu)
     return for_each([](V& x) { x = lanes::select(x <= 0, V{}, x); });
-  const V scale = lanes::splat<V>(activation.scale);
-  const V shift = lanes::splat<V>(activation.shift);
+  // With a line that is never -0, the processor's own maximum is right for a bound of zero.
+  const V shift = lanes::splat<V>(activation.low == 0 ? activation.shift + 0.0 : activation.shift);
   const V low = lanes::splat<V>(activation.low);
   const V high = lanes::splat<V>(activation.high);
-  const auto ramp = [&](V x) {
-    const V line = x * scale + shift;
-    return lanes::at_most(lanes::select(line <= low, low, line), high);
-  };
-  if (activation.kind == Activation::Kind::ramp) return for_each([&](V& x) { x = ramp(x); });
-  for_each([&](V& x) { x *= ramp(x); });
+  const auto clipped = [&](V x) { return lanes::at_most(lanes::at_least(x + shift, low), high); };
+  if (activation.kind == Activation::Kind::gate) {
+    // Volatile, or the compiler would share the ramps below, and spill them all.
+    const double factor = static_cast<const volatile double&>(activation.scale);
+    const V scale = lanes::splat<V>(factor);
+    return for_each([&](V& x) { x = x * clipped(x * scale); });
+  }
+  if (activation.scale != 1) for_each([&](V& x) { x = x * lanes::splat<V>(activation.scale); });
+  for_each([&](V& x) { x = clipped(x); });
 }
 
 // One vector of one row.

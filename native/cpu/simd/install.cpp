@@ -9,6 +9,7 @@ void install(Kernels& table) {
   install_reductions(table);
   install_nests(table);
   install_tiles(table);
+  install_depthwise(table);
   install_vector_products(table);
   install_interleaved(table);
   install_winograd(table);

@@ -13,6 +13,7 @@ void install_copies(Kernels& table);
 void install_reductions(Kernels& table);
 void install_nests(Kernels& table);
 void install_tiles(Kernels& table);
+void install_depthwise(Kernels& table);
 void install_vector_products(Kernels& table);
 void install_interleaved(Kernels& table);
 void install_winograd(Kernels& table);

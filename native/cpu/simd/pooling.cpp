@@ -1,4 +1,5 @@
 // Pooling, with channels as lanes.
+#include "cpu/simd/bundle.h"
 #include "cpu/simd/install.h"
 #include "cpu/simd/pairwise.h"
 
@@ -31,30 +32,48 @@ class PairwiseSum {
   V partials_[64];
 };
 
+template <class F, class T, class Position>
+NDB_LANE void pool_window(const PoolRow& row, Reach reach, Position at, T* out) {
+  const T* corner = reinterpret_cast<const T*>(row.image) + reach.offset;
+  using V = decltype(at.load(corner));
+  const auto each_tap = [&](const auto& visit) {
+    for (int64_t line = 0; line < row.row_count; ++line) {
+      for (int64_t tap = 0; tap < reach.taps; ++tap)
+        visit(at.load(corner + row.row_offsets[line] + tap * row.tap_stride));
+    }
+  };
+  if constexpr (std::is_same_v<F, lanes::Add>) {
+    PairwiseSum<V> sum;
+    each_tap([&](V value) { sum.add(value); });
+    at.store(out, sum.total() / static_cast<T>(row.rows_counted * reach.counted));
+  } else {
+    // The processor's own maximum may miss a NaN, and give a zero the wrong sign. So the signs are
+    // followed apart, and a sum of the values shows any NaN.
+    const V lowest = lanes::splat<V>(kNeutral<F>);
+    V largest = lowest;
+    V sum = lanes::splat<V>(0);
+    auto signs = lanes::bits(lowest);
+    each_tap([&](V value) {
+      largest = lanes::at_least(largest, value);
+      sum = sum + value;
+      signs = signs & lanes::bits(value);
+    });
+    largest = lanes::copysign(largest, lanes::bit_cast<V>(signs));
+    if (lanes::any<V>(lanes::is_nan(sum))) [[unlikely]]
+      each_tap([&](V value) { largest = F::apply(value, largest); });
+    at.store(out, largest);
+  }
+}
+
 template <class F, class T>
-void pool_row(const PoolRow& given) {
+[[gnu::flatten]] void pool_row(const PoolRow& given) {
+  constexpr int kVectors = std::is_same_v<F, lanes::Add> ? 1 : kBundleVectors;
   const PoolRow row = given;  // a local copy, which no store can alias
   auto* out = reinterpret_cast<T*>(row.out);
   for (int64_t pixel = 0; pixel < row.pixel_count; ++pixel, out += row.channels) {
     const Reach reach = row.pixels[pixel];
-    const T* corner = reinterpret_cast<const T*>(row.image) + reach.offset;
-    for_each_vector<T>(row.channels, [&](auto at) {
-      const auto each_tap = [&](const auto& visit) {
-        for (int64_t line = 0; line < row.row_count; ++line) {
-          for (int64_t tap = 0; tap < reach.taps; ++tap)
-            visit(at.load(corner + row.row_offsets[line] + tap * row.tap_stride));
-        }
-      };
-      if constexpr (std::is_same_v<F, lanes::Add>) {
-        PairwiseSum<Vector<T>> sum;
-        each_tap([&](Vector<T> value) { sum.add(value); });
-        at.store(out, sum.total() / static_cast<T>(row.rows_counted * reach.counted));
-      } else {
-        auto largest = lanes::splat<Vector<T>>(kNeutral<F>);
-        each_tap([&](Vector<T> value) { largest = F::apply(value, largest); });
-        at.store(out, largest);
-      }
-    });
+    for_each_bundle<T, kVectors>(row.channels,
+                                 [&](auto at) { pool_window<F>(row, reach, at, out); });
   }
 }
 

@@ -23,6 +23,19 @@ void dot(const std::byte* a, const std::byte* b, int64_t length, std::byte* to) 
   *reinterpret_cast<T*>(to) = Pairwise<lanes::Add, T>::total_of(products, length);
 }
 
+// Rows that go through each stage together, so that one's latency hides behind the next one's work.
+constexpr int64_t kMostStagedRows = 16;
+constexpr int64_t kStagedElements = 2048;
+
+// Calls body(first element, rows) for each few rows.
+template <class Body>
+NDB_LANE void in_stages(int64_t length, int64_t rows, const Body& body) {
+  const int64_t fitting = kStagedElements / length + 1;
+  const int64_t step = fitting < kMostStagedRows ? fitting : kMostStagedRows;
+  for (int64_t row = 0; row < rows; row += step)
+    body(row * length, rows - row < step ? rows - row : step);
+}
+
 // y = exp(x - largest).
 template <class T>
 [[gnu::noinline]] void exponentials(const T* x, T largest, T* y, int64_t length) {
@@ -35,22 +48,40 @@ template <class T>
   });
 }
 
+// to = function(from, that row's number), for each row.
+template <class T, class Function>
+NDB_LANE void map_rows(const T* from, T* to, int64_t length, int64_t rows, const T* numbers,
+                       const Function& function) {
+  for (int64_t row = 0; row < rows; ++row, from += length, to += length) {
+    const T number = numbers[row];
+    for_each_vector<T>(length, [&](auto at) { at.store(to, function(at.load(from), number)); });
+  }
+}
+
 template <class T>
-void softmax(const std::byte* from, std::byte* to, int64_t length) {
-  const auto* x = reinterpret_cast<const T*>(from);
-  auto* y = reinterpret_cast<T*>(to);
-  exponentials(x, Pairwise<lanes::Maximum, T>::line(x, length), y, length);
-  const T total = Pairwise<lanes::Add, T>::line(y, length);
-  for_each_vector<T>(length, [=](auto at) { at.store(y, at.load(y) / total); });
+void softmax(const std::byte* from, std::byte* to, int64_t length, int64_t all_rows) {
+  in_stages(length, all_rows, [=](int64_t first, int64_t rows) {
+    const T* x = reinterpret_cast<const T*>(from) + first;
+    T* y = reinterpret_cast<T*>(to) + first;
+    T numbers[kMostStagedRows];
+    Pairwise<lanes::Maximum, T>::lines(x, length, length, rows, numbers);
+    if (rows == 1) {
+      exponentials(x, numbers[0], y, length);
+    } else {
+      // As one run, short rows fill whole bundles.
+      map_rows(x, y, length, rows, numbers, [](auto value, T largest) { return value - largest; });
+      exponentials(y, T{0}, y, rows * length);
+    }
+    Pairwise<lanes::Add, T>::lines(y, length, length, rows, numbers);
+    map_rows(y, y, length, rows, numbers, [](auto value, T total) { return value / total; });
+  });
 }
 
 // The terms that are 1 are counted apart from the rest, whose sum would round away beside them.
 // That keeps the likeliest class's result accurate, tiny as it is.
 template <class T>
-void log_softmax(const std::byte* from, std::byte* to, int64_t length) {
+void log_softmax_row(const T* x, T* y, int64_t length) {
   using V = Vector<T>;
-  const auto* x = reinterpret_cast<const T*>(from);
-  auto* y = reinterpret_cast<T*>(to);
   const T largest = Pairwise<lanes::Maximum, T>::line(x, length);
   exponentials(x, largest, y, length);
   lanes::Mask<V> ones_by_lane{};
@@ -67,19 +98,34 @@ void log_softmax(const std::byte* from, std::byte* to, int64_t length) {
 }
 
 template <class T>
-void layer_norm(const std::byte* from, const Normalization& settings, std::byte* to,
-                int64_t length) {
-  const auto* x = reinterpret_cast<const T*>(from);
+void log_softmax(const std::byte* from, std::byte* to, int64_t length, int64_t rows) {
+  for (int64_t at = 0; at < rows * length; at += length)
+    log_softmax_row(reinterpret_cast<const T*>(from) + at, reinterpret_cast<T*>(to) + at, length);
+}
+
+template <class T>
+void layer_norm(const std::byte* from, const Normalization& settings, std::byte* to, int64_t length,
+                int64_t all_rows) {
   const auto* weight = reinterpret_cast<const T*>(settings.weight);
   const auto* bias = reinterpret_cast<const T*>(settings.bias);
-  auto* y = reinterpret_cast<T*>(to);
-  const T mean = Pairwise<lanes::Add, T>::line(x, length) / static_cast<T>(length);
-  for_each_vector<T>(length,
-                     [=](auto at) { at.store(y, (at.load(x) - mean) * (at.load(x) - mean)); });
-  const T variance = Pairwise<lanes::Add, T>::line(y, length) / static_cast<T>(length);
-  const T scale = 1 / lanes::sqrt(variance + *reinterpret_cast<const T*>(settings.epsilon));
-  for_each_vector<T>(length, [=](auto at) {
-    at.store(y, lanes::fma((at.load(x) - mean) * scale, at.load(weight), at.load(bias)));
+  const T epsilon = *reinterpret_cast<const T*>(settings.epsilon);
+  in_stages(length, all_rows, [=](int64_t first, int64_t rows) {
+    const T* x = reinterpret_cast<const T*>(from) + first;
+    T* y = reinterpret_cast<T*>(to) + first;
+    T means[kMostStagedRows];
+    T scales[kMostStagedRows];
+    Pairwise<lanes::Add, T>::lines(x, length, length, rows, means);
+    for (int64_t row = 0; row < rows; ++row) means[row] /= static_cast<T>(length);
+    map_rows(x, y, length, rows, means,
+             [](auto value, T mean) { return (value - mean) * (value - mean); });
+    Pairwise<lanes::Add, T>::lines(y, length, length, rows, scales);
+    for (int64_t row = 0; row < rows; ++row)
+      scales[row] = 1 / lanes::sqrt(scales[row] / static_cast<T>(length) + epsilon);
+    for (int64_t row = 0; row < rows; ++row, x += length, y += length) {
+      for_each_vector<T>(length, [=, mean = means[row], scale = scales[row]](auto at) {
+        at.store(y, lanes::fma((at.load(x) - mean) * scale, at.load(weight), at.load(bias)));
+      });
+    }
   });
 }
 

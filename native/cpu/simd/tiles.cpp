@@ -2,6 +2,7 @@
 // fused multiply-adds in the order of its terms, so the tile's size never shows in the bits.
 #include "cpu/simd/epilogue.h"
 #include "cpu/simd/install.h"
+#include "cpu/simd/permute.h"
 
 namespace ndb::cpu::NDB_ISA {
 namespace {
@@ -26,6 +27,12 @@ template <class T, int RowCount, int Vectors>
 class TileSums {
  public:
   [[gnu::flatten]] static void multiply(Tile& tile, int64_t first_row, int64_t tiles) {
+    // Six sums are too few to hide the latency of their multiply-adds.
+    if constexpr (RowCount == 6 && Vectors == 1) {
+      TileSums<T, 8, 1>::multiply(tile, first_row, tiles / 4 * 3);
+      first_row += tiles / 4 * 4 * RowCount;
+      tiles %= 4;
+    }
     for (int64_t row = first_row; row < first_row + tiles * RowCount; row += RowCount) {
       if (tiles > 1) prefetch_results(tile.finish, row);
       TileSums sums;
@@ -34,13 +41,16 @@ class TileSums {
     }
   }
 
+  template <bool Grouped>
   [[gnu::flatten]] static void convolve(DepthwiseTile& tile, int64_t first_row, int64_t tiles) {
     for (int64_t row = first_row; row < first_row + tiles * RowCount; row += RowCount) {
       TileSums sums;
       if (Vectors == 1 && tile.finish.columns < kWidth) {
-        sums.add_taps(tile, row, LastVector<T>{tile.first_channel, tile.finish.columns});
+        sums.add_taps<Grouped>(tile, row, LastVector<T>{tile.first_channel, tile.finish.columns});
+      } else if (Grouped && tile.group_size == kLanes<T>) {
+        sums.add_whole_groups(tile, row);
       } else {
-        sums.add_taps(tile, row, WholeVector<T>{tile.first_channel});
+        sums.add_taps<Grouped>(tile, row, WholeVector<T>{tile.first_channel});
       }
       sums.store_results(tile.finish, row);
     }
@@ -88,6 +98,7 @@ class TileSums {
     const std::byte* ahead = tile.prefetch;
     for (const Segment* segment = tile.segments; segment != tile.segments + tile.segment_count;
          ++segment) {
+      right += segment->skipped * tile.right.stride;
       int64_t term = segment->offset;
       const int64_t end = term + segment->length;
       do {
@@ -102,18 +113,51 @@ class TileSums {
     tile.prefetch = ahead;
   }
 
-  template <class Position>
+  // A broadcast from memory is faster than a shuffle.
+  NDB_LANE void add_whole_groups(const DepthwiseTile& tile, int64_t first_row) {
+    const T* weights = row_of<T>(tile.weights, 0);
+    for (int64_t tap = 0; tap < tile.taps; ++tap) {
+      const std::byte* const* pixels = tile.pixels + tap * tile.rows + first_row;
+      const T* left[RowCount];
+#pragma GCC unroll 8
+      for (int row = 0; row < RowCount; ++row)
+        left[row] = reinterpret_cast<const T*>(pixels[row]) + tile.first_channel;
+#pragma GCC unroll 1
+      for (int member = 0; member < kLanes<T>; ++member, weights += tile.weights.stride) {
+        each([&](V& sum, int row, int column) {
+          sum =
+              lanes::fma(lanes::splat<V>(left[row][column + member]), load(weights + column), sum);
+        });
+      }
+    }
+  }
+
+  // A group's lanes all take its first channel, then its second, and so on.
+  template <bool Grouped, class Position>
   NDB_LANE void add_taps(const DepthwiseTile& tile, int64_t first_row, Position channels) {
+    constexpr int32_t kWords = sizeof(T) / 4;
+    Words firsts;
+#pragma GCC unroll 16
+    for (int32_t word = 0; word < kLanes<int32_t>; ++word) firsts[word] = word;
+    firsts &= ~static_cast<int32_t>((tile.group_size - 1) * kWords);
     const std::byte* const* pixels = tile.pixels + first_row;
     const T* weights = row_of<T>(tile.weights, 0);
     int64_t taps = tile.taps;
     do {
-      each([&](V& sum, int row, int column) {
-        const V factor = channels.load(reinterpret_cast<const T*>(pixels[row]) + column);
-        sum = lanes::fma(factor, load(weights + column), sum);
-      });
+      Words sources = firsts;
+      int64_t members = Grouped ? tile.group_size : 1;
+      do {
+        each([&](V& sum, int row, int column) {
+          const V factor = channels.load(reinterpret_cast<const T*>(pixels[row]) + column);
+          sum = lanes::fma(Grouped ? permute_words(factor, sources) : factor,
+                           load(weights + column), sum);
+        });
+        sources += kWords;
+        weights += tile.weights.stride;
+        // Else the compiler would hoist the loads, into more registers than there are.
+        if constexpr (Grouped) asm volatile("" ::: "memory");
+      } while (--members != 0);
       pixels += tile.rows;
-      weights += tile.weights.stride;
     } while (--taps != 0);
   }
 
@@ -188,7 +232,8 @@ template <class T, int... Size>
 void install_sizes(FloatKernels& own, std::integer_sequence<int, Size...> /*all*/) {
   const auto install = [&]<int Row, int Vector>() {
     own.product[Row][Vector] = TileSums<T, Row + 1, Vector + 1>::multiply;
-    own.depthwise[Row][Vector] = TileSums<T, Row + 1, Vector + 1>::convolve;
+    own.depthwise[Row][Vector] = TileSums<T, Row + 1, Vector + 1>::template convolve<false>;
+    own.grouped[Row][Vector] = TileSums<T, Row + 1, Vector + 1>::template convolve<true>;
   };
   (install.template operator()<Size / kTileVectors, Size % kTileVectors>(), ...);
 }

@@ -23,6 +23,10 @@ CHANNELS = {
     "one output": (1, 5, 1),
     "several blocks of terms": (1, 100, 70),
     "grouped": (3, 2, 5),
+    "groups of two": (11, 2, 2),
+    "groups of four": (19, 4, 4),
+    "groups of eight": (3, 8, 8),
+    "groups of sixteen": (5, 16, 16),
     "depthwise": (19, 1, 1),
     "depthwise in whole vectors": (80, 1, 1),
     "depthwise with a multiplier": (4, 1, 2),
@@ -59,8 +63,18 @@ def test_random_windows_are_exact_on_whole_numbers(rng, groups, inputs, outputs,
         ((2, 600, 15, 15), (200, 600, 1, 1), 1, settings(stride=2)),
         ((2, 24, 18, 18), (24, 1, 17, 17), 24, settings(padding=2)),
         ((2, 2100, 4, 5), (2100, 1, 3, 3), 2100, settings(padding=3, dilation=3)),
+        ((2, 48, 9, 9), (48, 16, 5, 5), 3, settings(padding=2)),
+        ((2, 100, 13, 14), (20, 100, 3, 3), 1, settings(padding=5, dilation=5)),
     ],
-    ids=["stem", "large weights", "pointwise", "depthwise over two blocks", "wide depthwise"],
+    ids=[
+        "stem",
+        "large weights",
+        "pointwise",
+        "depthwise over two blocks",
+        "wide depthwise",
+        "groups over two blocks",
+        "mostly padding",
+    ],
 )
 def test_layers_are_accurate_and_repeat_their_bits(rng, image, weights, groups, window, dtype):
     x, weight = random_values(rng, image, dtype), random_values(rng, weights, dtype)
@@ -77,6 +91,49 @@ def test_layers_are_accurate_and_repeat_their_bits(rng, image, weights, groups, 
     assert_same_bits(layer(laid_out(x, "channels_last")), result)
     assert_same_bits(layer(x[1:2]), result[1:2])
     assert_same_bits(nd.compile(layer)(x), result)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("stride", [1, 2])
+@pytest.mark.parametrize("size", [(3,), (3, 3), (2, 5), (7, 7), (3, 2, 3)])
+def test_long_lines_of_depthwise_windows(rng, size, stride, dtype):
+    rank = len(size)
+    for channels, length in [(3, 14), (16, 17), (83, 30)]:
+        x = whole_numbers(rng, (2, channels, *[7] * (rank - 1), length), dtype)
+        weight = whole_numbers(rng, (channels, 1, *size), dtype)
+        bias = whole_numbers(rng, channels, dtype)
+        padding = [tuple(rng.integers(0, 5, 2).tolist()) for _ in size]
+        window = {"stride": [stride] * rank, "padding": padding, "dilation": [1] * rank}
+        assert_same(
+            nd.conv(x, weight, bias, groups=channels, **window),
+            reference.conv(x, weight, bias, groups=channels, **window),
+        )
+
+
+@pytest.mark.parametrize(
+    ("groups", "window"),
+    [
+        (1, settings(padding=6, dilation=6)),
+        (1, settings(padding=30, dilation=30)),
+        (2, settings(stride=2, padding=9, dilation=9)),
+    ],
+)
+def test_skipping_padding_changes_no_bit(rng, groups, window):
+    x = random_values(rng, (2, groups * 90, 24, 25), "float32")
+    weight = random_values(rng, (18, 90, 3, 3), "float32")
+    bias = random_values(rng, 18, "float32")
+    padded = np.pad(x, [(0, 0), (0, 0), *window["padding"]])
+
+    def unskipped():
+        return nd.conv(padded, weight, bias, groups=groups, **window | {"padding": 0})
+
+    def block(x, shortcut):
+        return nd.maximum(nd.conv(x, weight, bias, groups=groups, **window) + shortcut, 0)
+
+    shortcut = random_values(rng, unskipped().shape, "float32")
+    assert_same_bits(nd.compile(block)(x, shortcut), nd.maximum(unskipped() + shortcut, 0))
+    weight[3, 5, 0, 0] = np.inf
+    assert_same(nd.conv(x, weight, bias, groups=groups, **window), np.asarray(unskipped()))
 
 
 def test_a_nan_reaches_only_the_windows_and_group_that_hold_it():
