@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 import torch
-from torchvision import models  # type: ignore[import-untyped]
+from torchvision import models
 
 import peers
-from ndbridge.infer import Predictor
-from report import OURS, Result, compare
+from ndbridge.infer import Classifier, Predictor
+from report import OURS, Result, check_classes, compare
 
 BATCHES = (1, 8)
+# The classifiers that gain from Winograd's method, which a Predictor never uses.
+WITH_WINOGRAD = ("DenseNet-121", "GoogLeNet", "SqueezeNet")
 
 
 class _UNet(torch.nn.Module):
@@ -97,14 +99,20 @@ def onnx_file(family: str, batch: int) -> Path:
     return path
 
 
-def _compared(family: str, batch: int) -> Result:
+def _compared(family: str, batch: int) -> Iterator[Result]:
     path, side = onnx_file(family, batch), FAMILIES[family][1]
     images = np.random.default_rng(0).standard_normal((batch, 3, side, side), np.float32)
+    others = peers.onnx_contenders(path, {"pixels": images})
+    timed = partial(compare, f"{family}, batch {batch}", rounds=3, dtype="float32")
     predictor = Predictor(path)
-    contenders = {OURS: lambda: predictor.predict(images)[0]}
-    contenders |= peers.onnx_contenders(path, {"pixels": images})
-    return compare(family, contenders, rounds=3, dtype="float32", series=f"batch {batch}")
+    yield timed({OURS: lambda: predictor.predict(images)[0]} | others, series=f"batch {batch}")
+    if family in WITH_WINOGRAD:
+        classifier = Classifier(path, scores="logits")
+        ours = {OURS: lambda: classifier.classify_batch(images, top_k=5)}
+        yield timed(ours | others, check=partial(check_classes, top_k=5), series="Classifier")
 
 
 def families() -> Iterator[Result]:
-    return (_compared(family, batch) for batch in BATCHES for family in FAMILIES)
+    for batch in BATCHES:
+        for family in FAMILIES:
+            yield from _compared(family, batch)
