@@ -7,22 +7,25 @@ namespace ndb::cpu {
 Destination::Destination(const View& output, std::span<const View> bias, const Epilogue& epilogue)
     : Destination(output, output.shape[1]) {
   const Dims order = channels_last_order(output.rank());
+  for (const int64_t axis : order) {
+    if (axis != 1 && output.shape[axis] > 1) out_.stride = output.strides[axis];
+  }
   add({bias}, output.permuted(order));
   add(epilogue, output, order);
 }
 
 // A bias, the usual addend, is one contiguous row, and needs no work on shapes.
 bool Destination::add_row(const View& addend, int columns_from_end) {
-  if (consecutive_count(addend) != out_.stride ||
-      length_from_end(addend, columns_from_end) != out_.stride)
+  if (consecutive_count(addend) != columns_ ||
+      length_from_end(addend, columns_from_end) != columns_)
     return false;
   addends_.emplace_back(Rows{addend.data, 0}, nullptr);
   return true;
 }
 
 void Destination::add_matrix(const View& addend) {
-  Held matrix = reshaped(addend, {addend.count() / out_.stride, out_.stride});
-  if (matrix.strides[1] != 1 && out_.stride > 1) {
+  Held matrix = reshaped(addend, {addend.count() / columns_, columns_});
+  if (matrix.strides[1] != 1 && columns_ > 1) {
     const bool one_row = matrix.strides[0] == 0;
     matrix = Held(copy_of(one_row ? matrix.narrowed(0, 0, 1) : matrix, dtype_));
     if (one_row) matrix.strides[0] = 0;

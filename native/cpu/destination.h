@@ -10,9 +10,10 @@ namespace ndb::cpu {
 class Destination {
  public:
   Destination(const View& output, int64_t columns)
-      : out_{output.data, columns}, dtype_(output.dtype) {}
+      : out_{output.data, columns}, columns_(columns), dtype_(output.dtype) {}
 
-  // A convolution's, which has its channels innermost. `bias` is one array or none.
+  // A convolution's, whose pixels are evenly spaced, with channels innermost. `bias` is one array
+  // or none.
   Destination(const View& output, std::span<const View> bias, const Epilogue& epilogue);
 
   // Takes addends that broadcast to `output`, whose axes in `order` are the matrix's rows and
@@ -40,6 +41,7 @@ class Destination {
   void add_matrix(const View& addend);
 
   Rows out_;
+  int64_t columns_;
   DType dtype_;
   SmallVector<Addend, Epilogue::kMostAddends> addends_;
   Activation activation_;

@@ -1,6 +1,7 @@
 #include "program/plan.h"
 
 #include "program/arena.h"
+#include "program/joins.h"
 #include "program/loop_ops.h"
 #include "program/nesting.h"
 
@@ -42,7 +43,9 @@ class Planner {
     }
     for (int position = 0; position < std::ssize(graph_.outputs); ++position)
       place_output(position);
+    Joins joins(plan_, backend_);
     form_nests(plan_, graph_, backend_);
+    joins.merge();
     lay_out_arena();
   }
 
@@ -144,7 +147,7 @@ class Planner {
     const Plan::Place& result = plan_.places[step.result];
     const Plan::Storage& storage = plan_.storages[addend.storage];
     const auto storage_of = [&](int input) { return plan_.places[input].storage; };
-    const bool fits = storage.kind == Kind::arena && addend.offset == 0 &&
+    const bool fits = storage.kind == Kind::arena && addend.offset == 0 && result.offset == 0 &&
                       storage.bytes == plan_.storages[result.storage].bytes &&
                       addend.shape == result.shape && addend.strides == result.strides &&
                       std::ranges::count(step.inputs, addend.storage, storage_of) == 1;
@@ -166,10 +169,12 @@ class Planner {
       for_each_storage(kernel, [&](int storage) { last_use[storage] = kernel; });
     }
     ArenaPlan arena;
+    std::vector<bool> taken(plan_.storages.size());  // a join has several writers
     for (size_t kernel = 0; kernel < plan_.kernels.size(); ++kernel) {
       for_each_written(kernel, [&](int number) {
         Plan::Storage& written = plan_.storages[number];
-        if (written.kind != Kind::arena) return;
+        if (written.kind != Kind::arena || taken[number]) return;
+        taken[number] = true;
         const std::optional<int> addend = replaceable_addend(plan_.kernels[kernel].step);
         if (addend && last_use[*addend] == kernel) {
           written.where = plan_.storages[*addend].where;

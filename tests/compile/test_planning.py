@@ -62,6 +62,36 @@ def test_a_residual_block_writes_over_its_shortcut_unless_that_is_read(rng, dtyp
     assert Program(graph_of(ends, x.shape, dtype=dtype)).describe().scratch_bytes < 2.5 * x.nbytes
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_feature_maps_are_joined_in_place(rng, dtype):
+    x = nd.asarray(random_values(rng, (2, 19, 13, 14), dtype))
+    weights = nd.asarray(random_values(rng, (19, 95, 3, 3), dtype)) / 8
+
+    def layer(x, dilation=1):
+        return nd.conv(x, weights[:, : x.shape[1]], padding=dilation, dilation=dilation)
+
+    def branches(x):
+        return layer(nd.concat([layer(x), nd.relu(layer(x, 5))], axis=1))
+
+    def dense(x):
+        maps = [nd.max_pool(x, 1)]
+        for _ in range(4):
+            maps.append(layer(nd.relu(nd.concat(maps, axis=1) * 2)))
+        return nd.concat(maps, axis=1)
+
+    def tangled(x):
+        a, b = layer(x), nd.conv(x, weights[:, :1], padding=1, groups=19)
+        pair = nd.concat([a, b], axis=1)
+        c = layer(pair) + a
+        nested = nd.concat([c, pair, x, c], axis=1)
+        again = nd.concat([b, a, layer(nested) + c], axis=1)
+        return layer(nd.concat([b, x], axis=1)) + again[:, 5:24] + nested.sum(1, keepdims=True)
+
+    for function in branches, dense, tangled:
+        assert_same(nd.compile(function)(x), function(x))
+    assert Program(graph_of(branches, x.shape, dtype=dtype)).describe().kernels == 4
+
+
 def test_joined_feature_maps_keep_their_bits(rng):
     weight, x = (nd.asarray(rng.normal(size=shape)) for shape in [(4, 4, 1, 1), (2, 4, 3, 5)])
 
