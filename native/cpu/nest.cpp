@@ -92,10 +92,10 @@ class TiledNest final : public PreparedKernel {
         streams_ = streams_ || added.streams;
       }
     };
-    const std::vector<NestLink> unguarded = links_of(tiling_.nest, /*guards=*/false);
+    const std::vector<NestLink> unguarded = links_of(tiling_, /*guards=*/false);
     add(unguarded);
     if (std::ranges::count(unguarded, StripOp::check, &NestLink::cheap) > 0)
-      add(links_of(tiling_.nest, /*guards=*/true));
+      add(links_of(tiling_, /*guards=*/true));
   }
 
   size_t schedule_at(const Dims& task, int64_t piece) const {

@@ -20,6 +20,9 @@ enum class StripOp : uint8_t {
   divide_into,
   maximum,
   minimum,
+  less,  // gives a mask
+  less_equal,
+  choose,  // comes in pairs: the operand where the mask is set, and then the one where it is not
   // Without one.
   negative,
   abs,
@@ -27,7 +30,10 @@ enum class StripOp : uint8_t {
   sqrt,
   check,  // for NaN
   keep,   // needs no instruction
+  // These leave the strip as it is.
+  prefetch,
   store,
+  fold,  // stores its sum as the next group of a row, which must be a whole number of strips
 };
 
 constexpr int code_of(StripOp op, bool scalar = false) {
@@ -45,7 +51,7 @@ struct StripInstruction {
 
 struct StripWork {
   const StripInstruction* first;
-  const StripInstruction* end;
+  const StripInstruction* end;  // after a store or a fold
   int64_t rows;
   int64_t columns;
 };
@@ -61,6 +67,12 @@ struct NestKernels {
   std::array<void (*)(const std::byte* from, int64_t length, std::byte* to), kReducerCount> folds;
   // As ReduceKernels::columns, for few rows. It takes no scratch memory.
   std::array<decltype(ReduceKernels::columns), kReducerCount> columns;
+  // The sums of `count` consecutive lines of products, which are never stored.
+  void (*dot_lines)(const std::byte* a, const std::byte* b, int64_t length, int64_t count,
+                    std::byte* to);
+  // The squared distance of each of `count` adjacent columns from one column, `centre`.
+  void (*distances)(Rows points, Rows centre, int64_t length, int64_t count, std::byte* to);
+  int64_t strip_bytes;
 };
 
 }  // namespace ndb::cpu

@@ -24,12 +24,26 @@ bool needs_nan(const Nest& nest, int condition, int x) {
   return tests(condition) || (is(both, "bitwise_and") && std::ranges::any_of(both.read(), tests));
 }
 
+// A `where` that compares its own dtype needs no array of bools.
+std::optional<NestLink> choice(const Nest& nest, int number) {
+  const auto [condition, x, y, none] = nest.values[number].operands;
+  const Nest::Value& test = nest.values[condition];
+  const auto [a, b, c, d] = test.operands;
+  if (test.op == nullptr || nest.values[a].dtype != nest.values[number].dtype) return std::nullopt;
+  if (is(test, "less")) return NestLink{number, {a, b, x, y}, StripOp::less};
+  if (is(test, "greater")) return NestLink{number, {b, a, x, y}, StripOp::less};
+  if (is(test, "less_equal")) return NestLink{number, {a, b, x, y}, StripOp::less_equal};
+  if (is(test, "greater_equal")) return NestLink{number, {b, a, x, y}, StripOp::less_equal};
+  return std::nullopt;
+}
+
 NestLink link_for(const Nest& nest, int number, bool guards) {
   const Nest::Value& value = nest.values[number];
   const auto [a, b, c, d] = value.operands;
   NestLink link{number, {value.read().begin(), value.read().end()}, std::nullopt};
   if (!is_float(value.dtype)) return link;
   if (!guards && is(value, "where") && needs_nan(nest, a, c)) return {number, {c}, StripOp::check};
+  if (is(value, "where")) return choice(nest, number).value_or(link);
   if ((is(value, "pow") && nest.values[b].number == 2) || (is(value, "multiply") && a == b))
     return {number, {a}, StripOp::square};
   for (const auto& [name, op] : kCheapOps) {
@@ -38,24 +52,58 @@ NestLink link_for(const Nest& nest, int number, bool guards) {
   return link;
 }
 
+bool is_read_once(const Nest& nest, int value) {
+  const auto reads = [&](const Nest::Value& each) {
+    return std::ranges::count(each.read(), value) > 0;
+  };
+  return nest.values[value].array < 0 && std::ranges::count_if(nest.values, reads) == 1;
+}
+
+// A sum computes its terms itself, if it has a kernel for them and nothing else wants them.
+void take_terms(const Tiling& tiling, NestLink& sum) {
+  const Nest& nest = tiling.nest;
+  const Nest::Value& value = nest.values[sum.value];
+  if (!is(value, "sum") || tiling.is_split(value) || !is_read_once(nest, sum.operands[0])) return;
+  const NestLink product = link_for(nest, sum.operands[0], /*guards=*/true);
+  if (product.cheap != StripOp::multiply && product.cheap != StripOp::square) return;
+  const int factor = product.operands.front();
+  const auto has_lanes = [&](int each) { return has_axis(nest.values[each].axes, tiling.lane()); };
+  const auto is_full = [&](int each) {
+    return nest.values[each].axes == (value.axes | value.reduced);
+  };
+  if (value.reduced == axis_bit(tiling.lane())) {
+    if (!std::ranges::all_of(product.operands, is_full)) return;
+    sum.operands = {factor, product.operands.back()};
+    sum.terms = NestLink::Terms::products;
+  } else if (product.cheap == StripOp::square && is(nest.values[factor], "subtract") &&
+             is_read_once(nest, factor)) {
+    const auto [a, b, c, d] = nest.values[factor].operands;
+    if (has_lanes(a) == has_lanes(b)) return;
+    sum.operands = {has_lanes(a) ? a : b, has_lanes(a) ? b : a};
+    sum.terms = NestLink::Terms::squared_differences;
+  }
+}
+
 }  // namespace
 
-std::vector<NestLink> links_of(const Nest& nest, bool guards) {
+std::vector<NestLink> links_of(const Tiling& tiling, bool guards) {
+  const Nest& nest = tiling.nest;
   std::vector<NestLink> links;
   std::vector<bool> needed(nest.values.size());
-  // Every cheap link passes NaN on, so a later check covers all that reaches it through them.
+  // Cheap arithmetic passes NaN on, so a later check covers all that reaches it that way.
   std::vector<bool> checked(nest.values.size());
   for (int number = static_cast<int>(nest.values.size()) - 1; number >= 0; --number) {
     const Nest::Value& value = nest.values[number];
     if (value.op == nullptr || (!needed[number] && value.array < 0)) continue;
     NestLink& link = links.emplace_back(link_for(nest, number, guards));
+    take_terms(tiling, link);
     if (link.cheap == StripOp::check) {
       if (checked[number]) link.cheap = StripOp::keep;
       checked[number] = true;
     }
     for (const int operand : link.operands) {
       needed[operand] = true;
-      if (link.cheap && checked[number]) checked[operand] = true;
+      if (link.cheap && !link.chooses() && checked[number]) checked[operand] = true;
     }
   }
   std::ranges::reverse(links);

@@ -2,19 +2,26 @@
 #pragma once
 
 #include "cpu/nest_kernels.h"
-#include "ops/nest.h"
+#include "cpu/tiling.h"
 
 namespace ndb::cpu {
 
 struct NestLink {
+  // What a reduction combines: its operand's elements, or else what it works out from two.
+  enum class Terms : uint8_t { elements, products, squared_differences };
+
   int value;
   std::vector<int> operands;
   std::optional<StripOp> cheap;
+  Terms terms = Terms::elements;
+
+  // Then it compares two operands, and gives the third or else the fourth.
+  bool chooses() const { return cheap == StripOp::less || cheap == StripOp::less_equal; }
 };
 
 // In order. A gradient guards most of its products, as `where(isnan(x) & why, 0, x)`. Without
 // `guards` each of those is x, and checks tell whether any such x was NaN.
-std::vector<NestLink> links_of(const Nest& nest, bool guards);
+std::vector<NestLink> links_of(const Tiling& tiling, bool guards);
 
 Reducer reducer_of(const Op& reduction);
 

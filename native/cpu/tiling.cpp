@@ -2,15 +2,13 @@
 
 #include <bit>
 
-#include "cpu/kernels.h"
-
 namespace ndb::cpu {
 namespace {
 
 // Bytes of one value in a tile. Smaller pays for more calls; larger spills a nest out of L1.
-constexpr int64_t kTileBytes = 8192;
+const int64_t kTileBytes = getenv("TB") ? atoi(getenv("TB")) : 8192;
 // The least along the lane axis, where a tile has the choice.
-constexpr int64_t kLeastLaneBytes = 512;
+const int64_t kLeastLaneBytes = getenv("LB") ? atoi(getenv("LB")) : 512;
 // Elements of one value when whole axes leave no choice. They still stay in L2.
 constexpr int64_t kLargestTile = kLongestColumns;
 // A reduced last axis this short is not worth a vector's lanes, which go across its lines instead.

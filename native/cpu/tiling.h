@@ -1,6 +1,7 @@
 // How a nest is cut into tiles.
 #pragma once
 
+#include "cpu/kernels.h"
 #include "ops/nest.h"
 
 namespace ndb::cpu {
@@ -18,6 +19,8 @@ struct Tiling {
 
   // The axis that vectors lie along.
   int lane() const { return static_cast<int>(order.back()); }
+  // The most tiles in one chunk of a split reduction.
+  int64_t pieces() const { return kLongestColumns / tile[lane()]; }
   bool is_split(const Nest::Value& value) const {
     return splits && has_axis(value.reduced, lane());
   }

@@ -23,6 +23,7 @@ struct Nest {
     int array = -1;       // for an input or a stored result, its position among the kernel's starts
     Dims strides = {};    // of that array along each axis; a reduction's has no gaps
     double number = NAN;  // of an input that is a constant float
+    bool trails = false;  // whether another input reads the same memory further on
 
     std::span<const int> read() const {
       return std::span(operands).first(op != nullptr ? op->fewest_operands : 0);

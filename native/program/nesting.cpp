@@ -91,6 +91,11 @@ class Group {
       if (nest->values[value].op != nullptr) continue;
       nest->values[value].array = arrays++;
       step.inputs.push_back(places_[value]);
+      const Plan::Place& own = plan_->places[places_[value]];
+      nest->values[value].trails = std::ranges::any_of(places_, [&](int other) {
+        return other >= 0 && plan_->places[other].storage == own.storage &&
+               plan_->places[other].offset > own.offset;
+      });
     }
     for (const int value : results_) {
       const int storage = at(value).storage;

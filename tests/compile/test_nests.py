@@ -11,6 +11,7 @@ from support import FLOATS, assert_close, assert_same, random_values, special_va
 pytestmark = pytest.mark.every_isa
 
 BINARY = nd.add, nd.subtract, nd.multiply, nd.divide, nd.maximum, nd.minimum
+ORDERS = nd.less, nd.less_equal, nd.greater, nd.greater_equal
 
 
 def arrays(rng, dtype, *shapes):
@@ -67,6 +68,7 @@ def stencil(u):
         (accelerations, [(150, 3), (150,)]),
         (accelerations, [(1100, 3), (1100,)]),
         (standardised, [(70, 300)]),
+        (lambda a, b: ((a * b).sum(1), abs(a - b).sum(1)), [(37, 768), (37, 768)]),
         (standardised, [(3000, 3)]),
         (log_sum_exp, [(90, 1001)]),
         (shared_results, [(70, 130), (130,)]),
@@ -95,6 +97,7 @@ def test_a_long_reduction_keeps_its_order(rng, dtype, length):
 
     check(totals, *arrays(rng, dtype, length, length))
     check(totals, *arrays(rng, dtype, (2, length), length))
+    check(lambda a, b: abs(a - b).sum(-1), *arrays(rng, dtype, (2, length), length))
     check(lambda a, b: (a * b).sum(0), *arrays(rng, dtype, (length, 3), 3))
 
 
@@ -102,6 +105,10 @@ def test_a_long_reduction_keeps_its_order(rng, dtype, length):
 @pytest.mark.parametrize("length", [2, 4, 5, 8, 9, 16, 17, 31, 33, 49, 64, 65, 100])
 def test_a_reduction_across_lanes_keeps_its_order(rng, dtype, length):
     check(standardised, *arrays(rng, dtype, (2100, length)))
+    check(
+        lambda a, b: ((a[:, :, None] - b) ** 2).sum(1),
+        *arrays(rng, dtype, (19, length), (length, 141)),
+    )
     check(lambda a, b: (a[:, :, None] * b).sum(1), *arrays(rng, dtype, (19, length), (length, 141)))
 
 
@@ -111,6 +118,9 @@ def test_cheap_links_treat_special_values_as_their_ops_do(dtype):
         c = a * 1
         return (
             *(op(*pair) for op in BINARY for pair in [(c, b), (b, -c), (c, c), (-0.0, abs(c))]),
+            *(nd.where(op(c, b), *pair) for op in ORDERS for pair in [(-c, b), (-0.0, abs(c))]),
+            nd.where(c > 1, c, 2),
+            nd.where(b * c <= 1, 3, c / 2),
             nd.sqrt(c) ** 2,
         )
 

@@ -32,6 +32,14 @@ struct Products {
   NDB_LANE Products operator+(int64_t count) const { return {a + count, b + count}; }
 };
 
+// Likewise the squares of one array's elements.
+template <class T>
+struct Squares {
+  const T* a;
+
+  NDB_LANE Squares operator+(int64_t count) const { return {a + count}; }
+};
+
 template <class F, class T>
 class Pairwise {
  public:
@@ -43,7 +51,7 @@ class Pairwise {
     return total_of(from, length);
   }
 
-  // `From` is a pointer or Products.
+  // `From` is a pointer, Products or Squares.
   template <class From>
   NDB_LANE static T total_of(From from, int64_t length) {
     return across_lanes<0, kParts>(along_lanes(from, length))[0];
@@ -63,7 +71,26 @@ class Pairwise {
       if (length == 3) done = short_lines<0, 1, 2>(from, count, to);
       if (length == 4) done = short_lines<0, 1, 2, 3>(from, count, to);
     }
+    if (!kChooses || length <= 4 * kGroup)
+      return totals(from + done * stride, length, stride, count - done, to + done);
     for (; done < count; ++done) to[done] = line(from + done * stride, length);
+  }
+
+  // A vector of lines shares the shuffles that combine each one's lanes.
+  template <class From>
+  static void totals(From from, int64_t length, int64_t stride, int64_t count, T* to) {
+    Group by_line[kLanes<T>];
+    for (int64_t done = 0; done < count; done += kLanes<T>) {
+      const int64_t lines = count - done < kLanes<T> ? count - done : kLanes<T>;
+      for (int line = 0; line < lines; ++line)
+        by_line[line] = along_lanes(from + (done + line) * stride, length);
+      if (lines == kLanes<T>) {
+        store(to + done, across_lines<0, kGroup>(by_line));
+        continue;
+      }
+      for (int line = 0; line < lines; ++line)
+        to[done + line] = across_lanes<0, kParts>(by_line[line])[0];
+    }
   }
 
   static void columns(const T* from, int64_t length, int64_t stride, int64_t width, T* to) {
@@ -156,7 +183,14 @@ class Pairwise {
   NDB_LANE static V read(Products<T> from, auto position) {
     return position.load(from.a) * position.load(from.b);
   }
+  NDB_LANE static V read(Squares<T> from, auto position) {
+    return lanes::Square::apply(position.load(from.a));
+  }
 
+  // No square is -0, so a sum of them may be padded with 0.
+  NDB_LANE static V read_first(Squares<T> from, int64_t count, V rest) {
+    return lanes::Square::apply(load_first(from.a, count, rest));
+  }
   NDB_LANE static V read_first(const T* from, int64_t count, V rest) {
     return load_first(from, count, rest);
   }
@@ -165,6 +199,7 @@ class Pairwise {
   }
 
   NDB_LANE static void prefetch(const T* from) { __builtin_prefetch(from); }
+  NDB_LANE static void prefetch(Squares<T> from) { __builtin_prefetch(from.a); }
   NDB_LANE static void prefetch(Products<T> from) {
     __builtin_prefetch(from.a);
     __builtin_prefetch(from.b);
@@ -193,6 +228,8 @@ class Pairwise {
 
   template <int Groups>
   NDB_LANE static Group full_tree(auto from) {
+#pragma GCC unroll 16
+    for (int ahead = 0; ahead < Groups; ++ahead) prefetch(from + (ahead * kGroup + kAhead));
     Group group;
 #pragma GCC unroll 4
     for (int part = 0; part < kParts; ++part) {
@@ -204,13 +241,8 @@ class Pairwise {
   template <class From>
   [[gnu::noinline]] static Group full_tree(const From& origin, int64_t first, int64_t groups) {
     const From from = origin + first;
-    if (groups == 2) return full_tree<2>(from);
-    if (groups == 4) return full_tree<4>(from);
-    if (groups == 16) {
-#pragma GCC unroll 16
-      for (int group = 0; group < 16; ++group) prefetch(from + (group * kGroup + kAhead));
-      return full_tree<16>(from);
-    }
+    if (groups == 8) return full_tree<8>(from);
+    if (groups == 16) return full_tree<16>(from);
     const Group left = full_tree(origin, first, groups / 2);
     return combined(left, full_tree(origin, first + groups / 2 * kGroup, groups / 2));
   }
@@ -219,12 +251,28 @@ class Pairwise {
     const int64_t groups = length / kGroup;
     int64_t end = groups * kGroup;
     Group total = partial_group(from + end, length % kGroup);
-    for (int64_t left = groups; left != 0; left &= left - 1) {
+    if ((groups & 1) != 0) total = combined(full_tree<1>(from + (end -= kGroup)), total);
+    if ((groups & 2) != 0) total = combined(full_tree<2>(from + (end -= 2 * kGroup)), total);
+    if ((groups & 4) != 0) total = combined(full_tree<4>(from + (end -= 4 * kGroup)), total);
+    for (int64_t left = groups & ~int64_t{7}; left != 0; left &= left - 1) {
       const int64_t size = left & -left;
       end -= size * kGroup;
-      total = combined(size == 1 ? full_tree<1>(from + end) : full_tree(from, end, size), total);
+      total = combined(full_tree(from, end, size), total);
     }
     return total;
+  }
+
+  // Combines neighbouring lanes of `Count` of the groups' vectors, until they fill one.
+  template <int First, int Count>
+  NDB_LANE static V across_lines(const Group* groups) {
+    if constexpr (Count == 1) {
+      return groups[First / kParts].parts[First % kParts];
+    } else {
+      const V both[] = {across_lines<First, Count / 2>(groups),
+                        across_lines<First + Count / 2, Count / 2>(groups)};
+      constexpr auto kAll = std::make_integer_sequence<int, kLanes<T>>{};
+      return F::apply(column_of<2, 0>(both, kAll), column_of<2, 1>(both, kAll));
+    }
   }
 
   template <int Distance, int... Lane>

@@ -1,0 +1,171 @@
+#include "cpu/tile_memory.h"
+
+#include "core/host_memory.h"
+#include "core/traversal.h"
+#include "cpu/chain.h"
+
+namespace ndb::cpu {
+
+TileMemory::TileMemory(Schedule& schedule, const Tiling& tiling, std::span<const NestLink> links,
+                       const Dims& extents)
+    : schedule_(schedule), tiling_(tiling), extents_(extents), states_(tiling.nest.values.size()) {
+  for (size_t at = 0; at < links.size(); ++at) {
+    for (const int operand : links[at].operands) states_[operand].last_reader = at;
+  }
+  for (int value = 0; value < std::ssize(states_); ++value) {
+    if (value_of(value).op == nullptr) states_[value].place = array_of(value);
+    if (!tiling.is_split(value_of(value))) continue;
+    // First, so that every schedule of the nest has the groups in the same place.
+    const int64_t lines = shape_of(value_of(value).axes, tiling.tile).product();
+    states_[value].place = {fresh(lines * tiling.pieces() * kGroupBytes), {}};
+  }
+}
+
+Dims TileMemory::shape_of(Axes axes, Dims extents) {
+  for (int axis = 0; axis < extents.size(); ++axis) {
+    if (!has_axis(axes, axis)) extents[axis] = 1;
+  }
+  return extents;
+}
+
+Dims TileMemory::dense(Axes axes) const {
+  Dims strides = Dims::filled(extents_.size(), 0);
+  int64_t stride = 1;
+  for (int at = extents_.size() - 1; at >= 0; --at) {
+    const int64_t axis = tiling_.order[at];
+    if (has_axis(axes, axis) && extents_[axis] > 1)
+      strides[axis] = std::exchange(stride, stride * extents_[axis]);
+  }
+  return strides;
+}
+
+View TileMemory::view_of(const Dims& strides, Axes axes) const {
+  return {nullptr, DType::boolean, shape_of(axes, extents_), strides};
+}
+
+Place TileMemory::array_of(int value) const {
+  Place place{{value_of(value).array + 1, 0}, value_of(value).strides};
+  for (int axis = 0; axis < extents_.size(); ++axis) {
+    if (extents_[axis] == 1) place.strides[axis] = 0;
+  }
+  return place;
+}
+
+Address TileMemory::fresh(int64_t bytes) {
+  int64_t& used = schedule_.scratch_bytes;
+  return {Address::kScratch, std::exchange(used, used + round_up(bytes, kAlignment))};
+}
+
+Address TileMemory::take(int owner, int64_t bytes) {
+  std::vector<int64_t>& spare = spare_[bytes];
+  if (spare.empty()) spare.push_back(fresh(bytes).offset);
+  states_[owner].buffers.emplace_back(bytes, spare.back());
+  spare.pop_back();
+  return {Address::kScratch, states_[owner].buffers.back().second};
+}
+
+void TileMemory::release(int value, size_t next_link) {
+  if (states_[value].last_reader >= next_link) return;
+  for (const auto& [bytes, offset] : std::exchange(states_[value].buffers, {}))
+    spare_[bytes].push_back(offset);
+}
+
+// A result that this tile would write in place, but that is better written past the cache.
+bool TileMemory::is_streamed(int value) const {
+  const Axes axes = value_of(value).axes;
+  return shape_of(axes, tiling_.nest.shape).product() * size(value) >= kStreamedBytes &&
+         array_of(value).strides == dense(axes) && count_of(axes) * size(value) >= kStripBytes;
+}
+
+Place TileMemory::place_result(int value) {
+  const Axes axes = value_of(value).axes;
+  if (value_of(value).array >= 0 && array_of(value).strides == dense(axes) && !is_streamed(value))
+    return states_[value].place = array_of(value);
+  return states_[value].place = {take(value, count_of(axes) * size(value)), dense(axes)};
+}
+
+void TileMemory::write_out(int value) {
+  const Place& place = states_[value].place;
+  const Nest::Value& result = value_of(value);
+  if (result.array < 0 || place.base != Address::kScratch || tiling_.is_split(result)) return;
+  if (!is_streamed(value))
+    return schedule_.stages.push_back(copy(place, array_of(value), result.axes, size(value)));
+  schedule_.streams = true;
+  schedule_.stages.emplace_back([kernel = kernels().stream_rows, from = Address(place),
+                                 to = Address(array_of(value)),
+                                 bytes = count_of(result.axes) * size(value)](TileState& tile) {
+    kernel(from.in(tile), {to.in(tile), 0}, 1, bytes);
+  });
+}
+
+Schedule::Stage TileMemory::copy(const Place& from, const Place& to, Axes axes,
+                                 int64_t size) const {
+  const View source = view_of(from.strides, axes);
+  Traversal planes({&source, 1}, view_of(to.strides, axes));
+  const Traversal::Axis columns = planes.take_last();
+  const Traversal::Axis rows = planes.take_last();
+  struct Side {
+    Address start;
+    Dims planes;
+    int64_t row_stride, column_stride;
+  };
+  const auto side = [&](Address start, int at) {
+    return Side{start, planes.strides[at], rows.strides[at], columns.strides[at]};
+  };
+  return [size, kernel = kernels().copies[size], from = side(from, 0), to = side(to, 1),
+          shape = planes.shape, rows = rows.length, columns = columns.length](TileState& tile) {
+    for (int64_t plane = 0, count = shape.product(); plane < count; ++plane) {
+      const auto grid = [&](const Side& own) {
+        return Grid{own.start.in(tile) + offset_at(plane, shape, own.planes) * size, own.row_stride,
+                    own.column_stride};
+      };
+      kernel(grid(from), grid(to), rows, columns);
+    }
+  };
+}
+
+// An input that lacks an axis often gives tile after tile the same values.
+bool TileMemory::lasts(int value) const {
+  return value_of(value).op == nullptr && value_of(value).axes != tiling_.nest.all_axes();
+}
+
+Address TileMemory::room_for(int value, int64_t bytes) {
+  return lasts(value) ? fresh(bytes) : take(value, bytes);
+}
+
+void TileMemory::add_fetch(int value, const Schedule::Stage& stage) {
+  if (!lasts(value)) return schedule_.stages.push_back(stage);
+  schedule_.stages.emplace_back(
+      [stage, base = array_of(value).base, number = schedule_.lasting_buffers++](TileState& tile) {
+        if (std::exchange(tile.fetched[number], tile.bases[base]) != tile.bases[base]) stage(tile);
+      });
+}
+
+Place TileMemory::spread(int value, Axes axes) {
+  State& state = states_[value];
+  const Dims strides = dense(axes);
+  if (state.place.strides == strides) return state.place;
+  const auto known = std::ranges::find(state.copies, strides, &Place::strides);
+  if (known != state.copies.end()) return *known;
+  const Place place{room_for(value, count_of(axes) * size(value)), strides};
+  add_fetch(value, copy(state.place, place, axes, size(value)));
+  return state.copies.emplace_back(place);
+}
+
+const Place& TileMemory::along_lanes(int value) {
+  const int64_t stride = states_[value].place.strides[tiling_.lane()];
+  if (stride != 0 && stride != 1) states_[value].place = spread(value, value_of(value).axes);
+  return states_[value].place;
+}
+
+Address TileMemory::repeated(int value) {
+  std::optional<Address>& known = states_[value].repeated;
+  if (known) return *known;
+  const Address to = room_for(value, kRepeatedBytes);
+  add_fetch(value,
+            [to, kernel = kernels().repeats[size(value)], from = Address(states_[value].place)](
+                TileState& tile) { kernel(from.in(tile), to.in(tile)); });
+  return known.emplace(to);
+}
+
+}  // namespace ndb::cpu
