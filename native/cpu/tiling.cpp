@@ -2,17 +2,21 @@
 
 #include <bit>
 
+#include "cpu/nest_links.h"
+
 namespace ndb::cpu {
 namespace {
 
 // Bytes of one value in a tile. Smaller pays for more calls; larger spills a nest out of L1.
-const int64_t kTileBytes = getenv("TB") ? atoi(getenv("TB")) : 8192;
+constexpr int64_t kTileBytes = 8192;
 // The least along the lane axis, where a tile has the choice.
-const int64_t kLeastLaneBytes = getenv("LB") ? atoi(getenv("LB")) : 512;
+constexpr int64_t kLeastLaneBytes = 512;
 // Elements of one value when whole axes leave no choice. They still stay in L2.
 constexpr int64_t kLargestTile = kLongestColumns;
 // A reduced last axis this short is not worth a vector's lanes, which go across its lines instead.
 constexpr int64_t kShortAxis = 32;
+// Lines no longer than this are transposed by a few shuffles.
+constexpr int64_t kWovenAxis = 4;
 // More distant pieces of an array than this in a tile are more than the processor fetches ahead.
 constexpr int64_t kMostPieces = 8;
 
@@ -43,7 +47,11 @@ struct Needs {
       widest = std::max(widest, size_of(value.dtype));
       reduced |= value.reduced;
       if (value.op != nullptr) whole |= nest.all_axes() & ~(value.axes | value.reduced);
-      for (const int operand : value.read()) whole |= nest.values[operand].reduced;
+      for (const int operand : value.read()) {
+        const Nest::Value& source = nest.values[operand];
+        whole |= source.reduced;
+        if (source.op != nullptr) spread |= value.axes & ~source.axes;
+      }
       if (std::popcount(value.reduced) > 1) suits = false;
       if (value.array < 0 || value.axes != nest.all_axes()) continue;
       has_full_array = true;
@@ -56,17 +64,27 @@ struct Needs {
   // Those that a tile must span: a reduction along one is read, or else tiles along it would each
   // compute the same value.
   Nest::Axes whole = 0;
+  Nest::Axes spread = 0;  // a computed value is repeated along these
   bool has_full_array = false;
   bool suits = true;
 };
 
 int lane_axis(const Dims& shape, const Needs& needs) {
   const int last = shape.size() - 1;
-  if (shape[last] > kShortAxis || needs.reduced == 0) return last;
+  if (shape[last] > kShortAxis || !has_axis(needs.reduced, last)) return last;
+  // Transposing a whole array costs more than reducing its lines.
+  if (needs.has_full_array && shape[last] > kWovenAxis && !has_axis(needs.spread, last))
+    return last;
   for (int axis = last - 1; axis >= 0; --axis) {
     if (shape[axis] >= 2 * kShortAxis && !has_axis(needs.whole, axis)) return axis;
   }
   return last;
+}
+
+bool computes_along(const Tiling& tiling, Nest::Axes axes) {
+  return std::ranges::any_of(links_of(tiling, /*guards=*/true), [&](const NestLink& link) {
+    return (tiling.nest.values[link.value].axes & axes) != 0;
+  });
 }
 
 }  // namespace
@@ -80,6 +98,7 @@ std::optional<Tiling> Tiling::of(const Nest& nest) {
 
   const int lane = lane_axis(shape, needs);
   const int last = shape.size() - 1;
+  if ((needs.reduced & ~axis_bit(lane)) != 0 && shape[lane] <= kShortAxis) return std::nullopt;
   const Nest::Axes whole = (needs.whole | needs.reduced | axis_bit(last)) & ~axis_bit(lane);
   tiling.order = axes_in_order(shape.size());
   tiling.order.erase(lane);
@@ -96,11 +115,13 @@ std::optional<Tiling> Tiling::of(const Nest& nest) {
       (tiling.splits && shape[lane] > kLongestColumns * kLongestColumns))
     return std::nullopt;
 
-  int64_t more = std::max<int64_t>(room / tile[lane], 1);
+  // Terms that are never stored take no room.
+  const bool is_lean = whole != 0 && !needs.has_full_array && !computes_along(tiling, whole);
+  int64_t more = std::max<int64_t>((is_lean ? kTileBytes / needs.widest : room) / tile[lane], 1);
   for (int axis = last; axis >= 0; --axis) {
     if (axis == lane || has_axis(whole, axis)) continue;
-    tile[axis] = std::min(shape[axis], more);
-    more /= tile[axis];
+    tile[axis] = shape[axis] < 2 * more ? shape[axis] : more;
+    more = std::max<int64_t>(more / tile[axis], 1);
   }
   int cut = last;
   while (cut > 0 && tile[cut] == shape[cut]) --cut;

@@ -98,7 +98,7 @@ def test_a_long_reduction_keeps_its_order(rng, dtype, length):
     check(totals, *arrays(rng, dtype, length, length))
     check(totals, *arrays(rng, dtype, (2, length), length))
     check(lambda a, b: abs(a - b).sum(-1), *arrays(rng, dtype, (2, length), length))
-    check(lambda a, b: (a * b).sum(0), *arrays(rng, dtype, (length, 3), 3))
+    check(lambda a: (a * a.sum(1, keepdims=True)).sum(0), *arrays(rng, dtype, (length, 3)))
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
