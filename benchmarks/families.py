@@ -77,8 +77,9 @@ FAMILIES: dict[str, tuple[Callable[[], Any], int]] = {
 }
 
 
-def onnx_file(family: str, batch: int) -> Path:
-    path = peers.EXPORTS / f"{family}-{batch}.onnx"
+def onnx_file(family: str) -> Path:
+    """Its batch is free."""
+    path = peers.EXPORTS / f"{family}.onnx"
     if path.exists():
         return path
     make, side = FAMILIES[family]
@@ -92,15 +93,20 @@ def onnx_file(family: str, batch: int) -> Path:
         with torch.no_grad():
             model(torch.randn(2, 3, side, side))
     peers.EXPORTS.mkdir(parents=True, exist_ok=True)
-    example = (torch.zeros(batch, 3, side, side),)
     torch.onnx.export(
-        model.eval(), example, path, input_names=["pixels"], opset_version=17, dynamo=False
+        model.eval(),
+        (torch.zeros(1, 3, side, side),),
+        path,
+        input_names=["pixels"],
+        dynamic_axes={"pixels": {0: "batch"}},
+        opset_version=17,
+        dynamo=False,
     )
     return path
 
 
 def _compared(family: str, batch: int) -> Iterator[Result]:
-    path, side = onnx_file(family, batch), FAMILIES[family][1]
+    path, side = onnx_file(family), FAMILIES[family][1]
     images = np.random.default_rng(0).standard_normal((batch, 3, side, side), np.float32)
     others = peers.onnx_contenders(path, {"pixels": images})
     timed = partial(compare, f"{family}, batch {batch}", rounds=3, dtype="float32")

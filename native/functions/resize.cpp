@@ -13,6 +13,7 @@ namespace {
 
 // A feature map has its channels innermost, so whole pixels can be taken. A picture may not.
 constexpr int64_t kFewestChannels = 8;
+constexpr int64_t kShortPixel = 64;
 
 enum class Mode : uint8_t { nearest, linear, cubic };
 enum class Policy : uint8_t { stretch, not_larger, not_smaller };
@@ -150,6 +151,9 @@ struct Filter {
     if (exclude_outside) weights = where(equal(inside, taps), weights, 0);
     if (exclude_outside || width > 1) weights = weights / sum(weights, Dims{0});
     weights = with_trailing_axes(build::as(weights, x.dtype), x.rank() - 1 - position);
+    // A weight for each channel of a short pixel lets a whole line be one run.
+    if (position == x.rank() - 2 && x.shape.back() < kShortPixel)
+      weights = weights * filled({x.shape.back()}, 1, x.dtype, weights.device);
     const Value indices = cast(inside, DType::int64);
     const auto term = [&](int64_t tap) {
       return take(x, at(indices, 0, tap), position) * at(weights, 0, tap);

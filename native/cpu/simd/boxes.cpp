@@ -15,6 +15,10 @@ bool any_hides(const BoxGroup<T>* groups, int64_t count, const Box<T>& box, T th
     const int64_t at = first % BoxGroup<T>::kBoxes;
     const Box<V> better{load(group.left + at), load(group.top + at), load(group.right + at),
                         load(group.bottom + at), box.category};
+    // Most boxes lie apart, which takes no division to see.
+    if (threshold >= 0 &&
+        !lanes::any<V>(~((better.right <= worse.left) | (worse.right <= better.left))))
+      continue;
     const auto overlaps = better.overlap(worse) > threshold;
     if (!lanes::any<V>(overlaps)) continue;
     for (int lane = 0; lane < kLanes<T> && first + lane < count; ++lane) {

@@ -46,9 +46,25 @@ class Slide {
     }
   }
 
+  // The processor does not foresee a walk down several lines in steps of a pixel. So each tile
+  // fetches its share of the lines that come next, in the order of their addresses.
+  template <int Bytes>
+  NDB_LANE static void prefetch_next_lines(const SlidingLine& line, int64_t first,
+                                           int64_t channel) {
+    const int64_t done =
+        (first * line.finish.columns + channel * kSlidingWindows) * Stride * Stride;
+    const std::byte* last = line.lines[line.line_count - 1];
+    if (last == nullptr) return;
+    const std::byte* next = last + (line.length * line.pixel_stride + done) * sizeof(T);
+#pragma GCC unroll 64
+    for (int at = 0; at < Bytes * kSlidingWindows * Stride * Stride; at += 64)
+      __builtin_prefetch(next + at, 0, 2);
+  }
+
   NDB_LANE static void run_tile(const SlidingLine& line, const Pixels* pixels, int64_t first,
                                 auto channels) {
     using V = decltype(channels.load(nullptr));
+    prefetch_next_lines<sizeof(V)>(line, first, channels.at);
     V sums[kSlidingWindows] = {};
     const auto each = [&](const auto& body) {
 #pragma GCC unroll 8

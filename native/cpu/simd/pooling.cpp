@@ -14,14 +14,15 @@ template <class V>
 class PairwiseSum {
  public:
   NDB_LANE void add(V value) {
-    run_ += value;
+    run_ = run_ + value;
     if (++count_ % kLongestRun != 0) return;
-    for (int64_t runs = count_ / kLongestRun; runs % 2 == 0; runs /= 2) run_ += partials_[--depth_];
+    for (int64_t runs = count_ / kLongestRun; runs % 2 == 0; runs /= 2)
+      run_ = run_ + partials_[--depth_];
     partials_[depth_++] = run_;
     run_ = V{};
   }
   NDB_LANE V total() {
-    while (depth_ > 0) run_ += partials_[--depth_];
+    while (depth_ > 0) run_ = run_ + partials_[--depth_];
     return run_;
   }
 
@@ -67,13 +68,12 @@ NDB_LANE void pool_window(const PoolRow& row, Reach reach, Position at, T* out) 
 
 template <class F, class T>
 [[gnu::flatten]] void pool_row(const PoolRow& given) {
-  constexpr int kVectors = std::is_same_v<F, lanes::Add> ? 1 : kBundleVectors;
   const PoolRow row = given;  // a local copy, which no store can alias
   auto* out = reinterpret_cast<T*>(row.out);
   for (int64_t pixel = 0; pixel < row.pixel_count; ++pixel, out += row.channels) {
     const Reach reach = row.pixels[pixel];
-    for_each_bundle<T, kVectors>(row.channels,
-                                 [&](auto at) { pool_window<F>(row, reach, at, out); });
+    for_each_bundle<T, kBundleVectors>(row.channels,
+                                       [&](auto at) { pool_window<F>(row, reach, at, out); });
   }
 }
 

@@ -36,6 +36,14 @@ def test_a_large_image_with_nans(rng, dtype):
     assert_same(nd.max_pool(x, 3, stride=2, padding=1), reference.max_pool(x, [3, 3], **window))
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_a_maximum_among_zeros_and_infinities(rng, dtype):
+    values = np.array([-np.inf, -1, -0.0, 0.0, np.inf], dtype)
+    ranks = rng.choice(len(values), (1, 83, 40, 2), p=[0.3, 0.3, 0.2, 0.1, 0.1])
+    pooled = np.asarray(nd.max_pool(values[ranks], (1, 2)))
+    assert pooled.tobytes() == values[ranks.max(3, keepdims=True)].tobytes()
+
+
 def test_worked_examples():
     row = nd.asarray([[[-1.0, -2.0, -3.0, -4.0, -5.0]]])
     assert nd.max_pool(row, 2).tolist() == [[[-1, -3]]]
