@@ -18,7 +18,7 @@ BATCHES = (1, 8)
 WITH_WINOGRAD = ("DenseNet-121", "GoogLeNet", "SqueezeNet")
 
 
-class _UNet(torch.nn.Module):
+class _UNet(torch.nn.Module):  # type: ignore[misc]
     def __init__(self, widths: tuple[int, ...] = (16, 32, 64, 128)) -> None:
         super().__init__()
         self.down = torch.nn.ModuleList(map(self._block, (3, *widths), widths))

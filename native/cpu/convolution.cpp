@@ -153,21 +153,24 @@ class Convolution {
   int64_t channels_;  // of a group
 };
 
-}  // namespace
-
-Array pack_convolution(const Attributes& attributes, const View& weights) {
+Array pack_filters(const Attributes& attributes, const View& weights, bool with_sum) {
   const int64_t groups =
       is_depthwise(weights, attributes.number("groups")) ? 1 : attributes.number("groups");
   const int64_t outputs = weights.shape[0] / groups;
   const Held grouped =
       reshaped(weights, {groups, outputs, weights.shape[1], weights.shape.from(2).product()});
-  const View matrices = grouped.permuted({0, 3, 2, 1});
-  if (attributes.has("winograd"))
-    return transform_weights(attributes.number("winograd"), weights, pack_panels(matrices));
-  if (!may_skip_padding(weights.shape)) return pack_panels(matrices);
-  Array packed = pack_panels(matrices, 1);
-  append_sum(packed);
+  Array packed = pack_panels(grouped.permuted({0, 3, 2, 1}), with_sum ? 1 : 0);
+  if (with_sum) append_sum(packed);
   return packed;
+}
+
+}  // namespace
+
+Array pack_convolution(const Attributes& attributes, const View& weights) {
+  if (!attributes.has("winograd"))
+    return pack_filters(attributes, weights, may_skip_padding(weights.shape));
+  return transform_weights(attributes.number("winograd"), weights,
+                           pack_filters(attributes, weights, /*with_sum=*/false));
 }
 
 void convolve(const Call& call) {
@@ -181,21 +184,18 @@ void convolve(const Call& call) {
 
   const Window window(call.attributes, call.inputs[0].shape, weights.shape.from(2));
   const int64_t groups = call.attributes.number("groups");
-  const Held packed = call.packed != nullptr ? Held(*call.packed)
-                                             : Held(pack_convolution(call.attributes, weights));
+  const auto regions = may_skip_padding(weights.shape) ? regions_of(window) : std::vector<Region>();
+  const Held packed = call.packed != nullptr
+                          ? Held(*call.packed)
+                          : Held(pack_filters(call.attributes, weights, !regions.empty()));
   if (is_depthwise(weights, groups)) {
     return convolve_depthwise(channels_innermost(call.inputs[0]), window, groups, packed,
                               {out, bias, call.epilogue});
   }
   const Convolution convolution(call, window, packed);
-  if (may_skip_padding(weights.shape) && are_finite(packed)) {
-    if (const std::vector<Region> regions = regions_of(window); !regions.empty()) {
-      const Held image = channels_innermost(call.inputs[0]);
-      for (const Region& region : regions) convolution.run_region(image, region);
-      return;
-    }
-  }
-  convolution.run_whole();
+  if (regions.empty() || !are_finite(packed)) return convolution.run_whole();
+  const Held image = channels_innermost(call.inputs[0]);
+  for (const Region& region : regions) convolution.run_region(image, region);
 }
 
 }  // namespace ndb::cpu
