@@ -109,13 +109,15 @@ def _compared(family: str, batch: int) -> Iterator[Result]:
     path, side = onnx_file(family), FAMILIES[family][1]
     images = np.random.default_rng(0).standard_normal((batch, 3, side, side), np.float32)
     others = peers.onnx_contenders(path, {"pixels": images})
-    timed = partial(compare, f"{family}, batch {batch}", rounds=3, dtype="float32")
+    work, timed = f"{family}, batch {batch}", partial(compare, rounds=3, dtype="float32")
     predictor = Predictor(path)
-    yield timed({OURS: lambda: predictor.predict(images)[0]} | others, series=f"batch {batch}")
+    ours = {OURS: lambda: predictor.predict(images)[0]}
+    yield timed(work, ours | others, series=f"batch {batch}")
     if family in WITH_WINOGRAD:
         classifier = Classifier(path, scores="logits")
         ours = {OURS: lambda: classifier.classify_batch(images, top_k=5)}
-        yield timed(ours | others, check=partial(check_classes, top_k=5), series="Classifier")
+        check = partial(check_classes, top_k=5)
+        yield timed(f"{work}, through Classifier", ours | others, check=check, series="Classifier")
 
 
 def families() -> Iterator[Result]:
