@@ -115,9 +115,9 @@ def _compared(family: str, batch: int) -> Iterator[Result]:
     yield timed(work, ours | others, series=f"batch {batch}")
     if family in WITH_WINOGRAD:
         classifier = Classifier(path, scores="logits")
-        ours = {OURS: lambda: classifier.classify_batch(images, top_k=5)}
+        ranks = {OURS: lambda: classifier.classify_batch(images, top_k=5)}
         check = partial(check_classes, top_k=5)
-        yield timed(f"{work}, through Classifier", ours | others, check=check, series="Classifier")
+        yield timed(f"{work}, through Classifier", ranks | others, check=check, series="Classifier")
 
 
 def families() -> Iterator[Result]:
