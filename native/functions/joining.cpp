@@ -42,7 +42,9 @@ Values unstack(const Value& x, int64_t axis) {
 Values array_split(const Value& x, const Integers& sections, int64_t axis) {
   const int64_t length = x.shape[normalize_axis(axis, x.rank())];
   const int64_t count = sections.is_single ? sections.values[0] : std::ssize(sections.values) + 1;
-  require(count >= 1, "an array cannot be split into ", count, " parts");
+  constexpr int64_t kMostEmptyParts = 1 << 20;
+  require(count >= 1 && count - kMostEmptyParts <= length, "an array cannot be split into ", count,
+          " parts");
   const auto cut = [&](int64_t part) {
     if (sections.is_single) return share_start(length, count, part);
     return part == 0 ? 0 : part == count ? length : sections.values[part - 1];
