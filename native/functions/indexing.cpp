@@ -60,6 +60,7 @@ Values unravel_index(const Value& indices, const Dims& shape) {
 }
 
 Value check(const Value& value, const Value& valid, std::string_view message) {
+  broadcast_to(valid, value.shape);  // which refuses one that would widen the value
   return checked(value, valid, message);
 }
 
