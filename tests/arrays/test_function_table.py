@@ -260,3 +260,8 @@ def test_a_formula_run_in_one_pass_gives_what_its_ops_do(name, dtype, rng):
     x, y, by_ops = nd.asarray(x), nd.asarray(y), []
     nd.grad(lambda a, b: by_ops.append(FUSED[name](a, b)) or b.sum(), (0, 1))(x, y)
     assert described(FUSED[name](x, y)) == described(by_ops[0])
+
+
+def test_millions_of_empty_parts_are_refused():
+    with pytest.raises(ValueError, match="cannot be split into 4294967296 parts"):
+        nd.array_split(nd.ones(2), 2**32)
