@@ -9,6 +9,9 @@ namespace {
 constexpr int64_t kLeastRowBytes = 512;
 // Prefetched and not yet used, in all arrays together. Less waits for memory; more crowds L1.
 constexpr int64_t kBytesAhead = 24576;
+// Smaller arrays are in L2, where prefetching costs more than it saves.
+constexpr int64_t kLeastPrefetchedBytes = 512 << 10;
+constexpr int64_t kManyReads = 4;
 
 StripOp reversed(StripOp op) {
   if (op == StripOp::subtract) return StripOp::subtract_from;
@@ -29,8 +32,10 @@ class StripWriter {
   Schedule::Stage stage() {
     reach_operands();
     reach_results();
+    const std::vector<StripInstruction> prefetches = list_prefetches();
+    align_operands();
     for (size_t at = first_; at < end_; ++at) add_link(at);
-    add_prefetches();
+    interleave(prefetches);
     return [kernel = kernels_.strips, code = std::move(code_), rows = rows_,
             columns = columns_](TileState& tile) {
       tile.met_nan |= kernel({code.data(), code.data() + code.size(), rows, columns}, tile.bases);
@@ -53,8 +58,15 @@ class StripWriter {
     Traversal planes(views, memory_.view_of(memory_.dense(axes_), axes_));
     const Traversal::Axis columns = planes.take_last();
     const Traversal::Axis rows = planes.take_last();
+    // A row that is an input is copied out once for many tiles.
+    bool is_cheap = true;
+    for (size_t at = 0; at < outside.size(); ++at) {
+      const bool is_row = rows.strides[at] == 0 && memory_.value_of(outside[at]).op == nullptr;
+      is_cheap &= is_row || rows.strides[at] == columns.strides[at] * columns.length;
+    }
+    const int64_t least_bytes = is_cheap ? 4 * kLeastRowBytes : kLeastRowBytes;
     const bool in_place =
-        planes.shape.empty() && (rows.length == 1 || columns.length * size_ >= kLeastRowBytes) &&
+        planes.shape.empty() && (rows.length == 1 || columns.length * size_ >= least_bytes) &&
         std::ranges::all_of(columns.strides, [](int64_t step) { return step == 0 || step == 1; });
     for (size_t at = 0; at < outside.size(); ++at) {
       const int value = outside[at];
@@ -132,23 +144,50 @@ class StripWriter {
     emit(memory_[link.value].folded > 1 ? StripOp::fold : StripOp::store, link.value);
   }
 
-  // Strips reach each array in bursts, between which the processor would fetch nothing.
-  void add_prefetches() {
-    const Nest& nest = memory_.tiling().nest;
-    std::vector<StripInstruction> added;
-    for (const auto& [value, reach] : reach_) {
-      const Nest::Value& array = nest.values[value];
-      if (reach.base != Address::kScratch && reach.column_mask != 0 && !array.trails &&
-          array.axes == nest.all_axes() && !std::exchange(memory_[value].is_prefetched, true))
-        added.push_back({code_of(StripOp::prefetch), reach.base, 0, reach.row_bytes, -1});
+  // An input that is read again and again may straddle cache lines, which halves each load's speed.
+  void align_operands() {
+    for (auto& [value, reach] : reach_) {
+      if (memory_.value_of(value).op != nullptr || !is_in_array(reach)) continue;
+      const auto reads = [&, own = value](const NestLink& link) {
+        return std::ranges::count(link.operands, own) > 0;
+      };
+      if (std::ranges::count_if(run(), reads) < kManyReads) continue;
+      emit(StripOp::load, value);
+      reach = {0, Address::kScratch, memory_.take(value, kStripBytes).offset};
+      emit(StripOp::store, value);
     }
+  }
+
+  static bool is_in_array(const StripInstruction& reach) {
+    return reach.base != Address::kScratch && reach.column_mask != 0;
+  }
+
+  // Strips reach each array in bursts, between which the processor would fetch nothing.
+  std::vector<StripInstruction> list_prefetches() const {
+    const Nest& nest = memory_.tiling().nest;
+    std::vector<StripInstruction> list;
+    if (nest.shape.product() * size_ < kLeastPrefetchedBytes) return list;
+    for (const auto& [value, reach] : reach_) {
+      const auto reads = [&, own = value](const NestLink& link) {
+        return link.value == own || std::ranges::count(link.operands, own) > 0;
+      };
+      const Nest::Value& array = nest.values[value];
+      if (is_in_array(reach) && !array.trails && array.axes == nest.all_axes() &&
+          std::ranges::none_of(links_.first(first_), reads))
+        list.push_back({code_of(StripOp::prefetch), reach.base, 0, reach.row_bytes, -1});
+    }
+    for (StripInstruction& each : list)
+      each.offset = std::clamp(kBytesAhead / std::ssize(list), 2 * kStripBytes, 8 * kStripBytes);
+    return list;
+  }
+
+  void interleave(std::span<const StripInstruction> prefetches) {
     const int64_t length = std::ssize(code_);
-    const int64_t count = std::ssize(added);
+    const int64_t count = std::ssize(prefetches);
     for (int64_t at = count - 1; at >= 0; --at) {
-      added[at].offset = std::clamp(kBytesAhead / count, 2 * kStripBytes, 8 * kStripBytes);
       auto place = code_.begin() + at * length / count;
       while (place->code / 2 == code_of(StripOp::choose) / 2) --place;
-      code_.insert(place, added[at]);
+      code_.insert(place, prefetches[at]);
     }
   }
 

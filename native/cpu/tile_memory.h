@@ -28,7 +28,6 @@ class TileMemory {
     Place place;
     size_t last_reader = 0;  // of the links
     int64_t folded = 1;      // how many of its elements were added up to give each one there
-    bool is_prefetched = false;
     std::vector<Place> copies;
     std::optional<Address> repeated;
     std::vector<std::pair<int64_t, int64_t>> buffers;  // their sizes and offsets

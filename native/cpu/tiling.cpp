@@ -120,7 +120,8 @@ std::optional<Tiling> Tiling::of(const Nest& nest) {
   int64_t more = std::max<int64_t>((is_lean ? kTileBytes / needs.widest : room) / tile[lane], 1);
   for (int axis = last; axis >= 0; --axis) {
     if (axis == lane || has_axis(whole, axis)) continue;
-    tile[axis] = shape[axis] < 2 * more ? shape[axis] : more;
+    // A multiple of 16 starts each tile on a cache line.
+    tile[axis] = shape[axis] < 2 * more ? shape[axis] : more - (more < 32 ? 0 : more % 16);
     more = std::max<int64_t>(more / tile[axis], 1);
   }
   int cut = last;

@@ -41,10 +41,34 @@ void concat(const Call& call) {
   }
 }
 
+// Whether a slice is a block that covers enough of a large array to repay a copy for each side.
+bool is_most_of(const Attributes& slice, const View& array) {
+  return array.device == Device::cpu && array.count() >= 16384 &&
+         slice.list("count").product() > array.count() / 2 &&
+         std::ranges::all_of(slice.list("step"), [](int64_t step) { return step == 1; });
+}
+
+// All that an update of such a block leaves as it was.
+void copy_borders(const Call& call) {
+  View from = call.inputs[0];
+  View to = call.output;
+  for (int axis = 0; axis < to.rank(); ++axis) {
+    const int64_t start = call.attributes.list("start")[axis];
+    const int64_t end = start + call.attributes.list("count")[axis];
+    for (const auto& [first, last] : {std::pair(int64_t{0}, start), {end, to.shape[axis]}}) {
+      if (first == last) continue;
+      copy_elements(from.narrowed(axis, first, last - first),
+                    to.narrowed(axis, first, last - first));
+    }
+    from = from.narrowed(axis, start, end - start);
+    to = to.narrowed(axis, start, end - start);
+  }
+}
+
 void update(const Call& call) {
   const View& out = call.output;
   const Placement slice = slice_placement(call.attributes, out);
-  copy_elements(call.inputs[0], out);
+  is_most_of(call.attributes, out) ? copy_borders(call) : copy_elements(call.inputs[0], out);
   copy_elements(call.inputs[1],
                 out.laid_out(call.attributes.list("count"), slice.strides, slice.offset));
 }

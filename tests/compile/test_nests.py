@@ -72,6 +72,7 @@ def stencil(u):
         (standardised, [(3000, 3)]),
         (log_sum_exp, [(90, 1001)]),
         (shared_results, [(70, 130), (130,)]),
+        (lambda x: (((2 * x + 1) * x + 3) * x - 4) * x + 5, [(9001,)]),
         (stencil, [(40, 1300)]),
         (stencil, [(400, 23)]),
     ],
@@ -154,6 +155,13 @@ def test_a_result_that_is_read_at_other_positions_is_stored(rng):
         )
 
     check(moved, *arrays(rng, "float64", (80, 80)))
+
+
+def test_the_gradient_of_a_stencil(rng):
+    check(nd.grad(lambda u: (stencil(u) ** 2).sum()), *arrays(rng, "float64", (150, 131)))
+    weights = rng.normal(size=(147, 128))
+    slopes = nd.compile(nd.grad(lambda u: (u[1:-2, 3:] * weights).sum()))(nd.ones((150, 131)))
+    assert_same(slopes, np.pad(weights, [(1, 2), (3, 0)]))
 
 
 def test_results_too_large_for_the_cache(rng):

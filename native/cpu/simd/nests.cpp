@@ -132,6 +132,8 @@ class Strip {
   template <bool kFirstIsScalar, bool kSecondIsScalar>
   NDB_LANE void blend(const T* first, const T* second) {
     using Bits = lanes::Mask<V>;
+    // Or else GCC loads what the variants share ahead of them all, and runs out of registers.
+    asm volatile("" : "+r"(first));
 #pragma GCC unroll 16
     for (int at = 0; at < kVectors; ++at) {
       const V a = kFirstIsScalar ? *first - V{} : read(first, at);
