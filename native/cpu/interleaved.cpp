@@ -135,7 +135,7 @@ void multiply_interleaved(const Call& call) {
   if (rows >= kFewestPackedRows) {
     const Dims own_shape = right.shape.first(right.rank() - 2);
     const Array packed = pack_panels(reshaped(right, {own_shape.product(), terms, columns}));
-    const Dims length{packed.shape.back()};
+    const Dims length{packed.count() / own_shape.product()};
     return multiply_packed(stack, reshaped(packed, own_shape + length).broadcast(shape + length));
   }
   if (multiply_small(stack)) return;
