@@ -28,6 +28,9 @@ import pytest
 import ndbridge as nd
 from support import Runs, assert_same
 
+# Where pyarrow is installed, pandas keeps labels in memory that no guard can see.
+pd.set_option("mode.string_storage", "python")
+
 X = nd.asarray([1.0, 2.0])
 GAIN = 1.0
 CASES = {}
