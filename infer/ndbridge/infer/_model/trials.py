@@ -53,28 +53,28 @@ class Trials:
         nodes = self._graphs[0].inputs
         return [test_values(x.dtype, shape) for x, shape in zip(nodes, shapes, strict=True)]
 
-    def _plain_results(self, shapes: Sequence[Shape]) -> list[list[nd.NDArray]]:
-        """The function's own, and those of a trace that narrows its constants as the file does."""
-        results = []
+    def _narrowed_values(self, shapes: Sequence[Shape]) -> list[Any] | None:
+        """From a trace for just these shapes, if the file rounds the function's constants."""
         with suppress(Exception):  # the function refuses this size
-            results.append(plain_outputs(self._network, self._dtype, self._inputs(shapes)))
             if narrows(self._network, self._dtype):
                 graph = trace_network(self._network, self._dtype, shapes).graph
-                results.append(Program(graph).run(self._inputs(shapes)))
-        return results
+                return list(map(_values_of, Program(graph).run(self._inputs(shapes))))
+        return None
 
     def _check(self, shapes: Sequence[Shape]) -> bool:
         """Whether the function takes these shapes."""
-        if not (plain := self._plain_results(shapes)):
+        try:
+            plain = plain_outputs(self._network, self._dtype, self._inputs(shapes))
+        except Exception:  # the function refuses this size
             return False
         try:
             found = list(map(_values_of, self._run(self._inputs(shapes))))
-            if any(found == list(map(_values_of, each)) for each in plain):
+            if found == list(map(_values_of, plain)) or found == self._narrowed_values(shapes):
                 return True
             fault = "gives other results than the function does"
         except _FAILURES as error:
             # As `squeeze` gives for a length of 1. No file can, and this one says so.
-            if [x.ndim for x in plain[0]] != list(map(len, self._scripts.outputs)):
+            if [x.ndim for x in plain] != list(map(len, self._scripts.outputs)):
                 return False
             fault = f"fails, unlike the function ({error})"
         raise nd.TraceError(
