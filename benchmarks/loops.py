@@ -1,7 +1,6 @@
 """Loops, maps and derivatives that run inside the engine, beside `jax.jit` and ONNX Runtime."""
 
 import itertools
-import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
@@ -19,11 +18,6 @@ import peers
 from ndbridge.infer import Predictor
 from report import OURS, Result, check_equal, compare
 
-# XLA makes one function of a loop only if a step touches under 1 KiB. Lifting that limit makes the
-# Kalman filter of 4 states about 20 times as fast. An empty XLA_FLAGS gives JAX's defaults.
-os.environ.setdefault(
-    "XLA_FLAGS", "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=65536"
-)
 jax.config.update("jax_enable_x64", True)
 jax.config.update("jax_cpu_enable_async_dispatch", False)
 

@@ -6,7 +6,10 @@ import tempfile
 from functools import cached_property
 from pathlib import Path
 
-_FLAGS = ["-std=c++20", "-O2", "-march=native", "-ffp-contract=fast", "-pthread"]
+import ndbridge as nd
+
+_PROCESSOR = "haswell" if nd.isa() == "avx2" else "native"
+_FLAGS = ["-std=c++20", "-O2", f"-march={_PROCESSOR}", "-ffp-contract=fast", "-pthread"]
 
 
 class Limits:

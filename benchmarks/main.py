@@ -6,7 +6,6 @@ import environment
 import argparse
 import pkgutil
 import re
-import statistics
 import warnings
 from collections.abc import Iterator
 from functools import partial
@@ -19,34 +18,37 @@ import threadpoolctl  # type: ignore[import-untyped]
 import torch
 
 import ndbridge as nd
+import record
 import report
 from catalogue import ROWS
 from machine import Limits
 from operands import SIZES
 
-# A module is imported only if its group runs, since some peers take many seconds to import.
+# Each group's title, and what runs it. A module is imported only if its group runs, since some
+# peers take many seconds to import.
 GROUPS = {
-    "resnets": "models:resnets",
-    "resnets-from-onnx": "models:resnets_from_onnx",
-    "other-models": "models:other_models",
-    "families": "families:families",
-    "varied-texts": "varied_shapes:texts",
-    "varied-images": "varied_shapes:images",
-    "folder": "workflows:folder",
-    "start": "workflows:start",
-    "training": "training:training",
-    "fused": "arrays:fused",
-    "functions": "functions:functions",
-    "loops": "loops:loops",
-    "transforms": "loops:transforms",
-    "small": "arrays:small",
-    "matmul": "arrays:matmul",
-    "elementwise": "arrays:elementwise",
-    "everyday": "everyday:everyday",
-    "scaling": "scaling:tenfold",
+    "everyday": ("Every function", "everyday:everyday"),
+    "small": ("Single small calls", "arrays:small"),
+    "elementwise": ("Elementwise operations and reductions", "arrays:elementwise"),
+    "matmul": ("Matrix products", "arrays:matmul"),
+    "fused": ("A compiled chain", "arrays:fused"),
+    "functions": ("Whole functions, compiled", "functions:functions"),
+    "loops": ("Loops", "loops:loops"),
+    "transforms": ("Gradients, vmap and Jacobians", "loops:transforms"),
+    "resnets": ("ResNets", "models:resnets"),
+    "resnets-from-onnx": ("ResNets from ONNX", "models:resnets_from_onnx"),
+    "other-models": ("MobileNetV3, ViT and MiniLM", "models:other_models"),
+    "families": ("Model families", "families:families"),
+    "varied-texts": ("Texts of varied lengths", "varied_shapes:texts"),
+    "varied-images": ("Images of varied sizes", "varied_shapes:images"),
+    "folder": ("A folder of photographs", "workflows:folder"),
+    "start": ("Starting", "workflows:start"),
+    "training": ("Training steps", "training:training"),
+    "scaling": ("Ten times the work", "scaling:tenfold"),
+    "growth": ("Peak memory for ten times the elements", "growth:peak_memory"),
 }
-# Too many rows for the chart, which shows their geometric mean.
-SUMMARISED = ("families", "functions", "matmul", "elementwise", "everyday")
+# These are timed beside ndbridge itself, so they have no place among the peers' figures.
+UNRECORDED = ("scaling", "growth")
 PEERS = ("numpy", "scipy", "torch", "numba", "numexpr", "onnxruntime", "openvino", "pillow")
 
 
@@ -64,7 +66,7 @@ def _kernels() -> Iterator[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"of: {', '.join(GROUPS)}")
-    parser.add_argument("--chart", type=Path, help="an SVG file to draw the ratios in")
+    parser.add_argument("--record", action="store_true", help="write the figures into docs/")
     picks = parser.add_argument_group("everyday", "With either, a row shows every peer's time.")
     picks.add_argument("--only", type=re.compile, metavar="REGEX", help="the rows that contain it")
     picks.add_argument("--size", type=int, choices=SIZES, action="append", help="about so many")
@@ -74,11 +76,13 @@ def main() -> None:
     picked = bool(options.only or options.size)
     if picked and "everyday" not in options.groups:
         parser.error("--only and --size pick from the group everyday, so name it")
+    if options.only and options.record:
+        parser.error("--record takes whole groups, so it cannot go with --only")
     if options.only and not any(options.only.search(row.work) for row in ROWS):
         parser.error(f"no row contains {options.only.pattern!r}")
 
     warnings.simplefilter("ignore")
-    groups = {name: pkgutil.resolve_name(GROUPS[name]) for name in options.groups or GROUPS}
+    groups = {name: pkgutil.resolve_name(GROUPS[name][1]) for name in options.groups or GROUPS}
     if "everyday" in groups:
         groups["everyday"] = partial(groups["everyday"], options.only, options.size)
     threads = nd.get_num_threads()
@@ -96,24 +100,17 @@ def main() -> None:
     print(", ".join(f"{peer} {version(peer)}" for peer in PEERS) + ".")
     print(*_kernels(), environment.SUMMARY, sep="\n")
 
-    bars = {}
     for group, run in groups.items():
         print(f"\n### {group}\n\n{report.HEADER}")
-        results = []
+        series: dict[str, list[report.Result]] = {}
         for result in run():
             print(report.row(result, limits, every_peer=picked), flush=True)
-            results.append(result)
-        if group in SUMMARISED:
-            for series in dict.fromkeys(each.series for each in results):
-                title = ", ".join(filter(None, [group, series]))
-                cases = [each for each in results if each.series == series]
-                print(f"\n{title}: {report.summary(cases)}")
-                mean = statistics.geometric_mean(each.ratio for each in cases)
-                bars[f"{title}, mean of {len(cases)} cases"] = mean
-        elif group not in ("resnets-from-onnx", "scaling"):
-            bars |= {f"{each.work} {each.dtype} ({each.peer})": each.ratio for each in results}
-    if options.chart:
-        report.draw_chart(bars, options.chart)
+            title = ", ".join(filter(None, [GROUPS[group][0], result.series]))
+            series.setdefault(title + record.AVX2 * environment.HELD_TO_AVX2, []).append(result)
+        for title, results in series.items():
+            print(f"\n{title}: {report.summary(results)}")
+        if options.record and group not in UNRECORDED:
+            record.update(series)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import pickle
 import re
 import timeit
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ SIZES = {
     8: Size("8 elements", 8, 3, (1, 2, 2, 2)),
     1000: Size("1,024 elements", 1024, 32, (1, 4, 16, 16)),
     10**6: Size("10^6 elements", 10**6, 1000, (1, 16, 250, 250)),
+    10**7: Size("10^7 elements", 10**7, 3162, (1, 16, 790, 790)),
 }
 # Rows write only to these, and each run starts from a fresh copy of the original.
 SCRATCH = {"c": "a", "ci": "i", "cm": "m", "cv": "v"}
@@ -93,12 +95,21 @@ def _network_arrays(size: Size) -> dict[str, Any]:
     return {name: values.astype(np.float32) for name, values in arrays.items()}
 
 
+@lru_cache(maxsize=1)
+def _values(size: Size) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Arrays and lists, which the libraries share, since the largest take gigabytes."""
+    arrays = _arrays(size) | _network_arrays(size)
+    sources = {"listed": "a", "listed_v": "v", "nested": "m"}
+    return arrays, {name: arrays[source].tolist() for name, source in sources.items()}
+
+
 class Operands:
     """One library's own copy of the values. `array` copies a NumPy array into that library."""
 
     def __init__(self, size: Size, xp: Any, array: Callable[[Any], Any], **others: Any) -> None:
         self._array = array
-        self._originals = given = _arrays(size) | _network_arrays(size)
+        given, lists = _values(size)
+        self._originals = given
         arrays = {name: array(values) for name, values in given.items()}
         samples, channels, height, width = size.image
         self._names = {
@@ -112,10 +123,8 @@ class Operands:
             "s": arrays["a"][5],
             "z": arrays["i"][5],
             "windows": (samples, channels, height // 2, 2, width // 2, 2),
-            "foreign": given["b"],
-            "listed": given["a"].tolist(),
-            "listed_v": given["v"].tolist(),
-            "nested": given["m"].tolist(),
+            "foreign": given["b"].copy(),
+            **lists,
             **arrays,
             **others,
         }

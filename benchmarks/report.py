@@ -4,7 +4,6 @@ import math
 import statistics
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -33,6 +32,10 @@ class Result:
         peer, *others = sorted(times.keys() - {OURS}, key=times.__getitem__)
         slower = {name: times[name] for name in others}
         return cls(work, times[OURS], peer, times[peer], slower_peers=slower, **facts)
+
+    @property
+    def title(self) -> str:
+        return f"{self.work}, {self.dtype}" if self.dtype else self.work
 
     @property
     def ratio(self) -> float:
@@ -74,8 +77,8 @@ def compare(
     work: str,
     contenders: Mapping[str, Callable[[], Any]],
     *,
-    turn_seconds: float = 0.15,
-    rounds: int = 7,
+    turn_seconds: float = 0.06,
+    rounds: int = 5,
     check: Callable[[str, Mapping[str, Any]], None] = check_equal,
     **facts: Any,
 ) -> Result:
@@ -101,8 +104,7 @@ def row(result: Result, limits: Limits, *, every_peer: bool = False) -> str:
         share = f"{result.flops / result.ours / limits.flops(result.dtype):.0%} of FMA"
     elif result.traffic:
         share = f"{result.traffic / result.ours / limits.bandwidth(result.traffic):.0%} of memory"
-    work = f"{result.work}, {result.dtype}" if result.dtype else result.work
-    work, ours = work.replace("|", r"\|"), amount(result.ours, result.unit)
+    work, ours = result.title.replace("|", r"\|"), amount(result.ours, result.unit)
     peers = {result.peer: result.theirs, **(result.slower_peers if every_peer else {})}
     theirs = ", ".join(f"{peer} {amount(value, result.unit)}" for peer, value in peers.items())
     ratio = f"{result.ratio:.2f}" if result.ratio >= 0.1 else f"{result.ratio:.2g}"
@@ -115,17 +117,3 @@ def summary(results: Sequence[Result]) -> str:
         f"Geometric mean {statistics.geometric_mean(ratios):.2f}, lowest {min(ratios):.2g}; "
         f"{sum(ratio < 1 for ratio in ratios)} of {len(ratios)} lose."
     )
-
-
-def draw_chart(bars: Mapping[str, float], path: Path) -> None:
-    from matplotlib import pyplot
-
-    pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "ndbridge"})
-    figure, axes = pyplot.subplots(figsize=(8, 0.3 * len(bars) + 1), layout="constrained")
-    colours = ["#2a7ab0" if ratio >= 1 else "#c8553d" for ratio in bars.values()]
-    axes.bar_label(axes.barh(list(bars), list(bars.values()), color=colours), fmt="%.2f", padding=3)
-    axes.axvline(1, color="black", linewidth=1)
-    axes.invert_yaxis()
-    axes.set_xlabel("ndbridge's speed, as a multiple of the fastest peer's")
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(path, metadata={"Date": None})

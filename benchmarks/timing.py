@@ -4,12 +4,9 @@ import statistics
 import time
 from collections.abc import Callable, Mapping
 
-_PAUSE_SECONDS = 0.4
-
 
 def pause() -> None:
     """A library's threads spin for a while after its work, which would slow the next one timed."""
-    time.sleep(_PAUSE_SECONDS)
     for _ in range(200):
         used = time.process_time()
         time.sleep(0.015)

@@ -225,7 +225,9 @@ def main() -> None:
     print(f"ndbridge: {nd.isa()}, {nd.get_num_threads()} threads.")
     print(run("java", "-cp", classpath, "bench.Nd4jSettings") + environment.SUMMARY + "\n")
     if options.suite == "everyday":
-        everyday(rows, options.size or [*SIZES], ["java", *ND4J_OPTIONS, "-cp", classpath], WORK)
+        everyday(
+            rows, options.size or [*SIZES][:3], ["java", *ND4J_OPTIONS, "-cp", classpath], WORK
+        )
     elif options.suite == "one-row":
         print(HEADER)
         report_one_row(classpath)
