@@ -18,6 +18,8 @@ _PREFIXES = (
 )
 _unset = {name: os.environ.pop(name) for name in sorted(os.environ) if name.startswith(_PREFIXES)}
 
+# PyTorch asks for huge pages only with this. NumPy does so by default.
+os.environ["THP_MEM_ALLOC_ENABLE"] = "1"
 # XLA makes one function of a loop only if a step touches under 1 KiB. Lifting that limit makes the
 # Kalman filter of 4 states about 20 times as fast.
 os.environ["XLA_FLAGS"] = (

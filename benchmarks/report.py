@@ -114,6 +114,6 @@ def row(result: Result, limits: Limits, *, every_peer: bool = False) -> str:
 def summary(results: Sequence[Result]) -> str:
     ratios = [result.ratio for result in results]
     return (
-        f"Geometric mean {statistics.geometric_mean(ratios):.2f}, lowest {min(ratios):.2g}; "
+        f"Geometric mean {statistics.geometric_mean(ratios):.2f}, lowest {min(ratios):.3g}; "
         f"{sum(ratio < 1 for ratio in ratios)} of {len(ratios)} lose."
     )

@@ -225,9 +225,9 @@ def main() -> None:
     print(f"ndbridge: {nd.isa()}, {nd.get_num_threads()} threads.")
     print(run("java", "-cp", classpath, "bench.Nd4jSettings") + environment.SUMMARY + "\n")
     if options.suite == "everyday":
-        everyday(
-            rows, options.size or [*SIZES][:3], ["java", *ND4J_OPTIONS, "-cp", classpath], WORK
-        )
+        # Each library's JVM holds all the operands, so the largest size runs only if it is named.
+        sizes = options.size or [size for size in SIZES if size < 10**7]
+        everyday(rows, sizes, ["java", *ND4J_OPTIONS, "-cp", classpath], WORK)
     elif options.suite == "one-row":
         print(HEADER)
         report_one_row(classpath)
