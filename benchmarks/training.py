@@ -54,7 +54,9 @@ def _twin(layer: Any) -> Any:
     return _Residual(*map(_twin, (layer.first, layer.second, layer.shortcut)))
 
 
-def _pytorch_step(model: train.Layer, x: Any, y: Any, layout: Any) -> Callable[[], float]:
+def _pytorch_step(
+    model: train.Layer, x: Any, y: Any, layout: Any, *, compiled: bool = False
+) -> Callable[[], float]:
     images, labels = torch.from_numpy(x).to(memory_format=layout), torch.from_numpy(y)
     twin = _twin(model).to(images.dtype)
     twin(images)
@@ -63,9 +65,15 @@ def _pytorch_step(model: train.Layer, x: Any, y: Any, layout: Any) -> Callable[[
     twin.to(memory_format=layout)
     optimizer = torch.optim.AdamW(twin.parameters(), RATE, weight_decay=DECAY, fused=True)
 
+    def plain_loss(images: Any, labels: Any) -> Any:
+        return nn.functional.cross_entropy(twin(images), labels)
+
+    # The optimizer is one fused kernel already.
+    loss_of = torch.compile(plain_loss, dynamic=False) if compiled else plain_loss
+
     def step() -> float:
         optimizer.zero_grad()
-        loss = nn.functional.cross_entropy(twin(images), labels)
+        loss = loss_of(images, labels)
         loss.backward()
         optimizer.step()
         return float(loss.item())
@@ -73,7 +81,9 @@ def _pytorch_step(model: train.Layer, x: Any, y: Any, layout: Any) -> Callable[[
     return step
 
 
-def _steps(model: train.Layer, side: int, dtype: str) -> dict[str, Callable[[], float]]:
+def _steps(
+    model: train.Layer, side: int, dtype: str, *, with_compiled: bool = False
+) -> dict[str, Callable[[], float]]:
     """Each starts from the same weights, and gives its loss."""
     rng = np.random.default_rng(0)
     x, y = rng.random((BATCH, 1, side, side)).astype(dtype), rng.integers(10, size=BATCH)
@@ -81,11 +91,15 @@ def _steps(model: train.Layer, side: int, dtype: str) -> dict[str, Callable[[], 
     model.initialize([nd.DataDesc("data", x.shape, dtype)], seed=0)
     optimizer = train.Adam(RATE, weight_decay=DECAY, decoupled=True)
     trainer = train.Trainer(model, train.cross_entropy, optimizer, seed=0)
-    return {
+    steps = {
         OURS: lambda: trainer.step(images, labels),
         "PyTorch": _pytorch_step(model, x, y, torch.contiguous_format),
         "PyTorch channels-last": _pytorch_step(model, x, y, torch.channels_last),
     }
+    if with_compiled:
+        torch.compiler.reset()  # after a few networks it would fall back to eager steps
+        steps["torch.compile"] = _pytorch_step(model, x, y, torch.channels_last, compiled=True)
+    return steps
 
 
 def training() -> Iterator[Result]:
@@ -96,4 +110,6 @@ def training() -> Iterator[Result]:
         steps = _steps(train.Sequential(*plain), side, dtype)
         losses = {who: np.array([step(), step()], dtype) for who, step in steps.items()}
         check_equal(work, losses)
-        yield compare(work, _steps(network(), side, dtype), check=lambda *_: None, dtype=dtype)
+        # Compiling takes PyTorch some twenty seconds a network.
+        steps = _steps(network(), side, dtype, with_compiled=dtype == "float32")
+        yield compare(work, steps, check=lambda *_: None, dtype=dtype)
