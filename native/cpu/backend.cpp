@@ -47,6 +47,9 @@ constexpr Named<Driver> kDrivers[] = {
     {"conv", cpu::convolve},
     {"max_pool", with<cpu::pool, &cpu::FloatKernels::max_pool>},
     {"avg_pool", with<cpu::pool, &cpu::FloatKernels::avg_pool>},
+    {"conv_weight_gradient", cpu::conv_weight_gradient},
+    {"max_pool_gradient", with<cpu::pool_gradient, &cpu::FloatKernels::max_pool_gradient>},
+    {"avg_pool_gradient", with<cpu::pool_gradient, &cpu::FloatKernels::avg_pool_gradient>},
 };
 
 using Preparer = std::unique_ptr<PreparedKernel> (*)(const Call&);

@@ -37,6 +37,8 @@ void draw_permutation(const Call& call);
 void matmul(const Call& call);
 void convolve(const Call& call);
 void pool(const Call& call, void (*FloatKernels::*which)(const PoolRow&));
+void conv_weight_gradient(const Call& call);
+void pool_gradient(const Call& call, void (*FloatKernels::*which)(const PoolGradientRow&));
 
 Array pack_matmul(const View& right);
 Array pack_convolution(const Attributes& attributes, const View& weights);

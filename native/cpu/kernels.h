@@ -119,6 +119,7 @@ struct Tile {
   const std::byte* prefetch = nullptr;  // the kernel moves it on
   int64_t prefetch_step = 0;            // bytes per term
   Finish finish;
+  int64_t term_step = 1;  // within a segment; not zero
 };
 
 // A few pixels by a few vectors of channels. Each channel reads only its group, within its vector.
@@ -237,6 +238,14 @@ struct PoolRow {
   std::byte* out;
 };
 
+// The same row, whose gradient goes back to the pixels under its windows.
+struct PoolGradientRow {
+  PoolRow windows;  // `out` holds their results
+  const std::byte* gradient;
+  std::byte* sums;  // laid out as the image is
+  bool overlap;     // of windows. Without any, the sums need not be read.
+};
+
 struct NestKernels;
 
 struct FloatKernels {
@@ -246,6 +255,8 @@ struct FloatKernels {
   TileKernels<DepthwiseTile> depthwise;
   TileKernels<DepthwiseTile> grouped;
   std::array<std::array<SlidingKernel, 2>, 3> sliding;  // 3, 5 or 7 taps; a stride of 1 or 2
+  // Each column of the results has that same column of the left matrix's terms as its factors.
+  void (*product_by_lanes)(const Tile&, int64_t rows);
   void (*small_products)(const SmallProducts&, int64_t begin, int64_t end);
   VectorKernels row_by_matrix;     // summed in the order of any product
   VectorKernels matrix_by_vector;  // summed in lanes
@@ -254,6 +265,8 @@ struct FloatKernels {
   WinogradKernels four_outputs;
   void (*max_pool)(const PoolRow&);
   void (*avg_pool)(const PoolRow&);
+  void (*max_pool_gradient)(const PoolGradientRow&);
+  void (*avg_pool_gradient)(const PoolGradientRow&);
   const NestKernels* nests;
   RowKernel softmax;
   RowKernel log_softmax;

@@ -15,38 +15,11 @@ constexpr int64_t kMostChunkRows = int64_t{64} * kTileRows;
 // Multiply-adds in a task. Lower repeats more set-up; higher leaves a thread idle at the end.
 constexpr int64_t kTaskProducts = int64_t{1} << 18;
 
+// Multiply-adds of vectors that repay sharing a product among threads.
+constexpr int64_t kSharedVectors = 32 << 10;
+
 // An unpacked matrix this small stays in L1 whatever its strides.
 constexpr int64_t kSmallMatrixBytes = int64_t{32} << 10;
-
-// The segments, cut where a block of terms ends. A block whose terms are all skipped is left out.
-struct Blocks {
-  struct Start {
-    int64_t segment;
-    int64_t term;
-  };
-
-  SmallVector<Segment, 32> segments;
-  SmallVector<Start, 16> starts;  // of each block, and then their end
-
-  explicit Blocks(std::span<const Segment> whole) {
-    int64_t term = 0;
-    for (Segment rest : whole) {
-      for (term += rest.skipped; rest.length > 0;) {
-        if (starts.empty() || starts.back().term / kBlockTerms != term / kBlockTerms) {
-          starts.push_back({std::ssize(segments), term});
-          rest.skipped = 0;
-        }
-        const int64_t length = std::min(rest.length, kBlockTerms - term % kBlockTerms);
-        segments.push_back({rest.offset, length, rest.skipped});
-        rest = {rest.offset + length, rest.length - length};
-        term += length;
-      }
-    }
-    starts.push_back({std::ssize(segments), term});
-  }
-
-  int64_t count() const { return std::ssize(starts) - 1; }
-};
 
 class Multiplication {
  public:
@@ -56,7 +29,7 @@ class Multiplication {
         size_(size_of(product.dtype)),
         rows_(product.row_shape.product()),
         panels_(product.dtype, product.columns),
-        blocks_(product.segments),
+        blocks_(product),
         tiles_(kernels().of(product.dtype).product),
         packed_(product.packed ? product.right.data : nullptr) {
     split_work();
@@ -71,8 +44,10 @@ class Multiplication {
   void run() const {
     const int64_t tasks = product_.batch_shape.product() * chunks_ * panel_groups_;
     const int64_t products = work_of(rows_, round_up(product_.columns, panels_.lanes));
+    const bool is_brief =
+        products < kSharedVectors * panels_.lanes / product_.batch_shape.product();
     const int64_t together =
-        std::max<int64_t>(kTaskProducts * chunks_ * panel_groups_ / products, 1);
+        is_brief ? tasks : std::max<int64_t>(kTaskProducts * chunks_ * panel_groups_ / products, 1);
     parallel_for(divide_up(tasks, together), [&](int64_t group) {
       for (int64_t task = group * together; task < std::min(tasks, (group + 1) * together); ++task)
         run_task(task);
@@ -215,7 +190,8 @@ class Multiplication {
               .segments = blocks_.segments.data() + first_segment,
               .segment_count = blocks_.starts[block + 1].segment - first_segment,
               .right = right_block(chunk, panel, first_term, terms),
-              .finish = finish_of(chunk, panel, block)};
+              .finish = finish_of(chunk, panel, block),
+              .term_step = product_.term_step};
     prefetch_next(panels_, tile, chunk.rows, packed_ != nullptr ? terms : 0);
     if (streams_left_ && chunk.first_row > 0) prefetch_left(chunk, panel, block, tile);
     run_tiles(tiles_, panels_, tile, chunk.rows);
@@ -266,7 +242,7 @@ void multiply_vector(const VectorKernels& own, const View& vector, Grid matrix, 
 
 void multiply(const Product& product, const Destination& destination) {
   const bool one_row = product.row_shape.product() == 1 && product.batch_shape.product() == 1;
-  if (one_row && !product.packed &&
+  if (one_row && !product.packed && product.term_step == 1 &&
       (product.right.column_stride == 1 || product.right.row_stride == 1)) {
     const View row{const_cast<std::byte*>(product.left), product.dtype, {product.terms}, {1}};
     return multiply_vector(kernels().of(product.dtype).row_by_matrix, row, product.right,

@@ -22,12 +22,43 @@ struct Product {
 
   Grid right;  // terms by columns; of a packed matrix, only `data` counts
   bool packed = false;
+  int64_t term_step = 1;  // within a segment; not zero
 
   // Several products of one size: a stack of matrices, or a convolution's groups.
   Dims batch_shape = {};
   Dims left_batch_strides = {};
   Dims right_batch_strides = {};  // unused if packed: the matrices then follow each other
   bool side_by_side = false;      // their results fill columns of the destination, not rows
+};
+
+// The segments, cut where a block of terms ends. A block whose terms are all skipped is left out.
+struct Blocks {
+  struct Start {
+    int64_t segment;
+    int64_t term;
+  };
+
+  SmallVector<Segment, 32> segments;
+  SmallVector<Start, 16> starts;  // of each block, and then their end
+
+  explicit Blocks(const Product& product) {
+    int64_t term = 0;
+    for (Segment rest : product.segments) {
+      for (term += rest.skipped; rest.length > 0;) {
+        if (starts.empty() || starts.back().term / kBlockTerms != term / kBlockTerms) {
+          starts.push_back({std::ssize(segments), term});
+          rest.skipped = 0;
+        }
+        const int64_t length = std::min(rest.length, kBlockTerms - term % kBlockTerms);
+        segments.push_back({rest.offset, length, rest.skipped});
+        rest = {rest.offset + length * product.term_step, rest.length - length};
+        term += length;
+      }
+    }
+    starts.push_back({std::ssize(segments), term});
+  }
+
+  int64_t count() const { return std::ssize(starts) - 1; }
 };
 
 void multiply(const Product& product, const Destination& destination);

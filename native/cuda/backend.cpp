@@ -43,6 +43,9 @@ constexpr Driver kDrivers[] = {
     {"conv", convolve},
     {"max_pool", with<pool, /*averages=*/false>},
     {"avg_pool", with<pool, /*averages=*/true>},
+    {"conv_weight_gradient", conv_weight_gradient},
+    {"max_pool_gradient", pool_gradient},
+    {"avg_pool_gradient", pool_gradient},
 };
 
 class CudaBackend final : public GpuBackend {

@@ -29,6 +29,8 @@ void draw_permutation(Gpu& gpu, const Call& call);
 void matmul(Gpu& gpu, const Call& call);
 void convolve(Gpu& gpu, const Call& call);
 void pool(Gpu& gpu, const Call& call, bool averages);
+void conv_weight_gradient(Gpu& gpu, const Call& call);
+void pool_gradient(Gpu& gpu, const Call& call);
 Array pack_convolution(const View& weights);
 
 Routine replayed(Gpu& gpu, Routine routine, int64_t kernels);

@@ -287,6 +287,15 @@ struct PoolJob {
   bool count_padding;
 };
 
+// A thread for each pixel's channel, which adds up its shares of the windows over it. All the
+// arrays are dense, with channels innermost.
+struct PoolGradientJob {
+  PoolJob pooling;  // `out` holds its results; an average reads neither those nor the image
+  const std::byte* gradient;
+  std::byte* out;
+  int64_t count;
+};
+
 // ---- Random numbers ----
 
 struct DrawJob {

@@ -86,7 +86,7 @@ using Request = OneOf<CountGpus, Allocate, Free, Trim, Clear, Upload, Download, 
                       CheckPointer, BeginGraph, EndGraph, LaunchGraph, DestroyGraph, ChainJob,
                       IotaJob, ReduceJob, ScanJob, SoftmaxJob, LayerNormJob, LocateJob, GatherJob,
                       ScatterJob, KeysJob, SortJob, SearchJob, SuppressJob, ProductJob, UnfoldJob,
-                      ConvolveJob, PoolJob, DrawJob, ShuffleJob>;
+                      ConvolveJob, PoolJob, DrawJob, ShuffleJob, PoolGradientJob>;
 
 constexpr size_t kMessageBytes = 512;
 

@@ -11,13 +11,17 @@ constexpr int64_t kMostUnfoldedBytes = int64_t{128} << 20;
 // With fewer channels in a group, as in a depthwise layer, its product is too thin for cuBLAS.
 constexpr int64_t kFewestGroupChannels = 8;
 
-// As (samples, space..., channels).
-Held channels_innermost(const Call& call) {
-  const View image = call.inputs[0].with_axis_last(1);
-  if (image.rank() - 2 > Windows::kAxes) {
+void check_rank(const Call& call) {
+  if (call.output.rank() - 2 > Windows::kAxes) {
     fail(NDB_DEVICE_ERROR, call.op.name, " has no GPU kernel for more than ", Windows::kAxes,
          " spatial axes; move its operands to the CPU");
   }
+}
+
+// As (samples, space..., channels).
+Held channels_innermost(const Call& call) {
+  check_rank(call);
+  const View image = call.inputs[0].with_axis_last(1);
   return image.strides.back() == 1 || image.shape.back() == 1 ? Held(image) : row_major(image);
 }
 
@@ -47,10 +51,10 @@ int word_bytes(const View& image, int64_t group_channels) {
 
 class Convolution {
  public:
-  Convolution(Gpu& gpu, const Call& call)
+  Convolution(Gpu& gpu, const Call& call, const Window& window)
       : gpu_(gpu),
         out_(call.output),
-        window_(call.attributes, call.inputs[0].shape, call.inputs[1].shape.from(2)),
+        window_(window),
         image_(channels_innermost(call)),
         weights_(call.packed != nullptr ? Held(*call.packed)
                                         : Held(pack_convolution(call.inputs[1]))),
@@ -85,7 +89,8 @@ class Convolution {
   // Whether the image already is its unfolded windows.
   bool is_pointwise() const {
     return window_.size.product() == 1 && window_.output == window_.input &&
-           window_.stride.product() == 1 && image_.is_row_major();
+           window_.stride.product() == 1 && std::ranges::max(window_.before) == 0 &&
+           image_.is_row_major();
   }
 
   // The groups are a stack, whose matrices lie side by side in all three arrays.
@@ -103,7 +108,7 @@ class Convolution {
 
   Gpu& gpu_;
   const View& out_;
-  Window window_;
+  const Window& window_;
   Held image_;
   Held weights_;
   int64_t groups_;
@@ -151,8 +156,34 @@ Array pack_convolution(const View& weights) {
 }
 
 void convolve(Gpu& gpu, const Call& call) {
-  call.inputs[1].count() == 0 ? clear(call.output) : Convolution(gpu, call).run();
+  const Window window(call.attributes, call.inputs[0].shape, call.inputs[1].shape.from(2));
+  call.inputs[1].count() == 0 ? clear(call.output) : Convolution(gpu, call, window).run();
   finish(gpu, call);
+}
+
+// A convolution too: samples and channels change places, and the gradient is the window.
+void conv_weight_gradient(Gpu& gpu, const Call& call) {
+  const View& x = call.inputs[0];
+  const View& out = call.output;
+  if (x.count() == 0) return clear(out);
+  Window window(call.attributes, x.shape, out.shape.from(2));
+  std::swap(window.size, window.output);
+  std::swap(window.stride, window.dilation);
+  const auto swapped = [](View view, int axis) {
+    std::swap(view.shape[0], view.shape[axis]);
+    std::swap(view.strides[0], view.strides[axis]);
+    return view;
+  };
+  const int64_t groups = call.attributes.number("groups");
+  const Held grouped = reshaped(x, Dims{x.shape[0], groups, out.shape[1]} + window.input);
+  const Held image =
+      reshaped(swapped(grouped, 2), Dims{out.shape[1], groups * x.shape[0]} + window.input);
+  const View target = swapped(out, 1);
+  const Array sums = new_array(
+      target.type(), dense_strides(target.shape, channels_last_order(out.rank())), out.device);
+  const std::array<View, 2> inputs{image, swapped(call.inputs[1], 1)};
+  Convolution(gpu, {call.op, call.attributes, inputs, sums}, window).run();
+  copy_elements(sums, target);
 }
 
 void pool(Gpu& gpu, const Call& call, bool averages) {
@@ -161,6 +192,20 @@ void pool(Gpu& gpu, const Call& call, bool averages) {
   const Held image = channels_innermost(call);
   gpu.submit(PoolJob{windows_of(image, window), out.data, out.count(), Divisor(out.shape[1]),
                      averages, call.attributes.flag("count_padding")});
+}
+
+void pool_gradient(Gpu& gpu, const Call& call) {
+  check_rank(call);
+  const View& out = call.output;
+  const bool averages = call.inputs.size() == 1;
+  const Window window(call.attributes, out.shape, call.attributes.list("size"));
+  const Held gradient = row_major(call.inputs[0].with_axis_last(1));
+  const Held image = row_major((averages ? out : call.inputs[1]).with_axis_last(1));
+  const Held results = averages ? gradient : row_major(call.inputs[2].with_axis_last(1));
+  const PoolJob pooling{
+      windows_of(image, window), results.data, results.count(),
+      Divisor(out.shape[1]),     averages,     call.attributes.flag("count_padding")};
+  gpu.submit(PoolGradientJob{pooling, gradient.data, out.data, out.count()});
 }
 
 }  // namespace ndb::cuda

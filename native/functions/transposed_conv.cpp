@@ -29,26 +29,30 @@ struct Axis {
       : length(length),
         step(step),
         period(std::min(step / std::gcd(step, gap), size)),
-        spacing(gap / std::gcd(step, gap)) {
+        spacing(gap / std::gcd(step, gap)),
+        shift(-before - floor_divide(-before, step) * step) {
     find_phases(size, gap);
     // Whole strides that would be cropped are not computed.
-    const int64_t reach = (size - 1) * gap / step;
-    const int64_t whole = (length - 1) * step + (size - 1) * gap + 1;
+    const int64_t reach = place_of(size - 1, gap) / step;
+    const int64_t whole = (length - 1) * step + place_of(size - 1, gap) + 1;
+    before += shift;
     first = std::clamp<int64_t>(floor_divide(before, step), 0, reach);
     end =
         std::min(std::max({-floor_divide(after - whole, step), length, first + 1}), length + reach);
     border = {first * step - before, whole - after - end * step};
   }
 
+  int64_t place_of(int64_t tap, int64_t gap) const { return shift + tap * gap; }
+
   void find_phases(int64_t size, int64_t gap) {
     std::vector<int64_t> order(period);
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::sort(order, {}, [&](int64_t tap) { return tap * gap % step; });
+    std::ranges::sort(order, {}, [&](int64_t tap) { return place_of(tap, gap) % step; });
     int64_t covered = 0;
     phases.push_back({0});
     for (const int64_t tap : order) {
-      const int64_t offset = tap * gap % step;
-      const Phase own{1, divide_up(size - tap, period), tap, tap * gap / step};
+      const int64_t offset = place_of(tap, gap) % step;
+      const Phase own{1, divide_up(size - tap, period), tap, place_of(tap, gap) / step};
       if (offset > covered) phases.push_back({offset - covered});
       Phase& last = phases.back();
       if (last.taps == own.taps && last.first_tap + last.offsets == tap && last.lag == own.lag) {
@@ -71,6 +75,7 @@ struct Axis {
   int64_t step;
   int64_t period;   // taps this far apart land on the same offset,
   int64_t spacing;  // so many strides apart
+  int64_t shift;    // so that the result starts on a whole stride
   int64_t first = 0;
   int64_t end = 0;
   Dims border;
@@ -131,17 +136,23 @@ Value convolved(const Value& x, const Value& weight, std::span<const Axis> axes,
   return reshape(bordered(moveaxis(y, {1}, {-1}), excess, 0), shape);
 }
 
-// `convolved` for every phase of the axes that have none chosen.
+// `convolved` for every phase of the axes that have none chosen. Each axis of offsets goes beside
+// its strides, so that joining them leaves the pixels in order, with channels innermost.
 Value joined(const Value& x, const Value& weight, std::span<const Axis> axes,
              std::vector<Phase>& chosen) {
-  if (chosen.size() == axes.size()) return convolved(x, weight, axes, chosen);
+  if (chosen.size() == axes.size()) {
+    const int rank = static_cast<int>(axes.size());
+    Dims beside_strides;
+    for (int at = 0; at < rank; ++at) beside_strides.push_back(2 * at + 2);
+    return moveaxis(convolved(x, weight, axes, chosen), axis_range(rank + 2, rank), beside_strides);
+  }
   Values parts;
   for (const Phase& phase : axes[chosen.size()].phases) {
     chosen.push_back(phase);
     parts.push_back(joined(x, weight, axes, chosen));
     chosen.pop_back();
   }
-  return parts.size() == 1 ? parts[0] : concat(parts, std::ssize(axes) + 2 + std::ssize(chosen));
+  return parts.size() == 1 ? parts[0] : concat(parts, 2 * std::ssize(chosen) + 2);
 }
 
 }  // namespace
@@ -174,7 +185,6 @@ Value conv_transpose(const Value& x, const Value& weight, const Value* bias, con
   std::vector<Axis> axes;
   std::vector<Dims> borders(2, {0, 0});
   Dims shape{x.shape[0]};
-  Dims beside_strides;
   for (int at = 0; at < rank; ++at) {
     require(std::abs(static_cast<double>(window.before[at])) < 0x1p56 &&
                 std::abs(static_cast<double>(window.after[at])) < 0x1p56,
@@ -183,13 +193,10 @@ Value conv_transpose(const Value& x, const Value& weight, const Value* bias, con
                                          window.dilation[at], window.before[at], window.after[at]);
     shape.push_back((axis.end - axis.first) * axis.step);
     borders.push_back(axis.border);
-    beside_strides.push_back(2 * at + 2);
   }
   std::vector<Phase> chosen;
   const Value phases = joined(x, by_period(weight, axes, groups), axes, chosen);
-  // Each offset goes beside its stride. Channels stay innermost in memory.
-  const Value pixels = reshape(moveaxis(phases, axis_range(rank + 2, rank), beside_strides),
-                               shape + Dims{groups * weight.shape[1]});
+  const Value pixels = reshape(phases, shape + Dims{groups * weight.shape[1]});
   const Value y = bordered(moveaxis(pixels, {-1}, {1}), borders, 0);
   return bias == nullptr ? y : y + with_trailing_axes(ravel(*bias), rank);
 }

@@ -58,22 +58,71 @@ Type pool_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand
           Window(attributes, image, size).result_shape(image[0], image[1])};
 }
 
+// From a convolution's image and the gradient of its result.
+Type weight_gradient_rule(const Op& /*op*/, const Attributes& attributes,
+                          std::span<Operand> operands) {
+  const Dims& image = operands[0].shape;
+  const Dims& gradient = operands[1].shape;
+  const Dims& size = attributes.list("size", spatial_rank(image), 1, kLargestSetting);
+  const int64_t groups = attributes.list("groups", 1, 1, kLargestSetting)[0];
+  require(gradient.size() == image.size() &&
+              gradient == Window(attributes, image, size).result_shape(image[0], gradient[1]) &&
+              image[1] % groups == 0 && gradient[1] % groups == 0,
+          "this convolution of shape ", image, " in ", groups, " groups cannot give ", gradient);
+  return {read_all_as(operands, as_float(common_dtype(operands))),
+          Dims{gradient[1], image[1] / groups} + size};
+}
+
+// From the gradient of a pooling's result, and for a maximum also its image and that result.
+Type pool_gradient_rule(const Op& /*op*/, const Attributes& attributes,
+                        std::span<Operand> operands) {
+  const Dims& gradient = operands[0].shape;
+  const int rank = spatial_rank(gradient);
+  const Dims image = gradient.first(2) + attributes.list("lengths", rank, 0, INT64_MAX);
+  check_shape(image);
+  attributes.flag("count_padding");
+  const Window window(attributes, image, attributes.list("size", rank, 1, kLargestSetting));
+  require(gradient.from(2) == window.output, "this pooling of shape ", image, " cannot give ",
+          gradient);
+  require(operands.size() == 1 || (operands[1].shape == image && operands[2].shape == gradient),
+          "the image must have shape ", image, " and its result ", gradient);
+  return {read_all_as(operands, as_float(common_dtype(operands))), image};
+}
+
 // The multiply-adds, and a padded copy of the image.
-double conv_work(const CallTypes& call) {
-  Dims padded = call.shape(0);
-  const Window window(call.attributes, padded, call.shape(1).from(2));
+double work_of_conv(const Attributes& attributes, Dims padded, const Dims& weights,
+                    const Dims& result) {
+  const Window window(attributes, padded, weights.from(2));
   for (int axis = 0; axis < window.rank(); ++axis)
     padded[axis + 2] += window.before[axis] + window.after[axis];
-  return count_of(call.result) * count_of(call.shape(1).from(1)) + count_of(padded);
+  return count_of(result) * count_of(weights.from(1)) + count_of(padded);
+}
+
+double conv_work(const CallTypes& call) {
+  return work_of_conv(call.attributes, call.shape(0), call.shape(1), call.result);
+}
+
+double weight_gradient_work(const CallTypes& call) {
+  return work_of_conv(call.attributes, call.shape(0), call.result, call.shape(1));
 }
 
 // Windows are clipped to the image.
-double pool_work(const CallTypes& call) {
-  Dims taps = call.attributes.list("size");
+double work_of_pool(const Attributes& attributes, const Dims& image, const Dims& result) {
+  Dims taps = attributes.list("size");
   for (int axis = 0; axis < taps.size(); ++axis)
-    taps[axis] = std::clamp<int64_t>(call.shape(0)[axis + 2], 1, taps[axis]);
-  return count_of(call.result) * count_of(taps);
+    taps[axis] = std::clamp<int64_t>(image[axis + 2], 1, taps[axis]);
+  return count_of(result) * count_of(taps);
 }
+
+double pool_work(const CallTypes& call) {
+  return work_of_pool(call.attributes, call.shape(0), call.result);
+}
+
+double pool_gradient_work(const CallTypes& call) {
+  return work_of_pool(call.attributes, call.result, call.shape(0));
+}
+
+int follow_first_axis(Samples& at) { return at.axis == 0 ? 0 : kMixed; }
 
 int follow_window(Samples& at) { return at.operand == 0 && at.axis == 0 ? 0 : kMixed; }
 
@@ -131,6 +180,14 @@ std::vector<Op> network_ops() {
          pool_work, follow_window, {.layout = Layout::channels_last}),
       Op("avg_pool", {1, 1}, "size stride dilation before after overhang count_padding", pool_rule,
          kNoIndices, pool_work, follow_window, {.layout = Layout::channels_last}),
+      Op("conv_weight_gradient", {2, 2}, "size stride dilation before after groups",
+         weight_gradient_rule, kNoIndices, weight_gradient_work, mixes_samples),
+      Op("max_pool_gradient", {3, 3}, "lengths size stride dilation before after overhang",
+         pool_gradient_rule, kNoIndices, pool_gradient_work, follow_first_axis,
+         {.layout = Layout::channels_last}),
+      Op("avg_pool_gradient", {1, 1},
+         "lengths size stride dilation before after overhang count_padding", pool_gradient_rule,
+         kNoIndices, pool_gradient_work, follow_first_axis, {.layout = Layout::channels_last}),
   };
 }
 

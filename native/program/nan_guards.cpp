@@ -16,9 +16,23 @@ constexpr std::string_view kGuardedRule = "guarded";
 
 // Each element of the result is NaN if one that it depends on is.
 bool spreads_nan(const Op& op) {
-  constexpr std::string_view kNames[] = {"add",  "subtract", "multiply", "divide", "negative",
-                                         "fma",  "cast",     "copy",     "where",  "sum",
-                                         "conv", "matmul",   "concat",   "update", "gather"};
+  constexpr std::string_view kNames[] = {"add",
+                                         "subtract",
+                                         "multiply",
+                                         "divide",
+                                         "negative",
+                                         "fma",
+                                         "cast",
+                                         "copy",
+                                         "where",
+                                         "sum",
+                                         "conv",
+                                         "matmul",
+                                         "concat",
+                                         "update",
+                                         "gather",
+                                         "conv_weight_gradient",
+                                         "avg_pool_gradient"};
   return op.is_view() || std::ranges::count(kNames, op.name) > 0;
 }
 

@@ -220,6 +220,14 @@ Values windows(const BatchedNode& call) {
   return {with_result_shape(call, call.run(operands)[0])};
 }
 
+// Every operand has the samples on its first axis.
+Values pool_gradient(const BatchedNode& call) {
+  Values operands = call.batch.stacked(call.operands);
+  for (Value& each : operands)
+    each = reshape(each, each.shape.from(1).with(0, call.batch.count * each.shape[1]));
+  return {with_result_shape(call, call.run(operands)[0])};
+}
+
 // By an op's number. An op that is not listed, such as a random draw, goes row by row.
 std::vector<Rule*> gather_rules() {
   std::vector<Rule*> rules;
@@ -243,6 +251,7 @@ std::vector<Rule*> gather_rules() {
   use(matrix_product, {"matmul"});
   use(gemm, {"gemm"});
   use(windows, {"conv", "max_pool", "avg_pool"});
+  use(pool_gradient, {"max_pool_gradient", "avg_pool_gradient"});
   return rules;
 }
 

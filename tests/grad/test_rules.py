@@ -154,6 +154,18 @@ for number, (image, settings) in enumerate(
     case(f"max_pool {number}", partial(nd.max_pool, **settings), image)
     case(f"avg_pool {number}", partial(nd.avg_pool, **settings), image)
     case(f"avg_pool {number} inside", partial(nd.avg_pool, **settings, count_padding=False), image)
+WINDOW = {"size": 3, "stride": 2, "dilation": 1, "before": 1, "after": 0}
+weight_gradient = partial(apply, "conv_weight_gradient", groups=2, **WINDOW)
+case("conv_weight_gradient", weight_gradient, (2, 4, 7), (2, 2, 3))
+case("avg_pool_gradient", partial(apply, "avg_pool_gradient", lengths=7, **WINDOW), (2, 2, 3))
+case(
+    "max_pool_gradient",
+    lambda g, x: apply(
+        "max_pool_gradient", g, x, apply("max_pool", x, **WINDOW), lengths=7, **WINDOW
+    ),
+    (2, 2, 3),
+    (2, 2, 7),
+)
 
 DRAWS = {"normal", "uniform"}  # they make a generator, which a compiled function may not
 

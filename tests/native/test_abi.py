@@ -174,6 +174,8 @@ SETTINGS = {
     "pow": [],
     "conv": ["stride", "dilation", "before", "after", "groups"],
     "avg_pool": ["size", "stride", "dilation", "before", "after", "overhang"],
+    "conv_weight_gradient": ["size", "stride", "dilation", "before", "after", "groups"],
+    "avg_pool_gradient": ["lengths", "size", "stride", "dilation", "before", "after"],
 }
 
 

@@ -40,6 +40,24 @@ def conv(x, weight, bias=None, *, stride, padding, dilation, groups=1):
     return total if bias is None else total + bias.reshape(outputs, *[1] * len(size))
 
 
+def conv_gradients(x, weight, g, *, stride, padding, dilation, groups=1):
+    """For the image and for the weights, from that of the result."""
+    padded, window = _padded(x, padding, 0), (weight.shape[2:], stride, dilation, g.shape[2:])
+    of_padded, of_weight = np.zeros_like(padded), np.zeros_like(weight)
+    slopes = g.reshape(len(g), groups, len(weight) // groups, -1)
+    for (tap, met), (_, sums) in zip(
+        _taps(padded, *window), _taps(of_padded, *window), strict=True
+    ):
+        factors = weight[:, :, *tap].reshape(groups, -1, weight.shape[1])
+        sums[...] += (factors.mT @ slopes).reshape(sums.shape)
+        shares = slopes @ met.reshape(len(x), groups, weight.shape[1], -1).mT
+        of_weight[:, :, *tap] = shares.sum(0).reshape(weight.shape[:2])
+    inside = [
+        slice(before, before + n) for (before, _), n in zip(padding, x.shape[2:], strict=True)
+    ]
+    return of_padded[:, :, *inside], of_weight
+
+
 def _windows(x, size, stride, padding, dilation, ceil_mode, *, border, beyond):
     lengths = _lengths(x.shape, size, stride, padding, dilation, ceil_mode)
     padded = _padded(_padded(x, padding, border), [(0, s) for s in stride], beyond)
@@ -56,6 +74,29 @@ def avg_pool(x, size, *, stride, padding, dilation, ceil_mode=False, count_paddi
     counts = _windows(np.ones_like(x), *window, border=count_padding, beyond=0).sum(0)
     with np.errstate(invalid="ignore"):
         return _windows(x, *window, border=0, beyond=0).sum(0) / counts
+
+
+def _positions(x, *window):
+    """Of the element under each tap of each window, or -1."""
+    return _windows(np.arange(x.size).reshape(x.shape), *window, border=-1, beyond=-1)
+
+
+def _added_at(positions, shares, x):
+    sums = np.bincount(positions.ravel() + 1, shares.ravel(), x.size + 1)
+    return sums[1:].reshape(x.shape).astype(x.dtype)
+
+
+def max_pool_gradient(x, g, size, *, stride, padding, dilation, ceil_mode=False):
+    window = (size, stride, padding, dilation, ceil_mode)
+    first = _windows(x, *window, border=-np.inf, beyond=-np.inf).argmax(0, keepdims=True)
+    return _added_at(np.take_along_axis(_positions(x, *window), first, 0), g, x)
+
+
+def avg_pool_gradient(x, g, size, *, stride, padding, dilation, ceil_mode, count_padding):
+    window = (size, stride, padding, dilation, ceil_mode)
+    counts = _windows(np.ones(x.shape), *window, border=count_padding, beyond=0).sum(0)
+    positions = _positions(x, *window)
+    return _added_at(positions, np.broadcast_to(g / np.maximum(counts, 1), positions.shape), x)
 
 
 def batch_norm(x, mean, variance, weight=1.0, bias=0.0, *, eps=1e-5):

@@ -43,6 +43,7 @@ def integers(low, high, *shape, dtype="int64"):
 STATE = integers(0, 99, 2, dtype="uint64")
 CUT = {"start": (2, 1), "step": (-2, 1), "count": (2, 2)}
 WINDOW = {"stride": 2, "dilation": 1, "before": 1, "after": 0}
+UNPOOL = {**WINDOW, "size": 3, "lengths": 7}
 # An op, its attributes, and a maker for each operand.
 OP_CASES = [
     ("cast", {"dtype": np.dtype("float32")}, floats(2)),
@@ -90,6 +91,15 @@ OP_CASES = [
     ("gemm", {}, floats(2, 20), floats(20), floats(2), floats(), floats()),
     ("conv", {**WINDOW, "groups": 2}, floats(2, 4, 7), floats(6, 2, 3), floats(6)),
     *[(op, {**WINDOW, "size": 3}, floats(2, 3, 7)) for op in ("max_pool", "avg_pool")],
+    ("conv_weight_gradient", {**WINDOW, "size": 3, "groups": 2}, floats(2, 4, 7), floats(2, 6, 3)),
+    ("avg_pool_gradient", UNPOOL, floats(2, 3, 3)),
+    (
+        "max_pool_gradient",
+        UNPOOL,
+        floats(2, 3, 3),
+        integers(0, 2, 2, 3, 7),
+        integers(0, 2, 2, 3, 3),
+    ),
     ("random_uniform", {"shape": (2, 3)}, STATE, between(-1, 0, 3), between(1, 2)),
     ("random_normal", {}, STATE, floats(3), between(1, 2, 2, 1)),
     ("random_bernoulli", {"shape": 9}, STATE, between(0, 1)),

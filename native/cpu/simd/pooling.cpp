@@ -77,12 +77,51 @@ template <class F, class T>
   }
 }
 
+// A maximum gives all to the first tap that holds it.
+template <class F, class T, bool Overlap, class Position>
+NDB_LANE void unpool_window(const PoolGradientRow& given, int64_t pixel, Position at) {
+  using V = Vector<T>;
+  constexpr bool kAverages = std::is_same_v<F, lanes::Add>;
+  const PoolRow& row = given.windows;
+  const Reach reach = row.pixels[pixel];
+  V left = at.load(reinterpret_cast<const T*>(given.gradient) + pixel * row.channels);
+  if constexpr (kAverages) left /= static_cast<T>(row.rows_counted * reach.counted);
+  const V result = at.load(reinterpret_cast<const T*>(row.out) + pixel * row.channels);
+  for (int64_t line = 0; line < row.row_count; ++line) {
+    for (int64_t tap = 0; tap < reach.taps; ++tap) {
+      const int64_t offset = reach.offset + row.row_offsets[line] + tap * row.tap_stride;
+      V share = left;
+      if constexpr (!kAverages) {
+        const V value = at.load(reinterpret_cast<const T*>(row.image) + offset);
+        const auto chosen = (value == result) | lanes::is_nan(value);
+        share = lanes::select(chosen, left, V{});
+        left = lanes::select(chosen, V{}, left);
+      }
+      T* sums = reinterpret_cast<T*>(given.sums) + offset;
+      at.store(sums, (Overlap ? at.load(sums) : V{}) + share);
+    }
+  }
+}
+
+template <class F, class T>
+[[gnu::flatten]] void unpool_row(const PoolGradientRow& given) {
+  const PoolGradientRow row = given;  // a local copy, which no store can alias
+  for (int64_t pixel = row.windows.pixel_count - 1; pixel >= 0; --pixel) {
+    for_each_vector<T>(row.windows.channels, [&](auto at) {
+      row.overlap ? unpool_window<F, T, true>(row, pixel, at)
+                  : unpool_window<F, T, false>(row, pixel, at);
+    });
+  }
+}
+
 }  // namespace
 
 void install_pooling(Kernels& table) {
   for_each_float(table, []<class T>(T, int, FloatKernels& own) {
     own.max_pool = pool_row<lanes::Maximum, T>;
     own.avg_pool = pool_row<lanes::Add, T>;
+    own.max_pool_gradient = unpool_row<lanes::Maximum, T>;
+    own.avg_pool_gradient = unpool_row<lanes::Add, T>;
   });
 }
 

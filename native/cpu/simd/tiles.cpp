@@ -100,7 +100,7 @@ class TileSums {
          ++segment) {
       right += segment->skipped * tile.right.stride;
       int64_t term = segment->offset;
-      const int64_t end = term + segment->length;
+      const int64_t end = term + segment->length * tile.term_step;
       do {
         __builtin_prefetch(ahead, 0, 2);
         each([&](V& sum, int row, int column) {
@@ -108,7 +108,7 @@ class TileSums {
         });
         right += tile.right.stride;
         ahead += tile.prefetch_step;
-      } while (++term != end);
+      } while ((term += tile.term_step) != end);
     }
     tile.prefetch = ahead;
   }
@@ -190,6 +190,39 @@ class TileSums {
   V sums_[RowCount][Vectors] = {};
 };
 
+// Rows past the end repeat the last.
+template <class T>
+[[gnu::flatten]] void product_by_lanes(const Tile& tile, int64_t rows) {
+  constexpr int kRows = 9;
+  for_each_vector<T>(tile.finish.columns, [&](auto at) {
+    for (int64_t first = 0; first < rows; first += kRows) {
+      const T* left[kRows];
+#pragma GCC unroll 16
+      for (int row = 0; row < kRows; ++row) {
+        left[row] = reinterpret_cast<const T*>(tile.left) +
+                    tile.row_offsets[first + row < rows ? first + row : rows - 1];
+      }
+      Vector<T> sums[kRows] = {};
+      const T* right = row_of<T>(tile.right, 0);
+      for (const Segment* segment = tile.segments; segment != tile.segments + tile.segment_count;
+           ++segment) {
+        const int64_t end = segment->offset + segment->length * tile.term_step;
+        for (int64_t term = segment->offset; term != end; term += tile.term_step) {
+          const Vector<T> factors = at.load(right);
+#pragma GCC unroll 16
+          for (int row = 0; row < kRows; ++row)
+            sums[row] = lanes::fma(at.load(left[row] + term), factors, sums[row]);
+          right += tile.right.stride;
+        }
+      }
+#pragma GCC unroll 16
+      for (int row = 0; row < kRows; ++row) {
+        if (first + row < rows) finish_vector<T>(tile.finish, first + row, at, sums[row]);
+      }
+    }
+  });
+}
+
 // Several rows at a time hide the latency of each one's chain. Rows past the end repeat the last.
 template <class T>
 [[gnu::flatten]] void small_products(const SmallProducts& stack, int64_t begin, int64_t end) {
@@ -244,6 +277,7 @@ void install_tiles(Kernels& table) {
   for_each_float(table, []<class T>(T, int, FloatKernels& own) {
     own.lanes = kLanes<T>;
     own.tile_vectors = kTileVectors;
+    own.product_by_lanes = product_by_lanes<T>;
     own.small_products = small_products<T>;
     install_sizes<T>(own, std::make_integer_sequence<int, kTileRows * kTileVectors>{});
   });

@@ -50,6 +50,7 @@ void perform(Context& context, const ProductJob& job);
 void perform(Context& context, const UnfoldJob& job);
 void perform(Context& context, const ConvolveJob& job);
 void perform(Context& context, const PoolJob& job);
+void perform(Context& context, const PoolGradientJob& job);
 void perform(Context& context, const DrawJob& job);
 void perform(Context& context, const ShuffleJob& job);
 

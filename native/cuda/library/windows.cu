@@ -90,8 +90,14 @@ struct Convolve {
   }
 };
 
+// One channel of one window, clipped to the image, so no time goes on padding however wide it is.
 template <class T>
-struct Pool {
+struct Clipped {
+  int64_t corner;
+  int64_t taps[kAxes];
+  int64_t steps[kAxes];
+  T counted = 1;
+
   // How many of a window's taps along one axis lie before `limit`.
   __device__ static int64_t taps_before(const Windows::Axis& axis, int64_t start, int64_t limit) {
     int64_t taps = limit > start ? limit - start : 0;
@@ -99,15 +105,9 @@ struct Pool {
     return taps < axis.size.value() ? taps : axis.size.value();
   }
 
-  // Windows are clipped to the image, so no time goes on padding, however wide it is.
-  __device__ static void run(const PoolJob& job, int64_t at) {
-    int64_t window = at;
-    const int64_t channel = job.channels.split(window);
+  __device__ Clipped(const PoolJob& job, int64_t window, int64_t channel) {
     const Place place(job.windows, window);
-    int64_t corner = place.sample_offset + channel;
-    int64_t taps[kAxes];
-    int64_t steps[kAxes];
-    T counted = 1;
+    corner = place.sample_offset + channel;
     NDB_UNROLL
     for (int number = 0; number < kAxes; ++number) {
       const Windows::Axis& axis = job.windows.axes[number];
@@ -119,19 +119,89 @@ struct Pool {
       counted *= static_cast<T>(
           job.count_padding ? taps_before(axis, start, axis.input + axis.after) : taps[number]);
     }
-    Sum<T> sum;
-    T largest = neutral<lanes::Maximum, T>();
+  }
+
+  // The offset of the first tap that passes the test, or -1.
+  template <class Test>
+  __device__ int64_t find(const Test& test) const {
     for (int64_t z = 0; z < taps[0]; ++z) {
       for (int64_t y = 0; y < taps[1]; ++y) {
         for (int64_t x = 0; x < taps[2]; ++x) {
-          const T value =
-              as<T>(job.windows.image)[corner + z * steps[0] + y * steps[1] + x * steps[2]];
-          sum.add(value);
-          largest = lanes::Maximum::apply(value, largest);
+          const int64_t offset = corner + z * steps[0] + y * steps[1] + x * steps[2];
+          if (test(offset)) return offset;
         }
       }
     }
-    as<T>(job.out)[at] = job.average ? sum.total() / counted : largest;
+    return -1;
+  }
+};
+
+template <class T>
+struct Pool {
+  __device__ static void run(const PoolJob& job, int64_t at) {
+    int64_t window = at;
+    const int64_t channel = job.channels.split(window);
+    const Clipped<T> clipped(job, window, channel);
+    Sum<T> sum;
+    T largest = neutral<lanes::Maximum, T>();
+    clipped.find([&](int64_t offset) {
+      const T value = as<T>(job.windows.image)[offset];
+      sum.add(value);
+      largest = lanes::Maximum::apply(value, largest);
+      return false;
+    });
+    as<T>(job.out)[at] = job.average ? sum.total() / clipped.counted : largest;
+  }
+};
+
+template <class T>
+struct PoolGradient {
+  // Visits each window that has a tap at this position of an axis, last to first. `outer` numbers
+  // the windows along the axes before it.
+  template <class Visit>
+  __device__ static void for_each_window(const Windows::Axis& axis, int64_t position, int64_t outer,
+                                         const Visit& visit) {
+    const int64_t count = axis.output.value();
+    const int64_t last = (position + axis.before) / axis.stride;
+    for (int64_t window = last < count ? last : count - 1; window >= 0; --window) {
+      const int64_t distance = position + axis.before - window * axis.stride;
+      if (distance > (axis.size.value() - 1) * axis.dilation) return;
+      if (axis.dilation == 1 || distance % axis.dilation == 0) visit(outer * count + window);
+    }
+  }
+
+  __device__ static T share(const PoolGradientJob& job, int64_t at, int64_t window,
+                            int64_t channel) {
+    const PoolJob& pooling = job.pooling;
+    const int64_t own = window * pooling.channels.value() + channel;
+    const T gradient = as<T>(job.gradient)[own];
+    if (pooling.average) return gradient / Clipped<T>(pooling, window, channel).counted;
+    const auto is_chosen = [&](int64_t offset) {
+      const T value = as<T>(pooling.windows.image)[offset];
+      return value == as<T>(pooling.out)[own] || lanes::is_nan(value);
+    };
+    return is_chosen(at) && Clipped<T>(pooling, window, channel).find(is_chosen) == at ? gradient
+                                                                                       : T{0};
+  }
+
+  __device__ static void run(const PoolGradientJob& job, int64_t at) {
+    const Windows::Axis* axes = job.pooling.windows.axes;
+    int64_t rest = at;
+    const int64_t channel = job.pooling.channels.split(rest);
+    int64_t position[kAxes];
+    NDB_UNROLL
+    for (int axis = kAxes - 1; axis >= 0; --axis) {
+      position[axis] = rest % axes[axis].input;
+      rest /= axes[axis].input;
+    }
+    T total = 0;
+    for_each_window(axes[0], position[0], rest, [&](int64_t plane) {
+      for_each_window(axes[1], position[1], plane, [&](int64_t line) {
+        for_each_window(axes[2], position[2], line,
+                        [&](int64_t window) { total += share(job, at, window, channel); });
+      });
+    });
+    as<T>(job.out)[at] = total;
   }
 };
 
@@ -151,6 +221,12 @@ void perform(Context& context, const ConvolveJob& job) {
 void perform(Context& context, const PoolJob& job) {
   with_float_type(job.windows.dtype,
                   [&](auto zero) { for_each<Pool<decltype(zero)>>(context, job, job.count); });
+}
+
+void perform(Context& context, const PoolGradientJob& job) {
+  with_float_type(job.pooling.windows.dtype, [&](auto zero) {
+    for_each<PoolGradient<decltype(zero)>>(context, job, job.count);
+  });
 }
 
 }  // namespace ndb::cuda

@@ -24,7 +24,8 @@ Use use_by(const Step& step, int position, Use use) {
     return takes_from_lines && axis_of(step) == axis_of(*source) ? use : Use::partial;
   }
   if (step.results.size() > 1) return Use::whole;  // each result may need all of every operand
-  const bool may_skip_pixels = position == 0 && is_any(step, {"conv", "avg_pool"});
+  const bool may_skip_pixels =
+      position == 0 && is_any(step, {"conv", "conv_weight_gradient", "avg_pool"});
   if (may_skip_pixels || kind == Kind::comparing || step.constant_factor(position) != nullptr)
     return std::max(use, Use::outweighed);
   return kind == Kind::product && use == Use::outweighed ? Use::whole : use;
@@ -126,7 +127,7 @@ Share passed_back(const Step& step, int position, V used) {
     return where(equal(*factor, 0), 0, used);
   if (position == 0 && is_any(step, {"prod", "variance", "norm"})) return rules_named("sum")(site);
   if (step.is("cumulative_prod")) return rules_named("cumulative_sum")(site);
-  if (step.is("conv")) {
+  if (is_any(step, {"conv", "conv_weight_gradient"})) {
     Values units;
     for (const Node* operand : step.operands) units.push_back(ones(operand->shape(), used));
     site.other_operands = &units;

@@ -205,6 +205,12 @@ static void print_sums_and_products(void) {
         VALUES(1, 8, 3, 3, 3));
   PRINT("avg_pool", "size=7,9 stride=2,2 dilation=1,1 before=1,1 after=1,1", image);
   PRINT("max_pool", "size=3,3 stride=2,2 dilation=1,1 before=1,1 after=1,1", image);
+  PRINT("conv_weight_gradient", "size=3,3 stride=1,1 dilation=1,1 before=1,1 after=1,1 groups=1",
+        image, VALUES(1, 2, 21, 11, 13));
+  PRINT("conv_weight_gradient", "size=3,3 stride=1,1 dilation=1,1 before=1,1 after=1,1 groups=34",
+        image, VALUES(1, 2, 34, 11, 13));
+  PRINT("avg_pool_gradient", "lengths=11,13 size=3,3 stride=1,1 dilation=1,1 before=1,1 after=1,1",
+        image);
   print_winograd(7);
   print_winograd(14);
 }
