@@ -1,5 +1,7 @@
 #include "cpu/nest_links.h"
 
+#include <numeric>
+
 namespace ndb::cpu {
 namespace {
 
@@ -9,6 +11,7 @@ constexpr std::pair<std::string_view, StripOp> kCheapOps[] = {
     {"maximum", StripOp::maximum},   {"minimum", StripOp::minimum},
     {"negative", StripOp::negative}, {"abs", StripOp::abs},
     {"square", StripOp::square},     {"sqrt", StripOp::sqrt},
+    {"exp", StripOp::exp}, {"log", StripOp::log},
 };
 
 bool is(const Nest::Value& value, std::string_view name) {
@@ -30,10 +33,15 @@ std::optional<NestLink> choice(const Nest& nest, int number) {
   const Nest::Value& test = nest.values[condition];
   const auto [a, b, c, d] = test.operands;
   if (test.op == nullptr || nest.values[a].dtype != nest.values[number].dtype) return std::nullopt;
-  if (is(test, "less")) return NestLink{number, {a, b, x, y}, StripOp::less};
-  if (is(test, "greater")) return NestLink{number, {b, a, x, y}, StripOp::less};
-  if (is(test, "less_equal")) return NestLink{number, {a, b, x, y}, StripOp::less_equal};
-  if (is(test, "greater_equal")) return NestLink{number, {b, a, x, y}, StripOp::less_equal};
+  const auto link = [&](StripOp how, std::vector<int> operands) {
+    return NestLink{number, std::move(operands), StripOp::keep_if, NestLink::Terms::elements, how};
+  };
+  if (is(test, "less")) return link(StripOp::less, {a, b, x, y});
+  if (is(test, "greater")) return link(StripOp::less, {b, a, x, y});
+  if (is(test, "less_equal")) return link(StripOp::less_equal, {a, b, x, y});
+  if (is(test, "greater_equal")) return link(StripOp::less_equal, {b, a, x, y});
+  if (is(test, "equal")) return link(StripOp::equal, {a, b, x, y});
+  if (is(test, "not_equal")) return link(StripOp::equal, {a, b, y, x});
   return std::nullopt;
 }
 
@@ -46,6 +54,8 @@ NestLink link_for(const Nest& nest, int number, bool guards) {
   if (is(value, "where")) return choice(nest, number).value_or(link);
   if ((is(value, "pow") && nest.values[b].number == 2) || (is(value, "multiply") && a == b))
     return {number, {a}, StripOp::square};
+  if (is(value, "multiply") && nest.values[a].number == 1) return {number, {b}, StripOp::keep};
+  if (is(value, "multiply") && nest.values[b].number == 1) return {number, {a}, StripOp::keep};
   for (const auto& [name, op] : kCheapOps) {
     if (is(value, name)) link.cheap = op;
   }
@@ -84,6 +94,20 @@ void take_terms(const Tiling& tiling, NestLink& sum) {
   }
 }
 
+// Whatever reads a mere copy reads its source.
+void drop_copies(const Nest& nest, std::vector<NestLink>& links) {
+  std::vector<int> sources(nest.values.size());
+  std::iota(sources.begin(), sources.end(), 0);
+  for (NestLink& link : links) {
+    for (int& operand : link.operands) operand = sources[operand];
+    const Nest::Value& value = nest.values[link.value];
+    if (link.cheap == StripOp::keep && value.array < 0 &&
+        nest.values[link.operands[0]].axes == value.axes)
+      sources[link.value] = link.operands[0];
+  }
+  std::erase_if(links, [&](const NestLink& link) { return sources[link.value] != link.value; });
+}
+
 }  // namespace
 
 std::vector<NestLink> links_of(const Tiling& tiling, bool guards) {
@@ -103,10 +127,11 @@ std::vector<NestLink> links_of(const Tiling& tiling, bool guards) {
     }
     for (const int operand : link.operands) {
       needed[operand] = true;
-      if (link.cheap && !link.chooses() && checked[number]) checked[operand] = true;
+      if (link.cheap && link.test == StripOp::none && checked[number]) checked[operand] = true;
     }
   }
   std::ranges::reverse(links);
+  drop_copies(nest, links);
   return links;
 }
 

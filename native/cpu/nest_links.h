@@ -14,9 +14,8 @@ struct NestLink {
   std::vector<int> operands;
   std::optional<StripOp> cheap;
   Terms terms = Terms::elements;
-
-  // Then it compares two operands, and gives the third or else the fourth.
-  bool chooses() const { return cheap == StripOp::less || cheap == StripOp::less_equal; }
+  // A `where` that compares its first two operands in this way. It gives the third, or the fourth.
+  StripOp test = StripOp::none;
 };
 
 // In order. A gradient guards most of its products, as `where(isnan(x) & why, 0, x)`. Without

@@ -1,5 +1,6 @@
-// Turns a run of cheap links into instructions for a strip, which holds one value at a time.
+// The stage that runs cheap links a strip at a time: where their operands and results lie.
 #include "core/traversal.h"
+#include "cpu/strip_steps.h"
 #include "cpu/tile_memory.h"
 
 namespace ndb::cpu {
@@ -11,12 +12,6 @@ constexpr int64_t kLeastRowBytes = 512;
 constexpr int64_t kBytesAhead = 24576;
 // Smaller arrays are in L2, where prefetching costs more than it saves.
 constexpr int64_t kLeastPrefetchedBytes = 512 << 10;
-constexpr int64_t kManyReads = 4;
-
-StripOp reversed(StripOp op) {
-  if (op == StripOp::subtract) return StripOp::subtract_from;
-  return op == StripOp::divide ? StripOp::divide_into : op;
-}
 
 class StripWriter {
  public:
@@ -32,17 +27,33 @@ class StripWriter {
   Schedule::Stage stage() {
     reach_operands();
     reach_results();
-    const std::vector<StripInstruction> prefetches = list_prefetches();
-    align_operands();
-    for (size_t at = first_; at < end_; ++at) add_link(at);
-    interleave(prefetches);
-    return [kernel = kernels_.strips, code = std::move(code_), rows = rows_,
-            columns = columns_](TileState& tile) {
-      tile.met_nan |= kernel({code.data(), code.data() + code.size(), rows, columns}, tile.bases);
+    std::map<int, StripOperand> in_memory;
+    for (const auto& [value, reach] : reach_) in_memory[value] = reach.kind;
+    std::vector<StripStep> steps = strip_steps(run(), in_memory);
+    interleave(steps, add_prefetches());
+    reach_passing_values(steps);
+    number_places(/*moving=*/true);
+    const int64_t moving = std::ssize(places_);
+    number_places(/*moving=*/false);
+    std::vector<StripInstruction> code;
+    for (const StripStep& step : steps) code.push_back(encoded(step));
+    return [kernel = kernels_.strips, code = std::move(code), places = std::move(places_),
+            moving, rows = rows_, columns = columns_](TileState& tile) {
+      tile.met_nan |=
+          kernel({code.data(), places.data(), std::ssize(places), moving, rows, columns}, tile.bases);
     };
   }
 
  private:
+  // How an instruction finds a value that is in memory.
+  struct Reach {
+    StripPlace place;
+    StripOperand kind = StripOperand::array;
+    bool moves = true;  // from one strip of a row to the next
+    bool folds = false;
+    uint16_t number = 0;
+  };
+
   std::span<const NestLink> run() const { return links_.subspan(first_, end_ - first_); }
 
   void reach_operands() {
@@ -72,22 +83,21 @@ class StripWriter {
       const int value = outside[at];
       const bool scalar = in_place ? columns.strides[at] == 0 : memory_.is_scalar(value);
       const Place place = in_place || scalar ? memory_[value].place : memory_.spread(value, axes_);
-      reach_[value] = {code_of(StripOp::load, scalar), place.base, place.offset,
-                       in_place ? rows.strides[at] * size_ : 0, scalar ? 0 : -1};
+      reach_[value] = {{place.base, place.offset, in_place ? rows.strides[at] * size_ : 0},
+                       scalar ? StripOperand::scalar : StripOperand::array, !scalar};
     }
     rows_ = in_place ? rows.length : 1;
     columns_ = memory_.count_of(axes_) / rows_;
   }
 
-  // Before any strip's own room is freed, which a whole tile must not share.
   void reach_results() {
     for (const NestLink& link : run()) {
       TileMemory::State& state = memory_[link.value];
       if (memory_.value_of(link.value).array < 0 && state.last_reader < end_) continue;
       const Place place = memory_.place_result(link.value);
       if (folds(link.value)) state.folded = kernels_.strip_bytes / kGroupBytes;
-      reach_[link.value] = {0, place.base, place.offset, columns_ * size_ / state.folded,
-                            state.folded > 1 ? 0 : -1};
+      reach_[link.value] = {{place.base, place.offset, columns_ * size_ / state.folded},
+                            StripOperand::array, state.folded == 1, state.folded > 1};
     }
   }
 
@@ -105,90 +115,72 @@ class StripWriter {
            std::ranges::count_if(links_, reads) == 1;
   }
 
-  void emit(StripOp op, int value) {
-    code_.push_back(reach_.at(value));
-    code_.back().code += code_of(op);
-  }
-
-  static bool swaps(const NestLink& link, int held) {
-    return link.operands.size() == 2 && link.operands[0] != held && link.operands[1] == held;
-  }
-
-  // Whether the link after the one that gives this value reads it from memory.
-  static bool loads(const NestLink& link, int held) {
-    const bool is_taken = link.operands[0] == held || swaps(link, held);
-    return std::ranges::count(link.operands, held) > (is_taken ? 1 : 0);
-  }
-
-  void add_link(size_t at) {
-    const NestLink& link = links_[at];
-    const std::vector<int>& operands = link.operands;
-    const StripOp op = link.cheap.value_or(StripOp::keep);
-    const int held = at > first_ ? links_[at - 1].value : -1;
-    if (swaps(link, held)) {
-      emit(reversed(op), operands[0]);
-    } else {
-      if (operands[0] != held) emit(StripOp::load, operands[0]);
-      for (size_t position = 1; position < operands.size(); ++position)
-        emit(position == 1 ? op : StripOp::choose, operands[position]);
-      if (operands.size() == 1 && op != StripOp::keep) code_.push_back({code_of(op)});
+  // Of each other value that is stored, only the present strip is kept.
+  void reach_passing_values(std::span<const StripStep> steps) {
+    std::map<int, size_t> last_use;
+    for (size_t at = 0; at < steps.size(); ++at) {
+      for (const int value : steps[at].values) last_use[value] = at;
     }
-    for (const int operand : operands) {
-      if (std::ranges::count(passing_, operand) > 0) memory_.release(operand, at + 1);
+    std::vector<size_t> busy_until;
+    for (size_t at = 0; at < steps.size(); ++at) {
+      if (steps[at].form.op != StripOp::store || reach_.contains(steps[at].values[0])) continue;
+      const auto is_free = [&](size_t last) { return last < at; };
+      const size_t room = std::ranges::find_if(busy_until, is_free) - busy_until.begin();
+      if (room == busy_until.size()) busy_until.push_back(0);
+      busy_until[room] = last_use[steps[at].values[0]];
+      reach_[steps[at].values[0]] = {
+          {Address::kScratch, memory_.strip_room(room).offset}, StripOperand::array, false};
     }
-    if (!reach_.contains(link.value)) {
-      if (memory_[link.value].last_reader == at + 1 && !loads(links_[at + 1], link.value)) return;
-      reach_[link.value] = {0, Address::kScratch, memory_.take(link.value, kStripBytes).offset};
-      passing_.push_back(link.value);
-    }
-    emit(memory_[link.value].folded > 1 ? StripOp::fold : StripOp::store, link.value);
   }
 
-  // An input that is read again and again may straddle cache lines, which halves each load's speed.
-  void align_operands() {
+  void number_places(bool moving) {
     for (auto& [value, reach] : reach_) {
-      if (memory_.value_of(value).op != nullptr || !is_in_array(reach)) continue;
-      const auto reads = [&, own = value](const NestLink& link) {
-        return std::ranges::count(link.operands, own) > 0;
-      };
-      if (std::ranges::count_if(run(), reads) < kManyReads) continue;
-      emit(StripOp::load, value);
-      reach = {0, Address::kScratch, memory_.take(value, kStripBytes).offset};
-      emit(StripOp::store, value);
+      if (reach.moves != moving) continue;
+      reach.number = places_.size();
+      places_.push_back(reach.place);
     }
   }
 
-  static bool is_in_array(const StripInstruction& reach) {
-    return reach.base != Address::kScratch && reach.column_mask != 0;
+  StripInstruction encoded(StripStep step) const {
+    if (step.form.op == StripOp::store && reach_.at(step.values[0]).folds)
+      step.form.op = StripOp::fold;
+    StripInstruction instruction{
+        static_cast<uint16_t>(std::ranges::find(kStripForms, step.form) - kStripForms.begin()), {}};
+    for (size_t at = 0; at < step.values.size(); ++at)
+      instruction.operands[at] = reach_.at(step.values[at]).number;
+    if (instruction.form == kStripForms.size() || places_.size() > kMostStripPlaces)
+      fail(NDB_INTERNAL_ERROR, "a strip has no such instruction");
+    return instruction;
   }
 
-  // Strips reach each array in bursts, between which the processor would fetch nothing.
-  std::vector<StripInstruction> list_prefetches() const {
+  // Strips reach each array in bursts, between which the processor would fetch nothing. What lies
+  // ahead of a value has the complement of its number.
+  std::vector<StripStep> add_prefetches() {
     const Nest& nest = memory_.tiling().nest;
-    std::vector<StripInstruction> list;
-    if (nest.shape.product() * size_ < kLeastPrefetchedBytes) return list;
+    std::vector<StripStep> steps;
+    if (nest.shape.product() * size_ < kLeastPrefetchedBytes) return steps;
     for (const auto& [value, reach] : reach_) {
       const auto reads = [&, own = value](const NestLink& link) {
         return link.value == own || std::ranges::count(link.operands, own) > 0;
       };
       const Nest::Value& array = nest.values[value];
-      if (is_in_array(reach) && !array.trails && array.axes == nest.all_axes() &&
-          std::ranges::none_of(links_.first(first_), reads))
-        list.push_back({code_of(StripOp::prefetch), reach.base, 0, reach.row_bytes, -1});
+      if (reach.place.base != Address::kScratch && reach.moves && !array.trails &&
+          array.axes == nest.all_axes() && std::ranges::none_of(links_.first(first_), reads))
+        steps.push_back({{StripOp::prefetch, StripOp::none, {StripOperand::array}}, {~value}});
     }
-    for (StripInstruction& each : list)
-      each.offset = std::clamp(kBytesAhead / std::ssize(list), 2 * kStripBytes, 8 * kStripBytes);
-    return list;
+    for (const StripStep& step : steps) {
+      Reach& ahead = reach_[step.values[0]] = reach_.at(~step.values[0]);
+      ahead.place.offset +=
+          std::clamp(kBytesAhead / std::ssize(steps), 2 * kStripBytes, 8 * kStripBytes);
+    }
+    return steps;
   }
 
-  void interleave(std::span<const StripInstruction> prefetches) {
-    const int64_t length = std::ssize(code_);
+  static void interleave(std::vector<StripStep>& steps, std::span<const StripStep> prefetches) {
+    const int64_t length = std::ssize(steps);
     const int64_t count = std::ssize(prefetches);
-    for (int64_t at = count - 1; at >= 0; --at) {
-      auto place = code_.begin() + at * length / count;
-      while (place->code / 2 == code_of(StripOp::choose) / 2) --place;
-      code_.insert(place, prefetches[at]);
-    }
+    for (int64_t at = count - 1; at >= 0; --at)
+      steps.insert(steps.begin() + at * length / count, prefetches[at]);
   }
 
   TileMemory& memory_;
@@ -200,9 +192,8 @@ class StripWriter {
   int64_t size_;
   int64_t rows_ = 0;
   int64_t columns_ = 0;
-  std::map<int, StripInstruction> reach_;  // how an instruction finds each value that is in memory
-  std::vector<int> passing_;               // the values of which only the present strip is kept
-  std::vector<StripInstruction> code_;
+  std::map<int, Reach> reach_;
+  std::vector<StripPlace> places_;
 };
 
 }  // namespace

@@ -70,6 +70,11 @@ void TileMemory::release(int value, size_t next_link) {
     spare_[bytes].push_back(offset);
 }
 
+Address TileMemory::strip_room(size_t number) {
+  while (strip_rooms_.size() <= number) strip_rooms_.push_back(fresh(kStripBytes));
+  return strip_rooms_[number];
+}
+
 // A result that this tile would write in place, but that is better written past the cache.
 bool TileMemory::is_streamed(int value) const {
   const Axes axes = value_of(value).axes;

@@ -52,6 +52,8 @@ class TileMemory {
   // Scratch memory until `release`, which frees a value's once no link from that one on reads it.
   Address take(int owner, int64_t bytes);
   void release(int value, size_t next_link);
+  // Room for one strip, which every stage may use.
+  Address strip_room(size_t number);
 
   // With consecutive elements. If that is not the value's array, `write_out` copies it there.
   Place place_result(int value);
@@ -77,6 +79,7 @@ class TileMemory {
   const Dims& extents_;
   std::vector<State> states_;
   std::map<int64_t, std::vector<int64_t>> spare_;  // offsets of buffers, by size
+  std::vector<Address> strip_rooms_;
 };
 
 // The stage that runs these cheap links, which have the same dtype and axes (strips.cpp).

@@ -22,6 +22,14 @@ NDB_LANE V permute_words(V x, Words from) {
   return V(Words{words[from[0]], words[from[1]], words[from[2]], words[from[3]]});
 #endif
 }
+
+#ifdef __AVX512F__
+// Likewise from the words of `x`, followed by those of `y`.
+template <class V>
+NDB_LANE V permute_words(V x, V y, Words from) {
+  return V(_mm512_permutex2var_ps(Floats(x), __m512i(from), Floats(y)));
+}
+#endif
 // NOLINTEND(portability-simd-intrinsics)
 
 }  // namespace ndb::cpu::NDB_ISA
