@@ -25,7 +25,7 @@ struct IndexKernels {
   bool (*offsets)(const int64_t* indices, int64_t step, int64_t count, IndexedAxis, bool adds,
                   int64_t* out);
   // Writes the positions of at most `room` true flags, and gives their number.
-  int64_t (*find)(const uint8_t* flags, int64_t count, int64_t* out, int64_t room);
+  int64_t (*find)(const uint8_t* flags, int64_t begin, int64_t end, int64_t* out, int64_t room);
   std::array<Locator, kDTypeCount> locate;
 };
 

@@ -2,10 +2,14 @@
 #include "ops/indexing.h"
 
 #include <atomic>
+#include <numeric>
 
+#include "core/host_memory.h"
 #include "core/thread_pool.h"
 #include "cpu/drivers.h"
+#include "cpu/reduce.h"
 #include "cpu/selection.h"
+#include "ops/builder.h"
 #include "ops/formulas/arithmetic.h"
 #include "ops/formulas/ordering.h"
 #include "ops/layout.h"
@@ -154,6 +158,42 @@ RowScatter row_scatter(Merge merge, DType dtype) {
   return chosen;
 }
 
+// Whether many values are merged into few places, and their order is of no account.
+bool suits_tables(const Call& call, const Selection& selection) {
+  const Merge merge = merge_of(call.attributes);
+  const bool any_order = merge == Merge::maximum || merge == Merge::minimum ||
+                         (merge == Merge::add && !is_float(call.output.dtype));
+  return any_order && selection.planes() == 1 && selection.inner() > 0 &&
+         selection.choices() >= 2 * kTaskWork &&
+         call.output.count() * 2 * thread_count() <= selection.choices();
+}
+
+// Each thread merges its share into a table of its own, and then the tables are merged.
+void scatter_through_tables(const Call& call, RowScatter scatter, const Values& values,
+                            int64_t choices) {
+  const View& out = call.output;
+  const Merge merge = merge_of(call.attributes);
+  const int axis = normalize_axis(call.attributes.number("axis"), out.rank());
+  const int64_t parts = std::min<int64_t>(thread_count(), choices / kTaskWork);
+  const int64_t room = round_up(out.count(), 2 * kAlignment);  // they share no cache line
+  const Array tables = new_array({out.dtype, {parts, room}});
+  const Dims strides = row_major_strides(out.shape);
+  parallel_for(parts, [&](int64_t part) {
+    const View table = tables.laid_out(out.shape, strides, part * room);
+    part > 0 && merge == Merge::add ? clear(table) : copy_elements(call.inputs[0], table);
+    const Selection selection(table, axis, call.inputs.subspan(2));
+    selection.for_each(share_start(choices, parts, part), share_start(choices, parts, part + 1),
+                       [&](const Selection::Rows& rows) { scatter(selection, rows, values); });
+  });
+  using build::entry;
+  const Op& reduction = merge == Merge::add       ? entry<"sum">()
+                        : merge == Merge::maximum ? entry<"max">()
+                                                  : entry<"min">();
+  const Array used = tables.viewed(tables.narrowed(1, 0, out.count()));
+  const Array merged = run_op(reduction, {{"axes", 0}}, std::array{Argument(used)});
+  copy_elements(merged.laid_out(out.shape, strides), out);
+}
+
 // A take_along as planes of lines, without the axes of length 1.
 class Taking {
  public:
@@ -206,7 +246,17 @@ class Taking {
     const auto [length, stride, wrap] = along_;
     const int64_t from_step = source_strides_.back();
     const int64_t index_step = index_strides_.back();
-    for (int64_t at = 0; at < count; ++at, from += from_step, indices += index_step) {
+    int64_t at = 0;
+    if (from_step == 0 && index_step == 1 && stride == 1) {
+#pragma GCC unroll 4
+      for (; at < count; ++at) {
+        const auto index = static_cast<uint64_t>(indices[at]);
+        if (index >= static_cast<uint64_t>(length)) break;
+        to[at] = from[index];
+      }
+      indices += at;
+    }
+    for (; at < count; ++at, from += from_step, indices += index_step) {
       const int64_t index = *indices;
       const int64_t position = index + (index >> 63 & wrap);
       if (static_cast<uint64_t>(position) >= static_cast<uint64_t>(length)) return false;
@@ -258,9 +308,11 @@ void scatter(const Call& call) {
     values = {held.data, held.strides[0], held.strides[1], held.strides[2]};
     copied = held.buffer;
   }
+  const RowScatter merge = row_scatter(merge_of(call.attributes), out.dtype);
+  if (suits_tables(call, selection)) return scatter_through_tables(call, merge, values, choices);
+  selection.check_all();
   if (call.inputs[0].data != out.data) copy_elements(call.inputs[0], out);
   if (selected == 0) return;
-  const RowScatter merge = row_scatter(merge_of(call.attributes), out.dtype);
   // A place that is chosen twice stays with one thread, and so is merged in order.
   parallel_ranges(selection.planes(), 2 * choices * inner, [&](int64_t begin, int64_t end) {
     selection.for_each(begin * choices, end * choices,
@@ -290,8 +342,26 @@ void find(const Call& call) {
   const Held mask = row_major(call.inputs[0]);
   auto* out = call.output.as<int64_t>();
   const int64_t wanted = call.output.count();
-  const int64_t found = kernels().indexing.find(mask.as<uint8_t>(), mask.count(), out, wanted);
-  std::fill(out + found, out + wanted, 0);
+  const auto find_between = [&](int64_t begin, int64_t end, int64_t first, int64_t last) {
+    const int64_t room = std::min(last, wanted) - first;
+    if (room <= 0) return;
+    const int64_t found =
+        kernels().indexing.find(mask.as<uint8_t>(), begin, end, out + first, room);
+    std::fill_n(out + first + found, room - found, 0);
+  };
+  const int64_t whole = mask.count() / kLongestColumns;
+  if (std::min(wanted, mask.count()) < 2 * kTaskWork || thread_count() == 1)
+    return find_between(0, mask.count(), 0, wanted);
+  // Counting each piece's flags shows where its positions start.
+  std::vector<int64_t> starts(whole + 2);
+  reduce_last_axis(Reducer::sum, {mask.laid_out({whole, kLongestColumns}, {kLongestColumns, 1})},
+                   {reinterpret_cast<std::byte*>(&starts[1]), DType::int64, {whole}, {1}});
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  starts.back() = wanted;
+  parallel_ranges(whole + 1, kLongestColumns, [&](int64_t begin, int64_t end) {
+    find_between(begin * kLongestColumns, std::min(end * kLongestColumns, mask.count()),
+                 starts[begin], starts[end]);
+  });
 }
 
 }  // namespace ndb::cpu

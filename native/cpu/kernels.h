@@ -12,6 +12,7 @@
 #include "cpu/instructions.h"
 #include "cpu/random_kernels.h"
 #include "cpu/sort_kernels.h"
+#include "cpu/term_kernels.h"
 #include "ops/activation.h"
 #include "ops/formula.h"
 
@@ -268,6 +269,7 @@ struct FloatKernels {
   void (*max_pool_gradient)(const PoolGradientRow&);
   void (*avg_pool_gradient)(const PoolGradientRow&);
   const NestKernels* nests;
+  FoldKernels folds;
   RowKernel softmax;
   RowKernel log_softmax;
   void (*layer_norm)(const std::byte* from, const Normalization&, std::byte* to, int64_t length,

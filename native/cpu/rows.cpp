@@ -2,6 +2,7 @@
 #include "core/traversal.h"
 #include "cpu/drivers.h"
 #include "cpu/lines.h"
+#include "cpu/reduce.h"
 #include "ops/formulas/arithmetic.h"
 
 namespace ndb::cpu {
@@ -9,6 +10,48 @@ namespace {
 
 // Rows at least this long repay a call of the elementwise kernel for each.
 constexpr int64_t kLongRow = 16;
+
+// Scans of `Count` lines that start `apart`, together, since each total waits for the one before.
+template <int Count, class F, class T>
+void scan_lines(const T* from, T* to, int64_t length, int64_t step, int64_t apart) {
+  std::array<T, Count> totals;
+#pragma GCC unroll 4
+  for (int line = 0; line < Count; ++line) to[line * apart] = totals[line] = from[line * apart];
+  for (int64_t at = step; at < length * step; at += step) {
+#pragma GCC unroll 4
+    for (int line = 0; line < Count; ++line)
+      to[line * apart + at] = totals[line] = F::apply(totals[line], from[line * apart + at]);
+  }
+}
+
+template <class F, class T>
+void scan_lines(const T* from, T* to, int64_t length, int64_t step, int64_t apart, int64_t count) {
+  for (; count >= 4; count -= 4, from += 4 * apart, to += 4 * apart)
+    scan_lines<4, F>(from, to, length, step, apart);
+  if (count == 3) scan_lines<3, F>(from, to, length, step, apart);
+  if (count == 2) scan_lines<2, F>(from, to, length, step, apart);
+  if (count == 1) scan_lines<1, F>(from, to, length, step, apart);
+}
+
+// Integers wrap, so each piece of a long line may start from the total of those before it.
+template <class F, class T>
+void scan_by_pieces(const View& in, T* out) {
+  const int64_t whole = in.count() / kLongestColumns;
+  std::vector<T> starts(whole + 1, std::is_same_v<F, lanes::Multiply>);
+  reduce_last_axis(std::is_same_v<F, lanes::Add> ? Reducer::sum : Reducer::product,
+                   {in.laid_out({whole, kLongestColumns}, {kLongestColumns, 1})},
+                   {reinterpret_cast<std::byte*>(&starts[1]), in.dtype, {whole}, {1}});
+  scan_lines<1, F>(starts.data(), starts.data(), whole + 1, 1, 0);
+  parallel_ranges(whole + 1, kLongestColumns, [&](int64_t begin, int64_t end) {
+    const T* const from = in.as<T>();
+    T* const to = out;
+    T total = starts[begin];
+    const int64_t stop = std::min(end * kLongestColumns, in.count());
+#pragma GCC unroll 4
+    for (int64_t at = begin * kLongestColumns; at < stop; ++at)
+      to[at] = total = F::apply(total, from[at]);
+  });
+}
 
 // Each total follows from the one before, so the order is the only one there is.
 template <class F, class T>
@@ -20,18 +63,13 @@ void accumulate(const View& in, const View& out, int axis) {
   for (int other = 0; other < in.rank(); ++other) {
     if (other != axis) (other < axis ? planes : inner) *= in.shape[other];
   }
+  if constexpr (std::is_integral_v<T>) {
+    if (planes * inner == 1 && length >= 8 * kLongestColumns && thread_count() > 1)
+      return scan_by_pieces<F>(in, out.as<T>());
+  }
   const auto run_plane = [&](const T* from, T* to) {
-    if (inner == 1) {
-      T total = to[0] = from[0];
-      for (int64_t at = 1; at < length; ++at) to[at] = total = F::apply(total, from[at]);
-      return;
-    }
+    if (inner < kLongRow) return scan_lines<F>(from, to, length, inner, 1, inner);
     std::copy_n(from, inner, to);
-    if (inner < kLongRow) {
-      for (int64_t at = inner; at < length * inner; ++at)
-        to[at] = F::apply(to[at - inner], from[at]);
-      return;
-    }
     const MapKernel kernel = kernels().formulas[op.formula].by_dtype[index_of(in.dtype)];
     for (int64_t at = inner; at < length * inner; at += inner) {
       const std::array<Stream, 2> operands{
@@ -41,8 +79,11 @@ void accumulate(const View& in, const View& out, int axis) {
     }
   };
   parallel_ranges(planes, 4 * length * inner, [&](int64_t begin, int64_t end) {
-    for (int64_t plane = begin; plane < end; ++plane)
-      run_plane(in.as<T>() + plane * length * inner, out.as<T>() + plane * length * inner);
+    const T* from = in.as<T>() + begin * length * inner;
+    T* to = out.as<T>() + begin * length * inner;
+    if (inner == 1) return scan_lines<F>(from, to, length, 1, length, end - begin);
+    for (int64_t plane = 0; plane < end - begin; ++plane)
+      run_plane(from + plane * length * inner, to + plane * length * inner);
   });
 }
 

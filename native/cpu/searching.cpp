@@ -70,13 +70,78 @@ struct Flag {
   bool operator<=(Flag other) const { return !(other < *this); }
 };
 
+using Pair [[gnu::vector_size(16)]] = double;
+
+// A grid of equal cells over the sorted values' range, which shows where a search may start. A
+// value's cell never decreases as the value grows, so all in earlier cells precede it, and none in
+// later ones. Without a grid, every search covers the whole array.
+template <class T>
+class Guide {
+ public:
+  Guide(const T* sorted, int64_t length, int64_t searches) : window_(length) {
+    if constexpr (std::is_arithmetic_v<T>) {
+      if (searches < std::max<int64_t>(length, 1024) || length < 8 || length > INT32_MAX) return;
+      // Two cells for each value keep evenly spaced ones apart.
+      const int64_t cells = length < 65536 ? 2 * length : length / 4;
+      least_ = static_cast<double>(sorted[0]);
+      last_cell_ = static_cast<double>(cells - 1);
+      scale_ = last_cell_ / (static_cast<double>(sorted[length - 1]) - least_);
+      if (scale_ > 0 && std::isfinite(scale_)) lay_out(sorted, length, cells);
+    }
+  }
+
+  bool has_grid() const { return !starts_.empty(); }
+  int64_t window() const { return window_; }
+  int64_t start_of(T value) const { return starts_[cell_of(value)]; }
+
+ private:
+  int64_t cell_of(T value) const {
+    if constexpr (std::is_arithmetic_v<T>) {
+      const double place = (static_cast<double>(value) - least_) * scale_;
+      // Through a vector, since a comparison of plain numbers may become a branch.
+      const Pair above = Pair{place} > 0 ? Pair{place} : Pair{};
+      const Pair inside = above < last_cell_ ? above : Pair{last_cell_};
+      return static_cast<int64_t>(inside[0]);
+    } else {
+      return 0;
+    }
+  }
+
+  // An array that is out of order gets no grid, and so the answers that any other call would give.
+  void lay_out(const T* sorted, int64_t length, int64_t cells) {
+    std::vector<int32_t> starts(cells);
+    bool in_order = true;
+    for (int64_t at = 0; at < length; ++at) {
+      in_order &= sorted[std::max<int64_t>(at - 1, 0)] <= sorted[at];
+      ++starts[cell_of(sorted[at])];
+    }
+    const int64_t window = std::ranges::max(starts);
+    if (!in_order || window > length / 8) return;
+    int64_t start = 0;
+    for (int32_t& cell : starts)
+      start += std::exchange(cell, static_cast<int32_t>(std::min(start, length - window)));
+    window_ = window;
+    starts_ = std::move(starts);
+  }
+
+  int64_t window_;
+  double least_ = 0;
+  double scale_ = 0;
+  double last_cell_ = 0;
+  std::vector<int32_t> starts_;
+};
+
 // Count searches take their steps together and without branches, so their loads overlap.
 template <int Count, bool kRight, class T>
-void search_together(const T* sorted, int64_t length, const T* sought, int64_t* out) {
+void search_together(const T* sorted, const Guide<T>& guide, const T* sought, int64_t* out) {
   const auto precedes = [](T found, T value) { return kRight ? found <= value : found < value; };
   std::array<const T*, Count> low;
   low.fill(sorted);
-  for (; length > 1; length -= length / 2) {
+  if (guide.has_grid()) {
+#pragma GCC unroll 12
+    for (int at = 0; at < Count; ++at) low[at] += guide.start_of(sought[at]);
+  }
+  for (int64_t length = guide.window(); length > 1; length -= length / 2) {
 #pragma GCC unroll 12
     for (int at = 0; at < Count; ++at) {
       const T* middle = low[at] + length / 2;
@@ -89,22 +154,23 @@ void search_together(const T* sorted, int64_t length, const T* sought, int64_t* 
 }
 
 template <bool kRight, class T>
-void search(const T* sorted, int64_t length, const T* sought, int64_t count, int64_t* out) {
+void search(const T* sorted, int64_t length, const Guide<T>& guide, const T* sought, int64_t count,
+            int64_t* out) {
   // With fewer, the processor waits for each load; more do not fit in its registers.
   constexpr int kMany = 12;
   constexpr int kFew = 4;
   int64_t at = 0;
   for (; at + kMany <= count; at += kMany)
-    search_together<kMany, kRight>(sorted, length, sought + at, out + at);
+    search_together<kMany, kRight>(sorted, guide, sought + at, out + at);
   for (; at + kFew <= count; at += kFew)
-    search_together<kFew, kRight>(sorted, length, sought + at, out + at);
-  for (; at < count; ++at) search_together<1, kRight>(sorted, length, sought + at, out + at);
+    search_together<kFew, kRight>(sorted, guide, sought + at, out + at);
+  for (; at < count; ++at) search_together<1, kRight>(sorted, guide, sought + at, out + at);
 
   if constexpr (std::is_floating_point_v<T>) {
     int64_t place_of_nan = length;
     const T infinity = std::numeric_limits<T>::infinity();
     if (!kRight && std::isnan(sorted[length - 1]))
-      search_together<1, true>(sorted, length, &infinity, &place_of_nan);
+      search_together<1, true>(sorted, guide, &infinity, &place_of_nan);
     for (at = 0; at < count; ++at) {
       if (std::isnan(sought[at])) [[unlikely]]
         out[at] = place_of_nan;
@@ -133,9 +199,11 @@ void search_sorted(const Call& call) {
   const bool right = call.attributes.flag("right");
   with_element_type(sorted.dtype, [&]<class Element>(Element) {
     using T = std::conditional_t<std::is_same_v<Element, bool>, Flag, Element>;
+    const Guide<T> guide(sorted.as<T>(), length, values.count());
     parallel_ranges(values.count(), 8, [&](int64_t begin, int64_t end) {
-      (right ? search<true, T> : search<false, T>)(sorted.as<T>(), length, values.as<T>() + begin,
-                                                   end - begin, call.output.as<int64_t>() + begin);
+      (right ? search<true, T> : search<false, T>)(sorted.as<T>(), length, guide,
+                                                   values.as<T>() + begin, end - begin,
+                                                   call.output.as<int64_t>() + begin);
     });
   });
 }

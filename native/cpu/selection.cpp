@@ -44,7 +44,11 @@ Selection::Selection(const View& array, int first, std::span<const View> indices
   if (!is_row_major(inner_shape_, inner_strides_))
     row_layout_ = {inner_ / inner_shape_.back(), inner_shape_.back(), inner_strides_.back()};
 
-  std::atomic<bool> valid = find_offsets(0, std::min(choices_, kBlock), first_offsets_.data());
+  if (!find_offsets(0, std::min(choices_, kBlock), first_offsets_.data())) refuse();
+}
+
+void Selection::check_all() const {
+  std::atomic<bool> valid = true;
   parallel_ranges(choices_ - kBlock, 1, [&](int64_t begin, int64_t end) {
     Offsets unused;
     for (; begin < end; begin += kBlock) {

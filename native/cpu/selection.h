@@ -20,8 +20,10 @@ void check_indices(const View& indices, const View& array, int axis);
 // inner part of one choice in one plane.
 class Selection {
  public:
-  // Checks every index.
   Selection(const View& array, int first, std::span<const View> indices);
+
+  // Without this, a bad index is refused only when `for_each` comes to it.
+  void check_all() const;
 
   int64_t planes() const { return planes_; }
   int64_t choices() const { return choices_; }

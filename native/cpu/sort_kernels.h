@@ -25,6 +25,12 @@ struct KeyKernels {
   void (*sort)(Key* keys, int64_t count, int64_t kept);
   // One step of that, for thousands of keys. None before the place it gives is above any after.
   int64_t (*partition)(Key* keys, int64_t count, int64_t kept);
+  // Gives the places from `first` to `end` the keys that a sort would.
+  void (*select)(Key* keys, int64_t count, int64_t first, int64_t end);
+  // Copies the keys from `low` to `high`, both included, and gives their number. It adds that of
+  // the lesser keys to `below`. There must be room for all.
+  int64_t (*keep_between)(const Key* keys, int64_t count, Key low, Key high, Key* to,
+                          int64_t& below);
   bool (*is_sorted)(const Key* keys, int64_t count);
 };
 

@@ -7,42 +7,19 @@
 #include <cmath>
 #include <cstring>
 
-#include "core/host_memory.h"
 #include "cpu/drivers.h"
+#include "cpu/keys.h"
 #include "cpu/lines.h"
+#include "cpu/reduce.h"
 
 namespace ndb::cpu {
 namespace {
 
-// Short lines become keys together, up to this many at a time. More would strain a small stack.
-constexpr int64_t kBlockKeys = 1024;
-// Sorting one key costs about this many additions.
-constexpr int64_t kSortWork = 8;
 // Below this, moving keys to another core's cache costs more than its help saves.
 constexpr int64_t kShortestSharedSort = 16384;
-
-// Working memory, which is on the stack if it is small.
-template <class Key>
-class KeyBuffer {
- public:
-  explicit KeyBuffer(int64_t count)
-      : heap_(count > kBlockKeys ? allocate_host(count * sizeof(Key)) : nullptr) {}
-
-  Key* data() { return heap_ ? reinterpret_cast<Key*>(heap_->data()) : stack_.data(); }
-
- private:
-  alignas(kAlignment) std::array<Key, kBlockKeys> stack_;
-  std::shared_ptr<Buffer> heap_;
-};
-
-template <class Key>
-const KeyKernels<Key>& key_kernels() {
-  if constexpr (sizeof(Key) == 4) {
-    return kernels().sorting.narrow;
-  } else {
-    return kernels().sorting.wide;
-  }
-}
+// A counting sort writes to as many places at once as the keys have values, which must stay in
+// cache.
+constexpr int kMostCountedBits = 11;
 
 // Partitions until each thread has several parts, and then sorts those.
 template <class Key>
@@ -56,7 +33,8 @@ void sort_shared(Key* keys, int64_t count, int64_t kept) {
     parallel_for(parts, [&](int64_t part) {
       const int64_t start = starts[part];
       const int64_t length = starts[part + 1] - start;
-      const bool splits = start < kept && length >= kShortestSharedSort / 2;
+      const bool splits = start < kept && length >= kShortestSharedSort / 2 &&
+                          !kernel.is_sorted(keys + start, length);
       finer[2 * part] = start;
       finer[2 * part + 1] =
           start + (splits ? kernel.partition(keys + start, length, kept - start) : 0);
@@ -189,8 +167,76 @@ class TagSort {
   int64_t last_;
 };
 
+// A counting sort, for a long line whose keys have a narrow range. Each thread counts its own part.
+void count_positions(const int64_t* keys, int64_t length, int64_t least, int64_t bins,
+                     int64_t* out) {
+  const int64_t parts = std::clamp<int64_t>(length / kShortestSharedSort, 1, thread_count());
+  const int64_t room = round_up(bins, 16);
+  std::vector<int64_t> places(parts * room);
+  const auto for_each_key = [&](const auto& visit) {
+    parallel_for(parts, [&](int64_t part) {
+      int64_t* const own = places.data() + part * room;
+      const int64_t* const from = keys;
+      const int64_t offset = least;
+      const auto body = visit;
+      for (int64_t at = share_start(length, parts, part),
+                   end = share_start(length, parts, part + 1);
+           at < end; ++at)
+        body(own[from[at] - offset], at);
+    });
+  };
+  for_each_key([](int64_t& count, int64_t /*at*/) { ++count; });
+  for (int64_t bin = 0, place = 0; bin < bins; ++bin) {
+    for (int64_t part = 0; part < parts; ++part)
+      place += std::exchange(places[part * room + bin], place);
+  }
+  for_each_key([out](int64_t& place, int64_t at) {
+    __builtin_prefetch(out + place + 8, 1);
+    out[place++] = at;
+  });
+}
+
+// The first few of a long line lie in as many of its pieces: those whose own best come first.
+// Gives false if a NaN hides a piece's least value.
+bool sort_best_pieces(const Sort& sort, int64_t line, int64_t piece) {
+  const auto [lines, dtype, descending, length, kept, block] = sort;
+  const View values{const_cast<std::byte*>(lines.in(line)), dtype, {length}, {1}};
+  const int64_t whole = length / piece;
+  const Array best = new_array({dtype, {whole}});
+  const Reducer reducer = descending ? Reducer::max : Reducer::min;
+  reduce_last_axis(reducer, {values.laid_out({whole, piece}, {piece, 1})}, best);
+  const auto has_nan = [&]<class T>(T) {
+    return std::ranges::any_of(std::span(best.as<T>(), whole), [](T x) { return std::isnan(x); });
+  };
+  if (!descending && is_float(dtype) && with_float_type(dtype, has_nan)) return false;
+
+  // The values after the last whole piece always take part.
+  std::vector<int64_t> chosen(kept + 1, whole);
+  const View places{lines.out(line), DType::int64, {kept}, {1}};
+  sort_along(best, {reinterpret_cast<std::byte*>(chosen.data()), DType::int64, {kept}, {1}}, 0,
+             descending, true);
+  std::ranges::sort(chosen);
+  const Array candidates = new_array({dtype, {kept * piece + length % piece}});
+  for (int64_t at = 0; at <= kept; ++at) {
+    std::memcpy(candidates.at(at * piece), values.at(chosen[at] * piece),
+                (at < kept ? piece : length % piece) * size_of(dtype));
+  }
+  sort_along(candidates, places, 0, descending, true);
+  for (int64_t& place : std::span(places.as<int64_t>(), kept)) {
+    // The result may be in an array that another thread writes to.
+    const int64_t own = std::clamp<int64_t>(place, 0, candidates.count() - 1);
+    place = chosen[own / piece] * piece + own % piece;
+  }
+  return true;
+}
+
 void sort_positions(const Sort& sort, int64_t begin, int64_t end) {
   const auto [lines, dtype, descending, length, kept, block] = sort;
+  if (length >= 8192 && kept <= length / 512) {
+    const int64_t piece = kept <= length / 16384 ? 512 : 128;
+    while (begin < end && sort_best_pieces(sort, begin, piece)) ++begin;
+    if (begin == end) return;
+  }
   const SortKernels& kernel = kernels().sorting;
   const int bits = static_cast<int>(std::bit_width<uint64_t>(length - 1));
   KeyBuffer<int64_t> key_buffer(length);
@@ -204,6 +250,10 @@ void sort_positions(const Sort& sort, int64_t begin, int64_t end) {
     const TagFormat format{range.least, std::max(key_bits + bits - 64, 0), bits};
     for (int64_t line = first; line < first + count; ++line, keys += length) {
       auto* out = reinterpret_cast<int64_t*>(lines.out(line));
+      if (kept == length && key_bits <= kMostCountedBits && length >> key_bits >= 64) {
+        count_positions(keys, length, range.least, range.most - range.least + 1, out);
+        continue;
+      }
       int64_t* tags = kept == length ? out : tag_buffer.data();
       parallel_ranges(length, 1,
                       [&](int64_t from, int64_t to) { kernel.tag(keys, tags, from, to, format); });

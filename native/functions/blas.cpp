@@ -44,7 +44,7 @@ Value axpy(const Number& alpha, const Value& x, Out y) {
 
 Value asum(const Value& x) {
   check_floats("x", x);
-  return sum(abs(x), {});
+  return sum_of_sizes(x, axes_in_order(x.rank()));
 }
 
 Value nrm2(const Value& x) {

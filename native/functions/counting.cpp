@@ -7,13 +7,14 @@
 #include "ops/indexing.h"
 
 namespace ndb::functions {
-namespace {
 
 Value totals(const Value& bins, const Argument& amounts, int64_t length) {
   const Value zeros = filled({length}, 0, amounts.dtype, bins.device);
   return op<"scatter">({zeros, amounts, bins},
                        {{"axis", 0}, {"merge", static_cast<int>(Merge::add)}}, &zeros);
 }
+
+namespace {
 
 void check_weights(const Value& x, const Value* weights) {
   if (weights == nullptr) return;
@@ -90,12 +91,14 @@ Values histogram(const Value& given, const Argument& bins, const Value* range, b
                : to_device(given_edges(as_array(bins)), x.device);
   // The first and last of these bins take what lies outside.
   const int64_t count = edges.count();
-  const Value found = where(equal(x, at(edges, 0, -1)), count - 1, search(edges, x, true));
+  const Value top = at(edges, 0, -1);
+  const Value found = search(edges, x, true);
+  const auto closed = [&](const Value& each) { return where(equal(each, top), count - 1, found); };
   // Added one at a time, narrow weights would wrap or stop growing.
   const bool is_real = weights != nullptr && is_float(weights->dtype);
   const Value amounts =
       weights == nullptr ? as_array(1) : as(*weights, is_real ? DType::float64 : DType::int64);
-  const Value counts = along(totals(found, amounts, count + 1), 0, 1, -1);
+  const Value counts = along(totals(fused(x, {top, found}, closed), amounts, count + 1), 0, 1, -1);
   if (density) return {counts / differences(as(edges, DType::float64), 0) / sum(counts, {}), edges};
   return {cast(counts, is_real ? weights->dtype : DType::int64), edges};
 }

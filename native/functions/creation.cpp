@@ -11,6 +11,26 @@ Value iota(int64_t count, Device device) {
   return op<"iota">({}, {{"count", count}}, &steps);
 }
 
+Value evenly_spaced(int64_t count, double first, double step, Device device) {
+  // Long ranges are rows, whose positions are a start plus an offset, and so take one pass.
+  constexpr int64_t kRow = 2048;
+  if (device != Device::cpu || count < 8 * kRow) {
+    const Value values = iota(count, device) * step;
+    return op<"add">({values, first}, {}, &values);
+  }
+  Value values = new_array({DType::float64, {count}});
+  const int64_t rows = count / kRow;
+  const Value offsets = cast(iota(kRow, device), DType::float64);
+  const auto write = [&](const Value& out, const Value& starts) {
+    fused_into(out, along(offsets, 0, 0, out.shape.back()), {starts},
+               [&](const Value& each) { return (each + starts) * step + first; });
+  };
+  write(reshape(along(values, 0, 0, rows * kRow), {rows, kRow}),
+        reshape(iota(rows, device) * double{kRow}, {rows, 1}));
+  write(along(values, 0, rows * kRow), cast(rows * kRow, DType::float64));
+  return values;
+}
+
 Value filled(const Dims& shape, const Argument& value, DType dtype, Device device) {
   if (!value.traced()) return assign(new_array({dtype, shape}, device), value);
   return copy(broadcast_to(to_device(for_assignment(value, dtype, shape.size()), device), shape));
@@ -73,8 +93,7 @@ Value float_range(double first, double end, double step, DType dtype, Device dev
           "needs finite bounds and a step other than 0");
   const double count = std::max(std::ceil((end - first) / step), 0.0);
   require(count < 0x1p62, "the range is too long");
-  const Value values = iota(static_cast<int64_t>(count), device) * step;
-  return as(op<"add">({values, first}, {}, &values), dtype);
+  return as(evenly_spaced(static_cast<int64_t>(count), first, step, device), dtype);
 }
 
 __int128 integer_in(const Scalar& number) {

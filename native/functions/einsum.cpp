@@ -1,4 +1,4 @@
-// Einstein summation, as a sequence of matrix products.
+// Einstein summation, as a sequence of matrix products and dot products.
 #include <bitset>
 
 #include "core/caller.h"
@@ -151,6 +151,12 @@ Term contract(Term left, Term right, const Labels& needed, const Lengths& length
   const Dims summed = among(left.labels, shared & ~needed);
   const Dims rows = among(left.labels, ~shared);
   const Dims columns = among(right.labels, ~shared);
+  if (rows.empty() && columns.empty()) {
+    const Value aligned = permute_dims(right.array, right.axes_of(left.labels));
+    if (summed.empty()) return {left.array * aligned, stack};
+    return {as(sum_of_products(left.array, aligned, left.axes_of(summed), false), aligned.dtype),
+            stack};
+  }
   const Value a = left.arranged({stack, rows, summed});
   const Value b = right.arranged({stack, summed, columns});
   const Dims labels = stack + rows + columns;

@@ -24,7 +24,10 @@ Value select(const Argument& condition, const Argument& x1, const Argument& x2, 
 }
 
 Value real(const Value& x, Out out) { return op<"cast">({x}, {{"dtype", x.dtype}}, out); }
-Value imag(const Argument& x, Out out) { return select(true, false, x, out); }
+Value imag(const Argument& x, Out out) {
+  if (out != nullptr || x.is_number() || x.traced()) return select(true, false, x, out);
+  return filled(x.shape(), false, x.dtype, x.array->device);
+}
 
 Value relu(const Argument& x, Out out) {
   return with_rule(op<"maximum">({x, false}, {}, out), "relu");
@@ -184,11 +187,15 @@ Value interp(const Value& given, const Value& xp, const Value& fp, const End& le
   const Value x1 = take(knots, high);
   const Value y0 = take(values, low);
   const Value y1 = take(values, high);
-  const Value slope = (y1 - y0) / (x1 - x0);
-  Value inside = slope * (x - x0) + y0;
-  // Beside an infinite value, the line is defined only from its other end.
-  inside = where(isnan(inside), slope * (x - x1) + y1, inside);
-  inside = where(equal(x, x0) | (equal(y0, y1) & equal(x, x)), y0, inside);
+  const Value rise = y1 - y0;
+  const Value slope = fused(x1, {x0, rise}, [&](const Value& end) { return rise / (end - x0); });
+  const Value is_flat = equal(y0, y1);
+  Value inside = fused(x, {x0, x1, y0, y1, slope, is_flat}, [&](const Value& each) {
+    const Value line = slope * (each - x0) + y0;
+    // Beside an infinite value, the line is defined only from its other end.
+    const Value defined = where(isnan(line), slope * (each - x1) + y1, line);
+    return where(equal(each, x0) | (is_flat & equal(each, each)), y0, defined);
+  });
   if (is_differentiated(inside))
     inside = with_gradient_of(inside, tangent(x, knots, values, left, right));
   inside = where(x < at(knots, 0, 0), left.value_or(at(values, 0, 0)), inside);

@@ -30,6 +30,8 @@ Value checked(const Value& value, const Value& valid, std::string_view message,
 inline Value as_floats(const Value& x) { return is_float(x.dtype) ? x : cast(x, DType::float64); }
 inline Value as(const Value& x, MaybeDType dtype) { return dtype ? build::as(x, *dtype) : x; }
 const Value& matrices(const Value& x);
+// Whether its elements can be read at no cost, and so may choose a faster way to the same result.
+inline bool is_on_host(const Value& x) { return !x.traced() && x.device == Device::cpu; }
 
 // The ends of an integer dtype's range.
 __int128 lowest(DType dtype);
@@ -77,6 +79,8 @@ Value for_assignment(const Argument& values, DType dtype, int rank);
 // ---- The rest ----
 
 Value iota(int64_t count, Device device);
+// `first + i * step` for each i below `count`, in float64.
+Value evenly_spaced(int64_t count, double first, double step, Device device);
 Value filled(const Dims& shape, const Argument& value, DType dtype, Device device);
 // `filled`, to `put` these values into. If they are traced, a program stores only one number.
 Value canvas(const Dims& shape, const Argument& value, const Value& values);
@@ -122,12 +126,16 @@ Value max(const Value& x, const Axes& axis, bool keepdims = false);
 Value min(const Value& x, const Axes& axis, bool keepdims = false);
 Value any(const Value& x, const Axes& axis, bool keepdims = false);
 Value all(const Value& x, const Axes& axis, bool keepdims = false);
+Value sum_of_sizes(const Value& x, const Dims& axes, bool keepdims = false);
 // Between neighbours along an axis.
 Value differences(const Value& x, int axis);
 
 Value sort(const Value& x, MaybeAxis axis = -1, bool descending = false, bool stable = true);
 Value argsort(const Value& x, MaybeAxis axis = -1, bool descending = false, bool stable = true);
 Value search(const Value& sorted, const Argument& values, bool right);
+
+// Adds each amount to the bin that it names, in a new vector of this length.
+Value totals(const Value& bins, const Argument& amounts, int64_t length);
 
 Value matmul(const Value& x1, const Value& x2);
 Value outer(const Value& x1, const Value& x2);

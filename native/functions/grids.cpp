@@ -12,17 +12,17 @@ Value linspace(const Number& start, const Number& stop, int64_t num, MaybeDType 
   const DType wanted = dtype.value_or(range_dtype({start, stop, 0.0}));
   const auto first = read(start, "turned into a Python float").as<double>();
   const auto last = read(stop, "turned into a Python float").as<double>();
-  const Value positions = iota(num, device.value_or(Device::cpu));
+  const Device place = device.value_or(Device::cpu);
   const auto intervals = static_cast<double>(std::max<int64_t>(num - (endpoint ? 1 : 0), 1));
   const double step = (last - first) / intervals;
   Value values;
   if (step == 0) {  // it may have underflowed
-    values = positions / intervals * (last - first) + first;
+    values = iota(num, place) / intervals * (last - first) + first;
   } else if (std::isinf(step)) {  // the span overflowed
-    values = positions / intervals * last + (1 - positions / intervals) * first;
+    const Value shares = iota(num, place) / intervals;
+    values = shares * last + (1 - shares) * first;
   } else {
-    values = positions * step;
-    op<"add">({values, first}, {}, &values);
+    values = evenly_spaced(num, first, step, place);
   }
   if (endpoint && num > 1) assign(along(values, 0, -1), last);
   return as(is_float(wanted) ? values : op<"floor">({values}), wanted);
@@ -89,7 +89,13 @@ Value diag(const Value& x, int64_t k) {
 Value up_to_diagonal(const Value& x, int64_t k) {
   const int64_t rows = matrices(x).shape[x.rank() - 2];
   const int64_t columns = x.shape.back();
-  const Value limits = iota(rows, x.device) + std::clamp(k, -rows, columns);
+  const int64_t reach = std::clamp(k, -rows, columns);
+  if (is_on_host(x) && rows * columns > 0) {
+    // Each row is the one above, moved on by a place, so one vector holds them all.
+    const Value ramp = iota(rows + columns - 1, x.device) <= reach + rows - 1;
+    return {ramp, {rows, columns}, {-1, 1}, rows - 1};
+  }
+  const Value limits = iota(rows, x.device) + reach;
   return iota(columns, x.device) <= reshape(limits, {rows, 1});
 }
 

@@ -34,7 +34,8 @@ Values unraveled(Value flat, const Dims& shape) {
   Values positions(shape.size());
   for (int axis = shape.size() - 1; axis > 0; --axis) {
     const Value outer = op<"floor_divide">({flat, shape[axis]});
-    positions[axis] = flat - outer * shape[axis];
+    positions[axis] =
+        fused(outer, {flat}, [&](const Value& each) { return flat - each * shape[axis]; });
     flat = outer;
   }
   if (!shape.empty()) positions[0] = std::move(flat);
@@ -54,9 +55,10 @@ Values unravel_index(const Value& indices, const Dims& shape) {
     require(length >= 0 && !__builtin_mul_overflow(size, length, &size), "no array has the shape ",
             shape);
   }
-  require(!truth(any((flat < 0) | (flat >= size), {})), "an index is out of range for shape ",
+  const auto is_outside = [&](const Value& each) { return (each < 0) | (each >= size); };
+  require(!truth(any(fused(flat, {}, is_outside), {})), "an index is out of range for shape ",
           shape);
-  return unraveled(cast(flat, DType::int64), shape);
+  return unraveled(shape.size() > 1 ? as(flat, DType::int64) : cast(flat, DType::int64), shape);
 }
 
 Value check(const Value& value, const Value& valid, std::string_view message) {

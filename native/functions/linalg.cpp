@@ -22,7 +22,19 @@ Value cross(const Value& x1, const Value& x2, int64_t axis) {
     return at(left, -1, ahead) * at(right, -1, behind) -
            at(left, -1, behind) * at(right, -1, ahead);
   };
-  return moveaxis(stack({component(1, 2), component(2, 0), component(0, 1)}, -1), {-1}, {axis});
+  if (!is_float(left.dtype) || !ChainBuilder::suits(left, {right}))
+    return moveaxis(stack({component(1, 2), component(2, 0), component(0, 1)}, -1), {-1}, {axis});
+  const Value result =
+      new_array({promote(left.dtype, right.dtype), broadcast_shapes(left.shape, right.shape)});
+  for (int own = 0; own < 3; ++own) {
+    ChainBuilder chain;
+    const auto product = [&](int first, int second) {
+      return chain.stand_in_for(at(left, -1, first % 3)) * at(right, -1, second % 3);
+    };
+    const Value ahead = product(own + 1, own + 2);
+    chain.finish_into(ahead - product(own + 2, own + 1), at(result, -1, own));
+  }
+  return moveaxis(result, {-1}, {axis});
 }
 
 Value last_diagonal(const Value& x, int64_t offset) { return diagonal(x, offset, -2, -1); }
@@ -40,13 +52,20 @@ Value vector_norm(const Value& given, const Axes& axis, bool keepdims, double or
   const Value x = as_floats(given);
   const Dims axes = axes_or_all(x, axis);
   if (order == 2) return op<"norm">({x}, {{"axes", axes}, {"keepdims", keepdims}});
-  if (order == 0) return cast(sum(not_equal(x, 0), axes, {}, keepdims), x.dtype);
-  const Value sizes = abs(x);
-  if (order == 1) return sum(sizes, axes, {}, keepdims);
-  Value norms = order > 0 ? largest(sizes, axes, true) : min(sizes, axes, true);
+  if (order == 0) {
+    const auto is_counted = [](const Value& each) { return not_equal(each, 0); };
+    return cast(reduced<"sum">(x, {}, axes, keepdims, is_counted), x.dtype);
+  }
+  if (order == 1) return sum_of_sizes(x, axes, keepdims);
+  const auto size = [](const Value& each) { return abs(each); };
+  Value norms = order > 0 && x.count() == 0 ? sum_of_sizes(x, axes, true)
+                : order > 0                 ? reduced<"max">(x, {}, axes, true, size)
+                                            : reduced<"min">(x, {}, axes, true, size);
   if (std::isfinite(order)) {
     const Value scale = where((norms > 0) & (norms < kInfinity), norms, 1);
-    const Value total = sum(op<"pow">({sizes / scale, order}), axes, {}, true);
+    const Value total = reduced<"sum">(x, {scale}, axes, true, [&](const Value& each) {
+      return op<"pow">({abs(each) / scale, order});
+    });
     norms = op<"pow">({total, 1 / order}) * scale;
     if (is_differentiated(norms)) norms = flat_where(equal(norms, 0), norms);
   }
@@ -62,7 +81,7 @@ Value matrix_norm(const Value& given, bool keepdims, const RealOrText& ord) {
           "this `ord` needs singular values, which the engine does not compute; use "
           "numpy.linalg.matrix_norm on the array");
   require(std::abs(order) == 1 || std::isinf(order), "ord must be 'fro', ±1 or ±inf");
-  const Value sums = sum(abs(x), Dims{std::isinf(order) ? -1 : -2}, {}, true);
+  const Value sums = sum_of_sizes(x, {std::isinf(order) ? -1 : -2}, true);
   return order > 0 ? largest(sums, last_two, keepdims) : min(sums, last_two, keepdims);
 }
 

@@ -5,16 +5,18 @@
 namespace ndb::functions {
 namespace {
 
-Value nan_replaced(const Value& x, const Argument& number) {
-  return fused(x, {}, [&](const Value& given) { return where(isnan(given), number, given); });
+auto nan_as(const Argument& number) {
+  return [=](const Value& given) { return where(isnan(given), number, given); };
 }
 
 Value nansum(const Value& x, const Axes& axis, MaybeDType dtype, bool keepdims) {
-  return sum(nan_replaced(x, false), axis, dtype, keepdims);
+  const auto terms = [&](const Value& given) { return as(nan_as(false)(given), dtype); };
+  return as(reduced<"sum">(x, {}, axes_or_all(x, axis), keepdims, terms), dtype);
 }
 
 Value present(const Value& x, const Axes& axis, bool keepdims) {
-  return cast(sum(equal(x, x), axis, {}, keepdims), x.dtype);
+  const auto is_number = [](const Value& each) { return equal(each, each); };
+  return cast(reduced<"sum">(x, {}, axes_or_all(x, axis), keepdims, is_number), x.dtype);
 }
 
 Value nanmean(const Value& given, const Axes& axis, bool keepdims) {
@@ -25,22 +27,21 @@ Value nanmean(const Value& given, const Axes& axis, bool keepdims) {
 Value nanvar(const Value& given, const Axes& axis, const Number& ddof, bool keepdims) {
   const Value x = as_floats(given);
   const Value centre = nanmean(x, axis, true);
-  const Value squares = fused(x, {centre}, [&](const Value& each) {
-    return op<"square">({where(isnan(each), 0, each - centre)});
-  });
+  const Value total = reduced<"sum">(
+      x, {centre}, axes_or_all(x, axis), keepdims,
+      [&](const Value& each) { return op<"square">({where(isnan(each), 0, each - centre)}); });
   const Value freedom = present(x, axis, keepdims) - cast(ddof, x.dtype);
-  return sum(squares, axis, {}, keepdims) / where(freedom > 0, freedom, kNaN);
+  return total / where(freedom > 0, freedom, kNaN);
 }
 
 template <bool kLargest>
 Value nan_extreme(const Value& x, const Axes& axis, bool keepdims) {
-  const auto reduce = kLargest ? max : min;
-  if (!is_float(x.dtype)) return reduce(x, axis, keepdims);
+  if (!is_float(x.dtype)) return (kLargest ? max : min)(x, axis, keepdims);
   const double neutral = kLargest ? -kInfinity : kInfinity;
-  Value found = reduce(nan_replaced(x, neutral), axis, keepdims);
+  Value found = reduced<kLargest ? OpName("max") : OpName("min")>(x, {}, axes_or_all(x, axis),
+                                                                  keepdims, nan_as(neutral));
   // Only a line that gave the neutral value can have had no other.
-  if (!x.traced() && x.device == Device::cpu && !truth(any(equal(found, neutral), {})))
-    return found;
+  if (is_on_host(x) && !truth(any(equal(found, neutral), {}))) return found;
   return where(all(isnan(x), axis, keepdims), kNaN, found);
 }
 

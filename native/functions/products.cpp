@@ -14,8 +14,7 @@ Value vecdot(const Value& x1, const Value& x2, int64_t axis) {
   require(left.shape.back() == right.shape.back(), "the vectors have lengths ", left.shape.back(),
           " and ", right.shape.back());
   if (left.rank() == 1 && right.rank() == 1) return matmul(left, right);
-  const Value products = left * right;
-  return sum(products, Dims{-1}, products.dtype);
+  return as(sum_of_products(left, right, {-1}, false), promote(left.dtype, right.dtype));
 }
 
 namespace {

@@ -10,14 +10,22 @@ Value reduce(const Value& x, const Axes& axis, bool keepdims) {
   return op<kName>({x}, {{"axes", axis ? *axis : axes_in_order(x.rank())}, {"keepdims", keepdims}});
 }
 
+// The same for `x` as another dtype, in which it is not stored.
+template <OpName kName>
+Value reduce_converted(const Value& x, DType dtype, const Axes& axis, bool keepdims) {
+  if (x.dtype == dtype) return reduce<kName>(x, axis, keepdims);
+  return reduced<kName>(x, {}, axis ? *axis : axes_in_order(x.rank()), keepdims,
+                        [&](const Value& each) { return cast(each, dtype); });
+}
+
 template <OpName kName>
 Value reduce_as(const Value& x, const Axes& axis, MaybeDType dtype, bool keepdims) {
   if (!dtype) return reduce<kName>(x, axis, keepdims);
-  return as(reduce<kName>(as(x, dtype), axis, keepdims), dtype);
+  return as(reduce_converted<kName>(x, *dtype, axis, keepdims), dtype);
 }
 
 Value count_nonzero(const Value& x, const Axes& axis, bool keepdims) {
-  return sum(as(x, DType::boolean), axis, {}, keepdims);
+  return reduce_converted<"sum">(x, DType::boolean, axis, keepdims);
 }
 
 Value var(const Value& x, const Axes& axis, const Number& correction,
@@ -87,7 +95,17 @@ Value sum(const Value& x, const Axes& axis, MaybeDType dtype, bool keepdims) {
 }
 
 Value mean(const Value& x, const Axes& axis, MaybeDType dtype, bool keepdims) {
-  return reduce_as<"mean">(x, axis, dtype, keepdims);
+  const DType natural = is_float(x.dtype) ? x.dtype : DType::float64;
+  const DType wanted = dtype.value_or(natural);
+  if (!is_on_host(x) || wanted == x.dtype || !is_float(wanted) || x.count() == 0)
+    return as(reduce<"mean">(as(x, dtype), axis, keepdims), dtype);
+  // A float64 sum of narrow integers is exact, so their faster sum gives the same.
+  const bool is_exact = !is_float(x.dtype) && wanted == DType::float64 &&
+                        x.count() < int64_t{1} << std::max<int64_t>(53 - 8 * size_of(x.dtype), 0);
+  const Value total = is_exact ? cast(reduce<"sum">(x, axis, keepdims), wanted)
+                               : reduce_converted<"sum">(x, wanted, axis, keepdims);
+  const int64_t terms = x.count() / total.count();
+  return op<"divide">({total, static_cast<double>(terms)}, {}, &total);
 }
 
 Value max(const Value& x, const Axes& axis, bool keepdims) {
@@ -99,13 +117,17 @@ Value min(const Value& x, const Axes& axis, bool keepdims) {
 }
 
 Value any(const Value& x, const Axes& axis, bool keepdims) {
-  const Value flags = as(x, DType::boolean);
-  return x.count() == 0 ? reduce<"sum">(flags, axis, keepdims) > 0 : max(flags, axis, keepdims);
+  if (x.count() == 0) return reduce_converted<"sum">(x, DType::boolean, axis, keepdims) > 0;
+  return reduce_converted<"max">(x, DType::boolean, axis, keepdims);
 }
 
 Value all(const Value& x, const Axes& axis, bool keepdims) {
-  const Value flags = as(x, DType::boolean);
-  return x.count() == 0 ? reduce<"prod">(flags, axis, keepdims) > 0 : min(flags, axis, keepdims);
+  if (x.count() == 0) return reduce_converted<"prod">(x, DType::boolean, axis, keepdims) > 0;
+  return reduce_converted<"min">(x, DType::boolean, axis, keepdims);
+}
+
+Value sum_of_sizes(const Value& x, const Dims& axes, bool keepdims) {
+  return reduced<"sum">(x, {}, axes, keepdims, [](const Value& each) { return abs(each); });
 }
 
 Value differences(const Value& x, int axis) {

@@ -73,8 +73,9 @@ Value roll(const Value& x, const Dims& shifts, const Axes& axis) {
 
 enum class Mode : uint8_t { constant, edge, reflect, symmetric, wrap };
 
-Value source_positions(int64_t length, const Dims& widths, Mode mode) {
-  const Value positions = iota(widths[0] + length + widths[1], Device::cpu) - widths[0];
+// Where the places from `first` to `last` of a padded axis come from.
+Value source_positions(int64_t length, const Dims& widths, Mode mode, int64_t first, int64_t last) {
+  const Value positions = iota(last - first, Device::cpu) - (widths[0] - first);
   if (mode == Mode::edge || length == 1) return op<"clip">({positions, 0, length - 1});
   if (mode == Mode::wrap) return positions % length;
   const int64_t period = mode == Mode::reflect ? 2 * length - 2 : 2 * length;
@@ -131,17 +132,50 @@ Value padded_with(const Value& x, const std::vector<Dims>& widths, const Argumen
   return put(padded, inside, x);
 }
 
+// One pass over a large array: the inside is copied, and then each axis in turn gets its borders,
+// across all that is there by then.
+Value padded_in_place(const Value& x, const std::vector<Dims>& widths, Mode mode,
+                      const Argument& value) {
+  Dims shape = x.shape;
+  for (int axis = 0; axis < x.rank(); ++axis) shape[axis] += widths[axis][0] + widths[axis][1];
+  Value padded = new_array({x.dtype, shape});
+  const auto inside_from = [&](int first) {
+    Slices inside(shape);
+    for (int axis = first; axis < x.rank(); ++axis)
+      inside.take(axis, widths[axis][0], widths[axis][0] + x.shape[axis]);
+    return slice(padded, inside);
+  };
+  assign(inside_from(0), x);
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const int64_t end = widths[axis][0] + x.shape[axis];
+    for (const auto& [first, last] : {std::pair(int64_t{0}, widths[axis][0]), {end, shape[axis]}}) {
+      const Value border = along(inside_from(axis + 1), axis, first, last);
+      if (mode == Mode::constant) {
+        assign(border, value);
+      } else if (first < last) {
+        const Value sources = source_positions(x.shape[axis], widths[axis], mode, first, last);
+        assign(border, take(inside_from(axis), sources, axis));
+      }
+    }
+  }
+  return padded;
+}
+
 Value pad(const Value& x, const Lists& pad_width, std::string_view mode_name, const Fill& values) {
   const auto mode = static_cast<Mode>(
       choice("mode", mode_name, {"constant", "edge", "reflect", "symmetric", "wrap"}));
   const std::vector<Dims> widths = widths_of(pad_width, x.rank());
+  if (is_on_host(x) && x.count() >= 65536 && values.is_number())
+    return padded_in_place(x, widths, mode, values);
   if (mode == Mode::constant) return padded_with(x, widths, values);
   std::optional<Value> padded;
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (widths[axis] == Dims{0, 0}) continue;
     require(x.shape[axis] > 0, "axis ", axis, " is empty, so mode '", mode_name,
             "' has nothing to repeat");
-    padded = take(padded.value_or(x), source_positions(x.shape[axis], widths[axis], mode), axis);
+    const int64_t length = widths[axis][0] + x.shape[axis] + widths[axis][1];
+    padded = take(padded.value_or(x),
+                  source_positions(x.shape[axis], widths[axis], mode, 0, length), axis);
   }
   return padded ? *padded : copy(x);
 }

@@ -1,12 +1,18 @@
 // Summaries of data: quantiles, weighted means and covariance.
+#include <cmath>
+
+#include "core/caller.h"
 #include "functions/functions.h"
 #include "functions/table.h"
+#include "ops/host.h"
+#include "ops/reads.h"
 
 namespace ndb::functions {
 namespace {
 
-// The result's axes, and then the reduced ones as one sorted axis.
-Value sorted_last(const Value& x, const Axes& axis, bool keepdims) {
+// The result's axes, and then the reduced ones as one sorted axis. It may have only the values
+// that the quantiles at `shares` need, and a last one that is NaN if any is.
+Value sorted_last(const Value& x, const Axes& axis, bool keepdims, const Argument& shares) {
   const Dims axes = axes_or_all(x, axis);
   Dims shape;
   for (int each = 0; each < x.rank(); ++each) {
@@ -14,7 +20,22 @@ Value sorted_last(const Value& x, const Axes& axis, bool keepdims) {
   }
   shape.push_back(permuted(x.shape, axes).product());
   const Value lines = reshape(moveaxis(x, axes, axis_range(-axes.size(), axes.size())), shape);
-  return with_rule(sort(lines), "order_statistics");
+  constexpr int64_t kFewestSelected = 2048;
+  if (!is_on_host(lines) || shares.traced() || lines.count() < kFewestSelected)
+    return with_rule(sort(lines), "order_statistics");
+  const auto last = static_cast<double>(shape.back() - 1);
+  const Value positions = copy(to_device(shares * last, Device::cpu));
+  std::vector<int64_t> places;
+  for (const double position : std::span(positions.as<double>(), positions.count())) {
+    for (const double place : {std::floor(position), std::ceil(position)})
+      places.push_back(place > 0 ? static_cast<int64_t>(std::min(place, last)) : 0);
+  }
+  std::ranges::sort(places);
+  Reads::note(lines);
+  CallerScope::before_long_work();
+  Value sorted = new_array(lines.type());
+  host::sort_at(lines, places, sorted);
+  return sorted;
 }
 
 Value nan_if_any(const Value& sorted, const Value& result) {
@@ -23,7 +44,7 @@ Value nan_if_any(const Value& sorted, const Value& result) {
 }
 
 Value median(const Value& x, const Axes& axis, bool keepdims) {
-  const Value sorted = sorted_last(x, axis, keepdims);
+  const Value sorted = sorted_last(x, axis, keepdims, 0.5);
   const int64_t count = sorted.shape.back();
   return nan_if_any(sorted, mean(along(sorted, -1, (count - 1) / 2, count / 2 + 1), Dims{-1}));
 }
@@ -54,7 +75,7 @@ Value quantile(const Value& x, const Value& q, const Axes& axis, std::string_vie
       checked(given, (given >= 0) & (given <= 1),
               "a quantile must lie between 0 and 1, and a percentile between 0 and 100");
   const bool blends = method <= Method::midpoint;
-  const Value sorted = sorted_last(blends ? as_floats(x) : x, axis, keepdims);
+  const Value sorted = sorted_last(blends ? as_floats(x) : x, axis, keepdims, shares);
   require(sorted.shape.back() > 0, "there is no quantile of no values");
   const Value positions = shares * (sorted.shape.back() - 1);
   if (!blends) {
@@ -105,7 +126,7 @@ Value average(const Value& given, const Axes& axis, const Value* weights, bool k
   const Dims axes = axes_or_all(x, axis);
   const Value factors = aligned(as(*weights, promote(x.dtype, weights->dtype)), x, axes);
   const Value total = sum(factors, axes, {}, keepdims);
-  return sum(x * factors, axes, {}, keepdims) /
+  return sum_of_products(x, factors, axes, keepdims) /
          checked(total, not_equal(total, 0), "the weights add up to zero", NDB_DIVISION_BY_ZERO);
 }
 
@@ -113,17 +134,17 @@ Value logsumexp(const Value& given, const Axes& axis, bool keepdims) {
   const Value x = as_floats(given);
   const Dims axes = axes_or_all(x, axis);
   if (x.count() == 0) return op<"log">({sum(x, axes, {}, keepdims)});
-  const auto total = [&](const Value& terms) { return sum(terms, axes, {}, true); };
   const Value largest = max(x, axes, true);
   // The terms that are 1 are counted apart, since the others could round away beside them.
-  const Value is_largest = equal(x, largest);
-  const Value rest = total(fused(x, {is_largest, largest}, [&](const Value& each) {
-    return where(is_largest, 0, op<"exp">({each - largest}));
-  }));
-  Value result = op<"log1p">({cast(total(is_largest) - 1, x.dtype) + rest}) + largest;
+  const auto is_largest = [&](const Value& each) { return equal(each, largest); };
+  const Value rest = reduced<"sum">(x, {largest}, axes, true, [&](const Value& each) {
+    return where(is_largest(each), 0, op<"exp">({each - largest}));
+  });
+  const Value ones = reduced<"sum">(x, {largest}, axes, true, is_largest);
+  Value result = op<"log1p">({cast(ones - 1, x.dtype) + rest}) + largest;
   if (is_differentiated(result)) {  // counted, those terms would have no second derivative
     const Value finite = isfinite(largest);
-    const Value plain = total(op<"exp">({where(finite, x - stopped(largest), 0)}));
+    const Value plain = sum(op<"exp">({where(finite, x - stopped(largest), 0)}), axes, {}, true);
     result = with_gradient_of(result, where(finite, op<"log">({plain}), largest));
   }
   return keepdims ? result : squeeze(result, axes);

@@ -40,21 +40,22 @@ Value variance(const Attributes& attributes, std::span<const Argument> operands,
                const Value* /*out*/) {
   const Value& x = *operands[0].value;
   const Value centre = mean_of(x, attributes, true);
-  const Value squares = fused(x, {centre}, [&](const Value& each) {
-    const Value deviations = each - centre;
-    return deviations * deviations;
-  });
+  const Value total = reduced<"sum">(x, {centre}, attributes.list("axes"),
+                                     attributes.flag("keepdims"), [&](const Value& each) {
+                                       const Value deviations = each - centre;
+                                       return deviations * deviations;
+                                     });
   const Value freedom = terms_of(x, attributes) - operands[1];
-  return reduce<"sum">(squares, attributes, attributes.flag("keepdims")) /
-         where(freedom > 0.0, freedom, double{NAN});
+  return total / where(freedom > 0.0, freedom, double{NAN});
 }
 
 // The sums of the squares, if they show that no line needs scaling. That saves three passes.
 std::optional<Value> unscaled_squares(const Value& x, const Attributes& attributes, double limit) {
   const bool is_vector =
       x.rank() == 1 && !attributes.list("axes").empty() && !attributes.flag("keepdims");
-  Value totals = is_vector ? op<"matmul">({x, x})
-                           : reduce<"sum">(x * x, attributes, attributes.flag("keepdims"));
+  Value totals = is_vector
+                     ? op<"matmul">({x, x})
+                     : sum_of_products(x, x, attributes.list("axes"), attributes.flag("keepdims"));
   // A line's largest square lies between its sum and its mean.
   const double least = 2 * terms_of(x, attributes) / (limit * limit);
   const bool safe = with_float_type(x.dtype, [&]<class T>(T) {
@@ -107,9 +108,18 @@ Value gemm(const Attributes& /*attributes*/, std::span<const Argument> operands,
     if (std::abs(known) >= FLT_MIN) return op<"multiply">({factor, values}, {}, room);
     return factor * where(equal(factor, 0.0), 0.0, values);
   };
+  const Argument& alpha = operands[3];
+  if (operands[0].shape().size() == 2 && operands[1].shape().size() == 2 &&
+      operands[0].shape()[1] == 1) {
+    // An outer product takes one pass. As in BLAS, alpha scales one of its vectors.
+    const Value addend = term(operands[4], operands[2], nullptr);
+    return op<"fma">(
+        {term(alpha, operands[0], nullptr), where(equal(alpha, 0.0), 0.0, operands[1]), addend}, {},
+        out);
+  }
   const Value product = op<"matmul">({operands[0], operands[1]});
-  return op<"add">({term(operands[3], product, &product), term(operands[4], operands[2], nullptr)},
-                   {}, out != nullptr ? out : &product);
+  return op<"add">({term(alpha, product, &product), term(operands[4], operands[2], nullptr)}, {},
+                   out != nullptr ? out : &product);
 }
 
 }  // namespace

@@ -120,6 +120,7 @@ class Invocation {
 
   // A refusal must leave the destination as it was.
   bool may_fail_midway() const {
+    if (op_.first_index != kNoIndices && !op_.edits_first_operand) return true;
     return op_.refuses_values && !(op_.elementwise && is_float(result_.dtype));
   }
 

@@ -26,21 +26,39 @@ inline Held reshaped(const View& view, const Dims& shape) {
   return held;
 }
 
-// The lines that a reduction combines: `axes` become one last axis, nested as in `nesting`, and the
-// other axes of length 1 are dropped. The view must not be empty.
-inline Held lines_along(const View& view, const Dims& axes, const Dims& nesting) {
+// The axes that a reduction keeps, and then its `axes`, nested as in `nesting`.
+inline Dims kept_then_reduced(const Dims& axes, const Dims& nesting) {
   Dims order;
-  Dims shape;
-  for (int axis = 0; axis < view.rank(); ++axis) {
-    if (axes.contains(axis)) continue;
-    order.push_back(axis);
-    if (view.shape[axis] > 1) shape.push_back(view.shape[axis]);
+  for (int axis = 0; axis < nesting.size(); ++axis) {
+    if (!axes.contains(axis)) order.push_back(axis);
   }
   for (const int64_t axis : nesting) {
     if (axes.contains(axis)) order.push_back(axis);
   }
+  return order;
+}
+
+// The shape of the lines that a reduction combines: `axes` become one last axis, and the other axes
+// of length 1 are dropped. The view must not be empty.
+inline Dims shape_of_lines(const View& view, const Dims& axes) {
+  Dims shape;
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    if (!axes.contains(axis) && view.shape[axis] > 1) shape.push_back(view.shape[axis]);
+  }
   shape.push_back(view.count() / shape.product());
-  return reshaped(view.permuted(order), shape);
+  return shape;
+}
+
+inline Held lines_along(const View& view, const Dims& axes, const Dims& nesting) {
+  return reshaped(view.permuted(kept_then_reduced(axes, nesting)), shape_of_lines(view, axes));
+}
+
+// The same, unless they would have to be copied.
+inline std::optional<View> lines_in_place(const View& view, const Dims& axes, const Dims& nesting) {
+  const View moved = view.permuted(kept_then_reduced(axes, nesting));
+  const Dims shape = shape_of_lines(view, axes);
+  const std::optional<Dims> strides = reshaped_strides(moved.shape, moved.strides, shape);
+  return strides ? std::optional(view.laid_out(shape, *strides)) : std::nullopt;
 }
 
 inline void fill(const View& view, int64_t value) {

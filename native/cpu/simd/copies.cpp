@@ -111,6 +111,23 @@ struct Copy {
     }
   }
 
+  // Every few elements of rows longer than a vector. The last loads end where the row does.
+  template <int... Part>
+  static void skipping(Grid from, Grid to, int64_t rows, int64_t columns) {
+    constexpr int kStep = sizeof...(Part);
+    for (int64_t row = 0; row < rows; ++row) {
+      const T* source = at(from, row, 0);
+      T* target = at(to, row, 0);
+      const auto copy = [&]<int Column>(int64_t column) __attribute__((always_inline)) {
+        const Vector<T> memory[] = {load(source + column * kStep - Column + Part * kLanes<T>)...};
+        store(target + column, column_of<kStep, Column>(memory, AllLanes{}));
+      };
+      for (int64_t column = 0; column + kLanes<T> < columns; column += kLanes<T>)
+        copy.template operator()<0>(column);
+      copy.template operator()<kStep - 1>(columns - kLanes<T>);
+    }
+  }
+
   // Rows shorter than 2 * Bytes, each as two moves that overlap.
   template <int64_t Bytes>
   static void short_rows(Grid from, Grid to, int64_t rows, int64_t columns) {
@@ -158,6 +175,10 @@ struct Copy {
           });
         }
         if (from.row_stride == 1 && rows >= kLanes<T>) return transposing(from, to, rows, columns);
+        if (columns > kLanes<T>) {
+          if (from.column_stride == 2) return skipping<0, 1>(from, to, rows, columns);
+          if (from.column_stride == 3) return skipping<0, 1, 2>(from, to, rows, columns);
+        }
       }
     }
     one_by_one(from, to, rows, columns);

@@ -107,12 +107,36 @@ struct WholePower : Formula<1, Typing::numeric> {
   }
 };
 
+struct PowerOfOneBase : Formula<4, Typing::floating> {
+  template <class V>
+  NDB_LANE static V apply(V x, V y, V log_high, V log_low) {
+    return lanes::Pow::from_log<V>({log_high, log_low}, x, y);
+  }
+};
+
+// One base has its logarithm taken once.
+template <class T>
+[[gnu::noinline]] bool raise_one_base(const Stream* operands, std::byte* out, int64_t count) {
+  const auto parts = lanes::factor(load(reinterpret_cast<const T*>(operands[0].data)));
+  if (!lanes::all_ordinary(parts)) return false;
+  const auto log = lanes::long_log(parts);
+  const Stream all[] = {operands[0],
+                        operands[1],
+                        {reinterpret_cast<const std::byte*>(&log.high), true},
+                        {reinterpret_cast<const std::byte*>(&log.low), true}};
+  VectorLoop<PowerOfOneBase, T, 0, 1, 2, 3>::run(all, out, count);
+  return true;
+}
+
 // Looking at the exponent in every turn would take longer than a square or a cube does.
 template <class T>
 void raise(const Stream* operands, std::byte* out, int64_t count) {
   const T exponent = operands[1].repeated ? *reinterpret_cast<const T*>(operands[1].data) : 0;
   if (exponent == 2) return VectorLoop<WholePower<2>, T, 0>::run(operands, out, count);
   if (exponent == 3) return VectorLoop<WholePower<3>, T, 0>::run(operands, out, count);
+  if (exponent == -2) return VectorLoop<WholePower<-2>, T, 0>::run(operands, out, count);
+  if (operands[0].repeated && count > 4 * kLanes<T> && raise_one_base<T>(operands, out, count))
+    return;
   VectorLoop<lanes::Pow, T, 0, 1>::run(operands, out, count);
 }
 

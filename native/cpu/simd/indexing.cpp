@@ -60,13 +60,13 @@ NDB_LANE void store_bit_numbers(uint8_t bits, int64_t first, int64_t* out) {
   }
 }
 
-int64_t find(const uint8_t* flags, int64_t count, int64_t* out, int64_t room) {
+int64_t find(const uint8_t* flags, int64_t begin, int64_t end, int64_t* out, int64_t room) {
   constexpr int kWord = 64;
   // Up to this many in a word, visiting each true flag is faster than visiting each eight flags.
   constexpr int kFew = 4;
   int64_t found = 0;
-  int64_t at = 0;
-  for (; at + kWord <= count && found < room; at += kWord) {
+  int64_t at = begin;
+  for (; at + kWord <= end && found < room; at += kWord) {
     uint64_t bits = 0;
 #pragma GCC unroll 4
     for (int part = 0; part < kWord; part += kVectorBytes)
@@ -84,7 +84,7 @@ int64_t find(const uint8_t* flags, int64_t count, int64_t* out, int64_t room) {
     }
   }
   // Writing every position and advancing only past the true ones leaves no branch to mispredict.
-  for (; at < count && found < room; ++at) {
+  for (; at < end && found < room; ++at) {
     out[found] = at;
     found += flags[at] != 0 ? 1 : 0;
   }

@@ -7,6 +7,7 @@ void install(Kernels& table) {
   install_integers(table);
   install_copies(table);
   install_reductions(table);
+  install_terms(table);
   install_nests(table);
   install_tiles(table);
   install_depthwise(table);

@@ -11,6 +11,7 @@ void install_formulas(Kernels& table);
 void install_integers(Kernels& table);
 void install_copies(Kernels& table);
 void install_reductions(Kernels& table);
+void install_terms(Kernels& table);
 void install_nests(Kernels& table);
 void install_tiles(Kernels& table);
 void install_depthwise(Kernels& table);

@@ -2,6 +2,7 @@
 // small integers exactly, and a multiplication stands in for dividing by one number.
 #pragma once
 
+#include "cpu/simd/integer_lanes.h"
 #include "cpu/simd/plain_loop.h"
 #include "ops/formulas/arithmetic.h"
 
@@ -11,6 +12,12 @@ template <class F, class T>
 class IntegerDivision {
  public:
   static void run(const Stream* operands, std::byte* out, int64_t count) {
+    if constexpr (sizeof(T) < 8) {
+      const T divisor = element_at<T>(operands[1].data, 0);
+      if (operands[1].repeated && !operands[0].repeated && divisor > 1 && count >= kGroup)
+        return by_one_narrow_number(reinterpret_cast<const T*>(operands[0].data), divisor,
+                                    reinterpret_cast<T*>(out), count);
+    }
     Stream piece[] = {{operands[0].data, operands[0].repeated},
                       {operands[1].data, operands[1].repeated}};
     for (; count > 0; count -= kPiece, out += kPiece * sizeof(T)) {
@@ -72,6 +79,32 @@ class IntegerDivision {
       const int64_t quotient = static_cast<int64_t>(high >> shift) ^ sign;
       out[at] = kGivesQuotient ? quotient : dividend - quotient * divisor;
     }
+  }
+
+  // The same in lanes of twice the width, with a multiplier whose leading bit is left out.
+  static void by_one_narrow_number(const T* dividends, T divisor, T* out, int64_t count) {
+    using Bits = std::make_unsigned_t<T>;
+    using Wide = std::conditional_t<sizeof(T) == 1, uint16_t,
+                                    std::conditional_t<sizeof(T) == 2, uint32_t, uint64_t>>;
+    constexpr int kWidth = 8 * sizeof(T);
+    const auto by = static_cast<uint64_t>(static_cast<Bits>(divisor));
+    const int shift = 64 - __builtin_clzll(by - 1);
+    const auto multiplier = static_cast<Wide>((((uint64_t{1} << shift) - by) << kWidth) / by + 1);
+    for_each_group<kLanes<Wide>>(
+        0, count, [&]<int Count>(int64_t at) __attribute__((always_inline)) {
+          using Narrow = Lanes<T, Count>;
+          const Narrow dividend = load_lanes<Count>(dividends + at);
+          const Narrow sign = std::is_signed_v<T> ? Narrow(dividend >> (kWidth - 1)) : Narrow{};
+          const auto size = resized<Wide, Count, Bits>(Lanes<Bits, Count>(dividend ^ sign));
+          const Lanes<Wide, Count> rounded = ((size * multiplier >> kWidth) + size) >> shift;
+          if constexpr (kGivesQuotient) {
+            store_lanes(out + at, Narrow(resized<T, Count, Wide>(rounded) ^ sign));
+          } else {
+            // Flipping the dividend's bits counts its remainder from the other end.
+            const Narrow rest = resized<T, Count, Wide>(size - rounded * static_cast<Wide>(by));
+            store_lanes(out + at, Narrow((rest ^ sign) + (divisor & sign)));
+          }
+        });
   }
 
   NDB_LANE static void run_piece(const Stream* operands, std::byte* out, int64_t count) {

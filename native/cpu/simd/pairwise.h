@@ -6,7 +6,7 @@
 
 #include "core/host_memory.h"
 #include "cpu/kernels.h"
-#include "cpu/simd/partial.h"
+#include "cpu/simd/terms.h"
 #include "cpu/simd/transpose.h"
 #include "ops/formulas/arithmetic.h"
 #include "ops/formulas/ordering.h"
@@ -23,27 +23,19 @@ inline constexpr double kNeutral<lanes::Maximum> = -HUGE_VAL;
 template <>
 inline constexpr double kNeutral<lanes::Minimum> = HUGE_VAL;
 
-// Values to combine that are the products of two arrays' elements. It moves as a pointer does.
-template <class T>
-struct Products {
-  const T* a;
-  const T* b;
-
-  NDB_LANE Products operator+(int64_t count) const { return {a + count, b + count}; }
-};
-
-// Likewise the squares of one array's elements.
-template <class T>
-struct Squares {
-  const T* a;
-
-  NDB_LANE Squares operator+(int64_t count) const { return {a + count}; }
-};
-
 template <class F, class T>
 class Pairwise {
  public:
-  static T line(const T* from, int64_t length) {
+  static T line(const T* from, int64_t length) { return line(Elements<T>{from}, length); }
+  static void lines(const T* from, int64_t length, int64_t stride, int64_t count, T* to) {
+    lines(Elements<T>{from}, length, stride, count, to);
+  }
+  static void columns(const T* from, int64_t length, int64_t stride, int64_t width, T* to) {
+    columns(Elements<T>{from}, length, stride, width, to);
+  }
+
+  template <Computed From>
+  static T line(From from, int64_t length) {
     if constexpr (kChooses) {
       T extreme;
       if (length >= kLanes<T> && try_plain_extreme(from, length, extreme)) return extreme;
@@ -51,7 +43,6 @@ class Pairwise {
     return total_of(from, length);
   }
 
-  // `From` is a pointer, Products or Squares.
   template <class From>
   NDB_LANE static T total_of(From from, int64_t length) {
     return across_lanes<0, kParts>(along_lanes(from, length))[0];
@@ -60,20 +51,21 @@ class Pairwise {
   // Stores each lane's total. If a line is cut into pieces of one power of two, the line of these
   // groups has the same total.
   static void fold(const T* from, int64_t length, T* to) {
-    const Group total = along_lanes(from, length);
+    const Group total = along_lanes(Elements<T>{from}, length);
     for (int part = 0; part < kParts; ++part) store(to + part * kLanes<T>, total.parts[part]);
   }
 
-  static void lines(const T* from, int64_t length, int64_t stride, int64_t count, T* to) {
+  template <Computed From>
+  static void lines(From from, int64_t length, int64_t stride, int64_t count, T* to) {
     int64_t done = 0;
-    if (stride == length) {
+    if (stride == length && !from.is_shared) {
       if (length == 2) done = short_lines<0, 1>(from, count, to);
       if (length == 3) done = short_lines<0, 1, 2>(from, count, to);
       if (length == 4) done = short_lines<0, 1, 2, 3>(from, count, to);
     }
     if (!kChooses || length <= 4 * kGroup)
-      return totals(from + done * stride, length, stride, count - done, to + done);
-    for (; done < count; ++done) to[done] = line(from + done * stride, length);
+      return totals(from.line(done, stride), length, stride, count - done, to + done);
+    for (; done < count; ++done) to[done] = line(from.line(done, stride), length);
   }
 
   // A vector of lines shares the shuffles that combine each one's lanes.
@@ -83,7 +75,7 @@ class Pairwise {
     for (int64_t done = 0; done < count; done += kLanes<T>) {
       const int64_t lines = count - done < kLanes<T> ? count - done : kLanes<T>;
       for (int line = 0; line < lines; ++line)
-        by_line[line] = along_lanes(from + (done + line) * stride, length);
+        by_line[line] = along_lanes(from.line(done + line, stride), length);
       if (lines == kLanes<T>) {
         store(to + done, across_lines<0, kGroup>(by_line));
         continue;
@@ -93,20 +85,27 @@ class Pairwise {
     }
   }
 
-  static void columns(const T* from, int64_t length, int64_t stride, int64_t width, T* to) {
+  template <Computed From>
+  static void columns(From from, int64_t length, int64_t stride, int64_t width, T* to) {
     T* const by_lane = reinterpret_cast<T*>(thread_scratch(kColumnScratchBytes));
     T* const stack = by_lane + kGroup * kWidestColumns;
     if (length <= kGroup || (kChooses && width >= kGroup))
       return rows(from, length, stride, width, to, stack);
     // Narrow rows that touch each other are taken several lanes at a time.
     const bool touching = stride == width && kGroup * width <= kWidestColumns;
+    if constexpr (From::kOtherPer == Per::column) {
+      T* const repeated = stack + kTreeLevels * kWidestColumns;
+      for (int64_t lane = 0; touching && lane < kGroup; ++lane)
+        __builtin_memcpy(repeated + lane * width, from.other, width * sizeof(T));
+      if (touching) from.other = repeated;
+    }
     const int64_t longer_lanes = length % kGroup;
     for (int64_t lane = 0, together = 1; lane < kGroup; lane += together) {
       if (touching) together = (lane < longer_lanes ? longer_lanes : kGroup) - lane;
       rows(from + lane * stride, length / kGroup + (lane < longer_lanes ? 1 : 0), kGroup * stride,
            together * width, by_lane + lane * width, stack);
     }
-    rows(by_lane, kGroup, width, width, to, stack);
+    rows(Elements<T>{by_lane}, kGroup, width, width, to, stack);
   }
 
  private:
@@ -115,6 +114,9 @@ class Pairwise {
   // One stream alone does not keep enough reads in flight to reach the memory's speed.
   static constexpr int kAhead = 4096 / sizeof(T);
   static constexpr int kParts = kGroup / kLanes<T>;
+  static constexpr int kTreeLevels = 14;
+  static_assert(kLongestColumns <= 1 << kTreeLevels &&
+                (kGroup + kTreeLevels + 1) * kWidestColumns * sizeof(T) <= kColumnScratchBytes);
 
   // A maximum or minimum, whose order does not matter.
   static constexpr bool kChooses =
@@ -122,39 +124,56 @@ class Pairwise {
 
   // The processor's own comparison is right unless there is a NaN, which a sum of the values
   // shows, or the answer is a zero, which may have the wrong sign.
-  NDB_LANE static bool try_plain_extreme(const T* from, int64_t length, T& extreme) {
+  NDB_LANE static bool try_plain_extreme(auto from, int64_t length, T& extreme) {
     const auto choose = [](auto a, auto b) {
       return std::is_same_v<F, lanes::Maximum> ? lanes::at_least(a, b) : lanes::at_most(a, b);
     };
-    auto best = load_bundle<4>(from + length - kLanes<T>, 0);
+    const auto vector_at = [&](int64_t at) __attribute__((always_inline)) {
+      return from.read(WholeVector<T>{at});
+    };
+    const auto four_at = [&](int64_t at, int64_t step) __attribute__((always_inline)) {
+      return lanes::pair_of(lanes::pair_of(vector_at(at), vector_at(at + step)),
+                            lanes::pair_of(vector_at(at + 2 * step), vector_at(at + 3 * step)));
+    };
+    auto best = four_at(length - kLanes<T>, 0);
     auto sums = best;
     int64_t at = 0;
     for (; at + 4 * kLanes<T> <= length; at += 4 * kLanes<T>) {
-      __builtin_prefetch(from + at + kAhead);
-      __builtin_prefetch(from + at + kAhead + 2 * kLanes<T>);
-      best = choose(best, load_bundle<4>(from + at));
-      sums = sums + load_bundle<4>(from + at);
+      (from + (at + kAhead)).prefetch();
+      (from + (at + kAhead + 2 * kLanes<T>)).prefetch();
+      const auto four = four_at(at, kLanes<T>);
+      best = choose(best, four);
+      sums = sums + four;
     }
     const auto halves = choose(best.first, best.second);
     V chosen = choose(halves.first, halves.second);
     V sum = (sums.first.first + sums.first.second) + (sums.second.first + sums.second.second);
     for (; at + kLanes<T> <= length; at += kLanes<T>) {
-      chosen = choose(chosen, load(from + at));
-      sum += load(from + at);
+      chosen = choose(chosen, vector_at(at));
+      sum += vector_at(at);
     }
     extreme = within_vector<1>(chosen, std::make_integer_sequence<int, kLanes<T>>{}, choose)[0];
     return extreme != 0 && !lanes::any<V>(lanes::is_nan(sum));
   }
 
   // A line in each lane. Gives how many lines it did, which fill whole vectors.
-  template <int... Term>
-  NDB_LANE static int64_t short_lines(const T* from, int64_t count, T* to) {
+  template <int... Term, class From>
+  NDB_LANE static int64_t short_lines(From from, int64_t count, T* to) {
     constexpr int kLength = sizeof...(Term);
+    constexpr bool kPerLine = From::kOtherPer == Per::line;
     int64_t done = 0;
-    for (; done + kLanes<T> <= count; done += kLanes<T>, from += kLength * kLanes<T>) {
-      const V memory[] = {load(from + Term * kLanes<T>)...};
-      const V terms[] = {
+    for (; done + kLanes<T> <= count; done += kLanes<T>, from = from.line(kLanes<T>, kLength)) {
+      const auto vector_at = [&](int64_t at) __attribute__((always_inline)) {
+        if constexpr (kPerLine) {
+          return load(from.x + at);
+        } else {
+          return from.read(WholeVector<T>{at});
+        }
+      };
+      const V memory[] = {vector_at(Term * kLanes<T>)...};
+      V terms[] = {
           column_of<kLength, Term>(memory, std::make_integer_sequence<int, kLanes<T>>{})...};
+      if constexpr (kPerLine) ((terms[Term] = From::apply(terms[Term], load(from.other))), ...);
       V total = F::apply(terms[0], terms[1]);
       if constexpr (kLength == 3) total = F::apply(total, terms[2]);
       if constexpr (kLength == 4) total = F::apply(total, F::apply(terms[2], terms[3]));
@@ -179,39 +198,13 @@ class Pairwise {
     return group_of([&](int part) { return F::apply(a.parts[part], b.parts[part]); });
   }
 
-  NDB_LANE static V read(const T* from, auto position) { return position.load(from); }
-  NDB_LANE static V read(Products<T> from, auto position) {
-    return position.load(from.a) * position.load(from.b);
-  }
-  NDB_LANE static V read(Squares<T> from, auto position) {
-    return lanes::Square::apply(position.load(from.a));
-  }
-
-  // No square is -0, so a sum of them may be padded with 0.
-  NDB_LANE static V read_first(Squares<T> from, int64_t count, V rest) {
-    return lanes::Square::apply(load_first(from.a, count, rest));
-  }
-  NDB_LANE static V read_first(const T* from, int64_t count, V rest) {
-    return load_first(from, count, rest);
-  }
-  NDB_LANE static V read_first(Products<T> from, int64_t count, V rest) {
-    return load_first(from.a, count, rest) * load_first(from.b, count, lanes::splat<V>(1));
-  }
-
-  NDB_LANE static void prefetch(const T* from) { __builtin_prefetch(from); }
-  NDB_LANE static void prefetch(Squares<T> from) { __builtin_prefetch(from.a); }
-  NDB_LANE static void prefetch(Products<T> from) {
-    __builtin_prefetch(from.a);
-    __builtin_prefetch(from.b);
-  }
-
   NDB_LANE static Group partial_group(auto from, int64_t length) {
     return group_of([&](int part) {
       const int64_t left = length - part * kLanes<T>;
       const V neutral = lanes::splat<V>(kNeutral<F>);
       if (left <= 0) return neutral;
-      return left >= kLanes<T> ? read(from, WholeVector<T>{part * kLanes<T>})
-                               : read_first(from + part * kLanes<T>, left, neutral);
+      return left >= kLanes<T> ? from.read(WholeVector<T>{part * kLanes<T>})
+                               : (from + part * kLanes<T>).read_first(left, neutral);
     });
   }
 
@@ -219,7 +212,7 @@ class Pairwise {
   template <int Count, class Position>
   NDB_LANE static V tree(auto from, int64_t stride, Position position) {
     if constexpr (Count == 1) {
-      return read(from, position);
+      return from.read(position);
     } else {
       return F::apply(tree<Count / 2>(from, stride, position),
                       tree<Count / 2>(from + Count / 2 * stride, stride, position));
@@ -229,7 +222,7 @@ class Pairwise {
   template <int Groups>
   NDB_LANE static Group full_tree(auto from) {
 #pragma GCC unroll 16
-    for (int ahead = 0; ahead < Groups; ++ahead) prefetch(from + (ahead * kGroup + kAhead));
+    for (int ahead = 0; ahead < Groups; ++ahead) (from + (ahead * kGroup + kAhead)).prefetch();
     Group group;
 #pragma GCC unroll 4
     for (int part = 0; part < kParts; ++part) {
@@ -298,13 +291,14 @@ class Pairwise {
   }
 
   template <int Count>
-  static void few_rows(const T* from, int64_t stride, int64_t width, T* to) {
+  static void few_rows(auto from, int64_t stride, int64_t width, T* to) {
     for_each_vector<T>(width, [&](auto at) { at.store(to, tree<Count>(from, stride, at)); });
   }
 
   // One tree for each column. `stack` has a row for each level.
-  [[gnu::noinline]] static void rows(const T* from, int64_t count, int64_t stride, int64_t width,
-                                     T* to, T* stack) {
+  template <class From>
+  [[gnu::noinline]] static void rows(From from, int64_t count, int64_t stride, int64_t width, T* to,
+                                     T* stack) {
     if (count == 1) return few_rows<1>(from, stride, width, to);
     if (count == 2) return few_rows<2>(from, stride, width, to);
     if (count == 4) return few_rows<4>(from, stride, width, to);

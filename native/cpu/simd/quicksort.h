@@ -9,15 +9,44 @@ namespace ndb::cpu::NDB_ISA {
 template <class Key>
 class Quicksort {
  public:
-  static void sort(Key* keys, int64_t count, int64_t kept) {
+  static void sort(Key* keys, int64_t count, int64_t kept) { select(keys, count, 0, kept); }
+
+  static void select(Key* keys, int64_t count, int64_t first, int64_t end) {
     if (count <= kLongestNetwork<Key>) return sort_few(keys, count);
     if (!is_sorted(keys, count))
-      sort_part({keys, count, kLeastKey<Key>, kGreatestKey<Key>}, keys + kept);
+      sort_part({keys, count, kLeastKey<Key>, kGreatestKey<Key>}, keys + first, keys + end);
   }
 
   static int64_t partition(Key* keys, int64_t count, int64_t kept) {
     return partition_at(keys, count,
                         greater<Key>(sampled_pivot(keys, count, kept), kLeastKey<Key> + 1));
+  }
+
+  static int64_t keep_between(const Key* keys, int64_t count, Key low, Key high, Key* to,
+                              int64_t& below) {
+    // Moved so that the range starts at the least key, its members are those below one pivot.
+    const Key shift = kLeastKey<Key> - low;
+    const Key pivot = high + shift + 1;
+    int64_t kept = 0;
+    int64_t at = 0;
+    if constexpr (kCount > 1) {
+      V lower{};
+      for (; at + kCount <= count && pivot != kLeastKey<Key>; at += kCount) {
+        V some = load(keys + at);
+        lower -= some < low;
+        some += shift;
+        const int64_t inside = move_lesser_first<Key>(some, V{} + pivot);
+        store_lanes(to + kept, some - shift);
+        kept += inside;
+      }
+      for (int lane = 0; lane < kCount; ++lane) below += lower[lane];
+    }
+    for (; at < count; ++at) {
+      const Key key = to[kept] = keys[at];
+      below += key < low;
+      kept += (key >= low) & (key <= high);
+    }
+    return kept;
   }
 
   static bool is_sorted(const Key* keys, int64_t count) {
@@ -72,8 +101,8 @@ class Quicksort {
 
   // After a lopsided split, the pivot halves the range of the keys. So no input takes more such
   // splits than a key has bits, and a run of equal keys ends at once.
-  static void sort_part(Part part, const Key* kept_end) {
-    while (part.keys < kept_end && part.least < part.most) {
+  static void sort_part(Part part, const Key* kept_begin, const Key* kept_end) {
+    while (part.keys < kept_end && part.keys + part.count > kept_begin && part.least < part.most) {
       if (part.count <= kLongestNetwork<Key>) return sort_few(part.keys, part.count);
       Key pivot;
       if (part.lopsided) {
@@ -92,7 +121,7 @@ class Quicksort {
       const Part high{part.keys + below, part.count - below, pivot, part.most};
       const bool low_is_shorter = low.count < high.count;
       const bool lopsided = !part.lopsided && lesser(low.count, high.count) < part.count / 16;
-      sort_part(low_is_shorter ? low : high, kept_end);
+      sort_part(low_is_shorter ? low : high, kept_begin, kept_end);
       part = low_is_shorter ? high : low;
       part.lopsided = lopsided;
     }
@@ -117,7 +146,9 @@ class Quicksort {
     const int64_t step = sample_step<Size>(count);
     for (int at = 0; at < Size; ++at) sample[at] = keys[step / 2 + at * step];
     sort_few(sample, Size);
-    return sample[lesser<int64_t>(kept / step + 1, Size / 2)];
+    // A pivot that many keys equal, and few are below, would split off nothing.
+    const Key pivot = sample[lesser<int64_t>(kept / step + 1, Size / 2)];
+    return pivot == sample[0] && pivot < kGreatestKey<Key> ? pivot + 1 : pivot;
   }
 
   // An odd step is less likely to fall in with a period of the data.

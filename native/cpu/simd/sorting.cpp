@@ -72,8 +72,13 @@ void decode(const Key* keys, std::byte* values, int64_t count, bool descending) 
 
 template <class Key, size_t... Index>
 KeyKernels<Key> key_kernels(std::index_sequence<Index...> /*dtypes*/) {
-  KeyKernels<Key> table{
-      {}, {}, Quicksort<Key>::sort, Quicksort<Key>::partition, Quicksort<Key>::is_sorted};
+  KeyKernels<Key> table{{},
+                        {},
+                        Quicksort<Key>::sort,
+                        Quicksort<Key>::partition,
+                        Quicksort<Key>::select,
+                        Quicksort<Key>::keep_between,
+                        Quicksort<Key>::is_sorted};
   const auto add = [&]<class T>(T, size_t index) {
     if constexpr (sizeof(T) <= sizeof(Key)) table.encode[index] = encode<T, Key>;
     if constexpr (std::is_same_v<typename Coding<T>::Code, Key>)

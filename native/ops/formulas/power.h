@@ -50,8 +50,27 @@ struct Pow : Formula<2, Typing::counting> {
       const V exact = fma(square, factor, lost * (y == 3 ? x : square + square));
       return select(abs(rough) < infinity<V>(), exact, rough);
     }
+    if (y == -2) {
+      // Likewise what the reciprocal's rounding lost.
+      const V inverse = 1 / x;
+      const V lost = fma(-inverse, x, splat<V>(1));
+      const V rough = inverse * inverse;
+      const V exact = fma(inverse, inverse, rough * (lost + lost));
+      return select((rough < infinity<V>()) & (rough > 0), exact, rough);
+    }
     if (y == 1) return x;
     return y == -1 ? 1 / x : root(x);
+  }
+
+  // What `apply` does, given the logarithm of an x that is positive, finite and not subnormal.
+  template <class V>
+  NDB_LANE static V from_log(DoubleWord<V> log, V x, V y) {
+    const DoubleWord<V> exponent = full_product(log, y);
+    if (any<V>(may_be_simple(y)) || !all_exp_normal(exponent.high)) [[unlikely]] {
+      return of_floats(x, y);
+    }
+    const ExpReduction<V> reduced(exponent);
+    return reduced.long_exp_of_r().high * reduced.n.power_of_two();
   }
 
  private:
@@ -60,7 +79,7 @@ struct Pow : Formula<2, Typing::counting> {
   // would.
   template <class V>
   NDB_LANE static Mask<V> is_simple(V y) {
-    return (y == 2) | (y == 3) | (y == 4) | (y == 1) | (y == -1) | (y == splat<V>(0.5));
+    return (y == 2) | (y == 3) | (y == 4) | (y == 1) | (y == -1) | (y == -2) | (y == splat<V>(0.5));
   }
 
   // A quicker test that every simple exponent passes: it has at most two significant bits.
@@ -92,6 +111,7 @@ struct Pow : Formula<2, Typing::counting> {
     result = select(y == 3, simple_power(x, 3), result);
     result = select(y == 4, simple_power(x, 4), result);
     if (any<V>(y == -1)) result = select(y == -1, simple_power(x, -1), result);
+    if (any<V>(y == -2)) result = select(y == -2, simple_power(x, -2), result);
     if (any<V>(y == splat<V>(0.5))) result = select(y == splat<V>(0.5), root(x), result);
     return result;
   }

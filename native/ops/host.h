@@ -1,0 +1,17 @@
+// Short ways that the CPU back end offers for arrays that are not traced. Each gives the bits of
+// the ops that a program would run instead.
+#pragma once
+
+#include "ops/backend.h"
+
+namespace ndb::host {
+
+// `sum`, `prod`, `max` or `min` of a chain's output, which is not empty and has no memory. It gives
+// false, and does nothing, where storing that output would be no slower.
+bool reduce(const Op& op, const Chain& terms, const Dims& axes, const View& out);
+
+// Gives these places of each line what sorting along the last axis would, and the last place NaN
+// if there is one. It leaves the others unset. `out` is row-major, and the places increase.
+void sort_at(const View& in, std::span<const int64_t> places, const View& out);
+
+}  // namespace ndb::host
