@@ -22,6 +22,9 @@ struct NestKernels {
                     std::byte* to);
   // The squared distance of each of `count` adjacent columns from one column, `centre`.
   void (*distances)(Rows points, Rows centre, int64_t length, int64_t count, std::byte* to);
+  // The first extreme of each of the `count` columns of a row-major matrix.
+  void (*argmax)(const std::byte* from, int64_t length, int64_t count, int64_t* to);
+  decltype(argmax) argmin;
   int64_t strip_bytes;
 };
 

@@ -14,6 +14,9 @@ constexpr std::pair<std::string_view, StripOp> kCheapOps[] = {
     {"exp", StripOp::exp}, {"log", StripOp::log},
 };
 
+constexpr std::array<StripOp, kReducerCount> kReducingOps = {StripOp::add, StripOp::multiply,
+                                                             StripOp::maximum, StripOp::minimum};
+
 bool is(const Nest::Value& value, std::string_view name) {
   return value.op != nullptr && value.op->name == name;
 }
@@ -82,7 +85,9 @@ void take_terms(const Tiling& tiling, NestLink& sum) {
     return nest.values[each].axes == (value.axes | value.reduced);
   };
   if (value.reduced == axis_bit(tiling.lane())) {
-    if (!std::ranges::all_of(product.operands, is_full)) return;
+    // A strip adds up a long line of what it computes.
+    const bool is_long = nest.shape[tiling.lane()] * size_of(value.dtype) >= 2 * kStripBytes;
+    if (is_long || !std::ranges::all_of(product.operands, is_full)) return;
     sum.operands = {factor, product.operands.back()};
     sum.terms = NestLink::Terms::products;
   } else if (product.cheap == StripOp::square && is(nest.values[factor], "subtract") &&
@@ -108,7 +113,33 @@ void drop_copies(const Nest& nest, std::vector<NestLink>& links) {
   std::erase_if(links, [&](const NestLink& link) { return sources[link.value] != link.value; });
 }
 
+// A cheap link moves to the run of its first reader, if its operands are in memory anyway. It then
+// needs no buffer of its own.
+void delay_cheap_links(const Tiling& tiling, std::vector<NestLink>& links) {
+  const Nest& nest = tiling.nest;
+  for (auto link = links.end(); link != links.begin();) {
+    --link;
+    const auto reader = std::find_if(link + 1, links.end(), [&](const NestLink& later) {
+      return std::ranges::count(later.operands, link->value) > 0;
+    });
+    const auto is_stored = [&](int operand) {
+      return nest.values[operand].op == nullptr ||
+             (nest.values[link->value].axes & ~(nest.values[operand].axes | tiling.unrolled)) != 0;
+    };
+    if (reader != links.end() && share_strips(tiling, *link, *reader) &&
+        std::ranges::all_of(link->operands, is_stored))
+      std::rotate(link, link + 1, reader);
+  }
+}
+
 }  // namespace
+
+bool share_strips(const Tiling& tiling, const NestLink& a, const NestLink& b) {
+  const Nest::Value& first = tiling.nest.values[a.value];
+  const Nest::Value& second = tiling.nest.values[b.value];
+  return a.cheap && b.cheap && first.dtype == second.dtype &&
+         (first.axes | tiling.unrolled) == (second.axes | tiling.unrolled);
+}
 
 std::vector<NestLink> links_of(const Tiling& tiling, bool guards) {
   const Nest& nest = tiling.nest;
@@ -120,7 +151,11 @@ std::vector<NestLink> links_of(const Tiling& tiling, bool guards) {
     const Nest::Value& value = nest.values[number];
     if (value.op == nullptr || (!needed[number] && value.array < 0)) continue;
     NestLink& link = links.emplace_back(link_for(nest, number, guards));
-    take_terms(tiling, link);
+    if (value.reduced != 0 && value.reduced == tiling.unrolled && !finds_position(value)) {
+      link.cheap = kReducingOps[static_cast<int>(reducer_of(*value.op))];
+    } else {
+      take_terms(tiling, link);
+    }
     if (link.cheap == StripOp::check) {
       if (checked[number]) link.cheap = StripOp::keep;
       checked[number] = true;
@@ -132,6 +167,7 @@ std::vector<NestLink> links_of(const Tiling& tiling, bool guards) {
   }
   std::ranges::reverse(links);
   drop_copies(nest, links);
+  delay_cheap_links(tiling, links);
   return links;
 }
 
@@ -139,7 +175,7 @@ Reducer reducer_of(const Op& reduction) {
   const std::string_view name = reduction.name;
   if (name == "sum") return Reducer::sum;
   if (name == "prod") return Reducer::product;
-  return name == "max" ? Reducer::max : Reducer::min;
+  return name == "max" || name == "argmax" ? Reducer::max : Reducer::min;
 }
 
 }  // namespace ndb::cpu

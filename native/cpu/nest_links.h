@@ -22,6 +22,14 @@ struct NestLink {
 // `guards` each of those is x, and checks tell whether any such x was NaN.
 std::vector<NestLink> links_of(const Tiling& tiling, bool guards);
 
+// Whether one strip can hold both values in turn.
+bool share_strips(const Tiling& tiling, const NestLink& a, const NestLink& b);
+
+// Whether it is an `argmax` or an `argmin`.
+inline bool finds_position(const Nest::Value& value) {
+  return value.reduced != 0 && !is_float(value.dtype);
+}
+
 Reducer reducer_of(const Op& reduction);
 
 }  // namespace ndb::cpu

@@ -15,7 +15,7 @@ Schedule::Stage map_for(TileMemory& memory, const NestLink& link) {
   for (size_t at = 0; at < link.operands.size(); ++at) {
     const int operand = link.operands[at];
     memory.along_lanes(operand);
-    repeats[at] = memory.is_scalar(operand);
+    repeats[at] = memory.is_uniform(operand, value.axes);
     from[at] = repeats[at] ? memory.repeated(operand) : Address(memory.spread(operand, value.axes));
   }
   const MapKernel kernel =
@@ -36,16 +36,19 @@ Schedule::Stage distances_for(TileMemory& memory, const NestLink& link) {
   const Place points = memory.along_lanes(link.operands[0]);
   const Place centres = memory[link.operands[1]].place;
   const Place result = memory.place_result(link.value);
-  return [=, kernel = kernels().of(value.dtype).nests->distances, size = memory.size(link.value),
-          shape = memory.view_of(result.strides, value.axes & ~axis_bit(lane)).shape,
+  const Dims shape = memory.view_of(result.strides, value.axes & ~axis_bit(lane)).shape;
+  std::vector<std::array<Address, 3>> lines;
+  for (int64_t line = 0; line < shape.product(); ++line) {
+    const auto start = [&](const Place& place) {
+      return Address{place.base, place.offset + offset_at(line, shape, place.strides) * memory.size(link.value)};
+    };
+    lines.push_back({start(points), start(centres), start(result)});
+  }
+  return [lines = std::move(lines), kernel = kernels().of(value.dtype).nests->distances,
+          point_stride = points.strides[axis], centre_stride = centres.strides[axis],
           length = memory.extent(axis), count = memory.extent(lane)](TileState& tile) {
-    for (int64_t line = 0, lines = shape.product(); line < lines; ++line) {
-      const auto rows = [&](const Place& place) {
-        const int64_t offset = line > 0 ? offset_at(line, shape, place.strides) : 0;
-        return Rows{place.in(tile) + offset * size, place.strides[axis]};
-      };
-      kernel(rows(points), rows(centres), length, count, rows(result).data);
-    }
+    for (const auto& [point, centre, to] : lines)
+      kernel({point.in(tile), point_stride}, {centre.in(tile), centre_stride}, length, count, to.in(tile));
   };
 }
 
@@ -54,15 +57,17 @@ struct Reduction {
   Reduction(TileMemory& memory, const NestLink& link)
       : value(memory.value_of(link.value)),
         reducer(static_cast<int>(reducer_of(*value.op))),
-        own(*kernels().of(value.dtype).nests),
-        lines(kernels().reductions[reducer][index_of(value.dtype)].lines),
-        size(size_of(value.dtype)),
+        dtype(memory.value_of(link.operands[0]).dtype),
+        own(*kernels().of(dtype).nests),
+        lines(kernels().reductions[reducer][index_of(dtype)].lines),
+        size(size_of(dtype)),
         count(memory.count_of(value.axes)),
-        length(memory.count_of(value.reduced) / memory[link.operands[0]].folded),
+        length(memory[link.operands[0]].folded_length.value_or(memory.count_of(value.reduced))),
         terms(memory.spread(link.operands[0], value.axes | value.reduced)) {}
 
   const Nest::Value& value;
   int reducer;
+  DType dtype;
   const NestKernels& own;
   decltype(ReduceKernels::lines) lines;
   int64_t size;
@@ -86,6 +91,23 @@ Schedule::Stage reduction_for(TileMemory& memory, const NestLink& link) {
       r.own.columns[r.reducer](r.terms.in(tile) + done * r.length * r.size, r.length, width, width,
                                to.in(tile) + done * r.size);
     }
+  };
+}
+
+Schedule::Stage positions_for(TileMemory& memory, const NestLink& link) {
+  const Reduction r(memory, link);
+  return [r, width = r.terms.strides[std::countr_zero(r.value.reduced)],
+          locate = kernels().indexing.locate[index_of(r.dtype)],
+          extremes = memory.fresh(r.count * r.size),
+          to = Address(memory.place_result(link.value))](TileState& tile) {
+    auto* positions = reinterpret_cast<int64_t*>(to.in(tile));
+    if (width == 1) {
+      r.lines(r.terms.in(tile), r.length, r.length, r.count, extremes.in(tile));
+      return locate(r.terms.in(tile), r.length, r.count, extremes.in(tile), positions);
+    }
+    const auto kernel = r.reducer == static_cast<int>(Reducer::max) ? r.own.argmax : r.own.argmin;
+    for (int64_t done = 0; done < r.count; done += width)
+      kernel(r.terms.in(tile) + done * r.length * r.size, r.length, width, positions + done);
   };
 }
 
@@ -117,14 +139,12 @@ Schedule::Schedule(const Tiling& tiling, std::span<const NestLink> links, const 
     const NestLink& link = links[end++];
     const Nest::Value& value = memory.value_of(link.value);
     if (link.cheap) {
-      const auto continues = [&](const NestLink& next) {
-        const Nest::Value& other = memory.value_of(next.value);
-        return next.cheap && other.axes == value.axes && other.dtype == value.dtype;
-      };
-      while (end < links.size() && continues(links[end])) ++end;
-      stages.push_back(strips_for(memory, links, first, end));
+      while (end < links.size() && share_strips(tiling, link, links[end])) ++end;
+      add_strips(*this, memory, links, first, end);
     } else if (value.reduced == 0) {
       stages.push_back(map_for(memory, link));
+    } else if (finds_position(value)) {
+      stages.push_back(positions_for(memory, link));
     } else if (tiling.is_split(value)) {
       add_split_reduction(*this, memory, link);
     } else if (link.terms == NestLink::Terms::squared_differences) {

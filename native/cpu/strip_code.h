@@ -44,7 +44,9 @@ enum class StripOp : uint8_t {
   // These leave the strip as it is.
   prefetch,
   store,
-  fold,  // stores its sum as the next group of a row, which must be a whole number of strips
+  // Stores its sum as the next group of a row. What follows the last whole strip goes to the end of
+  // the second operand, which is one strip long.
+  fold,
   end,
 };
 
@@ -85,7 +87,8 @@ constexpr void for_each_strip_form(const auto& visit) {
     visit({multiply_add, none, {kind, kScalar}});
   }
   visit({horner, none, {kArray}});
-  for (const StripOp op : {prefetch, store, fold}) visit({op, none, {kArray}});
+  for (const StripOp op : {prefetch, store}) visit({op, none, {kArray}});
+  visit({fold, none, {kArray, kArray}});
   for (const StripOp op : {negative, abs, square, sqrt, exp, log, check, end}) visit({op});
 }
 
@@ -108,7 +111,7 @@ struct StripPlace {
   int64_t row_bytes = 0;
 };
 
-constexpr int kMostStripPlaces = 1024;
+constexpr int kMostStripPlaces = 2048;
 
 struct StripInstruction {
   uint16_t form;                                    // its position in kStripForms

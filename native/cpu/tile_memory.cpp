@@ -43,6 +43,13 @@ View TileMemory::view_of(const Dims& strides, Axes axes) const {
   return {nullptr, DType::boolean, shape_of(axes, extents_), strides};
 }
 
+bool TileMemory::is_uniform(int value, Axes along) const {
+  for (int axis = 0; axis < extents_.size(); ++axis) {
+    if (has_axis(along, axis) && states_[value].place.strides[axis] != 0) return false;
+  }
+  return true;
+}
+
 Place TileMemory::array_of(int value) const {
   Place place{{value_of(value).array + 1, 0}, value_of(value).strides};
   for (int axis = 0; axis < extents_.size(); ++axis) {

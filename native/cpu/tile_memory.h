@@ -27,7 +27,8 @@ class TileMemory {
   struct State {
     Place place;
     size_t last_reader = 0;  // of the links
-    int64_t folded = 1;      // how many of its elements were added up to give each one there
+    // Of each line there, if its elements were partly added up.
+    std::optional<int64_t> folded_length;
     std::vector<Place> copies;
     std::optional<Address> repeated;
     std::vector<std::pair<int64_t, int64_t>> buffers;  // their sizes and offsets
@@ -44,7 +45,7 @@ class TileMemory {
   int64_t count_of(Axes axes) const { return shape_of(axes, extents_).product(); }
   Dims dense(Axes axes) const;
   View view_of(const Dims& strides, Axes axes) const;
-  bool is_scalar(int value) const { return states_[value].place.strides == dense(0); }
+  bool is_uniform(int value, Axes along) const;
   Place array_of(int value) const;
 
   // Scratch memory that no other stage uses.
@@ -82,8 +83,8 @@ class TileMemory {
   std::vector<Address> strip_rooms_;
 };
 
-// The stage that runs these cheap links, which have the same dtype and axes (strips.cpp).
-Schedule::Stage strips_for(TileMemory& memory, std::span<const NestLink> links, size_t first,
-                           size_t end);
+// Adds what runs these cheap links, which share strips (strips.cpp).
+void add_strips(Schedule& schedule, TileMemory& memory, std::span<const NestLink> links,
+                size_t first, size_t end);
 
 }  // namespace ndb::cpu

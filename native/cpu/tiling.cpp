@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "cpu/chain.h"
 #include "cpu/nest_links.h"
 
 namespace ndb::cpu {
@@ -9,6 +10,8 @@ namespace {
 
 // Bytes of one value in a tile. Smaller pays for more calls; larger spills a nest out of L1.
 constexpr int64_t kTileBytes = 8192;
+// Larger tiles than that must still be enough to share evenly among threads.
+constexpr int64_t kFewestTiles = 64;
 // The least along the lane axis, where a tile has the choice.
 constexpr int64_t kLeastLaneBytes = 512;
 // Elements of one value when whole axes leave no choice. They still stay in L2.
@@ -44,7 +47,9 @@ void merge_axes(Nest& nest) {
 struct Needs {
   explicit Needs(const Nest& nest) {
     for (const Nest::Value& value : nest.values) {
-      widest = std::max(widest, size_of(value.dtype));
+      if (value.reduced == 0) widest = std::max(widest, size_of(value.dtype));
+      if (finds_position(value)) whole |= value.reduced;
+      if (value.axes != 0 && !has_axis(value.axes, nest.shape.size() - 1)) has_row_values = true;
       reduced |= value.reduced;
       if (value.op != nullptr) whole |= nest.all_axes() & ~(value.axes | value.reduced);
       for (const int operand : value.read()) {
@@ -54,7 +59,8 @@ struct Needs {
       }
       if (std::popcount(value.reduced) > 1) suits = false;
       if (value.array < 0 || value.axes != nest.all_axes()) continue;
-      has_full_array = true;
+      ++full_arrays;
+      has_full_result = has_full_result || value.op != nullptr;
       if (std::abs(value.strides.back()) > 1 && value.strides.contains(1)) suits = false;
     }
   }
@@ -65,15 +71,18 @@ struct Needs {
   // compute the same value.
   Nest::Axes whole = 0;
   Nest::Axes spread = 0;  // a computed value is repeated along these
-  bool has_full_array = false;
+  int full_arrays = 0;
+  bool has_full_result = false;
+  bool has_row_values = false;  // which lack only the last axis, or others too
   bool suits = true;
 };
 
 int lane_axis(const Dims& shape, const Needs& needs) {
   const int last = shape.size() - 1;
-  if (shape[last] > kShortAxis || !has_axis(needs.reduced, last)) return last;
+  const bool is_woven = shape[last] < kWovenAxis && (needs.has_row_values || needs.reduced != 0);
+  if (!is_woven && (shape[last] > kShortAxis || !has_axis(needs.reduced, last))) return last;
   // Transposing a whole array costs more than reducing its lines.
-  if (needs.has_full_array && shape[last] > kWovenAxis && !has_axis(needs.spread, last))
+  if (needs.full_arrays > 0 && shape[last] > kWovenAxis && !has_axis(needs.spread, last))
     return last;
   for (int axis = last - 1; axis >= 0; --axis) {
     if (shape[axis] >= 2 * kShortAxis && !has_axis(needs.whole, axis)) return axis;
@@ -81,10 +90,44 @@ int lane_axis(const Dims& shape, const Needs& needs) {
   return last;
 }
 
-bool computes_along(const Tiling& tiling, Nest::Axes axes) {
-  return std::ranges::any_of(links_of(tiling, /*guards=*/true), [&](const NestLink& link) {
-    return (tiling.nest.values[link.value].axes & axes) != 0;
-  });
+// The axes of the largest value that a link keeps in a tile.
+Nest::Axes held_axes(const Nest& nest, const NestLink& link) {
+  const Nest::Value& value = nest.values[link.value];
+  return link.terms == NestLink::Terms::squared_differences ? value.axes
+                                                            : value.axes | value.reduced;
+}
+
+int64_t count_in(const Dims& tile, Nest::Axes axes) {
+  int64_t count = 1;
+  for (int axis = 0; axis < tile.size(); ++axis) count *= has_axis(axes, axis) ? tile[axis] : 1;
+  return count;
+}
+
+int64_t most_held(const Tiling& tiling, std::span<const NestLink> links) {
+  int64_t most = 1;
+  for (const NestLink& link : links) {
+    most = std::max(most, count_in(tiling.tile, held_axes(tiling.nest, link)));
+    for (const int operand : link.operands)
+      most = std::max(most, count_in(tiling.tile, tiling.nest.values[operand].axes));
+  }
+  return most;
+}
+
+// Where strips do all the work, a tile has no buffers and may be larger. Where many arrays compete
+// with its buffers for L1, it is smaller.
+int64_t tile_bytes(const Tiling& tiling, const Needs& needs) {
+  const auto is_in_strips = [&](const NestLink& link) {
+    const Nest::Value& value = tiling.nest.values[link.value];
+    return link.cheap || (value.reduced == axis_bit(tiling.lane()) && reducer_of(*value.op) == Reducer::sum &&
+                          !has_axis(needs.whole, tiling.lane()));
+  };
+  if (!std::ranges::all_of(links_of(tiling, /*guards=*/false), is_in_strips))
+    return needs.full_arrays >= 4 ? kTileBytes / 2 : kTileBytes;
+  const int64_t bytes = tiling.nest.shape.product() * needs.widest;
+  if ((tiling.unrolled != 0 && needs.full_arrays > 0) ||
+      (needs.has_full_result && bytes >= kStreamedBytes))
+    return kTileBytes;
+  return std::clamp<int64_t>(std::bit_floor<uint64_t>(bytes / kFewestTiles), kTileBytes, 4 * kTileBytes);
 }
 
 }  // namespace
@@ -103,21 +146,30 @@ std::optional<Tiling> Tiling::of(const Nest& nest) {
   tiling.order = axes_in_order(shape.size());
   tiling.order.erase(lane);
   tiling.order.push_back(lane);
+  if (lane != last && shape[last] <= kWovenAxis) {
+    tiling.unrolled = axis_bit(last);
+    tiling.order.erase(last - 1);
+    tiling.order.insert(0, last);
+  }
   Dims& tile = tiling.tile = Dims::filled(shape.size(), 1);
   for (int axis = 0; axis <= last; ++axis) tile[axis] = has_axis(whole, axis) ? shape[axis] : 1;
 
-  const int64_t room = kTileBytes / needs.widest / tile.product();
+  const int64_t bytes = tile_bytes(tiling, needs);
+  const int64_t room = bytes / needs.widest / tile.product();
   const int64_t piece = std::bit_floor<uint64_t>(std::max(room, kLeastLaneBytes / needs.widest));
   const bool spans = has_axis(needs.whole, lane) || shape[lane] < 2 * piece;
   tile[lane] = spans ? shape[lane] : piece;
   tiling.splits = !spans && has_axis(needs.reduced, lane);
-  if (tile.product() > kLargestTile ||
+  const std::vector<NestLink> links = links_of(tiling, /*guards=*/true);
+  if (most_held(tiling, links) > kLargestTile ||
       (tiling.splits && shape[lane] > kLongestColumns * kLongestColumns))
     return std::nullopt;
 
   // Terms that are never stored take no room.
-  const bool is_lean = whole != 0 && !needs.has_full_array && !computes_along(tiling, whole);
-  int64_t more = std::max<int64_t>((is_lean ? kTileBytes / needs.widest : room) / tile[lane], 1);
+  const bool is_lean = needs.full_arrays == 0 && std::ranges::none_of(links, [&](const NestLink& link) {
+    return (held_axes(tiling.nest, link) & whole & ~tiling.unrolled) != 0;
+  });
+  int64_t more = std::max<int64_t>((is_lean ? bytes / needs.widest : room) / tile[lane], 1);
   for (int axis = last; axis >= 0; --axis) {
     if (axis == lane || has_axis(whole, axis)) continue;
     // A multiple of 16 starts each tile on a cache line.
@@ -126,7 +178,7 @@ std::optional<Tiling> Tiling::of(const Nest& nest) {
   }
   int cut = last;
   while (cut > 0 && tile[cut] == shape[cut]) --cut;
-  if (needs.has_full_array && tile.first(cut).product() > kMostPieces) return std::nullopt;
+  if (needs.full_arrays > 0 && tile.first(cut).product() > kMostPieces) return std::nullopt;
   return tiling;
 }
 

@@ -17,6 +17,9 @@ struct Tiling {
   // of two, and nothing in the nest reads their results.
   bool splits = false;
 
+  // A short last axis, for each position of which a strip has its own instructions.
+  Nest::Axes unrolled = 0;
+
   // The axis that vectors lie along.
   int lane() const { return static_cast<int>(order.back()); }
   // The most tiles in one chunk of a split reduction.

@@ -1,5 +1,6 @@
 // Concatenation of feature maps in place: a convolution writes its channels straight into the
-// joined map, and a join of maps that already lie side by side is a view of them.
+// joined map, and a join of maps that already lie side by side is a view of them. Likewise a
+// chain writes straight into a concatenation of row-major arrays.
 #pragma once
 
 #include <map>
@@ -23,8 +24,9 @@ class Joins {
     int64_t offset;
   };
 
-  bool is_join(const Step& step) const;
-  bool is_movable(int value) const;
+  bool joins_maps(const Step& step) const;
+  void find_chain_parts();
+  bool is_movable(int value, const Step& join) const;
   bool lies_in_a_row(const Step& join) const;
   void move(int value, Slot slot, const Dims& strides);
   void place_parts(size_t kernel);
@@ -38,6 +40,8 @@ class Joins {
   Plan& plan_;
   std::vector<int> views_;      // how many places each storage has
   std::set<int> free_strides_;  // values whose kernels can write with any pixel stride
+  std::set<int> chain_parts_;   // values that only a row-major join reads, and that can lie in it
+  std::set<int> row_major_;     // the results of those joins
   std::map<int, Slot> slots_;   // by the value that moves there
   std::map<int, int> homes_;    // for each part, itself or a copy inside a join
   std::map<int, Copy> copies_;  // by the copy's place

@@ -17,10 +17,15 @@ constexpr size_t kMostPassed = 12;
 
 constexpr int64_t kUnmapped = -1;
 
+bool finds_position(const Op* op) {
+  return op == &build::entry<"argmax">() || op == &build::entry<"argmin">();
+}
+
 bool is_reduction(const Plan& plan, const Step& step) {
   using build::entry;
   if (!step.links.empty() || step.nest) return false;
   const Op* op = step.node->op;
+  if (finds_position(op)) return is_float(plan.places[step.inputs[0]].dtype);
   return (op == &entry<"sum">() || op == &entry<"prod">() || op == &entry<"max">() ||
           op == &entry<"min">()) &&
          is_float(plan.places[step.result].dtype) &&
@@ -191,7 +196,8 @@ class Group {
 
   bool add_reduction(const Step& step, int operand, const Dims& axes) {
     const Plan::Place& result = plan_->places[step.result];
-    const Dims given = normalize_axes(step.node->attributes.list("axes"), axes.size());
+    const Dims given = normalize_axes(
+ step.node->attributes.list(finds_position(step.node->op) ? "axis" : "axes"), axes.size());
     Nest::Value value{step.node->op, result.dtype, 0, 0, {operand}};
     Dims kept;
     for (int own = 0; own < axes.size(); ++own) {

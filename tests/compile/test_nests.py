@@ -24,9 +24,12 @@ def check(function, *given):
         assert_same(*pair)
 
 
+def graph_of(function, *given):
+    return trace_function(function, [Input(each.dtype, each.shape) for each in given]).graph
+
+
 def plan_of(function, *given):
-    inputs = [Input(each.dtype, each.shape) for each in given]
-    return Program(trace_function(function, inputs).graph).describe()
+    return Program(graph_of(function, *given)).describe()
 
 
 def distances(x, centres):
@@ -70,6 +73,9 @@ def stencil(u):
         (standardised, [(70, 300)]),
         (lambda a, b: ((a * b).sum(1), abs(a - b).sum(1)), [(37, 768), (37, 768)]),
         (standardised, [(3000, 3)]),
+        (lambda x, c: distances(x, c).argmin(1), [(700, 20), (9, 20)]),
+        (lambda a, b: (a * b).argmax(1), [(70, 300), (300,)]),
+        (lambda x, w: nd.exp(x * w[:, None]).sum(0), [(5000, 3), (5000,)]),
         (log_sum_exp, [(90, 1001)]),
         (shared_results, [(70, 130), (130,)]),
         (lambda x: (((2 * x + 1) * x + 3) * x - 4) * x + 5, [(9001,)]),
@@ -162,6 +168,93 @@ def test_the_gradient_of_a_stencil(rng):
     weights = rng.normal(size=(147, 128))
     slopes = nd.compile(nd.grad(lambda u: (u[1:-2, 3:] * weights).sum()))(nd.ones((150, 131)))
     assert_same(slopes, np.pad(weights, [(1, 2), (3, 0)]))
+
+
+@pytest.mark.parametrize("shape", [(20_001,), (3, 20_001), (150, 131), (31, 29, 33)])
+def test_the_gradient_of_overlapping_slices(rng, shape):
+    cuts = [slice(None), slice(1, None), slice(None, -1), slice(1, -1)]
+    keys = [
+        tuple(cuts[rng.integers(4) * (length > 3)] for length in shape) for _ in range(4)
+    ]
+    x = rng.normal(size=shape)
+    weights = [rng.normal(size=x[key].shape) for key in keys]
+    wanted = np.zeros(shape)
+    for key, weight in zip(keys, weights, strict=True):
+        wanted[key] += 2 * x[key] * weight
+    slopes = nd.grad(
+        lambda x: sum((x[key] ** 2 * weight).sum() for key, weight in zip(keys, weights, strict=True))
+    )
+    np.testing.assert_allclose(slopes(nd.asarray(x)), wanted, rtol=0, atol=1e-13)
+    check(slopes, nd.asarray(x))
+
+
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_chains_write_straight_into_a_concatenation(rng, axis):
+    def joined(a, b):
+        return nd.concat([a * b + 1, a[(slice(None),) * axis + (slice(1),)], nd.exp(b)], axis)
+
+    given = arrays(rng, "float32", (5, 7, 301), (5, 7, 301))
+    assert plan_of(joined, *given).scratch_bytes == 0
+    check(joined, *given)
+    check(lambda a, b: nd.concat([joined(a, b), joined(b, a) * 2, joined(a, a)], 1).sum(1), *given)
+    check(lambda a, b: (nd.concat([c := a + b, c, a - b], axis), c), *given)
+
+
+def test_a_constant_of_one_value_is_not_stored(rng):
+    (x,) = arrays(rng, "float64", 9001)
+    slopes = nd.grad(lambda x: (3 * nd.sin(x)).sum())
+    assert all(node.op != "constant" or not node.shape for node in graph_of(slopes, x).nodes())
+    check(slopes, x)
+    zeros = nd.asarray(np.where(np.arange(9001) == 77, -0.0, 0.0))
+    check(lambda x: 1 / (abs(x) * zeros), x)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("shapes", [((301, 1, 5), (23, 5)), ((70, 1, 2), (90, 2)), ((3, 1, 40), (200, 40))])
+def test_a_position_is_that_of_the_first_extreme(rng, dtype, shapes):
+    a, b = (rng.choice([-1, -0.0, 0, 1, 2, np.inf], shape).astype(dtype) for shape in shapes)
+    for axis in range(3):
+        found = nd.compile(lambda a, b, axis: ((a * b).argmin(axis), (a - b).argmax(axis)))(a, b, axis)
+        with np.errstate(invalid="ignore"):
+            assert_same(found[0], (a * b).argmin(axis))
+            assert_same(found[1], (a - b).argmax(axis))
+
+
+def random_formula(rng, values):
+    def pick():
+        if rng.random() < 0.3:
+            return float(rng.choice([1, 2, 0.5, -3]))
+        return values[-min(int(rng.geometric(0.35)), len(values))]
+
+    a, kind = values[-min(int(rng.geometric(0.5)), len(values))], rng.integers(12)
+    if kind < 8:
+        op = BINARY[rng.integers(3 if kind < 6 else len(BINARY))]
+        return op(a, pick()) if rng.random() < 0.5 else op(pick(), a)
+    if kind < 10:
+        test = (*ORDERS, nd.equal, nd.not_equal)[rng.integers(6)](a, pick())
+        return nd.where(test, *[pick(), values[-1]][:: rng.choice([1, -1])])
+    if kind == 10:
+        for coefficient in rng.normal(size=rng.integers(1, 7)).tolist():
+            a = a * values[-2] + coefficient
+        return a
+    return (nd.negative, nd.abs, nd.square, nd.sqrt, nd.exp, nd.log)[rng.integers(6)](a)
+
+
+@pytest.mark.parametrize("seed", range(96))
+def test_random_formulas_on_misaligned_rows(seed):
+    rng = np.random.default_rng(seed)
+    rows, columns = [(1, 9001), (9, 777), (30, 300), (300, 21), (1500, 3), (5, 2048)][seed % 6]
+    wide, row, column = arrays(rng, FLOATS[seed // 6 % 2], (rows, columns + 5), columns, (rows, 1))
+
+    def function(wide, row, column):
+        steps = np.random.default_rng(seed)
+        values = [column, row, wide[:, 5:], wide[:, seed % 5 :][:, :columns]]
+        for _ in range(14):
+            values.append(random_formula(steps, values))
+        total = (values[-1] * values[2]).sum(seed // 12 % 2 - 1)
+        return total, values[-2], values[steps.integers(4, 17)]
+
+    check(function, wide, row, column)
 
 
 def test_results_too_large_for_the_cache(rng):

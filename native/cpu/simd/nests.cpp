@@ -1,5 +1,6 @@
 // The reductions of a nest's tiles.
 #include "cpu/nest_kernels.h"
+#include "cpu/simd/bundle.h"
 #include "cpu/simd/install.h"
 #include "cpu/simd/pairwise.h"
 #include "cpu/simd/strips.h"
@@ -78,6 +79,27 @@ template <class T>
   });
 }
 
+// `Loses` compares a value with the extreme so far. The first NaN wins.
+template <class Loses, class T>
+void first_extremes(const std::byte* from, int64_t length, int64_t count, int64_t* to) {
+  const auto* values = reinterpret_cast<const T*>(from);
+  for_each_bundle<T, kBundleVectors>(count, [=](auto at) {
+    using V = decltype(at.load(values));
+    V best = at.load(values);
+    V rows{};
+    for (int64_t row = 1; row < length; ++row) {
+      const V value = at.load(values + row * count);
+      const auto stays = Loses::apply(value, best) | lanes::is_nan(best);
+      best = lanes::select(stays, best, value);
+      rows = lanes::select(stays, rows, lanes::splat<V>(static_cast<T>(row)));
+    }
+    T found[sizeof(V) / sizeof(T)];
+    store(found, rows);
+    for (int64_t lane = 0; lane < std::ssize(found) && at.at + lane < count; ++lane)
+      to[at.at + lane] = static_cast<int64_t>(found[lane]);
+  });
+}
+
 template <class F, class T>
 void fold(const std::byte* from, int64_t length, std::byte* to) {
   Pairwise<F, T>::fold(reinterpret_cast<const T*>(from), length, reinterpret_cast<T*>(to));
@@ -100,6 +122,8 @@ constexpr NestKernels kNestKernels{
     {columns<Reducers, T>...},
     dot_lines<T>,
     distances<T>,
+    first_extremes<lanes::LessEqual, T>,
+    first_extremes<lanes::GreaterEqual, T>,
     kStripVectors * kVectorBytes};
 
 }  // namespace

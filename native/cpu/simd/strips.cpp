@@ -48,33 +48,35 @@ static_assert(kStripForms.size() <= 128);
 template <class T, int Count>
 class Strip {
  public:
-  // The strips of a row from column `first` on, where the places are, until `end`. None starts after
-  // `last`. Gives true if a check met a NaN.
+  // In each row, the strips from column `first` until `end`. None starts after `last`. Gives true if
+  // a check met a NaN.
   //
   // Each instruction jumps straight to the next. A switch would take three jumps.
-  [[gnu::noinline]] static bool run(const StripWork& work, std::byte** places, int64_t first,
+  [[gnu::noinline]] static bool run(const StripWork& work, std::byte* const* bases, int64_t first,
                                     int64_t end, int64_t last) {
 #define NDB_ADDRESS(n) &&form_##n,
     static const void* const kLabels[] = {NDB_EACH_FORM(NDB_ADDRESS)};
-    Strip strip(places, end - first);
-    const StripInstruction* next = nullptr;
-    int64_t column = first;
-    for (strip.column_ = first; column < end; column += kVectors * kLanes<T>) {
+    std::byte* places[kMostStripPlaces];
+    Strip strip(places, end - first, last);
+    for (int64_t row = 0; row < work.rows; ++row) {
+      strip.start_row(work, bases, row);
+      for (int64_t column = first; column < end; column += kVectors * kLanes<T>) {
       strip.move_to(column < last ? column : last, work.moving_count);
-      next = work.code;
+      const StripInstruction* next = work.code;
       goto* kLabels[next->form];
 #define NDB_HANDLER(n)                                       \
   form_##n : if (!strip.template perform<n>(*next)) continue; \
   goto* kLabels[(++next)->form];
       NDB_EACH_FORM(NDB_HANDLER)
     }
-    strip.move_to(column, work.moving_count);
+    }
     return lanes::any<V>(lanes::is_nan(strip.witness_));
   }
 
  private:
   using V = Vector<T>;
   static constexpr int kVectors = Count > 0 ? Count : 1;
+  static constexpr int kWide = kStripVectors * kLanes<T>;
   static constexpr int kParts = kGroupBytes / kVectorBytes;
   // A vector as long as a cache line takes twice the time to load unless it is aligned.
   static constexpr bool kRealigns = kVectorBytes == 64 && Count == kStripVectors;
@@ -112,10 +114,18 @@ class Strip {
     V carried_{};
   };
 
-  NDB_LANE Strip(std::byte** places, int64_t lanes_used)
-      : places_(places), lanes_used_(lanes_used) {
+  NDB_LANE Strip(std::byte** places, int64_t lanes_used, int64_t last)
+      : places_(places), lanes_used_(lanes_used), last_(last) {
 #pragma GCC unroll 16
     for (int at = 0; at < kVectors; ++at) held_[at] = V{};
+  }
+
+  NDB_LANE void start_row(const StripWork& work, std::byte* const* bases, int64_t row) {
+    for (int64_t at = 0; at < work.place_count; ++at) {
+      const StripPlace& place = work.places[at];
+      places_[at] = bases[place.base] + place.offset + row * place.row_bytes;
+    }
+    column_ = 0;
   }
 
   NDB_LANE void move_to(int64_t column, int64_t moving_count) {
@@ -137,7 +147,7 @@ class Strip {
     constexpr StripOp kOp = kForm.op;
     constexpr auto kKinds = kForm.operands;
     T* const x = kKinds[0] != StripOperand::none ? operand(instruction, 0) : nullptr;
-    const T* const y = kKinds[1] != StripOperand::none ? operand(instruction, 1) : nullptr;
+    T* const y = kKinds[1] != StripOperand::none ? operand(instruction, 1) : nullptr;
     const T* const z = kKinds[2] != StripOperand::none ? operand(instruction, 2) : nullptr;
     if constexpr (kOp == StripOp::end) {
       return false;
@@ -148,7 +158,7 @@ class Strip {
     } else if constexpr (kOp == StripOp::store) {
       write(x);
     } else if constexpr (kOp == StripOp::fold) {
-      add_up(x + static_cast<uint64_t>(column_) / (kVectors * kLanes<T>) * kParts * kLanes<T>);
+      fold(x, y);
     } else if constexpr (kOp == StripOp::horner) {
       horner(x, instruction);
     } else if constexpr (kOp == StripOp::exp || kOp == StripOp::log) {
@@ -235,12 +245,16 @@ class Strip {
     }
   }
 
-  NDB_LANE void add_up(T* group) const {
+  NDB_LANE void fold(T* groups, T* tail) const {
     if constexpr (Count == kStripVectors) {
+      if (const auto column = static_cast<uint64_t>(column_); column % kWide == 0) [[likely]] {
 #pragma GCC unroll 4
-      for (int part = 0; part < kParts; ++part)
-        store(group + part * kLanes<T>, total<Count / kParts>(part, kParts));
+        for (int part = 0; part < kParts; ++part)
+          store(groups + (column / kWide * kParts + part) * kLanes<T>, total<Count / kParts>(part, kParts));
+        return;
+      }
     }
+    write(tail + (kWide - kVectors * kLanes<T>) - (last_ - column_));
   }
 
   NDB_LANE void fetch(const T* from) const {
@@ -258,43 +272,30 @@ class Strip {
   V witness_{};  // has a NaN if a check met one
   std::byte** places_;
   int64_t lanes_used_;
+  int64_t last_;
   int64_t column_ = 0;
 };
 
+}  // namespace
+
 // A row's last strip overlaps the one before it, unless narrower strips will do.
 template <class T>
-NDB_LANE bool run_row(const StripWork& work, std::byte** places) {
-  const int64_t columns = work.columns;
+bool run_strips(const StripWork& work, std::byte* const* bases) {
   constexpr int64_t kWide = kStripVectors * kLanes<T>;
   constexpr int64_t kNarrow = kWide / 4;
+  const int64_t columns = work.columns;
   bool met_nan = false;
   int64_t done = 0;
   if (columns >= kWide) {
     done = (columns + kWide / 2 - 1) / kWide * kWide;
-    met_nan = Strip<T, kStripVectors>::run(work, places, 0, done, columns - kWide);
+    met_nan = Strip<T, kStripVectors>::run(work, bases, 0, done, columns - kWide);
   }
   if (done >= columns) return met_nan;
   if (columns >= kNarrow)
-    return Strip<T, kStripVectors / 4>::run(work, places, done, columns, columns - kNarrow) || met_nan;
+    return Strip<T, kStripVectors / 4>::run(work, bases, done, columns, columns - kNarrow) || met_nan;
   for (; done < columns; done += kLanes<T>) {
     const int64_t end = done + kLanes<T> < columns ? done + kLanes<T> : columns;
-    met_nan |= Strip<T, 0>::run(work, places, done, end, done);
-  }
-  return met_nan;
-}
-
-}  // namespace
-
-template <class T>
-bool run_strips(const StripWork& work, std::byte* const* bases) {
-  std::byte* places[kMostStripPlaces];
-  bool met_nan = false;
-  for (int64_t row = 0; row < work.rows; ++row) {
-    for (int64_t at = 0; at < work.place_count; ++at) {
-      const StripPlace& place = work.places[at];
-      places[at] = bases[place.base] + place.offset + row * place.row_bytes;
-    }
-    met_nan |= run_row<T>(work, places);
+    met_nan |= Strip<T, 0>::run(work, bases, done, end, done);
   }
   return met_nan;
 }

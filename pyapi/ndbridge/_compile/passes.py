@@ -1,14 +1,19 @@
 """Rewrites of a graph. What changes rounding happens here, once, and is what gets saved."""
 
+import functools
+import math
 from dataclasses import replace
 from typing import Any
 
 from ndbridge._core import NDArray, apply
+from ndbridge._core.op_table import OPS
 from ndbridge._trace.graph import CALL, Graph, Node
-from ndbridge._trace.tracer import snapshot
+from ndbridge._trace.tracer import identity_of, snapshot
 
 # A convolution is recorded as a call where its padding follows a free length.
 _CONV_CALL = "call conv x={0} weight={1} "
+# In elements. A smaller constant stays in cache.
+_LARGEST_KEPT = 4096
 
 
 def _constant(value: NDArray) -> Node:
@@ -27,6 +32,37 @@ def merge_duplicates(graph: Graph) -> Graph:
         return seen.setdefault(key, node)
 
     return graph.rewritten(merge)
+
+
+def _only_value(frozen: NDArray) -> NDArray | None:
+    """The element whose bits all others have."""
+    first, last = (frozen[(at,) * frozen.ndim] for at in (0, -1))
+    if first.item() != last.item():
+        return None
+    if not any(frozen.strides):
+        return first
+    # Equal snapshots share their memory.
+    filled = snapshot(apply("copy", apply("broadcast", first, shape=frozen.shape)))
+    return first if identity_of(filled) == identity_of(frozen) else None
+
+
+def shrink_uniform_constants(graph: Graph) -> Graph:
+    """Elementwise ops read one number in place of a large array of it, such as a sum's slopes."""
+
+    @functools.cache
+    def shrunk(node: Node) -> Node:
+        is_large = node.op == "constant" and math.prod(node.shape) > _LARGEST_KEPT
+        value = _only_value(node.value) if is_large and node.value is not None else None
+        if value is None:
+            return node
+        return Node("broadcast", node.dtype, node.shape, (_constant(value),), {"shape": node.shape})
+
+    def shrink(_original: Node, node: Node) -> Node:
+        if node.op not in OPS or OPS[node.op].arity == 0:
+            return node
+        return replace(node, operands=tuple(map(shrunk, node.operands)))
+
+    return graph.rewritten(shrink)
 
 
 def foldable(normalized: NDArray) -> NDArray:
@@ -83,4 +119,4 @@ def fold_batch_norm(graph: Graph) -> Graph:
 
 
 def optimize(graph: Graph) -> Graph:
-    return fold_batch_norm(merge_duplicates(graph))
+    return fold_batch_norm(shrink_uniform_constants(merge_duplicates(graph)))
