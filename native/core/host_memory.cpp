@@ -27,13 +27,14 @@ constexpr size_t kMostCachedBlocks = 256;
 
 const int64_t kPage = sysconf(_SC_PAGESIZE);
 
+constinit thread_local bool wants_temporaries = false;
+
 struct Block {
   std::byte* data;
   int64_t bytes;
-  bool is_temporary = false;  // in its last use
+  bool is_temporary = false;              // in its last use
+  const void* user = &wants_temporaries;  // stands for that use's thread
 };
-
-constinit thread_local bool wants_temporaries = false;
 
 // Eight sizes per doubling: similar requests share blocks, and at most an eighth goes unused.
 int64_t size_class(int64_t bytes) {
@@ -87,11 +88,13 @@ class BlockCache {
     return data;
   }
 
-  // The smallest block that is large enough, or else the largest temporary, which may grow.
+  // The smallest block that is large enough, or else the largest temporary, which may grow. Those
+  // that this thread used come first, since another core's cache is slow to give one up.
   std::optional<Block> take_temporary(int64_t bytes) {
     const auto misfit = [&](const Block& block) {
-      return block.bytes >= bytes ? std::pair(0, block.bytes)
-                                  : std::pair(block.is_temporary ? 1 : 2, -block.bytes);
+      return block.bytes >= bytes
+                 ? std::pair(block.user == &wants_temporaries ? -1 : 0, block.bytes)
+                 : std::pair(block.is_temporary ? 1 : 2, -block.bytes);
     };
     const std::scoped_lock lock(process_mutex);
     const auto found = std::ranges::min_element(blocks_.rbegin(), blocks_.rend(), {}, misfit);

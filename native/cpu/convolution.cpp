@@ -44,11 +44,6 @@ Held readable_image(const View& image, const Window& window) {
   return as_it_is ? Held(image) : padded_copy(image, window);
 }
 
-// The groups that go by lanes are narrower on every processor, so all skip the same terms.
-bool may_skip_padding(const Dims& weights) {
-  return weights[1] > 16 && weights.from(2).product() > 1;
-}
-
 // Such weights are packed with their sum, since one that is not finite makes NaN of padding.
 bool are_finite(const View& packed) {
   bool finite = false;
@@ -184,7 +179,9 @@ void convolve(const Call& call) {
 
   const Window window(call.attributes, call.inputs[0].shape, weights.shape.from(2));
   const int64_t groups = call.attributes.number("groups");
-  const auto regions = may_skip_padding(weights.shape) ? regions_of(window) : std::vector<Region>();
+  const auto regions = may_skip_padding(weights.shape) && !call.attributes.has("band")
+                           ? regions_of(window)
+                           : std::vector<Region>();
   const Held packed = call.packed != nullptr
                           ? Held(*call.packed)
                           : Held(pack_filters(call.attributes, weights, !regions.empty()));

@@ -7,6 +7,8 @@
 
 namespace ndb {
 
+struct Bands;
+
 struct Step {
   const Graph::Node* node;  // the op of a view or a call; the last op of a chain
   std::vector<int> inputs;  // a call's operands are followed by its epilogue's addends
@@ -15,6 +17,7 @@ struct Step {
   Activation activation = {};
   std::vector<int> more_results = {};
   std::shared_ptr<const Nest> nest = nullptr;  // which then stands for the node and for others
+  std::shared_ptr<Bands> bands = nullptr;      // likewise, and then it has no node
 };
 
 // The value of a `scalar` line as its own float dtype holds it, or NaN for any other value.

@@ -1,6 +1,8 @@
 #include "program/plan.h"
 
+#include "core/thread_pool.h"
 #include "program/arena.h"
+#include "program/bands.h"
 #include "program/joins.h"
 #include "program/loop_ops.h"
 #include "program/nesting.h"
@@ -19,6 +21,24 @@ Dims strides_for(const Op& op, const Dims& shape, std::span<const View> inputs) 
   if (&op == &concat && std::ranges::any_of(inputs, is_channels_last))
     return dense_strides(shape, channels_last_order(shape.size()));
   return result_strides(op, shape, inputs);
+}
+
+// An addend that the result may replace, which halves a residual block's traffic. Only the CPU's
+// direct convolution is known to read each addend just before it stores the same element.
+std::optional<int> replaceable_addend(const Plan& plan, const Step& step) {
+  if (!step.links.empty() || step.bands || step.node->op->product != ProductKind::convolution ||
+      step.node->attributes.has("winograd") || step.node->attributes.number("groups") != 1 ||
+      step.inputs.size() == step.node->operands.size())
+    return std::nullopt;
+  const Plan::Place& addend = plan.places[step.inputs.back()];
+  const Plan::Place& result = plan.places[step.result];
+  const Plan::Storage& storage = plan.storages[addend.storage];
+  const auto storage_of = [&](int input) { return plan.places[input].storage; };
+  const bool fits = storage.kind == Kind::arena && addend.offset == 0 && result.offset == 0 &&
+                    storage.bytes == plan.storages[result.storage].bytes &&
+                    addend.shape == result.shape && addend.strides == result.strides &&
+                    std::ranges::count(step.inputs, addend.storage, storage_of) == 1;
+  return fits ? std::optional(addend.storage) : std::nullopt;
 }
 
 class Planner {
@@ -46,7 +66,8 @@ class Planner {
     Joins joins(plan_, backend_);
     form_nests(plan_, graph_, backend_);
     joins.merge();
-    lay_out_arena();
+    form_bands(plan_, backend_, thread_count());
+    lay_out_arena(plan_, backend_);
   }
 
  private:
@@ -136,69 +157,60 @@ class Planner {
     plan_.storages[plan_.places[value].storage] = {Kind::output, position};
   }
 
-  // An addend that the result may replace, which halves a residual block's traffic. Only the CPU's
-  // direct convolution is known to read each addend just before it stores the same element.
-  std::optional<int> replaceable_addend(const Step& step) const {
-    if (!step.links.empty() || step.node->op->product != ProductKind::convolution ||
-        step.node->attributes.has("winograd") || step.node->attributes.number("groups") != 1 ||
-        step.inputs.size() == step.node->operands.size() || &backend_ != &backend_for(Device::cpu))
-      return std::nullopt;
-    const Plan::Place& addend = plan_.places[step.inputs.back()];
-    const Plan::Place& result = plan_.places[step.result];
-    const Plan::Storage& storage = plan_.storages[addend.storage];
-    const auto storage_of = [&](int input) { return plan_.places[input].storage; };
-    const bool fits = storage.kind == Kind::arena && addend.offset == 0 && result.offset == 0 &&
-                      storage.bytes == plan_.storages[result.storage].bytes &&
-                      addend.shape == result.shape && addend.strides == result.strides &&
-                      std::ranges::count(step.inputs, addend.storage, storage_of) == 1;
-    return fits ? std::optional(addend.storage) : std::nullopt;
-  }
-
-  void lay_out_arena() {
-    std::vector<size_t> last_use(plan_.storages.size());
-    const auto for_each_written = [&](size_t kernel, const auto& visit) {
-      const Step& step = plan_.kernels[kernel].step;
-      visit(plan_.places[step.result].storage);
-      for (const int result : step.more_results) visit(plan_.places[result].storage);
-    };
-    const auto for_each_storage = [&](size_t kernel, const auto& visit) {
-      for (const int input : plan_.kernels[kernel].step.inputs) visit(plan_.places[input].storage);
-      for_each_written(kernel, visit);
-    };
-    for (size_t kernel = 0; kernel < plan_.kernels.size(); ++kernel) {
-      for_each_storage(kernel, [&](int storage) { last_use[storage] = kernel; });
-    }
-    ArenaPlan arena;
-    std::vector<bool> taken(plan_.storages.size());  // a join has several writers
-    for (size_t kernel = 0; kernel < plan_.kernels.size(); ++kernel) {
-      for_each_written(kernel, [&](int number) {
-        Plan::Storage& written = plan_.storages[number];
-        if (written.kind != Kind::arena || taken[number]) return;
-        taken[number] = true;
-        const std::optional<int> addend = replaceable_addend(plan_.kernels[kernel].step);
-        if (addend && last_use[*addend] == kernel) {
-          written.where = plan_.storages[*addend].where;
-          last_use[*addend] = SIZE_MAX;
-        } else {
-          written.where = arena.take(written.bytes);
-        }
-      });
-      for_each_storage(kernel, [&](int number) {
-        const Plan::Storage& storage = plan_.storages[number];
-        if (storage.kind != Kind::arena || storage.bytes == 0 || last_use[number] != kernel) return;
-        arena.give_back(storage.where, storage.bytes);
-        last_use[number] = SIZE_MAX;
-      });
-    }
-    plan_.arena_bytes = arena.size();
-  }
-
   Plan& plan_;
   const Graph& graph_;
   Backend& backend_;
 };
 
 }  // namespace
+
+std::vector<int> values_of(const Step& step) {
+  std::vector<int> values = step.inputs;
+  values.push_back(step.result);
+  values.insert(values.end(), step.more_results.begin(), step.more_results.end());
+  return values;
+}
+
+void lay_out_arena(Plan& plan, Backend& backend) {
+  std::vector<size_t> last_use(plan.storages.size());
+  const auto for_each_written = [&](size_t kernel, const auto& visit) {
+    const Step& step = plan.kernels[kernel].step;
+    visit(plan.places[step.result].storage);
+    for (const int result : step.more_results) visit(plan.places[result].storage);
+  };
+  const auto for_each_storage = [&](size_t kernel, const auto& visit) {
+    for (const int input : plan.kernels[kernel].step.inputs) visit(plan.places[input].storage);
+    for_each_written(kernel, visit);
+  };
+  for (size_t kernel = 0; kernel < plan.kernels.size(); ++kernel) {
+    for_each_storage(kernel, [&](int storage) { last_use[storage] = kernel; });
+  }
+  ArenaPlan arena;
+  std::vector<bool> taken(plan.storages.size());  // a join has several writers
+  for (size_t kernel = 0; kernel < plan.kernels.size(); ++kernel) {
+    for_each_written(kernel, [&](int number) {
+      Plan::Storage& written = plan.storages[number];
+      if (written.kind != Kind::arena || taken[number]) return;
+      taken[number] = true;
+      const std::optional<int> addend = &backend == &cpu_backend()
+                                            ? replaceable_addend(plan, plan.kernels[kernel].step)
+                                            : std::nullopt;
+      if (addend && last_use[*addend] == kernel) {
+        written.where = plan.storages[*addend].where;
+        last_use[*addend] = SIZE_MAX;
+      } else {
+        written.where = arena.take(written.bytes);
+      }
+    });
+    for_each_storage(kernel, [&](int number) {
+      const Plan::Storage& storage = plan.storages[number];
+      if (storage.kind != Kind::arena || storage.bytes == 0 || last_use[number] != kernel) return;
+      arena.give_back(storage.where, storage.bytes);
+      last_use[number] = SIZE_MAX;
+    });
+  }
+  plan.arena_bytes = arena.size();
+}
 
 Plan::Plan(const Graph& graph, Backend& backend) { Planner(*this, graph, backend).run(); }
 

@@ -27,6 +27,7 @@ struct Plan {
     std::optional<std::string> packing = std::nullopt;  // the form of its constant second operand
   };
 
+  Plan() = default;
   Plan(const Graph& graph, Backend& backend);
 
   std::vector<Place> places;  // the graph's values, then the planner's own copies
@@ -34,5 +35,11 @@ struct Plan {
   std::vector<Kernel> kernels;
   int64_t arena_bytes = 0;
 };
+
+// Its inputs, and then its results.
+std::vector<int> values_of(const Step& step);
+
+// Gives each storage of the arena its offset.
+void lay_out_arena(Plan& plan, Backend& backend);
 
 }  // namespace ndb

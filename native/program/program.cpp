@@ -3,8 +3,10 @@
 #include "core/caller.h"
 #include "core/local_buffer.h"
 #include "core/sanitizer.h"
+#include "core/thread_pool.h"
 #include "core/traversal.h"
 #include "core/words.h"
+#include "program/band_runner.h"
 #include "program/expansion.h"
 #include "program/loop_passes.h"
 #include "program/loop_runners.h"
@@ -20,13 +22,6 @@ constexpr int64_t kMostPooledBytes = 512;
 void add_starts(Starts& starts, std::span<const View> inputs, std::span<const View> outputs) {
   for (const View& input : inputs) starts.push_back(input.data);
   for (const View& output : outputs) starts.push_back(output.data);
-}
-
-std::vector<int> values_of(const Step& step) {
-  std::vector<int> values = step.inputs;
-  values.push_back(step.result);
-  values.insert(values.end(), step.more_results.begin(), step.more_results.end());
-  return values;
 }
 
 Chain chain_of(const Step& step, std::span<const View> views) {
@@ -50,18 +45,53 @@ Program::Program(Graph graph, Device device)
       backend_(backend_for(device)),
       graph_(with_lean_loops(expanded(std::move(graph)))),
       plan_(graph_, backend_),
+      given_starts_(std::ssize(graph_.inputs) + std::ssize(graph_.outputs)),
       arena_bytes_(plan_.arena_bytes),
-      packers_(plan_.storages.size()),
-      holders_(plan_.storages.size()),
-      read_plain_(plan_.storages.size()),
-      constants_(plan_.storages.size()),
-      packed_(plan_.kernels.size()) {
+      constants_(plan_.storages.size()) {
   for (size_t value = 0; value < graph_.values.size(); ++value) {
     const auto& [type, name, number] = graph_.values[value];
     if (!number) continue;
     const Array& element = constants_[plan_.places[value].storage] = new_array(type);
     number->write(type.dtype, element.data);
   }
+  prepare_all();
+  if (device == Device::cpu) {
+    is_long_ = work_of(graph_) >= kLongWork;
+    return;
+  }
+  // The host drives a loop, so its launches cannot be recorded.
+  if (std::ranges::any_of(launches_, [](const Launch& each) { return each.loop != nullptr; }))
+    return;
+  const auto routine = [this](std::span<const View> inputs, std::span<const View> outputs) {
+    Starts starts;
+    add_starts(starts, inputs, outputs);
+    launch(starts);
+  };
+  replayed_ = gpu_backend(device).replayed(routine, std::ssize(plan_.kernels));
+}
+
+Program::Program(const Program& outer, Plan body, size_t starts)
+    : device_(outer.device_),
+      backend_(outer.backend_),
+      plan_(std::move(body)),
+      given_starts_(static_cast<int64_t>(starts)),
+      arena_bytes_(plan_.arena_bytes),
+      constants_(plan_.storages.size()) {
+  for (size_t storage = 0; storage < constants_.size(); ++storage) {
+    const auto [kind, where, bytes] = plan_.storages[storage];
+    if (kind == Plan::Storage::Kind::constant) constants_[storage] = outer.constants_[where];
+  }
+  prepare_all();
+}
+
+Program::~Program() = default;
+
+void Program::prepare_all() {
+  packers_.resize(plan_.storages.size());
+  holders_.resize(plan_.storages.size());
+  sharers_.resize(plan_.storages.size());
+  read_plain_.resize(plan_.storages.size());
+  packed_.resize(plan_.kernels.size());
   lay_out_pool();
   prepare_launches();
   for (int kernel = 0; kernel < std::ssize(plan_.kernels); ++kernel) {
@@ -78,22 +108,18 @@ Program::Program(Graph graph, Device device)
       }
     }
   }
-  if (device == Device::cpu) {
-    is_long_ = work_of(graph_) >= kLongWork;
-    return;
+  for (const Launch& launch : launches_) {
+    if (!launch.bands) continue;
+    band_room_bytes_ = std::max(band_room_bytes_, launch.bands->room_bytes());
+    for (const auto& body : launch.bands->bodies()) {
+      for (int storage = 0; const auto& [kind, where, bytes] : body->plan_.storages) {
+        if (kind == Plan::Storage::Kind::constant)
+          sharers_[where].emplace_back(body.get(), storage);
+        ++storage;
+      }
+    }
   }
-  // The host drives a loop, so its launches cannot be recorded.
-  if (std::ranges::any_of(launches_, [](const Launch& each) { return each.loop != nullptr; }))
-    return;
-  const auto routine = [this](std::span<const View> inputs, std::span<const View> outputs) {
-    Starts starts;
-    add_starts(starts, inputs, outputs);
-    launch(starts);
-  };
-  replayed_ = gpu_backend(device).replayed(routine, std::ssize(plan_.kernels));
 }
-
-Program::~Program() = default;
 
 Program::Address Program::address_of(int value) const {
   using Kind = Plan::Storage::Kind;
@@ -149,7 +175,7 @@ std::optional<Location> Program::location_of(int value) const {
 bool Program::add_to(KernelList& list, size_t number,
                      const std::function<Location(Location)>& moved) const {
   const Step& step = plan_.kernels[number].step;
-  if (step.nest) return false;
+  if (step.nest || step.bands) return false;
   std::vector<Location> locations;
   for (const int value : values_of(step)) {
     const std::optional<Location> location = location_of(value);
@@ -172,7 +198,8 @@ void Program::prepare_launches() {
       plan_.kernels[end++].packing.reset();
     if (end > first) {
       need_room(list->room_bytes());
-      launches_.push_back({{}, std::exchange(list, nullptr)->finish(), nullptr, end - first});
+      launches_.push_back(
+          {{}, std::exchange(list, nullptr)->finish(), nullptr, nullptr, end - first});
       launches_.resize(end);
       continue;
     }
@@ -204,7 +231,7 @@ bool Program::edits_in_place(size_t position) const {
     const Plan::Storage& written = plan_.storages[plan_.places[step.result].storage];
     const View edited = views_of(step)[0];
     return reads == 1 && is_input(step.inputs[0]) && edited.is_row_major() &&
-           edited.count() == input.shape.product() && step.links.empty() &&
+           edited.count() == input.shape.product() && step.links.empty() && !step.bands &&
            step.node->op->edits_first_operand && written.kind == Plan::Storage::Kind::output &&
            std::cmp_equal(written.where, position);
   }
@@ -222,7 +249,9 @@ Program::Launch Program::prepare(size_t number) const {
   const std::vector<View> views = views_of(step);
   Launch launch;
   for (const int value : values_of(step)) launch.addresses.push_back(address_of(value));
-  if (step.nest) {
+  if (step.bands) {
+    launch.bands = std::make_unique<BandRunner>(*this, step);
+  } else if (step.nest) {
     launch.kernel = backend_.prepare_nest(*step.nest);
   } else if (!step.links.empty()) {
     launch.kernel = backend_.prepare(chain_of(step, views));
@@ -253,7 +282,10 @@ void Program::bind(size_t position, Weights& weights) {
   const Graph::Value& constant = graph_.values[graph_.constants[position]];
   require(weights.type() == constant.type, "constant ", quoted(constant.name), " must be ",
           constant.type, ", got ", weights.type());
-  const int storage = plan_.places[graph_.constants[position]].storage;
+  bind_storage(plan_.places[graph_.constants[position]].storage, weights);
+}
+
+void Program::bind_storage(int storage, Weights& weights) {
   if (read_plain_[storage]) constants_[storage] = weights.plain();
   copy_to_pool(storage);
   for (const int number : packers_[storage]) {
@@ -263,6 +295,7 @@ void Program::bind(size_t position, Weights& weights) {
   }
   for (const auto& [kernel, operand] : holders_[storage])
     launches_[kernel].loop->bind(operand, weights);
+  for (const auto& [body, own] : sharers_[storage]) body->bind_storage(own, weights);
 }
 
 std::byte* Program::start_of(size_t position, const Array& input,
@@ -310,6 +343,8 @@ void Program::run_launches(const Starts& starts) const {
   room.reserve(most_addresses_);
   std::byte** const data = room.data();
   std::byte* const* const given = starts.data();
+  std::shared_ptr<Buffer> band_rooms;
+  int64_t threads = 0;
   for (size_t number = 0, count = launches_.size(); number < count; ++number) {
     const Launch& launch = launches_[number];
     if (launch.listed > 0) {
@@ -326,6 +361,12 @@ void Program::run_launches(const Starts& starts) const {
       launch.kernel->run(data);
     } else if (launch.loop) {
       launch.loop->run(data, arena + plan_.arena_bytes);
+    } else if (launch.bands) {
+      if (!band_rooms) {
+        threads = thread_count();
+        band_rooms = allocate_host(std::min(band_room_bytes_, INT64_MAX / kMaxThreads) * threads);
+      }
+      launch.bands->run(data, band_rooms->data(), band_room_bytes_, threads);
     } else {
       launch_kernel(number, data);
     }

@@ -11,11 +11,14 @@ namespace ndb {
 // Where each of a call's inputs, and then each of its outputs, starts.
 using Starts = SmallVector<std::byte*, 16>;
 
+class BandRunner;
 class LoopRunner;
 
 class Program {
  public:
   Program(Graph graph, Device device);
+  // A band's body, which has no graph. It reads and writes so many `starts`.
+  Program(const Program& outer, Plan body, size_t starts);
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
   ~Program();
@@ -68,12 +71,15 @@ class Program {
     std::vector<Address> addresses;  // the inputs', then the results'
     std::unique_ptr<PreparedKernel> kernel;
     std::unique_ptr<LoopRunner> loop;
+    std::unique_ptr<BandRunner> bands;
     size_t listed = 0;  // `kernel` is a list of so many, from this one on
   };
 
   Address address_of(int value) const;
   std::vector<View> views_of(const Step& step) const;
-  int64_t arena_start() const { return std::ssize(graph_.inputs) + std::ssize(graph_.outputs); }
+  int64_t arena_start() const { return given_starts_; }
+  void prepare_all();
+  void bind_storage(int storage, Weights& weights);
   std::optional<Location> location_of(int value) const;
   bool add_to(KernelList& list, size_t number,
               const std::function<Location(Location)>& moved) const;
@@ -91,15 +97,18 @@ class Program {
   Backend& backend_;
   Graph graph_;
   Plan plan_;
+  int64_t given_starts_;
+  int64_t band_room_bytes_ = 0;            // for each thread
   int64_t arena_bytes_;                    // the plan's, and then the room for any one launch
   std::vector<std::vector<int>> packers_;  // by storage: the kernels that read it packed
-  std::vector<std::vector<std::pair<int, size_t>>> holders_;  // likewise loops, and which operand
-  std::vector<bool> read_plain_;                              // by storage
-  std::vector<Array> constants_;                              // by storage
-  std::vector<Array> packed_;                                 // by kernel
-  std::vector<Launch> launches_;                              // by kernel
-  size_t most_addresses_ = 0;                                 // of any launch
-  const PreparedKernel* whole_ = nullptr;                     // the only launch, if that is a list
+  std::vector<std::vector<std::pair<int, size_t>>> holders_;    // likewise loops, and which operand
+  std::vector<std::vector<std::pair<Program*, int>>> sharers_;  // and bands' bodies, and as what
+  std::vector<bool> read_plain_;                                // by storage
+  std::vector<Array> constants_;                                // by storage
+  std::vector<Array> packed_;                                   // by kernel
+  std::vector<Launch> launches_;                                // by kernel
+  size_t most_addresses_ = 0;                                   // of any launch
+  const PreparedKernel* whole_ = nullptr;  // the only launch, if that is a list
   // A copy of each tiny constant lies past one start, the last, where lists can find it.
   std::unique_ptr<std::byte[]> pool_;
   std::vector<int64_t> pooled_;  // by storage: its offset there, or -1

@@ -11,6 +11,15 @@ NDB_LANE T* row_of(Rows rows, int64_t row) {
   return reinterpret_cast<T*>(rows.data) + row * rows.stride;
 }
 
+// A plain prefetch leaves a copy in another core's cache, which the store must then wait to remove.
+NDB_LANE void prefetch_to_write(const void* line) {
+#ifdef __x86_64__
+  asm volatile("prefetchw %a0" : : "p"(line));  // older processors ignore it
+#else
+  __builtin_prefetch(line, 1);
+#endif
+}
+
 // Has `for_each` call its argument on each of some vectors. The bounds that an Activation may have
 // give the bits of `maximum` and `clip` in fewer steps than those formulas take.
 template <class V, class ForEach>

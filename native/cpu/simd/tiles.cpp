@@ -74,18 +74,21 @@ class TileSums {
 
   // A panel's results are short pieces of long rows, which the processor does not fetch ahead.
   NDB_LANE static void prefetch_results(const Finish& finish, int64_t first_row) {
-    const auto prefetch = [&](Rows rows) {
+    const auto prefetch = [&](Rows rows, bool to_write) {
       if (rows.stride <= kWidth) return;
 #pragma GCC unroll 8
       for (int row = 0; row < RowCount; ++row) {
 #pragma GCC unroll 4
-        for (int column = 0; column < kWidth; column += kCacheLine / sizeof(T))
-          __builtin_prefetch(row_of<T>(rows, first_row + row) + column, 0, 2);
+        for (int column = 0; column < kWidth; column += kCacheLine / sizeof(T)) {
+          const T* line = row_of<T>(rows, first_row + row) + column;
+          to_write ? prefetch_to_write(line) : __builtin_prefetch(line, 0, 2);
+        }
       }
     };
-    prefetch(finish.out);
+    prefetch(finish.out, /*to_write=*/true);
 #pragma GCC unroll 1
-    for (int addend = 0; addend < finish.addend_count; ++addend) prefetch(finish.addends[addend]);
+    for (int addend = 0; addend < finish.addend_count; ++addend)
+      prefetch(finish.addends[addend], /*to_write=*/false);
   }
 
   NDB_LANE void add_segments(Tile& tile, int64_t first_row) {
