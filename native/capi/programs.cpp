@@ -150,7 +150,7 @@ ndb_status ndb_program_describe(const ndb_program* program, ndb_program_info* in
     }
     const Program& held = program->program.value();
     required(info) = {std::ssize(held.graph().inputs), std::ssize(held.graph().outputs),
-                      std::ssize(held.plan().kernels), held.plan().arena_bytes};
+                      held.kernel_count(), held.scratch_bytes()};
   });
 }
 

@@ -5,6 +5,7 @@
 #include "cpu/depthwise.h"
 #include "cpu/drivers.h"
 #include "cpu/regions.h"
+#include "cpu/sparse_product.h"
 #include "cpu/winograd.h"
 #include "ops/window.h"
 
@@ -44,7 +45,23 @@ Held readable_image(const View& image, const Window& window) {
   return as_it_is ? Held(image) : padded_copy(image, window);
 }
 
-// Such weights are packed with their sum, since one that is not finite makes NaN of padding.
+bool may_skip_zeros(const Attributes& attributes, const Dims& weights) {
+  return attributes.number("groups") == 1 && weights[1] >= kFewestSparseChannels;
+}
+
+// Whether a sum of -0 gives the same result as a sum of 0.
+bool hides_signs_of_zero(const Call& call) {
+  if (call.epilogue.activation.kind == Activation::Kind::relu) return true;
+  if (call.inputs.size() < 3 || call.inputs[2].strides[0] != 1) return false;
+  const View& bias = call.inputs[2];
+  return with_float_type(bias.dtype, [&]<class T>(T) {
+    return std::ranges::none_of(std::span(bias.as<T>(), bias.count()),
+                                [](T each) { return each == 0 && std::signbit(each); });
+  });
+}
+
+// Weights that may skip terms are packed with their sum, since one that is not finite makes NaN of
+// a zero.
 bool are_finite(const View& packed) {
   bool finite = false;
   with_float_type(packed.dtype,
@@ -63,7 +80,13 @@ void append_sum(const View& packed) {
 class Convolution {
  public:
   Convolution(const Call& call, const Window& window, const View& packed)
-      : call_(call), window_(window), packed_(packed), channels_(call.inputs[1].shape[1]) {}
+      : call_(call),
+        window_(window),
+        packed_(packed),
+        channels_(call.inputs[1].shape[1]),
+        skips_zeros_(call.packed != nullptr &&
+                     may_skip_zeros(call.attributes, call.inputs[1].shape) && are_finite(packed) &&
+                     hides_signs_of_zero(call)) {}
 
   void run_whole() const {
     const Dims zeros = Dims::filled(window_.rank(), 0);
@@ -139,13 +162,14 @@ class Convolution {
       product.row_shape.push_back(region.count[axis]);
       product.row_strides.push_back(region.count[axis] > 1 ? window_.stride[axis] * stride : 0);
     }
-    multiply(product, destination);
+    if (!skips_zeros_ || !multiply_sparse(product, destination)) multiply(product, destination);
   }
 
   const Call& call_;
   const Window& window_;
   const View& packed_;
   int64_t channels_;  // of a group
+  bool skips_zeros_;
 };
 
 Array pack_filters(const Attributes& attributes, const View& weights, bool with_sum) {
@@ -163,7 +187,9 @@ Array pack_filters(const Attributes& attributes, const View& weights, bool with_
 
 Array pack_convolution(const Attributes& attributes, const View& weights) {
   if (!attributes.has("winograd"))
-    return pack_filters(attributes, weights, may_skip_padding(weights.shape));
+    return pack_filters(
+        attributes, weights,
+        may_skip_padding(weights.shape) || may_skip_zeros(attributes, weights.shape));
   return transform_weights(attributes.number("winograd"), weights,
                            pack_filters(attributes, weights, /*with_sum=*/false));
 }

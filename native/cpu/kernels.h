@@ -248,6 +248,7 @@ struct PoolGradientRow {
 };
 
 struct NestKernels;
+struct SparseKernels;
 
 struct FloatKernels {
   int64_t lanes;
@@ -270,6 +271,7 @@ struct FloatKernels {
   void (*avg_pool_gradient)(const PoolGradientRow&);
   const NestKernels* nests;
   FoldKernels folds;
+  const SparseKernels* sparse;  // or null
   RowKernel softmax;
   RowKernel log_softmax;
   void (*layer_norm)(const std::byte* from, const Normalization&, std::byte* to, int64_t length,

@@ -108,15 +108,6 @@ class Multiplication {
     std::byte* block_buffer;
   };
 
-  void find_row_offsets(int64_t first, int64_t count, int64_t* offsets) const {
-    const int64_t line = product_.row_shape.back();
-    for (int64_t done = 0; done < count;) {
-      int64_t offset = offset_at(first + done, product_.row_shape, product_.row_strides);
-      const int64_t end = std::min(count, done + line - (first + done) % line);
-      for (; done < end; ++done, offset += product_.row_strides.back()) offsets[done] = offset;
-    }
-  }
-
   // Many chunks begin on whole tiles, so that only the last has short ones. A few must be equal.
   int64_t first_row_of(int64_t chunk) const {
     if (chunks_ <= 4) return share_start(rows_, chunks_, chunk);
@@ -136,7 +127,7 @@ class Multiplication {
                       row_offsets,
                       scratch + kRoomForRows * 8,
                       scratch + kRoomForRows * (8 + panel_bytes)};
-    find_row_offsets(chunk.first_row, chunk.rows, row_offsets);
+    product_.find_row_offsets(chunk.first_row, chunk.rows, row_offsets);
 
     const int64_t first = task % panel_groups_ * panels_per_task_;
     for (int64_t panel = first; panel < std::min(first + panels_per_task_, panels_.count());
@@ -214,6 +205,15 @@ class Multiplication {
 };
 
 }  // namespace
+
+void Product::find_row_offsets(int64_t first, int64_t count, int64_t* offsets) const {
+  const int64_t line = row_shape.back();
+  for (int64_t done = 0; done < count;) {
+    int64_t offset = offset_at(first + done, row_shape, row_strides);
+    const int64_t end = std::min(count, done + line - (first + done) % line);
+    for (; done < end; ++done, offset += row_strides.back()) offsets[done] = offset;
+  }
+}
 
 // Packing would read the matrix once only to have it read again.
 void multiply_vector(const VectorKernels& own, const View& vector, Grid matrix, int64_t results,

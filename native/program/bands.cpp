@@ -59,15 +59,18 @@ class Bander {
 
   void run() {
     for (const Plan::Kernel& kernel : plan_.kernels) {
-      std::optional<Cut> cut = Cut::of(plan_, kernel);
-      if (cut && !suits(kernel, *cut)) cut.reset();
-      if (!cut || !continues(kernel.step, *cut)) {
-        if (!is_product(kernel.step) && may_go_first(kernel.step)) {
+      // An unrelated kernel, such as one that makes a mask, would only narrow the range's choices.
+      if (is_unrelated(kernel.step)) {
+        if (cost_.work == 0) {
+          close();
+        } else if (!is_product(kernel.step)) {
           ordered_.push_back(kernel);
           continue;
         }
-        close();
       }
+      std::optional<Cut> cut = Cut::of(plan_, kernel);
+      if (cut && !suits(kernel, *cut)) cut.reset();
+      if (!cut || !continues(kernel.step, *cut)) close();
       cut ? add(kernel, std::move(*cut)) : ordered_.push_back(kernel);
     }
     close();
@@ -141,13 +144,13 @@ class Bander {
     return true;
   }
 
-  bool may_go_first(const Step& step) const {
+  bool is_unrelated(const Step& step) const {
     for (size_t at = 0; const int value : values_of(step)) {
       if (range_.written.contains(storage_of(value)) ||
           (at++ >= step.inputs.size() && read_.contains(storage_of(value))))
         return false;
     }
-    return cost_.work > 0;
+    return true;
   }
 
   void add(const Plan::Kernel& kernel, Cut cut) {

@@ -121,6 +121,21 @@ void Program::prepare_all() {
   }
 }
 
+int64_t Program::kernel_count() const {
+  int64_t count = 0;
+  for (const Launch& launch : launches_)
+    count += launch.bands ? launch.bands->bodies()[0]->kernel_count() : 1;
+  return count;
+}
+
+int64_t Program::scratch_bytes() const {
+  int64_t most = 0;
+  for (const Launch& launch : launches_) {
+    if (launch.bands) most = std::max(most, launch.bands->bodies()[0]->scratch_bytes());
+  }
+  return plan_.arena_bytes + std::min(most, INT64_MAX - plan_.arena_bytes);
+}
+
 Program::Address Program::address_of(int value) const {
   using Kind = Plan::Storage::Kind;
   const Plan::Place& place = plan_.places[value];

@@ -25,7 +25,9 @@ class Program {
 
   Device device() const { return device_; }
   const Graph& graph() const { return graph_; }
-  const Plan& plan() const { return plan_; }
+  // Both count one band of each step that has bands.
+  int64_t kernel_count() const;
+  int64_t scratch_bytes() const;
   const Type& input_type(size_t position) const {
     return graph_.values[graph_.inputs[position]].type;
   }

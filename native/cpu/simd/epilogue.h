@@ -6,6 +6,10 @@
 
 namespace ndb::cpu::NDB_ISA {
 
+// Three quarters of the registers hold sums; the rest hold one row of the right matrix.
+constexpr int kTileVectors = kVectorRegisters * 3 / 4 / kTileRows;
+constexpr int kCacheLine = 64;
+
 template <class T>
 NDB_LANE T* row_of(Rows rows, int64_t row) {
   return reinterpret_cast<T*>(rows.data) + row * rows.stride;

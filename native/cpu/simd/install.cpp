@@ -10,6 +10,7 @@ void install(Kernels& table) {
   install_terms(table);
   install_nests(table);
   install_tiles(table);
+  install_sparse(table);
   install_depthwise(table);
   install_vector_products(table);
   install_interleaved(table);

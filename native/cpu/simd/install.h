@@ -14,6 +14,7 @@ void install_reductions(Kernels& table);
 void install_terms(Kernels& table);
 void install_nests(Kernels& table);
 void install_tiles(Kernels& table);
+void install_sparse(Kernels& table);
 void install_depthwise(Kernels& table);
 void install_vector_products(Kernels& table);
 void install_interleaved(Kernels& table);

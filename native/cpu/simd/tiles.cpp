@@ -7,10 +7,6 @@
 namespace ndb::cpu::NDB_ISA {
 namespace {
 
-// Three quarters of the registers hold sums; the rest hold one row of the right matrix.
-constexpr int kTileVectors = kVectorRegisters * 3 / 4 / kTileRows;
-constexpr int kCacheLine = 64;
-
 // The epilogue for a tile at the right edge, whose last vector is not full.
 template <class T>
 [[gnu::noinline]] void finish_edge(const Finish& given, int64_t first_row, const T* sums, int rows,
