@@ -7,6 +7,7 @@
 #include "core/traversal.h"
 #include "cpu/drivers.h"
 #include "cpu/prepared.h"
+#include "cpu/row_pieces.h"
 #include "ops/layout.h"
 
 namespace ndb::cpu {
@@ -98,6 +99,10 @@ void reduce_short_axis(Reducer reducer, const TermLines& source, const View& out
       other_stride == 0 || other_stride == (source.other.strides.back() == 0 ? 1 : in_stride);
   const int64_t lines = inner.length;
   const int64_t planes = outer.shape.product();
+  if (!along && planes == 1 && stride == lines && out_stride == 1 && of_terms == nullptr &&
+      is_float(in.dtype) &&
+      reduce_by_row_pieces(own, in.laid_out({length, lines}, {lines, 1}), out.data))
+    return;
   const int64_t batch =
       of_terms != nullptr && !other_follows ? 1
       : along ? std::clamp<int64_t>(kTaskWork / length, 1, kWidestColumns)

@@ -1,6 +1,7 @@
 #include "program/cuts.h"
 
 #include "cpu/regions.h"
+#include "ops/builder.h"
 #include "ops/nest.h"
 
 namespace ndb {
@@ -37,6 +38,11 @@ std::optional<Cut> cut_nest(const Plan& plan, const Step& step) {
       return std::nullopt;
   }
   return cut;
+}
+
+bool slides_a_window(const Op& op) {
+  return op.product == ProductKind::convolution || &op == &build::entry<"max_pool">() ||
+         &op == &build::entry<"avg_pool">();
 }
 
 // Winograd's patches and the skipping of padding both follow from the whole image's shape.
@@ -105,7 +111,7 @@ std::optional<Cut> Cut::of(const Plan& plan, const Plan::Kernel& kernel) {
   if (op.has_several_results() || op.run_bodies != nullptr || op.takes_state ||
       op.edits_first_operand)
     return std::nullopt;
-  if (op.layout == Layout::channels_last && axis == 2) {
+  if (slides_a_window(op) && axis == 2) {
     cut.axes[0] = axis;
     cut.window = window_of(plan, step);
     return cut.window ? std::optional(cut) : std::nullopt;

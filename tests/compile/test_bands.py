@@ -121,6 +121,15 @@ def test_a_perceptron_and_its_gradient(dtype):
     check(lambda x: nd.scan(lambda h, _: (nd.tanh(h @ first) @ first.T, h[0]), x, None, 3), x)
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("shape", [(784, 144), (1027, 300), (1101, 33), (12544, 17), (1279, 40)])
+def test_threads_share_the_rows_of_a_tall_sum(dtype, shape):
+    x = normal(np.random.default_rng(0), dtype, *shape)
+    by_column = nd.asarray(np.ascontiguousarray(np.asarray(x).T))
+    assert_same(x.sum(0), by_column.sum(1))
+    assert_same(x.max(0), np.asarray(x).max(0))
+
+
 def test_the_number_of_threads_may_change_after_planning():
     rng = np.random.default_rng(0)
     x, weights = normal(rng, nd.float32, 6000, 40), normal(rng, nd.float32, 40, 40)
