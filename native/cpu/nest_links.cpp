@@ -37,7 +37,7 @@ std::optional<NestLink> choice(const Nest& nest, int number) {
   const auto [a, b, c, d] = test.operands;
   if (test.op == nullptr || nest.values[a].dtype != nest.values[number].dtype) return std::nullopt;
   const auto link = [&](StripOp how, std::vector<int> operands) {
-    return NestLink{number, std::move(operands), StripOp::keep_if, NestLink::Terms::elements, how};
+    return NestLink{number, std::move(operands), StripOp::keep_if, SumOf::elements, how};
   };
   if (is(test, "less")) return link(StripOp::less, {a, b, x, y});
   if (is(test, "greater")) return link(StripOp::less, {b, a, x, y});
@@ -89,13 +89,20 @@ void take_terms(const Tiling& tiling, NestLink& sum) {
     const bool is_long = nest.shape[tiling.lane()] * size_of(value.dtype) >= 2 * kStripBytes;
     if (is_long || !std::ranges::all_of(product.operands, is_full)) return;
     sum.operands = {factor, product.operands.back()};
-    sum.terms = NestLink::Terms::products;
+    sum.terms = SumOf::products;
+    // As a variance is.
+    const auto [a, b, c, d] = nest.values[factor].operands;
+    if (product.cheap == StripOp::square && is(nest.values[factor], "subtract") && is_full(a) &&
+        nest.values[b].axes == value.axes) {
+      sum.operands = {a, b};
+      sum.terms = SumOf::squared_differences;
+    }
   } else if (product.cheap == StripOp::square && is(nest.values[factor], "subtract") &&
              is_read_once(nest, factor)) {
     const auto [a, b, c, d] = nest.values[factor].operands;
     if (has_lanes(a) == has_lanes(b)) return;
     sum.operands = {has_lanes(a) ? a : b, has_lanes(a) ? b : a};
-    sum.terms = NestLink::Terms::squared_differences;
+    sum.terms = SumOf::squared_differences;
   }
 }
 

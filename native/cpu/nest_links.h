@@ -7,13 +7,10 @@
 namespace ndb::cpu {
 
 struct NestLink {
-  // What a reduction combines: its operand's elements, or else what it works out from two.
-  enum class Terms : uint8_t { elements, products, squared_differences };
-
   int value;
   std::vector<int> operands;
   std::optional<StripOp> cheap;
-  Terms terms = Terms::elements;
+  SumOf terms = SumOf::elements;
   // A `where` that compares its first two operands in this way. It gives the third, or the fourth.
   StripOp test = StripOp::none;
 };

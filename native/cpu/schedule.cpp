@@ -78,12 +78,6 @@ struct Reduction {
 
 Schedule::Stage reduction_for(TileMemory& memory, const NestLink& link) {
   const Reduction r(memory, link);
-  if (link.terms == NestLink::Terms::products) {
-    const Address factors = memory.spread(link.operands[1], r.value.axes | r.value.reduced);
-    return [r, factors, to = Address(memory.place_result(link.value))](TileState& tile) {
-      r.own.dot_lines(r.terms.in(tile), factors.in(tile), r.length, r.count, to.in(tile));
-    };
-  }
   return [r, width = r.terms.strides[std::countr_zero(r.value.reduced)],
           to = Address(memory.place_result(link.value))](TileState& tile) {
     if (width == 1) return r.lines(r.terms.in(tile), r.length, r.length, r.count, to.in(tile));
@@ -91,6 +85,55 @@ Schedule::Stage reduction_for(TileMemory& memory, const NestLink& link) {
       r.own.columns[r.reducer](r.terms.in(tile) + done * r.length * r.size, r.length, width, width,
                                to.in(tile) + done * r.size);
     }
+  };
+}
+
+// The sums among `later` that can share the loads of this sum of products, by their place in
+// SumOf::all_products. Without any, nothing.
+struct SharedProducts {
+  std::array<int, 2> factors;
+  std::array<const NestLink*, 3> sums = {};
+};
+
+std::optional<SharedProducts> shared_products(const TileMemory& memory, std::span<const NestLink> later) {
+  const auto is_like = [&](const NestLink& other) {
+    const auto is_ready = [&](int operand) { return std::ranges::count(later, operand, &NestLink::value) == 0; };
+    return other.terms == SumOf::products && std::ranges::all_of(other.operands, is_ready) &&
+           memory.value_of(other.value).axes == memory.value_of(later[0].value).axes && !memory.is_placed(other.value);
+  };
+  for (const NestLink& mixed : later) {
+    if (!is_like(mixed) || mixed.operands[0] == mixed.operands[1]) continue;
+    SharedProducts shared{{mixed.operands[0], mixed.operands[1]}, {&mixed}};
+    for (const NestLink& other : later) {
+      for (const int at : {0, 1}) {
+        if (is_like(other) && std::ranges::count(other.operands, shared.factors[at]) == 2 && shared.sums[1 + at] == nullptr)
+          shared.sums[1 + at] = &other;
+      }
+    }
+    if (std::ranges::count(shared.sums, later.data()) > 0 && std::ranges::count(shared.sums, nullptr) < 2)
+      return shared;
+  }
+  return std::nullopt;
+}
+
+// The first of these links is a sum along the lanes.
+Schedule::Stage line_sums_for(TileMemory& memory, std::span<const NestLink> links) {
+  const NestLink& link = links[0];
+  const Reduction r(memory, link);
+  const SharedProducts alone{{link.operands.front(), link.operands.back()}, {&link}};
+  const std::optional<SharedProducts> shared = shared_products(memory, links);
+  const auto [factors, sums] = shared.value_or(alone);
+  const Nest::Axes full = r.value.axes | r.value.reduced;
+  const Address a = memory.spread(factors[0], full);
+  const Address b = memory.spread(factors[1], link.terms == SumOf::squared_differences ? r.value.axes : full);
+  std::array<Address, 3> to;
+  for (size_t at = 0; at < (shared ? to.size() : 1); ++at)
+    to[at] = sums[at] != nullptr ? memory.place_result(sums[at]->value) : memory.fresh(r.count * r.size);
+  const bool is_cached = memory.is_cached(factors[0]) && memory.is_cached(factors[1]);
+  for (const int factor : factors) memory[factor].is_fetched = true;
+  return [=, terms = shared ? SumOf::all_products : link.terms](TileState& tile) {
+    r.own.line_sums({terms, a.in(tile), b.in(tile), r.length, r.count, is_cached,
+                     {to[0].in(tile), to[1].in(tile), to[2].in(tile)}});
   };
 }
 
@@ -147,7 +190,9 @@ Schedule::Schedule(const Tiling& tiling, std::span<const NestLink> links, const 
       stages.push_back(positions_for(memory, link));
     } else if (tiling.is_split(value)) {
       add_split_reduction(*this, memory, link);
-    } else if (link.terms == NestLink::Terms::squared_differences) {
+    } else if (value.reduced == axis_bit(tiling.lane()) && reducer_of(*value.op) == Reducer::sum) {
+      if (!memory.is_placed(link.value)) stages.push_back(line_sums_for(memory, links.subspan(first)));
+    } else if (link.terms == SumOf::squared_differences) {
       stages.push_back(distances_for(memory, link));
     } else {
       stages.push_back(reduction_for(memory, link));

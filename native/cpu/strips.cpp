@@ -179,7 +179,7 @@ class StripWriter {
       return std::ranges::count(link.operands, value) > 0;
     };
     return terms.array < 0 && sum.reduced == axis_bit(memory_.tiling().lane()) &&
-           reducer_of(*sum.op) == Reducer::sum && reader.terms == NestLink::Terms::elements &&
+           reducer_of(*sum.op) == Reducer::sum && reader.terms == SumOf::elements &&
            terms.axes == (sum.axes | sum.reduced) && line_bytes() >= kernels_.strip_bytes &&
            std::ranges::count_if(links_, reads) == 1;
   }
@@ -266,6 +266,12 @@ class StripWriter {
       Reach& ahead = reach_[step.values[0]] = reach_.at(step.values[0] - kFirstAhead);
       ahead.place.offset +=
           std::clamp(kBytesAhead / std::ssize(steps), 2 * kStripBytes, 8 * kStripBytes);
+    }
+    for (const int value : memory_.fetched_by(first_)) {
+      const int ahead = part_of(value, 0) + kFirstAhead;
+      const int64_t row_bytes = columns_ * memory_.size(value);
+      reach_[ahead] = {{memory_.array_of(value).base, rows_ * row_bytes, row_bytes}};
+      steps.push_back({{StripOp::prefetch, StripOp::none, {StripOperand::array}}, {ahead}});
     }
     return steps;
   }

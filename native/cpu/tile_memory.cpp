@@ -19,6 +19,36 @@ TileMemory::TileMemory(Schedule& schedule, const Tiling& tiling, std::span<const
     const int64_t lines = shape_of(value_of(value).axes, tiling.tile).product();
     states_[value].place = {fresh(lines * tiling.pieces() * kGroupBytes), {}};
   }
+  plan_fetching(links);
+}
+
+// A reduction has too little to do to hide the wait for memory. The longest run of cheap links has
+// more, so it fetches what reductions will read in the next tile.
+void TileMemory::plan_fetching(std::span<const NestLink> links) {
+  const Axes all = tiling_.nest.all_axes();
+  size_t longest = 0;
+  for (size_t first = 0, end = 0; first < links.size(); first = end) {
+    for (++end; end < links.size() && share_strips(tiling_, links[first], links[end]);) ++end;
+    if (links[first].cheap && value_of(links[first].value).axes == all && end - first > longest) {
+      longest = end - first;
+      fetching_link_ = first;
+    }
+  }
+  if (longest == 0 || tiling_.unrolled != 0) return;
+  for (int value = 0; value < std::ssize(states_); ++value) {
+    const auto reader = std::ranges::find_if(links, [&](const NestLink& link) {
+      return std::ranges::count(link.operands, value) > 0;
+    });
+    if (value_of(value).op != nullptr || states_[value].place.strides != dense(all) ||
+        reader == links.end() || reader->cheap)
+      continue;
+    fetched_.push_back(value);
+    states_[value].is_fetched = true;
+  }
+}
+
+std::vector<int> TileMemory::fetched_by(size_t first_link) const {
+  return first_link == fetching_link_ ? fetched_ : std::vector<int>();
 }
 
 Dims TileMemory::shape_of(Axes axes, Dims extents) {

@@ -29,6 +29,7 @@ class TileMemory {
     size_t last_reader = 0;  // of the links
     // Of each line there, if its elements were partly added up.
     std::optional<int64_t> folded_length;
+    bool is_fetched = false;  // whether some stage brings an array's tile into the cache in time
     std::vector<Place> copies;
     std::optional<Address> repeated;
     std::vector<std::pair<int64_t, int64_t>> buffers;  // their sizes and offsets
@@ -45,8 +46,13 @@ class TileMemory {
   int64_t count_of(Axes axes) const { return shape_of(axes, extents_).product(); }
   Dims dense(Axes axes) const;
   View view_of(const Dims& strides, Axes axes) const;
+  bool is_placed(int value) const { return !states_[value].place.strides.empty(); }
+  bool is_cached(int value) const { return value_of(value).op != nullptr || lasts(value) || states_[value].is_fetched; }
   bool is_uniform(int value, Axes along) const;
   Place array_of(int value) const;
+
+  // The inputs that these strips should prefetch a tile ahead, for a reduction that reads them first.
+  std::vector<int> fetched_by(size_t first_link) const;
 
   // Scratch memory that no other stage uses.
   Address fresh(int64_t bytes);
@@ -70,6 +76,7 @@ class TileMemory {
 
  private:
   static Dims shape_of(Axes axes, Dims extents);
+  void plan_fetching(std::span<const NestLink> links);
   bool is_streamed(int value) const;
   bool lasts(int value) const;
   Address room_for(int value, int64_t bytes);
@@ -79,6 +86,8 @@ class TileMemory {
   const Tiling& tiling_;
   const Dims& extents_;
   std::vector<State> states_;
+  size_t fetching_link_ = SIZE_MAX;
+  std::vector<int> fetched_;
   std::map<int64_t, std::vector<int64_t>> spare_;  // offsets of buffers, by size
   std::vector<Address> strip_rooms_;
 };

@@ -93,7 +93,7 @@ int lane_axis(const Dims& shape, const Needs& needs) {
 // The axes of the largest value that a link keeps in a tile.
 Nest::Axes held_axes(const Nest& nest, const NestLink& link) {
   const Nest::Value& value = nest.values[link.value];
-  return link.terms == NestLink::Terms::squared_differences ? value.axes
+  return link.terms == SumOf::squared_differences ? value.axes
                                                             : value.axes | value.reduced;
 }
 
@@ -113,16 +113,19 @@ int64_t most_held(const Tiling& tiling, std::span<const NestLink> links) {
   return most;
 }
 
-// Where strips do all the work, a tile has no buffers and may be larger. Where many arrays compete
-// with its buffers for L1, it is smaller.
+// Where strips and sums do all the work, a tile has few buffers and may be larger. Where many arrays
+// compete with its buffers for L1, it is smaller.
 int64_t tile_bytes(const Tiling& tiling, const Needs& needs) {
-  const auto is_in_strips = [&](const NestLink& link) {
+  const int lane = tiling.lane();
+  const auto needs_no_buffer = [&](const NestLink& link) {
     const Nest::Value& value = tiling.nest.values[link.value];
-    return link.cheap || (value.reduced == axis_bit(tiling.lane()) && reducer_of(*value.op) == Reducer::sum &&
-                          !has_axis(needs.whole, tiling.lane()));
+    return link.cheap || (value.reduced == axis_bit(lane) && reducer_of(*value.op) == Reducer::sum);
   };
-  if (!std::ranges::all_of(links_of(tiling, /*guards=*/false), is_in_strips))
+  if (!std::ranges::all_of(links_of(tiling, /*guards=*/false), needs_no_buffer))
     return needs.full_arrays >= 4 ? kTileBytes / 2 : kTileBytes;
+  // These lines are read again, so they must stay in L1. Short ones come in enough to fill a vector.
+  if (has_axis(needs.whole, lane))
+    return tiling.nest.shape[lane] * needs.widest < kTileBytes / 4 ? 2 * kTileBytes : kTileBytes;
   const int64_t bytes = tiling.nest.shape.product() * needs.widest;
   if ((tiling.unrolled != 0 && needs.full_arrays > 0) ||
       (needs.has_full_result && bytes >= kStreamedBytes))

@@ -105,14 +105,34 @@ void fold(const std::byte* from, int64_t length, std::byte* to) {
   Pairwise<F, T>::fold(reinterpret_cast<const T*>(from), length, reinterpret_cast<T*>(to));
 }
 
+struct AllProductsTerm {
+  NDB_LANE static auto apply(auto a, auto b) {
+    return lanes::pair_of(lanes::pair_of(a * b, a * a), lanes::pair_of(b * b, b * b));
+  }
+};
+
 template <class T>
-void dot_lines(const std::byte* a, const std::byte* b, int64_t length, int64_t count,
-               std::byte* to) {
-  const auto totals = [=](auto terms) {
-    Pairwise<lanes::Add, T>::totals(terms, length, length, count, reinterpret_cast<T*>(to));
+void line_sums(const LineSums& work) {
+  using Sums = Pairwise<lanes::Add, T>;
+  T* const to[] = {reinterpret_cast<T*>(work.to[0]), reinterpret_cast<T*>(work.to[1]),
+                   reinterpret_cast<T*>(work.to[2])};
+  const auto terms = [&]<class From>(From) {
+    return From{reinterpret_cast<const T*>(work.a), reinterpret_cast<const T*>(work.b), false,
+                work.is_cached};
   };
-  const auto* first = reinterpret_cast<const T*>(a);
-  a == b ? totals(Squares<T>{first}) : totals(Products<T>{first, reinterpret_cast<const T*>(b)});
+  const auto totals = [&](auto kind) {
+    Sums::totals(terms(kind), work.length, work.length, work.count, to[0]);
+  };
+  switch (work.terms) {
+    case SumOf::elements:
+      return Sums::lines(terms(Elements<T>{}), work.length, work.length, work.count, to[0]);
+    case SumOf::products:
+      return work.a == work.b ? totals(Squares<T>{}) : totals(Products<T>{});
+    case SumOf::squared_differences:
+      return totals(Terms<DeviationTerm, T, Per::line>{});
+    case SumOf::all_products:
+      return Sums::three_totals(terms(Terms<AllProductsTerm, T, Per::term>{}), work.length, work.count, to);
+  }
 }
 
 template <class T, class... Reducers>
@@ -120,7 +140,7 @@ constexpr NestKernels kNestKernels{
     run_strips<T>,
     {fold<Reducers, T>...},
     {columns<Reducers, T>...},
-    dot_lines<T>,
+    line_sums<T>,
     distances<T>,
     first_extremes<lanes::LessEqual, T>,
     first_extremes<lanes::GreaterEqual, T>,

@@ -76,12 +76,26 @@ class Pairwise {
       const int64_t lines = count - done < kLanes<T> ? count - done : kLanes<T>;
       for (int line = 0; line < lines; ++line)
         by_line[line] = along_lanes(from.line(done + line, stride), length);
-      if (lines == kLanes<T>) {
-        store(to + done, across_lines<0, kGroup>(by_line));
-        continue;
+      finish_lines(by_line, lines, to + done);
+    }
+  }
+
+  // Likewise for terms that are two pairs, of which the first three are wanted.
+  template <class From>
+  static void three_totals(From from, int64_t length, int64_t count, T* const* to) {
+    Group by_line[3][kLanes<T>];
+    for (int64_t done = 0; done < count; done += kLanes<T>) {
+      const int64_t lines = count - done < kLanes<T> ? count - done : kLanes<T>;
+      for (int line = 0; line < lines; ++line) {
+        const auto all = along_lanes(from.line(done + line, length), length);
+#pragma GCC unroll 4
+        for (int part = 0; part < kParts; ++part) {
+          by_line[0][line].parts[part] = all.parts[part].first.first;
+          by_line[1][line].parts[part] = all.parts[part].first.second;
+          by_line[2][line].parts[part] = all.parts[part].second.first;
+        }
       }
-      for (int line = 0; line < lines; ++line)
-        to[done + line] = across_lanes<0, kParts>(by_line[line])[0];
+      for (int at = 0; at < 3; ++at) finish_lines(by_line[at], lines, to[at] + done);
     }
   }
 
@@ -182,35 +196,45 @@ class Pairwise {
     return done;
   }
 
-  struct Group {
-    V parts[kParts];
+  template <class Value>
+  struct GroupOf {
+    Value parts[kParts];
   };
+  using Group = GroupOf<V>;
+  template <class From>
+  using ValueOf = decltype(std::declval<From>().read(WholeVector<T>{}));
 
   template <class Make>
-  NDB_LANE static Group group_of(const Make& make) {
-    Group group;
+  NDB_LANE static auto group_of(const Make& make) {
+    GroupOf<decltype(make(0))> group;
 #pragma GCC unroll 4
     for (int part = 0; part < kParts; ++part) group.parts[part] = make(part);
     return group;
   }
 
-  NDB_LANE static Group combined(const Group& a, const Group& b) {
-    return group_of([&](int part) { return F::apply(a.parts[part], b.parts[part]); });
+  NDB_LANE static auto combined(const auto& a, const auto& b) {
+    return group_of([&](int part) __attribute__((always_inline)) { return F::apply(a.parts[part], b.parts[part]); });
   }
 
-  NDB_LANE static Group partial_group(auto from, int64_t length) {
-    return group_of([&](int part) {
+  template <class From>
+  NDB_LANE static auto partial_group(From from, int64_t length) {
+    return group_of([&](int part) __attribute__((always_inline)) {
       const int64_t left = length - part * kLanes<T>;
-      const V neutral = lanes::splat<V>(kNeutral<F>);
+      const auto neutral = lanes::splat<ValueOf<From>>(kNeutral<F>);
       if (left <= 0) return neutral;
       return left >= kLanes<T> ? from.read(WholeVector<T>{part * kLanes<T>})
                                : (from + part * kLanes<T>).read_first(left, neutral);
     });
   }
 
+  NDB_LANE static void finish_lines(const Group* by_line, int64_t lines, T* to) {
+    if (lines == kLanes<T>) return store(to, across_lines<0, kGroup>(by_line));
+    for (int line = 0; line < lines; ++line) to[line] = across_lanes<0, kParts>(by_line[line])[0];
+  }
+
   // `Count` vectors that lie `stride` apart, where `Count` is a power of two.
   template <int Count, class Position>
-  NDB_LANE static V tree(auto from, int64_t stride, Position position) {
+  NDB_LANE static auto tree(auto from, int64_t stride, Position position) {
     if constexpr (Count == 1) {
       return from.read(position);
     } else {
@@ -219,11 +243,13 @@ class Pairwise {
     }
   }
 
-  template <int Groups>
-  NDB_LANE static Group full_tree(auto from) {
+  template <int Groups, class From>
+  NDB_LANE static auto full_tree(From from) {
+    if (!from.is_cached) {
 #pragma GCC unroll 16
     for (int ahead = 0; ahead < Groups; ++ahead) (from + (ahead * kGroup + kAhead)).prefetch();
-    Group group;
+    }
+    GroupOf<ValueOf<From>> group;
 #pragma GCC unroll 4
     for (int part = 0; part < kParts; ++part) {
       group.parts[part] = tree<Groups>(from, kGroup, WholeVector<T>{part * kLanes<T>});
@@ -232,22 +258,22 @@ class Pairwise {
   }
 
   template <class From>
-  [[gnu::noinline]] static Group full_tree(const From& origin, int64_t first, int64_t groups) {
+  [[gnu::noinline]] static GroupOf<ValueOf<From>> full_tree(const From& origin, int64_t first, int64_t groups) {
     const From from = origin + first;
-    if (groups == 8) return full_tree<8>(from);
     if (groups == 16) return full_tree<16>(from);
-    const Group left = full_tree(origin, first, groups / 2);
+    const auto left = full_tree(origin, first, groups / 2);
     return combined(left, full_tree(origin, first + groups / 2 * kGroup, groups / 2));
   }
 
-  NDB_LANE static Group along_lanes(auto from, int64_t length) {
+  NDB_LANE static auto along_lanes(auto from, int64_t length) {
     const int64_t groups = length / kGroup;
     int64_t end = groups * kGroup;
-    Group total = partial_group(from + end, length % kGroup);
+    auto total = partial_group(from + end, length % kGroup);
     if ((groups & 1) != 0) total = combined(full_tree<1>(from + (end -= kGroup)), total);
     if ((groups & 2) != 0) total = combined(full_tree<2>(from + (end -= 2 * kGroup)), total);
     if ((groups & 4) != 0) total = combined(full_tree<4>(from + (end -= 4 * kGroup)), total);
-    for (int64_t left = groups & ~int64_t{7}; left != 0; left &= left - 1) {
+    if ((groups & 8) != 0) total = combined(full_tree<8>(from + (end -= 8 * kGroup)), total);
+    for (int64_t left = groups & ~int64_t{15}; left != 0; left &= left - 1) {
       const int64_t size = left & -left;
       end -= size * kGroup;
       total = combined(full_tree(from, end, size), total);

@@ -9,10 +9,6 @@ struct SizeTerm {
   NDB_LANE static auto apply(auto x, auto /*unused*/) { return lanes::abs(x); }
 };
 
-struct DeviationTerm {
-  NDB_LANE static auto apply(auto x, auto centre) { return (x - centre) * (x - centre); }
-};
-
 template <class F>
 struct NumberTerm {
   template <class V>

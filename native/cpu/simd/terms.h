@@ -13,7 +13,17 @@ struct ElementTerm {
   NDB_LANE static auto apply(auto a, auto /*unused*/) { return a; }
 };
 
-// `Term::apply` takes a vector of each operand. This moves as a pointer to the first does.
+template <class Mask, class V>
+NDB_LANE V first_lanes(Mask wanted, V value, V rest) {
+  return wanted ? value : rest;
+}
+template <class Mask, class V>
+NDB_LANE lanes::Pair<V> first_lanes(Mask wanted, lanes::Pair<V> value, lanes::Pair<V> rest) {
+  return {first_lanes(wanted, value.first, rest.first), first_lanes(wanted, value.second, rest.second)};
+}
+
+// `Term::apply` takes a vector of each operand, and may give several as pairs.
+// This moves as a pointer to the first does.
 template <class Term, class T, Per kPer>
 struct Terms {
   static constexpr Per kOtherPer = kPer;
@@ -21,19 +31,20 @@ struct Terms {
   const T* x;
   const T* other = nullptr;
   bool is_shared = false;  // every line has the same `other`
+  bool is_cached = false;  // so that prefetching would only cost time
 
   NDB_LANE Terms operator+(int64_t count) const {
-    return {x + count, kPer == Per::term ? other + count : other, is_shared};
+    return {x + count, kPer == Per::term ? other + count : other, is_shared, is_cached};
   }
 
   NDB_LANE Terms line(int64_t number, int64_t stride) const {
     const int64_t step = is_shared || kPer == Per::nothing ? 0 : kPer == Per::term ? stride : 1;
-    return {x + number * stride, other + number * step, is_shared};
+    return {x + number * stride, other + number * step, is_shared, is_cached};
   }
 
-  NDB_LANE static Vector<T> apply(Vector<T> a, Vector<T> b) { return Term::apply(a, b); }
+  NDB_LANE static auto apply(Vector<T> a, Vector<T> b) { return Term::apply(a, b); }
 
-  NDB_LANE Vector<T> read(auto position) const {
+  NDB_LANE auto read(auto position) const {
     if constexpr (kPer == Per::nothing) {
       return apply(position.load(x), Vector<T>{});
     } else {
@@ -42,12 +53,12 @@ struct Terms {
     }
   }
 
-  NDB_LANE Vector<T> read_first(int64_t count, Vector<T> rest) const {
+  template <class V>
+  NDB_LANE V read_first(int64_t count, V rest) const {
     if constexpr (std::is_same_v<Term, ElementTerm>) return load_first(x, count, rest);
     using Number = lanes::Bits<T>;
-    return lane_numbers<Number, kLanes<T>>() < static_cast<Number>(count)
-               ? read(LastVector<T>{0, count})
-               : rest;
+    return first_lanes(lane_numbers<Number, kLanes<T>>() < static_cast<Number>(count),
+                       read(LastVector<T>{0, count}), rest);
   }
 
   NDB_LANE void prefetch() const {
@@ -65,6 +76,10 @@ struct ProductTerm {
 
 struct SquareTerm {
   NDB_LANE static auto apply(auto a, auto /*unused*/) { return a * a; }
+};
+
+struct DeviationTerm {
+  NDB_LANE static auto apply(auto x, auto centre) { return (x - centre) * (x - centre); }
 };
 
 template <class T>
