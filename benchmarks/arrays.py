@@ -170,20 +170,30 @@ def small() -> Iterator[Result]:
 
 
 def matmul() -> Iterator[Result]:
-    def plain(_library: Any, a: Any, b: Any) -> Any:
-        return a @ b
-
+    layouts: dict[str, Callable[..., Any]] = {
+        "a @ b": lambda _, a, b: a @ b,
+        "a.T @ b": lambda _, a, b: a.T @ b,
+        "a @ b.T": lambda _, a, b: a @ b.T,
+    }
+    plain, left_transposed, right_transposed = layouts.values()
     products: dict[str, tuple[Callable[..., Any], tuple[int, ...], tuple[int, ...]]] = {
-        **{f"matmul {side}": (plain, (side, side), (side, side)) for side in (64, 256, 1024)},
+        **{f"matmul {n}": (plain, (n, n), (n, n)) for n in (128, 200, 256, 512, 2048)},
+        **{
+            f"matmul {n}, {layout}": (case, (n, n), (n, n))
+            for n in (64, 100, 500, 1024)
+            for layout, case in layouts.items()
+        },
         "matmul 4096x256 by 256x16": (plain, (4096, 256), (256, 16)),
         "matmul 16x1024 by 1024x1024": (plain, (16, 1024), (1024, 1024)),
-        "matmul 1024, a.T @ b": (lambda _, a, b: a.T @ b, (1024, 1024), (1024, 1024)),
-        "matmul 1024, a @ b.T": (lambda _, a, b: a @ b.T, (1024, 1024), (1024, 1024)),
-        "matrix 2048 by vector": (plain, (2048, 2048), (2048,)),
-        "matrix 2048, a.T by vector": (lambda _, a, b: a.T @ b, (2048, 2048), (2048,)),
-        "vector by matrix 2048": (plain, (2048,), (2048, 2048)),
-        "vector by matrix 2048, b.T": (lambda _, a, b: a @ b.T, (2048,), (2048, 2048)),
+        "matmul 20000x50, a.T @ b": (left_transposed, (20000, 50), (20000, 50)),
     }
+    for n in (500, 2048):
+        products |= {
+            f"matrix {n} by vector": (plain, (n, n), (n,)),
+            f"matrix {n}, a.T by vector": (left_transposed, (n, n), (n,)),
+            f"vector by matrix {n}": (plain, (n,), (n, n)),
+            f"vector by matrix {n}, b.T": (right_transposed, (n,), (n, n)),
+        }
     for dtype in FLOATS:
         for name, (case, left, right) in products.items():
             a, b = _matrix(dtype, *left), _matrix(dtype, *right, seed=1)

@@ -171,16 +171,24 @@ struct SmallProducts {
   Finish finish;
 };
 
+// A vector of results, which holds some rows of one small product or all the rows of several. Each
+// of its 32-bit words takes these words of a vector of each operand.
+struct LaneMap {
+  int64_t matrices;
+  int64_t rows;
+  int32_t left[16] = {};
+  int32_t right[16] = {};
+};
+
 // Each sum has the order of a matrix by a vector. The terms of a row on the left are consecutive.
 struct InterleavedKernels {
   void (*by_panel)(const SmallProducts&);  // one product of any size, by a packed panel
   void (*by_small_matrices)(const SmallProducts&, int64_t begin, int64_t end);  // of one row each
 };
 
-// One row of a product of integers. The right matrix is row-major.
-using IntegerRowKernel = void (*)(const std::byte* left, int64_t left_stride,
-                                  const std::byte* right, int64_t terms, int64_t columns,
-                                  std::byte* out);
+// Some rows of a product of integers. The right matrix and the results are row-major.
+using IntegerRowKernel = void (*)(Grid left, const std::byte* right, int64_t rows, int64_t terms,
+                                  int64_t columns, std::byte* out);
 
 constexpr int64_t kWidestVectorProduct = 2048;
 
@@ -260,6 +268,7 @@ struct FloatKernels {
   // Each column of the results has that same column of the left matrix's terms as its factors.
   void (*product_by_lanes)(const Tile&, int64_t rows);
   void (*small_products)(const SmallProducts&, int64_t begin, int64_t end);
+  void (*tiny_products)(const SmallProducts&, const LaneMap&, int64_t begin, int64_t end);
   VectorKernels row_by_matrix;     // summed in the order of any product
   VectorKernels matrix_by_vector;  // summed in lanes
   InterleavedKernels interleaved;

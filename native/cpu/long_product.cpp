@@ -16,6 +16,8 @@ constexpr int64_t kCellRowBytes = 1024;
 constexpr int64_t kFewestCellRows = 96;
 // Fewer rows do not repay packing a block that can be read in place.
 constexpr int64_t kFewestPackingRows = 32;
+// The processor itself fetches ahead terms that lie no more bytes apart.
+constexpr int64_t kFetchedStep = 128;
 // Of the blocks' sums that each thread stores before they are added up.
 constexpr int64_t kWaveBytes = int64_t{256} << 10;
 
@@ -103,6 +105,16 @@ class LongProduct {
     return packed;
   }
 
+  // The strips' tiles fetch between them the next block's terms, as far as the last row reads.
+  void prefetch_left(Tile& tile, int64_t rows, int64_t strip, int64_t strips) const {
+    const int64_t tiles = divide_up(rows, kTileRows);
+    const int64_t step = divide_up(product_.term_step * size_, strips * tiles);
+    if (step > kAlignment) return;
+    const int64_t next = tile.row_offsets[rows - 1] + tile.segments[tile.segment_count].offset;
+    tile.prefetch = tile.left + next * size_ + strip * tiles * kBlockTerms * step;
+    tile.prefetch_step = step;
+  }
+
   // The last block's sums go to the destination, and the others' to `totals`.
   void run_block(int64_t cell, int64_t block, std::byte* totals, bool adds) const {
     const int64_t row = share_start(rows_, down_, cell % down_);
@@ -110,8 +122,9 @@ class LongProduct {
     const auto [first_segment, first_term] = blocks_.starts[block];
     const int64_t terms = blocks_.starts[block + 1].term - first_term;
     const FloatKernels& own = kernels().of(product_.dtype);
+    const int64_t begin = share_start(strips_, across_, cell / down_);
     const int64_t end = share_start(strips_, across_, cell / down_ + 1);
-    for (int64_t strip = share_start(strips_, across_, cell / down_); strip < end; ++strip) {
+    for (int64_t strip = begin; strip < end; ++strip) {
       const auto [batch, panel] = std::div(strip, panels_.count());
       const int64_t column = batch * product_.columns + panel * panels_.width;
       const int64_t columns = panels_.columns_in(panel);
@@ -137,6 +150,8 @@ class LongProduct {
         continue;
       }
       prefetch_next(panels_, tile, rows, tile.right.data == right.data ? terms : 0);
+      if (product_.term_step * size_ > kFetchedStep && block + 1 < blocks_.count())
+        prefetch_left(tile, rows, strip - begin, end - begin);
       run_tiles(own.product, panels_, tile, rows);
     }
   }

@@ -1,4 +1,5 @@
-// Products with many more terms than results, such as `x.T @ x` and the gradient of weights.
+// Products with many more terms than results, such as `x.T @ x` and the gradient of weights, or
+// with few rows.
 #pragma once
 
 #include "cpu/product.h"

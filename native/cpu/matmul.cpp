@@ -3,8 +3,9 @@
 #include "core/traversal.h"
 #include "cpu/drivers.h"
 #include "cpu/interleaved.h"
+#include "cpu/long_product.h"
 #include "cpu/prepared.h"
-#include "cpu/product.h"
+#include "cpu/tiny_products.h"
 
 namespace ndb::cpu {
 namespace {
@@ -22,18 +23,20 @@ View stacked(const View& matrices, const View& output) {
 }
 
 void multiply_integers(const View& left, const View& right, const View& out) {
-  const int rank = out.rank();
+  const int stack = out.rank() - 2;
+  const int64_t rows = out.shape[stack];
   const int64_t terms = left.shape.back();
   const int64_t columns = out.shape.back();
-  const Dims row_shape = out.shape.first(rank - 1);
-  Dims right_strides = right.strides.first(rank - 1);
-  right_strides.back() = 0;
+  const Dims shape = out.shape.first(stack);
   const IntegerRowKernel kernel = kernels().integer_rows[index_of(out.dtype)];
-  parallel_ranges(row_shape.product(), terms * columns, [&](int64_t begin, int64_t end) {
-    for (int64_t row = begin; row < end; ++row) {
-      kernel(left.at(offset_at(row, row_shape, left.strides)), left.strides.back(),
-             right.at(offset_at(row, row_shape, right_strides)), terms, columns,
-             out.at(row * columns));
+  parallel_ranges(out.count() / columns, terms * columns / 4 + 8, [&](int64_t begin, int64_t end) {
+    for (auto [matrix, row] = std::div(begin, rows); begin < end; ++matrix, row = 0) {
+      const int64_t count = std::min(rows - row, end - begin);
+      kernel({left.at(offset_at(matrix, shape, left.strides) + row * left.strides[stack]),
+              left.strides[stack], left.strides.back()},
+             right.at(offset_at(matrix, shape, right.strides)), count, terms, columns,
+             out.at(begin * columns));
+      begin += count;
     }
   });
 }
@@ -51,11 +54,20 @@ std::optional<int64_t> step_through(const View& matrices, int64_t stack) {
   return count == 1 || count == stack ? std::optional(step) : std::nullopt;
 }
 
-// Small matrices of floats, one or a stack. It lacks their `finish`.
+bool is_bare(const Call& call) {
+  return call.epilogue.addends.empty() && call.epilogue.activation.kind == Activation::Kind::none;
+}
+
+// Matrices of floats, one or a stack. Their `finish` lacks the epilogue.
 struct SmallStack {
   SmallProducts products;
   int64_t count;
   int64_t work;  // of each
+
+  // With one right matrix, the whole stack is so many more rows, which tiles take faster.
+  bool is_small() const {
+    return work <= kSmallProduct && (products.right_step != 0 || count <= kSmallProduct / work);
+  }
 
   void run(const FloatKernels& own) const {
     parallel_ranges(count, 4 * work,
@@ -63,7 +75,8 @@ struct SmallStack {
   }
 };
 
-std::optional<SmallStack> as_small_stack(const Call& call) {
+// Whatever their size, if they are evenly spaced and can be read where they lie.
+std::optional<SmallStack> as_stack(const Call& call) {
   const View& left = call.inputs[0];
   const View& right = call.inputs[1];
   const View& out = call.output;
@@ -71,7 +84,7 @@ std::optional<SmallStack> as_small_stack(const Call& call) {
   const int64_t rows = length_from_end(left, 2);
   const int64_t terms = left.shape.back();
   const int64_t columns = right.shape.back();
-  if (terms > kBlockTerms || rows > kSmallProduct || columns > kSmallProduct) return std::nullopt;
+  if (terms > kBlockTerms || columns > kSmallProduct) return std::nullopt;
   const int64_t padded_columns = (columns + own.lanes - 1) & -own.lanes;
   Grid matrix{right.data, stride_from_end(right, 2), columns > 1 ? right.strides.back() : 1};
   if (call.packed != nullptr) {
@@ -81,30 +94,28 @@ std::optional<SmallStack> as_small_stack(const Call& call) {
   // A strided row is gathered an element at a time.
   const int64_t vectors =
       matrix.column_stride == 1 ? padded_columns / own.lanes : divide_up(columns, 2);
-  const int64_t work = round_up(rows, 4) * terms * vectors;
-  if (work > kSmallProduct) return std::nullopt;
   int64_t stack = 1;
   for (int axis = 0; axis < out.rank() - std::min(left.rank(), 2); ++axis) stack *= out.shape[axis];
   const std::optional<int64_t> left_step = step_through(left, stack);
   const std::optional<int64_t> right_step = step_through(right, stack);
-  // With one right matrix, the whole stack is so many more rows, which tiles take faster.
-  if (!left_step || !right_step || (right_step == 0 && stack > kSmallProduct / work))
-    return std::nullopt;
-
-  return SmallStack{{.left = {left.data, stride_from_end(left, 2), left.strides.back()},
-                     .right = matrix,
-                     .left_step = *left_step,
-                     .right_step = *right_step,
-                     .rows = rows,
-                     .terms = terms,
-                     .finish = {}},
-                    stack,
-                    work};
+  if (!left_step || !right_step) return std::nullopt;
+  return SmallStack{
+      {.left = {left.data, stride_from_end(left, 2), left.strides.back()},
+       .right = matrix,
+       .left_step = *left_step,
+       .right_step = *right_step,
+       .rows = rows,
+       .terms = terms,
+       .finish = {.out = {out.data, columns}, .columns = columns}},
+      stack,
+      round_up(std::min(rows, kSmallProduct + 1), rows > 4 ? 8 : 4) * terms * vectors};
 }
 
 bool multiply_small(const Call& call) {
-  std::optional<SmallStack> stack = as_small_stack(call);
+  std::optional<SmallStack> stack = as_stack(call);
   if (!stack) return false;
+  if (is_bare(call) && multiply_tiny(stack->products, stack->count, call.output.dtype)) return true;
+  if (!stack->is_small()) return false;
   const int64_t columns = call.inputs[1].shape.back();
   Destination destination(call.output, columns);
   destination.add(call.epilogue, call.output);
@@ -122,7 +133,8 @@ Product describe(const View& left, const View& right, const View& out, const Seg
                   .row_shape = left.shape.first(stack + 1),
                   .row_strides = left.strides.first(stack + 1),
                   .segments = {&row, 1},
-                  .right = {right.data, right.strides[stack], right.strides[stack + 1]}};
+                  .right = {right.data, right.strides[stack], right.strides[stack + 1]},
+                  .term_step = left.shape.back() > 1 ? left.strides.back() : 1};
   // With one right matrix, the whole stack is so many more rows.
   bool shared = true;
   for (int axis = 0; axis < stack; ++axis) shared = shared && right.strides[axis] == 0;
@@ -147,6 +159,41 @@ View with_unit_axis(View view, int axes_after) {
   view.shape.push_back(1);
   view.strides.push_back(1);
   return axes_after == 0 ? view : transposed(view);
+}
+
+// Tiles read a matrix along its rows, or along its columns if those spread over the cache.
+Held readable(const View& left) {
+  if (left.strides.back() == 1 || left.shape.back() == 1) return Held(left);
+  if (stride_from_end(left, 2) != 1) return row_major(left);
+  const int64_t size = size_of(left.dtype);
+  if (spreads_in_cache(left.strides.back() * size)) return Held(left);
+  const View columns = transposed(left);
+  const int64_t lines = divide_up(columns.shape.back() * size, kAlignment) | 1;
+  const Array room =
+      new_array({left.dtype, columns.shape.with(left.rank() - 1, lines * kAlignment / size)});
+  const View copy = room.narrowed(left.rank() - 1, 0, columns.shape.back());
+  copy_elements(columns, copy);
+  return Held(room.viewed(transposed(copy)));
+}
+
+// All three have the axes of matrices.
+void multiply_matrices(const Call& call, const View& left, const View& right, const View& out,
+                       const Destination& destination) {
+  const Held rows = readable(left);
+  const Segment whole_row{0, left.shape.back()};
+  Product product = describe(stacked(rows, out), stacked(right, out), out, whole_row);
+  if (call.packed != nullptr) {
+    product.right.data = call.packed->data;
+    product.packed = true;
+  }
+  const int64_t count = product.row_shape.product();
+  // A dozen rows or two would spend more time packing a large matrix than reading it in place.
+  const bool is_flat = count > kTileRows && count <= int64_t{4} * kTileRows &&
+                       product.right.column_stride == 1 && product.terms > kBlockTerms;
+  const bool is_long =
+      !product.packed && product.batch_shape.empty() && count > 1 &&
+      (is_flat || product.terms >= 4 * std::max({count, product.columns, kBlockTerms}));
+  is_long ? multiply_long(product, destination) : multiply(product, destination);
 }
 
 void add_up(const View& terms, const View& total) {
@@ -297,8 +344,9 @@ std::unique_ptr<PreparedKernel> prepare_matmul(const Call& call) {
   if (call.inputs[1].rank() == 1) return prepare_by_vector(call);
   const std::optional<Finish> finish = unplaced_finish(call, call.inputs[1].shape.back());
   if (!finish) return nullptr;
-  std::optional<SmallStack> stack = as_small_stack(call);
-  if (!stack) return prepare_few_rows(call, *finish);
+  std::optional<SmallStack> stack = as_stack(call);
+  if (!stack || !stack->is_small()) return prepare_few_rows(call, *finish);
+  if (stack->count >= kSmallProduct) return nullptr;  // it may be tiny, and gains nothing
   stack->products.finish = *finish;
   return prepared(
       [unplaced = *stack, &own = kernels().of(call.output.dtype)](std::byte* const* starts) {
@@ -338,17 +386,16 @@ void matmul(const Call& call) {
     left = transposed(std::exchange(right, transposed(left)));
     out = transposed(out);
   }
-  const Held rows =
-      left.strides.back() == 1 || left.shape.back() == 1 ? Held(left) : row_major(left);
-  const Segment whole_row{0, left.shape.back()};
-  Product product = describe(stacked(rows, out), stacked(right, out), out, whole_row);
-  if (call.packed != nullptr) {
-    product.right.data = call.packed->data;
-    product.packed = true;
+  // So would a few, and then the left matrix is best read along its memory.
+  if (out.rank() == 2 && left.strides[0] == 1 && out.shape[1] <= kTileRows &&
+      out.shape[0] >= 8 * out.shape[1] && call.packed == nullptr && is_bare(call)) {
+    const Array flipped = new_array(transposed(out).type());
+    multiply_matrices(call, transposed(right), transposed(left), flipped, {flipped, out.shape[0]});
+    return copy_elements(flipped, transposed(out));
   }
   Destination destination(out, out.shape.back());
   destination.add(call.epilogue, call.output);
-  multiply(product, destination);
+  multiply_matrices(call, left, right, out, destination);
 }
 
 Array pack_matmul(const View& right) {

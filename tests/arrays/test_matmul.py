@@ -27,6 +27,11 @@ PATHS = {
     "weights larger than the cache": (450, 520, 200),
     "one block of terms exactly": (7, 256, 33),
     "one term past a block": (7, 257, 33),
+    "many terms, shared among threads": (9, 9000, 21),
+    "many terms, and results to share": (200, 1100, 70),
+    "a few columns": (90, 300, 3),
+    "a dozen rows": (13, 600, 300),
+    "columns a page apart": (512, 40, 20),
     "one term": (70, 1, 70),
     "one row": (1, 700, 90),
     "one column": (90, 700, 1),
@@ -133,6 +138,33 @@ def test_small_matrices_have_the_bits_of_large_ones(rng, size, dtype):
     weights = nd.asarray(b[0].copy())
     layer = nd.compile(lambda x: nd.maximum(x @ weights + bias, 0))
     assert_same_bits(layer(a[0]), nd.maximum(large[0] + bias, 0))
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_stacks_of_tiny_matrices_have_the_bits_of_each_alone(rng, dtype):
+    for rows, terms, columns in itertools.product(
+        [1, 2, 3, 4, 9], [1, 2, 3, 4, 7], [1, 2, 3, 4, 8]
+    ):
+        count = rng.integers(64, 300)
+        a = random_values(rng, (count, rows, terms), dtype)
+        b = random_values(rng, (count, terms, columns), dtype)
+        wide = np.concatenate([b, np.ones((count, terms, 17), dtype)], axis=2)
+        expected = np.asarray(nd.matmul(a, wide))[..., :columns]
+        for layout in LAYOUTS:
+            assert_same_bits(laid_out(a, layout) @ b, expected)
+            assert_same_bits(a @ laid_out(b, layout), expected)
+        assert_same_bits(nd.matmul(a.mT.copy().mT, b.mT.copy().mT), expected)
+        assert_same_bits(nd.matmul(a, b[0]), nd.matmul(a, wide[0])[..., :columns])
+        assert_same_bits(nd.matmul(a[0], b), nd.matmul(a[0], wide)[..., :columns])
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("terms", [5, 250, 256, 777, 1024, 1600])
+def test_a_row_by_a_transposed_matrix_has_the_bits_of_two_rows(rng, terms, dtype):
+    rows, memory = random_values(rng, (2, terms), dtype), random_values(rng, (150, 2048), dtype)
+    for columns in (3, 16, 27, 64, 150):
+        for matrix in (memory[:columns, :terms], memory[:columns, :terms].copy()):
+            assert_same_bits(nd.matmul(rows[0], matrix.T), nd.matmul(rows, matrix.T)[0])
 
 
 @pytest.mark.parametrize("dtype", FLOATS)

@@ -202,28 +202,63 @@ struct PlainProduct {
     *reinterpret_cast<Sum*>(to) = total;
   }
 
-  static void row(const std::byte* left, int64_t left_stride, const std::byte* right, int64_t terms,
-                  int64_t columns, std::byte* out) {
-    if (columns == 1 && left_stride == 1) return dot(left, right, terms, out);
+  static void rows(Grid left, const std::byte* right, int64_t count, int64_t terms, int64_t columns,
+                   std::byte* out) {
+    const bool are_dots = columns == 1 && left.column_stride == 1 && terms >= kGroup;
+    for (int64_t done = 0; count > 0; count -= done) {
+      done = !are_dots && count >= kRows ? kRows : 1;
+      if (are_dots) {
+        dot(left.data, right, terms, out);
+      } else {
+        (done == 1 ? some_rows<1> : some_rows<kRows>)(left, right, terms, columns, out);
+      }
+      left.data += done * left.row_stride * int64_t{sizeof(T)};
+      out += done * columns * sizeof(T);
+    }
+  }
+
+ private:
+  static constexpr int kRows = 4;
+
+  template <int Count>
+  static void some_rows(Grid left, const std::byte* right, int64_t terms, int64_t columns,
+                        std::byte* out) {
     for (int64_t first = 0; first < terms; first += kTerms) {
       const int64_t end = first + kTerms < terms ? first + kTerms : terms;
       int64_t column = 0;
-      const auto add_groups = [&]<int Width>() {
-        for (; column + Width <= columns; column += Width) {
-          Sum sums[Width] = {};
-          if (first > 0) __builtin_memcpy(sums, out + column * sizeof(T), sizeof sums);
+      const auto add_tiles = [&]<int Bytes, int Vectors>() __attribute__((always_inline)) {
+        constexpr int kWidth = Bytes / sizeof(T);
+        using V = typename VectorOf<Sum, kWidth>::Type;
+        for (; column + Vectors * kWidth <= columns; column += Vectors * kWidth) {
+          V sums[Count * Vectors] = {};
+          const auto each = [&](const auto& body) __attribute__((always_inline)) {
+#pragma GCC unroll 8
+            for (int at = 0; at < Count * Vectors; ++at)
+              body(sums[at], at / Vectors, column + at % Vectors * kWidth);
+          };
           for (int64_t term = first; term < end; ++term) {
-            const Sum factor = element(left, term * left_stride);
-            const std::byte* line = right + (term * columns + column) * sizeof(T);
-            for (int lane = 0; lane < Width; ++lane)
-              sums[lane] = add_product(sums[lane], factor, element(line, lane));
+            each([&](V& sum, int row, int64_t at) {
+              const Sum factor =
+                  element(left.data, row * left.row_stride + term * left.column_stride);
+              V line;
+              __builtin_memcpy(&line, right + (term * columns + at) * sizeof(T), Bytes);
+              sum = lanes::kIsBool<T> ? sum | (V(line != 0) & factor) : sum + line * factor;
+            });
           }
-          __builtin_memcpy(out + column * sizeof(T), sums, sizeof sums);
+          each([&](V sum, int row, int64_t at) {
+            std::byte* to = out + (row * columns + at) * sizeof(T);
+            V earlier{};
+            if (first > 0) __builtin_memcpy(&earlier, to, Bytes);
+            sum = lanes::kIsBool<T> ? sum | earlier : sum + earlier;
+            __builtin_memcpy(to, &sum, Bytes);
+          });
         }
       };
-      add_groups.template operator()<2 * kVectorBytes / sizeof(T)>();
-      add_groups.template operator()<16 / sizeof(T)>();
-      add_groups.template operator()<1>();
+      add_tiles.template operator()<kVectorBytes, 2>();
+      if constexpr (kVectorBytes > 16) add_tiles.template operator()<kVectorBytes, 1>();
+      add_tiles.template operator()<16, 1>();
+      if constexpr (sizeof(T) < 4) add_tiles.template operator()<4 * sizeof(T), 1>();
+      add_tiles.template operator()<sizeof(T), 1>();
     }
   }
 };
@@ -242,7 +277,7 @@ void install_integers(Kernels& table) {
         }
       });
       table.dots[dtype] = PlainProduct<UnsignedIf<T, true>>::dot;
-      table.integer_rows[dtype] = PlainProduct<UnsignedIf<T, true>>::row;
+      table.integer_rows[dtype] = PlainProduct<UnsignedIf<T, true>>::rows;
       using Wide = std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>;
       auto& [sum, product, max, min] = table.reductions;
       sum[dtype] = PlainReduction<lanes::Add, T, Wide>::kKernels;

@@ -222,44 +222,6 @@ template <class T>
   });
 }
 
-// Several rows at a time hide the latency of each one's chain. Rows past the end repeat the last.
-template <class T>
-[[gnu::flatten]] void small_products(const SmallProducts& stack, int64_t begin, int64_t end) {
-  constexpr int kRows = 4;
-  const int64_t rows = stack.rows;
-  const int64_t step = stack.right.column_stride;
-  for (int64_t matrix = begin; matrix < end; ++matrix) {
-    const T* right = reinterpret_cast<const T*>(stack.right.data) + matrix * stack.right_step;
-    for (int64_t first = 0; first < rows; first += kRows) {
-      const T* left[kRows];
-#pragma GCC unroll 4
-      for (int row = 0; row < kRows; ++row) {
-        left[row] = reinterpret_cast<const T*>(stack.left.data) + matrix * stack.left_step +
-                    (first + row < rows ? first + row : rows - 1) * stack.left.row_stride;
-      }
-      for_each_vector<T>(stack.finish.columns, [&](auto at) {
-        Vector<T> sums[kRows] = {};
-        for (int64_t term = 0; term < stack.terms; ++term) {
-          const T* line = right + term * stack.right.row_stride;
-          const Vector<T> factors =
-              step == 1 ? at.load(line)
-                        : load_strided(line + at.at * step, step, stack.finish.columns - at.at);
-#pragma GCC unroll 4
-          for (int row = 0; row < kRows; ++row) {
-            const T factor = left[row][term * stack.left.column_stride];
-            sums[row] = lanes::fma(lanes::splat<Vector<T>>(factor), factors, sums[row]);
-          }
-        }
-#pragma GCC unroll 4
-        for (int row = 0; row < kRows; ++row) {
-          if (first + row < rows)
-            finish_vector<T>(stack.finish, matrix * rows + first + row, at, sums[row]);
-        }
-      });
-    }
-  }
-}
-
 template <class T, int... Size>
 void install_sizes(FloatKernels& own, std::integer_sequence<int, Size...> /*all*/) {
   const auto install = [&]<int Row, int Vector>() {
@@ -277,7 +239,6 @@ void install_tiles(Kernels& table) {
     own.lanes = kLanes<T>;
     own.tile_vectors = kTileVectors;
     own.product_by_lanes = product_by_lanes<T>;
-    own.small_products = small_products<T>;
     install_sizes<T>(own, std::make_integer_sequence<int, kTileRows * kTileVectors>{});
   });
 }

@@ -14,32 +14,33 @@ struct Factors {
 };
 
 template <int Count, class T>
-NDB_LANE void add_rows(Factors<T> x, int64_t term, Rows matrix, int64_t columns, T* sums) {
+NDB_LANE void add_rows(Factors<T> x, int64_t term, Rows matrix, int64_t columns, T* sums,
+                       bool starts) {
   const T* rows = row_of<T>(matrix, term);
   Vector<T> factors[Count];
 #pragma GCC unroll 8
   for (int row = 0; row < Count; ++row)
     factors[row] = lanes::splat<Vector<T>>(x.first[(term + row) * x.step]);
   for_each_vector<T>(columns, [&](auto at) {
-    Vector<T> sum = at.load(sums);
+    Vector<T> sum = starts ? Vector<T>{} : load(sums + at.at);
 #pragma GCC unroll 8
     for (int row = 0; row < Count; ++row)
       sum = lanes::fma(factors[row], at.load(rows + row * matrix.stride), sum);
-    at.store(sums, sum);
+    store(sums + at.at, sum);
   });
 }
 
-// The rows times their factors, summed as tiles.cpp would.
+// The rows times their factors, summed as tiles.cpp would. The sums have room for whole vectors.
 template <class T>
 [[gnu::noinline]] void sum_rows(Factors<T> x, int64_t terms, Rows matrix, int64_t columns,
                                 T* totals, T* spare_row) {
   for (int64_t first = 0; first < terms; first += kBlockTerms) {
     T* sums = first == 0 ? totals : spare_row;
     const int64_t end = first + kBlockTerms < terms ? first + kBlockTerms : terms;
-    for_each_vector<T>(columns, [&](auto at) { at.store(sums, Vector<T>{}); });
     int64_t term = first;
-    for (; term + 8 <= end; term += 8) add_rows<8>(x, term, matrix, columns, sums);
-    for (; term < end; ++term) add_rows<1>(x, term, matrix, columns, sums);
+    for (; term + 8 <= end; term += 8) add_rows<8>(x, term, matrix, columns, sums, term == first);
+    for (; term + 3 <= end; term += 3) add_rows<3>(x, term, matrix, columns, sums, term == first);
+    for (; term < end; ++term) add_rows<1>(x, term, matrix, columns, sums, term == first);
     if (first > 0)
       for_each_vector<T>(columns,
                          [&](auto at) { at.store(totals, at.load(totals) + at.load(sums)); });
@@ -59,69 +60,110 @@ class RowByMatrix {
                        [&](auto at) { finish_vector<T>(finish, 0, at, at.load(totals)); });
   }
 
-  // Squares of the matrix are transposed, so that lanes are results.
-  static void by_results(const std::byte* vector, int64_t terms, Rows matrix,
-                         std::byte* /*scratch*/, const Finish& finish) {
-    for_each_vector<T>(finish.columns, [&](auto at) {
-      const int64_t left = finish.columns - at.at;
-      const Square square{row_of<T>(matrix, at.at), matrix.stride,
-                          left < kLanes<T> ? left : kLanes<T>};
-      finish_vector<T>(finish, 0, at, total_of(reinterpret_cast<const T*>(vector), terms, square));
-    });
+  // Squares of the matrix are transposed, so that lanes are results. The whole blocks of terms go
+  // first, and then the last ones, so that those that take turns are equally long.
+  static void by_results(const std::byte* vector, int64_t terms, Rows matrix, std::byte* scratch,
+                         const Finish& finish) {
+    auto* totals = reinterpret_cast<T*>(scratch);
+    for (int64_t row = 0; row < finish.columns; row += kLanes<T>)
+      store(totals + row, lanes::splat<V>(-0.0));
+    const auto add_blocks = [&]<int Parts>(int64_t begin, int64_t end, int64_t length) {
+      Block blocks[kTurns];
+      int count = 0;
+      constexpr int kRows = kLanes<T> / Parts;
+      constexpr int kBand = kRows > kFewestRows ? kRows : kFewestRows;
+      for (int64_t first = 0; first < finish.columns; first += kBand) {
+        for (int64_t term = begin; term < end; term += Parts * length) {
+          for (int64_t row = first; row < first + kBand && row < finish.columns; row += kRows) {
+            blocks[count++] = {reinterpret_cast<const T*>(vector) + term,
+                               row_of<T>(matrix, row) + term, finish.columns - row, totals + row};
+            if (count < kTurns) continue;
+            add_in_turns<kTurns, Parts>(blocks, length, matrix.stride);
+            count = 0;
+          }
+        }
+      }
+      for (int at = 0; at < count; ++at) add_in_turns<1, Parts>(blocks + at, length, matrix.stride);
+    };
+    const int64_t rest = terms % kBlockTerms;
+    int64_t done = 0;
+    // Rows that lie whole pages apart share a set of L1, which holds too few lines for 16.
+    if constexpr (kLanes<T> == 16) {
+      if (matrix.stride * sizeof(T) % 4096 == 0) done = terms - terms % (2 * kBlockTerms);
+      add_blocks.template operator()<2>(0, done, kBlockTerms);
+    }
+    add_blocks.template operator()<1>(done, terms - rest, kBlockTerms);
+    add_blocks.template operator()<1>(terms - rest, terms, rest);
+    for_each_vector<T>(finish.columns,
+                       [&](auto at) { finish_vector<T>(finish, 0, at, at.load(totals)); });
   }
 
  private:
   using V = Vector<T>;
 
-  struct Square {
+  // One block's sum is a single chain, which leaves the processor waiting; so many take turns.
+  static constexpr int kTurns = kVectorBytes == 64 ? 2 : 4;
+  // Read together. With fewer, the turns are many short stretches, which are not fetched ahead.
+  static constexpr int kFewestRows = 8;
+
+  // Of terms, for a vector of results. In two parts, the vector has only half as many results, and
+  // its other lanes sum their next block.
+  struct Block {
+    const T* x;
     const T* corner;
-    int64_t stride;
-    int64_t rows;
+    int64_t rows;  // to the matrix's end
+    T* totals;
   };
 
-  NDB_LANE static V add_square(V sum, const T* x, Square square, int64_t term) {
-    V lines[kLanes<T>];
-    const T* row = square.corner + term;
+  // Rows past the matrix's end repeat its last.
+  template <int Parts, class Position>
+  NDB_LANE static void load_square(const Block& block, int64_t stride, Position at, V* lines) {
+    constexpr int kRows = kLanes<T> / Parts;
+    const auto load_rows = [&](int64_t rows) __attribute__((always_inline)) {
+      const T* row = block.corner;
 #pragma GCC unroll 16
-    for (int line = 0; line < kLanes<T>; ++line) {
-      lines[line] = load(row);
-      row += square.stride;
-    }
+      for (int line = 0; line < kRows; ++line) {
+        lines[line] = at.load(row);
+        if constexpr (Parts == 2) lines[kRows + line] = at.load(row + kBlockTerms);
+        row += line + 1 < rows ? stride : 0;
+        asm("" : "+r"(row));  // else each row's address would be kept, on the stack
+      }
+    };
+    block.rows >= kRows ? load_rows(kRows) : load_rows(block.rows);
     transpose<T>(lines);
-#pragma GCC unroll 16
-    for (int line = 0; line < kLanes<T>; ++line)
-      sum = lanes::fma(lanes::splat<V>(x[term + line]), lines[line], sum);
-    return sum;
   }
 
-  [[gnu::noinline]] static V total_of(const T* x, int64_t terms, Square square) {
-    V total = lanes::splat<V>(-0.0);
-    int64_t first = 0;
-    // One block's sum is a single chain, which leaves the processor waiting; two take turns.
-    for (; square.rows == kLanes<T> && first + 2 * kBlockTerms <= terms; first += 2 * kBlockTerms) {
-      V earlier{};
-      V later{};
-      for (int64_t term = first; term < first + kBlockTerms; term += kLanes<T>) {
-        earlier = add_square(earlier, x, square, term);
-        later = add_square(later, x, square, term + kBlockTerms);
+  template <int Count, int Parts>
+  [[gnu::noinline]] static void add_in_turns(const Block* blocks, int64_t length, int64_t stride) {
+    constexpr int kRows = kLanes<T> / Parts;
+    Vector<lanes::Bits<T>> numbers;
+#pragma GCC unroll 16
+    for (int lane = 0; lane < kLanes<T>; ++lane) numbers[lane] = lane;
+    V sums[Count] = {};
+    for_each_vector<T>(length, [&](auto at) __attribute__((always_inline)) {
+      constexpr bool kIsWhole = std::is_same_v<decltype(at), WholeVector<T>>;
+#pragma GCC unroll 4
+      for (int turn = 0; turn < Count; ++turn) {
+        V lines[kLanes<T>];
+        load_square<Parts>(blocks[turn], stride, at, lines);
+        const T* x = blocks[turn].x + at.at;
+#pragma GCC unroll 16
+        for (int line = 0; line < kLanes<T>; ++line) {
+          if (!kIsWhole && at.at + line >= length) break;
+          V factors = lanes::splat<V>(x[line]);
+          if constexpr (Parts == 2)
+            factors = numbers < kRows ? factors : lanes::splat<V>(x[line + kBlockTerms]);
+          sums[turn] = lanes::fma(factors, lines[line], sums[turn]);
+        }
       }
-      total = (total + earlier) + later;
+    });
+    T parts[Count * kLanes<T>];
+#pragma GCC unroll 4
+    for (int turn = 0; turn < Count; ++turn) store(parts + turn * kLanes<T>, sums[turn]);
+    for (int part = 0; part < Count * Parts; ++part) {
+      T* totals = blocks[part / Parts].totals;
+      for (int row = 0; row < kRows; ++row) totals[row] += parts[part * kRows + row];
     }
-    for (; first < terms; first += kBlockTerms) {
-      const int64_t end = first + kBlockTerms < terms ? first + kBlockTerms : terms;
-      V sum{};
-      int64_t term = first;
-      for (; square.rows == kLanes<T> && term + kLanes<T> <= end; term += kLanes<T>)
-        sum = add_square(sum, x, square, term);
-      for (; term < end; ++term) {
-        V line{};
-        for (int row = 0; row < square.rows; ++row)
-          line[row] = square.corner[row * square.stride + term];
-        sum = lanes::fma(lanes::splat<V>(x[term]), line, sum);
-      }
-      total += sum;
-    }
-    return total;
   }
 };
 
