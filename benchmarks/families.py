@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import timm
 import torch
 from torchvision import models
 
@@ -74,6 +75,9 @@ FAMILIES: dict[str, tuple[Callable[[], Any], int]] = {
     "SqueezeNet": (models.squeezenet1_1, 224),
     "MnasNet": (models.mnasnet1_0, 224),
     "U-Net": (_UNet, 256),
+    "Inception-v3": (partial(models.inception_v3, aux_logits=False, init_weights=False), 299),
+    "GhostNet": (partial(timm.create_model, "ghostnet_100"), 224),
+    "MobileViT-XS": (partial(timm.create_model, "mobilevit_xs"), 256),
 }
 
 

@@ -2,6 +2,7 @@
 // and channels. With channels innermost, those are a few segments of the padded image.
 #include <cmath>
 
+#include "cpu/borders.h"
 #include "cpu/depthwise.h"
 #include "cpu/drivers.h"
 #include "cpu/regions.h"
@@ -36,13 +37,6 @@ Held channels_innermost(const View& image) {
       new_array(image.type(), dense_strides(image.shape, channels_last_order(image.rank())));
   copy_elements(image, copy);
   return Held(copy);
-}
-
-Held readable_image(const View& image, const Window& window) {
-  const Dims none = Dims::filled(window.rank(), 0);
-  const bool channels_touch = image.strides[1] == 1 || image.shape[1] == 1;
-  const bool as_it_is = window.before == none && window.after == none && channels_touch;
-  return as_it_is ? Held(image) : padded_copy(image, window);
 }
 
 bool may_skip_zeros(const Attributes& attributes, const Dims& weights) {
@@ -90,9 +84,16 @@ class Convolution {
 
   void run_whole() const {
     const Dims zeros = Dims::filled(window_.rank(), 0);
-    const Held image = readable_image(call_.inputs[0], window_);
-    run(image, {zeros, window_.output, zeros, window_.size}, zeros,
-        {call_.output, call_.inputs.subspan(2), call_.epilogue});
+    const Region whole{zeros, window_.output, zeros, window_.size};
+    const Destination destination(call_.output, call_.inputs.subspan(2), call_.epilogue);
+    const View& image = call_.inputs[0];
+    if (window_.before == zeros && window_.after == zeros) {
+      if (image.strides[1] == 1 || image.shape[1] == 1)
+        return run(image, whole, zeros, destination);
+    } else if (const std::optional<Borders> borders = Borders::of(image, window_)) {
+      return run(image, whole, zeros, destination, borders->window_offsets);
+    }
+    run(padded_copy(image, window_), whole, zeros, destination);
   }
 
   // Its results are no consecutive rows of the output, so they go through a temporary.
@@ -138,7 +139,7 @@ class Convolution {
 
   // `absent` is the padding that the image lacks before each axis.
   void run(const View& image, const Region& region, const Dims& absent,
-           const Destination& destination) const {
+           const Destination& destination, const int64_t* window_offsets = nullptr) const {
     const int64_t groups = call_.attributes.number("groups");
     Segments segments;
     find_segments(image, region, segments);
@@ -153,7 +154,8 @@ class Convolution {
                     .packed = true,
                     .batch_shape = {groups},
                     .left_batch_strides = {channels_},
-                    .side_by_side = true};
+                    .side_by_side = true,
+                    .listed_rows = window_offsets};
     for (int axis = 0; axis < window_.rank(); ++axis) {
       const int64_t stride = image.strides[axis + 2];
       const int64_t start = region.first[axis] * window_.stride[axis] +

@@ -167,7 +167,9 @@ class Multiplication {
     const int64_t bytes = chunk.rows * product_.row_strides.back() * size_;
     tile.prefetch_step = divide_up(bytes, panels_.count() * product_.terms * tiles);
     const int64_t done = (panel * product_.terms + block * kBlockTerms) * tiles;
-    const int64_t next = chunk.row_offsets[chunk.rows - 1] + product_.segments.back().offset;
+    const int64_t next =
+        offset_at(chunk.first_row + chunk.rows - 1, product_.row_shape, product_.row_strides) +
+        product_.segments.back().offset;
     tile.prefetch = tile.left + next * size_ + done * tile.prefetch_step;
   }
 
@@ -207,6 +209,7 @@ class Multiplication {
 }  // namespace
 
 void Product::find_row_offsets(int64_t first, int64_t count, int64_t* offsets) const {
+  if (listed_rows != nullptr) return void(std::copy_n(listed_rows + first, count, offsets));
   const int64_t line = row_shape.back();
   for (int64_t done = 0; done < count;) {
     int64_t offset = offset_at(first + done, row_shape, row_strides);

@@ -29,6 +29,8 @@ struct Product {
   Dims left_batch_strides = {};
   Dims right_batch_strides = {};  // unused if packed: the matrices then follow each other
   bool side_by_side = false;      // their results fill columns of the destination, not rows
+  // If set, it gives each row's offset, and the strides only tell how most of them lie.
+  const int64_t* listed_rows = nullptr;
 
   void find_row_offsets(int64_t first, int64_t count, int64_t* offsets) const;
 };

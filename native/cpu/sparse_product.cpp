@@ -62,7 +62,7 @@ class SparseMultiplication {
     std::array<uint64_t, kSampledRows> masks;
     // Steps of the golden ratio do not keep to one column of an image.
     for (int64_t at = 0; at < kSampledRows; ++at)
-      offsets[at] = offset_of(rows_ * ((at * 158 + 77) % 256) / 256);
+      product_.find_row_offsets(rows_ * ((at * 158 + 77) % 256) / 256, 1, &offsets[at]);
     int64_t terms = 0;
     int64_t kept = 0;
     for (const Piece& piece : pieces_) {
@@ -90,9 +90,6 @@ class SparseMultiplication {
   }
 
  private:
-  int64_t offset_of(int64_t row) const {
-    return offset_at(row, product_.row_shape, product_.row_strides);
-  }
   const std::byte* left_of(const Piece& piece) const {
     return product_.left + piece.offset * size_;
   }

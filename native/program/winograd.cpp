@@ -11,6 +11,7 @@ constexpr int64_t kFewestChannels = 32;
 // longer than the multiplications saved.
 constexpr int64_t kFewestPixelsForFour = 150;
 constexpr int64_t kFewestPixelsForTwo = 36;
+constexpr int64_t kMostFiltersForTwo = 128 << 10;
 
 constexpr int64_t kAmpleSide = 4096;
 
@@ -30,8 +31,12 @@ Graph with_winograd(Graph graph) {
         !suits_winograd(*node.op, node.attributes, graph.values[node.operands[1]].type.shape))
       continue;
     const int64_t pixels = graph.values[node.result].type.shape.from(2).product();
-    if (pixels >= kFewestPixelsForTwo)
-      node.attributes.set("winograd", {pixels >= kFewestPixelsForFour ? 4 : 2});
+    const int64_t filters = graph.values[node.operands[1]].type.shape.first(2).product();
+    if (pixels >= kFewestPixelsForFour) {
+      node.attributes.set("winograd", {4});
+    } else if (pixels >= kFewestPixelsForTwo && filters <= kMostFiltersForTwo) {
+      node.attributes.set("winograd", {2});
+    }
   }
   return graph;
 }

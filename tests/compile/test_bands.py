@@ -130,6 +130,21 @@ def test_threads_share_the_rows_of_a_tall_sum(dtype, shape):
     assert_same(x.max(0), np.asarray(x).max(0))
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_padding_is_that_of_a_padded_copy(seed):
+    rng = np.random.default_rng(seed)
+    dtype, groups = FLOATS[seed % 2], 1 + seed % 3 // 2
+    whole = normal(rng, dtype, 2, *rng.integers(30, 50, 2), 23)
+    for channels in slice(None, 20), slice(None):
+        x = nd.moveaxis(whole[..., channels], -1, 1)
+        groups = groups if x.shape[1] % groups == 0 else 1
+        size, window = random_window(rng)
+        weights = normal(rng, dtype, 14, x.shape[1] // groups, size, int(rng.integers(1, 6)))
+        padded = nd.asarray(np.pad(np.asarray(x), [(0, 0), (0, 0), *window["padding"]]))
+        found = nd.conv(x, weights, groups=groups, **window)
+        assert_same(found, nd.conv(padded, weights, groups=groups, **window | {"padding": 0}))
+
+
 def test_the_number_of_threads_may_change_after_planning():
     rng = np.random.default_rng(0)
     x, weights = normal(rng, nd.float32, 6000, 40), normal(rng, nd.float32, 40, 40)
