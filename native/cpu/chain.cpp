@@ -56,6 +56,7 @@ class Pass {
 
   // An outer axis along which an input is contiguous, though the output is not.
   int find_transposed_axis() const {
+    if (has_tiny_planes()) return -1;
     for (int input = 0; input < input_count(); ++input) {
       const Dims& strides = outer_.strides[input];
       const int64_t* unit = std::ranges::find(strides, 1);
@@ -65,6 +66,12 @@ class Pass {
     return -1;
   }
 
+  // As a stack of small matrices has. Each would pay for finding its place, so rows go along the stack.
+  bool has_tiny_planes() const {
+    const int last = outer_.shape.size() - 1;
+    return last > 0 && outer_.shape[last] * columns_.length <= 32 && outer_.shape[last - 1] >= 64;
+  }
+
   // The innermost axis that is left. In cache, a very short one gives way to its longer neighbour,
   // or else each few rows would pay for finding their plane.
   int row_axis() const {
@@ -72,7 +79,7 @@ class Pass {
     const bool gives_way = last > 0 && outer_.shape[last] <= 4 && columns_.length >= 8 &&
                            outer_.shape[last - 1] > outer_.shape[last] &&
                            chain_.output.count() <= kOpenBlock && only_copies(chain_);
-    return gives_way ? last - 1 : last;
+    return gives_way || has_tiny_planes() ? last - 1 : last;
   }
 
   // An output that is also an input is in cache already.

@@ -4,7 +4,10 @@
 #include "core/local_buffer.h"
 #include "core/thread_pool.h"
 #include "core/traversal.h"
+#include "cpu/chain.h"
 #include "cpu/drivers.h"
+#include "cpu/eager_nest.h"
+#include "cpu/nest_kernels.h"
 #include "cpu/reduce.h"
 #include "ops/builder.h"
 #include "ops/host.h"
@@ -20,10 +23,17 @@ using Views = SmallVector<View, Traversal::kUsualArrays>;
 class Slabs {
  public:
   Slabs(const Chain& chain, const Dims& order) : chain_(chain), axes_(traversal_of(chain, order)) {
-    if (!axes_.shape.empty()) return;
-    axes_.shape.push_back(1);
-    for (Dims& strides : axes_.strides) strides.push_back(0);
+    if (axes_.shape.empty()) {
+      axes_.shape.push_back(1);
+      for (Dims& strides : axes_.strides) strides.push_back(0);
+    }
+    const Dims& strides = axes_.strides[0];
+    is_plain_copy_ = only_copies(chain) && strides.size() <= 2 &&
+                     std::abs(strides[0]) >= std::abs(strides.back());
   }
+
+  // Whether a few elements at a time cost no more each than many do.
+  bool is_plain_copy() const { return is_plain_copy_; }
 
   // A run of elements is a few boxes, each of which is whole along all but its first axis.
   void compute(int64_t first, int64_t count, std::byte* to) const {
@@ -34,22 +44,31 @@ class Slabs {
       while (axis > 0 && first % (inner * shape[axis]) == 0 && count >= inner * shape[axis])
         inner *= shape[axis--];
       const int64_t length = std::min(count / inner, shape[axis] - first / inner % shape[axis]);
-      const Dims box = shape.from(axis).with(0, length);
-      Views inputs;
-      for (const View& input : chain_.inputs) {
-        const Dims& strides = axes_.strides[inputs.size()];
-        inputs.push_back(without_repeats(
-            input.laid_out(box, strides.from(axis), offset_at(first, shape, strides))));
-      }
-      const View output{to, chain_.output.dtype, box, row_major_strides(box)};
-      run_chain({chain_.links, inputs, output});
+      compute_box(first, shape.from(axis).with(0, length), to);
       first += length * inner;
       count -= length * inner;
-      to = output.at(length * inner);
+      to += length * inner * size_of(chain_.output.dtype);
     }
   }
 
  private:
+  void compute_box(int64_t first, const Dims& box, std::byte* to) const {
+    const DType dtype = chain_.output.dtype;
+    if (is_plain_copy()) {
+      const Dims& strides = axes_.strides[0];
+      return kernels().copies[size_of(dtype)](
+          {chain_.inputs[0].at(offset_at(first, axes_.shape, strides)), strides[0], strides.back()},
+          {to, box.back(), 1}, box.size() == 2 ? box[0] : 1, box.back());
+    }
+    Views inputs;
+    for (const View& input : chain_.inputs) {
+      const Dims& strides = axes_.strides[inputs.size()];
+      inputs.push_back(without_repeats(input.laid_out(
+          box, strides.from(strides.size() - box.size()), offset_at(first, axes_.shape, strides))));
+    }
+    run_chain({chain_.links, inputs, {to, dtype, box, row_major_strides(box)}});
+  }
+
   static Traversal traversal_of(const Chain& chain, const Dims& order) {
     return {chain.inputs,
             {nullptr, chain.output.dtype, chain.output.shape,
@@ -58,7 +77,24 @@ class Slabs {
 
   const Chain& chain_;
   Traversal axes_;
+  bool is_plain_copy_;
 };
+
+// One piece of a long line of floats, in parts that stay in L1. Each is a subtree of the whole.
+void reduce_by_parts(Reducer reducer, const Slabs& slabs, DType dtype, int64_t first, int64_t length,
+                     std::byte* room, std::byte* to) {
+  constexpr int64_t kPartBytes = 16384;
+  const int64_t size = size_of(dtype);
+  const auto fold = kernels().of(dtype).nests->folds[static_cast<int>(reducer)];
+  std::byte* const groups = room + kPartBytes;
+  int64_t used = 0;
+  for (int64_t at = 0; at < length; at += kPartBytes / size, used += kGroupBytes) {
+    const int64_t terms = std::min(kPartBytes / size, length - at);
+    slabs.compute(first + at, terms, room);
+    fold(room, terms, groups + used);
+  }
+  kernels_for(reducer, dtype).lines(groups, used / size, 0, 1, to);
+}
 
 // Reduces `count` lines of `length` terms each, from the term numbered `first` on.
 void reduce_slabs(Reducer reducer, const Slabs& slabs, DType dtype, int64_t first, int64_t length,
@@ -82,8 +118,13 @@ void reduce_slabs(Reducer reducer, const Slabs& slabs, DType dtype, int64_t firs
     for (; begin < end; ++begin) {
       const int64_t start = begin % pieces * kLongestColumns;
       const int64_t terms = std::min(kLongestColumns, length - start);
-      slabs.compute(first + begin / pieces * length + start, terms, slab.data());
-      kernel(slab.data(), terms, terms, 1, partials.at(begin));
+      const int64_t own = first + begin / pieces * length + start;
+      if (is_float(dtype) && slabs.is_plain_copy()) {
+        reduce_by_parts(reducer, slabs, dtype, own, terms, slab.data(), partials.at(begin));
+      } else {
+        slabs.compute(own, terms, slab.data());
+        kernel(slab.data(), terms, terms, 1, partials.at(begin));
+      }
     }
   });
   reduce_last_axis(reducer, {partials}, out.laid_out({count}, {1}));
@@ -187,6 +228,11 @@ bool ndb::host::reduce(const Op& op, const Chain& terms, const Dims& axes, const
   const std::optional<Match> match = match_of(reducer, terms);
   if (match && reduce_in_registers(reducer, terms, *match, axes, out)) return true;
   const View& whole = terms.output;
+  if (is_float(whole.dtype) && whole.is_row_major() && out.count() < whole.count()) {
+    Dims kept = whole.shape;
+    for (const int64_t axis : axes) kept[axis] = 1;
+    if (run_as_nest(terms, &op, out.laid_out(kept, row_major_strides(kept)))) return true;
+  }
   const auto is_innermost = [&](int64_t axis) {
     return whole.shape[axis] > 1 && whole.strides[axis] == 1;
   };

@@ -115,6 +115,8 @@ Value rounded_to_places(const Value& x, int64_t places) {
     return rounded_to_tens(x, -places);
   }
   const double scale = parse_number<double>(join("1e", std::abs(places))).value_or(kInfinity);
+  // A trace takes the plain ops, which have gradients and which every release can run.
+  if (places > 0 && !x.traced()) return op<"round_scaled">({x, scale});
   return fused(x, {}, [&](const Value& given) {
     if (places < 0) {
       const Value units = op<"round">({given / scale});
@@ -138,10 +140,11 @@ Value nan_to_num(const Value& x, const Number& nan, const std::optional<Number>&
   const Value for_nan = cast(nan, x.dtype);
   const Value high = cast(posinf.value_or(Number{largest}), x.dtype);
   const Value low = cast(neginf.value_or(Number{-largest}), x.dtype);
-  return fused(x, {for_nan, high, low}, [&](const Value& given) {
-    const Value numbers = where(isnan(given), for_nan, given);
-    return where(equal(given, -kInfinity), low, where(equal(given, kInfinity), high, numbers));
-  });
+  // As in `rounded_to_places`.
+  if (recorder_of(std::array<Argument, 4>{x, for_nan, high, low}) == nullptr)
+    return op<"replace_specials">({x, for_nan, high, low});
+  const Value numbers = where(isnan(x), for_nan, x);
+  return where(equal(x, -kInfinity), low, where(equal(x, kInfinity), high, numbers));
 }
 
 using End = std::optional<Argument>;
@@ -181,6 +184,21 @@ Value interp(const Value& given, const Value& xp, const Value& fp, const End& le
   require(knots.rank() == 1 && knots.shape == values.shape && knots.count() > 0,
           "`xp` and `fp` must be vectors of one length above 0, got ", knots.shape, " and ",
           values.shape);
+  // A piece at a time, the many temporaries stay in cache.
+  const int64_t piece = std::max<int64_t>(1 << 17, knots.count());
+  const auto is_one_number = [](const End& end) {
+    return !end || (!end->traced() && end->shape().empty());
+  };
+  if (is_on_host(x) && is_on_host(knots) && is_on_host(values) && x.count() > 2 * piece &&
+      is_one_number(left) && is_one_number(right)) {
+    const Value flat = ravel(x);
+    const Value result = new_array(flat.type());
+    for (int64_t first = 0; first < flat.count(); first += piece) {
+      assign(along(result, 0, first, first + piece),
+             interp(along(flat, 0, first, first + piece), knots, values, left, right));
+    }
+    return reshape(result, x.shape);
+  }
   const Value low = search(along(knots, 0, 1), x, true);
   const Value high = op<"minimum">({low + 1, knots.count() - 1});
   const Value x0 = take(knots, low);

@@ -37,7 +37,7 @@ Value ChainBuilder::finish(const Value& result) {
 
 void ChainBuilder::finish_into(const Value& result, const Value& out) {
   number_links(result);
-  if (out.count() > 0) cpu_backend().run(Chain{links_, inputs_, out});
+  if (out.count() > 0) host::run({links_, inputs_, out});
 }
 
 Value ChainBuilder::finish_reduced(const Value& result, const Op& op, const Dims& axes,
@@ -71,7 +71,7 @@ View ChainBuilder::layout_of(const Value& result) const {
 
 Value ChainBuilder::stored(const View& layout) {
   Value output = new_array(layout.type(), layout.strides);
-  if (output.count() > 0) cpu_backend().run(Chain{links_, inputs_, output});
+  if (output.count() > 0) host::run({links_, inputs_, output});
   return output;
 }
 

@@ -6,6 +6,9 @@
 
 namespace ndb::host {
 
+// For a chain whose output overlaps no input.
+void run(const Chain& chain);
+
 // `sum`, `prod`, `max` or `min` of a chain's output, which is not empty and has no memory. It gives
 // false, and does nothing, where storing that output would be no slower.
 bool reduce(const Op& op, const Chain& terms, const Dims& axes, const View& out);

@@ -6,7 +6,7 @@ import pytest
 import ndbridge as nd
 from arrays.test_long_sorts import check_sorts, distributions
 from ndbridge._core.dispatch import apply
-from support import DTYPES, FLOATS, assert_same, assert_same_bits, placed, random_values
+from support import DTYPES, FLOATS, assert_same, assert_same_bits, placed, random_values, special_values
 
 pytestmark = [pytest.mark.every_isa, pytest.mark.filterwarnings("ignore::RuntimeWarning")]
 
@@ -192,3 +192,38 @@ def test_scans_ranges_and_positions():
     a, b = rng.standard_normal((2, 301, 3))
     assert_same(nd.linalg.cross(a, b), np.cross(a, b))
     assert_same(nd.linalg.cross(np.float32(a[0]), b), np.cross(np.float32(a[0]), b))
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("shape", [(131_101,), (263, 501), (43_711, 3), (9, 31, 523)])
+def test_long_formulas_give_the_bits_of_short_ones(shape, dtype):
+    rng = np.random.default_rng(11)
+    x = rng.standard_normal(shape).astype(dtype)
+    gaps = np.where(x > 1, rng.choice(special_values(dtype), shape), x)
+    for given, with_gaps in zip(layouts(x), layouts(gaps), strict=True):
+        a, c = placed(given), placed(with_gaps)
+        assert_same(nd.nan_to_num(c), np.nan_to_num(gaps))
+        assert_same(nd.round(a, 2), np.round(x, 2))
+        assert_same(nd.isclose(a, c), np.isclose(x, gaps))
+        for axis in axes_of(x):
+            assert_same_bits(nd.sum(a, axis), nd.sum(stored(x), axis))
+            squares = (c - nd.nanmean(c, axis, keepdims=True)) ** 2
+            total = nd.sum(stored(nd.where(nd.isnan(c), 0, squares)), axis)
+            assert_same(nd.nanvar(c, axis), total / (gaps == gaps).sum(axis).astype(dtype))
+
+
+def test_long_ranges_lines_and_stacks():
+    rng = np.random.default_rng(12)
+    assert_same(nd.linspace(-1, 3, 140_003), np.linspace(-1, 3, 140_003))
+    a, b = rng.standard_normal((2, 131_101, 3))
+    assert_same(nd.linalg.cross(a, b), np.cross(a, b))
+    knots, values = np.sort(a[:50, 0]), b[:50, 0]
+    pieces = [nd.interp(part, knots, values, left=9) for part in np.array_split(a, 3)]
+    assert_same(nd.interp(a, knots, values, left=9), nd.concat(pieces))
+    stack = a[:3003].reshape(-1, 3, 3)
+    assert_same(placed(stack) + placed(stack).mT, stack + stack.mT)
+    assert_same(nd.repeat(a[:101], 3, 0), np.repeat(a[:101], 3, 0))
+    places = rng.integers(len(a), size=5003)
+    ours, theirs = nd.array(a), a.copy()
+    ours[places, 1] = theirs[places, 1] = b[:5003, 0]
+    assert_same(ours, theirs)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "cpu/kernels.h"
@@ -87,7 +88,17 @@ template <class To>
 struct ConvertTo {
   template <class From>
   NDB_LANE static To apply(From x) {
-    return lanes::convert<To>(x);
+    if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> && !lanes::kIsBool<To> &&
+                  sizeof(To) < sizeof(int32_t)) {
+      // Saturating before the conversion spares narrowing the masks too.
+      constexpr auto kLeast = static_cast<From>(std::numeric_limits<To>::min());
+      constexpr auto kMost = static_cast<From>(std::numeric_limits<To>::max());
+      const From number = lanes::is_nan(x) ? 0 : x;
+      const From above = number > kLeast ? number : kLeast;
+      return static_cast<To>(static_cast<int32_t>(above < kMost ? above : kMost));
+    } else {
+      return lanes::convert<To>(x);
+    }
   }
 };
 

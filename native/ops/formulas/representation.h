@@ -59,6 +59,15 @@ struct NextAfter : Formula<2, Typing::floating> {
   }
 };
 
-constexpr List<IsNan, IsInf, IsFinite, SignBit, CopySign, NextAfter> kRepresentation;
+struct ReplaceSpecials : Formula<4, Typing::floating> {
+  static constexpr const char* name = "replace_specials";
+  template <class V>
+  NDB_LANE static V apply(V x, V for_nan, V high, V low) {
+    const V numbers = select(is_nan(x), for_nan, x);
+    return select(x == -infinity<V>(), low, select(x == infinity<V>(), high, numbers));
+  }
+};
+
+constexpr List<IsNan, IsInf, IsFinite, SignBit, CopySign, NextAfter, ReplaceSpecials> kRepresentation;
 
 }  // namespace ndb::lanes

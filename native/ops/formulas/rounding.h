@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ops/formula.h"
+#include "ops/math/exponent.h"
 
 namespace ndb::lanes {
 
@@ -50,6 +51,16 @@ struct Round : Rounding<Round> {
   }
 };
 
-constexpr List<Floor, Ceil, Trunc, Round> kRounding;
+// To a multiple of 1 / scale. A value too large to scale has no such fraction.
+struct RoundScaled : Formula<2, Typing::floating> {
+  static constexpr const char* name = "round_scaled";
+  template <class V>
+  NDB_LANE static V apply(V x, V scale) {
+    const V scaled = x * scale;
+    return select(abs(scaled) < infinity<V>(), round(scaled) / scale, x);
+  }
+};
+
+constexpr List<Floor, Ceil, Trunc, Round, RoundScaled> kRounding;
 
 }  // namespace ndb::lanes

@@ -34,6 +34,7 @@ def check(name, arrays):
 def test_every_formula_has_a_python_function():
     formulas = {name: op.arity for name, op in OPS.items() if op.arity}
     del formulas["normalize"]  # batch_norm's last step
+    del formulas["replace_specials"], formulas["round_scaled"]  # eager nan_to_num and round
     assert formulas.items() <= ARITIES.items()
     assert all(callable(getattr(nd, name)) for name in formulas)
 
