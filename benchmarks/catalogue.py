@@ -313,6 +313,68 @@ xp.blas.gemm(2.0, m, w, 0.5, cm)    # scipy: blas.dgemm(2.0, w.T, m.T, 0.5, cm.T
                                     # torch: cm.addmm_(m, w, beta=0.5, alpha=2.0)
 """
 
+# The same work on other layouts, dtypes and distributions.
+_SHORT_AXES = """
+points.sum(axis={0 1})
+points.argmax(axis=1)
+points.std(axis=0)                  # torch: points.std(0, correction=0)
+points.cumsum(0)
+points - points[0]
+points[points[:, 0] > 0]
+(points > 0).any(axis=1)
+xp.sort(points, axis=1)             # torch: points.sort(1).values
+xp.repeat(points, 3, axis=0)        # torch: points.repeat_interleave(3, 0)
+xp.concatenate([points, other_points], axis=1)
+xp.linalg.norm(points, axis=1)
+xp.einsum("ij,ij->i", points, other_points)
+stack + stack.mT
+stack.sum(axis=1)
+"""
+
+_LAYOUTS = """
+a[::2] + b[::2]
+points[:, 1].sum()
+m[:, 1:].mean()
+m.T.sum()
+m + w.T
+m[1:, 1:] - m[:-1, :-1]
+m.argmax(axis=0)
+m.var(axis=0)                       # torch: m.var(0, correction=0)
+m.cumsum(1)
+xp.median(m, axis=0)                # torch: m.quantile(0.5, 0)
+xp.einsum("ij,ij->j", m, w)
+xp.pad(m, 2, mode="reflect")        # torch: F.pad(m[None], (2, 2, 2, 2), mode="reflect")[0]
+"""
+
+_DTYPES = """
+f.{sum argmax}()
+f[k]
+xp.sort(f)                          # torch: f.sort().values
+k32 + k32
+k32 // 7
+a[k32]
+i.cumsum(0)
+i.mean()                            # torch: i.double().mean()
+pixels // 3
+pixels.astype(xp.float32)           # torch: pixels.float()
+p.astype(xp.uint8)                  # torch: p.byte()
+pixels.max(axis=1)                  # torch: pixels.amax(1)
+xp.bincount(pixels.ravel())
+p**{-2 5 0.5}
+xp.count_nonzero(a)
+"""
+
+_DISTRIBUTIONS = """
+xp.sort({ordered signs k})          # torch: {}.sort().values
+xp.argsort(i, stable=True)
+xp.unique({a k})
+xp.isin(k, order[: n // 8])
+xp.searchsorted(knots, a)
+xp.bincount(k)
+xp.array_equal(a, b)                # torch: xp.equal(a, b)
+a[k].mean()
+"""
+
 _NETWORKS = """
 xp.relu(f)                          # numpy: xp.maximum(f, 0)
 xp.sigmoid(f)                       # scipy: special.expit(f)  # numpy: 1 / (1 + xp.exp(-f))
@@ -393,4 +455,5 @@ def _rows(*sections: str) -> Iterator[Row]:
 ROWS = [
     *_rows(_INDEXING, _ATTRIBUTES, _CONVERSIONS, _CREATION, _SHAPES, _OPERATORS, _ELEMENTWISE),
     *_rows(_REDUCTIONS, _SORTING, _MATRICES, _NETWORKS, _RANDOM),
+    *_rows(_SHORT_AXES, _LAYOUTS, _DTYPES, _DISTRIBUTIONS),
 ]

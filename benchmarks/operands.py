@@ -75,6 +75,8 @@ def _arrays(size: Size) -> dict[str, Any]:
         "points": points,
         "other_points": other_points,
         "labels": j[: n // 8] % 8,
+        "k32": random.integers(n, size=n, dtype=np.int32),
+        "pixels": random.integers(256, size=(n // 3, 3), dtype=np.uint8),
     }
 
 

@@ -66,7 +66,8 @@ class Pass {
     return -1;
   }
 
-  // As a stack of small matrices has. Each would pay for finding its place, so rows go along the stack.
+  // As a stack of small matrices has. Each would pay for finding its place, so rows go along the
+  // stack.
   bool has_tiny_planes() const {
     const int last = outer_.shape.size() - 1;
     return last > 0 && outer_.shape[last] * columns_.length <= 32 && outer_.shape[last - 1] >= 64;

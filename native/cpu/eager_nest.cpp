@@ -51,7 +51,8 @@ bool run_as_nest(const Chain& chain, const Op* reduction, const View& out) {
     nest.values.push_back({nullptr, input.dtype});
     give_array(input);
     if (input.count() == 1 && is_float(input.dtype))
-      nest.values.back().number = size_of(input.dtype) == 4 ? *input.as<float>() : *input.as<double>();
+      nest.values.back().number =
+          size_of(input.dtype) == 4 ? *input.as<float>() : *input.as<double>();
   }
   for (const Link& link : chain.links)
     nest.values.push_back({link.op, link.dtype, nest.all_axes(), 0, link.operands});

@@ -81,8 +81,8 @@ class Slabs {
 };
 
 // One piece of a long line of floats, in parts that stay in L1. Each is a subtree of the whole.
-void reduce_by_parts(Reducer reducer, const Slabs& slabs, DType dtype, int64_t first, int64_t length,
-                     std::byte* room, std::byte* to) {
+void reduce_by_parts(Reducer reducer, const Slabs& slabs, DType dtype, int64_t first,
+                     int64_t length, std::byte* room, std::byte* to) {
   constexpr int64_t kPartBytes = 16384;
   const int64_t size = size_of(dtype);
   const auto fold = kernels().of(dtype).nests->folds[static_cast<int>(reducer)];

@@ -80,7 +80,9 @@ class Guide {
  public:
   Guide(const T* sorted, int64_t length, int64_t searches) : window_(length) {
     if constexpr (std::is_arithmetic_v<T>) {
-      if (searches < std::max<int64_t>(length, 1024) || length < 8 || length > INT32_MAX) return;
+      // Laying it out takes about as long for each value as a search in cache does.
+      const int64_t fewest = length < 65536 ? 4 * length + 1024 : length;
+      if (searches < fewest || length < 8 || length > INT32_MAX) return;
       // Two cells for each value keep evenly spaced ones apart.
       const int64_t cells = length < 65536 ? 2 * length : length / 4;
       least_ = static_cast<double>(sorted[0]);

@@ -97,7 +97,8 @@ Value sum(const Value& x, const Axes& axis, MaybeDType dtype, bool keepdims) {
 Value mean(const Value& x, const Axes& axis, MaybeDType dtype, bool keepdims) {
   const DType natural = is_float(x.dtype) ? x.dtype : DType::float64;
   const DType wanted = dtype.value_or(natural);
-  if (!is_on_host(x) || wanted == x.dtype || !is_float(wanted) || x.count() == 0)
+  if (!is_on_host(x) || wanted == x.dtype || !is_float(wanted) ||
+      x.count() < ChainBuilder::kFewestTerms)
     return as(reduce<"mean">(as(x, dtype), axis, keepdims), dtype);
   // A float64 sum of narrow integers is exact, so their faster sum gives the same.
   const bool is_exact = !is_float(x.dtype) && wanted == DType::float64 &&

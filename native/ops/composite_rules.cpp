@@ -113,9 +113,9 @@ Value gemm(const Attributes& /*attributes*/, std::span<const Argument> operands,
       operands[0].shape()[1] == 1) {
     // An outer product takes one pass. As in BLAS, alpha scales one of its vectors.
     const Value addend = term(operands[4], operands[2], nullptr);
-    return op<"fma">(
-        {term(alpha, operands[0], nullptr), where(equal(alpha, 0.0), 0.0, operands[1]), addend}, {},
-        out);
+    const bool is_kept = alpha.is_number() && std::abs(alpha.number.as<double>()) >= FLT_MIN;
+    const Value row = is_kept ? as_array(operands[1]) : where(equal(alpha, 0.0), 0.0, operands[1]);
+    return op<"fma">({term(alpha, operands[0], nullptr), row, addend}, {}, out);
   }
   const Value product = op<"matmul">({operands[0], operands[1]});
   return op<"add">({term(alpha, product, &product), term(operands[4], operands[2], nullptr)}, {},

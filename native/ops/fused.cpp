@@ -7,8 +7,6 @@
 namespace ndb::build {
 namespace {
 
-// With fewer elements, running each op costs no more than recording it.
-constexpr int64_t kFewestElements = 256;
 constexpr int64_t kManyElements = 8192;
 
 [[noreturn]] void refuse(std::string_view what) {
@@ -17,14 +15,12 @@ constexpr int64_t kManyElements = 8192;
 
 }  // namespace
 
-bool ChainBuilder::suits(const Value& x, std::initializer_list<Argument> others) {
+bool ChainBuilder::suits(const Value& x, std::initializer_list<Argument> others, int64_t fewest) {
   const auto is_on_host = [](const Argument& given) {
     return given.is_number() || (!given.traced() && given.array->device == Device::cpu);
   };
-  const auto is_large = [](const Argument& given) {
-    return given.shape().product() >= kFewestElements;
-  };
-  return (x.count() >= kFewestElements || std::ranges::any_of(others, is_large)) && is_on_host(x) &&
+  const auto is_large = [=](const Argument& given) { return given.shape().product() >= fewest; };
+  return (x.count() >= fewest || std::ranges::any_of(others, is_large)) && is_on_host(x) &&
          std::ranges::all_of(others, is_on_host);
 }
 
@@ -46,7 +42,7 @@ Value ChainBuilder::finish_reduced(const Value& result, const Op& op, const Dims
   const View terms = layout_of(result);
   const std::array<Attribute, 2> settings{{{"axes", axes}, {"keepdims", keepdims}}};
   const Attributes attributes{std::span(settings)};
-  if (terms.count() >= kManyElements) {
+  if (terms.count() >= kFewestTerms) {
     std::array operands{Operand{terms.dtype, terms.shape}};
     Value out = new_array(infer(op, attributes, operands));
     if (host::reduce(op, {links_, inputs_, terms}, normalize_axes(axes, terms.rank()), out))

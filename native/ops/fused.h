@@ -8,8 +8,13 @@ namespace ndb::build {
 
 class ChainBuilder final : public Recorder {
  public:
+  // With fewer elements, running each op costs no more than recording it.
+  static constexpr int64_t kFewestElements = 256;
+  static constexpr int64_t kFewestTerms = 4096;
+
   // Whether all that a formula reads is on the host, and some of it is large.
-  static bool suits(const Value& x, std::initializer_list<Argument> others);
+  static bool suits(const Value& x, std::initializer_list<Argument> others,
+                    int64_t fewest = kFewestElements);
 
   Value stand_in_for(const Value& x);
   // `result` comes from the last op.
@@ -64,7 +69,7 @@ void fused_into(const Value& out, const Value& x, std::initializer_list<Argument
 template <OpName kName, class Formula>
 [[gnu::noinline]] Value reduced(const Value& x, std::initializer_list<Argument> others,
                                 const Dims& axes, bool keepdims, const Formula& formula) {
-  if (!ChainBuilder::suits(x, others))
+  if (!ChainBuilder::suits(x, others, ChainBuilder::kFewestTerms))
     return op<kName>({formula(x)}, {{"axes", axes}, {"keepdims", keepdims}});
   ChainBuilder chain;
   return chain.finish_reduced(formula(chain.stand_in_for(x)), entry<kName>(), axes, keepdims);

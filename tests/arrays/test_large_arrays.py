@@ -6,7 +6,15 @@ import pytest
 import ndbridge as nd
 from arrays.test_long_sorts import check_sorts, distributions
 from ndbridge._core.dispatch import apply
-from support import DTYPES, FLOATS, assert_same, assert_same_bits, placed, random_values, special_values
+from support import (
+    DTYPES,
+    FLOATS,
+    assert_same,
+    assert_same_bits,
+    placed,
+    random_values,
+    special_values,
+)
 
 pytestmark = [pytest.mark.every_isa, pytest.mark.filterwarnings("ignore::RuntimeWarning")]
 

@@ -237,6 +237,7 @@ WITHOUT_A_RULE = {
         bitwise_right_shift iota find argsort argmax argmin searchsorted suppress random_poisson
         random_integers random_permutation""",
     "steps between floats, and is no function of real numbers": "nextafter",
+    "is never traced": "replace_specials round_scaled",
     "runs functions, and is differentiated through them": "scan while cond",
 }
 

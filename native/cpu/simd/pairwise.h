@@ -35,7 +35,7 @@ class Pairwise {
   }
 
   template <Computed From>
-  static T line(From from, int64_t length) {
+  static T line(const From& from, int64_t length) {
     if constexpr (kChooses) {
       T extreme;
       if (length >= kLanes<T> && try_plain_extreme(from, length, extreme)) return extreme;
@@ -56,7 +56,7 @@ class Pairwise {
   }
 
   template <Computed From>
-  static void lines(From from, int64_t length, int64_t stride, int64_t count, T* to) {
+  static void lines(const From& from, int64_t length, int64_t stride, int64_t count, T* to) {
     int64_t done = 0;
     if (stride == length && !from.is_shared) {
       if (length == 2) done = short_lines<0, 1>(from, count, to);
@@ -70,7 +70,7 @@ class Pairwise {
 
   // A vector of lines shares the shuffles that combine each one's lanes.
   template <class From>
-  static void totals(From from, int64_t length, int64_t stride, int64_t count, T* to) {
+  static void totals(const From& from, int64_t length, int64_t stride, int64_t count, T* to) {
     Group by_line[kLanes<T>];
     for (int64_t done = 0; done < count; done += kLanes<T>) {
       const int64_t lines = count - done < kLanes<T> ? count - done : kLanes<T>;
@@ -100,7 +100,7 @@ class Pairwise {
   }
 
   template <Computed From>
-  static void columns(From from, int64_t length, int64_t stride, int64_t width, T* to) {
+  NDB_LANE static void columns(From from, int64_t length, int64_t stride, int64_t width, T* to) {
     T* const by_lane = reinterpret_cast<T*>(thread_scratch(kColumnScratchBytes));
     T* const stack = by_lane + kGroup * kWidestColumns;
     if (length <= kGroup || (kChooses && width >= kGroup))
@@ -213,7 +213,9 @@ class Pairwise {
   }
 
   NDB_LANE static auto combined(const auto& a, const auto& b) {
-    return group_of([&](int part) __attribute__((always_inline)) { return F::apply(a.parts[part], b.parts[part]); });
+    return group_of([&](int part) __attribute__((always_inline)) {
+      return F::apply(a.parts[part], b.parts[part]);
+    });
   }
 
   template <class From>
@@ -247,7 +249,7 @@ class Pairwise {
   NDB_LANE static auto full_tree(From from) {
     if (!from.is_cached) {
 #pragma GCC unroll 16
-    for (int ahead = 0; ahead < Groups; ++ahead) (from + (ahead * kGroup + kAhead)).prefetch();
+      for (int ahead = 0; ahead < Groups; ++ahead) (from + (ahead * kGroup + kAhead)).prefetch();
     }
     GroupOf<ValueOf<From>> group;
 #pragma GCC unroll 4
@@ -258,7 +260,8 @@ class Pairwise {
   }
 
   template <class From>
-  [[gnu::noinline]] static GroupOf<ValueOf<From>> full_tree(const From& origin, int64_t first, int64_t groups) {
+  [[gnu::noinline]] static GroupOf<ValueOf<From>> full_tree(const From& origin, int64_t first,
+                                                            int64_t groups) {
     const From from = origin + first;
     if (groups == 16) return full_tree<16>(from);
     const auto left = full_tree(origin, first, groups / 2);
@@ -276,7 +279,7 @@ class Pairwise {
     for (int64_t left = groups & ~int64_t{15}; left != 0; left &= left - 1) {
       const int64_t size = left & -left;
       end -= size * kGroup;
-      total = combined(full_tree(from, end, size), total);
+      total = combined(full_tree(from + end, 0, size), total);
     }
     return total;
   }
@@ -317,14 +320,14 @@ class Pairwise {
   }
 
   template <int Count>
-  static void few_rows(auto from, int64_t stride, int64_t width, T* to) {
+  NDB_LANE static void few_rows(auto from, int64_t stride, int64_t width, T* to) {
     for_each_vector<T>(width, [&](auto at) { at.store(to, tree<Count>(from, stride, at)); });
   }
 
   // One tree for each column. `stack` has a row for each level.
   template <class From>
-  [[gnu::noinline]] static void rows(From from, int64_t count, int64_t stride, int64_t width, T* to,
-                                     T* stack) {
+  [[gnu::noinline]] static void rows(const From& from, int64_t count, int64_t stride, int64_t width,
+                                     T* to, T* stack) {
     if (count == 1) return few_rows<1>(from, stride, width, to);
     if (count == 2) return few_rows<2>(from, stride, width, to);
     if (count == 4) return few_rows<4>(from, stride, width, to);

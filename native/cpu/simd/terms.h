@@ -19,7 +19,8 @@ NDB_LANE V first_lanes(Mask wanted, V value, V rest) {
 }
 template <class Mask, class V>
 NDB_LANE lanes::Pair<V> first_lanes(Mask wanted, lanes::Pair<V> value, lanes::Pair<V> rest) {
-  return {first_lanes(wanted, value.first, rest.first), first_lanes(wanted, value.second, rest.second)};
+  return {first_lanes(wanted, value.first, rest.first),
+          first_lanes(wanted, value.second, rest.second)};
 }
 
 // `Term::apply` takes a vector of each operand, and may give several as pairs.

@@ -68,6 +68,7 @@ struct ReplaceSpecials : Formula<4, Typing::floating> {
   }
 };
 
-constexpr List<IsNan, IsInf, IsFinite, SignBit, CopySign, NextAfter, ReplaceSpecials> kRepresentation;
+constexpr List<IsNan, IsInf, IsFinite, SignBit, CopySign, NextAfter, ReplaceSpecials>
+    kRepresentation;
 
 }  // namespace ndb::lanes

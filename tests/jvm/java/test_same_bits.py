@@ -51,7 +51,8 @@ def java_call(op, *operands):
 
 
 def formulas(arity):
-    return [name for name, op in OPS.items() if op.arity == arity]
+    inner = {"round_scaled"}  # only `round` applies it
+    return [name for name, op in OPS.items() if op.arity == arity and name not in inner]
 
 
 def sample(rng, dtype, *shape):
