@@ -1,4 +1,5 @@
 #include "core/host_memory.h"
+#include "cpu/column_sums.h"
 #include "cpu/drivers.h"
 #include "cpu/prepared.h"
 #include "cpu/tiling.h"
@@ -97,10 +98,12 @@ class CpuBackend final : public Backend {
     driver(call);
   }
 
-  bool takes_nest(const Nest& nest) override { return cpu::Tiling::of(nest).has_value(); }
+  bool takes_nest(const Nest& nest) override {
+    return cpu::Tiling::of(nest) || cpu::sums_columns(nest);
+  }
 
   std::unique_ptr<PreparedKernel> prepare_nest(const Nest& nest) override {
-    return cpu::prepare_nest(nest);
+    return cpu::Tiling::of(nest) ? cpu::prepare_nest(nest) : cpu::prepare_column_sums(nest);
   }
 
   bool takes_epilogue(const Op& op, DType dtype) override {

@@ -173,16 +173,16 @@ def test_the_gradient_of_a_stencil(rng):
 @pytest.mark.parametrize("shape", [(20_001,), (3, 20_001), (150, 131), (31, 29, 33)])
 def test_the_gradient_of_overlapping_slices(rng, shape):
     cuts = [slice(None), slice(1, None), slice(None, -1), slice(1, -1)]
-    keys = [
-        tuple(cuts[rng.integers(4) * (length > 3)] for length in shape) for _ in range(4)
-    ]
+    keys = [tuple(cuts[rng.integers(4) * (length > 3)] for length in shape) for _ in range(4)]
     x = rng.normal(size=shape)
     weights = [rng.normal(size=x[key].shape) for key in keys]
     wanted = np.zeros(shape)
     for key, weight in zip(keys, weights, strict=True):
         wanted[key] += 2 * x[key] * weight
     slopes = nd.grad(
-        lambda x: sum((x[key] ** 2 * weight).sum() for key, weight in zip(keys, weights, strict=True))
+        lambda x: sum(
+            (x[key] ** 2 * weight).sum() for key, weight in zip(keys, weights, strict=True)
+        )
     )
     np.testing.assert_allclose(slopes(nd.asarray(x)), wanted, rtol=0, atol=1e-13)
     check(slopes, nd.asarray(x))
@@ -210,11 +210,15 @@ def test_a_constant_of_one_value_is_not_stored(rng):
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
-@pytest.mark.parametrize("shapes", [((301, 1, 5), (23, 5)), ((70, 1, 2), (90, 2)), ((3, 1, 40), (200, 40))])
+@pytest.mark.parametrize(
+    "shapes", [((301, 1, 5), (23, 5)), ((70, 1, 2), (90, 2)), ((3, 1, 40), (200, 40))]
+)
 def test_a_position_is_that_of_the_first_extreme(rng, dtype, shapes):
     a, b = (rng.choice([-1, -0.0, 0, 1, 2, np.inf], shape).astype(dtype) for shape in shapes)
     for axis in range(3):
-        found = nd.compile(lambda a, b, axis: ((a * b).argmin(axis), (a - b).argmax(axis)))(a, b, axis)
+        found = nd.compile(lambda a, b, axis: ((a * b).argmin(axis), (a - b).argmax(axis)))(
+            a, b, axis
+        )
         with np.errstate(invalid="ignore"):
             assert_same(found[0], (a * b).argmin(axis))
             assert_same(found[1], (a - b).argmax(axis))
@@ -288,3 +292,22 @@ def test_random_broadcasts_and_reductions(seed):
         return values[-1], values[-2], values[steps.integers(3, 13)]
 
     check(function, *arrays(rng, FLOATS[seed // 4 % 2], *shapes))
+
+
+def column_statistics(x, g):
+    axes = tuple(range(x.ndim - 1))
+    kept = nd.where(x > 0, g, 0)
+    return kept, x.mean(axes), x.var(axes), kept.sum(axes), (kept * (x - g[0, 0])).sum(axes)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize(
+    "shape",
+    [(1, 30_000, 3), (1, 16_385, 6), (64, 784, 16), (1, 4609, 16), (7, 501, 37), (3, 259, 500)],
+    ids=str,
+)
+def test_long_columns_are_summed_as_they_are_computed(rng, set_threads, shape, dtype):
+    given = arrays(rng, dtype, shape, shape)
+    for threads in (1, 3):
+        set_threads(threads)
+        check(column_statistics, *given)
