@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "cpu/lowering.h"
+
 namespace ndb::cpu {
 namespace {
 
@@ -16,19 +18,6 @@ constexpr std::pair<std::string_view, StripOp> kCheapOps[] = {
 
 constexpr std::array<StripOp, kReducerCount> kReducingOps = {StripOp::add, StripOp::multiply,
                                                              StripOp::maximum, StripOp::minimum};
-
-bool is(const Nest::Value& value, std::string_view name) {
-  return value.op != nullptr && value.op->name == name;
-}
-
-// Whether the condition can hold only where x is NaN.
-bool needs_nan(const Nest& nest, int condition, int x) {
-  const auto tests = [&](int value) {
-    return is(nest.values[value], "isnan") && nest.values[value].operands[0] == x;
-  };
-  const Nest::Value& both = nest.values[condition];
-  return tests(condition) || (is(both, "bitwise_and") && std::ranges::any_of(both.read(), tests));
-}
 
 // A `where` that compares its own dtype needs no array of bools.
 std::optional<NestLink> choice(const Nest& nest, int number) {

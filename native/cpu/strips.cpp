@@ -7,7 +7,7 @@ namespace ndb::cpu {
 namespace {
 
 // Shorter rows are taken as one line, at the price of copying out what is repeated along them.
-constexpr int64_t kLeastRowBytes = 512;
+constexpr int64_t kLeastRowBytes = 256;
 // Prefetched and not yet used, in all arrays together. Less waits for memory; more crowds L1.
 constexpr int64_t kBytesAhead = 24576;
 // Smaller arrays are in L2, where prefetching costs more than it saves.
@@ -126,7 +126,7 @@ class StripWriter {
       const bool is_row = rows.strides[at] == 0 && memory_.value_of(outside[at]).op == nullptr;
       is_cheap &= is_row || rows.strides[at] == columns.strides[at] * columns.length;
     }
-    const int64_t least_bytes = is_cheap ? 4 * kLeastRowBytes : kLeastRowBytes;
+    const int64_t least_bytes = is_cheap ? 8 * kLeastRowBytes : kLeastRowBytes;
     const bool in_place =
         planes.shape.empty() && (rows.length == 1 || columns.length * size_ >= least_bytes) &&
         std::ranges::all_of(columns.strides, [](int64_t step) { return step == 0 || step == 1; });

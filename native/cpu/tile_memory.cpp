@@ -13,13 +13,25 @@ TileMemory::TileMemory(Schedule& schedule, const Tiling& tiling, std::span<const
     for (const int operand : links[at].operands) states_[operand].last_reader = at;
   }
   for (int value = 0; value < std::ssize(states_); ++value) {
-    if (value_of(value).op == nullptr) states_[value].place = array_of(value);
     if (!tiling.is_split(value_of(value))) continue;
     // First, so that every schedule of the nest has the groups in the same place.
     const int64_t lines = shape_of(value_of(value).axes, tiling.tile).product();
     states_[value].place = {fresh(lines * tiling.pieces() * kGroupBytes), {}};
   }
+  for (int value = 0; value < std::ssize(states_); ++value) {
+    if (value_of(value).op == nullptr)
+      states_[value].place = value_of(value).array >= 0 ? array_of(value) : place_number(value);
+  }
   plan_fetching(links);
+}
+
+Place TileMemory::place_number(int value) {
+  const Place place{fresh(size(value)), dense(0)};
+  with_float_type(value_of(value).dtype, [&]<class T>(T) {
+    schedule_.stages.emplace_back([to = Address(place), number = static_cast<T>(value_of(value).number)](
+                                      TileState& tile) { *reinterpret_cast<T*>(to.in(tile)) = number; });
+  });
+  return place;
 }
 
 // A reduction has too little to do to hide the wait for memory. The longest run of cheap links has

@@ -76,6 +76,7 @@ class TileMemory {
 
  private:
   static Dims shape_of(Axes axes, Dims extents);
+  Place place_number(int value);
   void plan_fetching(std::span<const NestLink> links);
   bool is_streamed(int value) const;
   bool lasts(int value) const;

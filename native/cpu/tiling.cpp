@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "cpu/chain.h"
+#include "cpu/lowering.h"
 #include "cpu/nest_links.h"
 
 namespace ndb::cpu {
@@ -136,7 +137,7 @@ int64_t tile_bytes(const Tiling& tiling, const Needs& needs) {
 }  // namespace
 
 std::optional<Tiling> Tiling::of(const Nest& nest) {
-  Tiling tiling{nest, {}, {}};
+  Tiling tiling{lowered(nest), {}, {}};
   merge_axes(tiling.nest);
   const Dims& shape = tiling.nest.shape;
   const Needs needs(tiling.nest);
@@ -154,6 +155,9 @@ std::optional<Tiling> Tiling::of(const Nest& nest) {
     tiling.order.erase(last - 1);
     tiling.order.insert(0, last);
   }
+  // Each part of a value may need two places.
+  if (std::ssize(tiling.nest.values) * 2 * (tiling.unrolled != 0 ? kWovenAxis : 1) > kMostStripPlaces)
+    return std::nullopt;
   Dims& tile = tiling.tile = Dims::filled(shape.size(), 1);
   for (int axis = 0; axis <= last; ++axis) tile[axis] = has_axis(whole, axis) ? shape[axis] : 1;
 

@@ -57,6 +57,11 @@ def shared_results(a, b):
     return shared + a, shared * shared, shared.sum(-1)
 
 
+def burgers(u):
+    flux = 0.5 * u * u
+    return u[1:-1] - 0.1 * (flux[2:] - flux[:-2])
+
+
 def stencil(u):
     return u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:] - 4 * u[1:-1, 1:-1]
 
@@ -79,6 +84,8 @@ def stencil(u):
         (log_sum_exp, [(90, 1001)]),
         (shared_results, [(70, 130), (130,)]),
         (lambda x: (((2 * x + 1) * x + 3) * x - 4) * x + 5, [(9001,)]),
+        (burgers, [(20_001,)]),
+        (lambda u, w: nd.diff(abs(u) * w, axis=0), [(90, 301), (301,)]),
         (stencil, [(40, 1300)]),
         (stencil, [(400, 23)]),
     ],
@@ -129,6 +136,11 @@ def test_cheap_links_treat_special_values_as_their_ops_do(dtype):
             nd.where(c > 1, c, 2),
             nd.where(b * c <= 1, 3, c / 2),
             nd.sqrt(c) ** 2,
+            nd.clip(c, -b, 1),
+            nd.reciprocal(c) / 4 + b / -0.5,
+            nd.where((c > b) & ~nd.isnan(b) | (c == 1), c, -b),
+            ((c != b) | (b <= 0)).astype(dtype),
+            nd.exp(c) + nd.log(b),
         )
 
     values = np.tile(special_values(dtype), 7)
@@ -198,6 +210,42 @@ def test_chains_write_straight_into_a_concatenation(rng, axis):
     check(joined, *given)
     check(lambda a, b: nd.concat([joined(a, b), joined(b, a) * 2, joined(a, a)], 1).sum(1), *given)
     check(lambda a, b: (nd.concat([c := a + b, c, a - b], axis), c), *given)
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_slices_of_computed_arrays(seed):
+    rng = np.random.default_rng(seed)
+    cuts = [slice(1, None), slice(None, -1), slice(None, 0, -1), slice(-2, None, -1)]
+    first, second = (tuple(rng.choice(cuts, 2)) for _ in range(2))
+
+    def function(a, row, column):
+        b = (a * row - column) ** 2
+        c = b[None] + 1
+        return c[0][first] - b[second], (a * 2 if seed % 2 else b)[3::7, 5], c[:, 1:, -1]
+
+    check(function, *arrays(rng, FLOATS[seed % 2], (131, 150), 150, (131, 1)))
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("length", [7, 10, 16, 17, 47, 48, 100, 500])
+def test_extremes_of_short_lines(rng, dtype, length):
+    x = random_values(rng, (701, length), dtype)
+    x[3, -1], x[40], x[90, :2] = np.nan, -abs(x[40]), (np.inf, -np.inf)
+    x[40, :2] = -0.0, 0.0
+    found = nd.compile(lambda x: (x - x.min(1, keepdims=True), x.max(1)))(x)
+    with np.errstate(invalid="ignore"):
+        assert_same(found[0], x - x.min(1, keepdims=True))
+    assert_same(found[1], np.where(np.arange(701) == 40, 0, x.max(1)))
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("length", [5, 33, 100, 255, 300, 511])
+def test_sums_that_share_their_factors(rng, dtype, length):
+    def sums(a, b):
+        c = a * 2
+        return tuple((x * y).sum(1) for x, y in [(b, b), (a, b), (a, a), (c, c), (b, a), (c, b)])
+
+    check(sums, *arrays(rng, dtype, (901, length), (901, length)))
 
 
 def test_a_constant_of_one_value_is_not_stored(rng):

@@ -1,5 +1,6 @@
 // Copies of a block between any two pairs of strides.
 #include "cpu/simd/install.h"
+#include "cpu/simd/partial.h"
 #include "cpu/simd/transpose.h"
 
 namespace ndb::cpu::NDB_ISA {
@@ -50,6 +51,32 @@ struct Copy {
         transpose<T>(square);
 #pragma GCC unroll 16
         for (int line = 0; line < kSide; ++line) store(at(to, row + line, column), square[line]);
+      }
+    }
+  }
+
+  // Likewise where one side is shorter than a vector, so that its lines fill only the first lanes.
+  template <bool kFewRows>
+  static void transposing_short(Grid from, Grid to, int64_t rows, int64_t columns) {
+    constexpr int kSide = kLanes<T>;
+    using Float = std::conditional_t<sizeof(T) == sizeof(float), float, double>;
+    const auto start = [](Grid grid, int64_t row, int64_t column) {
+      return reinterpret_cast<Float*>(at(grid, row, column));
+    };
+    const int64_t length = kFewRows ? columns : rows;
+    for (int64_t end = kSide; end < length + kSide; end += kSide) {
+      const int64_t first = (end < length ? end : length) - kSide;
+      Vector<Float> square[kSide];
+#pragma GCC unroll 16
+      for (int line = 0; line < kSide; ++line) {
+        square[line] = kFewRows ? load_first(start(from, 0, first + line), rows, Vector<Float>{})
+                                : load(start(from, first, line < columns ? line : 0));
+      }
+      transpose<Float>(square);
+#pragma GCC unroll 16
+      for (int line = 0; line < kSide; ++line) {
+        if (!kFewRows) store_first(start(to, first + line, 0), columns, square[line]);
+        if (kFewRows && line < rows) store(start(to, line, first), square[line]);
       }
     }
   }
@@ -157,6 +184,11 @@ struct Copy {
         if (rows == 2) return unweaving<0, 1>(from, to, columns);
         if (rows == 3) return unweaving<0, 1, 2>(from, to, columns);
         if (rows == 4) return unweaving<0, 1, 2, 3>(from, to, columns);
+      }
+      if (kMasksAreFree && from.row_stride == 1 && to.column_stride == 1 && from.column_stride > 1) {
+        const auto is_short = [](int64_t side) { return side > kLanes<T> / 4 && side < kLanes<T>; };
+        if (is_short(rows) && columns >= kLanes<T>) return transposing_short<true>(from, to, rows, columns);
+        if (is_short(columns) && rows >= kLanes<T>) return transposing_short<false>(from, to, rows, columns);
       }
     }
     if (to.column_stride == 1 && columns >= kLanes<T>) {

@@ -63,6 +63,13 @@ class Pairwise {
       if (length == 3) done = short_lines<0, 1, 2>(from, count, to);
       if (length == 4) done = short_lines<0, 1, 2, 3>(from, count, to);
     }
+    if constexpr (kChooses) {
+      for (; length >= kLanes<T> && length <= kLongestTogether && count - done > 1; done += kLanes<T>) {
+        const int64_t lines = count - done < kLanes<T> ? count - done : kLanes<T>;
+        if (!try_plain_extremes(from.line(done, stride), length, stride, lines, to + done))
+          totals(from.line(done, stride), length, stride, lines, to + done);
+      }
+    }
     if (!kChooses || length <= 4 * kGroup)
       return totals(from.line(done, stride), length, stride, count - done, to + done);
     for (; done < count; ++done) to[done] = line(from.line(done, stride), length);
@@ -128,6 +135,8 @@ class Pairwise {
   // One stream alone does not keep enough reads in flight to reach the memory's speed.
   static constexpr int kAhead = 4096 / sizeof(T);
   static constexpr int kParts = kGroup / kLanes<T>;
+  // Longer lines do enough work each to find their extremes alone.
+  static constexpr int kLongestTogether = 32 * kGroup;
   static constexpr int kTreeLevels = 14;
   static_assert(kLongestColumns <= 1 << kTreeLevels &&
                 (kGroup + kTreeLevels + 1) * kWidestColumns * sizeof(T) <= kColumnScratchBytes);
@@ -139,9 +148,7 @@ class Pairwise {
   // The processor's own comparison is right unless there is a NaN, which a sum of the values
   // shows, or the answer is a zero, which may have the wrong sign.
   NDB_LANE static bool try_plain_extreme(auto from, int64_t length, T& extreme) {
-    const auto choose = [](auto a, auto b) {
-      return std::is_same_v<F, lanes::Maximum> ? lanes::at_least(a, b) : lanes::at_most(a, b);
-    };
+    const auto choose = [](auto a, auto b) { return plain_choice(a, b); };
     const auto vector_at = [&](int64_t at) __attribute__((always_inline)) {
       return from.read(WholeVector<T>{at});
     };
@@ -168,6 +175,48 @@ class Pairwise {
     }
     extreme = within_vector<1>(chosen, std::make_integer_sequence<int, kLanes<T>>{}, choose)[0];
     return extreme != 0 && !lanes::any<V>(lanes::is_nan(sum));
+  }
+
+  // Likewise for up to a vector of short lines, which share the work across lanes.
+  NDB_LANE static bool try_plain_extremes(auto from, int64_t length, int64_t stride, int64_t lines, T* to) {
+    V by_line[kLanes<T>];
+    by_line[0] = V{};
+    V sums{};
+    for (int line = 0; line < lines; ++line, from = from.line(1, stride)) {
+      V last = from.read(WholeVector<T>{length - kLanes<T>});
+      V best = from.read(WholeVector<T>{0});
+      V sum = last + best;
+      for (int64_t at = kLanes<T>; at + kLanes<T> < length; at += 2 * kLanes<T>) {
+        if (!from.is_cached) (from + (at + kAhead)).prefetch();
+        const V even = from.read(WholeVector<T>{at});
+        const V odd = from.read(WholeVector<T>{at + 2 * kLanes<T> < length ? at + kLanes<T> : 0});
+        best = plain_choice(best, even);
+        last = plain_choice(last, odd);
+        sum += even + odd;
+      }
+      by_line[line] = plain_choice(best, last);
+      sums += sum;
+    }
+    for (int64_t line = lines; line < kLanes<T>; ++line) by_line[line] = by_line[0];
+    const V extremes = plain_across_lines<kLanes<T>>(by_line);
+    store_first(to, lines, extremes);
+    return !lanes::any<V>((extremes == 0) | lanes::is_nan(sums));
+  }
+
+  template <class Lanes>
+  NDB_LANE static Lanes plain_choice(Lanes a, Lanes b) {
+    return std::is_same_v<F, lanes::Maximum> ? lanes::at_least(a, b) : lanes::at_most(a, b);
+  }
+
+  template <int Count>
+  NDB_LANE static V plain_across_lines(const V* lines) {
+    if constexpr (Count == 1) {
+      return *lines;
+    } else {
+      const V both[] = {plain_across_lines<Count / 2>(lines), plain_across_lines<Count / 2>(lines + Count / 2)};
+      constexpr auto kAll = std::make_integer_sequence<int, kLanes<T>>{};
+      return plain_choice(column_of<2, 0>(both, kAll), column_of<2, 1>(both, kAll));
+    }
   }
 
   // A line in each lane. Gives how many lines it did, which fill whole vectors.

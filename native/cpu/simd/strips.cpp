@@ -276,28 +276,33 @@ class Strip {
   int64_t column_ = 0;
 };
 
-}  // namespace
-
-// A row's last strip overlaps the one before it, unless narrower strips will do.
-template <class T>
-bool run_strips(const StripWork& work, std::byte* const* bases) {
-  constexpr int64_t kWide = kStripVectors * kLanes<T>;
-  constexpr int64_t kNarrow = kWide / 4;
+// The columns from `first` on. A row's last strip overlaps the one before it, unless a narrower
+// strip will do.
+template <class T, int Count>
+NDB_LANE bool run_from(const StripWork& work, std::byte* const* bases, int64_t first) {
   const int64_t columns = work.columns;
   bool met_nan = false;
-  int64_t done = 0;
-  if (columns >= kWide) {
-    done = (columns + kWide / 2 - 1) / kWide * kWide;
-    met_nan = Strip<T, kStripVectors>::run(work, bases, 0, done, columns - kWide);
+  if constexpr (Count < kStripVectors / 4) {
+    for (; first < columns; first += kLanes<T>) {
+      const int64_t end = first + kLanes<T> < columns ? first + kLanes<T> : columns;
+      met_nan |= Strip<T, 0>::run(work, bases, first, end, first);
+    }
+    return met_nan;
+  } else {
+    constexpr int64_t kWidth = int64_t{Count} * kLanes<T>;
+    constexpr int64_t kLeftOver = Count > kStripVectors / 4 ? kWidth / 2 : 0;
+    const int64_t end = first + (columns - first + kWidth - kLeftOver - 1) / kWidth * kWidth;
+    if (columns < kWidth || end == first) return run_from<T, Count / 2>(work, bases, first);
+    met_nan = Strip<T, Count>::run(work, bases, first, end, columns - kWidth);
+    return (end < columns && run_from<T, Count / 2>(work, bases, end)) || met_nan;
   }
-  if (done >= columns) return met_nan;
-  if (columns >= kNarrow)
-    return Strip<T, kStripVectors / 4>::run(work, bases, done, columns, columns - kNarrow) || met_nan;
-  for (; done < columns; done += kLanes<T>) {
-    const int64_t end = done + kLanes<T> < columns ? done + kLanes<T> : columns;
-    met_nan |= Strip<T, 0>::run(work, bases, done, end, done);
-  }
-  return met_nan;
+}
+
+}  // namespace
+
+template <class T>
+bool run_strips(const StripWork& work, std::byte* const* bases) {
+  return run_from<T, kStripVectors>(work, bases, 0);
 }
 
 template bool run_strips<float>(const StripWork&, std::byte* const*);
