@@ -229,7 +229,6 @@ int find_default_threads() {
 
 }  // namespace
 
-// A task has only its own.
 int thread_count() {
   if (role != Role::none) return 1;
   if (const int chosen = chosen_threads.load(std::memory_order_relaxed)) return chosen;

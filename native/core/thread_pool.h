@@ -8,6 +8,7 @@ namespace ndb {
 
 constexpr int kMaxThreads = 1024;
 
+// Those that work could be shared among, which inside a task is one.
 int thread_count();
 void set_thread_count(int64_t count);
 

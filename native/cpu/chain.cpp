@@ -60,7 +60,9 @@ class Pass {
     for (int input = 0; input < input_count(); ++input) {
       const Dims& strides = outer_.strides[input];
       const int64_t* unit = std::ranges::find(strides, 1);
-      if (std::abs(columns_.strides[input]) > 1 && unit != strides.end())
+      // A few columns far from their neighbours would each fill only part of a cache line.
+      if (std::abs(columns_.strides[input]) > 1 && unit != strides.end() &&
+          (columns_.length > 4 || unit + 1 == strides.end()))
         return static_cast<int>(unit - strides.begin());
     }
     return -1;

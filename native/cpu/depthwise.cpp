@@ -86,6 +86,7 @@ class Depthwise {
                 .weights = weights_.data,
                 .panel_width = panels_.width,
                 .finish = destination_.finish_at(line * width, 0, panels_.columns)});
+        destination_.complete(line * width, 0, width, panels_.columns);
       }
     });
   }
@@ -145,6 +146,7 @@ class Depthwise {
         run_tiles(group_size_ > 1 ? own.grouped : own.depthwise, panels_, tile, rows);
       }
     }
+    destination_.complete(first_row, begin, rows, end - begin);
   }
 
   const View& image_;

@@ -55,10 +55,16 @@ Finish Destination::finish_at(int64_t row, int64_t column, int64_t columns,
   };
   Finish finish{
       .activation = activation_, .out = corner(out_.data, out_.stride), .columns = columns};
+  if (activation_.kind == Activation::Kind::silu) finish.activation = {};
   if (partial_sums != nullptr) finish.addends[finish.addend_count++] = *partial_sums;
   for (const Addend& addend : addends_)
     finish.addends[finish.addend_count++] = corner(addend.rows.data, addend.rows.stride);
   return finish;
+}
+
+void Destination::complete(int64_t row, int64_t column, int64_t rows, int64_t columns) const {
+  if (activation_.kind == Activation::Kind::silu)
+    kernels().of(dtype_).silu(finish_at(row, column, columns).out, rows, columns);
 }
 
 Finish Destination::finish_block(int64_t row, int64_t column, int64_t columns, int64_t first_term,

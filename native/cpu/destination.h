@@ -31,6 +31,10 @@ class Destination {
   Finish finish_block(int64_t row, int64_t column, int64_t columns, int64_t first_term,
                       int64_t terms, Rows partial_sums) const;
 
+  // For a convolution's results, once they are stored and while they are in cache. It applies an
+  // activation that needs more registers than a tile can spare.
+  void complete(int64_t row, int64_t column, int64_t rows, int64_t columns) const;
+
  private:
   struct Addend {
     Rows rows;

@@ -280,7 +280,8 @@ struct FloatKernels {
   void (*avg_pool_gradient)(const PoolGradientRow&);
   const NestKernels* nests;
   FoldKernels folds;
-  const SparseKernels* sparse;  // or null
+  const SparseKernels* sparse;                               // or null
+  void (*silu)(Rows values, int64_t rows, int64_t columns);  // in place
   RowKernel softmax;
   RowKernel log_softmax;
   void (*layer_norm)(const std::byte* from, const Normalization&, std::byte* to, int64_t length,

@@ -130,10 +130,20 @@ class Multiplication {
     product_.find_row_offsets(chunk.first_row, chunk.rows, row_offsets);
 
     const int64_t first = task % panel_groups_ * panels_per_task_;
-    for (int64_t panel = first; panel < std::min(first + panels_per_task_, panels_.count());
-         ++panel) {
+    const int64_t end = std::min(first + panels_per_task_, panels_.count());
+    for (int64_t panel = first; panel < end; ++panel) {
       for (int64_t block = 0; block < blocks_.count(); ++block) run_block(chunk, panel, block);
     }
+    destination_.complete(row_of(chunk), column_of(chunk, first), chunk.rows,
+                          std::min(end * panels_.width, product_.columns) - first * panels_.width);
+  }
+
+  // In the destination.
+  int64_t row_of(const Chunk& chunk) const {
+    return chunk.first_row + (product_.side_by_side ? 0 : chunk.batch * rows_);
+  }
+  int64_t column_of(const Chunk& chunk, int64_t panel) const {
+    return panel * panels_.width + (product_.side_by_side ? chunk.batch * product_.columns : 0);
   }
 
   Rows right_block(const Chunk& chunk, int64_t panel, int64_t first_term, int64_t terms) const {
@@ -153,12 +163,9 @@ class Multiplication {
   }
 
   Finish finish_of(const Chunk& chunk, int64_t panel, int64_t block) const {
-    const int64_t row = chunk.first_row + (product_.side_by_side ? 0 : chunk.batch * rows_);
-    const int64_t column =
-        panel * panels_.width + (product_.side_by_side ? chunk.batch * product_.columns : 0);
-    return destination_.finish_block(row, column, panels_.columns_in(panel), block * kBlockTerms,
-                                     blocks_.count() * kBlockTerms,
-                                     {chunk.partial_sums, panels_.stride_of(panel)});
+    return destination_.finish_block(
+        row_of(chunk), column_of(chunk, panel), panels_.columns_in(panel), block * kBlockTerms,
+        blocks_.count() * kBlockTerms, {chunk.partial_sums, panels_.stride_of(panel)});
   }
 
   // With the weights in cache, a chunk's tiles fetch between them the next chunk's rows instead.

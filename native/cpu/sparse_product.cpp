@@ -111,13 +111,13 @@ class SparseMultiplication {
       const int64_t vectors =
           group + 1 < groups_ ? kSparseVectors : vectors_ - group * kSparseVectors;
       const int64_t column = group * kSparseVectors * lanes_;
+      const int64_t columns = std::min(vectors * lanes_, product_.columns - column);
       for (size_t at = 0; at < pieces_.size(); ++at) {
         const Piece& piece = pieces_[at];
         if (group == first_group) own_.find_masks(rows_of(at), piece.length);
         const bool is_last = at + 1 == pieces_.size();
         const Finish finish = destination_.finish_block(
-            first_row, column, std::min(vectors * lanes_, product_.columns - column),
-            piece.block * kBlockTerms, blocks_ * kBlockTerms,
+            first_row, column, columns, piece.block * kBlockTerms, blocks_ * kBlockTerms,
             {running + sums_bytes, vectors * lanes_});
         own_.by_vectors[vectors - kFewestSparseVectors](
             {rows_of(at), right_of(group), product_.terms, piece.term,
@@ -125,6 +125,7 @@ class SparseMultiplication {
              running, at > 0 && pieces_[at - 1].block == piece.block,
              is_last || pieces_[at + 1].block != piece.block ? &finish : nullptr});
       }
+      destination_.complete(first_row, column, rows, columns);
     }
   }
 

@@ -197,6 +197,13 @@ class Winograd {
     for (int64_t patch = 0; patch < count; ++patch) {
       if (!suited[patch]) convolve_directly(first + patch, first_panel, end_panel);
     }
+    const int64_t column = first_panel * panels_.width;
+    const int64_t columns = std::min(end_panel * panels_.width, panels_.columns) - column;
+    for (const Patch& place : std::span(places).first(count)) {
+      for (int64_t y = 0; y < place.height; ++y)
+        destination_.complete(place.first_pixel + y * place.image_width, column, place.width,
+                              columns);
+    }
   }
 
   const View& image_;

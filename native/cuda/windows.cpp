@@ -138,6 +138,7 @@ void finish(Gpu& gpu, const Call& call) {
   using Kind = Activation::Kind;
   const Activation& activation = call.epilogue.activation;
   if (activation.kind == Kind::relu) with("maximum", x, number(0));
+  if (activation.kind == Kind::silu) with("multiply", x, chain.apply("sigmoid", out.dtype, {x}));
   if (activation.kind == Kind::ramp || activation.kind == Kind::gate) {
     const auto line =
         with("add", with("multiply", x, number(activation.scale)), number(activation.shift));

@@ -1,4 +1,4 @@
-// The piecewise linear functions that a product can apply to its results before storing them.
+// The functions that a product can apply to its results on their way to memory.
 #pragma once
 
 #include <cstdint>
@@ -11,6 +11,7 @@ struct Activation {
     relu,  // maximum(x, 0)
     ramp,  // clip(x * scale + shift, low, high): ReLU6, or a hard sigmoid
     gate,  // x times that ramp: a hard swish
+    silu,  // x * sigmoid(x), which only a convolution takes
   };
 
   Kind kind = Kind::none;

@@ -127,6 +127,16 @@ class Fuser {
     for (const Graph::Node* node : nodes) absorb(*node, step);
   }
 
+  void take_silu(Step& step) {
+    const int x = step.result;
+    const Graph::Node* gate = reads_[x] == 2 ? follower(first_reader_[x], x, sigmoid_) : nullptr;
+    const Graph::Node* product = gate != nullptr ? only_follower(gate->result, multiply_) : nullptr;
+    if (product == nullptr || other_operand(*product, gate->result) != x) return;
+    step.activation.kind = Activation::Kind::silu;
+    absorb(*gate, step);
+    absorb(*product, step);
+  }
+
   // The step runs where the last node that it absorbs stood, when its addends are all there.
   void take_epilogue(int position) {
     const Graph::Node& node = graph_.nodes[position];
@@ -146,6 +156,9 @@ class Fuser {
         absorb(*add, step);
       }
       take_relu(step);
+      if (step.activation.kind == Activation::Kind::none &&
+          node.op->product == ProductKind::convolution)
+        take_silu(step);
       if (step.activation.kind == Activation::Kind::none) take_ramp(step);
     }
     const int last = maker_[step.result];
@@ -207,6 +220,7 @@ class Fuser {
   const Op& add_ = op_named("add");
   const Op& multiply_ = op_named("multiply");
   const Op& maximum_ = op_named("maximum");
+  const Op& sigmoid_ = op_named("sigmoid");
   const Op& clip_ = op_named("clip");
   const Graph& graph_;
   Backend& backend_;

@@ -53,3 +53,27 @@ def test_an_activation_after_a_product(name, product, dtype):
 
     assert_same(nd.compile(layer)(x), layer(x))
     assert kernels_of(layer, x) == kernels_of(product, x) + (name in LEFT_APART)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize(
+    ("channels", "size", "groups", "dilation"),
+    [(19, 1, 1, 1), (150, 1, 1, 1), (40, 3, 1, 7), (75, 3, 75, 1), (75, 2, 75, 1), (60, 3, 3, 1)],
+)
+def test_silu_after_a_convolution(dtype, channels, size, groups, dilation):
+    rng = np.random.default_rng(0)
+    x = np.maximum(rng.standard_normal((2, channels, 19, 23)) - 0.5, 0).astype(dtype)
+    x[0, 0, 0, :3] = np.nan, np.inf, 1e4
+    weights = nd.asarray(
+        rng.standard_normal((channels, channels // groups, size, size)), dtype=dtype
+    )
+    bias = nd.asarray(rng.standard_normal(channels), dtype=dtype)
+
+    def product(x):
+        return nd.conv(x, weights, bias, groups=groups, dilation=dilation, padding=dilation)
+
+    def layer(x):
+        return nd.sigmoid(y := product(x)) * y
+
+    assert_same(nd.compile(layer)(nd.asarray(x)), layer(nd.asarray(x)))
+    assert kernels_of(layer, x) == kernels_of(product, x)

@@ -41,7 +41,9 @@ def test_whole_numbers_are_exact(dtype):
     x = np.round(mostly_zeros(rng, (1, 600, 9, 11), dtype) * 9)
     weights = rng.integers(-9, 9, (200, 600, 1, 1)).astype(dtype)
     found = check(lambda x: nd.relu(nd.conv(x, nd.asarray(weights))), x)
-    assert_same(nd.asarray(found), np.maximum(np.einsum("oc,nchw->nohw", weights[:, :, 0, 0], x), 0) + 0)
+    assert_same(
+        nd.asarray(found), np.maximum(np.einsum("oc,nchw->nohw", weights[:, :, 0, 0], x), 0) + 0
+    )
 
 
 @pytest.mark.parametrize("special", [np.nan, np.inf])

@@ -115,3 +115,20 @@ def test_the_class_is_that_of_direct_convolution(outlier, rng):
         lambda x: nd.conv(x, weight, padding=1)[:, :, 1, 1], inputs=inputs
     ).classify(x)
     assert [each.index for each in ranked] == np.argsort(-logits).tolist()
+
+
+def test_silu_follows_the_transform(rng):
+    x = nd.asarray(rng.standard_normal((2, CHANNELS, 13, 18), np.float32))
+    weight = nd.asarray(rng.standard_normal((70, CHANNELS, 3, 3), np.float32))
+
+    def scores_of(activation):
+        def model(x):
+            return activation(nd.conv(x, weight, padding=1)).reshape(x.shape[0], -1)
+
+        inputs = [DataDesc("x", (None, *x.shape[1:]), nd.float32)]
+        return scores(Classifier(model, inputs=inputs, scores="logits"), x)
+
+    def silu(y):
+        return y * nd.sigmoid(y)
+
+    assert_same(scores_of(silu), silu(scores_of(lambda y: y)))

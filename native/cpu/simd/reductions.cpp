@@ -1,4 +1,5 @@
 // Float reductions, and the row kernels built on them.
+#include "cpu/simd/bundle.h"
 #include "cpu/simd/install.h"
 #include "cpu/simd/pairwise.h"
 #include "ops/formulas/exponential.h"
@@ -129,6 +130,17 @@ void layer_norm(const std::byte* from, const Normalization& settings, std::byte*
   });
 }
 
+template <class T>
+[[gnu::flatten]] void silu(Rows values, int64_t rows, int64_t columns) {
+  if (values.stride == columns) columns *= std::exchange(rows, 1);
+  for (T* row = reinterpret_cast<T*>(values.data); rows > 0; --rows, row += values.stride) {
+    for_each_bundle<T, kBundleVectors>(columns, [&](auto at) {
+      const auto x = at.load(row);
+      at.store(row, x * lanes::Sigmoid::apply(x));
+    });
+  }
+}
+
 }  // namespace
 
 void install_reductions(Kernels& table) {
@@ -139,6 +151,7 @@ void install_reductions(Kernels& table) {
     max[dtype] = kReduction<lanes::Maximum, T>;
     min[dtype] = kReduction<lanes::Minimum, T>;
     table.dots[dtype] = dot<T>;
+    own.silu = silu<T>;
     own.softmax = softmax<T>;
     own.log_softmax = log_softmax<T>;
     own.layer_norm = layer_norm<T>;
