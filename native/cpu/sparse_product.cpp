@@ -11,7 +11,7 @@ namespace {
 
 // Each chunk of rows takes all the weights through L1. Fewer rows do that more often, and more
 // push their own terms out of L2.
-constexpr int64_t kFewestRows = 24;
+constexpr int64_t kFewestRows = 20;
 constexpr int64_t kMostChunkRows = 128;
 // With fewer multiply-adds, looking for zeros costs about what it could save.
 constexpr int64_t kLeastWork = 1 << 19;

@@ -30,7 +30,7 @@ void BandRunner::run(std::byte* const* data, std::byte* rooms, int64_t room_byte
                      int64_t threads) const {
   const int64_t count = std::ssize(bands_.bands);
   // There may be more threads now than it was planned for.
-  if (!bands_.apart || threads == 1 || count < threads) {
+  if (threads == 1 || count < threads) {
     for (int64_t band = 0; band < count; ++band) run_band(band, data, rooms);
     return;
   }

@@ -13,6 +13,7 @@ class BandRunner {
 
   std::span<const std::unique_ptr<Program>> bodies() const { return bodies_; }
   int64_t room_bytes() const;
+  bool is_apart() const { return bands_.apart; }
 
   // Each of the `threads` has `room_bytes` of `rooms`, the same part in every step, so that no
   // core has to take that memory from another's cache.

@@ -111,7 +111,11 @@ void Program::prepare_all() {
   }
   for (const Launch& launch : launches_) {
     if (!launch.bands) continue;
-    band_room_bytes_ = std::max(band_room_bytes_, launch.bands->room_bytes());
+    if (launch.bands->is_apart()) {
+      band_room_bytes_ = std::max(band_room_bytes_, launch.bands->room_bytes());
+    } else {
+      need_room(launch.bands->room_bytes());
+    }
     for (const auto& body : launch.bands->bodies()) {
       for (int storage = 0; const auto& [kind, where, bytes] : body->plan_.storages) {
         if (kind == Plan::Storage::Kind::constant)
@@ -377,6 +381,8 @@ void Program::run_launches(const Starts& starts) const {
       launch.kernel->run(data);
     } else if (launch.loop) {
       launch.loop->run(data, arena + plan_.arena_bytes);
+    } else if (launch.bands && !launch.bands->is_apart()) {
+      launch.bands->run(data, arena + plan_.arena_bytes, 0, 1);
     } else if (launch.bands) {
       if (!band_rooms) {
         threads = thread_count();

@@ -1,4 +1,4 @@
-"""Runs of kernels go a band of samples, heads or rows at a time, with the bits of eager execution."""
+"""Kernels go a band of samples, heads or rows at a time, with the bits of eager execution."""
 
 import numpy as np
 import pytest

@@ -52,7 +52,7 @@ def test_special_values_reach_what_they_should(special):
     x = mostly_zeros(rng, (1, 128, 12, 12), np.float32)
     weights = rng.standard_normal((128, 128, 1, 1), np.float32)
     x[0, 5, 3, 4] = special
-    found = check(lambda x, w=nd.asarray(weights.copy()): nd.relu(nd.conv(x, w)), x)
+    found = check(lambda x: nd.relu(nd.conv(x, nd.asarray(weights))), x)
     assert (~np.isfinite(found)).any(1).sum() == 1
     x[0, 5], weights[7, 5] = 0, special
     assert np.isnan(check(lambda x: nd.relu(nd.conv(x, nd.asarray(weights))), x)[0, 7]).all()
