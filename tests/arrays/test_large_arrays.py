@@ -179,7 +179,8 @@ def test_one_base_or_exponent_gives_what_an_array_of_it_does(dtype):
         assert_same(number ** placed(x), nd.pow(repeated, x))
         assert_same(placed(x) ** number, nd.pow(x, repeated))
     exact = (np.longdouble(x[:500]) ** -2).astype(dtype)
-    np.testing.assert_array_max_ulp(np.asarray(placed(x[:500]) ** -2), exact, 1)
+    ulps = 4 if nd.isa() == "baseline" else 1  # without FMA, only the documented bound holds
+    np.testing.assert_array_max_ulp(np.asarray(placed(x[:500]) ** -2), exact, ulps)
 
 
 @pytest.mark.parametrize("mode", ["constant", "edge", "reflect", "symmetric", "wrap"])
@@ -235,3 +236,16 @@ def test_long_ranges_lines_and_stacks():
     ours, theirs = nd.array(a), a.copy()
     ours[places, 1] = theirs[places, 1] = b[:5003, 0]
     assert_same(ours, theirs)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_vectors_saturate_as_single_floats_do(dtype):
+    rng = np.random.default_rng(13)
+    sizes = rng.standard_normal(200) * 2.0 ** rng.integers(34, size=200)
+    x = np.concatenate([special_values(dtype), sizes.astype(dtype)])
+    for target in INTEGERS:
+        info = np.iinfo(target)
+        expected = [
+            int(min(max(each, info.min), info.max)) if each == each else 0 for each in x.tolist()
+        ]
+        assert placed(x).astype(target).tolist() == expected

@@ -94,6 +94,34 @@ NDB_LANE Flags<T> flags_of(lanes::Mask<Vector<T>> mask) {
   return __builtin_convertvector(mask & 1, Flags<T>);
 #endif
 }
+
+#if defined(__AVX2__) && !defined(__AVX512F__)
+constexpr int kPackedFlags = 32;
+
+// Narrows the masks of so many elements together. `mask_at` takes a vector's number.
+template <class T>
+NDB_LANE void pack_flags(const auto& mask_at, std::byte* to) {
+  const auto words = [&](int at) __attribute__((always_inline)) {
+    if constexpr (sizeof(T) == 4) {
+      return __m256i(mask_at(at));
+    } else {
+      const __m256 halves =
+          _mm256_shuffle_ps(__m256(mask_at(2 * at)), __m256(mask_at(2 * at + 1)), 0x88);
+      return _mm256_permute4x64_epi64(__m256i(halves), 0xD8);
+    }
+  };
+  const __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32(words(0), words(1)),
+                                           _mm256_packs_epi32(words(2), words(3)));
+  const __m256i flags = _mm256_permutevar8x32_epi32(_mm256_abs_epi8(bytes),
+                                                    _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+  __builtin_memcpy(to, &flags, sizeof flags);
+}
+#else
+constexpr int kPackedFlags = 0;
+
+template <class T>
+void pack_flags(const auto& mask_at, std::byte* to);
+#endif
 // NOLINTEND(portability-simd-intrinsics)
 
 template <class T>

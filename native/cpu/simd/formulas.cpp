@@ -68,6 +68,16 @@ struct VectorLoop {
     const std::byte* from[] = {operands[I].data...};
     const bool repeated[] = {operands[I].repeated...};
     const int64_t step[] = {repeated[I] ? 0 : kVectors * In<I>::kBytes...};
+    if constexpr (F::kGivesBool && kPackedFlags > 0) {
+      constexpr int kTurns = kPackedFlags / kLanes<T>;
+      for (; turns >= kTurns; turns -= kTurns, out += kPackedFlags) {
+        const auto mask_at = [&](int at) __attribute__((always_inline)) {
+          return F::apply(In<I>::template read<1>(from[I] + at * step[I], repeated[I])...);
+        };
+        pack_flags<T>(mask_at, out);
+        ((from[I] += kTurns * step[I]), ...);
+      }
+    }
     for (; turns > 0; --turns, out += kVectors * Out::kBytes) {
       Out::write(out, F::apply(In<I>::template read<kVectors>(from[I], repeated[I])...));
       ((from[I] += step[I]), ...);

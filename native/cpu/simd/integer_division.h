@@ -2,11 +2,26 @@
 // small integers exactly, and a multiplication stands in for dividing by one number.
 #pragma once
 
-#include "cpu/simd/integer_lanes.h"
 #include "cpu/simd/plain_loop.h"
+#include "cpu/simd/vector.h"
 #include "ops/formulas/arithmetic.h"
 
 namespace ndb::cpu::NDB_ISA {
+
+// For numbers that fill only half a lane. GCC 12 would multiply all 64 bits of one.
+template <class T>
+NDB_LANE Vector<T> product_of_halves(Vector<T> a, T b) {
+  // NOLINTBEGIN(portability-simd-intrinsics)
+#ifdef __AVX512F__
+  if constexpr (sizeof(T) == 8)
+    return Vector<T>(_mm512_maskz_mul_epu32(-1, __m512i(a), __m512i(Vector<T>{} + b)));
+#elif defined(__AVX2__)
+  if constexpr (sizeof(T) == 8)
+    return Vector<T>(_mm256_mul_epu32(__m256i(a), __m256i(Vector<T>{} + b)));
+#endif
+  // NOLINTEND(portability-simd-intrinsics)
+  return a * b;
+}
 
 template <class F, class T>
 class IntegerDivision {
@@ -81,30 +96,35 @@ class IntegerDivision {
     }
   }
 
-  // The same in lanes of twice the width, with a multiplier whose leading bit is left out.
+  // The same in lanes of twice the width, first the even elements and then the odd. The
+  // multiplier's leading bit is left out.
   static void by_one_narrow_number(const T* dividends, T divisor, T* out, int64_t count) {
-    using Bits = std::make_unsigned_t<T>;
     using Wide = std::conditional_t<sizeof(T) == 1, uint16_t,
                                     std::conditional_t<sizeof(T) == 2, uint32_t, uint64_t>>;
+    using Pairs = Vector<Wide>;
     constexpr int kWidth = 8 * sizeof(T);
-    const auto by = static_cast<uint64_t>(static_cast<Bits>(divisor));
+    const auto by = static_cast<uint64_t>(static_cast<std::make_unsigned_t<T>>(divisor));
     const int shift = 64 - __builtin_clzll(by - 1);
     const auto multiplier = static_cast<Wide>((((uint64_t{1} << shift) - by) << kWidth) / by + 1);
-    for_each_group<kLanes<Wide>>(
-        0, count, [&]<int Count>(int64_t at) __attribute__((always_inline)) {
-          using Narrow = Lanes<T, Count>;
-          const Narrow dividend = load_lanes<Count>(dividends + at);
-          const Narrow sign = std::is_signed_v<T> ? Narrow(dividend >> (kWidth - 1)) : Narrow{};
-          const auto size = resized<Wide, Count, Bits>(Lanes<Bits, Count>(dividend ^ sign));
-          const Lanes<Wide, Count> rounded = ((size * multiplier >> kWidth) + size) >> shift;
-          if constexpr (kGivesQuotient) {
-            store_lanes(out + at, Narrow(resized<T, Count, Wide>(rounded) ^ sign));
-          } else {
-            // Flipping the dividend's bits counts its remainder from the other end.
-            const Narrow rest = resized<T, Count, Wide>(size - rounded * static_cast<Wide>(by));
-            store_lanes(out + at, Narrow((rest ^ sign) + (divisor & sign)));
-          }
-        });
+    const auto of_size = [&](Pairs size) __attribute__((always_inline)) {
+      const Pairs quotient = ((product_of_halves(size, multiplier) >> kWidth) + size) >> shift;
+      return kGivesQuotient ? quotient : size - product_of_halves(quotient, static_cast<Wide>(by));
+    };
+    const auto of = [&](Vector<T> dividend) __attribute__((always_inline)) {
+      const auto sign = std::is_signed_v<T> ? Vector<T>(dividend < 0) : Vector<T>{};
+      const auto sizes = Pairs(dividend ^ sign);
+      const Pairs even = sizes & static_cast<Wide>((Wide{1} << kWidth) - 1);
+      const auto result = Vector<T>(of_size(even) | of_size(sizes >> kWidth) << kWidth) ^ sign;
+      // Flipping the dividend's bits counts its remainder from the other end.
+      return kGivesQuotient ? result : result + (divisor & sign);
+    };
+    int64_t at = 0;
+    for (; at + kLanes<T> <= count; at += kLanes<T>) store(out + at, of(load(dividends + at)));
+    if (at == count) return;
+    Vector<T> rest{};
+    __builtin_memcpy(&rest, dividends + at, (count - at) * sizeof(T));
+    rest = of(rest);
+    __builtin_memcpy(out + at, &rest, (count - at) * sizeof(T));
   }
 
   NDB_LANE static void run_piece(const Stream* operands, std::byte* out, int64_t count) {

@@ -108,7 +108,8 @@ struct PlainReduction {
                          std::conditional_t<lanes::kIsBool<T>, uint16_t, int32_t>, Total>;
 
   NDB_LANE static Total line(const std::byte* from, int64_t length) {
-    constexpr int64_t kGroup = kRepeatedBytes / sizeof(T);
+    // With more than a vector of terms, the compiler keeps the lanes in memory.
+    constexpr int64_t kGroup = kVectorBytes / sizeof(T);
     constexpr bool kChooses = kIsAmong<F, lanes::Maximum, lanes::Minimum>;
     const auto term = [&](int64_t at) { return Running(element_at<AsNumber<T>>(from, at)); };
     Running total = kChooses ? term(0) : kIsAmong<F, lanes::Multiply>;

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <limits>
 #include <utility>
 
 #include "cpu/kernels.h"
+#include "cpu/simd/integer_lanes.h"
 #include "ops/formulas/cast.h"
 
 namespace ndb::cpu::NDB_ISA {
@@ -88,21 +90,47 @@ template <class To>
 struct ConvertTo {
   template <class From>
   NDB_LANE static To apply(From x) {
-    if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> && !lanes::kIsBool<To> &&
-                  sizeof(To) < sizeof(int32_t)) {
-      // Saturating before the conversion spares narrowing the masks too.
-      constexpr auto kLeast = static_cast<From>(std::numeric_limits<To>::min());
-      constexpr auto kMost = static_cast<From>(std::numeric_limits<To>::max());
-      const From number = lanes::is_nan(x) ? 0 : x;
-      const From above = number > kLeast ? number : kLeast;
-      return static_cast<To>(static_cast<int32_t>(above < kMost ? above : kMost));
-    } else {
-      return lanes::convert<To>(x);
-    }
+    return lanes::convert<To>(x);
   }
 };
 
 template <class From, class To>
 constexpr MapKernel kCastKernel = PlainLoop<ConvertTo<To>, To, AsNumber<From>>::run;
+
+// Where both ends of the integers' range are floats, a vector saturates before it is converted.
+template <class From, class To>
+void saturate(const Stream* operands, std::byte* out, int64_t count) {
+  using V = Vector<From>;
+  constexpr int kCount = kLanes<float>;
+  const auto* from = reinterpret_cast<const From*>(operands[0].data);
+  const auto inside = [&](int64_t at) __attribute__((always_inline)) {
+    const V x = load(from + at);
+    const V least = lanes::splat<V>(std::numeric_limits<To>::min());
+    const V above = std::is_signed_v<To> ? lanes::at_least(lanes::select(x == x, x, V{}), least)
+                                         : lanes::at_least(least, x);
+    return lanes::at_most(above, lanes::splat<V>(std::numeric_limits<To>::max()));
+  };
+  const auto words = [&](int64_t at) __attribute__((always_inline)) {
+    if constexpr (sizeof(From) == 4) {
+      return __builtin_convertvector(inside(at), Vector<int32_t>);
+    } else {
+      using Half = Lanes<int32_t, kCount / 2>;
+      return [&]<int... Lane>(std::integer_sequence<int, Lane...>) __attribute__((always_inline)) {
+        return __builtin_shufflevector(__builtin_convertvector(inside(at), Half),
+                                       __builtin_convertvector(inside(at + kCount / 2), Half),
+                                       Lane...);
+      }(std::make_integer_sequence<int, kCount>{});
+    }
+  };
+  int64_t at = 0;
+  for (; at + kCount <= count && !operands[0].repeated; at += kCount)
+    store_lanes(out + at * sizeof(To), resized<To, kCount, int32_t>(words(at)));
+  const Stream rest{operands[0].data + at * sizeof(From), operands[0].repeated};
+  PlainLoop<ConvertTo<To>, To, From>::run(&rest, out + at * sizeof(To), count - at);
+}
+
+template <std::floating_point From, std::integral To>
+  requires(!lanes::kIsBool<To> && std::numeric_limits<To>::digits < 32 && sizeof(To) < sizeof(From))
+constexpr MapKernel kCastKernel<From, To> = saturate<From, To>;
 
 }  // namespace ndb::cpu::NDB_ISA
