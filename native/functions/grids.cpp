@@ -92,8 +92,8 @@ Value up_to_diagonal(const Value& x, int64_t k) {
   const int64_t reach = std::clamp(k, -rows, columns);
   if (is_on_host(x) && rows * columns > 0) {
     // Each row is the one above, moved on by a place, so one vector holds them all.
-    const Value ramp = iota(rows + columns - 1, x.device) <= reach + rows - 1;
-    return {ramp, {rows, columns}, {-1, 1}, rows - 1};
+    return {
+        iota(rows + columns - 1, x.device) <= reach + rows - 1, {rows, columns}, {-1, 1}, rows - 1};
   }
   const Value limits = iota(rows, x.device) + reach;
   return iota(columns, x.device) <= reshape(limits, {rows, 1});

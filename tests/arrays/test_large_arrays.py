@@ -78,6 +78,11 @@ def test_conversions_are_reduced_without_being_stored(shape, dtype):
             a = placed(given)
             assert_same(nd.count_nonzero(a, axis), np.int64(np.count_nonzero(x, axis)))
             assert_same(nd.any(a, axis), x.any(axis))
+            assert_same(nd.all(a, axis), x.all(axis))
+            assert_same(nd.max(a, axis), x.max(axis))
+            if dtype not in FLOATS:
+                assert_same(nd.sum(a, axis), x.sum(axis))
+                assert_same(nd.prod(a | True, axis), (x | True).prod(axis))
             assert_same(nd.mean(a, axis, dtype=nd.float64), nd.mean(stored(np.float64(x)), axis))
 
 

@@ -128,10 +128,9 @@ struct PlainReduction {
 
   // `any` and `all`, which stop at the first stretch that decides them.
   NDB_LANE static bool truth_of(const std::byte* from, int64_t length) {
-    constexpr int64_t kStretch = 1024;
     constexpr bool kDecisive = kIsAmong<F, lanes::Maximum>;
-    for (int64_t at = 0; at < length; at += kStretch) {
-      const int64_t count = length - at < kStretch ? length - at : kStretch;
+    for (int64_t at = 0, most = 512; at < length; at += most, most *= 8) {
+      const int64_t count = length - at < most ? length - at : most;
       if ((PlainReduction<F, uint8_t, uint8_t>::line(from + at, count) != 0) == kDecisive)
         return kDecisive;
     }
@@ -141,6 +140,16 @@ struct PlainReduction {
   static void lines(const std::byte* from, int64_t length, int64_t stride, int64_t count,
                     std::byte* to) {
     auto* totals = reinterpret_cast<Total*>(to);
+    if (length <= 4 && count >= 16) {
+      // A pass for each place in the lines has no branch that their ends could upset.
+      const auto term = [&](int64_t at) { return element_at<AsNumber<T>>(from, at * stride); };
+      for (int64_t at = 0; at < count; ++at) totals[at] = Total(term(at));
+      for (from += sizeof(T); --length > 0; from += sizeof(T)) {
+#pragma GCC unroll 4
+        for (int64_t at = 0; at < count; ++at) totals[at] = Accumulate::apply(totals[at], term(at));
+      }
+      return;
+    }
     for (int64_t at = 0; at < count; ++at, from += stride * sizeof(T)) {
       if constexpr (lanes::kIsBool<Total>) {
         totals[at] = truth_of(from, length);
@@ -163,6 +172,24 @@ struct PlainReduction {
 
   static void columns(const std::byte* from, int64_t length, int64_t stride, int64_t count,
                       std::byte* to) {
+    // Narrow rows that touch each other are taken many at a time.
+    constexpr int64_t kTogether = 64;
+    constexpr int64_t kNarrow = 16;
+    if (stride != count || count > kNarrow || length < 2 * kTogether)
+      return rows(from, length, stride, count, to);
+    alignas(kRepeatedBytes) Total wide[kTogether * kNarrow];
+    const int64_t width = kTogether * count;
+    rows(from, length / kTogether, width, width, reinterpret_cast<std::byte*>(wide));
+    const int64_t done = length / kTogether * width;
+    for (int64_t at = done; at < length * count; ++at)
+      wide[at - done] = Accumulate::apply(wide[at - done], element_at<AsNumber<T>>(from, at));
+    for (int64_t at = width - 1; at >= count; --at)
+      wide[at - count] = Accumulate::apply(wide[at - count], wide[at]);
+    __builtin_memcpy(to, wide, count * sizeof(Total));
+  }
+
+  static void rows(const std::byte* from, int64_t length, int64_t stride, int64_t count,
+                   std::byte* to) {
     Stream operands[] = {{to, false}, {from, false}};
     cast_kernel<T, Total>()(operands + 1, to, count);
     for (int64_t row = 1; row < length; ++row) {

@@ -106,8 +106,9 @@ void saturate(const Stream* operands, std::byte* out, int64_t count) {
   const auto inside = [&](int64_t at) __attribute__((always_inline)) {
     const V x = load(from + at);
     const V least = lanes::splat<V>(std::numeric_limits<To>::min());
-    const V above = std::is_signed_v<To> ? lanes::at_least(lanes::select(x == x, x, V{}), least)
-                                         : lanes::at_least(least, x);
+    const V above = std::is_signed_v<To>
+                        ? lanes::at_least(lanes::select(lanes::is_nan(x), V{}, x), least)
+                        : lanes::at_least(least, x);
     return lanes::at_most(above, lanes::splat<V>(std::numeric_limits<To>::max()));
   };
   const auto words = [&](int64_t at) __attribute__((always_inline)) {
