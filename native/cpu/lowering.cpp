@@ -31,10 +31,14 @@ class Lowerer {
   }
 
   int number(double value, DType dtype) {
-    return append({.op = nullptr, .dtype = dtype, .strides = Dims::filled(nest_.shape.size(), 0), .number = value});
+    return append({.op = nullptr,
+                   .dtype = dtype,
+                   .strides = Dims::filled(nest_.shape.size(), 0),
+                   .number = value});
   }
 
-  static Nest::Value like(const Nest::Value& value, const Op& op, std::array<int, kMaxArity> operands) {
+  static Nest::Value like(const Nest::Value& value, const Op& op,
+                          std::array<int, kMaxArity> operands) {
     return {&op, value.dtype, value.axes, 0, operands};
   }
 
@@ -52,7 +56,8 @@ class Lowerer {
       become(entry<"multiply">(), {a, number(1 / nest_.values[b].number, value.dtype)});
     } else if (value.op == &cast_op() && compares(a, value.dtype, kDeepestCondition)) {
       become(entry<"where">(), choice(value, a, number(1, value.dtype), number(0, value.dtype)));
-    } else if (is(value, "where") && !needs_nan(nest_, a, c) && compares(a, value.dtype, kDeepestCondition)) {
+    } else if (is(value, "where") && !needs_nan(nest_, a, c) &&
+               compares(a, value.dtype, kDeepestCondition)) {
       value.operands = choice(value, a, b, c);
     }
   }
@@ -68,8 +73,10 @@ class Lowerer {
     if (test.op == nullptr || test.dtype != DType::boolean) return false;
     if (test.op->typing == Typing::comparison || is(test, "isnan"))
       return nest_.values[test.operands[0]].dtype == dtype;
-    return depth > 0 && (is(test, "bitwise_and") || is(test, "bitwise_or") || is(test, "bitwise_invert")) &&
-           std::ranges::all_of(test.read(), [&](int each) { return compares(each, dtype, depth - 1); });
+    return depth > 0 &&
+           (is(test, "bitwise_and") || is(test, "bitwise_or") || is(test, "bitwise_invert")) &&
+           std::ranges::all_of(test.read(),
+                               [&](int each) { return compares(each, dtype, depth - 1); });
   }
 
   // The operands of a `where` on one comparison that gives the same, through other such choices.

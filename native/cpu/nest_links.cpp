@@ -13,7 +13,7 @@ constexpr std::pair<std::string_view, StripOp> kCheapOps[] = {
     {"maximum", StripOp::maximum},   {"minimum", StripOp::minimum},
     {"negative", StripOp::negative}, {"abs", StripOp::abs},
     {"square", StripOp::square},     {"sqrt", StripOp::sqrt},
-    {"exp", StripOp::exp}, {"log", StripOp::log},
+    {"exp", StripOp::exp},           {"log", StripOp::log},
 };
 
 constexpr std::array<StripOp, kReducerCount> kReducingOps = {StripOp::add, StripOp::multiply,

@@ -40,7 +40,8 @@ Schedule::Stage distances_for(TileMemory& memory, const NestLink& link) {
   std::vector<std::array<Address, 3>> lines;
   for (int64_t line = 0; line < shape.product(); ++line) {
     const auto start = [&](const Place& place) {
-      return Address{place.base, place.offset + offset_at(line, shape, place.strides) * memory.size(link.value)};
+      return Address{place.base, place.offset + offset_at(line, shape, place.strides) *
+                                                    memory.size(link.value)};
     };
     lines.push_back({start(points), start(centres), start(result)});
   }
@@ -48,7 +49,8 @@ Schedule::Stage distances_for(TileMemory& memory, const NestLink& link) {
           point_stride = points.strides[axis], centre_stride = centres.strides[axis],
           length = memory.extent(axis), count = memory.extent(lane)](TileState& tile) {
     for (const auto& [point, centre, to] : lines)
-      kernel({point.in(tile), point_stride}, {centre.in(tile), centre_stride}, length, count, to.in(tile));
+      kernel({point.in(tile), point_stride}, {centre.in(tile), centre_stride}, length, count,
+             to.in(tile));
   };
 }
 
@@ -95,22 +97,28 @@ struct SharedProducts {
   std::array<const NestLink*, 3> sums = {};
 };
 
-std::optional<SharedProducts> shared_products(const TileMemory& memory, std::span<const NestLink> later) {
+std::optional<SharedProducts> shared_products(const TileMemory& memory,
+                                              std::span<const NestLink> later) {
   const auto is_like = [&](const NestLink& other) {
-    const auto is_ready = [&](int operand) { return std::ranges::count(later, operand, &NestLink::value) == 0; };
+    const auto is_ready = [&](int operand) {
+      return std::ranges::count(later, operand, &NestLink::value) == 0;
+    };
     return other.terms == SumOf::products && std::ranges::all_of(other.operands, is_ready) &&
-           memory.value_of(other.value).axes == memory.value_of(later[0].value).axes && !memory.is_placed(other.value);
+           memory.value_of(other.value).axes == memory.value_of(later[0].value).axes &&
+           !memory.is_placed(other.value);
   };
   for (const NestLink& mixed : later) {
     if (!is_like(mixed) || mixed.operands[0] == mixed.operands[1]) continue;
     SharedProducts shared{{mixed.operands[0], mixed.operands[1]}, {&mixed}};
     for (const NestLink& other : later) {
       for (const int at : {0, 1}) {
-        if (is_like(other) && std::ranges::count(other.operands, shared.factors[at]) == 2 && shared.sums[1 + at] == nullptr)
+        if (is_like(other) && std::ranges::count(other.operands, shared.factors[at]) == 2 &&
+            shared.sums[1 + at] == nullptr)
           shared.sums[1 + at] = &other;
       }
     }
-    if (std::ranges::count(shared.sums, later.data()) > 0 && std::ranges::count(shared.sums, nullptr) < 2)
+    if (std::ranges::count(shared.sums, later.data()) > 0 &&
+        std::ranges::count(shared.sums, nullptr) < 2)
       return shared;
   }
   return std::nullopt;
@@ -125,14 +133,21 @@ Schedule::Stage line_sums_for(TileMemory& memory, std::span<const NestLink> link
   const auto [factors, sums] = shared.value_or(alone);
   const Nest::Axes full = r.value.axes | r.value.reduced;
   const Address a = memory.spread(factors[0], full);
-  const Address b = memory.spread(factors[1], link.terms == SumOf::squared_differences ? r.value.axes : full);
+  const Address b =
+      memory.spread(factors[1], link.terms == SumOf::squared_differences ? r.value.axes : full);
   std::array<Address, 3> to;
   for (size_t at = 0; at < (shared ? to.size() : 1); ++at)
-    to[at] = sums[at] != nullptr ? memory.place_result(sums[at]->value) : memory.fresh(r.count * r.size);
+    to[at] =
+        sums[at] != nullptr ? memory.place_result(sums[at]->value) : memory.fresh(r.count * r.size);
   const bool is_cached = memory.is_cached(factors[0]) && memory.is_cached(factors[1]);
   for (const int factor : factors) memory[factor].is_fetched = true;
   return [=, terms = shared ? SumOf::all_products : link.terms](TileState& tile) {
-    r.own.line_sums({terms, a.in(tile), b.in(tile), r.length, r.count, is_cached,
+    r.own.line_sums({terms,
+                     a.in(tile),
+                     b.in(tile),
+                     r.length,
+                     r.count,
+                     is_cached,
                      {to[0].in(tile), to[1].in(tile), to[2].in(tile)}});
   };
 }
@@ -191,7 +206,8 @@ Schedule::Schedule(const Tiling& tiling, std::span<const NestLink> links, const 
     } else if (tiling.is_split(value)) {
       add_split_reduction(*this, memory, link);
     } else if (value.reduced == axis_bit(tiling.lane()) && reducer_of(*value.op) == Reducer::sum) {
-      if (!memory.is_placed(link.value)) stages.push_back(line_sums_for(memory, links.subspan(first)));
+      if (!memory.is_placed(link.value))
+        stages.push_back(line_sums_for(memory, links.subspan(first)));
     } else if (link.terms == SumOf::squared_differences) {
       stages.push_back(distances_for(memory, link));
     } else {

@@ -125,6 +125,7 @@ struct StripWork {
   int64_t moving_count;  // of the first places, which move on from each strip of a row to the next
   int64_t rows;
   int64_t columns;
+  int64_t strip_bytes;  // of a whole strip, which may be a half or a quarter of the widest
 };
 
 }  // namespace ndb::cpu

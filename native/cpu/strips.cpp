@@ -21,6 +21,23 @@ constexpr int kFirstPartial = kMostUnrolled;
 constexpr int kFirstTail = 2 * kMostUnrolled;
 constexpr int kFirstAhead = 3 * kMostUnrolled;
 
+// Main memory is faster when each array is reached in short bursts. That repays the jumps of
+// shorter strips, if the arrays are too large for the caches and have little work done on them.
+constexpr int64_t kShortStripBytes = 256;
+constexpr int64_t kMostCachedBytes = int64_t{40} << 20;
+constexpr int64_t kMostLinksPerArray = 3;
+
+bool waits_for_memory(const Nest& nest, std::span<const NestLink> links) {
+  int64_t arrays = 0;
+  int64_t bytes = 0;
+  for (const Nest::Value& value : nest.values) {
+    if (value.array < 0 || value.trails || value.axes != nest.all_axes()) continue;
+    ++arrays;
+    bytes += nest.shape.product() * size_of(value.dtype);
+  }
+  return bytes > kMostCachedBytes && std::ssize(links) <= kMostLinksPerArray * arrays;
+}
+
 class StripWriter {
  public:
   StripWriter(TileMemory& memory, std::span<const NestLink> links, size_t first, size_t end)
@@ -31,7 +48,10 @@ class StripWriter {
         kernels_(*kernels().of(memory.value_of(links[first].value).dtype).nests),
         unrolled_(memory.tiling().unrolled),
         axes_(memory.value_of(links[first].value).axes & ~unrolled_),
-        size_(memory.size(links[first].value)) {}
+        size_(memory.size(links[first].value)),
+        strip_bytes_(waits_for_memory(memory.tiling().nest, links)
+                         ? std::min(kernels_.strip_bytes, kShortStripBytes)
+                         : kernels_.strip_bytes) {}
 
   void add_to(Schedule& schedule) {
     reach_operands();
@@ -49,9 +69,10 @@ class StripWriter {
     for (const StripStep& step : steps) code.push_back(encoded(step));
     schedule.stages.emplace_back([kernel = kernels_.strips, code = std::move(code),
                                   places = std::move(places_), moving, rows = rows_,
-                                  columns = columns_](TileState& tile) {
-      tile.met_nan |= kernel(
-          {code.data(), places.data(), std::ssize(places), moving, rows, columns}, tile.bases);
+                                  columns = columns_, bytes = strip_bytes_](TileState& tile) {
+      tile.met_nan |=
+          kernel({code.data(), places.data(), std::ssize(places), moving, rows, columns, bytes},
+                 tile.bases);
     });
     for (Schedule::Stage& stage : tail_folds_) schedule.stages.push_back(std::move(stage));
   }
@@ -147,11 +168,12 @@ class StripWriter {
 
   void reach_results() {
     const auto has_tails = [&](const NestLink& link) {
-      return may_fold(link.value) && line_bytes() % kernels_.strip_bytes != 0;
+      return may_fold(link.value) && line_bytes() % strip_bytes_ != 0;
     };
     if (rows_ == 1 && std::ranges::any_of(run(), has_tails)) cut_into_lines();
     for (const NestLink& link : run()) {
-      if (memory_.value_of(link.value).array < 0 && memory_[link.value].last_reader < end_) continue;
+      if (memory_.value_of(link.value).array < 0 && memory_[link.value].last_reader < end_)
+        continue;
       const Place place = memory_.place_result(link.value);
       if (may_fold(link.value) && (!has_tails(link) || columns_ * size_ == line_bytes())) {
         reach_groups(link.value, place);
@@ -180,13 +202,13 @@ class StripWriter {
     };
     return terms.array < 0 && sum.reduced == axis_bit(memory_.tiling().lane()) &&
            reducer_of(*sum.op) == Reducer::sum && reader.terms == SumOf::elements &&
-           terms.axes == (sum.axes | sum.reduced) && line_bytes() >= kernels_.strip_bytes &&
+           terms.axes == (sum.axes | sum.reduced) && line_bytes() >= strip_bytes_ &&
            std::ranges::count_if(links_, reads) == 1;
   }
 
   // Each strip of a line leaves a group, and so does its tail.
   void reach_groups(int value, Address groups) {
-    const int64_t strip_bytes = kernels_.strip_bytes;
+    const int64_t strip_bytes = strip_bytes_;
     memory_[value].folded_length = divide_up(line_bytes(), strip_bytes) * kGroupBytes / size_;
     const int64_t row_bytes = divide_up(columns_ * size_, strip_bytes) * kGroupBytes;
     reach_parts(value, {{groups.base, groups.offset, row_bytes}, StripOperand::array, false},
@@ -260,7 +282,8 @@ class StripWriter {
       const Nest::Value& array = nest.values[value];
       if (reach.place.base != Address::kScratch && reach.moves && !array.trails &&
           array.axes == nest.all_axes() && std::ranges::none_of(links_.first(first_), reads))
-        steps.push_back({{StripOp::prefetch, StripOp::none, {StripOperand::array}}, {part + kFirstAhead}});
+        steps.push_back(
+            {{StripOp::prefetch, StripOp::none, {StripOperand::array}}, {part + kFirstAhead}});
     }
     for (const StripStep& step : steps) {
       Reach& ahead = reach_[step.values[0]] = reach_.at(step.values[0] - kFirstAhead);
@@ -291,6 +314,7 @@ class StripWriter {
   Nest::Axes unrolled_;
   Nest::Axes axes_;  // without that
   int64_t size_;
+  int64_t strip_bytes_;
   int64_t rows_ = 0;
   int64_t columns_ = 0;
   std::map<int, Reach> reach_;

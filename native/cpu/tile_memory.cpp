@@ -28,8 +28,10 @@ TileMemory::TileMemory(Schedule& schedule, const Tiling& tiling, std::span<const
 Place TileMemory::place_number(int value) {
   const Place place{fresh(size(value)), dense(0)};
   with_float_type(value_of(value).dtype, [&]<class T>(T) {
-    schedule_.stages.emplace_back([to = Address(place), number = static_cast<T>(value_of(value).number)](
-                                      TileState& tile) { *reinterpret_cast<T*>(to.in(tile)) = number; });
+    schedule_.stages.emplace_back(
+        [to = Address(place), number = static_cast<T>(value_of(value).number)](TileState& tile) {
+          *reinterpret_cast<T*>(to.in(tile)) = number;
+        });
   });
   return place;
 }
@@ -48,9 +50,8 @@ void TileMemory::plan_fetching(std::span<const NestLink> links) {
   }
   if (longest == 0 || tiling_.unrolled != 0) return;
   for (int value = 0; value < std::ssize(states_); ++value) {
-    const auto reader = std::ranges::find_if(links, [&](const NestLink& link) {
-      return std::ranges::count(link.operands, value) > 0;
-    });
+    const auto reader = std::ranges::find_if(
+        links, [&](const NestLink& link) { return std::ranges::count(link.operands, value) > 0; });
     if (value_of(value).op != nullptr || states_[value].place.strides != dense(all) ||
         reader == links.end() || reader->cheap)
       continue;

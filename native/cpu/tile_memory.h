@@ -47,11 +47,14 @@ class TileMemory {
   Dims dense(Axes axes) const;
   View view_of(const Dims& strides, Axes axes) const;
   bool is_placed(int value) const { return !states_[value].place.strides.empty(); }
-  bool is_cached(int value) const { return value_of(value).op != nullptr || lasts(value) || states_[value].is_fetched; }
+  bool is_cached(int value) const {
+    return value_of(value).op != nullptr || lasts(value) || states_[value].is_fetched;
+  }
   bool is_uniform(int value, Axes along) const;
   Place array_of(int value) const;
 
-  // The inputs that these strips should prefetch a tile ahead, for a reduction that reads them first.
+  // The inputs that these strips should prefetch a tile ahead, for a reduction that reads them
+  // first.
   std::vector<int> fetched_by(size_t first_link) const;
 
   // Scratch memory that no other stage uses.

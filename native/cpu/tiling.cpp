@@ -94,8 +94,7 @@ int lane_axis(const Dims& shape, const Needs& needs) {
 // The axes of the largest value that a link keeps in a tile.
 Nest::Axes held_axes(const Nest& nest, const NestLink& link) {
   const Nest::Value& value = nest.values[link.value];
-  return link.terms == SumOf::squared_differences ? value.axes
-                                                            : value.axes | value.reduced;
+  return link.terms == SumOf::squared_differences ? value.axes : value.axes | value.reduced;
 }
 
 int64_t count_in(const Dims& tile, Nest::Axes axes) {
@@ -114,8 +113,8 @@ int64_t most_held(const Tiling& tiling, std::span<const NestLink> links) {
   return most;
 }
 
-// Where strips and sums do all the work, a tile has few buffers and may be larger. Where many arrays
-// compete with its buffers for L1, it is smaller.
+// Where strips and sums do all the work, a tile has few buffers and may be larger. Where many
+// arrays compete with its buffers for L1, it is smaller.
 int64_t tile_bytes(const Tiling& tiling, const Needs& needs) {
   const int lane = tiling.lane();
   const auto needs_no_buffer = [&](const NestLink& link) {
@@ -124,14 +123,16 @@ int64_t tile_bytes(const Tiling& tiling, const Needs& needs) {
   };
   if (!std::ranges::all_of(links_of(tiling, /*guards=*/false), needs_no_buffer))
     return needs.full_arrays >= 4 ? kTileBytes / 2 : kTileBytes;
-  // These lines are read again, so they must stay in L1. Short ones come in enough to fill a vector.
+  // These lines are read again, so they must stay in L1. Short ones come in enough to fill a
+  // vector.
   if (has_axis(needs.whole, lane))
     return tiling.nest.shape[lane] * needs.widest < kTileBytes / 4 ? 2 * kTileBytes : kTileBytes;
   const int64_t bytes = tiling.nest.shape.product() * needs.widest;
   if ((tiling.unrolled != 0 && needs.full_arrays > 0) ||
       (needs.has_full_result && bytes >= kStreamedBytes))
     return kTileBytes;
-  return std::clamp<int64_t>(std::bit_floor<uint64_t>(bytes / kFewestTiles), kTileBytes, 4 * kTileBytes);
+  return std::clamp<int64_t>(std::bit_floor<uint64_t>(bytes / kFewestTiles), kTileBytes,
+                             4 * kTileBytes);
 }
 
 }  // namespace
@@ -156,7 +157,8 @@ std::optional<Tiling> Tiling::of(const Nest& nest) {
     tiling.order.insert(0, last);
   }
   // Each part of a value may need two places.
-  if (std::ssize(tiling.nest.values) * 2 * (tiling.unrolled != 0 ? kWovenAxis : 1) > kMostStripPlaces)
+  if (std::ssize(tiling.nest.values) * 2 * (tiling.unrolled != 0 ? kWovenAxis : 1) >
+      kMostStripPlaces)
     return std::nullopt;
   Dims& tile = tiling.tile = Dims::filled(shape.size(), 1);
   for (int axis = 0; axis <= last; ++axis) tile[axis] = has_axis(whole, axis) ? shape[axis] : 1;
@@ -173,9 +175,10 @@ std::optional<Tiling> Tiling::of(const Nest& nest) {
     return std::nullopt;
 
   // Terms that are never stored take no room.
-  const bool is_lean = needs.full_arrays == 0 && std::ranges::none_of(links, [&](const NestLink& link) {
-    return (held_axes(tiling.nest, link) & whole & ~tiling.unrolled) != 0;
-  });
+  const bool is_lean =
+      needs.full_arrays == 0 && std::ranges::none_of(links, [&](const NestLink& link) {
+        return (held_axes(tiling.nest, link) & whole & ~tiling.unrolled) != 0;
+      });
   int64_t more = std::max<int64_t>((is_lean ? bytes / needs.widest : room) / tile[lane], 1);
   for (int axis = last; axis >= 0; --axis) {
     if (axis == lane || has_axis(whole, axis)) continue;

@@ -30,7 +30,8 @@ Joins::Joins(Plan& plan, Backend& backend) : plan_(plan) {
   // A value that fusion absorbed has no place, and so no shape.
   for (const Plan::Place& place : plan.places) views_[place.storage] += place.shape.empty() ? 0 : 1;
   for (const auto& [step, packing] : plan.kernels) {
-    if (joins_maps(step) || (step.links.empty() && step.node->op->product == ProductKind::convolution))
+    if (joins_maps(step) ||
+        (step.links.empty() && step.node->op->product == ProductKind::convolution))
       free_strides_.insert(step.result);
   }
   find_chain_parts();
@@ -44,9 +45,8 @@ Joins::Joins(Plan& plan, Backend& backend) : plan_(plan) {
 bool Joins::joins_maps(const Step& step) const {
   if (!is_concat(step)) return false;
   const Plan::Place& result = plan_.places[step.result];
-  return result.shape.size() > 3 && axis_of(step, result) == 1 &&
-         result.strides[1] == 1 && !is_row_major(result.shape, result.strides) &&
-         result.shape.product() >= kFewestElements &&
+  return result.shape.size() > 3 && axis_of(step, result) == 1 && result.strides[1] == 1 &&
+         !is_row_major(result.shape, result.strides) && result.shape.product() >= kFewestElements &&
          plan_.storages[result.storage].kind == Plan::Storage::Kind::arena &&
          std::ranges::all_of(step.inputs, [&](int input) {
            return plan_.places[input].dtype == result.dtype && plan_.places[input].shape[1] > 1;

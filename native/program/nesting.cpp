@@ -197,7 +197,7 @@ class Group {
   bool add_reduction(const Step& step, int operand, const Dims& axes) {
     const Plan::Place& result = plan_->places[step.result];
     const Dims given = normalize_axes(
- step.node->attributes.list(finds_position(step.node->op) ? "axis" : "axes"), axes.size());
+        step.node->attributes.list(finds_position(step.node->op) ? "axis" : "axes"), axes.size());
     Nest::Value value{step.node->op, result.dtype, 0, 0, {operand}};
     Dims kept;
     for (int own = 0; own < axes.size(); ++own) {

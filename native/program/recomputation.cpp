@@ -34,7 +34,8 @@ Window window_of(const Graph::Node& slice) {
 }
 
 bool is_large_slice(const Graph& graph, const Graph::Node& node) {
-  return node.op == &build::entry<"slice">() && graph.values[node.result].type.shape.product() > 0 &&
+  return node.op == &build::entry<"slice">() &&
+         graph.values[node.result].type.shape.product() > 0 &&
          graph.values[node.operands[0]].type.shape.product() > kLargestStored;
 }
 
@@ -108,7 +109,8 @@ class Recomputer {
     if (graph_.values[node.operands[0]].type.dtype == DType::boolean ||
         graph_.values[node.result].type.dtype == DType::boolean)
       return 0;
-    const bool is_square = node.op == &build::entry<"pow">() && number_in(graph_.values[node.operands[1]]) == 2;
+    const bool is_square =
+        node.op == &build::entry<"pow">() && number_in(graph_.values[node.operands[1]]) == 2;
     return is_costly(node.op->typing) && !is_square ? 2 * kStoreWork : 1;
   }
 
@@ -121,11 +123,13 @@ class Recomputer {
       for (const auto& [start, step, count] : windows_[value])
         computed += std::accumulate(count.begin(), count.end(), 1.0, std::multiplies<>());
       const double times = computed / static_cast<double>(shape_of(value).product());
-      gains[region_of(value)] += (sliced_.contains(value) ? kStoreWork : 0) - (times - 1) * work_of(node);
+      gains[region_of(value)] +=
+          (sliced_.contains(value) ? kStoreWork : 0) - (times - 1) * work_of(node);
     }
     std::erase_if(members_, [&](const auto& member) {
- const int region = region_of(member.first);
- return gains[region] <= 0 || sizes[region] > kMostMembers; });
+      const int region = region_of(member.first);
+      return gains[region] <= 0 || sizes[region] > kMostMembers;
+    });
   }
 
   // `window` is one of an array to which the value broadcasts.

@@ -313,6 +313,12 @@ def test_results_too_large_for_the_cache(rng):
     check(lambda a, b: (a * b + 1, (a * b).sum(1)), *arrays(rng, "float64", (1801, 1), 1777))
 
 
+@pytest.mark.parametrize("shape", [(3_000_077,), (2803, 1001)])
+def test_inputs_too_large_for_the_cache(rng, shape):
+    a, b = (nd.asarray(rng.random(shape)) for _ in range(2))
+    check(lambda a, b: (abs(a - b).sum(-1), a * b + 1), a, b)
+
+
 def random_step(rng, values):
     a, b = (values[-1 - min(int(rng.geometric(0.4)) - 1, len(values) - 1)] for _ in range(2))
     kind = rng.integers(10)

@@ -185,10 +185,13 @@ struct Copy {
         if (rows == 3) return unweaving<0, 1, 2>(from, to, columns);
         if (rows == 4) return unweaving<0, 1, 2, 3>(from, to, columns);
       }
-      if (kMasksAreFree && from.row_stride == 1 && to.column_stride == 1 && from.column_stride > 1) {
+      if (kMasksAreFree && from.row_stride == 1 && to.column_stride == 1 &&
+          from.column_stride > 1) {
         const auto is_short = [](int64_t side) { return side > kLanes<T> / 4 && side < kLanes<T>; };
-        if (is_short(rows) && columns >= kLanes<T>) return transposing_short<true>(from, to, rows, columns);
-        if (is_short(columns) && rows >= kLanes<T>) return transposing_short<false>(from, to, rows, columns);
+        if (is_short(rows) && columns >= kLanes<T>)
+          return transposing_short<true>(from, to, rows, columns);
+        if (is_short(columns) && rows >= kLanes<T>)
+          return transposing_short<false>(from, to, rows, columns);
       }
     }
     if (to.column_stride == 1 && columns >= kLanes<T>) {

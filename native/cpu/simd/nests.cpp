@@ -131,20 +131,20 @@ void line_sums(const LineSums& work) {
     case SumOf::squared_differences:
       return totals(Terms<DeviationTerm, T, Per::line>{});
     case SumOf::all_products:
-      return Sums::three_totals(terms(Terms<AllProductsTerm, T, Per::term>{}), work.length, work.count, to);
+      return Sums::three_totals(terms(Terms<AllProductsTerm, T, Per::term>{}), work.length,
+                                work.count, to);
   }
 }
 
 template <class T, class... Reducers>
-constexpr NestKernels kNestKernels{
-    run_strips<T>,
-    {fold<Reducers, T>...},
-    {columns<Reducers, T>...},
-    line_sums<T>,
-    distances<T>,
-    first_extremes<lanes::LessEqual, T>,
-    first_extremes<lanes::GreaterEqual, T>,
-    kStripVectors * kVectorBytes};
+constexpr NestKernels kNestKernels{run_strips<T>,
+                                   {fold<Reducers, T>...},
+                                   {columns<Reducers, T>...},
+                                   line_sums<T>,
+                                   distances<T>,
+                                   first_extremes<lanes::LessEqual, T>,
+                                   first_extremes<lanes::GreaterEqual, T>,
+                                   kStripVectors * kVectorBytes};
 
 }  // namespace
 

@@ -64,7 +64,8 @@ class Pairwise {
       if (length == 4) done = short_lines<0, 1, 2, 3>(from, count, to);
     }
     if constexpr (kChooses) {
-      for (; length >= kLanes<T> && length <= kLongestTogether && count - done > 1; done += kLanes<T>) {
+      for (; length >= kLanes<T> && length <= kLongestTogether && count - done > 1;
+           done += kLanes<T>) {
         const int64_t lines = count - done < kLanes<T> ? count - done : kLanes<T>;
         if (!try_plain_extremes(from.line(done, stride), length, stride, lines, to + done))
           totals(from.line(done, stride), length, stride, lines, to + done);
@@ -178,7 +179,8 @@ class Pairwise {
   }
 
   // Likewise for up to a vector of short lines, which share the work across lanes.
-  NDB_LANE static bool try_plain_extremes(auto from, int64_t length, int64_t stride, int64_t lines, T* to) {
+  NDB_LANE static bool try_plain_extremes(auto from, int64_t length, int64_t stride, int64_t lines,
+                                          T* to) {
     V by_line[kLanes<T>];
     by_line[0] = V{};
     V sums{};
@@ -213,7 +215,8 @@ class Pairwise {
     if constexpr (Count == 1) {
       return *lines;
     } else {
-      const V both[] = {plain_across_lines<Count / 2>(lines), plain_across_lines<Count / 2>(lines + Count / 2)};
+      const V both[] = {plain_across_lines<Count / 2>(lines),
+                        plain_across_lines<Count / 2>(lines + Count / 2)};
       constexpr auto kAll = std::make_integer_sequence<int, kLanes<T>>{};
       return plain_choice(column_of<2, 0>(both, kAll), column_of<2, 1>(both, kAll));
     }

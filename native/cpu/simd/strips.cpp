@@ -38,9 +38,10 @@ NDB_LANE auto applied(V a, V b) {
 
 // Each number from 0 to 127, in octal.
 #define NDB_EIGHT(F, n) F(n##0) F(n##1) F(n##2) F(n##3) F(n##4) F(n##5) F(n##6) F(n##7)
-#define NDB_SIXTY_FOUR(F, n)                                                   \
-  NDB_EIGHT(F, n##0) NDB_EIGHT(F, n##1) NDB_EIGHT(F, n##2) NDB_EIGHT(F, n##3) \
-  NDB_EIGHT(F, n##4) NDB_EIGHT(F, n##5) NDB_EIGHT(F, n##6) NDB_EIGHT(F, n##7)
+#define NDB_SIXTY_FOUR(F, n)                                                                     \
+  NDB_EIGHT(F, n##0)                                                                             \
+  NDB_EIGHT(F, n##1) NDB_EIGHT(F, n##2) NDB_EIGHT(F, n##3) NDB_EIGHT(F, n##4) NDB_EIGHT(F, n##5) \
+      NDB_EIGHT(F, n##6) NDB_EIGHT(F, n##7)
 #define NDB_EACH_FORM(F) NDB_SIXTY_FOUR(F, 00) NDB_SIXTY_FOUR(F, 01)
 static_assert(kStripForms.size() <= 128);
 
@@ -48,8 +49,8 @@ static_assert(kStripForms.size() <= 128);
 template <class T, int Count>
 class Strip {
  public:
-  // In each row, the strips from column `first` until `end`. None starts after `last`. Gives true if
-  // a check met a NaN.
+  // In each row, the strips from column `first` until `end`. None starts after `last`. Gives true
+  // if a check met a NaN.
   //
   // Each instruction jumps straight to the next. A switch would take three jumps.
   [[gnu::noinline]] static bool run(const StripWork& work, std::byte* const* bases, int64_t first,
@@ -57,18 +58,18 @@ class Strip {
 #define NDB_ADDRESS(n) &&form_##n,
     static const void* const kLabels[] = {NDB_EACH_FORM(NDB_ADDRESS)};
     std::byte* places[kMostStripPlaces];
-    Strip strip(places, end - first, last);
+    Strip strip(places, end - first, last, work.strip_bytes / sizeof(T));
     for (int64_t row = 0; row < work.rows; ++row) {
       strip.start_row(work, bases, row);
-      for (int64_t column = first; column < end; column += kVectors * kLanes<T>) {
-      strip.move_to(column < last ? column : last, work.moving_count);
-      const StripInstruction* next = work.code;
-      goto* kLabels[next->form];
-#define NDB_HANDLER(n)                                       \
+      for (int64_t column = first; column < end; column += kWidth) {
+        strip.move_to(column < last ? column : last, work.moving_count);
+        const StripInstruction* next = work.code;
+        goto* kLabels[next->form];
+#define NDB_HANDLER(n)                                        \
   form_##n : if (!strip.template perform<n>(*next)) continue; \
   goto* kLabels[(++next)->form];
-      NDB_EACH_FORM(NDB_HANDLER)
-    }
+        NDB_EACH_FORM(NDB_HANDLER)
+      }
     }
     return lanes::any<V>(lanes::is_nan(strip.witness_));
   }
@@ -76,7 +77,7 @@ class Strip {
  private:
   using V = Vector<T>;
   static constexpr int kVectors = Count > 0 ? Count : 1;
-  static constexpr int kWide = kStripVectors * kLanes<T>;
+  static constexpr int kWidth = kVectors * kLanes<T>;
   static constexpr int kParts = kGroupBytes / kVectorBytes;
   // A vector as long as a cache line takes twice the time to load unless it is aligned.
   static constexpr bool kRealigns = kVectorBytes == 64 && Count == kStripVectors;
@@ -96,7 +97,8 @@ class Strip {
       // From two aligned vectors. At either end, one of those would reach outside the strip.
       if (kShifted && at > 0 && at < Count - 1) {
         const auto shift = static_cast<int>(reinterpret_cast<uintptr_t>(from_) % kVectorBytes);
-        const auto* aligned = reinterpret_cast<const T*>(reinterpret_cast<const char*>(from_) - shift);
+        const auto* aligned =
+            reinterpret_cast<const T*>(reinterpret_cast<const char*>(from_) - shift);
         const V low = at == 1 ? load(aligned + kLanes<T>) : carried_;
         carried_ = load(aligned + (at + 1) * kLanes<T>);
         // Or else GCC loads it a second time.
@@ -114,8 +116,8 @@ class Strip {
     V carried_{};
   };
 
-  NDB_LANE Strip(std::byte** places, int64_t lanes_used, int64_t last)
-      : places_(places), lanes_used_(lanes_used), last_(last) {
+  NDB_LANE Strip(std::byte** places, int64_t lanes_used, int64_t last, int64_t whole)
+      : places_(places), lanes_used_(lanes_used), last_(last), whole_(whole) {
 #pragma GCC unroll 16
     for (int at = 0; at < kVectors; ++at) held_[at] = V{};
   }
@@ -143,7 +145,8 @@ class Strip {
   // Gives false at the end of the code.
   template <size_t Form>
   NDB_LANE bool perform(const StripInstruction& instruction) {
-    constexpr StripForm kForm = Form < kStripForms.size() ? kStripForms[Form] : StripForm{StripOp::end};
+    constexpr StripForm kForm =
+        Form < kStripForms.size() ? kStripForms[Form] : StripForm{StripOp::end};
     constexpr StripOp kOp = kForm.op;
     constexpr auto kKinds = kForm.operands;
     T* const x = kKinds[0] != StripOperand::none ? operand(instruction, 0) : nullptr;
@@ -171,7 +174,8 @@ class Strip {
           (kKinds[0] == StripOperand::array ? reinterpret_cast<uintptr_t>(x) : 0) |
           (kKinds[1] == StripOperand::array ? reinterpret_cast<uintptr_t>(y) : 0);
       // Only plain arithmetic waits for its loads.
-      constexpr bool kMayShift = kRealigns && (kOp <= StripOp::multiply || kOp == StripOp::multiply_add);
+      constexpr bool kMayShift =
+          kRealigns && (kOp <= StripOp::multiply || kOp == StripOp::multiply_add);
       if (kMayShift && starts % kVectorBytes != 0) [[unlikely]] {
         combine<Form, kMayShift>(x, y, z);
       } else {
@@ -216,7 +220,8 @@ class Strip {
       for (int step = 1; step <= kHornerSteps; ++step) {
         const V addend = *operand(instruction, step) - V{};
 #pragma GCC unroll 8
-        for (int at = 0; at < kTogether; ++at) held_[first + at] = held_[first + at] * x[at] + addend;
+        for (int at = 0; at < kTogether; ++at)
+          held_[first + at] = held_[first + at] * x[at] + addend;
       }
     }
   }
@@ -246,15 +251,17 @@ class Strip {
   }
 
   NDB_LANE void fold(T* groups, T* tail) const {
-    if constexpr (Count == kStripVectors) {
-      if (const auto column = static_cast<uint64_t>(column_); column % kWide == 0) [[likely]] {
+    if constexpr (Count >= kParts) {
+      const auto column = static_cast<uint64_t>(column_);
+      if (whole_ == kWidth && column % kWidth == 0) [[likely]] {
+        T* const group = groups + column / kWidth * kParts * kLanes<T>;
 #pragma GCC unroll 4
         for (int part = 0; part < kParts; ++part)
-          store(groups + (column / kWide * kParts + part) * kLanes<T>, total<Count / kParts>(part, kParts));
+          store(group + part * kLanes<T>, total<Count / kParts>(part, kParts));
         return;
       }
     }
-    write(tail + (kWide - kVectors * kLanes<T>) - (last_ - column_));
+    write(tail + (whole_ - kWidth) - (last_ - column_));
   }
 
   NDB_LANE void fetch(const T* from) const {
@@ -273,6 +280,7 @@ class Strip {
   std::byte** places_;
   int64_t lanes_used_;
   int64_t last_;
+  int64_t whole_;  // the elements in a whole strip
   int64_t column_ = 0;
 };
 
@@ -292,7 +300,8 @@ NDB_LANE bool run_from(const StripWork& work, std::byte* const* bases, int64_t f
     constexpr int64_t kWidth = int64_t{Count} * kLanes<T>;
     constexpr int64_t kLeftOver = Count > kStripVectors / 4 ? kWidth / 2 : 0;
     const int64_t end = first + (columns - first + kWidth - kLeftOver - 1) / kWidth * kWidth;
-    if (columns < kWidth || end == first) return run_from<T, Count / 2>(work, bases, first);
+    if (columns < kWidth || end == first || Count * kVectorBytes > work.strip_bytes)
+      return run_from<T, Count / 2>(work, bases, first);
     met_nan = Strip<T, Count>::run(work, bases, first, end, columns - kWidth);
     return (end < columns && run_from<T, Count / 2>(work, bases, end)) || met_nan;
   }

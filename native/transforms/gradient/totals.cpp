@@ -71,7 +71,8 @@ class Overlap {
       all *= static_cast<double>(whole_.shape[axis]);
       shared *= static_cast<double>(shared_.shape()[axis]);
     }
-    return !skips_ && pieces_.size() > 1 && whole_.count() > 0 && all >= kLeastCut && shared > 0.8 * all;
+    return !skips_ && pieces_.size() > 1 && whole_.count() > 0 && all >= kLeastCut &&
+           shared > 0.8 * all;
   }
 
   Value total() const { return from_axis({Dims::filled(whole_.rank(), 0), whole_.shape}, 0); }
@@ -119,7 +120,9 @@ class Overlap {
       const Box part = own.within(box);
       Value term = zeros(box.shape(), whole_);
       if (part.shape().product() > 0) {
-        term = op<"slice">({values}, {{"start", past(own.start, part.start)}, {"step", steps}, {"count", part.shape()}});
+        term = op<"slice">(
+            {values},
+            {{"start", past(own.start, part.start)}, {"step", steps}, {"count", part.shape()}});
         if (term.shape != box.shape())
           term = among_zeros(term, past(box.start, part.start), steps, box.shape());
       }
