@@ -135,10 +135,10 @@ class Bander {
     auto after = end;
     while (after != first && !must_follow(step, after[-1])) --after;
     if (cut && after != first && continues(after[-1], step, *cut))
-      return add(after[-1], kernel, std::move(*cut));
+      return add(after[-1], kernel, std::move(cut));
     for (auto group = after; group != end && cut && is_major; ++group) {
       if (group->cost.work > 0 && cut->length % group->units == 0)
-        return add(*group, kernel, std::move(*cut));
+        return add(*group, kernel, std::move(cut));
     }
     const bool goes_before = !is_major && after != end && end[-1].cost.work > 0;
     add(*groups_.emplace(goes_before ? end - 1 : end), kernel, std::move(cut));

@@ -52,11 +52,12 @@ std::shared_ptr<const Window> window_of(const Plan& plan, const Step& step) {
   const Dims size = convolves ? plan.places[step.inputs[1]].shape.from(2) : attributes.list("size");
   auto window = std::make_shared<Window>(attributes, plan.places[step.inputs[0]].shape, size);
   const int64_t reach = (size[0] - 1) * window->dilation[0];
+  const bool skips = convolves && cpu::may_skip_padding(plan.places[step.inputs[1]].shape) &&
+                     !cpu::regions_of(*window).empty();
+  // No band may be all padding.
   const bool suits =
-      !attributes.has("winograd") && window->before[0] <= reach &&
-      (window->output[0] - 1) * window->stride[0] - window->before[0] < window->input[0] &&
-      !(convolves && cpu::may_skip_padding(plan.places[step.inputs[1]].shape) &&
-        !cpu::regions_of(*window).empty());
+      !attributes.has("winograd") && !skips && window->before[0] <= reach &&
+      (window->output[0] - 1) * window->stride[0] - window->before[0] < window->input[0];
   return suits ? window : nullptr;
 }
 
