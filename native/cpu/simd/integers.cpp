@@ -143,7 +143,8 @@ struct PlainReduction {
     if (length <= 4 && count >= 16) {
       // A pass for each place in the lines has no branch that their ends could upset.
       const auto term = [&](int64_t at) { return element_at<AsNumber<T>>(from, at * stride); };
-      for (int64_t at = 0; at < count; ++at) totals[at] = Total(term(at));
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): an int8 is a number
+      for (int64_t at = 0; at < count; ++at) totals[at] = term(at);
       for (from += sizeof(T); --length > 0; from += sizeof(T)) {
 #pragma GCC unroll 4
         for (int64_t at = 0; at < count; ++at) totals[at] = Accumulate::apply(totals[at], term(at));
