@@ -5,6 +5,7 @@
 #include "cpu/borders.h"
 #include "cpu/depthwise.h"
 #include "cpu/drivers.h"
+#include "cpu/narrow_convolution.h"
 #include "cpu/regions.h"
 #include "cpu/sparse_product.h"
 #include "cpu/winograd.h"
@@ -87,6 +88,9 @@ class Convolution {
     const Region whole{zeros, window_.output, zeros, window_.size};
     const Destination destination(call_.output, call_.inputs.subspan(2), call_.epilogue);
     const View& image = call_.inputs[0];
+    if (image.shape[1] == channels_ &&
+        convolve_narrow(image, window_, packed_, call_.output.shape[1], destination))
+      return;
     if (window_.before == zeros && window_.after == zeros) {
       if (image.strides[1] == 1 || image.shape[1] == 1)
         return run(image, whole, zeros, destination);

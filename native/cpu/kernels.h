@@ -153,6 +153,19 @@ struct SlidingLine {
 
 using SlidingKernel = void (*)(const SlidingLine&);
 
+// Some lines of a convolution with few outputs, from an image with a plane for each channel. The
+// planes are followed by a tile's width of readable memory.
+struct NarrowBand {
+  const std::byte* planes;
+  const int64_t* offsets;  // of each term of the first window
+  int64_t terms;
+  const std::byte* weights;  // a vector for each term
+  int64_t lines;
+  int64_t width;  // of a line of results
+  int64_t pitch;  // of a line of a plane
+  Finish finish;
+};
+
 // Indexed by rows - 1 and vectors - 1. Each runs several tiles, one below another.
 template <class Work>
 using TileKernels =
@@ -267,6 +280,7 @@ struct FloatKernels {
   std::array<std::array<SlidingKernel, 2>, 3> sliding;  // 3, 5 or 7 taps; a stride of 1 or 2
   // Each column of the results has that same column of the left matrix's terms as its factors.
   void (*product_by_lanes)(const Tile&, int64_t rows);
+  std::array<void (*)(const NarrowBand&), 8> narrow;  // by outputs - 1, up to half the lanes
   void (*small_products)(const SmallProducts&, int64_t begin, int64_t end);
   void (*tiny_products)(const SmallProducts&, const LaneMap&, int64_t begin, int64_t end);
   VectorKernels row_by_matrix;     // summed in the order of any product

@@ -1,6 +1,7 @@
 #include "core/host_memory.h"
 #include "core/thread_pool.h"
 #include "core/traversal.h"
+#include "cpu/dot.h"
 #include "cpu/drivers.h"
 #include "cpu/interleaved.h"
 #include "cpu/long_product.h"
@@ -196,45 +197,6 @@ void multiply_matrices(const Call& call, const View& left, const View& right, co
   is_long ? multiply_long(product, destination) : multiply(product, destination);
 }
 
-void add_up(const View& terms, const View& total) {
-  static const Op& sum = op_named("sum");
-  Attributes attributes;
-  attributes.set("axes", {0});
-  reduce({sum, attributes, {&terms, 1}, total}, Reducer::sum);
-}
-
-// The bits of `sum(left * right)`, which also goes by pieces of this length.
-void dot(const View& left, const View& right, const View& out) {
-  const Kernels& table = kernels();
-  const int64_t terms = left.count();
-  const int64_t size = size_of(out.dtype);
-  const auto add_piece = [&](int64_t piece, std::byte* to) {
-    const int64_t first = piece * kLongestColumns;
-    const int64_t length = std::min(kLongestColumns, terms - first);
-    std::array<std::byte*, 2> factors{left.at(first * left.strides[0]),
-                                      right.at(first * right.strides[0])};
-    const std::array strides{left.strides[0], right.strides[0]};
-    std::byte* room =
-        strides == std::array<int64_t, 2>{1, 1} ? nullptr : thread_scratch(2 * length * size);
-    for (int side = 0; side < 2; ++side) {
-      if (strides[side] == 1) continue;
-      std::byte* gathered = room + side * length * size;
-      table.copies[size]({factors[side], 0, strides[side]}, {gathered, 0, 1}, 1, length);
-      factors[side] = gathered;
-    }
-    table.dots[index_of(out.dtype)](factors[0], factors[1], length, to);
-  };
-  if (terms <= kLongestColumns) return add_piece(0, out.data);
-
-  const Array sums = new_array({out.dtype, {divide_up(terms, kLongestColumns)}});
-  parallel_ranges(sums.count(), kLongestColumns, [&](int64_t begin, int64_t end) {
-    for (int64_t piece = begin; piece < end; ++piece) add_piece(piece, sums.at(piece));
-  });
-  const Array total = new_array({is_float(out.dtype) ? out.dtype : DType::int64, {}});
-  add_up(sums, total);
-  copy_elements(total, out);
-}
-
 void multiply_by_vector(const Call& call) {
   const Held vector = row_major(call.inputs[1]);
   const int64_t results = call.output.count();
@@ -268,17 +230,6 @@ void place(Finish& finish, std::byte* const* starts, int64_t offset = 0) {
   for (int at = 0; at < finish.addend_count; ++at)
     finish.addends[at].data = starts[2 + at] + offset;
   finish.out.data = starts[2 + finish.addend_count] + offset;
-}
-
-std::unique_ptr<PreparedKernel> prepare_dot(const Call& call) {
-  const int64_t terms = call.inputs[0].count();
-  if (terms > kLongestColumns || consecutive_count(call.inputs[0]) == 0 ||
-      consecutive_count(call.inputs[1]) == 0)
-    return nullptr;
-  return prepared(
-      [terms, kernel = kernels().dots[index_of(call.output.dtype)]](std::byte* const* starts) {
-        kernel(starts[0], starts[1], terms, starts[2]);
-      });
 }
 
 std::unique_ptr<PreparedKernel> prepare_by_vector(const Call& call) {

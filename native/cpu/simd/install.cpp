@@ -14,6 +14,7 @@ void install(Kernels& table) {
   install_depthwise(table);
   install_vector_products(table);
   install_small_products(table);
+  install_narrow_convolution(table);
   install_interleaved(table);
   install_winograd(table);
   install_pooling(table);

@@ -18,6 +18,7 @@ void install_sparse(Kernels& table);
 void install_depthwise(Kernels& table);
 void install_vector_products(Kernels& table);
 void install_small_products(Kernels& table);
+void install_narrow_convolution(Kernels& table);
 void install_interleaved(Kernels& table);
 void install_winograd(Kernels& table);
 void install_pooling(Kernels& table);
