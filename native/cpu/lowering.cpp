@@ -20,6 +20,9 @@ class Lowerer {
       if (is_float(value.dtype) && value.op != nullptr && value.reduced == 0) lower(value);
       numbers.push_back(append(value));
     }
+    for (Nest::Value& value : nest_.values) {
+      if (value.next >= 0) value.next = numbers[value.next];
+    }
   }
 
   Nest nest() && { return std::move(nest_); }

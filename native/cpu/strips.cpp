@@ -15,11 +15,10 @@ constexpr int64_t kLeastPrefetchedBytes = 512 << 10;
 
 // A value has a part for each position of the unrolled axis. The numbers of the parts leave room
 // for a reduction's partial results, the second operand of a fold, and what is prefetched.
-constexpr int kMostUnrolled = 4;
-constexpr int kNumbersPerValue = 4 * kMostUnrolled;
-constexpr int kFirstPartial = kMostUnrolled;
-constexpr int kFirstTail = 2 * kMostUnrolled;
-constexpr int kFirstAhead = 3 * kMostUnrolled;
+constexpr int kNumbersPerValue = 4 * kMostWoven;
+constexpr int kFirstPartial = kMostWoven;
+constexpr int kFirstTail = 2 * kMostWoven;
+constexpr int kFirstAhead = 3 * kMostWoven;
 
 // Main memory is faster when each array is reached in short bursts. That repays the jumps of
 // shorter strips, if the arrays are too large for the caches and have little work done on them.
@@ -256,7 +255,7 @@ class StripWriter {
 
   StripInstruction encoded(StripStep step) const {
     if (step.form.op == StripOp::store && reach_.contains(step.values[0] + kFirstTail) &&
-        step.values[0] % kNumbersPerValue < kMostUnrolled) {
+        step.values[0] % kNumbersPerValue < kMostWoven) {
       step = {{StripOp::fold, StripOp::none, {StripOperand::array, StripOperand::array}},
               {step.values[0], step.values[0] + kFirstTail}};
     }
@@ -290,11 +289,14 @@ class StripWriter {
       ahead.place.offset +=
           std::clamp(kBytesAhead / std::ssize(steps), 2 * kStripBytes, 8 * kStripBytes);
     }
-    for (const int value : memory_.fetched_by(first_)) {
-      const int ahead = part_of(value, 0) + kFirstAhead;
+    for (const auto& [value, slabs] : memory_.fetched_by(first_)) {
       const int64_t row_bytes = columns_ * memory_.size(value);
-      reach_[ahead] = {{memory_.array_of(value).base, rows_ * row_bytes, row_bytes}};
-      steps.push_back({{StripOp::prefetch, StripOp::none, {StripOperand::array}}, {ahead}});
+      for (int slab = 0; slab < slabs; ++slab) {
+        const int ahead = part_of(value, 0) + kFirstAhead + slab;
+        reach_[ahead] = {
+            {memory_.array_of(value).base, (slabs + slab) * rows_ * row_bytes, row_bytes}};
+        steps.push_back({{StripOp::prefetch, StripOp::none, {StripOperand::array}}, {ahead}});
+      }
     }
     return steps;
   }

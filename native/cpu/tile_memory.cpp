@@ -36,32 +36,41 @@ Place TileMemory::place_number(int value) {
   return place;
 }
 
-// A reduction has too little to do to hide the wait for memory. The longest run of cheap links has
-// more, so it fetches what reductions will read in the next tile.
+// A reduction or a copy has too little to do to hide the wait for memory. The longest run of cheap
+// links has more, so it fetches what they will reach in the next tile.
 void TileMemory::plan_fetching(std::span<const NestLink> links) {
   const Axes all = tiling_.nest.all_axes();
   size_t longest = 0;
   for (size_t first = 0, end = 0; first < links.size(); first = end) {
     for (++end; end < links.size() && share_strips(tiling_, links[first], links[end]);) ++end;
-    if (links[first].cheap && value_of(links[first].value).axes == all && end - first > longest) {
+    if (links[first].cheap && (value_of(links[first].value).axes | tiling_.unrolled) == all &&
+        end - first > longest) {
       longest = end - first;
       fetching_link_ = first;
     }
   }
-  if (longest == 0 || tiling_.unrolled != 0) return;
+  if (longest == 0) return;
   for (int value = 0; value < std::ssize(states_); ++value) {
+    const Nest::Value& own = value_of(value);
+    if (own.array < 0 || own.axes != all || own.trails) continue;
     const auto reader = std::ranges::find_if(
         links, [&](const NestLink& link) { return std::ranges::count(link.operands, value) > 0; });
-    if (value_of(value).op != nullptr || states_[value].place.strides != dense(all) ||
-        reader == links.end() || reader->cheap)
+    const bool is_copied = own.strides[tiling_.lane()] > 1;
+    if (!is_copied && (own.op != nullptr || reader == links.end() || reader->cheap)) continue;
+    int64_t span = 1;
+    for (int axis = 0; axis < extents_.size(); ++axis)
+      span += (extents_[axis] - 1) * own.strides[axis];
+    // The strips pass over so many elements, for which each slab has one.
+    const int64_t slab = count_of(all & ~tiling_.unrolled);
+    if (span < count_of(all) || span > kMostWoven * slab || (!is_copied && span > count_of(all)))
       continue;
-    fetched_.push_back(value);
+    fetched_.push_back({value, divide_up(span, slab)});
     states_[value].is_fetched = true;
   }
 }
 
-std::vector<int> TileMemory::fetched_by(size_t first_link) const {
-  return first_link == fetching_link_ ? fetched_ : std::vector<int>();
+std::span<const TileMemory::Fetch> TileMemory::fetched_by(size_t first_link) const {
+  return std::span(fetched_).first(first_link == fetching_link_ ? fetched_.size() : 0);
 }
 
 Dims TileMemory::shape_of(Axes axes, Dims extents) {
@@ -207,9 +216,39 @@ Place TileMemory::spread(int value, Axes axes) {
   return state.copies.emplace_back(place);
 }
 
+// Where the nest reads all of a few interleaved arrays, such as the columns of points, one copy
+// takes them apart.
+bool TileMemory::unweave(int value) {
+  const std::vector<Nest::Value>& values = tiling_.nest.values;
+  const int64_t stride = states_[value].place.strides[tiling_.lane()];
+  const int64_t count = extents_[tiling_.lane()];
+  if (value_of(value).op != nullptr || lasts(value) || stride > kMostWoven ||
+      count_of(value_of(value).axes) != count)
+    return false;
+  std::vector<int> planes{value};
+  for (;;) {
+    const auto before = std::ranges::find(values, planes[0], &Nest::Value::next);
+    if (before == values.end()) break;
+    planes.insert(planes.begin(), static_cast<int>(before - values.begin()));
+  }
+  while (value_of(planes.back()).next >= 0) planes.push_back(value_of(planes.back()).next);
+  if (std::ssize(planes) != stride) return false;
+  const int64_t step = round_up(count * size(value), kAlignment);
+  const Address to = fresh(stride * step);
+  schedule_.stages.emplace_back([=, kernel = kernels().copies[size(value)],
+                                 from = Address(array_of(planes[0])),
+                                 row = step / size(value)](TileState& tile) {
+    kernel({from.in(tile), 1, stride}, {to.in(tile), row, 1}, stride, count);
+  });
+  for (int64_t at = 0; at < stride; ++at)
+    states_[planes[at]].place = {{to.base, to.offset + at * step}, dense(value_of(value).axes)};
+  return true;
+}
+
 const Place& TileMemory::along_lanes(int value) {
   const int64_t stride = states_[value].place.strides[tiling_.lane()];
-  if (stride != 0 && stride != 1) states_[value].place = spread(value, value_of(value).axes);
+  if (stride != 0 && stride != 1 && !unweave(value))
+    states_[value].place = spread(value, value_of(value).axes);
   return states_[value].place;
 }
 

@@ -53,9 +53,12 @@ class TileMemory {
   bool is_uniform(int value, Axes along) const;
   Place array_of(int value) const;
 
-  // The inputs that these strips should prefetch a tile ahead, for a reduction that reads them
-  // first.
-  std::vector<int> fetched_by(size_t first_link) const;
+  // The arrays whose next tile these strips should prefetch, in slabs as long as they are.
+  struct Fetch {
+    int value;
+    int64_t slabs;
+  };
+  std::span<const Fetch> fetched_by(size_t first_link) const;
 
   // Scratch memory that no other stage uses.
   Address fresh(int64_t bytes);
@@ -80,6 +83,7 @@ class TileMemory {
  private:
   static Dims shape_of(Axes axes, Dims extents);
   Place place_number(int value);
+  bool unweave(int value);
   void plan_fetching(std::span<const NestLink> links);
   bool is_streamed(int value) const;
   bool lasts(int value) const;
@@ -91,7 +95,7 @@ class TileMemory {
   const Dims& extents_;
   std::vector<State> states_;
   size_t fetching_link_ = SIZE_MAX;
-  std::vector<int> fetched_;
+  std::vector<Fetch> fetched_;
   std::map<int64_t, std::vector<int64_t>> spare_;  // offsets of buffers, by size
   std::vector<Address> strip_rooms_;
 };

@@ -19,8 +19,6 @@ constexpr int64_t kLeastLaneBytes = 512;
 constexpr int64_t kLargestTile = kLongestColumns;
 // A reduced last axis this short is not worth a vector's lanes, which go across its lines instead.
 constexpr int64_t kShortAxis = 32;
-// Lines no longer than this are transposed by a few shuffles.
-constexpr int64_t kWovenAxis = 4;
 // More distant pieces of an array than this in a tile are more than the processor fetches ahead.
 constexpr int64_t kMostPieces = 8;
 
@@ -80,10 +78,10 @@ struct Needs {
 
 int lane_axis(const Dims& shape, const Needs& needs) {
   const int last = shape.size() - 1;
-  const bool is_woven = shape[last] < kWovenAxis && (needs.has_row_values || needs.reduced != 0);
+  const bool is_woven = shape[last] < kMostWoven && (needs.has_row_values || needs.reduced != 0);
   if (!is_woven && (shape[last] > kShortAxis || !has_axis(needs.reduced, last))) return last;
   // Transposing a whole array costs more than reducing its lines.
-  if (needs.full_arrays > 0 && shape[last] > kWovenAxis && !has_axis(needs.spread, last))
+  if (needs.full_arrays > 0 && shape[last] > kMostWoven && !has_axis(needs.spread, last))
     return last;
   for (int axis = last - 1; axis >= 0; --axis) {
     if (shape[axis] >= 2 * kShortAxis && !has_axis(needs.whole, axis)) return axis;
@@ -151,13 +149,13 @@ std::optional<Tiling> Tiling::of(const Nest& nest) {
   tiling.order = axes_in_order(shape.size());
   tiling.order.erase(lane);
   tiling.order.push_back(lane);
-  if (lane != last && shape[last] <= kWovenAxis) {
+  if (lane != last && shape[last] <= kMostWoven) {
     tiling.unrolled = axis_bit(last);
     tiling.order.erase(last - 1);
     tiling.order.insert(0, last);
   }
   // Each part of a value may need two places.
-  if (std::ssize(tiling.nest.values) * 2 * (tiling.unrolled != 0 ? kWovenAxis : 1) >
+  if (std::ssize(tiling.nest.values) * 2 * (tiling.unrolled != 0 ? kMostWoven : 1) >
       kMostStripPlaces)
     return std::nullopt;
   Dims& tile = tiling.tile = Dims::filled(shape.size(), 1);

@@ -6,6 +6,9 @@
 
 namespace ndb::cpu {
 
+// Lines no longer than this are transposed by a few shuffles.
+constexpr int64_t kMostWoven = 4;
+
 struct Tiling {
   // Nothing for a nest whose tiles would not stay in cache, or would be slow to gather.
   static std::optional<Tiling> of(const Nest& nest);

@@ -24,6 +24,7 @@ struct Nest {
     Dims strides = {};    // of that array along each axis; a reduction's has no gaps
     double number = NAN;  // of an input that is a constant float
     bool trails = false;  // whether another input reads the same memory further on
+    int next = -1;        // an input with the same strides that starts one element later
 
     std::span<const int> read() const {
       return std::span(operands).first(op != nullptr ? op->fewest_operands : 0);

@@ -101,6 +101,12 @@ class Group {
         return other >= 0 && plan_->places[other].storage == own.storage &&
                plan_->places[other].offset > own.offset;
       });
+      for (int other = 0; other < std::ssize(places_); ++other) {
+        if (places_[other] >= 0 && at(other).storage == own.storage &&
+            at(other).dtype == own.dtype && at(other).offset == own.offset + size_of(own.dtype) &&
+            nest->values[other].strides == nest->values[value].strides)
+          nest->values[value].next = other;
+      }
     }
     for (const int value : results_) {
       const int storage = at(value).storage;
@@ -269,6 +275,24 @@ class Nester {
     return true;
   }
 
+  // Whether this is a chain like the seed, and a chain soon after reads both it and the group.
+  bool meets(const Group& group, const Step& seed, size_t kernel) const {
+    const Step& step = plan_.kernels[kernel].step;
+    const auto is_like_seed = [&](const Step& each) {
+      return may_join(each) && !each.links.empty() &&
+             domain_of(plan_, each).shape == domain_of(plan_, seed).shape;
+    };
+    if (!is_like_seed(step)) return false;
+    for (size_t later = kernel + 1; later < std::min(placed_.size(), kernel + kMostPassed);
+         ++later) {
+      const Step& reader = plan_.kernels[later].step;
+      if (!placed_[later] && std::ranges::count(reader.inputs, step.result) > 0 &&
+          is_like_seed(reader) && group.feeds(reader))
+        return true;
+    }
+    return false;
+  }
+
   // The nest runs where its first kernel stood. So a later one joins only if it reads nothing that
   // is written in between, except by small chains, which move ahead of the nest.
   bool grow_from(size_t first) {
@@ -284,7 +308,8 @@ class Nester {
       const bool is_ready = may_join(step) && std::ranges::none_of(step.inputs, [&](int input) {
                               return std::ranges::count(pending, storage_of(input)) > 0;
                             });
-      if (is_ready && group.feeds(step) && try_to_add(group, step)) {
+      if (is_ready && (group.feeds(step) || meets(group, seed, kernel)) &&
+          try_to_add(group, step)) {
         placed_[kernel] = true;
       } else if (is_ready && !group.feeds(step) && !step.links.empty() &&
                  domain_of(plan_, step).shape.product() <= kLargestApart) {
