@@ -7,6 +7,9 @@ namespace ndb::cpu {
 namespace {
 
 constexpr int64_t kFewestBytes = 128 << 10;
+// One thread reduces the pieces' totals, so a wider or larger matrix is better shared by columns.
+constexpr int64_t kMostRowBytes = 2048;
+constexpr int64_t kMostBytesEach = 2 << 20;
 // The terms of each lane in a piece: a power of two, and no more than there are lanes.
 constexpr int64_t kDepth = 8;
 constexpr int64_t kFewestPiecesEach = 2;
@@ -22,8 +25,8 @@ bool reduce_by_row_pieces(const ReduceKernels& own, const View& matrix, std::byt
   const int64_t columns = matrix.shape[1];
   const int64_t pieces = divide_up(rows, lanes * kDepth);
   const int64_t threads = thread_count();
-  if (threads == 1 || pieces < kFewestPiecesEach * threads || columns > kWidestColumns ||
-      matrix.type().bytes() < kFewestBytes)
+  if (threads == 1 || pieces < kFewestPiecesEach * threads || columns * size > kMostRowBytes ||
+      matrix.type().bytes() < kFewestBytes || matrix.type().bytes() > threads * kMostBytesEach)
     return false;
 
   const int64_t width = lanes * columns;
