@@ -46,7 +46,10 @@ bool may_skip_zeros(const Attributes& attributes, const Dims& weights) {
 
 // Whether a sum of -0 gives the same result as a sum of 0.
 bool hides_signs_of_zero(const Call& call) {
-  if (call.epilogue.activation.kind == Activation::Kind::relu) return true;
+  const Activation& activation = call.epilogue.activation;
+  if (activation.kind == Activation::Kind::relu ||
+      (activation.kind == Activation::Kind::ramp && activation.low == 0))
+    return true;
   if (call.inputs.size() < 3 || call.inputs[2].strides[0] != 1) return false;
   const View& bias = call.inputs[2];
   return with_float_type(bias.dtype, [&]<class T>(T) {

@@ -218,10 +218,11 @@ class Multiplication {
 void Product::find_row_offsets(int64_t first, int64_t count, int64_t* offsets) const {
   if (listed_rows != nullptr) return void(std::copy_n(listed_rows + first, count, offsets));
   const int64_t line = row_shape.back();
+  const int64_t step = row_strides.back();
   for (int64_t done = 0; done < count;) {
     int64_t offset = offset_at(first + done, row_shape, row_strides);
     const int64_t end = std::min(count, done + line - (first + done) % line);
-    for (; done < end; ++done, offset += row_strides.back()) offsets[done] = offset;
+    for (; done < end; ++done, offset += step) offsets[done] = offset;
   }
 }
 

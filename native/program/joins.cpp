@@ -62,6 +62,10 @@ void Joins::find_chain_parts() {
   for (const auto& [step, packing] : plan_.kernels) {
     if (!step.links.empty()) chains.insert(step.result);
     const Plan::Place& result = plan_.places[step.result];
+    // One that only a join of maps reads can write its channels there, as a convolution does.
+    if (!step.links.empty() && step.node != nullptr && reads[result.storage] == 1 &&
+        result.shape.size() > 3 && result.strides[1] == 1)
+      free_strides_.insert(step.result);
     const auto is_plain = [&](int part) {
       return plan_.places[part].dtype == result.dtype && plan_.places[part].shape.product() > 0;
     };

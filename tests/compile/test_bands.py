@@ -85,6 +85,7 @@ def random_layer(rng, dtype, channels):
         lambda x: nd.conv(x * nd.sigmoid(x), mix) + x,
         lambda x: x * nd.sigmoid(nd.conv(x.mean((2, 3), keepdims=True), mix)),
         lambda x: nd.conv(nd.concat([x, nd.conv(x, mix, bias)], axis=1), wide),
+        lambda x: nd.conv(nd.concat([nd.tanh(x) * 2, x - x.mean(1, keepdims=True)], axis=1), wide),
         lambda x: nd.moveaxis(nd.layer_norm(nd.moveaxis(x, 1, -1)), -1, 1),
         lambda x: nd.conv(nd.flip(x, axis=2), mix) + x[:1],
     ]
