@@ -69,6 +69,11 @@ class Selector {
                                [&](int operand) { return reads_strip(operand); });
   }
 
+  // A scalar is best as an operand, and a value that has yet to be computed is worst.
+  bool is_better_operand(int a, int b) const {
+    return is_stored(a) && (!is_stored(b) || stored_.at(a) == StripOperand::scalar);
+  }
+
   void compute(int value) {
     if (value == held_) return;
     const std::optional<StripStep> whole = with_term(StripOp::load, value);
@@ -88,7 +93,8 @@ class Selector {
   void combine(StripOp op, int a, int b) {
     const std::optional<StripStep> after_a = with_term(op, b);
     const std::optional<StripStep> after_b = with_term(reversed(op), a);
-    const bool prefers_b = reads_strip(a) != reads_strip(b) ? reads_strip(b) : is_stored(a);
+    const bool prefers_b =
+        reads_strip(a) != reads_strip(b) ? reads_strip(b) : is_better_operand(a, b);
     if (!after_a && !after_b) {
       store(prefers_b ? b : a);
       return combine(op, a, b);

@@ -142,6 +142,7 @@ def test_cheap_links_treat_special_values_as_their_ops_do(dtype):
             nd.where(b * c <= 1, 3, c / 2),
             nd.sqrt(c) ** 2,
             nd.clip(c, -b, 1),
+            *(op(-c, bound) for op in BINARY[-2:] for bound in (0.0, -0.0, 1, np.nan, -np.inf)),
             nd.reciprocal(c) / 4 + b / -0.5,
             nd.where((c > b) & ~nd.isnan(b) | (c == 1), c, -b),
             ((c != b) | (b <= 0)).astype(dtype),

@@ -40,8 +40,9 @@ NDB_LANE auto applied(V a, V b) {
 #define NDB_EIGHT(F, n) F(n##0) F(n##1) F(n##2) F(n##3) F(n##4) F(n##5) F(n##6) F(n##7)
 #define NDB_SIXTY_FOUR(F, n)                                                                     \
   NDB_EIGHT(F, n##0)                                                                             \
-  NDB_EIGHT(F, n##1) NDB_EIGHT(F, n##2) NDB_EIGHT(F, n##3) NDB_EIGHT(F, n##4) NDB_EIGHT(F, n##5) \
-      NDB_EIGHT(F, n##6) NDB_EIGHT(F, n##7)
+  NDB_EIGHT(F, n##1)                                                                             \
+  NDB_EIGHT(F, n##2) NDB_EIGHT(F, n##3) NDB_EIGHT(F, n##4) NDB_EIGHT(F, n##5) NDB_EIGHT(F, n##6) \
+      NDB_EIGHT(F, n##7)
 #define NDB_EACH_FORM(F) NDB_SIXTY_FOUR(F, 00) NDB_SIXTY_FOUR(F, 01)
 static_assert(kStripForms.size() <= 128);
 
@@ -166,6 +167,9 @@ class Strip {
       horner(x, instruction);
     } else if constexpr (kOp == StripOp::exp || kOp == StripOp::log) {
       in_bundles<kOp>();
+    } else if constexpr ((kOp == StripOp::maximum || kOp == StripOp::minimum) &&
+                         kKinds[0] == StripOperand::scalar) {
+      if (!try_plain_bound<kOp>(*x)) combine<Form, false>(x, y, z);
     } else if constexpr (kKinds[0] == StripOperand::none) {
 #pragma GCC unroll 16
       for (int at = 0; at < kVectors; ++at) held_[at] = applied<kOp>(held_[at], V{});
@@ -205,6 +209,23 @@ class Strip {
         held = applied<kForm.op>(held, applied<kForm.term>(x(at), y(at)));
       }
     }
+  }
+
+  // The processor's own comparison keeps the strip's NaNs, and its zero at a tie. That is wrong
+  // only for -0 beside a lower bound of 0, which adding the bound mends, and for an upper bound of
+  // -0.
+  template <StripOp kOp>
+  NDB_LANE bool try_plain_bound(T bound) {
+    constexpr bool kIsLower = kOp == StripOp::maximum;
+    if (lanes::is_nan(bound) || (!kIsLower && bound == 0 && __builtin_signbit(bound))) return false;
+    const V limit = bound - V{};
+    const V mending = (bound == 0 ? bound : -T{0}) - V{};
+#pragma GCC unroll 16
+    for (int at = 0; at < kVectors; ++at) {
+      held_[at] =
+          kIsLower ? lanes::at_least(held_[at], limit) + mending : lanes::at_most(held_[at], limit);
+    }
+    return true;
   }
 
   // A few vectors take each step together, since the next step has to wait for it.
