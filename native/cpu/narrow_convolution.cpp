@@ -60,6 +60,7 @@ bool convolve_narrow(const View& image, const Window& window, const View& weight
     }
     own.narrow[outputs - 1]({planes, offsets.data(), terms, weights.data, lines, width, pitch,
                              destination.finish_at((sample * height + first) * width, 0, outputs)});
+    destination.complete((sample * height + first) * width, 0, lines * width, outputs);
   };
   const int64_t work = plane * terms * outputs / own.lanes;
   parallel_ranges(image.shape[0] * bands, work, [&](int64_t begin, int64_t end) {

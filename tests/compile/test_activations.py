@@ -58,7 +58,16 @@ def test_an_activation_after_a_product(name, product, dtype):
 @pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize(
     ("channels", "size", "groups", "dilation"),
-    [(19, 1, 1, 1), (150, 1, 1, 1), (40, 3, 1, 7), (75, 3, 75, 1), (75, 2, 75, 1), (60, 3, 3, 1)],
+    [
+        (2, 3, 1, 1),
+        (4, 3, 1, 1),
+        (19, 1, 1, 1),
+        (150, 1, 1, 1),
+        (40, 3, 1, 7),
+        (75, 3, 75, 1),
+        (75, 2, 75, 1),
+        (60, 3, 3, 1),
+    ],
 )
 def test_silu_after_a_convolution(dtype, channels, size, groups, dilation):
     rng = np.random.default_rng(0)
