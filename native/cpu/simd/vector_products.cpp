@@ -67,14 +67,17 @@ class RowByMatrix {
     auto* totals = reinterpret_cast<T*>(scratch);
     for (int64_t row = 0; row < finish.columns; row += kLanes<T>)
       store(totals + row, lanes::splat<V>(-0.0));
+    // Rows that lie whole pages apart share a set of L1. Doubles gain more from long reads.
+    const bool crowds = sizeof(T) == 4 && matrix.stride * sizeof(T) % 4096 == 0;
     const auto add_blocks = [&]<int Parts>(int64_t begin, int64_t end, int64_t length) {
       Block blocks[kTurns];
       int count = 0;
       constexpr int kRows = kLanes<T> / Parts;
-      constexpr int kBand = kRows > kFewestRows ? kRows : kFewestRows;
-      for (int64_t first = 0; first < finish.columns; first += kBand) {
+      // Turns along different rows make long reads, which the processor fetches ahead.
+      const int band = crowds ? (kRows > kRowsInSet ? kRows : kRowsInSet) : kTurns * kRows;
+      for (int64_t first = 0; first < finish.columns; first += band) {
         for (int64_t term = begin; term < end; term += Parts * length) {
-          for (int64_t row = first; row < first + kBand && row < finish.columns; row += kRows) {
+          for (int64_t row = first; row < first + band && row < finish.columns; row += kRows) {
             blocks[count++] = {reinterpret_cast<const T*>(vector) + term,
                                row_of<T>(matrix, row) + term, finish.columns - row, totals + row};
             if (count < kTurns) continue;
@@ -87,9 +90,8 @@ class RowByMatrix {
     };
     const int64_t rest = terms % kBlockTerms;
     int64_t done = 0;
-    // Rows that lie whole pages apart share a set of L1, which holds too few lines for 16.
-    if constexpr (kLanes<T> == 16) {
-      if (matrix.stride * sizeof(T) % 4096 == 0) done = terms - terms % (2 * kBlockTerms);
+    if constexpr (kLanes<T> > kRowsInSet) {
+      if (crowds) done = terms - terms % (2 * kBlockTerms);
       add_blocks.template operator()<2>(0, done, kBlockTerms);
     }
     add_blocks.template operator()<1>(done, terms - rest, kBlockTerms);
@@ -103,8 +105,7 @@ class RowByMatrix {
 
   // One block's sum is a single chain, which leaves the processor waiting; so many take turns.
   static constexpr int kTurns = kVectorBytes == 64 ? 2 : 4;
-  // Read together. With fewer, the turns are many short stretches, which are not fetched ahead.
-  static constexpr int kFewestRows = 8;
+  static constexpr int kRowsInSet = 8;
 
   // Of terms, for a vector of results. In two parts, the vector has only half as many results, and
   // its other lanes sum their next block.
