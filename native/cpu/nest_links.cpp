@@ -74,17 +74,18 @@ void take_terms(const Tiling& tiling, NestLink& sum) {
     return nest.values[each].axes == (value.axes | value.reduced);
   };
   if (value.reduced == axis_bit(tiling.lane())) {
+    if (!std::ranges::all_of(product.operands, is_full)) return;
+    const auto [a, b, c, d] = nest.values[factor].operands;
+    const auto is_input = [&](int each) { return nest.values[each].op == nullptr; };
     // A strip adds up a long line of what it computes.
     const bool is_long = nest.shape[tiling.lane()] * size_of(value.dtype) >= 2 * kStripBytes;
-    if (is_long || !std::ranges::all_of(product.operands, is_full)) return;
-    sum.operands = {factor, product.operands.back()};
-    sum.terms = SumOf::products;
-    // As a variance is.
-    const auto [a, b, c, d] = nest.values[factor].operands;
     if (product.cheap == StripOp::square && is(nest.values[factor], "subtract") && is_full(a) &&
         nest.values[b].axes == value.axes) {
       sum.operands = {a, b};
       sum.terms = SumOf::squared_differences;
+    } else if (!is_long || std::ranges::all_of(product.operands, is_input)) {
+      sum.operands = {factor, product.operands.back()};
+      sum.terms = SumOf::products;
     }
   } else if (product.cheap == StripOp::square && is(nest.values[factor], "subtract") &&
              is_read_once(nest, factor)) {

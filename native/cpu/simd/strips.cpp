@@ -38,11 +38,11 @@ NDB_LANE auto applied(V a, V b) {
 
 // Each number from 0 to 127, in octal.
 #define NDB_EIGHT(F, n) F(n##0) F(n##1) F(n##2) F(n##3) F(n##4) F(n##5) F(n##6) F(n##7)
-#define NDB_SIXTY_FOUR(F, n)                                                                     \
-  NDB_EIGHT(F, n##0)                                                                             \
-  NDB_EIGHT(F, n##1)                                                                             \
-  NDB_EIGHT(F, n##2) NDB_EIGHT(F, n##3) NDB_EIGHT(F, n##4) NDB_EIGHT(F, n##5) NDB_EIGHT(F, n##6) \
-      NDB_EIGHT(F, n##7)
+// clang-format off
+#define NDB_SIXTY_FOUR(F, n)                                                  \
+  NDB_EIGHT(F, n##0) NDB_EIGHT(F, n##1) NDB_EIGHT(F, n##2) NDB_EIGHT(F, n##3) \
+  NDB_EIGHT(F, n##4) NDB_EIGHT(F, n##5) NDB_EIGHT(F, n##6) NDB_EIGHT(F, n##7)
+// clang-format on
 #define NDB_EACH_FORM(F) NDB_SIXTY_FOUR(F, 00) NDB_SIXTY_FOUR(F, 01)
 static_assert(kStripForms.size() <= 128);
 
