@@ -194,3 +194,25 @@ def test_data_desc():
 def test_bad_data_desc(arguments, error, message):
     with pytest.raises(error, match=message):
         DataDesc(*arguments)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x + nd.where(x > 0, 0.0, -1e4).astype(x.dtype),
+        lambda x: x + ((x <= 0) * -1e4).astype(nd.float32),
+    ],
+)
+def test_python_s_numbers_leave_a_model_in_float32(function):
+    x = np.array([-0.3, 0.1, 0.7], np.float32)
+    (found,) = Predictor(function, inputs=[nd.DataDesc("x", (None,), "float32")]).predict(x)
+    np.testing.assert_array_equal(found, np.where(x > 0, x, x - 1e4), strict=True)
+
+
+def test_a_captured_float64_number_is_not_rounded():
+    scale, x = nd.asarray(0.1), np.arange(100, dtype=np.float32)
+    predictor = Predictor(
+        lambda x: (x * scale).astype(nd.float32), inputs=[nd.DataDesc("x", (None,), "float32")]
+    )
+    expected = (x.astype(np.float64) * 0.1).astype(np.float32)
+    np.testing.assert_array_equal(predictor.predict(x)[0], expected, strict=True)

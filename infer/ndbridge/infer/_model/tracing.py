@@ -141,11 +141,23 @@ def own_dtype(network: Network) -> DType:
     declared = widest_float([desc.dtype for desc in network.inputs])
     if network.dtype is not None or declared == np.float64:
         return widest_float([declared, network.dtype or declared])
-    traced, _ = at_some_size(
-        network, lambda sizes: trace_network(network, declared, sizes.shapes(), narrow=False)
-    )
-    nodes = traced.graph.nodes()
-    return widest_float([node.dtype for node in nodes if node.value is not None])
+
+    def doubles(*, narrow: bool) -> tuple[list[Shape], bool]:
+        """The shapes of the float64 constants, and whether an output is float64."""
+        traced, _ = at_some_size(
+            network, lambda sizes: trace_network(network, declared, sizes.shapes(), narrow=narrow)
+        )
+        constants = [node for node in traced.graph.nodes() if node.value is not None]
+        shapes = [node.shape for node in constants if node.dtype == FLOAT64]
+        return shapes, any(node.dtype == FLOAT64 for node in traced.graph.outputs)
+
+    shapes, gives_doubles = doubles(narrow=False)
+    if not shapes:
+        return declared
+    # Python's numbers are float64 too, as in `where(mask, 0.0, -1e4).astype(x.dtype)`. Unlike a
+    # captured value, they are never narrowed.
+    only_numbers = not any(shapes) and not gives_doubles and doubles(narrow=True)[0] == shapes
+    return declared if only_numbers else FLOAT64
 
 
 def leaf_names(structure: Structure, count: int) -> list[str]:
