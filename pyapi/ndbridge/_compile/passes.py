@@ -39,7 +39,8 @@ def _only_value(frozen: NDArray) -> NDArray | None:
     first, last = (frozen[(at,) * frozen.ndim] for at in (0, -1))
     if first.item() != last.item():
         return None
-    if not any(frozen._describe().view.strides[0 : frozen.ndim]):
+    info = frozen._describe()  # it owns the memory of its fields
+    if not any(info.view.strides[0 : frozen.ndim]):
         return first
     # Equal snapshots share their memory.
     filled = snapshot(apply("copy", apply("broadcast", first, shape=frozen.shape)))
