@@ -13,6 +13,7 @@ import transformers
 from torch.utils.flop_counter import FlopCounterMode
 
 import ndbridge as nd
+from environment import HELD_TO_AVX2
 
 EXPORTS = Path(__file__).parent.parent / "build/benchmark-models"
 
@@ -58,7 +59,6 @@ def onnx_runtime(path: Path, threads: int | None = None) -> Any:
 
 
 def onnx_contenders(path: Path, inputs: dict[str, Any]) -> dict[str, Callable[[], Any]]:
-    session = onnx_runtime(path)
     model = openvino.Core().read_model(path)
     model.reshape({name: array.shape for name, array in inputs.items()})
     # Left to itself, OpenVINO computes in bfloat16 where the processor has it.
@@ -68,10 +68,11 @@ def onnx_contenders(path: Path, inputs: dict[str, Any]) -> dict[str, Callable[[]
         "PERFORMANCE_HINT": "LATENCY",
     }
     request = openvino.compile_model(model, "CPU", settings).create_infer_request()
-    return {
-        "ONNX Runtime": lambda: session.run(None, inputs)[0],
-        "OpenVINO": lambda: request.infer(inputs)[0],
-    }
+    contenders = {"OpenVINO": lambda: request.infer(inputs)[0]}
+    if not HELD_TO_AVX2:  # ONNX Runtime has no such setting
+        session = onnx_runtime(path)
+        contenders["ONNX Runtime"] = lambda: session.run(None, inputs)[0]
+    return contenders
 
 
 def pytorch_contenders(name: str, batch: np.ndarray[Any, Any]) -> dict[str, Callable[[], Any]]:

@@ -39,7 +39,8 @@ def table(figures: Figures) -> str:
         if not ratios:
             return " | | "
         losses = f"{sum(ratio < 1 for ratio in ratios)} of {len(ratios)}"
-        return f"{statistics.geometric_mean(ratios):.2f} | {min(ratios):.2g} | {losses}"
+        lowest = f"{min(ratios):.2f}" if min(ratios) >= 0.01 else "< 0.01"
+        return f"{statistics.geometric_mean(ratios):.2f} | {lowest} | {losses}"
 
     lines = ["| Work | Mean | Lowest | Lose | AVX2: mean | Lowest | Lose |", "|---|" + "--:|" * 6]
     for series in dict.fromkeys(title.removesuffix(AVX2) for title in figures):

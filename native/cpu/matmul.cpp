@@ -197,6 +197,32 @@ void multiply_matrices(const Call& call, const View& left, const View& right, co
   is_long ? multiply_long(product, destination) : multiply(product, destination);
 }
 
+// With fewer terms, a result costs less to compute than to copy. With fewer rows or less work, the
+// parts are too small to share among threads.
+bool repays_mirroring(const View& x) {
+  const int64_t rows = x.shape[0];
+  const int64_t terms = x.shape[1];
+  return terms >= 256 && rows > 160 && terms >= (int64_t{1} << 26) / rows / rows;
+}
+
+// `x @ x.T`. Results on either side of the diagonal sum the same products in the same order, so
+// one is a copy of the other.
+void multiply_symmetric(const Call& call, const View& x, const View& out) {
+  const int64_t count = x.shape[0];
+  if (!repays_mirroring(x))
+    return multiply_matrices(call, x, transposed(x), out, {out, out.strides[0]});
+  const int64_t first = round_up(count / 2, 64);
+  const int64_t rest = count - first;
+  const View upper = out.narrowed(0, 0, first);
+  const View lower = out.narrowed(0, first, rest);
+  const View corner = lower.narrowed(1, 0, first);
+  multiply_symmetric(call, x.narrowed(0, 0, first), upper.narrowed(1, 0, first));
+  multiply_matrices(call, x.narrowed(0, first, rest), transposed(x.narrowed(0, 0, first)), corner,
+                    {corner, out.strides[0]});
+  copy_elements(transposed(corner), upper.narrowed(1, first, rest));
+  multiply_symmetric(call, x.narrowed(0, first, rest), lower.narrowed(1, first, rest));
+}
+
 void multiply_by_vector(const Call& call) {
   const Held vector = row_major(call.inputs[1]);
   const int64_t results = call.output.count();
@@ -332,6 +358,10 @@ void matmul(const Call& call) {
     const Held matrices = row_major(right);
     return multiply_integers(stacked(left, out), stacked(matrices, out), out);
   }
+  if (out.rank() == 2 && left.data == right.data && repays_mirroring(left) &&
+      left.shape == transposed(right).shape && left.strides == transposed(right).strides &&
+      call.packed == nullptr && is_bare(call))
+    return multiply_symmetric(call, left, out);
   // One column would fill one lane. The transposed product has the same sums, and fills them all.
   if (out.shape.back() == 1) {
     left = transposed(std::exchange(right, transposed(left)));

@@ -193,6 +193,17 @@ def test_integers_wrap(rng, columns, dtype):
     assert_same(nd.matmul(long, long[::-1]), long @ long[::-1])
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("shape", [(161, 2700), (333, 2000), (601, 300)])
+def test_a_matrix_by_its_own_transpose(rng, shape, dtype):
+    whole = whole_numbers(rng, shape, dtype)
+    x = nd.array(whole)
+    assert_same(x @ x.T, exact_product(whole, whole.T))
+    x = nd.array(rng.standard_normal(shape).astype(dtype))
+    for view in x, x.T.copy().T, x[::-1, ::-1]:
+        assert_same_bits(view @ view.T, view @ view.T.copy())
+
+
 def test_mixed_dtypes_promote():
     assert_same(nd.ones((1, 1), dtype="float32") @ [[0.1]], np.array([[0.1]]))
 

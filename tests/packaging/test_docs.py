@@ -1,5 +1,6 @@
 """Links lead somewhere, and every Python example runs in a folder with a copy of examples/."""
 
+import importlib
 import re
 import shutil
 import subprocess
@@ -62,6 +63,13 @@ def test_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     listed = {file for file, _ in links_of(ROOT / "README.md")}
     assert listed >= {page.resolve() for page in ROOT.glob("docs/*.md")}
+
+
+def test_the_table_of_speeds_follows_from_the_recorded_figures(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    record = importlib.import_module("record")
+    page = (ROOT / "docs/performance.md").read_text(encoding="utf-8")
+    assert f"\n\n{record.table(record.read())}\n\n" in page
 
 
 def test_blocks_keep_their_line_numbers(tmp_path):
