@@ -11,6 +11,7 @@ import torch
 from torchvision import models
 
 import peers
+from environment import HELD_TO_AVX2
 from ndbridge.infer import Classifier, Predictor
 from report import OURS, Result, check_classes, compare
 
@@ -127,4 +128,6 @@ def _compared(family: str, batch: int) -> Iterator[Result]:
 def families() -> Iterator[Result]:
     for batch in BATCHES:
         for family in FAMILIES:
-            yield from _compared(family, batch)
+            # Held to AVX2, OpenVINO crashes on this one.
+            if not (HELD_TO_AVX2 and family == "MobileViT-XS"):
+                yield from _compared(family, batch)
