@@ -88,6 +88,7 @@ Program::Program(const Program& outer, Plan body, size_t starts)
 Program::~Program() = default;
 
 void Program::prepare_all() {
+  plan_.places.shrink_to_fit();  // most of a plan's memory, and a model keeps many plans
   packers_.resize(plan_.storages.size());
   holders_.resize(plan_.storages.size());
   sharers_.resize(plan_.storages.size());
@@ -130,6 +131,15 @@ int64_t Program::kernel_count() const {
   int64_t count = 0;
   for (const Launch& launch : launches_)
     count += launch.bands ? launch.bands->bodies()[0]->kernel_count() : 1;
+  return count;
+}
+
+int64_t Program::place_count() const {
+  int64_t count = std::ssize(plan_.places);
+  for (const Launch& launch : launches_) {
+    if (!launch.bands) continue;
+    for (const auto& body : launch.bands->bodies()) count += body->place_count();
+  }
   return count;
 }
 

@@ -28,6 +28,8 @@ class Program {
   // Both count one band of each step that has bands.
   int64_t kernel_count() const;
   int64_t scratch_bytes() const;
+  // With those of every shape of band.
+  int64_t place_count() const;
   const Type& input_type(size_t position) const {
     return graph_.values[graph_.inputs[position]].type;
   }

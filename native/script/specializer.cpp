@@ -9,8 +9,8 @@ namespace {
 
 constexpr size_t kMostStages = 128;
 constexpr int64_t kMostStageBytes = int64_t{64} << 20;
-// A plan's own size, roughly, for each value of its graph.
-constexpr int64_t kBytesPerValue = 2048;
+// A plan's own size, roughly, for each of its places.
+constexpr int64_t kBytesPerPlace = 2048;
 // Smaller weights cost little to keep in both forms.
 constexpr int64_t kFewestPackedElements = 1024;
 
@@ -222,9 +222,9 @@ std::shared_ptr<Specializer::Stage> Specializer::finish(Trace& trace) const {
                          graph.inputs.end());
   graph.inputs.resize(trace.taken.size());
   if (options_.limited) check_size(graph, "for these lengths");
-  stage->bytes += std::ssize(graph.values) * kBytesPerValue;
   Program& program = stage->program.emplace(
       options_.winograd ? with_winograd(std::move(graph)) : std::move(graph), device());
+  stage->bytes += program.place_count() * kBytesPerPlace;
   for (size_t at = 0; at < captured.size(); ++at)
     program.bind(at, *weights_for(captured[at], stage->bytes));
   for (size_t at = 0; at < trace.packed.size(); ++at)
