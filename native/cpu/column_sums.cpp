@@ -9,6 +9,7 @@
 #include "cpu/nest_kernels.h"
 #include "cpu/prepared.h"
 #include "cpu/reduce.h"
+#include "cpu/row_pieces.h"
 #include "cpu/tiling.h"
 #include "ops/builder.h"
 
@@ -161,9 +162,10 @@ class ColumnSums final : public PreparedKernel {
     parallel_ranges(chunks * count, length * parts_.columns, [&](int64_t begin, int64_t end) {
       for (int64_t task = begin; task < end; ++task) {
         const auto [chunk, sum] = std::div(task, count);
-        add_columns(folded.at(sum * folded.strides[0] + chunk * length * parts_.columns),
-                    std::min(length, folded_rows - chunk * length), parts_.columns, parts_.columns,
-                    totals.at(sum * totals.strides[0] + chunk * parts_.columns));
+        reduce_columns(adder_, size_,
+                       folded.at(sum * folded.strides[0] + chunk * length * parts_.columns),
+                       std::min(length, folded_rows - chunk * length), parts_.columns,
+                       parts_.columns, totals.at(sum * totals.strides[0] + chunk * parts_.columns));
       }
     });
     for (const auto [sum, array] : parts_.sums) {
@@ -174,26 +176,11 @@ class ColumnSums final : public PreparedKernel {
   }
 
  private:
-  void add_columns(const std::byte* from, int64_t length, int64_t stride, int64_t width,
-                   std::byte* to) const {
-    const int64_t size = size_of(parts_.dtype);
-    for (int64_t done = 0; length > 0 && done < width; done += kWidestColumns) {
-      kernels_for(Reducer::sum, parts_.dtype)
-          .columns(from + done * size, length, stride, std::min(kWidestColumns, width - done),
-                   to + done * size);
-    }
-  }
-
-  // In the last piece, the first lanes may have a row more than the others.
   void fold(const std::byte* terms, int64_t rows, std::byte* to) const {
     const int64_t lanes = parts_.lanes();
     const int64_t piece = parts_.depth * lanes;
-    const int64_t stride = lanes * parts_.columns;
     for (; rows > 0; rows -= piece) {
-      const auto [each, longer] = std::div(std::min(rows, piece), lanes);
-      const int64_t offset = longer * parts_.row_bytes();
-      add_columns(terms, each + 1, stride, longer * parts_.columns, to);
-      add_columns(terms + offset, each, stride, (lanes - longer) * parts_.columns, to + offset);
+      fold_piece(adder_, size_, terms, std::min(rows, piece), parts_.columns, to);
       terms += piece * parts_.row_bytes();
       to += lanes * parts_.row_bytes();
     }
@@ -219,6 +206,8 @@ class ColumnSums final : public PreparedKernel {
   }
 
   Parts parts_;
+  int64_t size_ = size_of(parts_.dtype);
+  const ReduceKernels& adder_ = kernels_for(Reducer::sum, parts_.dtype);
   std::unique_ptr<PreparedKernel> whole_;  // the ops of a band
   std::unique_ptr<PreparedKernel> last_;
 };

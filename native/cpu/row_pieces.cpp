@@ -2,6 +2,7 @@
 
 #include "core/local_buffer.h"
 #include "core/thread_pool.h"
+#include "cpu/nest_kernels.h"
 
 namespace ndb::cpu {
 namespace {
@@ -16,11 +17,30 @@ constexpr int64_t kFewestPiecesEach = 2;
 
 }  // namespace
 
+void reduce_columns(const ReduceKernels& own, int64_t size, const std::byte* from, int64_t rows,
+                    int64_t stride, int64_t width, std::byte* to) {
+  for (int64_t done = 0; rows > 0 && done < width; done += kWidestColumns) {
+    own.columns(from + done * size, rows, stride, std::min(kWidestColumns, width - done),
+                to + done * size);
+  }
+}
+
+void fold_piece(const ReduceKernels& own, int64_t size, const std::byte* from, int64_t rows,
+                int64_t columns, std::byte* to) {
+  const int64_t lanes = kGroupBytes / size;
+  const int64_t width = lanes * columns;
+  // In a matrix's last piece, the first lanes may have a row more than the others.
+  const int64_t longer = rows % lanes * columns;
+  reduce_columns(own, size, from, rows / lanes + 1, width, longer, to);
+  reduce_columns(own, size, from + longer * size, rows / lanes, width, width - longer,
+                 to + longer * size);
+}
+
 // Each lane of a piece is a subtree of the pairwise order, and the lanes' totals follow each other
 // as their terms did. So the same reduction of those has the same bits.
 bool reduce_by_row_pieces(const ReduceKernels& own, const View& matrix, std::byte* to) {
   const int64_t size = size_of(matrix.dtype);
-  const int64_t lanes = 64 / size;
+  const int64_t lanes = kGroupBytes / size;
   const int64_t rows = matrix.shape[0];
   const int64_t columns = matrix.shape[1];
   const int64_t pieces = divide_up(rows, lanes * kDepth);
@@ -33,15 +53,9 @@ bool reduce_by_row_pieces(const ReduceKernels& own, const View& matrix, std::byt
   LocalBuffer totals(pieces * width * size);
   parallel_ranges(pieces, kDepth * width, [&](int64_t begin, int64_t end) {
     for (int64_t piece = begin; piece < end; ++piece) {
-      const int64_t first = piece * kDepth * width;
-      const int64_t count = std::min(kDepth * width, matrix.count() - first);
-      // In the last piece, the first lanes may have one more term.
-      for (int64_t at = 0, stop = 0; at < std::min(width, count); at = stop) {
-        const bool is_longer = at < count % width;
-        stop = std::min(is_longer ? count % width : width, at + kWidestColumns);
-        own.columns(matrix.at(first + at), count / width + (is_longer ? 1 : 0), width, stop - at,
-                    totals.data() + (piece * width + at) * size);
-      }
+      const int64_t first = piece * kDepth * lanes;
+      fold_piece(own, size, matrix.at(first * columns), std::min(kDepth * lanes, rows - first),
+                 columns, totals.data() + piece * width * size);
     }
   });
   const int64_t last = std::min(lanes, rows - (pieces - 1) * lanes * kDepth);
