@@ -37,7 +37,8 @@ else()
 endif()
 
 file(GLOB engine_sources CONFIGURE_DEPENDS
-  core/*.cpp ops/*.cpp functions/*.cpp cpu/*.cpp cuda/*.cpp program/*.cpp files/*.cpp images/*.cpp
+  core/*.cpp ops/*.cpp functions/*.cpp cpu/*.cpp cpu/linalg/*.cpp cpu/fourier/*.cpp
+  cuda/*.cpp program/*.cpp files/*.cpp images/*.cpp
   transforms/*.cpp transforms/gradient/*.cpp script/*.cpp model/*.cpp capi/*.cpp)
 add_library(ndbridge_engine OBJECT ${engine_sources})
 target_link_libraries(ndbridge_engine PUBLIC ndbridge_options)

@@ -29,6 +29,13 @@ View without_repeats(View view) {
   return view;
 }
 
+View pairs_of(const View& view) {
+  View pairs{view.data, real_dtype(view.dtype), view.shape + Dims{2}, view.strides, view.device};
+  for (int64_t& stride : pairs.strides) stride *= 2;
+  pairs.strides.push_back(1);
+  return pairs;
+}
+
 bool may_overlap(const View& a, const View& b) {
   if (a.count() == 0 || b.count() == 0) return false;
   const auto [a_first, a_end] = address_range(a);

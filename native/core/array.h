@@ -56,6 +56,9 @@ struct View {
 // A broadcast axis holds one value, and here has only that.
 View without_repeats(View view);
 
+// Complex elements as real ones, with a new last axis for their two parts.
+View pairs_of(const View& view);
+
 // Whether the two might share an element. It compares address ranges, so it errs towards yes.
 bool may_overlap(const View& a, const View& b);
 

@@ -7,11 +7,11 @@
 namespace ndb {
 namespace {
 
-constexpr std::array<std::string_view, kDTypeCount> kNames{"bool",   "int8",    "int16",  "int32",
-                                                           "int64",  "uint8",   "uint16", "uint32",
-                                                           "uint64", "float32", "float64"};
+constexpr std::array<std::string_view, kDTypeCount> kNames{
+    "bool",   "int8",   "int16",   "int32",   "int64",     "uint8",     "uint16",
+    "uint32", "uint64", "float32", "float64", "complex64", "complex128"};
 
-static_assert(index_of(DType::uint8) == NDB_UINT8 && index_of(DType::float64) == NDB_FLOAT64);
+static_assert(index_of(DType::uint8) == NDB_UINT8 && index_of(DType::complex128) == NDB_COMPLEX128);
 
 }  // namespace
 
@@ -29,8 +29,14 @@ DType dtype_numbered(int64_t number) {
   return static_cast<DType>(number);
 }
 
+void refuse_complex(DType dtype) { fail(NDB_INVALID_TYPE, "not defined for ", dtype, " operands"); }
+
 DType promote(DType a, DType b) {
   const auto [low, high] = std::minmax(a, b);
+  if (is_complex(high)) {
+    const bool is_wide = promote(real_dtype(low), real_dtype(high)) == DType::float64;
+    return is_wide ? DType::complex128 : DType::complex64;
+  }
   if (high == DType::float32 && is_integer(low) && size_of(low) > 2) return DType::float64;
   if (!is_signed_integer(low) || !is_unsigned_integer(high)) return high;
   if (high == DType::uint64) return DType::float64;

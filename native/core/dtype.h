@@ -10,7 +10,7 @@
 
 namespace ndb {
 
-// In the order of the ABI's NDB_BOOL to NDB_FLOAT64.
+// In the order of the ABI's NDB_BOOL to NDB_COMPLEX128.
 enum class DType : uint8_t {
   boolean,
   int8,
@@ -23,24 +23,40 @@ enum class DType : uint8_t {
   uint64,
   float32,
   float64,
+  complex64,
+  complex128,
 };
-constexpr int kDTypeCount = 11;
+constexpr int kDTypeCount = 13;
+// Only these have elementwise kernels.
+constexpr int kRealDTypeCount = 11;
 
 using ElementTypes = std::tuple<bool, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t,
                                 uint32_t, uint64_t, float, double>;
 
 constexpr int index_of(DType dtype) { return static_cast<int>(dtype); }
-constexpr bool is_float(DType dtype) { return dtype >= DType::float32; }
+constexpr bool is_float(DType dtype) { return dtype == DType::float32 || dtype == DType::float64; }
+constexpr bool is_complex(DType dtype) { return dtype >= DType::complex64; }
+constexpr bool is_inexact(DType dtype) { return dtype >= DType::float32; }
 constexpr bool is_signed_integer(DType dtype) {
   return dtype >= DType::int8 && dtype <= DType::int64;
 }
 constexpr bool is_unsigned_integer(DType dtype) {
   return dtype >= DType::uint8 && dtype <= DType::uint64;
 }
-constexpr bool is_integer(DType dtype) { return dtype != DType::boolean && !is_float(dtype); }
+constexpr bool is_integer(DType dtype) { return dtype != DType::boolean && !is_inexact(dtype); }
 
-// A hexadecimal digit for each dtype, the first on the right, so that it needs no table in memory.
-constexpr int64_t size_of(DType dtype) { return 0x84'8421'8421'1 >> 4 * index_of(dtype) & 0xF; }
+// The dtype of a complex number's parts. Any other stays as it is.
+constexpr DType real_dtype(DType dtype) {
+  return is_complex(dtype) ? static_cast<DType>(index_of(dtype) - 2) : dtype;
+}
+
+// Each dtype's power of two is a hexadecimal digit, the first on the right, so that this needs no
+// table in memory.
+constexpr int64_t size_of(DType dtype) {
+  return int64_t{1} << (0x43'32'3210'3210'0 >> 4 * index_of(dtype) & 0xF);
+}
+
+[[noreturn]] void refuse_complex(DType dtype);
 
 template <class T, int Index = 0>
 constexpr DType dtype_of() {
@@ -51,11 +67,13 @@ constexpr DType dtype_of() {
   }
 }
 
-// Calls `body` with a zero of the dtype's C++ type.
+// Calls `body` with a zero of the dtype's C++ type. It refuses a complex dtype.
 template <int Index = 0, class Body>
 decltype(auto) with_element_type(DType dtype, const Body& body) {
-  if constexpr (Index + 1 < kDTypeCount) {
+  if constexpr (Index + 1 < kRealDTypeCount) {
     if (index_of(dtype) != Index) return with_element_type<Index + 1>(dtype, body);
+  } else {
+    if (is_complex(dtype)) refuse_complex(dtype);
   }
   return body(std::tuple_element_t<Index, ElementTypes>{});
 }
@@ -72,5 +90,8 @@ DType dtype_numbered(int64_t number);
 
 // The narrowest dtype that holds both, by NumPy's rules.
 DType promote(DType a, DType b);
+
+// The narrowest complex dtype that holds `dtype`.
+inline DType complex_dtype(DType dtype) { return promote(dtype, DType::complex64); }
 
 }  // namespace ndb

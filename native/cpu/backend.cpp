@@ -1,12 +1,15 @@
 #include "core/host_memory.h"
 #include "cpu/column_sums.h"
 #include "cpu/drivers.h"
+#include "cpu/linalg/drivers.h"
 #include "cpu/prepared.h"
 #include "cpu/tiling.h"
 #include "cpu/winograd.h"
 
 namespace ndb {
 namespace {
+
+using cpu::linalg::unless_small;
 
 using Driver = void (*)(const Call&);
 
@@ -44,6 +47,25 @@ constexpr Named<Driver> kDrivers[] = {
     {"random_poisson", cpu::draw_poisson},
     {"random_integers", cpu::draw_integers},
     {"random_permutation", cpu::draw_permutation},
+    {"fft", cpu::fft},
+    {"rfft", cpu::rfft},
+    {"irfft", cpu::irfft},
+    {"cholesky", unless_small<cpu::linalg::cholesky>},
+    {"inv", unless_small<cpu::linalg::inv>},
+    {"det", unless_small<cpu::linalg::det>},
+    {"slogdet", unless_small<cpu::linalg::slogdet>},
+    {"lu", unless_small<cpu::linalg::lu>},
+    {"solve", unless_small<cpu::linalg::solve>},
+    {"solve_triangular", unless_small<cpu::linalg::solve_triangular>},
+    {"qr", unless_small<cpu::linalg::qr>},
+    {"qr_r", unless_small<cpu::linalg::qr_r>},
+    {"eigh", unless_small<cpu::linalg::eigh>},
+    {"eigvalsh", unless_small<cpu::linalg::eigvalsh>},
+    {"svd", unless_small<cpu::linalg::svd>},
+    {"svdvals", unless_small<cpu::linalg::svdvals>},
+    {"eig", cpu::linalg::eig},
+    {"eigvals", cpu::linalg::eigvals},
+    {"expm", cpu::linalg::expm},
     {"matmul", cpu::matmul},
     {"conv", cpu::convolve},
     {"max_pool", with<cpu::pool, &cpu::FloatKernels::max_pool>},

@@ -34,6 +34,10 @@ void draw_poisson(const Call& call);
 void draw_integers(const Call& call);
 void draw_permutation(const Call& call);
 
+void fft(const Call& call);
+void rfft(const Call& call);
+void irfft(const Call& call);
+
 void matmul(const Call& call);
 void convolve(const Call& call);
 void pool(const Call& call, void (*FloatKernels::*which)(const PoolRow&));

@@ -26,7 +26,7 @@ struct IndexKernels {
                   int64_t* out);
   // Writes the positions of at most `room` true flags, and gives their number.
   int64_t (*find)(const uint8_t* flags, int64_t begin, int64_t end, int64_t* out, int64_t room);
-  std::array<Locator, kDTypeCount> locate;
+  std::array<Locator, kRealDTypeCount> locate;
 };
 
 }  // namespace ndb::cpu

@@ -32,7 +32,7 @@ struct Stream {
 using MapKernel = void (*)(const Stream* operands, std::byte* out, int64_t count);
 
 struct FormulaKernels {
-  std::array<MapKernel, kDTypeCount> by_dtype;
+  std::array<MapKernel, kRealDTypeCount> by_dtype;
   MapKernel signed_with_unsigned;  // comparisons of int64 with uint64
   MapKernel unsigned_with_signed;
 };
@@ -268,6 +268,11 @@ struct PoolGradientRow {
   bool overlap;     // of windows. Without any, the sums need not be read.
 };
 
+struct EliminationKernels;
+struct ReflectionKernels;
+struct SmallMatrixKernels;
+struct FourierKernels;
+struct SignalKernels;
 struct NestKernels;
 struct SparseKernels;
 
@@ -293,6 +298,11 @@ struct FloatKernels {
   void (*max_pool_gradient)(const PoolGradientRow&);
   void (*avg_pool_gradient)(const PoolGradientRow&);
   const NestKernels* nests;
+  const EliminationKernels* elimination;
+  const ReflectionKernels* reflections;
+  const SmallMatrixKernels* small_matrices;
+  const FourierKernels* fourier;
+  const SignalKernels* signals;
   FoldKernels folds;
   const SparseKernels* sparse;                               // or null
   void (*silu)(Rows values, int64_t rows, int64_t columns);  // in place
@@ -307,12 +317,12 @@ constexpr int kMostFormulas = 128;
 struct Kernels {
   const char* isa;
   std::array<FormulaKernels, kMostFormulas> formulas;
-  std::array<std::array<MapKernel, kDTypeCount>, kDTypeCount> casts;  // from, then to
-  std::array<CopyKernel, sizeof(double) + 1> copies;                  // by element size
+  std::array<std::array<MapKernel, kRealDTypeCount>, kRealDTypeCount> casts;  // from, then to
+  std::array<CopyKernel, sizeof(double) + 1> copies;                          // by element size
   std::array<RepeatKernel, sizeof(double) + 1> repeats;
-  std::array<std::array<ReduceKernels, kDTypeCount>, kReducerCount> reductions;
-  std::array<DotKernel, kDTypeCount> dots;
-  std::array<IntegerRowKernel, kDTypeCount> integer_rows;
+  std::array<std::array<ReduceKernels, kRealDTypeCount>, kReducerCount> reductions;
+  std::array<DotKernel, kRealDTypeCount> dots;
+  std::array<IntegerRowKernel, kRealDTypeCount> integer_rows;
   std::array<FloatKernels, 2> floats;
 
   // Copies rows that touch each other past the cache; here `to.stride` counts bytes. Other threads

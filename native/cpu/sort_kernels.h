@@ -18,8 +18,8 @@ struct KeyKernels {
   using Decoder = void (*)(const Key* keys, std::byte* values, int64_t count, bool descending);
 
   // For each dtype that is no wider than a key.
-  std::array<Encoder, kDTypeCount> encode;
-  std::array<Decoder, kDTypeCount> decode;
+  std::array<Encoder, kRealDTypeCount> encode;
+  std::array<Decoder, kRealDTypeCount> decode;
 
   // Puts the least `kept` keys first, in order, and the others after them.
   void (*sort)(Key* keys, int64_t count, int64_t kept);

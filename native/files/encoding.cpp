@@ -27,7 +27,7 @@ DType stored_dtype(std::string_view encoding) {
   if (encoding.size() >= 2 && std::string_view("<>|=").find(encoding[0]) != encoding.npos) {
     const std::string_view code = encoding.substr(1);
     if (code == "f2" || code == "bf2") return DType::uint16;
-    for (int number = 0; number < kDTypeCount; ++number) {
+    for (int number = 0; number < kRealDTypeCount; ++number) {
       if (encoding_of(dtype_numbered(number)).substr(1) == code) return dtype_numbered(number);
     }
     if (code[0] == 'c') fail(NDB_INVALID_TYPE, "complex numbers are not supported");

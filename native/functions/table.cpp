@@ -76,13 +76,43 @@ void apply_op(const Function& function, Reader& reader, const ndb_value* const* 
 
 Table* gather_functions() {
   auto* table = new Table;
-  for (const auto add :
-       {add_elementwise, add_formulas,        add_comparison, add_creation, add_grids,
-        add_views,       add_joining,         add_repetition, add_keys,     add_indexing,
-        add_reductions,  add_nan_reductions,  add_statistics, add_counting, add_sorting,
-        add_sets,        add_products,        add_einsum,     add_linalg,   add_blas,
-        add_networks,    add_transposed_conv, add_resize,     add_random,   add_surrogates,
-        add_scripts,     add_loops,           add_gradients,  add_batching}) {
+  for (const auto add : {add_elementwise,
+                         add_formulas,
+                         add_comparison,
+                         add_creation,
+                         add_grids,
+                         add_views,
+                         add_joining,
+                         add_repetition,
+                         add_keys,
+                         add_indexing,
+                         add_reductions,
+                         add_nan_reductions,
+                         add_statistics,
+                         add_counting,
+                         add_sorting,
+                         add_sets,
+                         add_products,
+                         add_einsum,
+                         add_linalg,
+                         add_complex,
+                         add_solvers,
+                         add_decompositions,
+                         add_matrix_functions,
+                         add_fourier,
+                         add_special,
+                         add_signals,
+                         add_polynomials,
+                         add_blas,
+                         add_networks,
+                         add_transposed_conv,
+                         add_resize,
+                         add_random,
+                         add_surrogates,
+                         add_scripts,
+                         add_loops,
+                         add_gradients,
+                         add_batching}) {
     add(*table);
   }
   return table;

@@ -37,7 +37,8 @@ enum {
   NDB_RECORDER_FAILED, /* see ndb_caller */
   NDB_GUARD_FAILED,    /* a script was traced for other lengths than these */
   NDB_INTERRUPTED,     /* see ndb_add_interrupt_check */
-  NDB_NOT_IMPLEMENTED  /* an op has no gradient rule */
+  NDB_NOT_IMPLEMENTED, /* an op has no gradient rule */
+  NDB_LINALG_ERROR     /* a matrix is singular or indefinite, or an iteration did not converge */
 };
 
 ndb_status ndb_last_status(void);
@@ -98,7 +99,9 @@ enum {
   NDB_UINT32,
   NDB_UINT64,
   NDB_FLOAT32,
-  NDB_FLOAT64
+  NDB_FLOAT64,
+  NDB_COMPLEX64, /* a real part and then an imaginary one, aligned as either */
+  NDB_COMPLEX128
 };
 
 enum { NDB_MAX_RANK = 32 };
@@ -227,7 +230,7 @@ enum {
 
 enum {
   NDB_IS_LITERAL = 1,       /* an array written as a list, whose dtype and device nobody chose */
-  NDB_IS_PLAIN_NUMBER = 2,  /* a traced value that takes its dtype from the other operands */
+  NDB_IS_PLAIN_NUMBER = 2,  /* a traced or complex number that takes its dtype from the others */
   NDB_IS_DIFFERENTIATED = 4 /* a traced value that a gradient follows */
 };
 

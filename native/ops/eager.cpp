@@ -222,8 +222,10 @@ Array run_view(const Op& op, const Attributes& attributes, std::span<const Argum
   const Array* source = arguments[0].array;
   const auto placement = source ? op.place(attributes, *source, type.shape) : std::nullopt;
   if (placement) {
-    return {source->laid_out(type.shape, placement->strides, placement->offset), source->buffer,
-            source->writable && !op.read_only};
+    return {
+        {source->at(placement->offset), type.dtype, type.shape, placement->strides, source->device},
+        source->buffer,
+        source->writable && !op.read_only};
   }
   static const Op& copy = op_named("copy");
   const Array dense = run_op(copy, kNoAttributes, arguments);
@@ -301,6 +303,18 @@ Array new_array(const Type& type, Device device) {
 
 void copy_elements(const View& from, const View& to) {
   if (to.count() == 0) return;
+  if (is_complex(from.dtype)) {
+    if (!is_complex(to.dtype)) refuse_complex(from.dtype);
+    return copy_elements(pairs_of(from), pairs_of(to));
+  }
+  if (is_complex(to.dtype)) {
+    const View pairs = pairs_of(to);
+    const Dims strides = pairs.strides.first(to.rank());
+    double zero = 0;
+    copy_elements(from, pairs.laid_out(to.shape, strides));
+    return copy_elements({reinterpret_cast<std::byte*>(&zero), pairs.dtype, {}, {}},
+                         pairs.laid_out(to.shape, strides, 1));
+  }
   const Link cast{&cast_op(), to.dtype, {0}};
   backend_for(to.device).run(Chain{{&cast, 1}, {&from, 1}, to});
 }

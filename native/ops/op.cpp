@@ -8,9 +8,9 @@ namespace {
 
 std::vector<Op> gather_ops() {
   std::vector<Op> ops;
-  for (const auto family :
-       {elementwise_ops, view_ops, assembly_ops, reduction_ops, network_ops, indexing_ops,
-        sorting_ops, box_ops, composite_ops, random_ops, loop_ops}) {
+  for (const auto family : {elementwise_ops, view_ops, assembly_ops, reduction_ops, network_ops,
+                            indexing_ops, sorting_ops, box_ops, complex_ops, matrix_ops,
+                            fourier_ops, composite_ops, random_ops, loop_ops}) {
     for (Op op : family()) {
       op.number = static_cast<int>(ops.size());
       ops.push_back(op);
@@ -78,6 +78,9 @@ Type infer(const Op& op, const Attributes& attributes, std::span<Operand> operan
            count);
     }
     attributes.check_names(op.attributes);
+    for (const Operand& operand : operands) {
+      if (is_complex(operand.dtype) && !op.takes_complex) refuse_complex(operand.dtype);
+    }
     Type result = op.rule(op, attributes, operands);
     check_shape(result.shape);
     if (out != nullptr) check_destination(op, result, *out);

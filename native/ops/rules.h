@@ -13,6 +13,9 @@ std::vector<Op> network_ops();
 std::vector<Op> indexing_ops();
 std::vector<Op> sorting_ops();
 std::vector<Op> box_ops();
+std::vector<Op> complex_ops();
+std::vector<Op> matrix_ops();
+std::vector<Op> fourier_ops();
 std::vector<Op> composite_ops();
 std::vector<Op> random_ops();
 std::vector<Op> loop_ops();  // in program/, which they need
@@ -21,7 +24,7 @@ std::vector<Op> loop_ops();  // in program/, which they need
 // all the others: bool, then integer, then float.
 DType common_dtype(std::span<const Operand> operands);
 
-// The narrowest float dtype that holds `dtype`.
+// The narrowest float or complex dtype that holds `dtype`.
 inline DType as_float(DType dtype) { return promote(dtype, DType::float32); }
 
 inline DType read_all_as(std::span<Operand> operands, DType dtype) {

@@ -113,13 +113,13 @@ int follow_slice(Samples& at) {
 std::vector<Op> view_ops() {
   return {
       Op("reshape", {1, 1}, "shape", reshape_rule, kNoIndices, one_pass, follow_reshape,
-         {.place = place_reshape}),
+         {.place = place_reshape, .takes_complex = true}),
       Op("permute", {1, 1}, "axes", permute_rule, kNoIndices, one_pass, follow_permute,
-         {.place = place_permute}),
+         {.place = place_permute, .takes_complex = true}),
       Op("slice", {1, 1}, "start step count", slice_rule, kNoIndices, one_pass, follow_slice,
-         {.place = place_slice}),
+         {.place = place_slice, .takes_complex = true}),
       Op("broadcast", {1, 1}, "shape", broadcast_rule, kNoIndices, one_pass, follow_broadcast,
-         {.place = place_broadcast, .read_only = true}),
+         {.place = place_broadcast, .takes_complex = true, .read_only = true}),
   };
 }
 

@@ -228,6 +228,9 @@ Values pool_gradient(const BatchedNode& call) {
   return {with_result_shape(call, call.run(operands)[0])};
 }
 
+// The op takes any leading axes, the same for all its operands.
+Values stacks(const BatchedNode& call) { return call.run(call.batch.stacked(call.operands)); }
+
 // By an op's number. An op that is not listed, such as a random draw, goes row by row.
 std::vector<Rule*> gather_rules() {
   std::vector<Rule*> rules;
@@ -240,9 +243,12 @@ std::vector<Rule*> gather_rules() {
   use(permute, {"permute"});
   use(sliced, {"slice", "update"});
   use(along_axis, {"concat", "softmax", "log_softmax", "cumulative_sum", "cumulative_prod", "sort",
-                   "argsort", "top_k", "argmax", "argmin"});
+                   "argsort", "top_k", "argmax", "argmin", "fft", "rfft", "irfft"});
   use(reduction, {"sum", "prod", "max", "min", "mean", "variance", "norm"});
   use(leading_axes, {"layer_norm"});
+  use(stacks, {"to_pairs", "from_pairs", "cholesky", "inv", "det", "slogdet", "lu", "solve",
+               "solve_triangular", "qr", "qr_r", "eigh", "eigvalsh", "svd", "svdvals", "eig",
+               "eigvals", "expm"});
   use(take_along, {"take_along"});
   use(gather, {"gather"});
   use(scatter, {"scatter"});

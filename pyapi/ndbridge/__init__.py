@@ -8,8 +8,10 @@ from ndbridge._interop import protocols as _protocols  # noqa: F401
 # isort: split
 # Those gave NDArray its methods.
 from ndbridge import blas as blas
+from ndbridge import fft as fft
 from ndbridge import linalg as linalg
 from ndbridge import random as random
+from ndbridge import special as special
 from ndbridge import typing as typing
 from ndbridge._compile.cache import TraceWarning as TraceWarning
 from ndbridge._compile.compiled import compile as compile

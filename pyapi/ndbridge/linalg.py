@@ -1,29 +1,10 @@
-"""Products, diagonals and norms.
+"""Linear algebra on matrices and stacks of them, as the array API standard and NumPy have it."""
 
-Decompositions are LAPACK's job: call `numpy.linalg` on an NDArray, which it reads without a copy.
-"""
+from numpy.linalg import LinAlgError
 
+from ndbridge._core.table import linalg as _table
 from ndbridge._core.table import matmul, matrix_transpose, tensordot, vecdot
-from ndbridge._core.table.linalg import (
-    cross,
-    diagonal,
-    matrix_norm,
-    norm,
-    outer,
-    trace,
-    vector_norm,
-)
+from ndbridge._core.table.linalg import *
 
-__all__ = [
-    "cross",
-    "diagonal",
-    "matmul",
-    "matrix_norm",
-    "matrix_transpose",
-    "norm",
-    "outer",
-    "tensordot",
-    "trace",
-    "vecdot",
-    "vector_norm",
-]
+__all__ = ["LinAlgError", "matmul", "matrix_transpose", "tensordot", "vecdot"]
+__all__ += _table.__all__

@@ -68,6 +68,9 @@ def main(library: str, folder: str) -> None:
     modules = {"records": [_record(*function.record) for function in table if function.record]}
     for function in table:
         modules.setdefault(function.group or "__init__", []).append(_function(function))
+    for group in {function.group for function in table} & {"fft", "linalg", "special"}:
+        names = [function.name for function in table if function.group == group]
+        modules[group].append(f"__all__ = {names}\n")
     Path(folder).mkdir(parents=True, exist_ok=True)
     for name, parts in modules.items():
         Path(folder, f"{name}.pyi").write_text("\n".join([IMPORTS, *parts]), encoding="utf-8")

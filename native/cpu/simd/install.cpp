@@ -23,6 +23,11 @@ void install(Kernels& table) {
   install_indexing(table);
   install_boxes(table);
   install_instructions(table);
+  install_elimination(table);
+  install_reflections(table);
+  install_small_matrices(table);
+  install_fourier(table);
+  install_signals(table);
 }
 
 }  // namespace ndb::cpu::NDB_ISA

@@ -27,6 +27,11 @@ void install_sorting(Kernels& table);
 void install_indexing(Kernels& table);
 void install_boxes(Kernels& table);
 void install_instructions(Kernels& table);
+void install_elimination(Kernels& table);
+void install_reflections(Kernels& table);
+void install_small_matrices(Kernels& table);
+void install_fourier(Kernels& table);
+void install_signals(Kernels& table);
 
 // Calls body(T{}, dtype's index, that dtype's kernels) for float and for double.
 template <class Body>

@@ -120,7 +120,7 @@ void positions_of(const int64_t* tags, int64_t* positions, int64_t count, int po
 }  // namespace
 
 void install_sorting(Kernels& table) {
-  constexpr auto kEachDType = std::make_index_sequence<kDTypeCount>{};
+  constexpr auto kEachDType = std::make_index_sequence<kRealDTypeCount>{};
   table.sorting = {key_kernels<int32_t>(kEachDType),
                    key_kernels<int64_t>(kEachDType),
                    Quicksort<int64_t>::range_of,

@@ -25,8 +25,10 @@ Share Rules::operator()(const Site& at) const {
 
 RuleTable::RuleTable() {
   for (const Op& op : op_table()) by_name[op.name] = &entries.emplace_back(Rules{op.name, &op});
-  for (const auto add : {add_elementwise_rules, add_indexing_rules, add_product_rules,
-                         add_reduction_rules, add_window_rules}) {
+  for (const auto add :
+       {add_elementwise_rules, add_indexing_rules, add_product_rules, add_reduction_rules,
+        add_window_rules, add_complex_rules, add_solver_rules, add_decomposition_rules,
+        add_matrix_function_rules, add_fourier_rules, add_special_rules, add_signal_rules}) {
     add(*this);
   }
 }

@@ -145,10 +145,17 @@ const Rules& rules_of(const Op& op);
 const Rules& rules_named(std::string_view name);
 
 // Each file of rules adds its own.
+void add_complex_rules(RuleTable& table);
+void add_decomposition_rules(RuleTable& table);
 void add_elementwise_rules(RuleTable& table);
+void add_fourier_rules(RuleTable& table);
 void add_indexing_rules(RuleTable& table);
+void add_matrix_function_rules(RuleTable& table);
 void add_product_rules(RuleTable& table);
 void add_reduction_rules(RuleTable& table);
+void add_signal_rules(RuleTable& table);
+void add_solver_rules(RuleTable& table);
+void add_special_rules(RuleTable& table);
 void add_window_rules(RuleTable& table);
 
 // ---- What rules are written with ----

@@ -3,6 +3,7 @@
 from typing import Any, NoReturn, TypeAlias
 
 from numpy.exceptions import AxisError
+from numpy.linalg import LinAlgError
 
 from ndbridge._core._array import raise_interruption
 from ndbridge._core._native import ffi, lib
@@ -26,6 +27,7 @@ EXCEPTIONS: dict[int, type[Exception]] = {
     lib.NDB_OUT_OF_MEMORY: MemoryError,
     lib.NDB_DIVISION_BY_ZERO: ZeroDivisionError,
     lib.NDB_NOT_IMPLEMENTED: NotImplementedError,
+    lib.NDB_LINALG_ERROR: LinAlgError,
 }
 
 

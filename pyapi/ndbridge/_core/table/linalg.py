@@ -2,4 +2,6 @@
 
 from ndbridge._core._array import functions_of
 
-globals().update(functions_of("linalg", "ndbridge.linalg"))
+_functions = functions_of("linalg", "ndbridge.linalg")
+globals().update(_functions)
+__all__ = list(_functions)
