@@ -1,0 +1,44 @@
+// The kernels that elimination needs besides the product's tiles.
+#pragma once
+
+#include "cpu/kernels.h"
+
+namespace ndb::cpu {
+
+// What becomes of each two neighbours in a row. They are swapped first.
+struct PairChange {
+  bool negates_first;
+  bool negates_second;
+  bool swaps = false;
+};
+
+// A leaf is the few columns that are eliminated one at a time, and has this much of each row.
+constexpr int64_t kLeafBytes = 64;
+
+// Each column is consecutive, and is followed by zeros up to a multiple of kLeafBytes.
+struct Leaf {
+  Rows columns;
+  int64_t height;
+  int64_t width;
+};
+
+// A lower triangle, and right sides that become its solutions. Any stride may be negative.
+struct Substitution {
+  Grid triangle;
+  Rows sides;
+  int64_t order;
+  int64_t columns;
+  bool unit;  // the diagonal counts as ones
+};
+
+struct EliminationKernels {
+  // Fills the rest of each row's last vector with zeros. `to` may be `from`.
+  void (*pack)(Rows from, Rows to, int64_t rows, int64_t columns, PairChange);
+  // Row i is swapped with row pivots[i], for each i in turn.
+  void (*lu)(const Leaf&, int64_t* pivots);
+  // False unless each pivot is positive.
+  bool (*cholesky)(const Leaf&);
+  void (*substitute)(const Substitution&);
+};
+
+}  // namespace ndb::cpu
