@@ -21,7 +21,7 @@ def counted(function):
         (lambda x, rate: x[0].item(), "item"),
         (lambda x, rate: float(rate), "Python float"),
         (lambda x, rate: np.asarray(x), "given to NumPy"),
-        (lambda x, rate: np.sqrt(x), "given to NumPy"),
+        (lambda x, rate: np.array([x, x]), "given to NumPy"),
         (lambda x, rate: range(x[0].astype("int64")), "an index or a length"),
     ],
 )

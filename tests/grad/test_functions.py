@@ -159,7 +159,7 @@ def test_values_can_be_printed():
     assert nd.grad(lambda x: (x, [repr(x), f"{x * 2:.1f}"]), has_aux=True)(1.5)[1] == ["1.5", "3.0"]
 
 
-@pytest.mark.parametrize("read", [float, math.sin, np.sin, np.asarray, lambda x: x.item()])
+@pytest.mark.parametrize("read", [float, math.sin, np.asarray, lambda x: x.item()])
 @pytest.mark.parametrize("kind", [np.float64, nd.asarray])
 def test_a_read_that_would_lose_the_gradient_is_refused(read, kind):
     with pytest.raises(nd.TraceError, match="stop_gradient"):

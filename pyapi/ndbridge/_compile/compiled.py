@@ -15,6 +15,7 @@ from ndbridge._core import TraceError, recording
 from ndbridge._core._array import take_shortcut, tick
 from ndbridge._core.abi import GuardError
 from ndbridge._core.conversion import asarray
+from ndbridge._core.recording import as_if_traced
 from ndbridge._trace.arguments import Copied
 from ndbridge._trace.guards.guards import Guards
 from ndbridge._trace.tree import flatten, unflatten
@@ -94,10 +95,10 @@ class Compiled:
 
     def _run_plainly(self, given: Signature) -> Any:
         if self._needs_originals or (leaves := _as_ours(given.leaves)) is None:
-            result = self._function(*given.tree[0], **given.tree[1])
+            result = as_if_traced(self._function, *given.tree[0], **given.tree[1])
         else:
             copied = Copied(given.structure, leaves)
-            result = self._function(*copied.tree[0], **copied.tree[1])
+            result = as_if_traced(self._function, *copied.tree[0], **copied.tree[1])
             copied.write_back(given.tree, given.leaves)
         found: list[Any] = []
         structure = flatten(result, found)

@@ -12,7 +12,7 @@ from ndbridge._compile.traced import Input, Traced, is_count, trace_function
 from ndbridge._core import OPS, Length, NDArray, any_traced, apply, apply_all
 from ndbridge._core.abi import GuardError
 from ndbridge._core.lengths import example_of, maximum, minimum
-from ndbridge._core.recording import innermost
+from ndbridge._core.recording import as_if_traced, innermost
 from ndbridge._core.table import internal
 from ndbridge._core.table.internal import apply as apply_script
 from ndbridge._trace.bodies import Body, trace_body

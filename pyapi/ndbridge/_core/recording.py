@@ -6,7 +6,7 @@ An op on a traced operand goes to its trace's `record` or `record_write`.
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +31,7 @@ class _Active(threading.local):
     innermost: Trace | None = None
     compiling: Trace | None = None  # the innermost that is to become a program
     traces: tuple[Trace, ...] = ()
+    takes_numpy_calls = False  # NumPy's functions become ndbridge's
 
 
 active = _Active()
@@ -42,6 +43,16 @@ def innermost() -> Trace | None:
 
 def compiling() -> Trace | None:
     return active.compiling
+
+
+def as_if_traced(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Runs it with no trace, but with the bits that one would give."""
+    outer = active.takes_numpy_calls
+    try:
+        active.takes_numpy_calls = True
+        return function(*args, **kwargs)
+    finally:
+        active.takes_numpy_calls = outer
 
 
 def is_active() -> bool:

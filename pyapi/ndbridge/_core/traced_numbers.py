@@ -148,16 +148,17 @@ def _is_number(value: Any) -> bool:
     return type(value) is TracedNumber or issubclass(type(value), kinds)
 
 
-def operate(op: str, *given: Any) -> Any:
+def operate(op: str, function: Function, *given: Any) -> Any:
+    """A gradient differentiates `op`, and `function` gives the value."""
     operands = list(map(settled, given))
     traces = [each._trace for each in operands if type(each) is TracedNumber]
     if not traces:
-        return BY_OP[op](*operands)
+        return function(*operands)
     if not all(map(_is_number, operands)):
         return NotImplemented
     trace = max(traces, key=lambda trace: trace.level)
     values = [x._value if type(x) is TracedNumber and x._trace is trace else x for x in operands]
-    return trace.computed(op, BY_OP[op], operands, BY_OP[op](*values))
+    return trace.computed(op, function, operands, function(*values))
 
 
 def _reading(function: Function, use: str, keeps_gradient: bool) -> Function:
@@ -165,7 +166,7 @@ def _reading(function: Function, use: str, keeps_gradient: bool) -> Function:
 
 
 def _operator(op: str, order: int) -> Function:
-    return lambda *operands: operate(op, *operands[::order])
+    return lambda *operands: operate(op, BY_OP[op], *operands[::order])
 
 
 for _name, (_op, _) in (_ARITHMETIC | _OTHER_OPERATORS).items():

@@ -30,6 +30,7 @@ from ndbridge._core.table import internal
 from ndbridge._core.traced_numbers import dtype_of
 from ndbridge._trace.graph import CALL, RESULT, Node
 from ndbridge._trace.narrowing import narrowing
+from ndbridge._trace.replacements import explained
 from ndbridge._trace.tracer import Memory, Symbol, Trace, tracing
 
 # It takes what stands for each differentiated argument, and gives one float and anything else.
@@ -89,9 +90,9 @@ def gradients(output: Node, inputs: list[Node]) -> list[NDArray]:
 
 
 def lost_gradient(use: str) -> str:
-    return (
-        f"a value that is being differentiated cannot be {use}, since its gradient would be "
-        "lost. Use ndbridge's functions on it, or read ndbridge.stop_gradient(value)"
+    return explained(
+        f"a value that is being differentiated cannot be {use}, since its gradient would be lost",
+        "Use ndbridge's functions on it, or read ndbridge.stop_gradient(value)",
     )
 
 

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import builtins
-import sys
 import weakref
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import quote
 
@@ -19,6 +17,7 @@ from ndbridge._core.lengths import computed, example_of
 from ndbridge._core.recording import active
 from ndbridge._core.traced_numbers import is_plain
 from ndbridge._trace.graph import GUARD, NUMBER, Node
+from ndbridge._trace.replacements import location, replacement, users_frame
 
 if TYPE_CHECKING:
     from ndbridge._trace.tracer import Trace
@@ -52,13 +51,10 @@ def word(text: str) -> str:
 
 def reason(action: str) -> str:
     """It names the innermost line that is not ndbridge's own, if the function has one."""
-    frame: Any = sys._getframe(1)
-    while frame and frame.f_code.co_name != "tracing":
-        if not frame.f_globals.get("__name__", "").startswith(("ndbridge.", "numpy.")):
-            file = PurePath(frame.f_code.co_filename).name
-            return word(f"line {frame.f_lineno} of {file} {action}")
-        frame = frame.f_back
-    return word(f"an operator of the model {action}")
+    if (frame := users_frame()) is None:
+        return word(f"an operator of the model {action}")
+    advice = replacement(frame) if action == NEEDS_THE_NUMBER else None
+    return word(f"{location(frame)}{f' ({advice})' if advice else ''} {action}")
 
 
 def user_of(length: Length) -> Trace:

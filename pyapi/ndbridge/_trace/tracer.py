@@ -41,6 +41,7 @@ from ndbridge._trace.graph import NUMBER, PARAMETER, Node
 from ndbridge._trace.guards import recorder
 from ndbridge._trace.lengths import Lengths, following, patch_len, user_of
 from ndbridge._trace.narrowing import narrowed
+from ndbridge._trace.replacements import explained, location, users_frame
 
 # Python's arithmetic on a call's numbers. An operand is a position in their table, or a constant.
 Step = tuple[Callable[..., Any], list[tuple[int | None, Any]]]
@@ -168,11 +169,19 @@ class Trace:
             raise TraceError(self.refused)
 
     def unreadable(self, use: str) -> TraceError:
+        message = explained(
+            f"a traced value has no contents yet, so it cannot be {use}",
+            "Choose between values with ndbridge.where, branch with ndbridge.cond, loop with "
+            "ndbridge.while_loop, or pass what decides it as an int or a bool argument",
+        )
+        return self.refusal(message, NeedsValuesError)
+
+    def unsupported(self, feature: str) -> TraceError:
+        """For something of NumPy's."""
+        frame = users_frame()
         return self.refusal(
-            f"a traced value has no contents yet, so it cannot be {use}. Choose between "
-            "values with ndbridge.where, branch with ndbridge.cond, loop with ndbridge.while_loop, "
-            "or pass what decides it as an int or a bool argument",
-            NeedsValuesError,
+            f"{f'{location(frame)}: ' if frame else ''}ndbridge has no counterpart of {feature}, "
+            "so it cannot take a traced value. Compute it outside the function, or from others"
         )
 
     def is_for_output(self) -> bool:
@@ -410,20 +419,24 @@ Result = TypeVar("Result")
 
 def tracing(trace: AnyTrace, body: Callable[[AnyTrace], Result]) -> Result:
     """Not a context manager, whose exit a Ctrl-C can skip, leaving the thread inside the trace."""
-    outer = active.innermost, active.compiling, active.traces
+    outer = active.innermost, active.compiling, active.traces, active.takes_numpy_calls
     epoch = ffi.new("uint64_t*")
     check(lib.ndb_mark_epoch(epoch))
     try:
         open_traces.add(trace)
-        active.innermost = trace
+        active.innermost, active.takes_numpy_calls = trace, True
         active.compiling = active.compiling if trace.evaluates else trace
         active.traces += (trace,)
         lib.ndb_allow_transfers(active.compiling is not None)
         for each in active.traces:
             each.epochs.add(epoch[0])
         return body(trace)
+    except ValueError as error:
+        if isinstance(error.__cause__, TraceError):  # NumPy hides it when it assigns an element
+            raise error.__cause__ from None
+        raise
     finally:
-        active.innermost, active.compiling, active.traces = outer
+        active.innermost, active.compiling, active.traces, active.takes_numpy_calls = outer
         open_traces.discard(trace)
         if trace.records_calls:
             script_traces.discard(trace)

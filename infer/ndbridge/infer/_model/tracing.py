@@ -89,7 +89,7 @@ def plain_outputs(network: Network, dtype: DType, inputs: Sequence[nd.NDArray]) 
     """With no trace. As after one, what the function has changed is put back."""
     outputs: list[Any] = []
     try:
-        interface.flatten(call(network, dtype, inputs), outputs)
+        interface.flatten(interface.as_if_traced(call, network, dtype, inputs), outputs)
         return [nd.array(each, device="cpu") for each in outputs]
     finally:
         interface.end_rehearsal()
