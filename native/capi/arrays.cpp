@@ -24,7 +24,7 @@ View checked_view(const ndb_view& given) {
             view.strides, " reach too far");
   }
   require(view.data != nullptr || view.count() == 0, "the data pointer is null");
-  require(reinterpret_cast<uintptr_t>(view.data) % size_of(view.dtype) == 0,
+  require(reinterpret_cast<uintptr_t>(view.data) % size_of(real_dtype(view.dtype)) == 0,
           "the memory is not aligned for ", view.dtype);
   return view;
 }

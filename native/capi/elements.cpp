@@ -29,7 +29,11 @@ Array copy_of_element(const Array& array, const View& element) {
   }
   std::shared_ptr<Buffer> buffer = allocate_host(size_of(array.dtype));
   std::byte* data = buffer->data();
-  with_element_type(array.dtype, [&]<class T>(T) { std::memcpy(data, element.data, sizeof(T)); });
+  if (is_complex(array.dtype)) {
+    std::memcpy(data, element.data, size_of(array.dtype));
+  } else {
+    with_element_type(array.dtype, [&]<class T>(T) { std::memcpy(data, element.data, sizeof(T)); });
+  }
   return {{data, array.dtype, {}, {}}, std::move(buffer)};
 }
 
@@ -49,7 +53,7 @@ ndb_status ndb_array_set_at(ndb_array* array, const int64_t* positions, int64_t 
     const Array& whole = required(array).array;
     const View part = part_at(whole, positions, count);
     const Scalar value = functions::scalar_of(required(number));
-    if (part.rank() > 0 || whole.device != Device::cpu) {
+    if (part.rank() > 0 || whole.device != Device::cpu || is_complex(whole.dtype)) {
       const Value target = whole.viewed(part);
       build::op<"cast">({value}, {{"dtype", whole.dtype}}, &target);
       return;

@@ -17,7 +17,7 @@ class GivenTape {
       : given_(given), values_(span_of(given.values, given.value_count)), reader_(&recorder) {
     while (std::ssize(steps.nodes) < given.input_count) {
       const Node& input = steps.add_input(next_value(0));
-      require(is_float(input.value.dtype), "a tape's inputs must hold floats");
+      require(is_inexact(input.value.dtype), "a tape's inputs must hold floats");
     }
     for (int64_t at = 0; const ndb_step& step : span_of(given.steps, given.step_count))
       add(step, at++);

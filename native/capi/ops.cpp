@@ -1,9 +1,9 @@
 #include <deque>
 
-#include "capi/guard.h"
+#include "capi/recorder.h"
 #include "core/small_vector.h"
-#include "functions/parameters.h"
-#include "ops/eager.h"
+#include "functions/table.h"
+#include "ops/complex.h"
 
 using namespace ndb;
 
@@ -16,7 +16,11 @@ const Op& op_numbered(ndb_op number) {
 }
 
 Argument argument_of(const ndb_value& operand) {
-  if (operand.kind == NDB_VALUE_ARRAY) return required(operand.array).array;
+  if (operand.kind == NDB_VALUE_ARRAY) {
+    Argument array = required(operand.array).array;
+    array.plain = is_complex(array.dtype) && (operand.flags & NDB_IS_PLAIN_NUMBER) != 0;
+    return array;
+  }
   const Scalar number = functions::scalar_of(operand);
   if (operand.dtype == NDB_NO_DTYPE) return number;
   return {number, dtype_numbered(operand.dtype)};
@@ -56,6 +60,19 @@ class SeenOperands {
   std::deque<Type> types_;
   std::deque<Argument> arguments_;
 };
+
+// Nothing, if the caller can record the op as it is.
+void record_lowered(const Op& op, const Attributes& attributes, std::span<const ndb_value> operands,
+                    const ndb_caller* caller, ndb_value& results) {
+  CallersRecorder recorder(caller);
+  functions::Reader reader(&recorder);
+  std::vector<Argument> arguments;
+  for (const ndb_value& operand : operands) arguments.push_back(reader.operand(operand));
+  functions::Result(results, nullptr)
+      .give(build::needs_lowering(op, arguments, attributes)
+                ? build::lowered_all(op, arguments, attributes)
+                : Values{});
+}
 
 }  // namespace
 
@@ -109,11 +126,13 @@ ndb_status ndb_op_run_all(ndb_op op, const ndb_attribute* attributes, int64_t at
   return guarded(
       [&] {
         ndb_value& list = required(results);
+        const std::span<const ndb_value> given = span_of(operands, count);
+        const Attributes settings = attributes_of(attributes, attribute_count);
+        if (std::ranges::count(given, NDB_VALUE_TRACED, &ndb_value::kind) > 0)
+          return record_lowered(op_numbered(op), settings, given, caller, list);
         std::vector<Argument> arguments;
-        for (const ndb_value& operand : span_of(operands, count))
-          arguments.push_back(argument_of(operand));
-        const std::vector<Array> arrays =
-            run_op_all(op_numbered(op), attributes_of(attributes, attribute_count), arguments);
+        for (const ndb_value& operand : given) arguments.push_back(argument_of(operand));
+        const std::vector<Array> arrays = run_op_all(op_numbered(op), settings, arguments);
         auto items = std::make_unique<ndb_value[]>(arrays.size());
         std::vector<ndb_array*> handles(arrays.size());
         hand_over(arrays, handles);

@@ -51,6 +51,7 @@ class CallersRecorder final : public Recorder {
       value.integers = operand.shape().begin();
       value.count = operand.shape().size();
     } else {
+      if (operand.plain && is_complex(operand.dtype)) value.flags = NDB_IS_PLAIN_NUMBER;
       value.array = handles.emplace_back(new ndb_array(*operand.array), ndb_array_release).get();
     }
     return value;

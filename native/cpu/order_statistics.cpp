@@ -136,6 +136,7 @@ void select_lines(const Lines& lines, DType dtype, std::span<const Span> spans, 
 
 void ndb::host::sort_at(const View& in, std::span<const int64_t> places, const View& out) {
   using namespace cpu;
+  if (is_complex(in.dtype)) refuse_complex(in.dtype);
   const int axis = in.rank() - 1;
   const int64_t length = in.shape.back();
   // Places that one pass would keep anyway share it.

@@ -27,10 +27,9 @@ DType stored_dtype(std::string_view encoding) {
   if (encoding.size() >= 2 && std::string_view("<>|=").find(encoding[0]) != encoding.npos) {
     const std::string_view code = encoding.substr(1);
     if (code == "f2" || code == "bf2") return DType::uint16;
-    for (int number = 0; number < kRealDTypeCount; ++number) {
+    for (int number = 0; number < kDTypeCount; ++number) {
       if (encoding_of(dtype_numbered(number)).substr(1) == code) return dtype_numbered(number);
     }
-    if (code[0] == 'c') fail(NDB_INVALID_TYPE, "complex numbers are not supported");
     if (code[0] == 'O')
       fail(NDB_INVALID_TYPE,
            "arrays of Python objects are not supported, and nothing is unpickled");
@@ -75,7 +74,9 @@ Array decode_array(std::string_view encoding, const Dims& shape, std::span<const
   parallel_ranges(array.count(), 1, [&](int64_t begin, int64_t end) {
     std::memcpy(array.at(begin), data.data() + begin * size, (end - begin) * size);
     if (encoding[0] != '>') return;
-    for (int64_t at = begin; at < end; ++at) std::reverse(array.at(at), array.at(at + 1));
+    const int64_t word = size_of(real_dtype(array.dtype));
+    for (std::byte* at = array.at(begin); at < array.at(end); at += word)
+      std::reverse(at, at + word);
   });
   return array;
 }

@@ -1,5 +1,5 @@
 // Whether two arrays agree.
-#include "functions/functions.h"
+#include "functions/complex.h"
 #include "functions/table.h"
 
 namespace ndb::functions {
@@ -10,7 +10,8 @@ template <class Use>
 auto with_closeness(const Argument& x1, const Argument& x2, const Number& rtol, const Number& atol,
                     bool equal_nan, const Use& use) {
   // Integers must not wrap, and a plain number still takes the other's float dtype.
-  const Value floats = as_floats(x2.plain ? cast(x2, DType::float64) : as_array(x2));
+  const Value floats =
+      as_inexact(x2.plain ? cast(x2, promote(x2.dtype, DType::float64)) : as_array(x2));
   return use(floats, [&](const Value& each) {
     const Argument target = !x2.plain        ? Argument(each)
                             : x2.is_number() ? Argument(x2.number.as<double>())

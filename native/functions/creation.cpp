@@ -111,7 +111,7 @@ Value integer_range(__int128 first, __int128 end, __int128 step, DType dtype, De
   if (count > 0) {  // the ends must fit, and then the wrapping arithmetic between them is exact
     uint64_t element = 0;
     for (const __int128 value : {first, first + (count - 1) * step})
-      integer_scalar(value).write(is_float(dtype) ? DType::int64 : dtype, &element);
+      integer_scalar(value).write(is_inexact(dtype) ? DType::int64 : dtype, &element);
   }
   const Value values = iota(static_cast<int64_t>(count), device);
   if (step != 1) op<"multiply">({values, static_cast<int64_t>(step)}, {}, &values);

@@ -4,7 +4,7 @@
 #include <numbers>
 
 #include "core/words.h"
-#include "functions/functions.h"
+#include "functions/complex.h"
 #include "functions/table.h"
 #include "ops/rules.h"
 
@@ -23,17 +23,18 @@ Value select(const Argument& condition, const Argument& x1, const Argument& x2, 
   return op<"where">({condition, x1, x2}, {}, out);
 }
 
-Value real(const Value& x, Out out) { return op<"cast">({x}, {{"dtype", x.dtype}}, out); }
-Value imag(const Argument& x, Out out) {
-  if (out != nullptr || x.is_number() || x.traced()) return select(true, false, x, out);
-  return filled(x.shape(), false, x.dtype, x.array->device);
+Value written(const Value& x, Out out) {
+  return out == nullptr ? x : op<"cast">({x}, {{"dtype", x.dtype}}, out);
 }
 
 Value relu(const Argument& x, Out out) {
   return with_rule(op<"maximum">({x, false}, {}, out), "relu");
 }
 
-Value narrowest_floats(const Value& x) { return as(x, as_float(x.dtype)); }
+Value narrowest_floats(const Value& x) {
+  if (is_complex(x.dtype)) refuse_complex(x.dtype);
+  return as(x, as_float(x.dtype));
+}
 
 Value gelu(const Argument& given, std::string_view approximate, Out out) {
   if (choice("approximate", approximate, {"none", "tanh"}) == 0)
@@ -45,10 +46,10 @@ Value gelu(const Argument& given, std::string_view approximate, Out out) {
     // (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel.
     return x * op<"sigmoid">({x * (x * x * (0.044715 * slope) + slope)});
   });
-  return out == nullptr ? result : real(result, out);
+  return written(result, out);
 }
 
-Value exp2(const Value& x, Out out) { return op<"pow">({2.0, narrowest_floats(x)}, {}, out); }
+Value exp2(const Value& x, Out out) { return op<"pow">({2.0, as(x, as_float(x.dtype))}, {}, out); }
 
 Value deg2rad(const Value& x, Out out) {
   return op<"multiply">({narrowest_floats(x), std::numbers::pi / 180}, {}, out);
@@ -109,6 +110,7 @@ Value rounded_to_tens(const Value& x, int64_t digits) {
 }
 
 Value rounded_to_places(const Value& x, int64_t places) {
+  if (is_complex(x.dtype)) return from_pairs(rounded_to_places(to_pairs(x), places));
   if (!is_float(x.dtype)) {
     if (places >= 0) return copy(x);
     if (x.dtype == DType::boolean) fail(NDB_INVALID_TYPE, "bool cannot be rounded to tens");
@@ -129,12 +131,12 @@ Value rounded_to_places(const Value& x, int64_t places) {
 
 Value round(const Argument& x, int64_t decimals, Out out) {
   if (decimals == 0) return op<"round">({x}, {}, out);
-  const Value rounded = rounded_to_places(as_array(x), decimals);
-  return out == nullptr ? rounded : real(rounded, out);
+  return written(rounded_to_places(as_array(x), decimals), out);
 }
 
 Value nan_to_num(const Value& x, const Number& nan, const std::optional<Number>& posinf,
                  const std::optional<Number>& neginf) {
+  if (is_complex(x.dtype)) return from_pairs(nan_to_num(to_pairs(x), nan, posinf, neginf));
   if (!is_float(x.dtype)) return copy(x);
   const double largest = x.dtype == DType::float32 ? FLT_MAX : DBL_MAX;
   const Value for_nan = cast(nan, x.dtype);
@@ -172,6 +174,7 @@ Value tangent(const Value& x, const Value& knots, const Value& values, const End
 
 Value interp(const Value& given, const Value& xp, const Value& fp, const End& left,
              const End& right) {
+  if (is_complex(fp.dtype)) refuse_complex(fp.dtype);
   // Numbers and lists go to the arrays' GPU.
   const Device device = std::max({given.device, xp.device, fp.device});
   const auto wide = [&](const Value& x) {
@@ -228,11 +231,6 @@ void add_formulas(Table& table) {
                        "`(x - mean) * scale + shift`.");
   table.add<select>("where(condition, x1, x2, /, *, out=None)",
                     "`x1` where the condition holds, and `x2` elsewhere.");
-  table.add<real>("real(x, /, *, out=None)", "The real part: a copy, since every dtype is real.");
-  table.add<imag>("imag(x, /, *, out=None)",
-                  "The imaginary part: zeros, since every dtype is real.");
-  table.add<real>("conj(x, /, *, out=None)",
-                  "The complex conjugate: a copy, since every dtype is real.");
   table.add<relu>("relu(x, /, *, out=None)", "`maximum(x, 0)`, but with a gradient of 0 at 0.");
   table.add<gelu>("gelu(x, /, *, approximate='none', out=None)",
                   "`x * ndtr(x)`, or if `approximate` is \"tanh\", "

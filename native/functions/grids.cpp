@@ -1,15 +1,33 @@
 // Functions that make regular arrays: ranges, grids, diagonals and triangles.
 #include <cmath>
 
-#include "functions/functions.h"
+#include "functions/complex.h"
 #include "functions/table.h"
+#include "ops/rules.h"
 
 namespace ndb::functions {
+namespace {
+
+DType spaced_dtype(const Number& start, const Number& stop) {
+  if (!is_complex(start.dtype) && !is_complex(stop.dtype)) return range_dtype({start, stop, 0.0});
+  return common_dtype(std::array{start.operand(), stop.operand()});
+}
+
+}  // namespace
 
 Value linspace(const Number& start, const Number& stop, int64_t num, MaybeDType dtype,
                MaybeDevice device, bool endpoint) {
   require(num >= 0, "num cannot be negative, got ", num);
-  const DType wanted = dtype.value_or(range_dtype({start, stop, 0.0}));
+  const DType wanted = dtype.value_or(spaced_dtype(start, stop));
+  if (is_complex(start.dtype) || is_complex(stop.dtype)) {
+    const Value first = cast(start, DType::complex128);
+    const Value last = cast(stop, DType::complex128);
+    const auto spaced = [&](const Value& from, const Value& to) {
+      return linspace({from}, {to}, num, DType::float64, device, endpoint);
+    };
+    const Value real = spaced(real_part(first), real_part(last));
+    return as(from_parts(real, spaced(imaginary_part(first), imaginary_part(last))), wanted);
+  }
   const auto first = read(start, "turned into a Python float").as<double>();
   const auto last = read(stop, "turned into a Python float").as<double>();
   const Device place = device.value_or(Device::cpu);
@@ -25,7 +43,7 @@ Value linspace(const Number& start, const Number& stop, int64_t num, MaybeDType 
     values = evenly_spaced(num, first, step, place);
   }
   if (endpoint && num > 1) assign(along(values, 0, -1), last);
-  return as(is_float(wanted) ? values : op<"floor">({values}), wanted);
+  return as(is_inexact(wanted) ? values : op<"floor">({values}), wanted);
 }
 
 Value diagonal(const Value& x, int64_t offset, int64_t axis1, int64_t axis2) {
@@ -52,8 +70,11 @@ namespace {
 
 Value logspace(const Number& start, const Number& stop, int64_t num, bool endpoint,
                const Number& base, MaybeDType dtype, MaybeDevice device) {
-  const Value exponents = linspace(start, stop, num, DType::float64, device, endpoint);
-  return as(op<"pow">({base, exponents}), dtype.value_or(range_dtype({start, stop, 0.0})));
+  const DType natural = spaced_dtype(start, stop);
+  const Value exponents =
+      linspace(start, stop, num, promote(natural, DType::float64), device, endpoint);
+  return as(op<"pow">({base, exponents}),
+            dtype.value_or(is_complex(base.dtype) ? complex_dtype(natural) : natural));
 }
 
 // `matrix`, with these values on diagonal `k`.

@@ -121,7 +121,10 @@ Value Reader::value(const ndb_value& given) const {
     refuse("an array", given);
   }
   value.token = recorder_ != nullptr ? given.token : nullptr;
-  value.flags = value.traced() ? given.flags : given.flags & NDB_IS_LITERAL;
+  const bool is_number = is_complex(value.dtype) && value.rank() == 0;
+  value.flags = value.traced()
+                    ? given.flags
+                    : given.flags & (NDB_IS_LITERAL | (is_number ? NDB_IS_PLAIN_NUMBER : 0));
   return value;
 }
 

@@ -1,5 +1,5 @@
 // Matrix products.
-#include "functions/functions.h"
+#include "functions/complex.h"
 #include "functions/table.h"
 
 namespace ndb::functions {
@@ -9,7 +9,7 @@ Value matmul(const Value& x1, const Value& x2) { return op<"matmul">({x1, x2}); 
 Value outer(const Value& x1, const Value& x2) { return reshape(x1, {x1.count(), 1}) * ravel(x2); }
 
 Value vecdot(const Value& x1, const Value& x2, int64_t axis) {
-  const Value left = moveaxis(x1, {axis}, {-1});
+  const Value left = moveaxis(conjugated(x1), {axis}, {-1});
   const Value right = moveaxis(x2, {axis}, {-1});
   require(left.shape.back() == right.shape.back(), "the vectors have lengths ", left.shape.back(),
           " and ", right.shape.back());
@@ -60,7 +60,8 @@ void add_products(Table& table) {
   table.add<outer>("outer(x1, x2, /)",
                    "The matrix of every product of an element of `x1` with one of `x2`.");
   table.add<vecdot>("vecdot(x1, x2, /, *, axis=-1)",
-                    "The dot products along an axis, summed pairwise. The other axes broadcast.");
+                    "The dot products along an axis, summed pairwise. The other axes broadcast.\n\n"
+                    "A complex `x1` is conjugated.");
   table.add<tensordot>("tensordot(x1, x2, /, axes=2)",
                        "Sums products over pairs of axes: those listed, or so many of the last of "
                        "`x1` with the first of `x2`.");

@@ -1,5 +1,5 @@
 // Functions that combine the elements along some axes, or along all of them.
-#include "functions/functions.h"
+#include "functions/complex.h"
 #include "functions/table.h"
 
 namespace ndb::functions {
@@ -13,7 +13,8 @@ Value reduce(const Value& x, const Axes& axis, bool keepdims) {
 // The same for `x` as another dtype, in which it is not stored.
 template <OpName kName>
 Value reduce_converted(const Value& x, DType dtype, const Axes& axis, bool keepdims) {
-  if (x.dtype == dtype) return reduce<kName>(x, axis, keepdims);
+  if (x.dtype == dtype || is_complex(dtype))
+    return reduce<kName>(build::as(x, dtype), axis, keepdims);
   return reduced<kName>(x, {}, axis ? *axis : axes_in_order(x.rank()), keepdims,
                         [&](const Value& each) { return cast(each, dtype); });
 }
@@ -41,7 +42,11 @@ Value deviation(const Value& x, const Axes& axis, const Number& correction,
   Value spread = sqrt(var(x, axis, correction, ddof, keepdims));
   if (!is_differentiated(spread) || x.count() == 0) return spread;
   // The mean of equal values may round, which leaves them a spread that is not quite 0.
-  const Value same = equal(max(x, axis, keepdims), min(x, axis, keepdims));
+  const auto is_level = [&](const Value& part) {
+    return equal(max(part, axis, keepdims), min(part, axis, keepdims));
+  };
+  Value same = is_level(real_part(x));
+  if (is_complex(x.dtype)) same = same & is_level(imaginary_part(x));
   return flat_where(same | equal(spread, 0), spread);
 }
 
@@ -95,13 +100,13 @@ Value sum(const Value& x, const Axes& axis, MaybeDType dtype, bool keepdims) {
 }
 
 Value mean(const Value& x, const Axes& axis, MaybeDType dtype, bool keepdims) {
-  const DType natural = is_float(x.dtype) ? x.dtype : DType::float64;
+  const DType natural = is_inexact(x.dtype) ? x.dtype : DType::float64;
   const DType wanted = dtype.value_or(natural);
   if (!is_on_host(x) || wanted == x.dtype || !is_float(wanted) ||
       x.count() < ChainBuilder::kFewestTerms)
     return as(reduce<"mean">(as(x, dtype), axis, keepdims), dtype);
   // A float64 sum of narrow integers is exact, so their faster sum gives the same.
-  const bool is_exact = !is_float(x.dtype) && wanted == DType::float64 &&
+  const bool is_exact = !is_inexact(x.dtype) && wanted == DType::float64 &&
                         x.count() < int64_t{1} << std::max<int64_t>(53 - 8 * size_of(x.dtype), 0);
   const Value total = is_exact ? cast(reduce<"sum">(x, axis, keepdims), wanted)
                                : reduce_converted<"sum">(x, wanted, axis, keepdims);

@@ -13,7 +13,7 @@ struct Runs {
     Value differs = not_equal(along(sorted, 0, 1), earlier);
     if (sorted.rank() > 1) {
       differs = any(differs, Dims{1});
-    } else if (equal_nan && is_float(sorted.dtype)) {
+    } else if (equal_nan && is_inexact(sorted.dtype)) {
       differs = differs & equal(earlier, earlier);
     }
     const int64_t first = std::min<int64_t>(sorted.shape[0], 1);
@@ -40,7 +40,7 @@ struct Range {
   int64_t length;
 
   static std::optional<Range> of(const Value& x, int64_t longest) {
-    if (!is_on_host(x) || is_float(x.dtype) || x.dtype == DType::uint64 || x.count() == 0)
+    if (!is_on_host(x) || is_inexact(x.dtype) || x.dtype == DType::uint64 || x.count() == 0)
       return std::nullopt;
     const auto least = read(min(x, {}), "").as<int64_t>();
     const __int128 length = __int128{read(max(x, {}), "").as<int64_t>()} - least + 1;
@@ -145,7 +145,7 @@ Value look_up(const Value& x, const Value& candidates, const Range& range, bool 
 }
 
 Value isin(const Value& x, const Value& candidates, bool invert) {
-  if (is_on_host(x) && x.count() >= kFewestTabled && !is_float(x.dtype) &&
+  if (is_on_host(x) && x.count() >= kFewestTabled && !is_inexact(x.dtype) &&
       x.dtype != DType::uint64) {
     if (const auto range = Range::of(candidates, 8 * (x.count() + candidates.count())))
       return look_up(x, candidates, *range, invert);

@@ -1,6 +1,6 @@
 // For formulas that have the right values but not the right slopes. A `where` that guards a special
 // value is the usual cause: it cuts the gradient of the other branch.
-#include "functions/functions.h"
+#include "functions/complex.h"
 #include "functions/table.h"
 
 namespace ndb::functions {
@@ -14,6 +14,8 @@ Value stopped(const Value& x) {
 }
 
 Value with_gradient_of(const Value& value, const Value& surrogate) {
+  if (is_complex(value.dtype))
+    return from_pairs(with_gradient_of(to_pairs(value), to_pairs(as(surrogate, value.dtype))));
   return with_rule(where(true, value, surrogate), "surrogate");
 }
 
@@ -33,7 +35,8 @@ namespace {
 Value stop_gradient(const Value& x) { return copy(stopped(x)); }
 
 Value mask(const Argument& condition, const Argument& x1, const Argument& x2) {
-  return with_rule(where(condition, x1, x2), "mask");
+  const Value chosen = where(condition, x1, x2);
+  return is_complex(chosen.dtype) ? chosen : with_rule(chosen, "mask");
 }
 
 }  // namespace

@@ -11,18 +11,19 @@ namespace {
 thread_local bool narrows = false;
 
 // The operands, with each float64 array that is not traced as float32 if this thread narrows them.
-// Beside a traced float64, that would only lose digits.
+// Likewise complex128. Beside a traced float64, that would only lose digits.
 class Narrowed {
  public:
   explicit Narrowed(std::span<const Argument> given) : operands(given) {
     const auto is_wide = [](const Argument& x) {
-      return !x.is_number() && !x.plain && x.dtype == DType::float64;
+      return !x.is_number() && !x.plain && real_dtype(x.dtype) == DType::float64;
     };
     const auto is_computed = [&](const Argument& x) { return is_wide(x) && x.traced(); };
     if (!narrows || std::ranges::any_of(given, is_computed)) return;
     changed_.assign(given.begin(), given.end());
     for (Argument& each : changed_) {
-      if (is_wide(each)) each = arrays_.emplace_front(cast(each, DType::float32));
+      const DType narrow = is_complex(each.dtype) ? DType::complex64 : DType::float32;
+      if (is_wide(each)) each = arrays_.emplace_front(cast(each, narrow));
     }
     operands = changed_;
   }

@@ -6,6 +6,7 @@
 #include "core/host_memory.h"
 #include "core/small_vector.h"
 #include "core/traversal.h"
+#include "ops/complex.h"
 #include "ops/reads.h"
 
 namespace ndb {
@@ -222,10 +223,10 @@ Array run_view(const Op& op, const Attributes& attributes, std::span<const Argum
   const Array* source = arguments[0].array;
   const auto placement = source ? op.place(attributes, *source, type.shape) : std::nullopt;
   if (placement) {
-    return {
-        {source->at(placement->offset), type.dtype, type.shape, placement->strides, source->device},
-        source->buffer,
-        source->writable && !op.read_only};
+    std::byte* first = source->data + placement->offset * size_of(type.dtype);
+    return {{first, type.dtype, type.shape, placement->strides, source->device},
+            source->buffer,
+            source->writable && !op.read_only};
   }
   static const Op& copy = op_named("copy");
   const Array dense = run_op(copy, kNoAttributes, arguments);
@@ -262,8 +263,10 @@ const Dims Argument::kNoAxes;
 Array run_op(const Op& op, const Attributes& attributes, std::span<const Argument> arguments) {
   if (attributes.entries().empty() && is_uniform(op, arguments)) return run_uniform(op, arguments);
   if (op.is_view()) return run_view(op, attributes, arguments);
-  if (op.expand != nullptr) return run_expanded(op, attributes, arguments, nullptr);
   if (op.has_several_results()) require_one_result(op);
+  if (build::needs_lowering(op, arguments, attributes))
+    return build::lowered(op, arguments, attributes);
+  if (op.expand != nullptr) return run_expanded(op, attributes, arguments, nullptr);
   return Invocation(op, attributes, arguments, nullptr, Device::cpu).run();
 }
 
@@ -271,6 +274,10 @@ std::vector<Array> run_op_all(const Op& op, const Attributes& attributes,
                               std::span<const Argument> arguments) {
   if (!op.has_several_results()) return {run_op(op, attributes, arguments)};
   if (op.run_bodies != nullptr) return op.run_bodies(op, attributes, arguments);
+  if (build::needs_lowering(op, arguments, attributes)) {
+    const Values results = build::lowered_all(op, arguments, attributes);
+    return {results.begin(), results.end()};
+  }
   return Invocation(op, attributes, arguments, nullptr, Device::cpu).run_all();
 }
 
@@ -278,6 +285,11 @@ void run_op_into(const Op& op, const Attributes& attributes, std::span<const Arg
                  const Array& out) {
   require(out.writable, "the array is read-only");
   if (op.has_several_results()) require_one_result(op);
+  if (is_complex(out.dtype) ? !op.takes_complex
+                            : build::needs_lowering(op, arguments, attributes)) {
+    const Value target = out;
+    return void(build::lowered(op, arguments, attributes, &target));
+  }
   const Type type = out.type();
   if (op.expand != nullptr) {
     const Value target = out;

@@ -17,7 +17,8 @@ constexpr int64_t kManyElements = 8192;
 
 bool ChainBuilder::suits(const Value& x, std::initializer_list<Argument> others, int64_t fewest) {
   const auto is_on_host = [](const Argument& given) {
-    return given.is_number() || (!given.traced() && given.array->device == Device::cpu);
+    return given.is_number() ||
+           (!given.traced() && given.array->device == Device::cpu && !is_complex(given.dtype));
   };
   const auto is_large = [=](const Argument& given) { return given.shape().product() >= fewest; };
   return (x.count() >= fewest || std::ranges::any_of(others, is_large)) && is_on_host(x) &&

@@ -20,7 +20,7 @@ std::vector<Op> gather_ops() {
 }
 
 int kind_of(DType dtype) {
-  if (is_float(dtype)) return 2;
+  if (is_inexact(dtype)) return 2;
   return is_integer(dtype) ? 1 : 0;
 }
 
@@ -65,7 +65,8 @@ DType common_dtype(std::span<const Operand> operands) {
       typed = typed ? promote(*typed, operand.dtype) : operand.dtype;
     }
   }
-  return typed && kind_of(*typed) >= kind_of(plain) ? *typed : plain;
+  if (!typed || kind_of(*typed) < kind_of(plain)) return plain;
+  return is_complex(plain) ? complex_dtype(*typed) : *typed;
 }
 
 Type infer(const Op& op, const Attributes& attributes, std::span<Operand> operands,
@@ -78,10 +79,13 @@ Type infer(const Op& op, const Attributes& attributes, std::span<Operand> operan
            count);
     }
     attributes.check_names(op.attributes);
+    // A cast to `out` is also how one asks whether values can be written there.
+    const bool is_real = !op.takes_complex && (out == nullptr || &op != &cast_op());
     for (const Operand& operand : operands) {
-      if (is_complex(operand.dtype) && !op.takes_complex) refuse_complex(operand.dtype);
+      if (is_complex(operand.dtype) && is_real) refuse_complex(operand.dtype);
     }
     Type result = op.rule(op, attributes, operands);
+    if (is_complex(result.dtype) && is_real) fail(NDB_INVALID_TYPE, "cannot give ", result.dtype);
     check_shape(result.shape);
     if (out != nullptr) check_destination(op, result, *out);
     return result;

@@ -64,7 +64,7 @@ void Reads::add(const Array& array) {
   if (is_new) source.version = array.buffer->version();
   for (auto [known, end] = source.parts.equal_range(array.data); known != end; ++known) {
     const View& view = known->second.view;
-    if (view.shape == array.shape && view.strides == array.strides) return;
+    if (view.type() == array.type() && view.strides == array.strides) return;
   }
   source.parts.emplace(array.data, Part{array, digest_of(array, array.buffer)});
 }

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "ops/builder.h"
+#include "ops/complex.h"
 
 namespace ndb {
 namespace {
@@ -79,7 +79,7 @@ Value GraphBuilder::input(const Type& type) {
 
 Value GraphBuilder::value_numbered(int number) {
   Value value(*this, number, graph_.values[number].type);
-  if (Differentiating::is_on() && is_float(value.dtype)) value.flags = NDB_IS_DIFFERENTIATED;
+  if (Differentiating::is_on() && is_inexact(value.dtype)) value.flags = NDB_IS_DIFFERENTIATED;
   return value;
 }
 
@@ -124,6 +124,8 @@ Value GraphBuilder::record(const Op& op, const Attributes& attributes,
 
 Values GraphBuilder::record_all(const Op& op, const Attributes& attributes,
                                 std::span<const Argument> arguments) {
+  if (build::needs_lowering(op, arguments, attributes))
+    return build::lowered_all(op, arguments, attributes);
   std::vector<Operand> operands;
   operands.reserve(arguments.size());
   for (const Argument& argument : arguments) operands.push_back(argument.operand());
@@ -179,7 +181,7 @@ int GraphBuilder::capture(const Value& value) {
       const Value once = value_numbered(capture(value.viewed(distinct)));
       return build::op<"broadcast">({once}, {{"shape", value.shape}}).number();
     }
-    if (value.rank() == 0 && value.device == Device::cpu) {
+    if (value.rank() == 0 && value.device == Device::cpu && !is_complex(value.dtype)) {
       const Scalar number = build::read(value, "");
       if (!std::isnan(number.as<double>())) return add_number(number, value.dtype);
     }
@@ -193,6 +195,8 @@ int GraphBuilder::capture(const Value& value) {
 }
 
 int GraphBuilder::operand_for(const Argument& argument, DType dtype) {
+  if (is_complex(dtype) && (argument.dtype != dtype || argument.is_number()))
+    return operand_for(build::cast(argument, dtype), dtype);
   if (argument.is_number()) {
     if (argument.plain || argument.dtype == dtype) return add_number(argument.number, dtype);
     return capture(build::cast(argument, dtype));

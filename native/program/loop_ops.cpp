@@ -114,8 +114,10 @@ double scan_work(const CallTypes& call) {
 
 template <auto kTypes>
 Op loop_op(const char* name, int fewest_operands, std::string_view attributes, Op::Work& work) {
-  return Op(name, {fewest_operands, Op::kAnyNumber}, attributes, first_type<kTypes>, kNoIndices,
-            work, mixes_samples, {.more_results = later_types<kTypes>, .run_bodies = run_at_once});
+  return Op(
+      name, {fewest_operands, Op::kAnyNumber}, attributes, first_type<kTypes>, kNoIndices, work,
+      mixes_samples,
+      {.more_results = later_types<kTypes>, .run_bodies = run_at_once, .takes_complex = true});
 }
 
 }  // namespace

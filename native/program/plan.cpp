@@ -91,8 +91,19 @@ class Planner {
     const Type type = layout_of(source).type();
     plan_.places.push_back(new_place(type, row_major_strides(type.shape), {Kind::arena, 0}));
     const int copy = static_cast<int>(plan_.places.size()) - 1;
-    plan_.kernels.push_back({{nullptr, {source}, copy, {{&cast_op(), type.dtype, {0}}}}});
+    const Link link{&cast_op(), real_dtype(type.dtype), {0}};
+    const int from = as_reals(source);
+    plan_.kernels.push_back({{nullptr, {from}, as_reals(copy), {link}}});
     return copy;
+  }
+
+  // A chain copies a complex value as its pairs.
+  int as_reals(int value) {
+    const Plan::Place place = plan_.places[value];
+    if (!is_complex(place.dtype)) return value;
+    const View pairs = pairs_of(layout_of(value));
+    plan_.places.push_back({place.storage, place.offset, pairs.dtype, pairs.shape, pairs.strides});
+    return static_cast<int>(plan_.places.size()) - 1;
   }
 
   // As a loop's bodies take their inputs. A number lies on the host, unless a body makes it its

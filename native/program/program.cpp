@@ -10,6 +10,7 @@
 #include "program/expansion.h"
 #include "program/loop_passes.h"
 #include "program/loop_runners.h"
+#include "program/parts.h"
 #include "program/recomputation.h"
 
 namespace ndb {
@@ -44,7 +45,8 @@ void confine(const Step& step, const Plan& plan, const std::byte* arena) {
 Program::Program(Graph graph, Device device)
     : device_(device),
       backend_(backend_for(device)),
-      graph_(with_slices_recomputed(with_lean_loops(expanded(std::move(graph))))),
+      graph_(with_slices_recomputed(
+          with_lean_loops(with_parts_forwarded(expanded(std::move(graph)))))),
       plan_(graph_, backend_),
       given_starts_(std::ssize(graph_.inputs) + std::ssize(graph_.outputs)),
       arena_bytes_(plan_.arena_bytes),

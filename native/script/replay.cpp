@@ -133,7 +133,8 @@ Values call(const Statement& statement, Arguments& arguments) {
   for (size_t at = 0; statement.narrows && at < std::min(results.size(), statement.types.size());
        ++at) {
     if (const DType declared = statement.types[at].dtype;
-        is_float(declared) && is_float(results[at].dtype))
+        is_inexact(declared) && is_inexact(results[at].dtype) &&
+        is_complex(declared) == is_complex(results[at].dtype))
       results[at] = build::as(results[at], declared);
   }
   return results;

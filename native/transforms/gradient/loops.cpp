@@ -63,7 +63,7 @@ Vjp vjp_of(const Graph& graph, const Values& inputs, const Positions& chosen) {
 Positions active_inputs(const Graph& step, int carries, Positions wanted) {
   std::vector<bool> active(step.values.size());
   const auto is_active = [&](int value) -> bool { return active[value]; };
-  const auto mark = [&](int value) { active[value] = is_float(step.values[value].type.dtype); };
+  const auto mark = [&](int value) { active[value] = is_inexact(step.values[value].type.dtype); };
   for (size_t known = 0; known < wanted.size();) {
     while (known < wanted.size()) mark(step.inputs[wanted[known++]]);
     for (const Graph::Node& node : step.nodes) {

@@ -2,11 +2,14 @@
 
 #include <cmath>
 
+#include "functions/complex.h"
+
 namespace ndb::gradient {
 namespace {
 
 // Whether it is known to be. A sum that overflows costs only needless work.
 bool is_finite(V x) {
+  if (is_complex(x.dtype) && !x.traced()) return is_finite(to_pairs(x));
   return !x.traced() && is_number(x.rank() == 0 ? x : sum(x, {}),
                                   [](double total) { return std::isfinite(total); });
 }

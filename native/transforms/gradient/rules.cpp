@@ -88,7 +88,7 @@ Value padded(V x, int64_t axis, int64_t before, int64_t after, int fill) {
 }
 
 bool is_number(V x, bool (*test)(double)) {
-  return !x.traced() && x.rank() == 0 && test(read(x, "").as<double>());
+  return !x.traced() && x.rank() == 0 && !is_complex(x.dtype) && test(read(x, "").as<double>());
 }
 
 }  // namespace ndb::gradient

@@ -17,7 +17,7 @@ void Step::use_rules(const Rules* chosen) {
   if (std::ranges::all_of(results, is_empty)) return;
   for (int position = 0; position < std::ssize(operands); ++position) {
     const Node* node = operands[position];
-    if (node->is_constant || !is_float(node->value.dtype) || is_empty(node)) continue;
+    if (node->is_constant || !is_inexact(node->value.dtype) || is_empty(node)) continue;
     if (rules == nullptr || !rules->is_flat(position)) followed.push_back(position);
   }
 }

@@ -1,5 +1,6 @@
 // A recorder that also applies each op to the values beneath it. Those may be arrays, or an outer
 // recorder's. That is all there is to nesting, and one gradient cannot be mistaken for another.
+#include "ops/complex.h"
 #include "transforms/gradient/loops.h"
 #include "transforms/gradient/usage.h"
 
@@ -35,6 +36,7 @@ class Tape final : public Recorder {
 
   Values record_all(const Op& op, const Attributes& attributes,
                     std::span<const Argument> arguments) override {
+    if (needs_lowering(op, arguments, attributes)) return lowered_all(op, arguments, attributes);
     std::vector<Operand> seen;
     seen.reserve(arguments.size());
     for (const Argument& argument : arguments) seen.push_back(argument.operand());
@@ -70,7 +72,7 @@ class Tape final : public Recorder {
  private:
   // Integers and bools have no gradient, so they leave the tape at once.
   Value value_of(const Node& node) {
-    if (!is_float(node.value.dtype)) return node.value;
+    if (!is_inexact(node.value.dtype)) return node.value;
     Value value(*this, node.number, node.value.type());
     value.device = node.value.device;
     value.flags = NDB_IS_DIFFERENTIATED;
@@ -81,6 +83,7 @@ class Tape final : public Recorder {
     const Node* own = argument.traced() ? node_of(*argument.value) : nullptr;
     if (own == nullptr) return steps_.add_constant(taken(argument, dtype));
     if (argument.dtype == dtype) return *own;
+    if (is_complex(dtype)) return node_for(cast(argument, dtype), dtype);
     return *apply(cast_op(), {{"dtype", dtype}}, {own}).results[0];
   }
 
@@ -129,7 +132,7 @@ Vjp::Vjp(const Body& body, const Values& inputs, const std::vector<int>& chosen)
   for (const int at : chosen) {
     require(at >= 0 && at < std::ssize(inputs) && tape.node_of(followed[at]) == nullptr, "input ",
             at, " of ", inputs.size(), " cannot be differentiated, or is chosen twice");
-    if (!is_float(inputs[at].dtype))
+    if (!is_inexact(inputs[at].dtype))
       fail(NDB_INVALID_TYPE, "a gradient is taken with respect to floats, got ", inputs[at].dtype);
     followed[at] = tape.follow(inputs[at]);
   }

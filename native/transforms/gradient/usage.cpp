@@ -1,5 +1,7 @@
 #include "transforms/gradient/usage.h"
 
+#include "functions/complex.h"
+
 namespace ndb::gradient {
 namespace {
 
@@ -38,7 +40,12 @@ struct Cut {
   Use use;
 };
 
+// The two parts of a complex value count as one more axis.
+constexpr int kParts = -1;
+
 std::optional<Cut> cut_of(const Step& step, Use use) {
+  if (step.is("real_part") || step.is("imag_part"))
+    return Cut{kParts, step.is("imag_part") ? 1 : 0, 1, 1, use};
   if (!step.is("slice") || step.result().rank() == 0) return std::nullopt;
   const Dims& count = step.result().shape;
   std::optional<int> cut;
@@ -65,7 +72,15 @@ Use use_by_cuts(const std::vector<Cut>& cuts, int axis, int64_t start, int64_t s
   return start >= stop ? worst : Use::partial;
 }
 
-Value as_numbers(V gradient) { return cast(not_equal(gradient, 0), gradient.dtype); }
+Value as_numbers(V gradient) {
+  if (is_complex(gradient.dtype)) return from_pairs(as_numbers(to_pairs(gradient)));
+  return cast(not_equal(gradient, 0), gradient.dtype);
+}
+
+Value all_used(const Node& node) {
+  Value used = ones(node.shape(), node.value);
+  return is_complex(used.dtype) ? from_parts(real_part(used), real_part(used)) : used;
+}
 
 }  // namespace
 
@@ -82,7 +97,7 @@ Uses uses_of(const Steps& tape, std::span<const Seed> seeds) {
     std::vector<Cut>& taken = found.mapped();
     const int axis = taken[0].axis;
     std::ranges::stable_sort(taken, {}, &Cut::start);
-    note(node, use_by_cuts(taken, axis, 0, node->shape()[axis]));
+    note(node, use_by_cuts(taken, axis, 0, axis == kParts ? 2 : node->shape()[axis]));
     return std::move(taken);
   };
   for (const Seed& seed : seeds) note(seed.node, seed.use);
@@ -102,6 +117,8 @@ Uses uses_of(const Steps& tape, std::span<const Seed> seeds) {
       } else if (use == Use::partial && step->is("concat")) {  // a sequence's last step may be read
         use =
             use_by_cuts(taken, axis_of(*step), step->starts[position], step->starts[position + 1]);
+      } else if (use == Use::partial && step->is("from_parts")) {
+        use = use_by_cuts(taken, kParts, position, position + 1);
       }
       note(operand, use);
     }
@@ -145,7 +162,7 @@ Value Usage::unused(const Step& step) {
 }
 
 Value Usage::used(const Node& node) {
-  if (of(&node) == Use::whole) return ones(node.shape(), node.value);
+  if (of(&node) == Use::whole) return all_used(node);
   const auto [first, end] = given_.equal_range(&node);
   for (auto given = first; given != end; ++given) totals_.add(node, as_numbers(given->second));
   return as_numbers(totals_.take(node));

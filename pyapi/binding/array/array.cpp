@@ -119,9 +119,8 @@ PyObject* get_size(PyObject* self, void* /*unused*/) {
 }
 
 PyObject* get_nbytes(PyObject* self, void* /*unused*/) {
-  constexpr int8_t kSizes[kDTypeCount]{1, 1, 2, 4, 8, 1, 2, 4, 8, 4, 8};
   const Ref size(get_size(self, nullptr));
-  const Ref each(size ? PyLong_FromLong(kSizes[as_array(self).dtype]) : nullptr);
+  const Ref each(size ? PyLong_FromLong(kItemSizes[as_array(self).dtype]) : nullptr);
   return each ? PyNumber_Multiply(size, each) : nullptr;
 }
 

@@ -91,6 +91,11 @@ bool read_integer(PyObject* integer, ndb_value& value) {
 }
 
 PyObject* object_for(const ndb_value& value) {
+  if (value.kind == NDB_VALUE_ARRAY && (value.flags & NDB_IS_PLAIN_NUMBER) != 0) {
+    ndb_array_retain(value.array);
+    const Ref number(wrap(value.array));
+    return number ? item(number, nullptr) : nullptr;
+  }
   if (value.token != nullptr) return Py_NewRef(static_cast<PyObject*>(value.token));
   if (value.kind == NDB_VALUE_ARRAY) {
     ndb_array_retain(value.array);

@@ -29,6 +29,13 @@ PyObject* copy_of(PyObject* array) {
   return invoke(copy, &array, 1);
 }
 
+PyObject* array_of_complex(PyObject* number) {
+  ndb_array* array = ndb_array_empty(NDB_COMPLEX128, nullptr, 0, NDB_CPU);
+  const double parts[]{PyComplex_RealAsDouble(number), PyComplex_ImagAsDouble(number)};
+  if (array != nullptr) std::memcpy(data_of(array), parts, sizeof parts);
+  return wrap(array);
+}
+
 // An array of any dtype and device, which `shares` the object's memory if it can. With `copies`
 // it need not.
 PyObject* any_array(PyObject* object, ndb_dtype wanted, bool copies, bool& shares) {
@@ -39,6 +46,7 @@ PyObject* any_array(PyObject* object, ndb_dtype wanted, bool copies, bool& share
     shares = copy == nullptr;
     return wrap(shares ? borrow_numpy(object, dtype) : copy);
   }
+  if (PyComplex_CheckExact(object)) return array_of_complex(object);
   if (ndb_array* numbers = array_of_numbers(object, wanted)) return wrap(numbers);
   ndb_value number;
   if (wanted == NDB_NO_DTYPE && read_typed_number(object, number))
@@ -124,6 +132,12 @@ bool Call::read_foreign(PyObject* object, ndb_value& value) {
   if (dtype != NDB_NO_DTYPE) {
     PyObject* array = keep(wrap(borrow_numpy(object, dtype)));
     return array != nullptr && read_simple(array, value);
+  }
+  if (PyComplex_CheckExact(object)) {
+    PyObject* array = keep(array_of_complex(object));
+    if (array == nullptr || !read_simple(array, value)) return false;
+    value.flags = NDB_IS_PLAIN_NUMBER;
+    return true;
   }
   if (!PyList_CheckExact(object) && !PyTuple_CheckExact(object))
     return read_typed_number(object, value);

@@ -9,9 +9,10 @@
 namespace binding {
 namespace {
 
-constexpr uint8_t kTypeCodes[kDTypeCount]{DLPACK_BOOL, DLPACK_INT,   DLPACK_INT,  DLPACK_INT,
-                                          DLPACK_INT,  DLPACK_UINT,  DLPACK_UINT, DLPACK_UINT,
-                                          DLPACK_UINT, DLPACK_FLOAT, DLPACK_FLOAT};
+constexpr uint8_t kTypeCodes[kDTypeCount]{DLPACK_BOOL,   DLPACK_INT,   DLPACK_INT,   DLPACK_INT,
+                                          DLPACK_INT,    DLPACK_UINT,  DLPACK_UINT,  DLPACK_UINT,
+                                          DLPACK_UINT,   DLPACK_FLOAT, DLPACK_FLOAT, DLPACK_COMPLEX,
+                                          DLPACK_COMPLEX};
 
 const char* capsule_name(bool versioned) { return versioned ? "dltensor_versioned" : "dltensor"; }
 
@@ -252,7 +253,7 @@ PyObject* import_capsule(PyObject* /*module*/, PyObject* capsule) {
     PyEval_RestoreThread(paused);
     return Py_BuildValue("NOO", wrap(empty), Py_True, Py_None);
   }
-  if (!is_half && address % (bits / 8) == 0) {
+  if (!is_half && address % (bits / (code == DLPACK_COMPLEX ? 16 : 8)) == 0) {
     const bool is_ours = writable && (flags & DLPACK_IS_COPIED) != 0;
     return Py_BuildValue("NOO", wrap(borrow(device, view, owner)), is_ours ? Py_True : Py_False,
                          Py_None);

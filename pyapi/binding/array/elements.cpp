@@ -9,6 +9,11 @@ T load(const ndb_view& view, int64_t offset) {
   return static_cast<const T*>(view.data)[offset];
 }
 
+template <class T>
+PyObject* complex_element(const ndb_view& view, int64_t offset) {
+  return PyComplex_FromDoubles(load<T>(view, 2 * offset), load<T>(view, 2 * offset + 1));
+}
+
 PyObject* element(const ndb_view& view, int64_t offset) {
   switch (view.dtype) {
     case NDB_BOOL:
@@ -31,6 +36,10 @@ PyObject* element(const ndb_view& view, int64_t offset) {
       return PyLong_FromUnsignedLongLong(load<uint64_t>(view, offset));
     case NDB_FLOAT32:
       return PyFloat_FromDouble(load<float>(view, offset));
+    case NDB_COMPLEX64:
+      return complex_element<float>(view, offset);
+    case NDB_COMPLEX128:
+      return complex_element<double>(view, offset);
     default:
       return PyFloat_FromDouble(load<double>(view, offset));
   }

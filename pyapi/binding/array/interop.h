@@ -5,8 +5,6 @@
 
 namespace binding {
 
-constexpr int64_t kItemSizes[kDTypeCount]{1, 1, 2, 4, 8, 1, 2, 4, 8, 4, 8};
-
 inline void* data_of(const ndb_array* array) {
   ndb_array_info info;
   ndb_array_describe(array, &info);
@@ -39,7 +37,7 @@ PyObject* convert(PyObject* object, ndb_dtype dtype, PyObject* device, PyObject*
 
 // ---- numbers.cpp ----
 
-// For a NumPy scalar or a primitive, but not for a subclass. It sets no error.
+// For a real NumPy scalar or a primitive, but not for a subclass. It sets no error.
 bool read_typed_number(PyObject* object, ndb_value& value);
 
 // A number or nested lists of them, in a dtype that can be cast to `wanted` with no further check.

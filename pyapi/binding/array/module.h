@@ -28,7 +28,8 @@ class Ref {
   PyObject* object_;
 };
 
-constexpr int kDTypeCount = NDB_FLOAT64 + 1;
+constexpr int kDTypeCount = NDB_COMPLEX128 + 1;
+constexpr int64_t kItemSizes[kDTypeCount]{1, 1, 2, 4, 8, 1, 2, 4, 8, 4, 8, 8, 16};
 
 // Given by `configure`, and kept for ever.
 struct Environment {

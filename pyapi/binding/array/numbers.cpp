@@ -160,6 +160,7 @@ PyObject* primitive_op(PyObject* /*module*/, PyObject* const* arguments, Py_ssiz
 }
 
 PyObject* to_complex(PyObject* self, PyObject* /*unused*/) {
+  if (as_array(self).dtype >= NDB_COMPLEX64) return item(self, nullptr);
   const Ref real(PyNumber_Float(self));
   return real ? PyComplex_FromDoubles(PyFloat_AsDouble(real), 0) : nullptr;
 }
@@ -189,7 +190,7 @@ bool read_typed_number(PyObject* object, ndb_value& value) {
     value.real = PyFloat_AsDouble(object);
     return true;
   }
-  value.dtype = kDTypeCount - 1;
+  value.dtype = NDB_FLOAT64;
   while (value.dtype >= 0 && environment.scalar_types[value.dtype] != type) --value.dtype;
   if (value.dtype >= NDB_FLOAT32) {
     value.real =

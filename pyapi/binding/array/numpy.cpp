@@ -155,16 +155,23 @@ PyMethodDef numpy_methods[] = {
 
 ndb_dtype shareable_dtype(PyObject* object) {
   // NumPy numbers C's types, and both long and long long have 64 bits.
-  constexpr ndb_dtype kByNumber[]{NDB_BOOL,   NDB_INT8,    NDB_UINT8,  NDB_INT16,  NDB_UINT16,
-                                  NDB_INT32,  NDB_UINT32,  NDB_INT64,  NDB_UINT64, NDB_INT64,
-                                  NDB_UINT64, NDB_FLOAT32, NDB_FLOAT64};
+  constexpr ndb_dtype kByNumber[]{NDB_BOOL,    NDB_INT8,     NDB_UINT8,     NDB_INT16,
+                                  NDB_UINT16,  NDB_INT32,    NDB_UINT32,    NDB_INT64,
+                                  NDB_UINT64,  NDB_INT64,    NDB_UINT64,    NDB_FLOAT32,
+                                  NDB_FLOAT64, NDB_NO_DTYPE, NDB_COMPLEX64, NDB_COMPLEX128};
   static_assert(sizeof(long) == sizeof(int64_t) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
   if (!is_numpy(object)) return NDB_NO_DTYPE;
   const NumPyArray& array = fields(object);
   const auto number = static_cast<size_t>(array.dtype->number);
   const bool is_usable = number < sizeof kByNumber / sizeof *kByNumber &&
                          array.dtype->byte_order != '>' && (array.flags & kAligned) != 0;
-  return is_usable ? kByNumber[number] : NDB_NO_DTYPE;
+  const ndb_dtype dtype = is_usable ? kByNumber[number] : NDB_NO_DTYPE;
+  // A complex number is aligned only as its parts are, so a stride may be half an element.
+  for (int axis = 0; dtype >= NDB_COMPLEX64 && axis < array.rank; ++axis) {
+    if (array.shape[axis] > 1 && array.byte_strides[axis] % kItemSizes[dtype] != 0)
+      return NDB_NO_DTYPE;
+  }
+  return dtype;
 }
 
 ndb_array* borrow_numpy(PyObject* object, ndb_dtype dtype) {

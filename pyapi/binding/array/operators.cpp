@@ -1,5 +1,6 @@
 // NDArray's operators, and any op by its number.
 #include "call.h"
+#include "functions.h"
 
 namespace binding {
 namespace {
@@ -166,22 +167,18 @@ PyObject* infer_op(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t 
                        sequence_of<true>(call.count, dtype_at));
 }
 
-// As those two, with a list in place of each result.
+// As those two, with a list in place of each result. With `kLowers` it takes traced operands too,
+// and records the op on their parts. The list is empty if the op needs no lowering.
+template <bool kLowers>
 PyObject* run_op_all(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t count) {
   OpCall call;
   if (!call.read_all(arguments, count)) return nullptr;
-  if (call.has_traced_values()) return Py_NewRef(Py_None);
+  if (!kLowers && call.has_traced_values()) return Py_NewRef(Py_None);
   ndb_value list;
   const ndb_status status = ndb_op_run_all(call.op, call.attributes, call.attribute_count,
                                            call.operands, call.count, call.caller(), &list);
   call.resume();
-  if (status != NDB_OK) return raise_failure();
-  Py_ssize_t taken = 0;
-  PyObject* arrays =
-      sequence_of<true>(list.count, [&](Py_ssize_t) { return wrap(list.items[taken++].array); });
-  while (taken < list.count) ndb_array_release(list.items[taken++].array);
-  ndb_list_free(&list);
-  return arrays;
+  return status == NDB_OK ? take_items(list, true, Target::never) : raise_failure();
 }
 
 PyObject* infer_op_all(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t count) {
@@ -211,7 +208,8 @@ PyObject* infer_op_all(PyObject* /*module*/, PyObject* const* arguments, Py_ssiz
 
 PyMethodDef op_functions[] = {{"run_op", as_method(run_op), METH_FASTCALL, nullptr},
                               {"infer_op", as_method(infer_op), METH_FASTCALL, nullptr},
-                              {"run_op_all", as_method(run_op_all), METH_FASTCALL, nullptr},
+                              {"run_op_all", as_method(run_op_all<false>), METH_FASTCALL, nullptr},
+                              {"lower_op", as_method(run_op_all<true>), METH_FASTCALL, nullptr},
                               {"infer_op_all", as_method(infer_op_all), METH_FASTCALL, nullptr},
                               {}};
 

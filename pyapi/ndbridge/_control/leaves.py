@@ -11,7 +11,7 @@ from ndbridge._core.traced_numbers import is_plain
 from ndbridge._trace.tree import Structure, flatten, parts_of, unflatten
 from ndbridge.random import Generator
 
-_KINDS = "b", "iu", "f"
+_KINDS = "b", "iu", "f", "c"
 
 
 class Kind(NamedTuple):
@@ -25,7 +25,7 @@ class Kind(NamedTuple):
         if isinstance(leaf, int | float) and is_plain(leaf):
             kind = bool if isinstance(leaf, bool) else int if isinstance(leaf, int) else float
             return cls(np.dtype(kind), is_plain=True)
-        return cls(asarray(leaf).dtype, is_plain=False)
+        return cls(asarray(leaf).dtype, is_plain=type(leaf) is complex)
 
     def yields_to(self, other: "Kind") -> bool:
         """Whether arithmetic on the two would give the other's dtype."""

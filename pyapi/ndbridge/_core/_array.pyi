@@ -193,6 +193,11 @@ def infer_op_all(
     op: int, operands: tuple[Any, ...], attributes: Mapping[str, Any], out: None, /
 ) -> tuple[list[tuple[DType, Shape]], list[DType]]: ...
 
+# Records an op on the parts of complex operands. It gives nothing for an op that needs no lowering.
+def lower_op(
+    op: int, operands: tuple[Any, ...], attributes: Mapping[str, Any], out: None, /
+) -> list[NDArray]: ...
+
 # A step is (rule, attributes, operands, first result, number of results). See ndb_tape.
 def tape_gradients(
     values: list[Any], input_count: int, steps: list[tuple[Any, ...]], output: int, /

@@ -22,7 +22,7 @@ from ndbridge._core.abi import EXCEPTIONS, Handle, check, ffi, lib
 from ndbridge._core.devices import NAMES
 from ndbridge._core.dtypes import CODES
 
-Number: TypeAlias = bool | int | float | np.number[Any] | np.bool_
+Number: TypeAlias = bool | int | float | complex | np.number[Any] | np.bool_
 Operand: TypeAlias = "NDArray | Number | np.ndarray[Any, Any] | Sequence[Any]"
 Axes: TypeAlias = int | Sequence[int] | None
 Shape = tuple[int, ...]
@@ -37,7 +37,7 @@ configure(
 def attach(methods: type) -> None:
     """Gives NDArray the members of a class that is never instantiated itself."""
     for name, member in vars(methods).items():
-        if callable(member):
+        if callable(member) or isinstance(member, property):
             setattr(NDArray, name, as_method(member))
         if isinstance(member, FunctionType):
             member.__module__, member.__qualname__ = "ndbridge", f"NDArray.{name}"

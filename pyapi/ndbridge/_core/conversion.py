@@ -35,6 +35,11 @@ def _refuse_masked(*kinds: type) -> None:
         raise TypeError("a masked array would lose its mask; pass its filled() values")
 
 
+def _holds_complex(value: Any, types: set[type]) -> bool:
+    kinds = complex | np.complexfloating | np.ndarray
+    return any(issubclass(kind, kinds) for kind in types) and np.iscomplexobj(value)
+
+
 def _from_python(value: Any, dtype: DType | None) -> NDArray:
     """Numbers, or nested lists of numbers and arrays."""
     types = _leaf_types(value if isinstance(value, list | tuple) else [value])
@@ -44,13 +49,15 @@ def _from_python(value: Any, dtype: DType | None) -> NDArray:
     for kind in types:
         if not issubclass(kind, numbers.Number | np.bool_ | np.ndarray | range):
             raise TypeError(f"an array holds numbers, not {kind.__name__}")
-        if issubclass(kind, complex | np.complexfloating):
-            raise TypeError("complex numbers are not supported")
     single = primitives.Float32
     if dtype is None and single in types and types <= {single, np.float32}:
         dtype = single.dtype
-    if dtype == np.float32:  # rounded by the engine, which ignores the caller's rounding mode
-        return numpy_views.from_numpy(np.array(value, dtype=np.float64)).astype(dtype)
+    if dtype is not None and dtype.kind != "c" and _holds_complex(value, types):
+        dtype = None  # NumPy would drop the imaginary parts, where the engine refuses
+    if dtype is not None and dtype in (np.float32, np.complex64):
+        # Rounded by the engine, which ignores the caller's rounding mode.
+        wide = np.array(value, dtype=np.promote_types(dtype, np.float64))
+        return numpy_views.from_numpy(wide).astype(dtype)
     array = np.array(value, dtype=dtype)
     if int in types and types <= {int, bool} and dtype is None and array.dtype.kind not in "iu":
         raise OverflowError("these integers do not fit in one integer dtype; pass a float dtype")

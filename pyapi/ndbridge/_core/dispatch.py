@@ -27,7 +27,8 @@ def prepared(value: Any) -> Any:
     """An array or a number."""
     if type(value := settled(value)) in STAND_INS:
         return value._trace.array_of(value, as_operand=True)
-    return value if isinstance(value, (NDArray, *NUMBERS)) else conversion.asarray(value)
+    is_ready = isinstance(value, (NDArray, *NUMBERS)) or type(value) is complex
+    return value if is_ready else conversion.asarray(value)
 
 
 def apply(
@@ -89,6 +90,6 @@ def operate_in_place(op: str, target: NDArray, other: Operand) -> NDArray:
             other._symbol.is_plain_number = True
     elif isinstance(other, primitives.Primitive):
         other = other.data
-    elif isinstance(other, np.bool_ | np.integer | np.floating):
+    elif isinstance(other, np.bool_ | np.number):
         other = other.item()
     return apply(op, target, other, out=target)

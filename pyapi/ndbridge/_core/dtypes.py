@@ -7,11 +7,13 @@ from numpy.typing import DTypeLike
 
 from ndbridge._core.abi import lib
 
-__all__ = ["BY_CODE", "CODES", "DType", "DTypeLike", "as_dtype", "is_float"]
+__all__ = ["BY_CODE", "CODES", "DType", "DTypeLike", "as_dtype", "is_float", "is_inexact"]
 
 DType: TypeAlias = np.dtype[Any]
 
-_NAMES = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64"
+_NAMES = (
+    "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64 complex64 complex128"
+)
 CODES: dict[DType, int] = {
     np.dtype(name): getattr(lib, f"NDB_{name.upper()}") for name in _NAMES.split()
 }
@@ -31,3 +33,7 @@ def as_dtype(given: DTypeLike) -> DType:
 
 def is_float(dtype: DType) -> bool:
     return dtype.kind == "f"
+
+
+def is_inexact(dtype: DType) -> bool:
+    return dtype.kind in "fc"

@@ -5,9 +5,22 @@
 
 from __future__ import annotations
 
-from ndbridge._core import NDArray, Operand, conversion, table
+from ndbridge._core import NDArray, Operand, apply, conversion, recording, table
 from ndbridge._core.array import attach
 from ndbridge._core.table import array
+
+
+def _set_part(x: NDArray, position: int, values: Operand) -> None:
+    if x.dtype.kind == "c" and recording.innermost() is None:
+        (x.real, x.imag)[position].set(values)
+    elif x.dtype.kind == "c":  # a trace cannot write to a view
+        parts = [table.real(x), table.imag(x)]
+        parts[position].set(values)
+        x.set(apply("from_parts", *parts))
+    elif position == 0:
+        x.set(values)
+    else:
+        raise TypeError(f"a {x.dtype} array has no imaginary part to set")
 
 
 class Methods:
@@ -22,6 +35,8 @@ class Methods:
     argsort = table.argsort
     astype = table.astype
     clip = table.clip
+    conj = table.conj
+    conjugate = table.conj
     cumprod = table.cumprod
     cumsum = table.cumsum
     dot = table.dot
@@ -39,6 +54,24 @@ class Methods:
     swapaxes = table.swapaxes
     take = table.take
     var = table.var
+
+    @property
+    def real(self: NDArray) -> NDArray:
+        """A view of the real parts, or this very array if it is real."""
+        return apply("real_part", self) if self.dtype.kind == "c" else self
+
+    @real.setter
+    def real(self: NDArray, values: Operand) -> None:
+        _set_part(self, 0, values)
+
+    @property
+    def imag(self: NDArray) -> NDArray:
+        """A view of the imaginary parts, or new zeros if the array is real."""
+        return apply("imag_part", self) if self.dtype.kind == "c" else table.imag(self)
+
+    @imag.setter
+    def imag(self: NDArray, values: Operand) -> None:
+        _set_part(self, 1, values)
 
     def to_device(self: NDArray, device: str, /, *, stream: None = None) -> NDArray:
         """The array on `device`: this very one, if it is there already."""

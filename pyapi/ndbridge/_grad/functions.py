@@ -7,7 +7,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ndbridge._core import DType, NDArray, TracedNumber, TraceError, integers, is_float, settled
+from ndbridge._core import (
+    DType,
+    NDArray,
+    TracedNumber,
+    TraceError,
+    integers,
+    is_float,
+    is_inexact,
+    settled,
+)
 from ndbridge._core.conversion import asarray
 from ndbridge._core.recording import active, needs_scripts, stopped
 from ndbridge._grad.scripts import through_script
@@ -21,12 +30,12 @@ __all__ = ["grad", "stop_gradient", "value_and_grad"]
 
 Tree = TypeVar("Tree")
 
-_NUMERIC = NDArray | np.ndarray | np.generic | int | float
+_NUMERIC = NDArray | np.ndarray | np.generic | int | float | complex
 
 
 def with_dtype(leaf: Any) -> tuple[Any, DType]:
     dtype = as_argument(leaf).dtype if isinstance(leaf, _NUMERIC) else None
-    if dtype is None or not is_float(dtype):
+    if dtype is None or not is_inexact(dtype):
         raise TypeError(
             "a gradient is taken with respect to floats, but an argument in argnums holds "
             f"{type(leaf).__name__ if dtype is None else dtype}; convert it, or pass it separately"
@@ -153,6 +162,8 @@ def grad(
     float, a float array, or nested lists, tuples, dicts and dataclasses of them, and its gradient
     has the same structure, shapes and dtypes. With `has_aux`, `function` returns `(value, aux)`
     and the result is `(gradient, aux)`.
+
+    For a complex argument, the gradient's parts are the derivatives by its parts.
     """
     both = value_and_grad(function, argnums, has_aux=has_aux)
 

@@ -21,7 +21,7 @@ from ndbridge._core import (
     any_traced,
     apply,
     apply_all,
-    is_float,
+    is_inexact,
 )
 from ndbridge._core._array import tape_gradients
 from ndbridge._core.abi import lib
@@ -192,7 +192,7 @@ class Tape(Trace):
     ) -> list[NDArray]:
         """The function may write to the integers, which the rule has yet to read."""
         results = super().record_all(op, values, attributes)
-        return [each if is_float(each.dtype) else each.copy() for each in results]
+        return [each if is_inexact(each.dtype) else each.copy() for each in results]
 
     def record_script_call(self, script: str, arrays: Sequence[NDArray]) -> list[NDArray]:
         operands = tuple(self.node_of(array, array.dtype) for array in arrays)
@@ -202,11 +202,11 @@ class Tape(Trace):
         return [self.array_for(Symbol(self, result)) for result in node.results()]
 
     def copied(self, node: Node, dtype: DType) -> Node:
-        return self.node("cast", dtype, node.shape, (node,), {"dtype": dtype})
+        return self.cast(node, dtype)
 
     def array_for(self, symbol: Symbol, out: NDArray | None = None) -> NDArray:
         """Integers and bools have no gradient, so they leave the tape at once."""
-        if not is_float(symbol.node.dtype):
+        if not is_inexact(symbol.node.dtype):
             return value_of(symbol.node) if out is None else out.set(value_of(symbol.node))
         return super().array_for(symbol, out)
 

@@ -6,7 +6,21 @@ from math import e, inf, nan, pi
 from typing import Any
 
 import numpy as np
-from numpy import bool, float32, float64, int8, int16, int32, int64, uint8, uint16, uint32, uint64
+from numpy import (
+    bool,
+    complex64,
+    complex128,
+    float32,
+    float64,
+    int8,
+    int16,
+    int32,
+    int64,
+    uint8,
+    uint16,
+    uint32,
+    uint64,
+)
 
 from ndbridge._core import DType, DTypeLike, NDArray, as_dtype
 from ndbridge._core.abi import lib
@@ -19,6 +33,8 @@ __all__ = [
     "__array_namespace_info__",
     "bool",
     "can_cast",
+    "complex64",
+    "complex128",
     "e",
     "finfo",
     "float32",
@@ -52,7 +68,7 @@ _KINDS = {
     "complex floating": "c",
     "numeric": "iufc",
 }
-_PLAIN = (builtins.bool, int, float)
+_PLAIN = (builtins.bool, int, float, complex)
 
 # The usual questions are looked up, by a dtype or its scalar type. All but the kinds are filled in
 # as they are first asked.
@@ -96,7 +112,7 @@ def _dtype_of(given: Any) -> DType:
 
 
 def finfo(type: DTypeLike | NDArray, /) -> FloatInfo:
-    """The limits of a float dtype, or of an array's."""
+    """The limits of a float dtype, of a complex dtype's parts, or of an array's."""
     try:
         return _FLOAT_INFO[type]
     except (KeyError, TypeError):
@@ -104,7 +120,7 @@ def finfo(type: DTypeLike | NDArray, /) -> FloatInfo:
     if dtype not in _FLOAT_INFO:
         info = np.finfo(dtype)
         eps, most, least, tiny = map(float, (info.eps, info.max, info.min, info.smallest_normal))
-        limits = FloatInfo(info.bits, eps, most, least, tiny, dtype)
+        limits = FloatInfo(info.bits, eps, most, least, tiny, info.dtype)
         _FLOAT_INFO[dtype] = _FLOAT_INFO[dtype.type] = limits
     return _FLOAT_INFO[dtype]
 
@@ -184,6 +200,7 @@ class NamespaceInfo:
         device_code(device)
         return {
             "real floating": np.dtype(float64),
+            "complex floating": np.dtype(complex128),
             "integral": np.dtype(int64),
             "indexing": np.dtype(int64),
         }

@@ -37,7 +37,7 @@ _CUDA_MEMORY = (DeviceType.CUDA, DeviceType.CUDA_MANAGED)
 _DEVICE_NAMES = {int(kind): kind.name for kind in DeviceType}
 
 # By DLPack's type codes: the letters that start an encoding, and names.
-_TYPE_LETTERS = {0: "i", 1: "u", 2: "f", 4: "bf"}
+_TYPE_LETTERS = {0: "i", 1: "u", 2: "f", 4: "bf", 5: "c"}
 _TYPE_NAMES = {0: "int", 1: "uint", 2: "float", 3: "handle", 4: "bfloat", 5: "complex", 6: "bool"}
 
 
@@ -159,6 +159,10 @@ def _import(x: Any, device: str | None, copy: bool | None) -> NDArray:
         if copy is False:
             raise CopyNeededError("copy=False, but the tensor's memory holds its values negated")
         x = x.resolve_neg()
+    if hasattr(x, "is_conj") and x.is_conj():  # PyTorch would not export it
+        if copy is False:
+            raise CopyNeededError("copy=False, but the tensor's memory holds its conjugates")
+        x = x.resolve_conj()
     array = _from_capsule(_request_capsule(x, device, copy), copy)
     if copy is False and device is not None and device_code(device) != device_code(array.device):
         raise CopyNeededError(f"copy=False, but the array is on {array.device}, not {device}")

@@ -33,7 +33,7 @@ def element_bytes(array: NDArray, use: str = "saved") -> Any:
 
 def stored_bytes(encoding: str, shape: Sequence[int]) -> int:
     """An encoding ends in the size of one element."""
-    return math.prod(shape) * int(encoding[-1])
+    return math.prod(shape) * int(encoding.lstrip("<>|=bfiuc"))
 
 
 class Source:

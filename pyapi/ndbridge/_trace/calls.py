@@ -136,7 +136,7 @@ class _Call:
             return repr(number) if code == lib.NDB_NO_DTYPE else f"{BY_CODE[code]}({number!r})"
         if array._is_traced and array._symbol.node.op in (NUMBER, PARAMETER):
             return self._named(Length(array._symbol.trace, array._symbol.node))
-        if array._is_traced and array._symbol.is_plain_number:
+        if type(value) is complex or (array._is_traced and array._symbol.is_plain_number):
             return f"plain({self._named(array)})"
         is_list = isinstance(value, list | tuple | range)
         return f"list({self._named(array)})" if is_list else self._named(array)
@@ -213,7 +213,9 @@ def _inferred_for(call: _Call, arrays: Sequence[NDArray]) -> tuple[list[Inferred
     except (ValueError, IndexError) as error:
         failure = error
     sampled = [
-        sample_of(x) if x.dtype.kind != "f" and not is_constant(x) and not call.scripts else None
+        sample_of(x)
+        if x.dtype.kind not in "fc" and not is_constant(x) and not call.scripts
+        else None
         for x in arrays
     ]
     if all(each is None for each in sampled):

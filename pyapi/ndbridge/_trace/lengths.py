@@ -72,7 +72,8 @@ def example_shape(shape: Sequence[Any]) -> tuple[Shape, tuple[bool, ...]]:
 
 def _free_axes(node: Node, result: Node) -> tuple[bool, ...]:
     free = [True] * len(result.shape)
-    if OPS[node.op].arity:  # an operand of a fixed length above 1 decides an axis
+    if OPS[node.op].arity or node.op in ("real_part", "imag_part", "from_parts"):
+        # An operand of a fixed length above 1 decides an axis.
         for axis in range(-len(free), 0):
             sides = [x for x in node.operands if len(x.shape) >= -axis]
             fixed = [x.shape[axis] for x in sides if not x.free or not x.free[axis]]

@@ -9,6 +9,8 @@ import numpy as np
 from ndbridge._core import NDArray, any_traced
 from ndbridge._core.recording import active
 
+_NARROW = {np.dtype(np.float64): np.float32, np.dtype(np.complex128): np.complex64}
+
 
 def is_constant(value: Any) -> bool:
     """Whether it would not be traced if no length were free."""
@@ -33,9 +35,9 @@ def narrowing(narrow: bool) -> Iterator[None]:
 def narrowed(values: Sequence[Any]) -> Sequence[Any]:
     def is_wide(value: Any) -> bool:
         is_plain = any_traced(value) and value._symbol.is_plain_number
-        return isinstance(value, NDArray) and value.dtype == np.float64 and not is_plain
+        return isinstance(value, NDArray) and value.dtype in _NARROW and not is_plain
 
     # Beside a computed float64, a rounded constant would only lose digits.
     if all(map(is_constant, values)) or any(is_wide(x) and not is_constant(x) for x in values):
         return values
-    return [x.astype(np.float32) if is_constant(x) and is_wide(x) else x for x in values]
+    return [x.astype(_NARROW[x.dtype]) if is_constant(x) and is_wide(x) else x for x in values]

@@ -57,7 +57,7 @@ def _type_text(node: Node) -> str:
 
 def _scalar_text(value: NDArray) -> str | None:
     """A snapshot as one word, if that reads back to the same bits. Most NaNs' words do not."""
-    if value.shape:
+    if value.shape or value.dtype.kind == "c":
         return None
     word = repr(+value.item())
     read = full((), float(word) if is_float(value.dtype) else int(word), dtype=value.dtype)

@@ -26,9 +26,9 @@ from ndbridge._core import (
     any_traced,
     dispatch,
     integers,
-    is_float,
+    is_inexact,
 )
-from ndbridge._core._array import bind, infer_op, infer_op_all, open_traces, script_traces
+from ndbridge._core._array import bind, infer_op, infer_op_all, lower_op, open_traces, script_traces
 from ndbridge._core.abi import check, ffi, lib
 from ndbridge._core.array import result_of
 from ndbridge._core.devices import device_code
@@ -40,7 +40,7 @@ from ndbridge._core.traced_numbers import dtype_of, is_plain
 from ndbridge._trace.graph import NUMBER, PARAMETER, Node
 from ndbridge._trace.guards import recorder
 from ndbridge._trace.lengths import Lengths, following, patch_len, user_of
-from ndbridge._trace.narrowing import narrowed
+from ndbridge._trace.narrowing import narrowed, narrowing
 from ndbridge._trace.replacements import explained, location, users_frame
 
 # Python's arithmetic on a call's numbers. An operand is a position in their table, or a constant.
@@ -320,7 +320,14 @@ class Trace:
     def converted(self, node: Node, dtype: DType) -> Node:
         if node.dtype == dtype and node.op not in (NUMBER, PARAMETER):
             return node
-        return self.node("cast", dtype, node.shape, (node,), {"dtype": dtype})
+        return self.cast(node, dtype)
+
+    def cast(self, node: Node, dtype: DType) -> Node:
+        if dtype.kind != "c":
+            return self.node("cast", dtype, node.shape, (node,), {"dtype": dtype})
+        with narrowing(False):
+            result = self.record("cast", [self.array_for(Symbol(self, node))], {"dtype": dtype})
+        return self.node_of(result, dtype)
 
     def copied(self, node: Node, dtype: DType) -> Node:
         """As `converted`, for an array that must share no memory with the node's."""
@@ -335,7 +342,12 @@ class Trace:
     def record(
         self, op: str, values: Sequence[Any], attributes: Mapping[str, Attribute]
     ) -> NDArray:
-        node = _node(self, op, narrowed(values) if self.narrow_constants else values, attributes)
+        if self.narrow_constants:
+            values = narrowed(values)
+        try:
+            node = _node(self, op, values, attributes)
+        except TypeError as refusal:
+            return _lowered(op, values, attributes, refusal)[0]
         if not OPS[op].is_view:
             return self.array_for(Symbol(self, node))
         source = values[0]._symbol
@@ -348,7 +360,10 @@ class Trace:
         """For an op with several results."""
         if self.narrow_constants:
             values = narrowed(values)
-        types, read_as = infer_op_all(OPS[op].number, _for_rules(values), attributes, None)
+        try:
+            types, read_as = infer_op_all(OPS[op].number, _for_rules(values), attributes, None)
+        except TypeError as refusal:
+            return _lowered(op, values, attributes, refusal)
         operands = tuple(map(self.node_of, values, read_as))
         node = self.node_with_results(op, types, operands, _settled(attributes))
         return [self.array_for(Symbol(self, result)) for result in node.results()]
@@ -382,12 +397,18 @@ class Trace:
         self, op: str, values: Sequence[Any], attributes: Mapping[str, Attribute], out: NDArray
     ) -> NDArray:
         """A write to an intermediate becomes a pure op, and `out` then stands for its result."""
-        if not self.evaluates or is_float(out.dtype):
+        if not self.evaluates or is_inexact(out.dtype):
             self._check_traced_write(out)
         if self.narrow_constants:
             values = narrowed(values)
-        _infer(op, values, attributes, out)
-        node = self.converted(_node(self, op, values, attributes), out.dtype)
+        try:
+            _infer(op, values, attributes, out)
+            node = _node(self, op, values, attributes)
+        except TypeError as refusal:
+            (result,) = _lowered(op, values, attributes, refusal)
+            _infer("cast", [result], {"dtype": result.dtype}, out)
+            node = self.node_of(result, result.dtype)
+        node = self.converted(node, out.dtype)
         if node.free or (out._is_traced and out._symbol.node.free):
             node = broadcast_like(self.array_for(Symbol(self, node)), out)._symbol.node
         elif node.shape != out.shape:
@@ -446,7 +467,7 @@ def tracing(trace: AnyTrace, body: Callable[[AnyTrace], Result]) -> Result:
 
 
 # What the rules see for a plain number of each kind. No narrower dtype holds this integer.
-_STAND_INS = {"b": True, "i": -(2**63), "u": 2**64 - 1, "f": 0.0}
+_STAND_INS = {"b": True, "i": -(2**63), "u": 2**64 - 1, "f": 0.0, "c": 0j}
 
 
 def _for_rules(values: Sequence[Any]) -> tuple[Any, ...]:
@@ -462,6 +483,22 @@ def _infer(
     op: str, values: Sequence[Any], attributes: Mapping[str, Attribute], out: NDArray | None = None
 ) -> tuple[DType, Shape, list[DType]]:
     return infer_op(OPS[op].number, _for_rules(values), attributes, out)
+
+
+def _lowered(
+    op: str, values: Sequence[Any], attributes: Mapping[str, Attribute], refusal: TypeError
+) -> list[NDArray]:
+    """Most rules refuse complex values. The engine then records real ops on their parts."""
+    kinds = (getattr(value, "dtype", value) for value in (*values, attributes.get("dtype")))
+    if any(type(each) is complex or getattr(each, "kind", "") == "c" for each in kinds):
+        try:
+            with narrowing(False):
+                results = lower_op(OPS[op].number, tuple(values), attributes, None)
+        except Exception as error:
+            raise error from None
+        if results:
+            return results
+    raise refusal
 
 
 def _settled(attributes: Mapping[str, Attribute]) -> dict[str, Any]:

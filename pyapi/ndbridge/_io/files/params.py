@@ -139,6 +139,8 @@ def write(file: IO[bytes], contents: Contents) -> None:
     version = _STORAGE_TYPES if all(array.ndim for array in contents.arrays) else _NUMPY_SHAPES
     file.write(struct.pack("<QQQ", _SIGNATURE, reserved, len(contents.arrays)))
     for array in contents.arrays:
+        if array.dtype.str not in _ENCODINGS:
+            raise ValueError(f"MXNet's format cannot hold {array.dtype}; use .npz")
         file.write(struct.pack(f"<Iii{array.ndim}q", version, _DENSE, array.ndim, *array.shape))
         file.write(struct.pack("<iii", _CPU, 0, _ENCODINGS.index(array.dtype.str)))
         write_elements(file, array)

@@ -23,6 +23,7 @@ _ENCODINGS = {
     "BOOL": "|b1",
     "I8": "|i1",
     "U8": "|u1",
+    "C64": "<c8",
     "BF16": "<bf2",
     **{f"{kind}{8 * size}": f"<{kind.lower()}{size}" for kind in "FIU" for size in (2, 4, 8)},
 }
@@ -108,6 +109,8 @@ def write(file: IO[bytes], contents: Contents) -> None:
     )
     begin = 0
     for name, array in placed:
+        if array.dtype.str not in _TYPE_NAMES:
+            raise ValueError(f"safetensors cannot hold {array.dtype}; use .npz")
         kind, end = _TYPE_NAMES[array.dtype.str], begin + array.nbytes
         header[name] = {"dtype": kind, "shape": array.shape, "data_offsets": [begin, end]}
         begin = end
