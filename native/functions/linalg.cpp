@@ -1,7 +1,7 @@
 // Products, diagonals and norms, as the array API standard has them.
 #include <cmath>
 
-#include "functions/functions.h"
+#include "functions/decompositions.h"
 #include "functions/table.h"
 
 namespace ndb::functions {
@@ -22,7 +22,7 @@ Value cross(const Value& x1, const Value& x2, int64_t axis) {
     return at(left, -1, ahead) * at(right, -1, behind) -
            at(left, -1, behind) * at(right, -1, ahead);
   };
-  if (!is_float(left.dtype) || !ChainBuilder::suits(left, {right}))
+  if (!is_float(left.dtype) || is_complex(right.dtype) || !ChainBuilder::suits(left, {right}))
     return moveaxis(stack({component(1, 2), component(2, 0), component(0, 1)}, -1), {-1}, {axis});
   const Value result =
       new_array({promote(left.dtype, right.dtype), broadcast_shapes(left.shape, right.shape)});
@@ -49,7 +49,8 @@ Value largest(const Value& sizes, const Dims& axes, bool keepdims) {
 }
 
 Value vector_norm(const Value& given, const Axes& axis, bool keepdims, double order) {
-  const Value x = as_floats(given);
+  const bool needs_sizes = is_complex(given.dtype) && order != 2;
+  const Value x = needs_sizes ? abs(given) : as_inexact(given);
   const Dims axes = axes_or_all(x, axis);
   if (order == 2) return op<"norm">({x}, {{"axes", axes}, {"keepdims", keepdims}});
   if (order == 0) {
@@ -72,19 +73,6 @@ Value vector_norm(const Value& given, const Axes& axis, bool keepdims, double or
   return keepdims ? norms : squeeze(norms, axes);
 }
 
-Value matrix_norm(const Value& given, bool keepdims, const RealOrText& ord) {
-  const Value x = as_floats(matrices(given));
-  const Dims last_two{-2, -1};
-  if (ord == RealOrText("fro")) return vector_norm(x, last_two, keepdims, 2);
-  const double order = std::holds_alternative<double>(ord) ? std::get<double>(ord) : 0;
-  require(ord != RealOrText("nuc") && std::abs(order) != 2,
-          "this `ord` needs singular values, which the engine does not compute; use "
-          "numpy.linalg.matrix_norm on the array");
-  require(std::abs(order) == 1 || std::isinf(order), "ord must be 'fro', ±1 or ±inf");
-  const Value sums = sum_of_sizes(x, {std::isinf(order) ? -1 : -2}, true);
-  return order > 0 ? largest(sums, last_two, keepdims) : min(sums, last_two, keepdims);
-}
-
 Value norm(const Value& x, const std::optional<RealOrText>& ord, const Axes& axis, bool keepdims) {
   const Dims axes = axes_or_all(x, axis);
   if (!ord) return vector_norm(x, axes, keepdims, 2);
@@ -98,6 +86,21 @@ Value norm(const Value& x, const std::optional<RealOrText>& ord, const Axes& axi
 }
 
 }  // namespace
+
+Value matrix_norm(const Value& given, bool keepdims, const RealOrText& ord) {
+  const Value x = as_inexact(matrices(given));
+  const Dims last_two{-2, -1};
+  if (ord == RealOrText("fro") || ord == RealOrText("f"))
+    return vector_norm(x, last_two, keepdims, 2);
+  if (ord == RealOrText("nuc")) return sum(as_column(svdvals(x)), last_two, {}, keepdims);
+  const double order = std::holds_alternative<double>(ord) ? std::get<double>(ord) : 0;
+  require(std::abs(order) == 1 || std::abs(order) == 2 || std::isinf(order),
+          "ord must be 'fro', 'nuc', ±1, ±2 or ±inf");
+  const Value sizes = std::abs(order) == 2
+                          ? as_column(svdvals(x))
+                          : vector_norm(x, Dims{std::isinf(order) ? -1 : -2}, true, 1);
+  return order > 0 ? largest(sizes, last_two, keepdims) : min(sizes, last_two, keepdims);
+}
 
 void add_linalg(Table& table) {
   table.add<outer_of_vectors>(
@@ -115,7 +118,8 @@ void add_linalg(Table& table) {
       "`sum(abs(x) ** ord) ** (1 / ord)`, which overflows only if the result does.");
   table.add<matrix_norm>(
       "linalg.matrix_norm(x, /, *, keepdims=False, ord='fro')",
-      "The Frobenius norm, or the extreme sum of a column (`ord` ±1) or a row (±inf).");
+      "The Frobenius norm, or the extreme sum of a column (`ord` ±1) or a row (±inf).\n\n"
+      "For ±2 it is the extreme singular value, and for 'nuc' the sum of those.");
   table.add<norm>(
       "linalg.norm(x, /, ord=None, axis=None, keepdims=False)",
       "`vector_norm` over one axis, or `matrix_norm` over two. Without `ord`, any axes will do.");

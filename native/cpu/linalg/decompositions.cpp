@@ -1,12 +1,219 @@
+// The drivers of QR, and of the Hermitian eigenvalue and singular value decompositions.
+#include "cpu/linalg/columns.h"
+#include "cpu/linalg/divide_and_conquer.h"
 #include "cpu/linalg/drivers.h"
+#include "cpu/linalg/qr.h"
 
 namespace ndb::cpu::linalg {
+namespace {
 
-void qr(const Call& call) { fail(NDB_NOT_IMPLEMENTED, call.op.name, " has no kernel yet"); }
-void qr_r(const Call& call) { fail(NDB_NOT_IMPLEMENTED, call.op.name, " has no kernel yet"); }
-void eigh(const Call& call) { fail(NDB_NOT_IMPLEMENTED, call.op.name, " has no kernel yet"); }
-void eigvalsh(const Call& call) { fail(NDB_NOT_IMPLEMENTED, call.op.name, " has no kernel yet"); }
-void svd(const Call& call) { fail(NDB_NOT_IMPLEMENTED, call.op.name, " has no kernel yet"); }
-void svdvals(const Call& call) { fail(NDB_NOT_IMPLEMENTED, call.op.name, " has no kernel yet"); }
+// One matrix of a call.
+template <class T>
+struct Job {
+  using R = RealOf<T>;
+
+  Matrix<T> input() const { return matrix_at<T>(call.inputs[0], number); }
+  const View& result(int at) const { return at == 0 ? call.output : call.more_outputs[at - 1]; }
+  Matrix<T> output(int at) const { return matrix_at<T>(result(at), number); }
+  bool wants_vectors() const { return !call.more_outputs.empty(); }
+
+  R scale_for(R largest) const {
+    if (!std::isfinite(largest)) refuse_matrix(call, number, "has a NaN or an infinity");
+    return safe_scale(largest);
+  }
+
+  // It writes the values to one of the results.
+  Spectrum solve(Problem problem, const Diagonals& diagonals, std::span<const Matrix<R>> bases,
+                 R scale, int at) const {
+    std::optional<Spectrum> spectrum = divide_and_conquer(problem, diagonals, bases);
+    if (!spectrum) refuse_matrix(call, number, "has values that did not converge");
+    const View& out = result(at);
+    const int axes = out.rank() - 1;
+    R* values = out.as<R>() + offset_at(number, out.shape.first(axes), out.strides.first(axes));
+    for (int64_t each = 0; each < out.shape[axes]; ++each)
+      values[each * out.strides[axes]] =
+          static_cast<R>(spectrum->values[spectrum->order[each]] / scale);
+    return *std::move(spectrum);
+  }
+
+  const Call& call;
+  int64_t number;
+};
+
+template <class T>
+Matrix<T> nothing() {
+  return {nullptr, 0, 0, 1, 0};
+}
+
+// As ColumnKernels::largest, in any layout.
+template <class T>
+RealOf<T> largest_part(Matrix<T> a) {
+  const ColumnKernels<T>& loops = column_kernels<T>();
+  if (a.row_stride != 1 || a.rows == 1) a = a.transposed();
+  if (a.row_stride == 1 && a.column_stride == a.rows)
+    return loops.largest(a.data, a.rows * a.columns);
+  RealOf<T> largest = 0;
+  for (int64_t column = 0; column < a.columns; ++column) {
+    if (a.row_stride == 1) {
+      largest = larger(largest, loops.largest(&a(0, column), a.rows));
+      continue;
+    }
+    for (int64_t row = 0; row < a.rows; ++row) {
+      const T element = a(row, column);
+      largest =
+          larger(largest, larger(std::abs(real_part(element)), std::abs(imaginary_part(element))));
+    }
+  }
+  return largest;
+}
+
+// The columns of a real basis, in order.
+template <class T>
+void arrange(const Matrix<RealOf<T>>& basis, const Spectrum& spectrum, const Matrix<T>& out) {
+  for (int64_t column = 0; column < basis.columns; ++column)
+    std::copy_n(&basis(0, spectrum.order[column]), basis.rows, &out(0, column));
+}
+
+// Makes the first of a unit vector's largest elements real and positive. It gives the factor.
+template <class T>
+T fix_phase(T* x, int64_t length) {
+  const ColumnKernels<T>& loops = column_kernels<T>();
+  T* pivot = x;
+  if constexpr (kIsComplex<T>) {
+    pivot =
+        std::ranges::max_element(x, x + length, {}, [](T y) { return y.re * y.re + y.im * y.im; });
+  } else {
+    const T largest = loops.largest(x, length);
+    while (std::abs(*pivot) < largest) ++pivot;
+  }
+  const RealOf<T> size = modulus(*pivot);
+  const T factor = conjugate(*pivot) / size;
+  if (factor != T{1}) loops.scale(x, length, factor);
+  *pivot = size;
+  return factor;
+}
+
+template <class T>
+void decompose_qr(const Job<T>& job) {
+  const Matrix<T> a = job.input(), r = job.output(job.wants_vectors() ? 1 : 0);
+  const Workspace<T> triangle(r.rows, r.columns);
+  if (a.columns == 0) return set_diagonal(job.output(0).transposed(), 1);
+  // Products with reflectors square nothing, and scaling far down would lose a small column.
+  using R = RealOf<T>;
+  const R largest = largest_part(a);
+  const R scale = largest > std::numeric_limits<R>::max() * R{0x1p-24}
+                      ? R{0x1p-24}
+                      : std::max(safe_scale(largest), R{1});
+  const int64_t shorter = std::min(a.rows, a.columns);
+  const QR<T> qr(a, scale, triangle.block(0, 0, shorter, a.columns), r.rows == shorter);
+  if (r.rows > shorter) set_diagonal(corner<T>(triangle, shorter, 0), 0);
+  rescale(triangle, 1 / scale);
+  copy<T>(triangle, r);
+  if (job.wants_vectors()) qr.expand(nothing<T>(), job.output(0));
+}
+
+template <class T>
+void decompose_hermitian(const Job<T>& job) {
+  using R = RealOf<T>;
+  const int64_t n = job.input().rows;
+  const Workspace<T> a(n, n), taus(n, 1);
+  copy<T>(job.input(), a);
+  R largest = 0;
+  for (int64_t at = 0; at < n; ++at) {
+    a(at, at) = real_part(a(at, at));
+    largest = larger(largest, column_kernels<T>().largest(&a(at, at), n - at));
+  }
+  const R scale = job.scale_for(largest);
+  rescale(a, scale);
+  const Diagonals diagonals = tridiagonalize(a, taus.data);
+  if (!job.wants_vectors()) return void(job.solve(Problem::tridiagonal, diagonals, {}, scale, 0));
+
+  const Workspace<R> basis(n, n);
+  const std::array<Matrix<R>, 1> bases{basis};
+  const Spectrum spectrum = job.solve(Problem::tridiagonal, diagonals, bases, scale, 0);
+  const Workspace<T> vectors(n, n);
+  arrange(basis, spectrum, vectors);
+  Reflectors<T>{a.block(1, 0, n - 1, n - 1), taus.data}.apply(corner<T>(vectors, 1, 0), n - 1);
+  for (int64_t column = 0; column < n; ++column) fix_phase(&vectors(0, column), n);
+  copy<T>(vectors, job.output(1));
+}
+
+// Both are row-major.
+template <class T>
+void fix_phases(const Matrix<T>& u, const Matrix<T>& vh) {
+  std::vector<T> factors(std::min(u.columns, vh.rows));
+  for (size_t at = 0; at < factors.size(); ++at)
+    factors[at] = conjugate(fix_phase(&vh(at, 0), vh.columns));
+  for (int64_t row = 0; row < u.rows; ++row) {
+    T* elements = &u(row, 0);
+    for (size_t at = 0; at < factors.size(); ++at) elements[at] = elements[at] * factors[at];
+  }
+}
+
+// A wide matrix is decomposed as its transpose, and a tall one as its R.
+template <class T>
+void decompose_singular(const Job<T>& job) {
+  using R = RealOf<T>;
+  const bool is_wide = job.input().rows < job.input().columns;
+  const auto upright = [&](const Matrix<T>& x) { return is_wide ? x.transposed() : x; };
+  const Matrix<T> given = upright(job.input());
+  const Matrix<T> left = job.wants_vectors() ? upright(job.output(is_wide ? 2 : 0)) : nothing<T>();
+  const int64_t n = given.columns;
+  if (n == 0) return set_diagonal(is_wide ? left : left.transposed(), 1);
+
+  const R scale = job.scale_for(largest_part(given));
+  const bool is_tall = 2 * given.rows >= (job.wants_vectors() ? 4 : 3) * n;
+  const Workspace<T> a(is_tall ? n : given.rows, n), right_reflectors(n - 1, n - 1), taus(n, 2);
+  std::optional<QR<T>> qr;
+  if (is_tall) {
+    qr.emplace(given, scale, a, left.columns <= n);
+  } else {
+    copy<T>(given, a);
+    rescale(a, scale);
+  }
+  const Reflectors<T> q{a, &taus(0, 0)}, p{right_reflectors, &taus(0, 1)};
+  const Diagonals diagonals = bidiagonalize(q, p);
+  if (!job.wants_vectors()) return void(job.solve(Problem::bidiagonal, diagonals, {}, scale, 0));
+
+  const Workspace<R> both(n, 2 * n);
+  const std::array bases{both.block(0, 0, n, n), both.block(0, n, n, n)};
+  const Spectrum spectrum = job.solve(Problem::bidiagonal, diagonals, bases, scale, 1);
+  const Workspace<T> vectors(n, n);
+  arrange(bases[0], spectrum, vectors);
+  p.apply(corner<T>(vectors, 1, 0), n - 1);
+  copy<T>(adjoint(vectors), upright(job.output(is_wide ? 0 : 2)));
+  arrange(bases[1], spectrum, vectors);
+  if (qr) {
+    q.apply(vectors, n);
+    qr->expand(vectors, left);
+  } else {
+    expand(q, vectors, left);
+  }
+  fix_phases(job.output(0), job.output(2));
+}
+
+template <class Body>
+void for_each_job(const Call& call, const Body& body) {
+  with_inexact_type(call.inputs[0].dtype, [&]<class T>(T) {
+    for_each_matrix(call, [&](int64_t number) { body(Job<T>{call, number}); });
+  });
+}
+
+}  // namespace
+
+void qr(const Call& call) {
+  for_each_job(call, [](const auto& job) { decompose_qr(job); });
+}
+void eigh(const Call& call) {
+  for_each_job(call, [](const auto& job) { decompose_hermitian(job); });
+}
+void svd(const Call& call) {
+  for_each_job(call, [](const auto& job) { decompose_singular(job); });
+}
+
+// These differ only in having one result.
+void qr_r(const Call& call) { qr(call); }
+void eigvalsh(const Call& call) { eigh(call); }
+void svdvals(const Call& call) { svd(call); }
 
 }  // namespace ndb::cpu::linalg

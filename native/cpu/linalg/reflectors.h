@@ -42,7 +42,7 @@ template <class T>
 struct Reflectors {
   // c = Q c, where only the first `filled` rows of c are other than zero.
   void apply(const Matrix<T>& c, int64_t filled) const;
-  // c = Q^H c.
+  // c = Q^H c, with all of them as one block.
   void apply_adjoint(const Matrix<T>& c) const;
   // Q's first columns, of which there are at least as many as reflectors.
   void form(const Matrix<T>& q) const;
