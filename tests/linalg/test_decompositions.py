@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from support import hard_matrices as hard
-from support.hard_matrices import THRESHOLD, adjoint
 
 import ndbridge as nd
+from support import hard_matrices as hard
+from support.hard_matrices import THRESHOLD, adjoint
 
 DTYPES = (np.float32, np.float64, np.complex64, np.complex128)
 # One reflector at a time, several blocks, slabs of rows, and each way of reducing a long matrix.

@@ -63,7 +63,9 @@ def test_quotients_do_not_overflow_on_the_way(dtype):
         for divisors in (given, given[::-1], given.conj()):
             usable = np.maximum(abs(divisors.real), abs(divisors.imag)) > np.finfo(dtype).tiny
             tops, divisors = given[usable], divisors[usable]
-            for a, b, got in zip(tops, divisors, np.asarray(nd.divide(tops, divisors)), strict=True):
+            for a, b, got in zip(
+                tops, divisors, np.asarray(nd.divide(tops, divisors)), strict=True
+            ):
                 exact = mpmath.mpc(complex(a)) / mpmath.mpc(complex(b))
                 if abs(complex(a) / 2) > np.finfo(dtype).tiny:
                     assert_accurate(got, exact, 3, (a, b))
@@ -152,4 +154,6 @@ def test_layouts_and_broadcasting_change_no_bit(dtype):
         for b in (a, a[..., :1], a[(0,) * (a.ndim - 1)], a.real, a.imag.astype("int8"), a.flat[0]):
             dense = [np.array(each).ravel() for each in np.broadcast_arrays(a, b)]
             for function in (nd.subtract, nd.divide, nd.equal):
-                assert np.asarray(function(a, b)).tobytes() == np.asarray(function(*dense)).tobytes()
+                assert (
+                    np.asarray(function(a, b)).tobytes() == np.asarray(function(*dense)).tobytes()
+                )
