@@ -47,6 +47,10 @@ void add_complex(Table& table) {
   table.add<imag>("imag(x, /, *, out=None)",
                   "The imaginary part, as a new array; zeros if `x` is real.");
   table.add<conj>("conj(x, /, *, out=None)", "The complex conjugate; a copy if `x` is real.");
+  table.add<to_pairs>("internal.to_pairs(x, /) -> view",
+                      "The two parts of each complex number, along a new last axis.");
+  table.add<from_parts>("internal.from_parts(real, imag, /)",
+                        "The complex numbers that have these parts, which broadcast together.");
   table.add<angle>("angle(x, /, deg=False)",
                    "The angle from the positive real axis, from -pi to pi, or in degrees.");
 }

@@ -21,10 +21,11 @@ bool has_sign(DType dtype) { return is_float(dtype) || is_signed_integer(dtype);
 
 // The first integer that the dtype cannot hold, as text.
 std::optional<std::string> first_changed(const Array& array, DType dtype) {
+  if (is_inexact(array.dtype)) return std::nullopt;
   const int digits = digits_of(dtype);
   const bool widens =
       digits_of(array.dtype) <= digits && (has_sign(dtype) || !has_sign(array.dtype));
-  if (is_float(array.dtype) || widens) return std::nullopt;
+  if (widens) return std::nullopt;
 
   const auto holds = [&](auto value) {
     const bool negative = std::cmp_less(+value, 0);
@@ -52,8 +53,9 @@ bool changes_integers(const Array& array, DType dtype) {
 }
 
 Array as_input(const Array& given, DType wanted, std::string_view name) {
-  const std::optional<std::string> changed = first_changed(given, wanted);
-  if (!is_float(wanted) && (changed || (is_float(given.dtype) && given.count() > 0))) {
+  const std::optional<std::string> changed = first_changed(given, real_dtype(wanted));
+  if ((is_complex(given.dtype) && !is_complex(wanted)) ||
+      (!is_inexact(wanted) && (changed || (is_float(given.dtype) && given.count() > 0)))) {
     fail(NDB_INVALID_TYPE, "input ", quoted(name), " is ", wanted, ", which cannot hold these ",
          given.dtype, " values");
   }

@@ -42,7 +42,7 @@ Array padded_samples(const Array& batch, int64_t first, int64_t length) {
   type.shape[0] = length;
   Array padded = new_array(type, batch.device);
   if (count == 0) {
-    clear(padded);
+    fill(padded, 0);
   } else {
     copy_elements(batch.narrowed(0, first + count - 1, 1), padded);
     copy_elements(batch.narrowed(0, first, count), padded.narrowed(0, 0, count));
@@ -128,8 +128,9 @@ void Model::find_types() {
 
 DType Model::dtype_for(std::span<const Array> inputs) const {
   for (size_t at = 0; at < std::min(inputs.size(), manifest_.inputs.size()); ++at) {
-    const bool is_narrow = programs_->signatures()[0].inputs[at].dtype == DType::float32;
-    if (inputs[at].dtype == DType::float64 ||
+    const bool is_narrow =
+        real_dtype(programs_->signatures()[0].inputs[at].dtype) == DType::float32;
+    if (real_dtype(inputs[at].dtype) == DType::float64 ||
         (is_narrow && changes_integers(inputs[at], DType::float32)))
       return DType::float64;
   }

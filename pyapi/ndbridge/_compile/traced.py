@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ndbridge._compile.passes import optimize
-from ndbridge._core import DType, Length, NDArray, Shape, is_float
+from ndbridge._core import DType, Length, NDArray, Shape, is_inexact
 from ndbridge._core.conversion import asarray
 from ndbridge._core.table import full
 from ndbridge._trace import tracer
@@ -49,7 +49,7 @@ def device_for(inputs: Sequence[Input]) -> str:
 
 
 def _is_data(given: Input) -> bool:
-    return bool(given.shape) and is_float(given.dtype)
+    return bool(given.shape) and is_inexact(given.dtype)
 
 
 def as_outputs(

@@ -150,9 +150,9 @@ def edited(z):
     z[1] = 1j
     z[:, [3, 0]] = z[:, :2] * 2
     z[abs(z) > 1.5] = -1j
-    z[2, ::2] = z[0, :2].real
+    z[2, ::2] = nd.real(z[0, :2])
     z *= 2 - 1j
-    z += np.complex128(0.5j).item()
+    z += 0.5j
     z.imag = z.real * 2
     return z
 

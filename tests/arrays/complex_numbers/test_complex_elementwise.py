@@ -79,6 +79,8 @@ def by_the_standard(name, z):
     """Where C's libraries differ from the array API standard."""
     with np.errstate(all="ignore"):
         wanted = complex(getattr(np, name)(z))
+    if name == "sign" and cmath.isnan(z):
+        return complex(math.nan, math.nan)
     x, y = (z.real, z.imag) if name == "tanh" else (z.imag, z.real)
     if name in ("tanh", "tan") and math.isinf(x):
         parts = math.copysign(1, x), math.copysign(0, y)

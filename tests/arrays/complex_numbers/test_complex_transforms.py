@@ -173,8 +173,9 @@ def test_saved_for_any_size(name, dtype, tmp_path):
         assert bits(model.predict(z)[0]) == bits(function(z))
 
 
-def test_a_saved_gradient(tmp_path):
-    gradient = nd.grad(lambda z: abs(nd.exp(z) @ WEIGHTS - 1j).sum())
+@pytest.mark.parametrize("name", [*SAVED, "expm1", "asin"])
+def test_a_saved_gradient(name, tmp_path):
+    gradient = nd.grad(lambda z: abs(FUNCTIONS[name](z) - 1j).sum())
     inputs = [nd.DataDesc("z", (None, 4), nd.complex128)]
     Predictor(gradient, inputs=inputs).save(tmp_path / "f.ndb")
     z = sample((9, 4))
@@ -188,12 +189,24 @@ def test_a_run_in_float32_narrows(tmp_path):
         return nd.exp(z * twist) * x + 1j
 
     inputs = [nd.DataDesc("z", (None, 4), nd.complex128), nd.DataDesc("x", (4,), nd.float64)]
-    Predictor(function, inputs=inputs).save(tmp_path / "f.ndb")
+    Predictor(function, inputs=inputs).save(tmp_path / "f.ndb", dtype=["float64", "float32"])
     z, x = sample((5, 4)), nd.arange(4.0)
-    for source in (Predictor(function, inputs=inputs, dtype="float32"),):
-        (got,) = source.predict(z, x)
+    for source, options in ((function, {"inputs": inputs}), (tmp_path / "f.ndb", {})):
+        (got,) = Predictor(source, dtype="float32", **options).predict(z, x)
         assert got.dtype == nd.complex64
         assert_allclose(got, function(z, x), rtol=1e-5)
+        model = Predictor(source, **options)
+        assert bits(model.predict(x[None], x)[0]) == bits(function(x[None] + 0j, x))
+        with pytest.raises(TypeError, match="cannot hold these complex128 values"):
+            model.predict(z, z[0])
+
+
+def test_a_wide_input_or_constant_makes_the_run_wide():
+    inputs = [nd.DataDesc("z", (4,), nd.complex64)]
+    model, wide = Predictor(lambda z: z * 1j, inputs=inputs), sample(4)
+    assert model.predict(wide.astype(nd.complex64))[0].dtype == nd.complex64
+    assert bits(model.predict(wide)[0]) == bits(wide * 1j)
+    assert Predictor(lambda z: z * wide, inputs=inputs).dtype == nd.float64
 
 
 def digest():
@@ -205,7 +218,7 @@ def digest():
 
 def test_bits_do_not_depend_on_threads_or_vector_width():
     wanted = digest()
-    isas = [name for name in ("avx2", "avx512") if name in nd.runtime_info().available_isas]
+    isas = [name for name in ("avx2", "avx512") if name in nd.available_isas()]
     for threads, isa in enumerate(isas, 1):
         settings = {"NDBRIDGE_NUM_THREADS": str(threads), "NDBRIDGE_ISA": isa}
         done = subprocess.run(

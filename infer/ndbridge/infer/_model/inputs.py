@@ -67,10 +67,10 @@ def in_order(
 def has_large_integers(network: Network, inputs: Sequence[nd.NDArray]) -> bool:
     """Whether float32 would round one. A detector is not given its mask, so inputs may be fewer."""
     for at, (array, desc) in enumerate(zip(inputs, network.inputs, strict=False)):
-        is_narrow = desc.dtype.kind == "f" and at not in network.graph_file.index_inputs
-        if is_narrow and not np.can_cast(array.dtype, FLOAT32) and not any_traced(array):
+        is_narrow = desc.dtype.kind in "fc" and at not in network.graph_file.index_inputs
+        if is_narrow and not np.can_cast(array.dtype, np.complex64) and not any_traced(array):
             try:
-                _exactly(array, FLOAT32, desc.name)
+                _exactly(array, input_dtype(desc, FLOAT32), desc.name)
             except TypeError:
                 return True
     return False
@@ -78,12 +78,12 @@ def has_large_integers(network: Network, inputs: Sequence[nd.NDArray]) -> bool:
 
 def _check_traced(array: nd.NDArray, wanted: DType, name: str) -> None:
     """Its values are not known yet, so all those of its dtype must fit."""
-    if wanted.kind != "f":
+    if wanted.kind not in "fc" or (array.dtype.kind, wanted.kind) == ("c", "f"):
         if not np.can_cast(array.dtype, wanted):
             raise TypeError(
                 f"input {name!r} is {wanted}, which cannot hold these {array.dtype} values"
             )
-    elif array.dtype.kind != "f" and array.dtype.itemsize >= wanted.itemsize:
+    elif array.dtype.kind not in "fc" and 8 * array.dtype.itemsize >= np.finfo(wanted).bits:
         raise nd.TraceError(
             f"input {name!r} is {wanted}, which may round the {array.dtype} values of a traced "
             f"array; convert them yourself with astype({wanted.name!r})"

@@ -92,7 +92,7 @@ class Model(ABC):
             return fixed
         dtypes = [array.dtype for array in inputs]
         dtype = widest_float([self.dtype, *dtypes])
-        if dtype == FLOAT64 or all(each.kind == "f" for each in dtypes):
+        if dtype == FLOAT64 or all(each.kind in "fc" for each in dtypes):
             return dtype
         return FLOAT64 if self._rounds_integers(inputs) else dtype
 

@@ -76,12 +76,19 @@ class Network:
     python: Callable[..., Any] | None = None
 
 
+def is_double(dtype: DType) -> bool:
+    return dtype in (np.float64, np.complex128)
+
+
 def widest_float(dtypes: Sequence[DType]) -> DType:
-    return np.dtype(np.float64 if np.float64 in dtypes else np.float32)
+    """A complex dtype counts as its parts do."""
+    return FLOAT64 if any(map(is_double, dtypes)) else FLOAT32
 
 
 def input_dtype(desc: DataDesc, dtype: DType) -> DType:
     """What an input is converted to when the model runs in `dtype`."""
+    if desc.dtype.kind == "c":
+        return np.promote_types(dtype, np.complex64)
     return dtype if desc.dtype.kind == "f" else desc.dtype
 
 

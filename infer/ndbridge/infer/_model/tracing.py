@@ -9,7 +9,7 @@ import ndbridge as nd
 from ndbridge._compile import interface
 from ndbridge._compile.interface import Input, Structure, Traced
 from ndbridge.infer._model.examples import at_some_size
-from ndbridge.infer._model.network import FLOAT64, Network, input_dtype, widest_float
+from ndbridge.infer._model.network import FLOAT64, Network, input_dtype, is_double, widest_float
 from ndbridge.typing import DType, Shape
 
 # Stand in for free lengths when only types are wanted. Most strides and windows suit them.
@@ -148,8 +148,8 @@ def own_dtype(network: Network) -> DType:
             network, lambda sizes: trace_network(network, declared, sizes.shapes(), narrow=narrow)
         )
         constants = [node for node in traced.graph.nodes() if node.value is not None]
-        shapes = [node.shape for node in constants if node.dtype == FLOAT64]
-        return shapes, any(node.dtype == FLOAT64 for node in traced.graph.outputs)
+        shapes = [node.shape for node in constants if is_double(node.dtype)]
+        return shapes, any(is_double(node.dtype) for node in traced.graph.outputs)
 
     shapes, gives_doubles = doubles(narrow=False)
     if not shapes:

@@ -26,6 +26,8 @@ def _elements_in(shapes: Sequence[Shape]) -> int:
 
 def _values_of(array: nd.NDArray) -> tuple[Any, ...]:
     """A NaN's sign may follow the order of a fused op's operands."""
+    if array.dtype.kind == "c":
+        return _values_of(array.real), _values_of(array.imag)
     return contents_of(
         nd.where(nd.isnan(array), nd.nan, array) if array.dtype.kind == "f" else array
     )

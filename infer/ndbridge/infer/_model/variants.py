@@ -146,7 +146,7 @@ class _Search:
         try:
             return self._trace(_Point(sizes, GUESS))
         except (ValueError, IndexError):  # a count that an input gives may have to be smaller
-            if all(desc.dtype.kind == "f" or len(desc.shape) > 1 for desc in self._network.inputs):
+            if all(desc.dtype.kind in "fc" or len(desc.shape) > 1 for desc in self._network.inputs):
                 raise
             return self._trace(_Point(sizes, 1))
 

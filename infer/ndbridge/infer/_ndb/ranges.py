@@ -82,6 +82,8 @@ def _is_share(part: Node, whole: Node, ranges: Mapping[Node, Range]) -> bool:
 
 def _range_of(node: Node, ranges: Mapping[Node, Range]) -> Range:
     op, operands = node.op, [ranges[each] for each in node.operands]
+    if node.dtype.kind == "c":
+        return Range()
     if node.value is not None:
         return _of_values(node.value)
     if node.dtype == nd.bool or op == "softmax":

@@ -72,6 +72,8 @@ def _same_steps(short: Graph, long: Graph, lengths: tuple[int, int]) -> bool:
 def test_values(dtype: DType, shape: Shape) -> nd.NDArray:
     """Scattered over (0, 1), where few functions give NaN; or 0 and 1, which are valid indices."""
     values = (nd.arange(1, math.prod(shape) + 1) * 0.6180339887 % 1).reshape(shape)
+    if dtype.kind == "c":
+        return (values + 1j * (values * 7 % 1)).astype(dtype)
     return (values if dtype.kind == "f" else values > 0.5).astype(dtype)
 
 

@@ -140,6 +140,38 @@ public final class NDArray implements AutoCloseable, ArithmeticOps, ComparisonOp
     return Creation.fromBuffer(Transfer.viewAs(bytes, dtype), dtype, shape);
   }
 
+  /** A complex128 copy of row-major elements: each real part, and then its imaginary one. */
+  public static NDArray complex(double[] interleaved, long... shape) {
+    return Complex.fromInterleaved(DoubleBuffer.wrap(interleaved), DType.COMPLEX128, shape);
+  }
+
+  /** As {@link #complex(double[], long...)}, in complex64. */
+  public static NDArray complex(float[] interleaved, long... shape) {
+    return Complex.fromInterleaved(FloatBuffer.wrap(interleaved), DType.COMPLEX64, shape);
+  }
+
+  /** A complex128 array with these row-major parts. Without a shape, it is a vector. */
+  public static NDArray complex(double[] real, double[] imag, long... shape) {
+    return Complex.fromParts(DoubleBuffer.wrap(real), DoubleBuffer.wrap(imag), shape);
+  }
+
+  /** As {@link #complex(double[], double[], long...)}, in complex64. */
+  public static NDArray complex(float[] real, float[] imag, long... shape) {
+    return Complex.fromParts(FloatBuffer.wrap(real), FloatBuffer.wrap(imag), shape);
+  }
+
+  /** A complex array with these parts, which broadcast and promote as in arithmetic. */
+  public static NDArray complex(NDArray real, NDArray imag) {
+    return Complex.fromParts(real, imag);
+  }
+
+  /** A complex128 array without axes. */
+  public static NDArray complex(double real, double imag) {
+    try (NDArray first = scalar(real); NDArray second = scalar(imag)) {
+      return complex(first, second);
+    }
+  }
+
   /** A float64 array without axes. */
   public static NDArray scalar(double value) {
     return full(new long[0], value);

@@ -18,6 +18,9 @@ final class Creation {
   private Creation() {}
 
   static NDArray fromBuffer(Buffer values, DType dtype, long[] shape) {
+    if (dtype.isComplex()) {
+      return Complex.fromInterleaved(values, dtype, shape);
+    }
     return fromBuffer(values, Transfer.travelling(dtype, Transfer.dtypeOf(values)), dtype, shape);
   }
 

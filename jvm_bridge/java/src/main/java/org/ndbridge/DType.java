@@ -15,7 +15,9 @@ public enum DType {
   UINT32(4),
   UINT64(8),
   FLOAT32(4),
-  FLOAT64(8);
+  FLOAT64(8),
+  COMPLEX64(8),
+  COMPLEX128(16);
 
   private final int byteSize;
 
@@ -33,9 +35,14 @@ public enum DType {
     return this == FLOAT32 || this == FLOAT64;
   }
 
+  /** Whether this is complex64 or complex128, whose two parts are float32 or float64. */
+  public boolean isComplex() {
+    return this == COMPLEX64 || this == COMPLEX128;
+  }
+
   /** Whether this is one of the eight integer types. */
   public boolean isInteger() {
-    return this != BOOL && !isFloat();
+    return this != BOOL && !isFloat() && !isComplex();
   }
 
   /** Whether this is an unsigned integer type. */

@@ -16,9 +16,10 @@ import java.util.function.Supplier;
  * <p>Reading widens but never narrows: {@link #toArray} refuses float64, and {@link
  * NDArray#asType(DType)} is the way to ask for rounding. An unsigned dtype and the Java type of the
  * same width exchange bits, so a uint8 of 255 is the {@code byte} -1 and the {@code int} 255.
+ * Complex elements are read by {@link #toInterleavedDoubleArray}, or through their two parts.
  */
 public sealed interface ElementOps extends ArrayOps permits NDArray {
-  /** The elements of any dtype as doubles. It refuses an integer that a double would round. */
+  /** The elements of any real dtype as doubles. It refuses an integer that a double would round. */
   default double[] toFloat64Array() {
     double[] values = new double[length()];
     read(0, DoubleBuffer.wrap(values));
@@ -81,6 +82,20 @@ public sealed interface ElementOps extends ArrayOps permits NDArray {
     return toArray();
   }
 
+  /** Complex elements as doubles: each real part, and then its imaginary one. */
+  default double[] toInterleavedDoubleArray() {
+    try (NDArray pairs = Complex.pairs((NDArray) this)) {
+      return pairs.toDoubleArray();
+    }
+  }
+
+  /** As {@link #toInterleavedDoubleArray}, but as floats. It refuses complex128. */
+  default float[] toInterleavedFloatArray() {
+    try (NDArray pairs = Complex.pairs((NDArray) this)) {
+      return pairs.toFloatArray();
+    }
+  }
+
   /** The rows of a matrix, read as by {@link #toDoubleArray}. */
   default double[][] toDoubleMatrix() {
     return rows(this::toDoubleArray, double[][] ::new, double[] ::new);
@@ -140,6 +155,13 @@ public sealed interface ElementOps extends ArrayOps permits NDArray {
 
   /** Whether the element at these positions is other than zero. */
   default boolean getBoolean(long... index) {
+    if (dtype().isComplex()) {
+      Elements.requireIndices(((NDArray) this).layout(), index.length);
+      try (NDArray element = ((NDArray) this).at(index);
+          NDArray truth = element.asType(DType.BOOL)) {
+        return truth.toBooleanScalar();
+      }
+    }
     long bits = Elements.bits((NDArray) this, index);
     return dtype().isFloat() ? Elements.asDouble(dtype(), bits) != 0 : bits != 0;
   }

@@ -57,6 +57,7 @@ final class Elements {
 
   private static long load(NDArray array, Layout layout, long offset) {
     DType dtype = layout.dtype();
+    Complex.requireReal(dtype);
     long bits;
     array.acquire();
     try {

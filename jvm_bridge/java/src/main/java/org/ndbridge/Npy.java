@@ -42,6 +42,16 @@ final class Npy {
     } finally {
       array.release();
     }
+    if (!array.dtype().isComplex()) {
+      writeElements(file, array);
+      return;
+    }
+    try (NDArray pairs = Complex.pairs(array)) {
+      writeElements(file, pairs);
+    }
+  }
+
+  private static void writeElements(OutputStream file, NDArray array) throws IOException {
     int width = array.dtype().byteSize();
     long size = array.size();
     ByteBuffer chunk = ByteBuffer.allocate((int) Math.min(CHUNK_BYTES / width, size) * width);

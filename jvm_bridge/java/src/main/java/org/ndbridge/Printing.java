@@ -39,8 +39,16 @@ final class Printing {
     return switch (scalar.dtype()) {
       case BOOL -> Boolean.toString(scalar.toBooleanScalar());
       case FLOAT32, FLOAT64 -> scalar.toPrimitive().toString();
+      case COMPLEX64, COMPLEX128 -> complex(scalar);
       case UINT64 -> Long.toUnsignedString(scalar.toLongScalar());
       default -> Long.toString(scalar.toLongScalar());
     };
+  }
+
+  private static String complex(NDArray scalar) {
+    try (NDArray real = scalar.real(); NDArray imag = scalar.imag()) {
+      String second = element(imag);
+      return element(real) + (second.startsWith("-") ? "" : "+") + second + "j";
+    }
   }
 }

@@ -146,6 +146,7 @@ final class Transfer {
   }
 
   static void requireReadable(DType dtype, DType held) {
+    Complex.requireReal(dtype);
     if (!holds(travelling(dtype, held), dtype)) {
       throw new IllegalArgumentException("reading " + dtype + " as " + held
           + " could lose information; use a wider type, as getDouble, toFloat64Array and "
@@ -182,8 +183,8 @@ final class Transfer {
           bytes.remaining() + " bytes are not a whole number of " + dtype + " elements");
     }
     return switch (dtype) {
-      case FLOAT64 -> bytes.asDoubleBuffer();
-      case FLOAT32 -> bytes.asFloatBuffer();
+      case FLOAT64, COMPLEX128 -> bytes.asDoubleBuffer();
+      case FLOAT32, COMPLEX64 -> bytes.asFloatBuffer();
       case INT64, UINT64 -> bytes.asLongBuffer();
       case INT32, UINT32 -> bytes.asIntBuffer();
       case INT16, UINT16 -> bytes.asShortBuffer();

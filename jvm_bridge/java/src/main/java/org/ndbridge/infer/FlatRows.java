@@ -27,6 +27,9 @@ final class FlatRows {
       }
       crossing[at] = asInput(rows[at], desc);
     }
+    for (int at = 0; at < results.length; at++) {
+      requireReal(model.outputs.get(at));
+    }
     for (int at = 0; dtype == DType.FLOAT32 && at < results.length; at++) {
       if (model.outputs.get(at).dtype() == DType.FLOAT64) {
         throw new IllegalArgumentException("output " + Text.quoted(model.outputs.get(at).name())
@@ -61,7 +64,15 @@ final class FlatRows {
     return shape != null && first.accepts(shape) ? shape : null;
   }
 
+  private static void requireReal(DataDesc desc) {
+    if (desc.dtype().isComplex()) {
+      throw new IllegalArgumentException(Text.quoted(desc.name()) + " is " + desc.dtype()
+          + ", which a row of real numbers cannot hold; give predict NDArrays");
+    }
+  }
+
   private static Object asInput(Object row, DataDesc desc) {
+    requireReal(desc);
     requireFit(desc, Array.getLength(Objects.requireNonNull(row, "a row is null")));
     return desc.dtype().isFloat() ? row : toIntegers(row, desc);
   }
