@@ -17,4 +17,8 @@ class ComplexChain {
 // complex value. The first `given` inputs stand for those of a run, and the rest are numbers.
 std::unique_ptr<ComplexChain> prepare_complex(const Chain& chain, size_t given);
 
+// The formula of this name, straight on contiguous arrays and numbers. For any other formula or
+// operands it does nothing, and gives false.
+bool run_interleaved(std::string_view formula, std::span<const View> inputs, const View& output);
+
 }  // namespace ndb::host

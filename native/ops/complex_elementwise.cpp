@@ -158,8 +158,11 @@ Value on_host(const ComplexFormula& formula, const Op& op, std::span<const Argum
 
   Value result = is_direct ? *out : Value(new_array(type, result_strides(op, type.shape, inputs)));
   if (result.count() == 0) return result;
-  is_paired ? run_on_pairs(op, inputs, result)
-            : chain_for(formula, op, inputs, dtype).run(inputs, result);
+  if (is_paired) {
+    run_on_pairs(op, inputs, result);
+  } else if (!host::run_interleaved(formula.name, inputs, result)) {
+    chain_for(formula, op, inputs, dtype).run(inputs, result);
+  }
   if (is_direct) result.buffer->count_write();
   return result;
 }

@@ -73,6 +73,8 @@ Parts round(Z z) { return {op<"round">({z.re}), op<"round">({z.im})}; }
 Parts add(Z z, Z w) { return {z.re + w.re, z.im + w.im}; }
 Parts subtract(Z z, Z w) { return {z.re - w.re, z.im - w.im}; }
 
+Parts plus_turned(Z z, Z w) { return {z.re - w.im, z.im + w.re}; }
+
 Parts select(Z condition, Z z, Z w) {
   return {where(condition.re, z.re, w.re), where(condition.re, z.im, w.im)};
 }
@@ -146,8 +148,9 @@ Parts exp(Z z) {
 Parts expm1(Z z) {
   const Parts whole = exp(z);
   const Value sine = op<"sin">({z.im * 0.5});
+  const Value versine = sine * sine * 2;
   // Adding zero turns -0.0 into 0.0.
-  const Value near = op<"expm1">({z.re}) * op<"cos">({z.im}) - sine * sine * 2 + 0.0;
+  const Value near = op<"expm1">({z.re}) * (1 - versine) - versine + 0.0;
   return {where(abs(z.re) < 1, near, whole.re - 1), whole.im};
 }
 
@@ -314,7 +317,7 @@ Value applied(const Parts* operands) {
 
 using enum ComplexFormula::Gives;
 
-// "conj" and "nonzero" are no ops.
+// "conj", "plus_turned" and "nonzero" are no ops.
 constexpr ComplexFormula kFormulas[] = {
     {"cast", applied<same>, complex, true},
     {"copy", applied<same>, complex, true},
@@ -324,6 +327,7 @@ constexpr ComplexFormula kFormulas[] = {
     {"add", applied<add>, complex, true},
     {"subtract", applied<subtract>, complex, true},
     {"conj", applied<conj>},
+    {"plus_turned", applied<plus_turned>},
     {"where", applied<select>},
     {"multiply", applied<multiply>},
     {"square", applied<square>},

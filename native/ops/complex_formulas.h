@@ -14,7 +14,7 @@ struct ComplexFormula {
   static constexpr int kMostOperands = 3;
   enum class Gives : uint8_t { complex, real, boolean };
 
-  std::string_view name;  // of its op
+  std::string_view name;  // usually that of an op
   Value (*apply)(const Parts* operands);
   Gives gives = Gives::complex;
   bool treats_parts_alike = false;  // so the real op can take both at once

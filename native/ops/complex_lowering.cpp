@@ -244,26 +244,53 @@ Value cumulative_product(const Lowering& call) {
   return running_products(as_array(call.operands[0]), call.axis());
 }
 
-// Four real products, or two. It uses no length, so a script can hold its ops.
+// z + i * w.
+Value plus_turned(V z, V w) {
+  static const ComplexFormula& formula = *formula_named("plus_turned");
+  return run_formula(formula, entry<"add">(), std::array<Argument, 2>{z, w}, z.dtype, nullptr);
+}
+
+// The two parts of each element side by side, so that the last axis is twice as long.
+Value widened(V z) {
+  return reshape(op<"to_pairs">({z}), z.shape.with(z.rank() - 1, 2 * z.shape.back()));
+}
+
+// Real products that read the larger operand as it lies. Which they are follows from ranks and
+// dtypes, so a row's bits do not depend on how many there are.
 Value matrix_product(const Lowering& call) {
-  call.checked_shape();
-  const DType real = real_dtype(call.common_dtype());
-  const auto parts_of = [&](const Argument& x) {
-    const auto dense = [&](V part) {
-      return part.dtype == real ? op<"copy">({part}) : cast(part, real);
-    };
-    return is_complex(x.dtype) ? Values{dense(re(x)), dense(im(x))} : Values{as(as_array(x), real)};
+  const Dims shape = call.checked_shape();
+  const DType dtype = call.common_dtype();
+  const auto typed = [&](const Argument& x) {
+    return as(as_array(x), is_complex(x.dtype) ? dtype : real_dtype(dtype));
   };
-  const Values a = parts_of(call.operands[0]);
-  const Values b = parts_of(call.operands[1]);
-  Values products;
-  for (V left : a) {
-    for (V right : b)
-      products.push_back(run(call.op, std::array<Argument, 2>{left, right}, call.attributes));
+  const Value a = typed(call.operands[0]);
+  const Value b = typed(call.operands[1]);
+  const auto times = [&](V left, V right) {
+    return run(call.op, std::array<Argument, 2>{left, right}, call.attributes);
+  };
+  const auto dense = [](V part) { return op<"copy">({part}); };
+  if (shape.empty()) return op<"sum">({a * b}, {{"axes", 0}});
+  if (b.rank() == 1 && is_complex(a.dtype)) {
+    const Value rows = widened(a);
+    const Value vector = as(b, dtype);
+    const Value real = times(rows, widened(complex_conjugate(vector)));
+    return joined(real, times(rows, widened(joined(im(vector), re(vector)))));
   }
-  if (products.size() == 2) return joined(products[0], products[1]);
-  const Value real_sum = products[0] - products[3];
-  return joined(real_sum, products[1] + products[2]);
+  if (b.rank() == 1) {
+    const Value real = times(a, dense(re(b)));
+    return joined(real, times(a, dense(im(b))));
+  }
+  if (!is_complex(b.dtype)) {
+    const Value real = times(dense(re(a)), b);
+    return joined(real, times(dense(im(a)), b));
+  }
+  const Value columns = widened(b);
+  const auto times_b = [&](V left) {
+    return op<"from_pairs">({reshape(times(left, columns), shape + Dims{2})});
+  };
+  if (!is_complex(a.dtype)) return times_b(a);
+  const Value direct = times_b(dense(re(a)));
+  return plus_turned(direct, times_b(dense(im(a))));
 }
 
 // ---- Sorting ----

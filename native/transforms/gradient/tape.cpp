@@ -1,5 +1,7 @@
 // A recorder that also applies each op to the values beneath it. Those may be arrays, or an outer
 // recorder's. That is all there is to nesting, and one gradient cannot be mistaken for another.
+#include <map>
+
 #include "ops/complex.h"
 #include "transforms/gradient/loops.h"
 #include "transforms/gradient/usage.h"
@@ -44,6 +46,11 @@ class Tape final : public Recorder {
     Nodes operands;
     for (size_t at = 0; at < seen.size(); ++at)
       operands.push_back(&node_for(arguments[at], seen[at].read_as));
+    if (&op == &entry<"real_part">() || &op == &entry<"imag_part">()) {
+      const Node*& part = parts_[{&op, operands[0]}];
+      if (part == nullptr) part = apply(op, attributes, operands).results[0];
+      return {value_of(*part)};
+    }
     Values results;
     for (const Node* result : apply(op, attributes, std::move(operands)).results)
       results.push_back(value_of(*result));
@@ -103,6 +110,8 @@ class Tape final : public Recorder {
   }
 
   Steps& steps_;
+  // Each part of a complex value is one node, as in a graph, so its shares add up in that order.
+  std::map<std::pair<const Op*, const Node*>, const Node*> parts_;
   Differentiating differentiating_;
 };
 

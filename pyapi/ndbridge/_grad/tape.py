@@ -116,6 +116,8 @@ class Tape(Trace):
     def __init__(self) -> None:
         outer = innermost()
         super().__init__(narrow_constants=outer is not None and outer.narrow_constants)
+        # Each part of a complex value is one node, as in a graph, so its shares add up in that order.
+        self._parts: dict[tuple[str, Node], Node] = {}
 
     def follow(self, given: Any, dtype: DType) -> tuple[Any, Node]:
         """An input. It is copied, since the sweep reads it after the function has had its turn."""
@@ -175,7 +177,9 @@ class Tape(Trace):
         attributes: Mapping[str, Any],
     ) -> Node:
         value = apply(op, *map(value_of, operands), **attributes)
-        return Node(op, dtype, shape, operands, attributes, value)
+        node = Node(op, dtype, shape, operands, attributes, value)
+        is_part = op in {"real_part", "imag_part"}
+        return self._parts.setdefault((op, operands[0]), node) if is_part else node
 
     def node_with_results(
         self,
@@ -216,6 +220,7 @@ class Tape(Trace):
             become(array, value_of(array._symbol.node))
         self._arrays.clear()
         self._constants.clear()
+        self._parts.clear()
 
 
 def on_tape(function: Objective, given: Sequence[tuple[Any, DType]]) -> Outcome | None:

@@ -22,7 +22,7 @@ from ndbridge._trace.graph import CALL, NUMBER, PARAMETER, RESULT, Node
 from ndbridge._trace.lengths import TAKES_APART, reason, word
 from ndbridge._trace.narrowing import is_constant
 from ndbridge._trace.text import NAMES, Script, Writer, type_text
-from ndbridge._trace.tracer import Memory, Symbol, Trace
+from ndbridge._trace.tracer import Memory, Symbol, Trace, is_complex
 
 # These apply the same ops at any length, and a convolution must stay one to have its norm folded.
 _LENGTH_BLIND = ("conv", "batch_norm", "matmul")
@@ -304,9 +304,10 @@ def _recorder_of(function: _Function, given: Mapping[str, Any], is_needed: bool)
         return trace
     # A batch norm reshapes its statistics, so their length must be fixed.
     statistics = _leaves(list(given.values())[1:]) if function.name == "batch_norm" else []
-    if function.is_length_blind and not any(
-        isinstance(x, NDArray) and _is_free(x) for x in statistics
-    ):
+    reshapes = any(isinstance(x, NDArray) and _is_free(x) for x in statistics)
+    if function.name == "matmul":  # and a complex product reshapes its operands
+        reshapes = any(map(is_complex, given.values()))
+    if function.is_length_blind and not reshapes:
         settings = [v for k, v in given.items() if function.takes[k] > lib.NDB_TAKES_ARRAYS]
         return trace if any_traced(*_leaves(settings)) else None
     has_free = any(type(x) is not TracedNumber and _is_free(x) for x in traced)

@@ -35,6 +35,7 @@ from ndbridge._core.devices import device_code
 from ndbridge._core.dtypes import CODES
 from ndbridge._core.op_table import Attribute
 from ndbridge._core.recording import NeedsValuesError, active
+from ndbridge._core.table import matmul
 from ndbridge._core.table.internal import broadcast_like
 from ndbridge._core.traced_numbers import dtype_of, is_plain
 from ndbridge._trace.graph import NUMBER, PARAMETER, Node
@@ -485,13 +486,22 @@ def _infer(
     return infer_op(OPS[op].number, _for_rules(values), attributes, out)
 
 
+def is_complex(value: Any) -> bool:
+    """For an array, a number or a dtype."""
+    return type(value) is complex or getattr(getattr(value, "dtype", value), "kind", "") == "c"
+
+
 def _lowered(
     op: str, values: Sequence[Any], attributes: Mapping[str, Attribute], refusal: TypeError
 ) -> list[NDArray]:
     """Most rules refuse complex values. The engine then records real ops on their parts."""
-    kinds = (getattr(value, "dtype", value) for value in (*values, attributes.get("dtype")))
-    if any(type(each) is complex or getattr(each, "kind", "") == "c" for each in kinds):
+    if any(map(is_complex, (*values, attributes.get("dtype")))):
+        has_free = any(
+            isinstance(x, NDArray) and x._is_traced and x._symbol.node.free for x in values
+        )
         try:
+            if op == "matmul" and has_free:  # its ops hold lengths, so it is recorded as a call
+                return [matmul(*values)]
             with narrowing(False):
                 results = lower_op(OPS[op].number, tuple(values), attributes, None)
         except Exception as error:

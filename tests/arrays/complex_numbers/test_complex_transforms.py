@@ -55,6 +55,10 @@ FUNCTIONS = {name: getattr(nd, name) for name in UNARY} | {
     "sums": lambda z: z.sum(0) + z.mean(1, keepdims=True) + z.sum() + z.var() + z.std(0),
     "products": lambda z: z.prod(0) + z.prod() + z.cumprod(0) + z.cumsum(1),
     "matmul": lambda z: z @ WEIGHTS + z.real @ WEIGHTS + (z @ z[0])[:, None],
+    "vectors": lambda z: (
+        z[0] @ z[-1] + z @ z[0].imag + z.real @ z[0] + z[0] @ z.T + z.real @ z.T @ z[:, 0]
+    ),
+    "real weights": lambda z: nd.matmul(z, WEIGHTS.real) + z[None] @ WEIGHTS.T,
     "vecdot": lambda z: nd.vecdot(z, z[::-1]) + nd.einsum("ij,kj->i", z, z),
     "joins": lambda z: nd.pad(nd.concat([z, z.real, z[:1] * 1j]), 1),
     "gathers": lambda z: z[[2, 0, 2]] + nd.take_along_axis(z, nd.argsort(z, 0), 0)[:3],
@@ -158,7 +162,19 @@ def test_a_carry_may_start_as_a_number():
     assert_allclose(got, z, rtol=1e-4)
 
 
-SAVED = ["exp", "arithmetic", "powers", "where", "views", "sums", "products", "matmul", "scan"]
+SAVED = [
+    "exp",
+    "arithmetic",
+    "powers",
+    "where",
+    "views",
+    "sums",
+    "products",
+    "matmul",
+    "vectors",
+    "real weights",
+    "scan",
+]
 
 
 @both
