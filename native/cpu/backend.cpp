@@ -3,6 +3,7 @@
 #include "cpu/drivers.h"
 #include "cpu/linalg/drivers.h"
 #include "cpu/prepared.h"
+#include "cpu/signals.h"
 #include "cpu/tiling.h"
 #include "cpu/winograd.h"
 
@@ -30,6 +31,9 @@ constexpr Named<Driver> kDrivers[] = {
     {"layer_norm", cpu::layer_norm},
     {"cumulative_sum", with<cpu::scan, cpu::Reducer::sum>},
     {"cumulative_prod", with<cpu::scan, cpu::Reducer::product>},
+    {"cumulative_max", with<cpu::scan, cpu::Reducer::max>},
+    {"cumulative_min", with<cpu::scan, cpu::Reducer::min>},
+    {"correlate", cpu::correlate},
     {"gather", cpu::gather},
     {"scatter", cpu::scatter},
     {"take_along", cpu::take_along},
@@ -37,6 +41,7 @@ constexpr Named<Driver> kDrivers[] = {
     {"sort", with<cpu::sort, /*gives_positions=*/false>},
     {"argsort", with<cpu::sort, /*gives_positions=*/true>},
     {"top_k", cpu::top_k},
+    {"argpartition", cpu::argpartition},
     {"argmax", with<cpu::find_extreme, cpu::Reducer::max>},
     {"argmin", with<cpu::find_extreme, cpu::Reducer::min>},
     {"searchsorted", cpu::search_sorted},
@@ -47,6 +52,11 @@ constexpr Named<Driver> kDrivers[] = {
     {"random_poisson", cpu::draw_poisson},
     {"random_integers", cpu::draw_integers},
     {"random_permutation", cpu::draw_permutation},
+    {"random_exponential", with<cpu::draw_wide, &cpu::WideDrawKernels::exponential>},
+    {"random_gamma", with<cpu::draw_wide, &cpu::WideDrawKernels::gamma>},
+    {"random_beta", with<cpu::draw_wide, &cpu::WideDrawKernels::beta>},
+    {"random_student", with<cpu::draw_wide, &cpu::WideDrawKernels::student>},
+    {"random_binomial", with<cpu::draw_wide, &cpu::WideDrawKernels::binomial>},
     {"fft", cpu::fft},
     {"rfft", cpu::rfft},
     {"irfft", cpu::irfft},

@@ -3,6 +3,7 @@
 #include "core/host_memory.h"
 #include "core/thread_pool.h"
 #include "cpu/drivers.h"
+#include "cpu/signals.h"
 #include "ops/draws.h"
 
 namespace ndb::cpu {
@@ -87,6 +88,10 @@ void draw_poisson(const Call& call) { draw(call, {kernels().random.poisson, DTyp
 void draw_integers(const Call& call) {
   const DType written = call.output.dtype == DType::uint64 ? DType::uint64 : DType::int64;
   draw(call, {kernels().random.integers, written, 8, integer_bounds(call)});
+}
+
+void draw_wide(const Call& call, DrawKernel WideDrawKernels::* which) {
+  draw(call, {kernels().of(DType::float64).signals->draws->*which, DType::float64, 32});
 }
 
 void draw_permutation(const Call& call) {

@@ -4,12 +4,31 @@
 #include "cpu/lines.h"
 #include "cpu/reduce.h"
 #include "ops/formulas/arithmetic.h"
+#include "ops/formulas/ordering.h"
 
 namespace ndb::cpu {
 namespace {
 
 // Rows at least this long repay a call of the elementwise kernel for each.
 constexpr int64_t kLongRow = 16;
+
+// Few elements set a record, so a branch is faster than waiting for the whole formula.
+template <class F>
+struct Record : F {
+  template <class T>
+  static T apply(T record, T x) {
+    const bool loses = std::is_same_v<F, lanes::Maximum> ? x < record : x > record;
+    if (loses) [[likely]] {
+      return record;
+    }
+    return F::apply(record, x);
+  }
+};
+
+template <class F>
+constexpr bool kIsRecord = false;
+template <class F>
+constexpr bool kIsRecord<Record<F>> = true;
 
 // Scans of `Count` lines that start `apart`, together, since each total waits for the one before.
 template <int Count, class F, class T>
@@ -33,13 +52,13 @@ void scan_lines(const T* from, T* to, int64_t length, int64_t step, int64_t apar
   if (count == 1) scan_lines<1, F>(from, to, length, step, apart);
 }
 
-// Integers wrap, so each piece of a long line may start from the total of those before it.
+// Where nothing rounds, each piece of a long line may start from the total of those before it.
 template <class F, class T>
-void scan_by_pieces(const View& in, T* out) {
+void scan_by_pieces(Reducer reducer, const View& in, T* out) {
   const int64_t whole = in.count() / kLongestColumns;
-  std::vector<T> starts(whole + 1, std::is_same_v<F, lanes::Multiply>);
-  reduce_last_axis(std::is_same_v<F, lanes::Add> ? Reducer::sum : Reducer::product,
-                   {in.laid_out({whole, kLongestColumns}, {kLongestColumns, 1})},
+  const T neutral = reducer == Reducer::sum ? 0 : reducer == Reducer::product ? 1 : *in.as<T>();
+  std::vector<T> starts(whole + 1, neutral);
+  reduce_last_axis(reducer, {in.laid_out({whole, kLongestColumns}, {kLongestColumns, 1})},
                    {reinterpret_cast<std::byte*>(&starts[1]), in.dtype, {whole}, {1}});
   scan_lines<1, F>(starts.data(), starts.data(), whole + 1, 1, 0);
   parallel_ranges(whole + 1, kLongestColumns, [&](int64_t begin, int64_t end) {
@@ -55,7 +74,7 @@ void scan_by_pieces(const View& in, T* out) {
 
 // Each total follows from the one before, so the order is the only one there is.
 template <class F, class T>
-void accumulate(const View& in, const View& out, int axis) {
+void accumulate(Reducer reducer, const View& in, const View& out, int axis) {
   static const Op& op = op_named(F::name);
   const int64_t length = in.shape[axis];
   int64_t planes = 1;
@@ -63,9 +82,9 @@ void accumulate(const View& in, const View& out, int axis) {
   for (int other = 0; other < in.rank(); ++other) {
     if (other != axis) (other < axis ? planes : inner) *= in.shape[other];
   }
-  if constexpr (std::is_integral_v<T>) {
+  if constexpr (std::is_integral_v<T> || kIsRecord<F>) {
     if (planes * inner == 1 && length >= 8 * kLongestColumns && thread_count() > 1)
-      return scan_by_pieces<F>(in, out.as<T>());
+      return scan_by_pieces<F>(reducer, in, out.as<T>());
   }
   const auto run_plane = [&](const T* from, T* to) {
     if (inner < kLongRow) return scan_lines<F>(from, to, length, inner, 1, inner);
@@ -120,8 +139,10 @@ void scan(const Call& call, Reducer reducer) {
   const int axis = normalize_axis(call.attributes.number("axis"), in.rank());
   with_element_type(in.dtype, [&]<class T>(T) {
     if constexpr (sizeof(T) == 8 || std::is_floating_point_v<T>) {
-      (reducer == Reducer::sum ? accumulate<lanes::Add, T>
-                               : accumulate<lanes::Multiply, T>)(in, call.output, axis);
+      constexpr std::array kByReducer{accumulate<lanes::Add, T>, accumulate<lanes::Multiply, T>,
+                                      accumulate<Record<lanes::Maximum>, T>,
+                                      accumulate<Record<lanes::Minimum>, T>};
+      kByReducer[static_cast<int>(reducer)](reducer, in, call.output, axis);
     }
   });
 }

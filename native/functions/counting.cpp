@@ -17,7 +17,9 @@ Value totals(const Value& bins, const Argument& amounts, int64_t length) {
 namespace {
 
 void check_weights(const Value& x, const Value* weights) {
+  if (is_complex(x.dtype)) refuse_complex(x.dtype);
   if (weights == nullptr) return;
+  if (is_complex(weights->dtype)) refuse_complex(weights->dtype);
   require(weights->shape == x.shape, "the weights have shape ", weights->shape, ", but the values ",
           x.shape);
 }
@@ -28,7 +30,7 @@ Value bincount(const Value& x, const Value* weights, int64_t minlength) {
   check_weights(x, weights);
   int64_t length = minlength;
   if (x.count() > 0) {
-    if (is_float(x.dtype)) fail(NDB_INVALID_TYPE, "needs integers, got ", x.dtype);
+    if (is_inexact(x.dtype)) fail(NDB_INVALID_TYPE, "needs integers, got ", x.dtype);
     constexpr const char* kUse = "an index or a length";
     require(read(min(x, {}), kUse).as<double>() >= 0, "cannot count a negative value");
     const Scalar largest = read(max(x, {}), kUse);
@@ -103,12 +105,29 @@ Values histogram(const Value& given, const Argument& bins, const Value* range, b
   return {cast(counts, is_real ? weights->dtype : DType::int64), edges};
 }
 
+Value digitize(const Value& x, const Value& bins, bool right) {
+  require(bins.rank() == 1, "the bins must be a vector, got shape ", bins.shape);
+  const Value earlier = along(bins, 0, 0, -1);
+  const Value later = along(bins, 0, 1);
+  const Value falls = any(earlier > later, {});
+  if (is_on_host(falls) && !truth(falls)) return search(bins, x, !right);
+  const Value rising =
+      checked(where(falls, flip(bins, {}), bins), ~(falls & any(earlier < later, {})),
+              "the bins must never decrease, or never increase");
+  const Value found = search(rising, x, !right);
+  return where(falls, bins.count() - found, found);
+}
+
 }  // namespace
 
 void add_counting(Table& table) {
   table.add<bincount>(
       "bincount(x, /, weights=None, minlength=0)",
       "How often each of 0, 1, 2... occurs in a vector, or the float64 sum of its weights.");
+  table.add<digitize>(
+      "digitize(x, /, bins, right=False)",
+      "The number of each value's bin, between edges that rise or fall. Bin 0 lies before the "
+      "first edge. A bin holds its lower edge, or with `right` its upper one.");
   table.add<histogram>(
       "histogram(x, /, bins=10, range=None, density=False, weights=None) -> Histogram counts edges",
       "The count in each bin, and the bins' edges.\n\n"

@@ -44,6 +44,69 @@ Value counts(const Value& state, const Argument& parameter, const Size& size, Ma
   return draw<kName>({on(state, device), parameter}, size);
 }
 
+template <OpName kName>
+Value floats_of_one(const Value& state, const Argument& parameter, const Size& size,
+                    MaybeDType dtype, MaybeDevice device) {
+  return draw<kName>({on(state, device), parameter}, size, dtype);
+}
+
+Value standard_exponential(const Value& state, const Size& size, MaybeDType dtype,
+                           MaybeDevice device) {
+  return floats_of_one<"random_exponential">(state, 1.0, size, dtype, device);
+}
+
+Value standard_gamma(const Value& state, const Argument& shape, const Size& size, MaybeDType dtype,
+                     MaybeDevice device) {
+  return floats<"random_gamma">(state, shape, 1.0, size, dtype, device);
+}
+
+Value chisquare(const Value& state, const Argument& df, const Size& size, MaybeDType dtype,
+                MaybeDevice device) {
+  const Value shape = checked(df * 0.5, df > 0, "df must be above 0");
+  return floats<"random_gamma">(state, shape, 2.0, size, dtype, device);
+}
+
+Value lognormal(const Value& state, const Argument& mean, const Argument& sigma, const Size& size,
+                MaybeDType dtype, MaybeDevice device) {
+  return op<"exp">({floats<"random_normal">(state, mean, sigma, size, dtype, device)});
+}
+
+Value binomial(const Value& state, const Argument& n, const Argument& p, const Size& size,
+               MaybeDevice device) {
+  return draw<"random_binomial">({on(state, device), n, p}, size);
+}
+
+// A matrix whose product with its own transpose is `cov`. Rounding may leave the eigenvalues of a
+// singular one just below 0.
+Value root_of(const Value& cov, bool checks, double tolerance) {
+  const Values found = results_of<"eigh">({cov});
+  const Value& variances = found[0];
+  Value root = found[1] * sqrt(op<"maximum">({variances, 0}));
+  if (!checks || cov.count() == 0) return root;
+  const Value slack = max(abs(variances), {}) * tolerance;
+  return checked(root,
+                 all(variances + slack >= 0, {}) & all(abs(cov - transposed(cov)) <= slack, {}),
+                 "cov must be symmetric and positive semi-definite");
+}
+
+Value multivariate_normal(const Value& state, const Value& mean, const Value& cov, const Size& size,
+                          std::string_view check_valid, double tol, std::string_view method) {
+  const bool checks = choice("check_valid", check_valid, {"ignore", "warn", "raise"}) > 0;
+  const bool is_definite = choice("method", method, {"cholesky", "eigh", "svd"}) == 0;
+  require(mean.rank() == 1 && cov.shape == mean.shape + mean.shape,
+          "needs a vector and a square matrix of its length, got shapes ", mean.shape, " and ",
+          cov.shape);
+  const DType common = promote(mean.dtype, cov.dtype);
+  if (is_complex(common)) refuse_complex(common);
+  const DType dtype = is_float(common) ? common : DType::float64;
+  const Value wide = as(cov, DType::float64);
+  const double tolerance = cov.dtype == DType::float32 ? std::max(tol, 1e-5) : tol;
+  const Value root = is_definite ? op<"cholesky">({wide}) : root_of(wide, checks, tolerance);
+  const Value standard = floats<"random_normal">(
+      state, 0.0, 1.0, size.value_or(Dims{}) + mean.shape, dtype, cov.device);
+  return matmul(standard, transposed(as(root, dtype))) + mean;
+}
+
 Value integers(const Value& state, const Argument& low, const std::optional<Argument>& high,
                const Size& size, MaybeDType dtype = {}, bool endpoint = false,
                MaybeDevice device = {}) {
@@ -113,6 +176,7 @@ Value sample(const Value& state, const Argument& a, const Size& size, bool repla
   check_shape(shape);
   const int64_t count = shape.product();
   possible(items >= (replace ? std::min<int64_t>(count, 1) : count));
+  if (p != nullptr && is_complex(p->dtype)) refuse_complex(p->dtype);
   if (p != nullptr)
     require(p->shape == Dims{items}, "p must have shape ", Dims{items}, ", got ", p->shape);
   Value chosen = positions(state, items, count, replace, p);
@@ -136,6 +200,38 @@ void add_random(Table& table) {
                                         "True with probability `p`.");
   table.add<counts<"random_poisson">>("random.poisson(state, /, lam=1.0, size=None, device=None)",
                                       "int64 counts of mean `lam`, which is at most 2**62.");
+  table.add<floats_of_one<"random_exponential">>(
+      "random.exponential(state, /, scale=1.0, size=None, dtype=None, device=None)",
+      "Exponential, of mean `scale`.");
+  table.add<standard_exponential>(
+      "random.standard_exponential(state, /, size=None, dtype=None, device=None)",
+      "Exponential, of mean 1.");
+  table.add<floats<"random_gamma">>(
+      "random.gamma(state, /, shape, scale=1.0, size=None, dtype=None, device=None)",
+      "Gamma, of mean `shape * scale` and variance `shape * scale**2`.");
+  table.add<standard_gamma>(
+      "random.standard_gamma(state, /, shape, size=None, dtype=None, device=None)",
+      "Gamma, with a scale of 1.");
+  table.add<chisquare>("random.chisquare(state, /, df, size=None, dtype=None, device=None)",
+                       "Chi-squared, with `df` degrees of freedom.");
+  table.add<floats<"random_beta">>(
+      "random.beta(state, /, a, b, size=None, dtype=None, device=None)",
+      "Beta, from 0 to 1, of mean `a / (a + b)`.");
+  table.add<floats_of_one<"random_student">>(
+      "random.standard_t(state, /, df, size=None, dtype=None, device=None)",
+      "Student's t, with `df` degrees of freedom.");
+  table.add<lognormal>(
+      "random.lognormal(state, /, mean=0.0, sigma=1.0, size=None, dtype=None, device=None)",
+      "The exponential of a normal draw of this mean and deviation.");
+  table.add<binomial>("random.binomial(state, /, n, p, size=None, device=None)",
+                      "int64 counts of the successes in `n` trials, each of probability `p`.");
+  table.add<multivariate_normal>(
+      "random.multivariate_normal(state, /, mean, cov, size=None, check_valid='warn', tol=1e-08, "
+      "method='svd')",
+      "Normal vectors of this mean and covariance, along a last axis after `size`.\n\n"
+      "`cov` may be singular, unless `method` is \"cholesky\". It is refused if it is further than "
+      "`tol` times its norm from symmetric and positive semi-definite, unless `check_valid` is "
+      "\"ignore\".");
   table.add<integers>(
       "random.integers(state, /, low, high=None, size=None, dtype=None, endpoint=False, "
       "device=None)",

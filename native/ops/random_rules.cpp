@@ -34,9 +34,16 @@ Type float_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operan
   return {read_all_as(operands.subspan(1), dtype), drawn_shape(attributes, operands)};
 }
 
+// For a draw that is made in float64, and then rounded.
+Type wide_rule(const Op& op, const Attributes& attributes, std::span<Operand> operands) {
+  const Type type = float_rule(op, attributes, operands);
+  read_all_as(operands.subspan(1), DType::float64);
+  return type;
+}
+
 template <DType Result>
 Type counting_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand> operands) {
-  operands[1].read_as = DType::float64;
+  read_all_as(operands.subspan(1), DType::float64);
   return {Result, drawn_shape(attributes, operands)};
 }
 
@@ -60,9 +67,17 @@ Type permutation_rule(const Op& /*op*/, const Attributes& attributes, std::span<
 std::string uniform_needs(const Call& /*call*/) {
   return "low must not exceed high, and high - low must be finite";
 }
-std::string normal_needs(const Call& /*call*/) { return "the scale must not be negative or NaN"; }
+std::string scale_needs(const Call& /*call*/) { return "the scale must not be negative or NaN"; }
 std::string bernoulli_needs(const Call& /*call*/) { return "p must be from 0 to 1"; }
 std::string poisson_needs(const Call& /*call*/) { return "lam must be from 0 to 2^62"; }
+std::string gamma_needs(const Call& /*call*/) {
+  return "the shape and the scale must not be negative or NaN";
+}
+std::string beta_needs(const Call& /*call*/) { return "a and b must be finite and above 0"; }
+std::string student_needs(const Call& /*call*/) { return "df must be above 0"; }
+std::string binomial_needs(const Call& /*call*/) {
+  return "n must be a whole number from 0 to 2^53 - 1, and p from 0 to 1";
+}
 std::string integers_needs(const Call& call) {
   return join("low must be ", call.attributes.flag("endpoint") ? "at most" : "below",
               " high, and the range must lie within that of ", call.output.dtype);
@@ -92,11 +107,16 @@ std::vector<Op> random_ops() {
   };
   return {
       draw("random_uniform", 2, "shape dtype", float_rule, uniform_needs),
-      draw("random_normal", 2, "shape dtype", float_rule, normal_needs),
+      draw("random_normal", 2, "shape dtype", float_rule, scale_needs),
       draw("random_bernoulli", 1, "shape", counting_rule<DType::boolean>, bernoulli_needs),
       draw("random_poisson", 1, "shape", counting_rule<DType::int64>, poisson_needs),
       draw("random_integers", 2, "shape dtype endpoint", integers_rule, integers_needs),
       draw("random_permutation", 0, "count", permutation_rule, nullptr),
+      draw("random_exponential", 1, "shape dtype", wide_rule, scale_needs),
+      draw("random_gamma", 2, "shape dtype", wide_rule, gamma_needs),
+      draw("random_beta", 2, "shape dtype", wide_rule, beta_needs),
+      draw("random_student", 1, "shape dtype", wide_rule, student_needs),
+      draw("random_binomial", 2, "shape", counting_rule<DType::int64>, binomial_needs),
   };
 }
 

@@ -72,8 +72,10 @@ int follow_reduction(Samples& at) {
   return at.result.size() == rank ? at.axis : at.axis - static_cast<int>(earlier);
 }
 
+std::vector<Op> signal_ops();
+
 std::vector<Op> reduction_ops() {
-  return {
+  std::vector<Op> ops{
       Op("sum", {1, 1}, "axes keepdims", total_rule, kNoIndices, one_pass, follow_reduction),
       Op("prod", {1, 1}, "axes keepdims", total_rule, kNoIndices, one_pass, follow_reduction),
       Op("max", {1, 1}, "axes keepdims", extreme_rule, kNoIndices, one_pass, follow_reduction),
@@ -83,7 +85,11 @@ std::vector<Op> reduction_ops() {
       Op("layer_norm", {4, 4}, "", layer_norm_rule, kNoIndices, one_pass, follow_layer_norm),
       Op("cumulative_sum", {1, 1}, "axis", scan_rule, kNoIndices, one_pass, follow_other_axes),
       Op("cumulative_prod", {1, 1}, "axis", scan_rule, kNoIndices, one_pass, follow_other_axes),
+      Op("cumulative_max", {1, 1}, "axis", scan_rule, kNoIndices, one_pass, follow_other_axes),
+      Op("cumulative_min", {1, 1}, "axis", scan_rule, kNoIndices, one_pass, follow_other_axes),
   };
+  for (const Op& op : signal_ops()) ops.push_back(op);
+  return ops;
 }
 
 }  // namespace ndb

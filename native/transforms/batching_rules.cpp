@@ -243,12 +243,13 @@ std::vector<Rule*> gather_rules() {
   use(permute, {"permute"});
   use(sliced, {"slice", "update"});
   use(along_axis, {"concat", "softmax", "log_softmax", "cumulative_sum", "cumulative_prod", "sort",
-                   "argsort", "top_k", "argmax", "argmin", "fft", "rfft", "irfft"});
+                   "argsort", "top_k", "argmax", "argmin", "fft", "rfft", "irfft", "cumulative_max",
+                   "cumulative_min", "argpartition", "sliding_windows"});
   use(reduction, {"sum", "prod", "max", "min", "mean", "variance", "norm"});
   use(leading_axes, {"layer_norm"});
   use(stacks, {"to_pairs", "from_pairs", "cholesky", "inv", "det", "slogdet", "lu", "solve",
                "solve_triangular", "qr", "qr_r", "eigh", "eigvalsh", "svd", "svdvals", "eig",
-               "eigvals", "expm"});
+               "eigvals", "expm", "correlate"});
   use(take_along, {"take_along"});
   use(gather, {"gather"});
   use(scatter, {"scatter"});

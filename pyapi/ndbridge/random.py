@@ -19,13 +19,23 @@ if TYPE_CHECKING:
 __all__ = [
     "Generator",
     "bernoulli",
+    "beta",
+    "binomial",
+    "chisquare",
     "choice",
+    "exponential",
+    "gamma",
     "integers",
+    "lognormal",
+    "multivariate_normal",
     "normal",
     "permutation",
     "poisson",
     "seed",
     "shuffle",
+    "standard_exponential",
+    "standard_gamma",
+    "standard_t",
     "uniform",
 ]
 
@@ -123,6 +133,116 @@ class Generator:
     ) -> NDArray:
         """Of mean `loc` and deviation `scale`; float64 unless the parameters are float32."""
         return _draws.normal(self._claim(1), loc, scale, size, dtype, device)
+
+    def lognormal(
+        self,
+        mean: Operand = 0.0,
+        sigma: Operand = 1.0,
+        size: _Size = None,
+        *,
+        dtype: DTypeLike | None = None,
+        device: str | None = None,
+    ) -> NDArray:
+        """The exponential of a normal draw of this mean and deviation."""
+        return _draws.lognormal(self._claim(1), mean, sigma, size, dtype, device)
+
+    def multivariate_normal(
+        self,
+        mean: Operand,
+        cov: Operand,
+        size: _Size = None,
+        check_valid: str = "warn",
+        tol: float = 1e-8,
+        *,
+        method: str = "svd",
+    ) -> NDArray:
+        """Normal vectors of this mean and covariance, along a last axis after `size`.
+
+        `cov` may be singular, unless `method` is "cholesky". It is refused if it is further than
+        `tol` times its norm from symmetric and positive semi-definite, unless `check_valid` is
+        "ignore".
+        """
+        return _draws.multivariate_normal(self._claim(1), mean, cov, size, check_valid, tol, method)
+
+    def exponential(
+        self,
+        scale: Operand = 1.0,
+        size: _Size = None,
+        *,
+        dtype: DTypeLike | None = None,
+        device: str | None = None,
+    ) -> NDArray:
+        """Exponential, of mean `scale`."""
+        return _draws.exponential(self._claim(1), scale, size, dtype, device)
+
+    def standard_exponential(
+        self, size: _Size = None, dtype: DTypeLike | None = None, *, device: str | None = None
+    ) -> NDArray:
+        """Exponential, of mean 1."""
+        return _draws.standard_exponential(self._claim(1), size, dtype, device)
+
+    def gamma(
+        self,
+        shape: Operand,
+        scale: Operand = 1.0,
+        size: _Size = None,
+        *,
+        dtype: DTypeLike | None = None,
+        device: str | None = None,
+    ) -> NDArray:
+        """Gamma, of mean `shape * scale` and variance `shape * scale**2`."""
+        return _draws.gamma(self._claim(1), shape, scale, size, dtype, device)
+
+    def standard_gamma(
+        self,
+        shape: Operand,
+        size: _Size = None,
+        dtype: DTypeLike | None = None,
+        *,
+        device: str | None = None,
+    ) -> NDArray:
+        """Gamma, with a scale of 1."""
+        return _draws.standard_gamma(self._claim(1), shape, size, dtype, device)
+
+    def chisquare(
+        self,
+        df: Operand,
+        size: _Size = None,
+        *,
+        dtype: DTypeLike | None = None,
+        device: str | None = None,
+    ) -> NDArray:
+        """Chi-squared, with `df` degrees of freedom."""
+        return _draws.chisquare(self._claim(1), df, size, dtype, device)
+
+    def beta(
+        self,
+        a: Operand,
+        b: Operand,
+        size: _Size = None,
+        *,
+        dtype: DTypeLike | None = None,
+        device: str | None = None,
+    ) -> NDArray:
+        """Beta, from 0 to 1, of mean `a / (a + b)`."""
+        return _draws.beta(self._claim(1), a, b, size, dtype, device)
+
+    def standard_t(
+        self,
+        df: Operand,
+        size: _Size = None,
+        *,
+        dtype: DTypeLike | None = None,
+        device: str | None = None,
+    ) -> NDArray:
+        """Student's t, with `df` degrees of freedom."""
+        return _draws.standard_t(self._claim(1), df, size, dtype, device)
+
+    def binomial(
+        self, n: Operand, p: Operand, size: _Size = None, *, device: str | None = None
+    ) -> NDArray:
+        """int64 counts of the successes in `n` trials, each of probability `p`."""
+        return _draws.binomial(self._claim(1), n, p, size, device)
 
     def bernoulli(
         self, p: Operand = 0.5, size: _Size = None, *, device: str | None = None
@@ -271,6 +391,16 @@ _default = Generator()
 seed = _default.seed
 uniform = _default.uniform
 normal = _default.normal
+lognormal = _default.lognormal
+multivariate_normal = _default.multivariate_normal
+exponential = _default.exponential
+standard_exponential = _default.standard_exponential
+gamma = _default.gamma
+standard_gamma = _default.standard_gamma
+chisquare = _default.chisquare
+beta = _default.beta
+standard_t = _default.standard_t
+binomial = _default.binomial
 bernoulli = _default.bernoulli
 poisson = _default.poisson
 integers = _default.integers

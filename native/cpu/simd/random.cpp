@@ -1,9 +1,12 @@
 // Random draws. A run's words are made first, a block in each lane, and then become numbers.
 #define NDB_WITHOUT_FMA
 
+#include "cpu/signal_kernels.h"
 #include "cpu/simd/flags.h"
 #include "cpu/simd/install.h"
+#include "cpu/simd/integer_lanes.h"
 #include "ops/random/discrete.h"
+#include "ops/random/rejection.h"
 
 namespace ndb::cpu::NDB_ISA {
 namespace {
@@ -193,7 +196,141 @@ void permutation(random::State state, int64_t* out, int64_t count) {
   }
 }
 
+// ---- Draws that are made in float64 ----
+
+// The formulas are long, and so wait less on several vectors at once.
+using Bundle = decltype(load_bundle(static_cast<const double*>(nullptr)));
+using BundleBlock = random::Block<random::Word<Bundle>>;
+constexpr int kBundleLanes = kBundleVectors * kLanes<double>;
+
+// As `block_at`, for a bundle of the run's elements.
+[[gnu::noinline]] BundleBlock blocks_at(const Run& run, const uint64_t* places, uint64_t attempt) {
+  return random::philox<LowHalfProducts>(run.state,
+                                         load_bundle(places) + (run.first + (attempt << 56)));
+}
+
+struct EveryPlace {
+  uint64_t of[kLongestRun] = {};
+
+  constexpr EveryPlace() {
+    for (uint64_t at = 0; at < kLongestRun; ++at) of[at] = at;
+  }
+};
+constexpr EveryPlace kEveryPlace;
+
+// An element's blocks take turns between two variates, and block 0 is kept for gamma's factors.
+constexpr uint64_t kFirstVariate = 1;
+constexpr uint64_t kSecondVariate = 2;
+
+// Each round makes one attempt for every element that has no result yet.
+template <class Distribution>
+[[gnu::noinline]] void until_accepted(const Run& run, uint64_t attempt, const double* a,
+                                      const double* b, double* out) {
+  // The last bundle of a round may take any of the run's places as well.
+  uint64_t waiting[kLongestRun];
+  const uint64_t* places = kEveryPlace.of;
+  for (int64_t count = run.count; count > 0; attempt += 2, places = waiting) {
+    int64_t rejected = 0;
+    for (int64_t at = 0; at < count; at += kBundleLanes) {
+      double first[kBundleLanes];
+      double second[kBundleLanes];
+      for (int lane = 0; lane < kBundleLanes; ++lane) {
+        first[lane] = a[places[at + lane]];
+        second[lane] = b[places[at + lane]];
+      }
+      double drawn[kBundleLanes];
+      store(drawn, Distribution::attempt(blocks_at(run, places + at, attempt), load_bundle(first),
+                                         load_bundle(second)));
+      for (int lane = 0; lane < lesser<int64_t>(kBundleLanes, count - at); ++lane) {
+        const uint64_t place = waiting[rejected] = places[at + lane];
+        out[place] = drawn[lane];
+        rejected += drawn[lane] < 0;
+      }
+    }
+    for (count = rejected; rejected % kBundleLanes != 0; ++rejected) waiting[rejected] = 0;
+  }
+}
+
+// Without its factor. `out` is set up to the end of its last bundle.
+void draw_gamma(const Run& run, uint64_t variate, const double* shapes, double* out) {
+  for (int64_t at = run.count; at % kBundleLanes != 0; ++at) out[at] = 1;
+  until_accepted<random::Gamma>(run, variate, shapes, shapes, out);
+}
+
+[[gnu::noinline]] Bundle gamma_factors(const Run& run, int64_t at, Bundle shapes, double power) {
+  if (!lanes::any<Bundle>(shapes < 1)) return lanes::splat<Bundle>(1);
+  return random::Gamma::factor(blocks_at(run, kEveryPlace.of + at, 0).low, shapes, power);
+}
+
+bool exponential(const Run& given) {
+  const Run run = given;
+  const RunWords<double> words(run.state, run.first,
+                               (run.count + kBundleLanes - 1) & -kBundleLanes);
+  const double* scales = parameter<double>(run, 0);
+  for (int64_t at = 0; at < run.count; at += kBundleLanes) {
+    store(
+        reinterpret_cast<double*>(run.out) + at,
+        -random::log_of_uniform<Bundle>(words.from<kBundleVectors>(at)) * load_bundle(scales + at));
+  }
+  return all_accepted<random::Normal, double, 0, 0>(run);
+}
+
+bool gamma(const Run& run) {
+  if (!all_accepted<random::Gamma, double, 0, 1>(run)) return false;
+  const double* shapes = parameter<double>(run, 0);
+  auto* out = reinterpret_cast<double*>(run.out);
+  draw_gamma(run, kFirstVariate, shapes, out);
+  for (int64_t at = 0; at < run.count; at += kBundleLanes) {
+    store(out + at, load_bundle(out + at) * gamma_factors(run, at, load_bundle(shapes + at), 1) *
+                        load_bundle(parameter<double>(run, 1) + at));
+  }
+  return true;
+}
+
+bool beta(const Run& run) {
+  if (!all_accepted<random::Beta, double, 0, 1>(run)) return false;
+  auto* out = reinterpret_cast<double*>(run.out);
+  double others[kLongestRun];
+  draw_gamma(run, kFirstVariate, parameter<double>(run, 0), out);
+  draw_gamma(run, kSecondVariate, parameter<double>(run, 1), others);
+  for (int64_t at = 0; at < run.count; at += kBundleLanes) {
+    const Bundle a = load_bundle(parameter<double>(run, 0) + at);
+    const Bundle b = load_bundle(parameter<double>(run, 1) + at);
+    Bundle ratio = load_bundle(others + at) / load_bundle(out + at);
+    if (lanes::any<Bundle>((a < 1) | (b < 1)))
+      ratio = ratio * random::Beta::ratio_of_factors(blocks_at(run, kEveryPlace.of + at, 0), a, b);
+    store(out + at, 1 / (1 + ratio));
+  }
+  return true;
+}
+
+bool student(const Run& run) {
+  if (!all_accepted<random::Student, double, 0>(run)) return false;
+  auto* out = reinterpret_cast<double*>(run.out);
+  double shapes[kLongestRun];
+  for (int64_t at = 0; at < run.count; at += kBundleLanes)
+    store(shapes + at, random::Student::shape(load_bundle(parameter<double>(run, 0) + at)));
+  draw_gamma(run, kFirstVariate, shapes, out);
+  for (int64_t at = 0; at < run.count; at += kBundleLanes) {
+    const auto [radius, angle] = blocks_at(run, kEveryPlace.of + at, kSecondVariate);
+    const Bundle shape = load_bundle(shapes + at);
+    store(out + at, random::Normal::standard<Bundle>(radius, angle).first *
+                        lanes::sqrt(shape / load_bundle(out + at)) *
+                        gamma_factors(run, at, shape, -0.5));
+  }
+  return true;
+}
+
+bool binomial(const Run& run) {
+  if (!all_accepted<random::Binomial, double, 0, 1>(run)) return false;
+  until_accepted<random::Binomial>(run, kFirstVariate, parameter<double>(run, 0),
+                                   parameter<double>(run, 1), reinterpret_cast<double*>(run.out));
+  return true;
+}
+
 }  // namespace
+
+extern const WideDrawKernels kWideDraws{exponential, gamma, beta, student, binomial};
 
 void install_random(Kernels& table) {
   table.random = {{uniform<float>, uniform<double>},

@@ -83,6 +83,11 @@ def every_kind(size):
     yield from (generator.poisson(mean, size) for mean in (3, 12.5, 1e17))
     yield generator.integers(-5, 2**62 + 2**61, size)
     yield generator.integers(200, size=size, dtype=nd.uint8)
+    yield generator.exponential(3, size)
+    for shape in (0.3, 4):
+        yield from (generator.gamma(shape, 2, size), generator.beta(shape, 2, size))
+        yield generator.standard_t(shape, size)
+    yield from (generator.binomial(n, 0.7, size) for n in (12, 5000))
 
 
 def digests():

@@ -1,0 +1,13 @@
+// The drivers of correlation, of partitioning, and of the draws that are made in float64.
+#pragma once
+
+#include "cpu/signal_kernels.h"
+#include "ops/backend.h"
+
+namespace ndb::cpu {
+
+void correlate(const Call& call);
+void argpartition(const Call& call);
+void draw_wide(const Call& call, DrawKernel WideDrawKernels::* which);
+
+}  // namespace ndb::cpu
