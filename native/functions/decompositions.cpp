@@ -66,8 +66,6 @@ Values svd(const Value& x, bool full_matrices) {
   return results_of<"svd">({as_inexact(x)}, {{"full", full_matrices}});
 }
 
-double epsilon_of(DType dtype) { return real_dtype(dtype) == DType::float32 ? 0x1p-23 : 0x1p-52; }
-
 double default_tolerance(const Value& x) {
   return static_cast<double>(std::max(rows_of(x), x.shape.back())) * epsilon_of(x.dtype);
 }

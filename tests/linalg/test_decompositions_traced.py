@@ -182,7 +182,7 @@ def test_from_java(jdk, tmp_path):
           public static void main(String[] arguments) {
             NDArray a = NDArray.linspace(0, 11, 120).square().sin().reshape(12, 10);
             try (Linalg.SVDResult parts = Linalg.svd(a, false)) {
-              System.out.println(parts.vh().getDouble(2, 3));
+              System.out.println(parts.Vh().getDouble(2, 3));
             }
             System.out.println(Linalg.lstsq(a, a.get(":, 0").exp()).solution().getDouble(4));
           }

@@ -1,5 +1,6 @@
 #include "cpu/linalg/reflectors.h"
 
+#include <bit>
 #include <utility>
 
 #include "core/host_memory.h"
@@ -82,8 +83,10 @@ Workspace<T>::Workspace(int64_t rows, int64_t columns) {
   // Columns that are a large power of two apart would share a few sets of the cache.
   const int64_t stride = padded % (8 * kLine) == 0 ? padded + kLine : padded;
   check_shape({columns, stride * int64_t{sizeof(T)}});
-  const Temporaries temporaries;
-  buffer = allocate_host(std::max<int64_t>(columns, 1) * stride * sizeof(T));
+  const uint64_t bytes = std::max<int64_t>(columns, 1) * stride * sizeof(T);
+  // Workspaces shrink from block to block, and would leave a buffer of each size in the cache.
+  const bool is_rounded = bytes >= (64 << 10) && bytes < (2 << 20);
+  buffer = allocate_host(static_cast<int64_t>(is_rounded ? std::bit_ceil(bytes) : bytes));
   Matrix<T>::operator=(
       {reinterpret_cast<T*>(buffer->data()) + padded - rows, rows, columns, 1, stride});
 }

@@ -140,6 +140,7 @@ NDB_LANE bool solve_vector(const SecularEquation& equation, Numbers roots) {
     const Mask is_close = abs(next - offset) <= 0x1p-28 * abs(offset);
     const Mask is_inside = (next > low) & (next < high);
     offset = is_done ? offset : (is_close | is_inside) ? next : (low + high) * 0.5;
+    if (equation.size == 2) is_done |= is_inside;  // the model is exact
     is_done |= is_close | (high - low <= 0x1p-51 * abs(offset));
   }
   roots.store(equation.origins, origin);

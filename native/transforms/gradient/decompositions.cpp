@@ -12,7 +12,13 @@ V result(const Site& at, int position) { return at.step.results[position]->value
 // a^H b.
 Value overlaps(V a, V b) { return matmul(adjoint(a), b); }
 Value skew(V x) { return x - adjoint(x); }
-Value gaps(V values) { return as_row(values) - as_column(values); }
+
+// Between each two values. One that rounding alone could have made is zero.
+Value gaps(V values) {
+  const Value sizes = abs(stopped(values)) * (16 * epsilon_of(values.dtype));
+  const Value gap = as_row(values) - as_column(values);
+  return where(abs(stopped(gap)) <= as_row(sizes) + as_column(sizes), 0, gap);
+}
 
 // The first columns of an orthogonal matrix, and their gradient.
 struct Basis {
