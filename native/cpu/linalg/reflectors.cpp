@@ -1,17 +1,21 @@
 #include "cpu/linalg/reflectors.h"
 
 #include <bit>
+#include <optional>
 #include <utility>
 
 #include "core/host_memory.h"
 #include "core/interrupts.h"
+#include "core/thread_pool.h"
 #include "cpu/linalg/columns.h"
 #include "cpu/linalg/grids.h"
 
 namespace ndb::cpu::linalg {
 namespace {
 
-constexpr int64_t kWidestBlock = 128;
+// Bytes of multiply-adds, and columns, in a task. Lower repeats more packing of the reflectors.
+constexpr int64_t kTaskBytes = 1 << 20;
+constexpr int64_t kFewestTaskColumns = 24;
 
 template <class T>
 RealOf<T> sum_of_squares(T* x, int64_t length) {
@@ -35,28 +39,39 @@ class BlockReflector {
   explicit BlockReflector(const Reflectors<T>& reflectors)
       : v_(reflectors.v), t_(v_.columns, v_.columns) {
     const Workspace<T> products(v_.columns, v_.columns);
-    multiply<T>(products, Update::set, adjoint(v_), v_);
+    multiply_lower<T>(products.transposed(), Update::set, v_.transposed(), {v_, true});
     set_diagonal(t_, 0);
     const ColumnKernels<T>& loops = column_kernels<T>();
     for (int64_t at = 0; at < v_.columns; ++at) {
-      loops.scale(&products(0, at), v_.columns, -reflectors.taus[at]);
+      const T tau = reflectors.taus[at];
+      for (int64_t row = 0; row < at; ++row) products(row, at) = -tau * products(row, at);
       loops.accumulate(columns_of(t_.block(0, 0, v_.columns, at)), &products(0, at), &t_(0, at));
-      t_(at, at) = reflectors.taus[at];
+      t_(at, at) = tau;
     }
   }
 
   // The first `units` columns of c are those of the identity. In the others, only the rows from
   // `units` up to `filled` are other than zero.
   void apply(const Matrix<T>& c, bool is_adjoint, int64_t units, int64_t filled) const {
-    const int64_t count = v_.columns, others = c.columns - units;
-    const Workspace<T> products(count, c.columns), factors(count, c.columns);
-    copy<T>(adjoint(v_.block(0, 0, units, count)), products.block(0, 0, count, units));
-    multiply<T>(corner(products, 0, units), Update::set,
-                adjoint(v_.block(units, 0, filled - units, count)),
-                c.block(units, units, filled - units, others));
-    multiply<T>(factors, Update::set, is_adjoint ? adjoint(t_) : Factor<T>(t_), products);
-    multiply<T>(c, Update::subtract, v_, factors);
-    report_loop_work(c.rows * c.columns * count);
+    // Each thread takes its own columns through all three products, so they stay in its cache.
+    const int64_t work = c.rows * c.columns * v_.columns * static_cast<int64_t>(sizeof(T));
+    const int64_t most = std::min(work / kTaskBytes, c.columns / kFewestTaskColumns);
+    const int64_t tasks = most > 1 ? std::min<int64_t>(most, thread_count()) : 1;
+    parallel_for(tasks, [&](int64_t task) {
+      const int64_t first = share_start(c.columns, tasks, task);
+      const int64_t end = share_start(c.columns, tasks, task + 1);
+      const int64_t count = v_.columns, width = end - first;
+      const int64_t known = std::clamp(units, first, end) - first;
+      const Matrix<T> own = c.block(0, first, c.rows, width);
+      const Workspace<T> products(count, width), factors(count, width);
+      if (known > 0)
+        copy<T>(adjoint(v_.block(first, 0, known, count)), products.block(0, 0, count, known));
+      multiply<T>(corner(products, 0, known), Update::set,
+                  adjoint(v_.block(units, 0, filled - units, count)),
+                  own.block(units, known, filled - units, width - known));
+      multiply<T>(factors, Update::set, is_adjoint ? adjoint(t_) : Factor<T>(t_), products);
+      multiply<T>(own, Update::subtract, v_, factors);
+    });
   }
 
  private:
@@ -64,17 +79,38 @@ class BlockReflector {
   Workspace<T> t_;
 };
 
-// Calls body(first, part) for each block, from the last to the first.
-template <class T, class Body>
-void for_each_block_backwards(const Reflectors<T>& reflectors, int64_t side, const Body& body) {
-  const int64_t width = reflector_block(side), count = reflectors.v.columns;
-  for (int64_t first = round_up(count, width) - width; first >= 0; first -= width)
-    body(first, reflectors.part(first, std::min(width, count - first)));
+// c = Q c. If `is_identity`, the columns before a reflector's own are known to be left alone.
+template <class T>
+void apply_backwards(const Reflectors<T>& q, const Matrix<T>& c, int64_t filled, bool is_identity) {
+  const int64_t width = reflector_block(std::min(c.rows, c.columns));
+  const int64_t count = divide_up(q.v.columns, width);
+  const auto part = [&](int64_t number) {
+    return q.part(number * width, std::min(width, q.v.columns - number * width));
+  };
+  const auto target = [&](int64_t row) { return corner(c, row, is_identity ? row : 0); };
+  std::vector<std::optional<BlockReflector<T>>> blocks(count);
+  // Long blocks alternate with short ones, so that each thread gets some of both.
+  parallel_ranges(count, c.rows * width * width / 16, [&](int64_t begin, int64_t end) {
+    for (int64_t turn = begin; turn < end; ++turn) {
+      const int64_t number = turn % 2 == 0 ? turn / 2 : count - 1 - turn / 2;
+      if (!suits_single_reflectors(part(number).v, target(number * width)))
+        blocks[number].emplace(part(number));
+    }
+  });
+  for (int64_t number = count - 1; number >= 0; --number, filled = c.rows) {
+    const int64_t first = number * width, size = part(number).v.columns;
+    if (blocks[number]) {
+      blocks[number]->apply(target(first), false, is_identity ? size : 0, filled - first);
+      continue;
+    }
+    for (int64_t at = first + size - 1; at >= first; --at)
+      reflect_columns(target(at), &q.v(at, at), q.taus[at]);
+  }
 }
 
 }  // namespace
 
-int64_t reflector_block(int64_t side) { return side < 256 ? 32 : side < 1400 ? 64 : kWidestBlock; }
+int64_t reflector_block(int64_t side) { return side < 256 ? 32 : side < 1400 ? 64 : 128; }
 
 template <class T>
 Workspace<T>::Workspace(int64_t rows, int64_t columns) {
@@ -139,6 +175,7 @@ void reflect_columns(const Matrix<T>& a, const T* v, T tau) {
     for (int64_t at = 0; at < part.count; ++at) factors[at] = -tau * conjugate(factors[at]);
     loops.add_outer(part, v, factors);
   }
+  if (a.rows * a.columns >= kWorkBetweenReports) report_loop_work(a.rows * a.columns);
 }
 
 template <class T>
@@ -152,16 +189,7 @@ void reflect_rows(const Matrix<T>& a, const T* v, T tau) {
 
 template <class T>
 void Reflectors<T>::apply(const Matrix<T>& c, int64_t filled) const {
-  for_each_block_backwards(*this, std::min(v.rows, c.columns), [&](int64_t first, Reflectors some) {
-    const Matrix<T> rows = corner(c, first, 0);
-    if (suits_single_reflectors(some.v, rows)) {
-      for (int64_t at = some.v.columns - 1; at >= 0; --at)
-        reflect_columns(corner(rows, at, 0), &some.v(at, at), some.taus[at]);
-    } else {
-      BlockReflector<T>(some).apply(rows, false, 0, std::max<int64_t>(filled - first, 0));
-    }
-    filled = c.rows;
-  });
+  apply_backwards(*this, c, filled, false);
 }
 
 template <class T>
@@ -174,13 +202,7 @@ void Reflectors<T>::apply_adjoint(const Matrix<T>& c) const {
 template <class T>
 void Reflectors<T>::form(const Matrix<T>& q) const {
   set_diagonal(q, 1);
-  for_each_block_backwards(*this, q.columns, [&](int64_t first, Reflectors some) {
-    const Matrix<T> rest = corner(q, first, first);
-    if (!suits_single_reflectors(some.v, rest))
-      return BlockReflector<T>(some).apply(rest, false, some.v.columns, rest.rows);
-    for (int64_t at = some.v.columns - 1; at >= 0; --at)
-      reflect_columns(corner(rest, at, at), &some.v(at, at), some.taus[at]);
-  });
+  apply_backwards(*this, q, q.rows, true);
 }
 
 #define NDB_INSTANTIATE(T)                                      \
