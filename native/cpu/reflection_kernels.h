@@ -56,7 +56,9 @@ struct SecularVectors {
   double products[2][kSecularGroup];  // of each of two rows with the unit right vectors
 };
 
-// Each takes the roots or the poles from `first` on, up to kSecularGroup of them, one in each lane.
+constexpr int kCountedBounds = 32;
+
+// `first` starts up to kSecularGroup roots or poles, of which each lane takes one.
 struct SecularKernels {
   // False if it did not converge.
   bool (*solve)(const SecularEquation&, int64_t first);
@@ -64,6 +66,9 @@ struct SecularKernels {
   void (*fit_weights)(const SecularEquation&, int64_t first, double* weights);
   void (*vectors)(const SecularEquation&, int64_t first, const double* const* rows,
                   SecularVectors&);
+  // How many eigenvalues of a symmetric tridiagonal matrix are below each of kCountedBounds bounds.
+  void (*count_below)(const double* main, const double* next, int64_t size, const double* bounds,
+                      double* counts);
 };
 
 struct ReflectionKernels {

@@ -9,7 +9,9 @@ namespace ndb::functions {
 inline Value to_reals(const Value& x) { return is_complex(x.dtype) ? to_pairs(x) : x; }
 inline Value from_reals(const Value& x, bool complex) { return complex ? from_pairs(x) : x; }
 
-inline double epsilon_of(DType dtype) { return real_dtype(dtype) == DType::float32 ? 0x1p-23 : 0x1p-52; }
+inline double epsilon_of(DType dtype) {
+  return real_dtype(dtype) == DType::float32 ? 0x1p-23 : 0x1p-52;
+}
 
 // Vectors, to broadcast as each row or each column of matrices.
 Value as_row(const Value& x);

@@ -151,6 +151,20 @@ def test_qr_keeps_columns_of_very_different_sizes():
     assert_close(np.asarray(nd.linalg.qr_r(a * sizes)) / sizes, np.linalg.qr(a)[1], 20)
 
 
+@every_dtype
+@pytest.mark.parametrize("order", [9, 24, 80])
+def test_the_small_values_of_a_graded_matrix(order, dtype):
+    """The elements decide these to a few roundings each, and LAPACK's dqds finds them so."""
+    eps = float(np.finfo(dtype).eps)
+    sizes = np.random.default_rng(0).permutation(np.geomspace(1, eps, order))
+    a = ((np.eye(order) + 0.3 * np.eye(order, k=1)) * sizes).astype(dtype)
+    expected = np.linalg.svdvals(a.astype(np.complex128))
+    squares = np.asarray(nd.linalg.eigvalsh(adjoint(a) @ a))[::-1]
+    is_small = expected < expected[0] * eps**0.5 / 2
+    for found in (np.asarray(nd.linalg.svd(a).S), np.sqrt(squares)):
+        np.testing.assert_allclose(found[is_small], expected[is_small], rtol=order * eps)
+
+
 def test_a_diagonal_matrix_is_exact():
     d = np.array([3, 0, -1e-200, 1, 1, 0, 7e-20, -5, 2, 1e10, 1])
     np.testing.assert_array_equal(nd.linalg.eigvalsh(np.diag(d)), np.sort(d))

@@ -6,7 +6,9 @@ from support import hard_matrices as hard
 
 import ndbridge as nd
 
-every_dtype = pytest.mark.parametrize("dtype", [np.float32, np.float64, np.complex64, np.complex128])
+every_dtype = pytest.mark.parametrize(
+    "dtype", [np.float32, np.float64, np.complex64, np.complex128]
+)
 ORDERS = ("fro", "nuc", 1, -1, 2, -2, np.inf, -np.inf)
 
 
@@ -19,7 +21,9 @@ def assert_like(found, expected):
 
 
 def stack_of(shape, dtype):
-    return np.stack([hard.general(kind, *shape, dtype) for kind in ("random", "rank_deficient", "zero")])
+    return np.stack(
+        [hard.general(kind, *shape, dtype) for kind in ("random", "rank_deficient", "zero")]
+    )
 
 
 @every_dtype
@@ -58,7 +62,9 @@ def test_lstsq(shape, kind, dtype):
     rcond = max(shape) * float(np.finfo(dtype).eps)
     for columns in ((), (3,), (12,), (0,)):
         b = hard.normal(np.random.default_rng(1), (shape[0], *columns), dtype)
-        for found, expected in zip(nd.linalg.lstsq(a, b), np.linalg.lstsq(a, b, rcond), strict=True):
+        for found, expected in zip(
+            nd.linalg.lstsq(a, b), np.linalg.lstsq(a, b, rcond), strict=True
+        ):
             assert_like(found, np.asarray(expected, np.int32 if np.ndim(expected) == 0 else None))
 
 
@@ -82,7 +88,9 @@ def test_matrix_norms_and_cond(order, dtype):
     for keepdims in (False, True):
         options = {"ord": order, "keepdims": keepdims}
         assert_like(nd.linalg.matrix_norm(a, **options), np.linalg.matrix_norm(a, **options))
-        assert_like(nd.linalg.norm(a, axis=(2, 0), **options), np.linalg.norm(a, axis=(2, 0), **options))
+        assert_like(
+            nd.linalg.norm(a, axis=(2, 0), **options), np.linalg.norm(a, axis=(2, 0), **options)
+        )
     square = np.stack([hard.general(kind, 10, 10, dtype) for kind in ("huge", "zero")])
     square[0] /= np.abs(square[0]).max()
     assert_like(nd.linalg.cond(square, order), np.linalg.cond(square, order))

@@ -55,7 +55,9 @@ def total(results):
 
 
 def loss_of(function):
-    return lambda real, imaginary=None: total(function(real if imaginary is None else real + 1j * imaginary))
+    return lambda real, imaginary=None: total(
+        function(real if imaginary is None else real + 1j * imaginary)
+    )
 
 
 @every_function
@@ -72,7 +74,9 @@ def test_second_derivatives(name, parts, shape):
     assert_matches_differences(lambda *x: weighted_sum(slope(*x)), list(normal(parts, *shape)))
 
 
-@pytest.mark.parametrize("a", [np.eye(4), np.linalg.qr(normal(6, 3))[0]], ids=["eye", "orthonormal"])
+@pytest.mark.parametrize(
+    "a", [np.eye(4), np.linalg.qr(normal(6, 3))[0]], ids=["eye", "orthonormal"]
+)
 def test_gradients_where_values_repeat(a):
     def polar_factor(x):
         u, _, vh = linalg.svd(x, full_matrices=False)

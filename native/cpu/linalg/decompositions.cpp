@@ -1,8 +1,8 @@
 // The drivers of QR, and of the Hermitian eigenvalue and singular value decompositions.
 #include "cpu/linalg/columns.h"
-#include "cpu/linalg/divide_and_conquer.h"
 #include "cpu/linalg/drivers.h"
 #include "cpu/linalg/qr.h"
+#include "cpu/linalg/spectrum.h"
 
 namespace ndb::cpu::linalg {
 namespace {

@@ -40,7 +40,8 @@ void reflect_rows(const Matrix<T>& a, const T* v, T tau);
 // above it are stored.
 template <class T>
 struct Reflectors {
-  // c = Q c, where only the first `filled` rows of c, at least one for each reflector, are not zero.
+  // c = Q c, where only the first `filled` rows of c, at least one for each reflector, are not
+  // zero.
   void apply(const Matrix<T>& c, int64_t filled) const;
   // c = Q^H c, with all of them as one block.
   void apply_adjoint(const Matrix<T>& c) const;

@@ -273,7 +273,7 @@ class ColumnLoops {
 constexpr ReflectionKernels kKernels{
     {ColumnLoops<float>::kernels(), ColumnLoops<double>::kernels(),
      ColumnLoops<Complex<float>>::kernels(), ColumnLoops<Complex<double>>::kernels()},
-    {secular::solve, secular::fit_weights, secular::vectors}};
+    {secular::solve, secular::fit_weights, secular::vectors, secular::count_below}};
 
 }  // namespace
 

@@ -201,4 +201,23 @@ void vectors(const SecularEquation& given, int64_t first, const double* const* r
   });
 }
 
+// By Sylvester's law, as many as the shifted matrix has negative pivots. An infinite one is
+// harmless.
+void count_below(const double* main, const double* next, int64_t size, const double* bounds,
+                 double* counts) {
+  constexpr int kTurns = 4;  // that hide a division's latency
+  for (int first = 0; first < kCountedBounds; first += kTurns * kWidth) {
+    V terms[kTurns] = {}, found[kTurns] = {};
+    for (int64_t at = 0; at < size; ++at) {
+#pragma GCC unroll 4
+      for (int turn = 0; turn < kTurns; ++turn) {
+        const V pivot = (main[at] - load(bounds + first + turn * kWidth)) - terms[turn];
+        found[turn] += pivot < 0 ? all(1) : V{};
+        terms[turn] = next[at] * (next[at] / (pivot == 0 ? all(0x1p-1022) : pivot));
+      }
+    }
+    for (int turn = 0; turn < kTurns; ++turn) store(counts + first + turn * kWidth, found[turn]);
+  }
+}
+
 }  // namespace ndb::cpu::NDB_ISA::secular

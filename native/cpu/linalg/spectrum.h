@@ -20,4 +20,8 @@ template <class R>
 std::optional<Spectrum> divide_and_conquer(Problem problem, const Diagonals& diagonals,
                                            std::span<const Matrix<R>> bases);
 
+// For values that ascend in their order, and are wanted to this many binary digits.
+void refine_small_values(Problem problem, const Diagonals& diagonals, int digits,
+                         Spectrum& spectrum);
+
 }  // namespace ndb::cpu::linalg
