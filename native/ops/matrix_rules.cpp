@@ -42,7 +42,11 @@ Types square_matrix(const Stack& a, const Attributes& /*attributes*/) {
   return {a.square().of({a.rows, a.rows})};
 }
 
+// The search for a pivot numbers its rows in 32 bits.
+constexpr int64_t kMostPivotRows = int64_t{1} << 30;
+
 Types lu(const Stack& a, const Attributes& /*attributes*/) {
+  require(a.rows < kMostPivotRows, "takes fewer than ", kMostPivotRows, " rows, got ", a.rows);
   return {a.of({a.rows, a.columns}), {DType::int64, a.count + Dims{a.rows}}};
 }
 

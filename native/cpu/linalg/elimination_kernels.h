@@ -22,7 +22,8 @@ struct Leaf {
   int64_t width;
 };
 
-// A lower triangle, and right sides that become its solutions. Any stride may be negative.
+// A lower triangle, and right sides that become its solutions. Any stride may be negative. Unless
+// there is only one side, their rows have room for whole vectors.
 struct Substitution {
   Grid triangle;
   Rows sides;
@@ -34,7 +35,8 @@ struct Substitution {
 struct EliminationKernels {
   // Fills the rest of each row's last vector with zeros. `to` may be `from`.
   void (*pack)(Rows from, Rows to, int64_t rows, int64_t columns, PairChange);
-  // Row i is swapped with row pivots[i], for each i in turn.
+  // Swaps row i with row pivots[i], from `first` to `end`. The rows have room for whole vectors.
+  void (*swap_rows)(Rows, int64_t columns, const int64_t* pivots, int64_t first, int64_t end);
   void (*lu)(const Leaf&, int64_t* pivots);
   // False unless each pivot is positive.
   bool (*cholesky)(const Leaf&);

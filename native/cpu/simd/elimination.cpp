@@ -39,6 +39,19 @@ void pack(Rows from, Rows to, int64_t rows, int64_t columns, PairChange change) 
 }
 
 template <class T>
+void swap_rows(Rows rows, int64_t columns, const int64_t* pivots, int64_t first, int64_t end) {
+  for (int64_t row = first; row < end; ++row) {
+    T* own = row_of<T>(rows, row);
+    T* other = row_of<T>(rows, pivots[row]);
+    for (int64_t at = 0; at < columns; at += kLanes<T>) {
+      const Vector<T> held = load(own + at);
+      store(own + at, load(other + at));
+      store(other + at, held);
+    }
+  }
+}
+
+template <class T>
 class Leaves {
  public:
   static void lu(const Leaf& given, int64_t* pivots) {
@@ -205,27 +218,23 @@ template <class T, int kVectors, class Position>
 
 template <class T>
 void substitute(const Substitution& work) {
+  if (work.columns == 1) return substitute_columns<T, 1>(work, OneColumn<T>{0});
   int64_t at = 0;
-  const auto whole = [&]<int kVectors>() {
-    for (; at + kVectors * kLanes<T> <= work.columns; at += kVectors * kLanes<T>)
+  const auto take = [&]<int kVectors>() {
+    for (; at + (kVectors - 1) * kLanes<T> < work.columns; at += kVectors * kLanes<T>)
       substitute_columns<T, kVectors>(work, WholeVector<T>{at});
   };
-  whole.template operator()<kTileVectors>();
-  whole.template operator()<2>();
-  whole.template operator()<1>();
-  if (at + 1 == work.columns) {
-    substitute_columns<T, 1>(work, OneColumn<T>{at});
-  } else if (at < work.columns) {
-    substitute_columns<T, 1>(work, LastVector<T>{at, work.columns - at});
-  }
+  take.template operator()<kTileVectors>();
+  take.template operator()<2>();
+  take.template operator()<1>();
 }
 
 }  // namespace
 
 void install_elimination(Kernels& table) {
   for_each_float(table, []<class T>(T, int, FloatKernels& own) {
-    static constexpr EliminationKernels kKernels{pack<T>, Leaves<T>::lu, Leaves<T>::cholesky,
-                                                 substitute<T>};
+    static constexpr EliminationKernels kKernels{pack<T>, swap_rows<T>, Leaves<T>::lu,
+                                                 Leaves<T>::cholesky, substitute<T>};
     own.elimination = &kKernels;
   });
 }

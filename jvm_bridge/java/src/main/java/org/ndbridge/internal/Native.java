@@ -3,6 +3,7 @@ package org.ndbridge.internal;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.concurrent.CancellationException;
+import org.ndbridge.LinAlgException;
 
 /**
  * The C ABI, as {@code ndbridge.h} describes it. Handles and addresses are not checked: the caller
@@ -23,6 +24,7 @@ public final class Native {
   private static final int OUT_OF_MEMORY = 6;
   private static final int DIVISION_BY_ZERO = 9;
   private static final int INTERRUPTED = 12;
+  private static final int LINALG_ERROR = 14;
 
   static {
     Libraries.load();
@@ -45,6 +47,7 @@ public final class Native {
       case OVERFLOW, DIVISION_BY_ZERO -> new ArithmeticException(message);
       case OUT_OF_MEMORY -> throw new OutOfMemoryError(message);
       case INTERRUPTED -> new CancellationException(message);
+      case LINALG_ERROR -> new LinAlgException(message);
       default -> new IllegalStateException(message);
     };
   }

@@ -1,0 +1,346 @@
+// A panel takes the update of each earlier panel in turn, and is then factored a leaf at a time.
+#include "cpu/linalg/elimination.h"
+
+#include <numeric>
+
+#include "cpu/linalg/grids.h"
+#include "cpu/linalg/pipeline.h"
+
+namespace ndb::cpu::linalg {
+namespace {
+
+// With fewer panels for each, threads mostly wait for each other.
+constexpr int64_t kPanelsPerThread = 2;
+
+template <class T>
+const EliminationKernels& steps_for() {
+  return *kernels_for<T>().elimination;
+}
+
+template <class T>
+void swap_rows(const Matrix<T>& panel, const int64_t* pivots, int64_t first, int64_t end) {
+  if (panel.columns > 1)
+    return steps_for<T>().swap_rows(rows_of(panel), panel.columns * kParts<T>, pivots, first, end);
+  for (int64_t row = first; row < end; ++row) std::swap(panel(row, 0), panel(pivots[row], 0));
+}
+
+// ---- Substitution ----
+
+template <class T>
+void substitute_and_update(const Matrix<T>& columns, bool unit, const Matrix<T>& sides);
+
+// With a lower triangle that is no wider than a panel.
+template <class T>
+void substitute(const Matrix<T>& triangle, bool unit, const Matrix<T>& sides) {
+  const int64_t order = triangle.rows;
+  if constexpr (!kIsComplex<T>) {
+    steps_for<T>().substitute({grid_of(triangle), rows_of(sides), order, sides.columns, unit});
+  } else if (order > 2) {
+    const int64_t half = order / 2;
+    substitute_and_update(triangle.block(0, 0, order, half), unit, sides);
+    substitute(triangle.block(half, half, order - half, order - half), unit, from_row(sides, half));
+  } else {
+    for (int64_t row = 0; row < order; ++row) {
+      const T pivot = triangle(row, row);
+      for (int64_t column = 0; column < sides.columns; ++column) {
+        T& x = sides(row, column);
+        if (row > 0) x -= triangle(row, 0) * sides(0, column);
+        if (!unit) x = x / pivot;
+      }
+    }
+  }
+}
+
+// Solves the top rows with the triangle atop these columns, and takes them from the rows below.
+template <class T>
+void substitute_and_update(const Matrix<T>& columns, bool unit, const Matrix<T>& sides) {
+  const int64_t order = std::min(columns.rows, columns.columns);
+  const Matrix<T> solved = sides.block(0, 0, order, sides.columns);
+  substitute(columns.block(0, 0, order, order), unit, solved);
+  multiply(from_row(sides, order), Update::subtract,
+           columns.block(order, 0, columns.rows - order, order), solved);
+}
+
+// One panel's part of a forward substitution.
+template <class T>
+void apply_panel(const PanelMatrix<T>& lower, int64_t number, bool unit, const int64_t* pivots,
+                 const Matrix<T>& sides) {
+  const int64_t top = number * kPanelWidth<T>;
+  const Matrix<T> columns = from_row(lower.panel(number), top);
+  if (pivots != nullptr)
+    swap_rows(sides, pivots, top, top + std::min(columns.rows, columns.columns));
+  substitute_and_update(columns, unit, from_row(sides, top));
+}
+
+// ---- Leaves ----
+
+// A leaf's columns, each made consecutive.
+template <class T>
+class LeafCopy {
+ public:
+  explicit LeafCopy(int64_t most_rows)
+      : stride_((divide_up(most_rows, kLeafWidth<T>) | 1) * kLeafWidth<T>),
+        memory_(stride_ * kLeafBytes) {}
+
+  Matrix<T> of(const Matrix<T>& leaf) {
+    const Matrix<T> own{reinterpret_cast<T*>(memory_.data()), leaf.rows, leaf.columns, 1, stride_};
+    for (int64_t column = 0; column < leaf.columns; ++column)
+      std::fill_n(&own((leaf.rows - 1) & -kLeafWidth<T>, column), kLeafWidth<T>, T{});
+    copy(leaf, own);
+    return own;
+  }
+
+ private:
+  int64_t stride_;
+  LocalBuffer memory_;
+};
+
+template <class T>
+Leaf for_kernel(const Matrix<T>& leaf) {
+  return {rows_of(leaf.transposed()), leaf.rows, leaf.columns};
+}
+
+// Takes a multiple of one column from another, below the row of this step.
+template <class T>
+void take_multiple(const Matrix<T>& leaf, int64_t step, T factor, int64_t column) {
+  for (int64_t row = step + 1; row < leaf.rows; ++row)
+    leaf(row, column) -= leaf(row, step) * factor;
+}
+
+template <class T>
+void lu_of_leaf(const Matrix<T>& leaf, int64_t* pivots) {
+  if constexpr (!kIsComplex<T>) {
+    steps_for<T>().lu(for_kernel(leaf), pivots);
+  } else {
+    for (int64_t step = 0; step < std::min(leaf.rows, leaf.columns); ++step) {
+      RealOf<T> largest = -1;
+      for (int64_t row = step; row < leaf.rows && !std::isnan(largest); ++row) {
+        if (sum_of_part_sizes(leaf(row, step)) <= largest) continue;
+        largest = sum_of_part_sizes(leaf(row, step));
+        pivots[step] = row;
+      }
+      for (int64_t column = 0; column < leaf.columns; ++column)
+        std::swap(leaf(step, column), leaf(pivots[step], column));
+      const T divisor = largest == 0 ? T{1} : leaf(step, step);
+      for (int64_t row = step + 1; row < leaf.rows; ++row)
+        leaf(row, step) = leaf(row, step) / divisor;
+      for (int64_t column = step + 1; column < leaf.columns; ++column)
+        take_multiple(leaf, step, leaf(step, column), column);
+    }
+  }
+}
+
+template <class T>
+bool cholesky_of_leaf(const Matrix<T>& leaf) {
+  if constexpr (!kIsComplex<T>) {
+    return steps_for<T>().cholesky(for_kernel(leaf));
+  } else {
+    for (int64_t step = 0; step < leaf.columns; ++step) {
+      if (!(leaf(step, step).re > 0)) return false;
+      const RealOf<T> root = std::sqrt(leaf(step, step).re);
+      leaf(step, step) = root;
+      for (int64_t row = step + 1; row < leaf.rows; ++row) leaf(row, step) = leaf(row, step) / root;
+      for (int64_t column = step + 1; column < leaf.columns; ++column)
+        take_multiple(leaf, step, conjugate(leaf(column, step)), column);
+    }
+    return true;
+  }
+}
+
+// ---- Panels ----
+
+// From its row `top` down.
+template <class T>
+void lu_of_panel(const Matrix<T>& panel, int64_t top, int64_t* pivots) {
+  LeafCopy<T> copies(panel.rows - top);
+  for (int64_t first = 0; first < std::min(panel.rows - top, panel.columns);
+       first += kLeafWidth<T>) {
+    const int64_t row = top + first, height = panel.rows - row;
+    const int64_t width = std::min(kLeafWidth<T>, panel.columns - first);
+    const Matrix<T> leaf = panel.block(row, first, height, width);
+    const Matrix<T> factored = copies.of(leaf);
+    lu_of_leaf(factored, pivots + row);
+    const int64_t end = row + std::min(height, width);
+    for (int64_t step = row; step < end; ++step) pivots[step] += row;
+    swap_rows(panel, pivots, row, end);
+    copy(factored, leaf);
+    if (const int64_t rest = panel.columns - first - width; rest > 0)
+      substitute_and_update(leaf, /*unit=*/true, panel.block(row, first + width, height, rest));
+  }
+}
+
+// `columns` are those of L, from the row at which `rest` meets the diagonal.
+template <class T>
+void take_products(const Matrix<T>& columns, const Matrix<T>& rest) {
+  multiply(rest, Update::subtract, columns,
+           adjoint(columns.block(0, 0, rest.columns, columns.columns)));
+}
+
+// It starts at the diagonal. What lies above that is read, but reaches nothing below.
+template <class T>
+bool cholesky_of_panel(const Matrix<T>& panel) {
+  LeafCopy<T> copies(panel.rows);
+  for (int64_t first = 0; first < panel.columns; first += kLeafWidth<T>) {
+    const int64_t width = std::min(kLeafWidth<T>, panel.columns - first), next = first + width;
+    const Matrix<T> leaf = panel.block(first, first, panel.rows - first, width);
+    const Matrix<T> factored = copies.of(leaf);
+    if (!cholesky_of_leaf(factored)) return false;
+    copy(factored, leaf);
+    take_products(from_row(leaf, width),
+                  panel.block(next, next, panel.rows - next, panel.columns - next));
+  }
+  return true;
+}
+
+// Infinite for NaN.
+template <class T>
+RealOf<T> larger_part(T x) {
+  if (x != x)
+    return std::numeric_limits<RealOf<T>>::infinity();  // NOLINT(misc-redundant-expression)
+  return std::max(std::abs(real_part(x)), std::abs(imaginary_part(x)));
+}
+
+}  // namespace
+
+template <class T>
+RealOf<T> Scaling<T>::for_band(const Matrix<T>& a, int64_t below, int64_t above) {
+  Real largest = 0;
+  for (int64_t row = 0; row < a.rows; ++row) {
+    const int64_t end = std::min(row + above + 1, a.columns);
+    for (int64_t column = std::max<int64_t>(row - below, 0); column < end; ++column)
+      largest = std::max(largest, larger_part(a(row, column)));
+  }
+  if (largest == 0 || std::isinf(largest)) return 1;
+  return largest < kTiny ? kLift : largest > 1 / kTiny ? 1 / kLift : 1;
+}
+
+template <class T>
+bool factor_cholesky(const Matrix<T>& a, const Matrix<T>& l) {
+  // The largest element is on the diagonal, and none grows.
+  const RealOf<T> scale = std::max<RealOf<T>>(Scaling<T>::for_band(a, 0, 0), 1);
+  const PanelMatrix<T> panels(a.rows, a.rows);
+  Pipeline pipeline;
+  return pipeline.run(panels.count(), panels.count() / kPanelsPerThread, [&](int64_t number) {
+    const int64_t top = number * kPanelWidth<T>;
+    const Matrix<T> panel = from_row(panels.panel(number), top);
+    fill_panel(from_row(columns_of_panel(a, number), top), scale, panel);
+    for (int64_t earlier = 0; earlier < number; ++earlier) {
+      if (!pipeline.wait_for(earlier)) return false;
+      take_products(from_row(panels.panel(earlier), top), panel);
+    }
+    if (!cholesky_of_panel(panel)) return false;
+    pipeline.release(number);
+
+    const Matrix<T> result = from_row(columns_of_panel(l, number), top);
+    copy(panel, result);
+    rescale(result, 1 / std::sqrt(scale));
+    for (int64_t row = top; row < top + panel.columns; ++row)
+      std::memset(static_cast<void*>(&l(row, row) + 1), 0, (l.columns - row - 1) * sizeof(T));
+    return true;
+  });
+}
+
+template <class T>
+void Triangle<T>::solve_lower(const Matrix<T>& sides, const int64_t* pivots, int64_t first) const {
+  for (int64_t number = first; number < panels.count(); ++number)
+    apply_panel(panels, number, unit, pivots, sides);
+}
+
+template <class T>
+void Triangle<T>::solve_upper(const Matrix<T>& sides) const {
+  for (int64_t number = panels.count() - 1; number >= 0; --number) {
+    const Matrix<T> panel = panels.panel(number);
+    const int64_t top = number * kPanelWidth<T>, order = panel.columns, last = top + order - 1;
+    // Backwards, an upper triangle is a lower one.
+    substitute<T>({&panel(last, order - 1), order, order, -panel.row_stride, -panel.column_stride},
+                  unit, {&sides(last, 0), order, sides.columns, -sides.row_stride});
+    multiply(sides.block(0, 0, top, sides.columns), Update::subtract, panel.block(0, 0, top, order),
+             sides.block(top, 0, order, sides.columns));
+  }
+}
+
+// The pivots show whether it may need scaling, which spares other matrices a pass.
+template <class T>
+Lu<T>::Lu(const Matrix<T>& a) : panels_(a.rows, a.columns), pivots_(std::min(a.rows, a.columns)) {
+  if (steps() == 0) return;
+  factor(a);
+  RealOf<T> largest = 0;
+  for (int64_t step = 0; step < steps(); ++step)
+    largest = std::max(largest, larger_part(pivot(step)));
+  if (largest >= Scaling<T>::kTiny && !std::isinf(largest)) return;
+  scale_ = Scaling<T>::for_band(a, a.rows, a.columns);
+  if (scale_ != 1) factor(a);
+}
+
+template <class T>
+void Lu<T>::factor(const Matrix<T>& a) {
+  const int64_t eliminated = divide_up(steps(), kPanelWidth<T>);
+  Pipeline pipeline;
+  pipeline.run(panels_.count(), panels_.count() / kPanelsPerThread, [&](int64_t number) {
+    const Matrix<T> panel = panels_.panel(number);
+    fill_panel(columns_of_panel(a, number), scale_, panel);
+    for (int64_t earlier = 0; earlier < std::min(number, eliminated); ++earlier) {
+      if (!pipeline.wait_for(earlier)) return false;
+      apply_panel(panels_, earlier, /*unit=*/true, pivots_.data(), panel);
+    }
+    if (number < eliminated) {
+      lu_of_panel(panel, number * kPanelWidth<T>, pivots_.data());
+      pipeline.release(number);
+    }
+    return true;
+  });
+}
+
+template <class T>
+bool Lu<T>::is_singular() const {
+  for (int64_t step = 0; step < steps(); ++step) {
+    if (pivot(step) == T{}) return true;
+  }
+  return false;
+}
+
+template <class T>
+void Lu<T>::list_rows(int64_t* rows) const {
+  std::iota(rows, rows + panels_.rows(), 0);
+  for (int64_t step = 0; step < steps(); ++step) std::swap(rows[step], rows[pivots_[step]]);
+}
+
+template <class T>
+void Lu<T>::move_to(const Matrix<T>& packed) {
+  if (steps() == 0) return;
+  parallel_ranges(panels_.count(), packed.rows * kPanelWidth<T>, [&](int64_t begin, int64_t end) {
+    for (int64_t number = begin; number < end; ++number) {
+      swap_rows(panels_.panel(number), pivots_.data(), (number + 1) * kPanelWidth<T>, steps());
+      copy(panels_.panel(number), columns_of_panel(packed, number));
+    }
+  });
+  for (int64_t row = 0; row < steps(); ++row)
+    rescale(packed.block(row, row, 1, packed.columns - row), 1 / scale_);
+}
+
+template <class T>
+void Lu<T>::solve(const Matrix<T>& sides) const {
+  rescale(sides, scale_);
+  Triangle<T>{panels_, true}.solve_lower(sides, pivots_.data());
+  Triangle<T>{panels_, false}.solve_upper(sides);
+}
+
+// These columns of the identity meet only zeros until their own panel has swapped them into place.
+template <class T>
+void Lu<T>::invert(int64_t number, const Matrix<T>& columns) const {
+  clear(columns);
+  for (int64_t at = 0; at < columns.columns; ++at)
+    columns(number * kPanelWidth<T> + at, at) = scale_;
+  apply_panel(panels_, number, /*unit=*/true, nullptr, columns);
+  Triangle<T>{panels_, true}.solve_lower(columns, pivots_.data(), number + 1);
+  Triangle<T>{panels_, false}.solve_upper(columns);
+}
+
+#define NDB_INSTANTIATE(T)     \
+  template struct Scaling<T>;  \
+  template struct Triangle<T>; \
+  template class Lu<T>;        \
+  template bool factor_cholesky(const Matrix<T>&, const Matrix<T>&);
+NDB_FOR_EACH_INEXACT_TYPE(NDB_INSTANTIATE)
+
+}  // namespace ndb::cpu::linalg

@@ -1,0 +1,94 @@
+// The form in which elimination holds a matrix.
+#pragma once
+
+#include <cstring>
+
+#include "core/local_buffer.h"
+#include "cpu/linalg/elimination_kernels.h"
+#include "cpu/linalg/matrix.h"
+
+namespace ndb::cpu::linalg {
+
+// A panel's columns. It is part of every result's bits. Fewer load and store each element more
+// often; more leave more to the slower steps within a panel, and push it out of L2.
+template <class T>
+constexpr int64_t kPanelWidth = 256 / sizeof(T);
+
+template <class T>
+constexpr int64_t kLeafWidth = kLeafBytes / sizeof(T);
+
+// A matrix cut into panels of columns, each of which is row-major in memory of its own. So one
+// panel stays in cache while the others stream past it, and none has to be packed.
+template <class T>
+class PanelMatrix {
+ public:
+  // Uninitialised. Rows have room for whole leaves, unless there is only one column.
+  PanelMatrix(int64_t rows, int64_t columns)
+      : whole_{nullptr, rows, columns,
+               columns == 1 ? 1 : std::min(round_up(columns, kLeafWidth<T>), kPanelWidth<T>)},
+        step_(rows * whole_.row_stride),
+        memory_(count() * step_ * sizeof(T)) {
+    whole_.data = reinterpret_cast<T*>(memory_.data());
+  }
+
+  // Only a view, for a matrix that is read once.
+  explicit PanelMatrix(const Matrix<T>& matrix)
+      : whole_(matrix), step_(kPanelWidth<T> * matrix.column_stride), memory_(0) {}
+
+  int64_t rows() const { return whole_.rows; }
+  int64_t count() const { return divide_up(whole_.columns, kPanelWidth<T>); }
+  T diagonal(int64_t at) const { return panel(at / kPanelWidth<T>)(at, at % kPanelWidth<T>); }
+
+  Matrix<T> panel(int64_t number) const {
+    return {whole_.data + number * step_, whole_.rows,
+            std::min(kPanelWidth<T>, whole_.columns - number * kPanelWidth<T>), whole_.row_stride,
+            whole_.column_stride};
+  }
+
+ private:
+  Matrix<T> whole_;
+  int64_t step_;
+  LocalBuffer memory_;
+};
+
+template <class T>
+Matrix<T> from_row(const Matrix<T>& matrix, int64_t row) {
+  return matrix.block(row, 0, matrix.rows - row, matrix.columns);
+}
+
+// The columns that the panel with this number has.
+template <class T>
+Matrix<T> columns_of_panel(const Matrix<T>& matrix, int64_t number) {
+  const int64_t first = number * kPanelWidth<T>;
+  return matrix.block(0, first, matrix.rows, std::min(kPanelWidth<T>, matrix.columns - first));
+}
+
+// Whole rows of a panel, with their spare room.
+template <class T>
+void clear(const Matrix<T>& panel) {
+  std::memset(static_cast<void*>(panel.data), 0, panel.rows * panel.row_stride * sizeof(T));
+}
+
+// The kernels compute on that room too, where stray subnormals would slow them.
+template <class T>
+void clear_spare_room(const Matrix<T>& panel) {
+  if (panel.columns % kLeafWidth<T> != 0) clear(panel);
+}
+
+template <class T>
+void rescale(const Matrix<T>& matrix, RealOf<T> scale) {
+  if (scale == 1) return;
+  for (int64_t row = 0; row < matrix.rows; ++row) {
+    for (int64_t column = 0; column < matrix.columns; ++column)
+      matrix(row, column) = matrix(row, column) * scale;
+  }
+}
+
+template <class T>
+void fill_panel(const Matrix<T>& from, RealOf<T> scale, const Matrix<T>& panel) {
+  clear_spare_room(panel);
+  copy(from, panel);
+  rescale(panel, scale);
+}
+
+}  // namespace ndb::cpu::linalg
