@@ -2,7 +2,6 @@
 #include "functions/solvers.h"
 
 #include "transforms/gradient/rules.h"
-#include "transforms/loops.h"
 
 namespace ndb::gradient {
 namespace {
@@ -79,43 +78,53 @@ Value inverse_where(V is_regular, V a) {
   return op<"inv">({where(per_matrix(is_regular), a, equal(depths_in(a), 0))});
 }
 
-// These are right unless it is singular, and their derivatives unless it nearly is.
-struct Cofactors {
-  Cofactors(V a, V determinant)
-      : inverse(swapaxes(inverse_where(abs(determinant) > 0, a), -1, -2)),
-        values(per_matrix(determinant) * inverse) {}
-  Value inverse, values;  // the first is transposed
-};
+// Accurate however nearly singular it is, but zero if it is exactly so.
+Value cofactors(V a, V determinant) {
+  return per_matrix(determinant) * swapaxes(inverse_where(abs(determinant) > 0, a), -1, -2);
+}
 
-// Along a line on which only the last two singular values grow, cofactors are quadratic. So three
-// regular matrices give them, with their derivatives. Below that rank, all of those are zero.
+Value cofactors(V a) { return cofactors(a, op<"det">({a})); }
+
+// Along a line of rank 1, cofactors are linear. Almost any such line leads from a singular matrix
+// to regular ones, unless its rank is so low that its cofactors are zero.
+Value interpolated_cofactors(V a, V is_singular) {
+  const int64_t order = a.shape.back();
+  const Value positions = iota(order, a.device);
+  const Value irregular = cast(op<"sin">({positions * positions}) + 2, real_dtype(a.dtype));
+  const Value size = where(is_singular, max(abs(stopped(a)), Dims{-2, -1}) / (4 * order), 0);
+  const Value step = per_matrix(size) * outer(irregular, irregular);
+  const Value ahead = cofactors(a + step), behind = cofactors(a - step);
+  return where(per_matrix(is_singular), ahead * 0.5 + behind * 0.5, ahead);
+}
+
+// Their derivatives cancel unless the matrices are far from singular. So this line lifts the last
+// two singular values, and along it cofactors are quadratic.
 Value extrapolated_cofactors(V a) {
   const Values svd = results_of<"svd">({stopped(where(isfinite(a), a, 0))}, {{"full", false}});
   const int64_t order = a.shape.back();
-  Value size = at(svd[1], -1, std::max<int64_t>(order - 3, 0));
-  if (order < 3) size = where(size > 0, size, 1);
+  const Value size =
+      order > 2 ? at(svd[1], -1, order - 3) : at(svd[1], -1, 0) + equal(at(svd[1], -1, 0), 0);
   const Value step = matmul(along(svd[0], -1, -2), along(svd[2], -2, -2)) * per_matrix(size);
-  const auto after = [&](int steps) {
-    const Value moved = a + step * steps;
-    return Cofactors(moved, op<"det">({moved})).values;
-  };
-  const Value first = after(1), second = after(2);
-  return (first - second) * 3 + after(3);
+  const Value first = cofactors(a + step), second = cofactors(a + step * 2);
+  return (first - second) * 3 + cofactors(a + step * 3);
 }
 
+bool is_nowhere(V condition) { return is_on_host(condition) && !truth(any(condition, {})); }
+
 Value of_det(V g, V y, V a) {
-  if (a.count() == 0) return zeros(a.shape, a);
-  const Cofactors plain(a, y);
-  // The determinant's own condition, which scaling rows or columns does not change.
-  const Value condition = max(abs(stopped(a) * stopped(plain.inverse)), Dims{-2, -1});
-  const double limit = real_dtype(a.dtype) == DType::float32 ? 0x1p16 : 0x1p36;
-  const Value is_singular = equal(y, 0) | (condition > limit);
-  const auto mended = [](const Values& given) -> Values {
-    return {where(per_matrix(given[2]), extrapolated_cofactors(given[1]), given[0])};
-  };
-  const auto kept = [](const Values& given) -> Values { return {given[0]}; };
-  const Values cofactors = cond(any(is_singular, {}), mended, kept, {plain.values, a, is_singular});
-  return per_matrix(g) * conjugated(cofactors[0]);
+  if (a.count() == 0 || a.shape.back() == 1) return broadcast_to(per_matrix(g), a.shape);
+  const Value is_singular = equal(y, 0);
+  Value values = is_nowhere(is_singular) ? cofactors(a, y) : interpolated_cofactors(a, is_singular);
+  if (is_differentiated(a)) {
+    // The determinant's own condition, which scaling rows or columns does not change.
+    const Value terms = max(abs(stopped(a) * stopped(values)), Dims{-2, -1});
+    const double limit = real_dtype(a.dtype) == DType::float32 ? 0x1p8 : 0x1p16;
+    const Value is_near = is_singular | (terms > abs(stopped(y)) * limit);
+    if (!is_nowhere(is_near))
+      values =
+          with_gradient_of(values, where(per_matrix(is_near), extrapolated_cofactors(a), values));
+  }
+  return per_matrix(g) * conjugated(values);
 }
 
 // A singular matrix gets NaN, unless its results are unused.
