@@ -101,6 +101,15 @@ def test_the_determinants_derivatives_at_singular_matrices(matrix):
     np.testing.assert_allclose(gradient(a.astype(nd.float32)), gradient(a), atol=2e-4)
 
 
+@pytest.mark.parametrize("name", ["solve", "upper", "inv"])
+def test_nan_in_an_unused_system_stays_out_of_the_gradient(name, rng):
+    a, b = operands(rng, 3, (2,))
+    a[1] = nd.nan
+    gradient = nd.grad(lambda x: weighted_sum(FUNCTIONS[name](x, b)[0]))(a)
+    assert gradient[0].any()
+    assert not gradient[1].any()
+
+
 def test_a_singular_matrix_spoils_only_its_own_gradient_of_slogdet():
     a = nd.asarray([np.eye(2) * 2, np.ones((2, 2))])
     both = nd.grad(lambda x: linalg.slogdet(x).logabsdet.sum())(a)
