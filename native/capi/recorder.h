@@ -21,7 +21,11 @@ class CallersRecorder final : public Recorder {
     Handles handles;
     Values results = functions::Reader(this).arrays(recorded(op, attributes, operands, handles));
     std::vector<Operand> seen;
-    for (const Argument& operand : operands) seen.push_back(operand.operand());
+    for (const Argument& operand : operands) {
+      // The recorder has lowered an op that does not take complex operands.
+      Operand& each = seen.emplace_back(operand.operand());
+      if (!op.takes_complex) each.dtype = real_dtype(each.dtype);
+    }
     require(results.size() == infer_all(op, attributes, seen).size(),
             "the recorder gave the wrong number of results");
     return results;

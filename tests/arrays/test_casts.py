@@ -73,7 +73,7 @@ def test_astype_copies_unless_told_otherwise():
     assert array.astype(nd.Float32).dtype == np.float32
 
 
-@pytest.mark.parametrize("dtype", ["complex64", "float16", "object"])
+@pytest.mark.parametrize("dtype", ["complex256", "float16", "object"])
 def test_an_unsupported_dtype_is_refused_by_name(dtype):
     with pytest.raises(TypeError, match=f"{dtype} is not supported"):
         nd.ones(3).astype(dtype)

@@ -23,8 +23,7 @@ def test_asarray_stacks_arrays_inside_lists():
 @pytest.mark.parametrize(
     ("value", "error", "message"),
     [
-        ([1j], TypeError, "complex"),
-        (np.ones(2, np.complex128), TypeError, "complex128"),
+        (np.ones(2, np.clongdouble), TypeError, "complex256"),
         (["1"], TypeError, "str"),
         (None, TypeError, "NoneType"),
         ([[1, 2], [3]], ValueError, "inhomogeneous"),

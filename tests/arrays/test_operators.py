@@ -247,6 +247,6 @@ def test_refusals_name_their_cause():
     with pytest.raises(OverflowError, match="300 does not fit in uint8"):
         nd.zeros(1, dtype="uint8") + 300
     with pytest.raises(TypeError, match="complex"):
-        single * 1j
+        single *= 1j
     with pytest.raises(TypeError, match="unsupported operand"):
         single - "1"

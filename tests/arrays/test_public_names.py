@@ -10,11 +10,12 @@ import pytest
 import ndbridge as nd
 from support import ROOT
 
-# The main namespace of the array API standard, 2024.12, without the complex dtypes.
+# The main namespace of the array API standard, 2024.12.
 STANDARD = """
 __array_api_version__ __array_namespace_info__ abs acos acosh add all any arange argmax argmin
 argsort asarray asin asinh astype atan atan2 atanh bitwise_and bitwise_invert bitwise_left_shift
 bitwise_or bitwise_right_shift bitwise_xor bool broadcast_arrays broadcast_to can_cast ceil clip
+complex128 complex64
 concat conj copysign cos cosh count_nonzero cumulative_prod cumulative_sum diff divide e empty
 empty_like equal exp expand_dims expm1 eye finfo flip float32 float64 floor floor_divide from_dlpack
 full full_like greater greater_equal hypot iinfo imag inf int16 int32 int64 int8 isdtype isfinite

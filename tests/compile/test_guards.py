@@ -472,6 +472,12 @@ def numpy_array():
 
 @case
 def numpy_array_of_another_dtype():
+    w = np.ones(2, np.longdouble)
+    return lambda x: x * w.astype(float), w.fill
+
+
+@case
+def numpy_array_of_complex_numbers():
     w = np.ones(2, np.complex64)
     return lambda x: x * abs(w), w.fill
 

@@ -187,7 +187,7 @@ def test_data_desc():
         (("x", (-1, 3)), ValueError, "use None"),
         (("x", 3), TypeError, "give a shape"),
         (("x", (1.5,)), TypeError, "float"),
-        (("x", (3,), "complex64"), TypeError, "complex64"),
+        (("x", (3,), "float16"), TypeError, "float16"),
         (("x", (3,), "f4", "NC"), ValueError, "layout"),
     ],
 )

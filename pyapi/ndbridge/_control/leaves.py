@@ -22,10 +22,10 @@ class Kind(NamedTuple):
     def of(cls, leaf: Any) -> "Kind":
         if isinstance(leaf, NDArray):
             return cls(leaf.dtype, leaf._is_traced and leaf._symbol.is_plain_number)
-        if isinstance(leaf, int | float) and is_plain(leaf):
-            kind = bool if isinstance(leaf, bool) else int if isinstance(leaf, int) else float
+        kind = next((each for each in (bool, int, float, complex) if isinstance(leaf, each)), None)
+        if kind is not None and is_plain(leaf):
             return cls(np.dtype(kind), is_plain=True)
-        return cls(asarray(leaf).dtype, is_plain=type(leaf) is complex)
+        return cls(asarray(leaf).dtype, is_plain=False)
 
     def yields_to(self, other: "Kind") -> bool:
         """Whether arithmetic on the two would give the other's dtype."""

@@ -15,6 +15,7 @@ from ndbridge._core.devices import device_code
 from ndbridge._core.dtypes import CODES, DType, DTypeLike, as_dtype
 from ndbridge._core.op_table import OPS
 from ndbridge._core.primitives import Primitive
+from ndbridge._core.traced_numbers import TracedNumber, settled
 
 _OP_NAMES = list(OPS)
 
@@ -24,7 +25,7 @@ def as_operand(value: Any, takes: int, dtype: DType | None) -> NDArray | tuple[f
     is_fraction = isinstance(value, numbers.Number) and not isinstance(value, numbers.Integral)
     if takes == lib.NDB_TAKES_NUMBER and is_fraction and not dispatch.is_operand(value):
         value = float(value)
-    if not isinstance(value, dispatch.NUMBERS):
+    if not isinstance(value, dispatch.NUMBERS) and type(settled(value)) is not TracedNumber:
         return conversion.asarray(value, dtype=dtype)
     if isinstance(value := dispatch.prepared(value), NDArray):
         return value

@@ -184,11 +184,6 @@ def test_what_is_not_a_producer():
         nd.from_dlpack([1.0])
 
 
-def test_complex_is_refused_by_name():
-    with pytest.raises(BufferError, match="complex64"):
-        nd.from_dlpack(np.ones(1, np.complex64))
-
-
 def unaligned(values):
     result = np.zeros(values.nbytes + 1, np.uint8)[1:].view(values.dtype).reshape(values.shape)
     result[...] = values

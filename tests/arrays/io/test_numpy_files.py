@@ -128,7 +128,7 @@ def test_mxnet_2_writes_npz_under_a_params_name(tmp_path):
 @pytest.mark.parametrize(
     ("values", "message"),
     [
-        (np.ones(2, complex), "complex numbers"),
+        (np.ones(2, np.clongdouble), "<c32"),
         (np.array(["text"]), "<U4"),
         (np.zeros(2, "datetime64[s]"), "M8"),
         (np.zeros(2, [("x", "f4")]), "structured"),

@@ -96,7 +96,7 @@ ONE = np.ones(1)
         ("a.npz", {1: ONE}, TypeError, "must be strings"),
         ("a.npz", {"a": {"b": ONE}}, TypeError, "dict"),
         ("a.npz", {"a": "text"}, TypeError, "str"),
-        ("a.npz", {"a": ONE * 1j}, TypeError, "complex"),
+        ("a.params", {"a": ONE * 1j}, ValueError, "cannot hold complex"),
         ("a.npz", {"a\0b": ONE}, ValueError, "cannot hold the name"),
         ("a.npz", {"a" * 70_000: ONE}, ValueError, "cannot hold the name"),
         ("a.safetensors", {"__metadata__": ONE}, ValueError, "reserves the name"),

@@ -138,9 +138,17 @@ def test_java_arrays_have_operators():
     assert_same_bits(nd.asarray(+abs(-crossed) * -crossed), values * -values)
 
 
+def test_complex_arrays_cross():
+    values = np.array([1 + 2j, -3j], np.complex64)
+    crossed = jvm.to_java(values)
+    assert str(crossed.dtype()) == "complex64"
+    assert list(crossed.toInterleavedFloatArray()) == values.view(np.float32).tolist()
+    assert jvm.from_java(crossed.multiply(values).conj()).tolist() == [-3 - 4j, -9]
+
+
 def test_what_cannot_cross_is_named():
-    with pytest.raises(TypeError, match="complex"):
-        jvm.to_java(np.ones(2, complex))
+    with pytest.raises(TypeError, match="no form of a complex"):
+        jvm.to_java(1j)
     with pytest.raises(TypeError, match="float128 is not supported"):
         jvm.to_java(np.longdouble(1))
     with pytest.raises(OverflowError, match="long"):
