@@ -63,7 +63,7 @@ def test_inspection():
     assert x.device in info.devices() == nd.devices()
     assert x.to_device(x.device) is x
     assert complex(x) == 2.5
-    assert list(info.dtypes()) == DTYPES
+    assert list(info.dtypes()) == [*DTYPES, "complex64", "complex128"]
     assert list(info.dtypes(kind=("bool", "real floating"))) == ["bool", *FLOATS]
     assert info.default_dtypes()["real floating"] == x.dtype
     assert info.default_dtypes()["indexing"] == nd.argmax(x).dtype

@@ -144,7 +144,7 @@ class Lengths:
     def among_others(self, op: str, operands: Sequence[Any]) -> Any:
         """An operator whose other operand is not one of Python's numbers."""
         other = next(each for each in operands if type(each) is not Length)
-        if type(other) is TracedNumber or isinstance(other, np.generic | float):
+        if type(other) is TracedNumber or isinstance(other, np.generic | float | complex):
             result = apply(op, *operands)
             result._symbol.is_plain_number = is_plain(other)
             return result

@@ -198,6 +198,15 @@ def test_a_saved_gradient(name, tmp_path):
     assert bits(Predictor(tmp_path / "f.ndb").predict(z)[0]) == bits(gradient(z))
 
 
+def test_a_free_length_meets_a_complex_number(tmp_path):
+    def twiddled(x):
+        return nd.exp(-2j * np.pi / len(x) * x)
+
+    Predictor(twiddled, inputs=[nd.DataDesc("x", (None,), nd.float64)]).save(tmp_path / "f.ndb")
+    x = nd.arange(7.0)
+    assert bits(Predictor(tmp_path / "f.ndb").predict(x)[0]) == bits(twiddled(x))
+
+
 def test_a_run_in_float32_narrows(tmp_path):
     twist = sample(4)
 
