@@ -302,13 +302,13 @@ Parts atan(Z z) { return swapped(atanh(swapped(z))); }
 
 template <auto kFormula>
 Value applied(const Parts* operands) {
-  const auto result = []<class Result, class... Taken>(Result (*formula)(Taken...),
+  auto result = []<class Result, class... Taken>(Result (*formula)(Taken...),
                                                        const Parts* all) {
     return [&]<size_t... kAt>(std::index_sequence<kAt...>) {
       return formula(all[kAt]...);
     }(std::index_sequence_for<Taken...>{});
   }(kFormula, operands);
-  if constexpr (std::is_same_v<decltype(result), const Parts>) {
+  if constexpr (std::is_same_v<decltype(result), Parts>) {
     return op<"from_parts">({result.re, result.im});
   } else {
     return result;

@@ -116,7 +116,7 @@ class Tape(Trace):
     def __init__(self) -> None:
         outer = innermost()
         super().__init__(narrow_constants=outer is not None and outer.narrow_constants)
-        # Each part of a complex value is one node, as in a graph, so its shares add up in that order.
+        # A complex value's part is one node, as in a graph, so its shares add up in that order.
         self._parts: dict[tuple[str, Node], Node] = {}
 
     def follow(self, given: Any, dtype: DType) -> tuple[Any, Node]:
