@@ -1,10 +1,11 @@
-// The values at a few places of the sorted order, found without sorting.
+// The values at a few places of the sorted order, and partitions at them, found without sorting.
 #include <atomic>
 #include <cstring>
 
 #include "cpu/keys.h"
 #include "cpu/lines.h"
 #include "cpu/reduce.h"
+#include "cpu/signals.h"
 #include "cpu/sorting.h"
 #include "ops/host.h"
 
@@ -31,19 +32,22 @@ class Selector {
  public:
   Selector(DType dtype, int64_t length) : dtype_(dtype), length_(length), keys_(length) {}
 
-  // Gives false where it takes a sort: after a misleading sample, or to tell the zeros apart.
-  bool select(const std::byte* line, Span span, std::byte* out) {
+  std::span<const Key> keys_at(const std::byte* line, Span span) {
     lossy_ = false;
-    int64_t count = length_;
-    int64_t skipped = 0;
-    if (length_ < kShortestSampled) {
+    auto [skipped, count] =
+        length_ < kShortestSampled ? std::pair<int64_t, int64_t>() : keep_near(line, span);
+    if (skipped > span.first || skipped + count < span.end) {  // no sample, or a misleading one
       lossy_ = encode_(line, keys_.data(), length_, false);
-    } else {
-      std::tie(skipped, count) = keep_near(line, span);
-      if (skipped > span.first || skipped + count < span.end) return false;
+      skipped = 0;
+      count = length_;
     }
     kernel_.select(keys_.data(), count, span.first - skipped, span.end - skipped);
-    const std::span found(keys_.data() + (span.first - skipped), span.end - span.first);
+    return {keys_.data() + (span.first - skipped), keys_.data() + (span.end - skipped)};
+  }
+
+  // Gives false where it takes a sort to tell the zeros apart.
+  bool select(const std::byte* line, Span span, std::byte* out) {
+    const std::span<const Key> found = keys_at(line, span);
     if (lossy_ && std::ranges::binary_search(found, 0)) return false;
     kernel_.decode[index_of(dtype_)](found.data(), out + span.first * size_, std::ssize(found),
                                      false);
@@ -131,11 +135,103 @@ void select_lines(const Lines& lines, DType dtype, std::span<const Span> spans, 
   }
 }
 
+// Lists a line's positions in three groups: of the keys below the pivot, at it, and above it.
+class Splitter {
+ public:
+  Splitter(DType dtype, int64_t length)
+      : dtype_(dtype),
+        length_(length),
+        parts_(std::clamp<int64_t>(length / kTaskWork, 1, kMostParts)) {}
+
+  void split(const std::byte* line, int64_t pivot, int64_t* out) const {
+    std::array<Groups, kMostParts> groups;
+    parallel_for(parts_, [&](int64_t part) { groups[part] = counted(line, part, pivot); });
+    for (int64_t group = 0, place = 0; group < 3; ++group) {
+      for (Groups& own : std::span(groups.data(), parts_)) {
+        own[group] = {place, place + own[group].end};
+        place = own[group].end;
+      }
+    }
+    parallel_for(parts_, [&](int64_t part) { list(line, part, pivot, groups[part], out); });
+  }
+
+ private:
+  static constexpr int64_t kMostParts = 32;
+  // Two such blocks are on the stack.
+  static constexpr int64_t kBlock = kBlockKeys / 2;
+
+  using Groups = std::array<Span, 3>;
+
+  // Calls body(keys, count, first position, room for as many).
+  template <class Body>
+  void for_each_block(const std::byte* line, int64_t part, const Body& body) const {
+    alignas(kAlignment) std::array<int64_t, kBlock> keys, room;
+    const int64_t end = share_start(length_, parts_, part + 1);
+    for (int64_t at = share_start(length_, parts_, part); at < end; at += kBlock) {
+      const int64_t count = std::min(kBlock, end - at);
+      kernel_.encode[index_of(dtype_)](line + at * size_of(dtype_), keys.data(), count, false);
+      body(keys.data(), count, at, room.data());
+    }
+  }
+
+  // Each group's `end` is its size.
+  Groups counted(const std::byte* line, int64_t part, int64_t pivot) const {
+    Groups groups{};
+    for_each_block(line, part, [&](const int64_t* keys, int64_t count, int64_t, int64_t* room) {
+      groups[1].end += kernel_.keep_between(keys, count, pivot, pivot, room, groups[0].end);
+      groups[2].end += count;
+    });
+    groups[2].end -= groups[0].end + groups[1].end;
+    return groups;
+  }
+
+  void list(const std::byte* line, int64_t part, int64_t pivot, Groups groups, int64_t* out) const {
+    const auto find_between = kernels().of(DType::float64).signals->find_between;
+    const std::array<int64_t, 3> lows{INT64_MIN, pivot, pivot + 1};
+    const std::array<int64_t, 3> highs{pivot - 1, pivot, INT64_MAX};
+    const auto add = [&](const int64_t* keys, int64_t count, int64_t first, int64_t* room) {
+      for (int group = 0; group < 3; ++group) {
+        auto& [next, end] = groups[group];
+        if (next == end) continue;
+        // Another thread may have changed the line since it was counted.
+        const int64_t found =
+            std::min(find_between(keys, count, lows[group], highs[group], first, room), end - next);
+        std::copy_n(room, found, out + next);
+        next += found;
+      }
+    };
+    for_each_block(line, part, add);
+    for (const auto& [next, end] : groups) std::fill(out + next, out + end, 0);
+  }
+
+  DType dtype_;
+  int64_t length_;
+  int64_t parts_;
+  const KeyKernels<int64_t>& kernel_ = key_kernels<int64_t>();
+};
+
 }  // namespace
+
+void argpartition(const Call& call) {
+  const DType dtype = call.inputs[0].dtype;
+  const int64_t kth = call.attributes.number("kth");
+  const Lines lines(call.inputs[0], call.output,
+                    normalize_axis(call.attributes.number("axis"), call.output.rank()));
+  lines.run(kSortWork / 2, [&](int64_t begin, int64_t end) {
+    Selector<int64_t> selector(dtype, lines.length());
+    const Splitter splitter(dtype, lines.length());
+    for (int64_t line = begin; line < end; ++line) {
+      splitter.split(lines.in(line), selector.keys_at(lines.in(line), {kth, kth + 1})[0],
+                     reinterpret_cast<int64_t*>(lines.out(line)));
+    }
+  });
+}
+
 }  // namespace ndb::cpu
 
 void ndb::host::sort_at(const View& in, std::span<const int64_t> places, const View& out) {
   using namespace cpu;
+  if (is_complex(in.dtype)) refuse_complex(in.dtype);
   const int axis = in.rank() - 1;
   const int64_t length = in.shape.back();
   // Places that one pass would keep anyway share it.
