@@ -238,6 +238,7 @@ std::vector<Rule*> gather_rules() {
   const auto use = [&](Rule& rule, std::initializer_list<std::string_view> names) {
     for (const std::string_view name : names) rules[op_named(name).number] = rule;
   };
+  use(elementwise, {"real_part", "imag_part", "from_parts"});
   use(reshaped, {"reshape"});
   use(broadcast, {"broadcast"});
   use(permute, {"permute"});

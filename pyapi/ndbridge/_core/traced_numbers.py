@@ -84,6 +84,8 @@ class TracedNumber:
             return getattr(self._value, name)
         if name.startswith("__") or not hasattr(self.__class__, name):
             raise AttributeError(f"{self.__class__.__name__!r} object has no attribute {name!r}")
+        if name in ("real", "imag") and isinstance(self._value, complex | np.complex64):
+            return operate(f"{name}_part", operator.attrgetter(name), self)
         if name == "real":
             return self
         array = self._trace.array_of(self)
@@ -144,7 +146,7 @@ def is_plain(number: Any) -> bool:
 
 def _is_number(value: Any) -> bool:
     """A free length is not, although it passes for an int."""
-    kinds = int, float, np.number, np.bool_
+    kinds = int, float, complex, np.number, np.bool_
     return type(value) is TracedNumber or issubclass(type(value), kinds)
 
 

@@ -13,6 +13,7 @@ arctan2 = _table.atan2
 arctanh = _table.atanh
 around = _table.round
 concatenate = _table.concat
+conjugate = _table.conj
 degrees = _table.rad2deg
 invert = _table.bitwise_invert
 left_shift = _table.bitwise_left_shift

@@ -134,6 +134,18 @@ def test_the_gradient_of_a_real_argument_is_real():
         nd.grad(lambda z: z * z)(1j)
 
 
+def test_a_float_argument_meets_a_complex_number():
+    def wave(t, x):
+        return nd.conjugate(nd.exp(1j * t * x / (1 + t * 2j))) * (t * 1j).imag + (t + 1j).real
+
+    x, compiled = nd.arange(4, dtype=nd.float32), nd.compile(wave)
+    for t in (0.5, 0.7, 0.9):
+        assert bits(compiled(t, x)) == bits(wave(t, x))
+    wide = x.astype(nd.float64)
+    rise = (wave(0.5 + 1e-6, wide) - wave(0.5 - 1e-6, wide)).imag.sum()
+    assert_allclose(nd.grad(lambda t: wave(t, wide).imag.sum())(0.5), rise / 2e-6, rtol=1e-6)
+
+
 def test_an_unused_part_adds_no_nan():
     z = nd.asarray([0j, 4])
     gradient = nd.grad(lambda z: nd.where(z == 0, 0, nd.log(z)).real.sum())(z)
