@@ -49,17 +49,16 @@ class Balance {
   // Elements and factors both keep within 2^kReach, so their products are far from overflow.
   static constexpr int kReach = kLargestExponent<T> / 4;
 
-  explicit Balance(const Matrix<T>& a) : high(a.rows), order(a.rows), exponents(a.rows) {
+  Balance(const Matrix<T>& a, bool may_scale) : high(a.rows), order(a.rows), exponents(a.rows) {
     std::iota(order.begin(), order.end(), 0);
     isolate(a);
-    for (int pass = 0; pass < kMostPasses; ++pass) {
-      if (!equilibrate(a)) break;
-    }
+    for (int pass = 0; may_scale && pass < kMostPasses && equilibrate(a); ++pass) is_scaled = true;
   }
 
   int64_t low = 0, high;
   std::vector<int64_t> order;
   std::vector<int> exponents;
+  bool is_scaled = false;
 
  private:
   static constexpr int kMostPasses = 100;

@@ -166,20 +166,53 @@ void store_vectors(const Matrix<T>& rows, const Balance<T>& balance, const Compl
   }
 }
 
-template <class T>
-void solve_eigenproblem(const Call& call, int64_t number) {
-  using C = Complex<RealOf<T>>;
-  const Matrix<T> given = matrix_at<T>(call.inputs[0], number);
-  const int64_t n = given.rows, kept = call.more_outputs.empty() ? 0 : n;
-  C* const values = call.output.as<C>() + number * n;
+// Whether a v - v diag(values) is as small as rounding alone would leave it.
+template <class T, class C>
+bool has_small_residual(const Matrix<T>& a, const C* values, const Matrix<C>& v) {
+  constexpr int kMostUlps = 16;
+  const int64_t n = a.rows;
+  const OwnedMatrix<C> residual(n, n);
+  // A real matrix multiplies both parts at once.
+  const auto as_given = [&](const Matrix<C>& m) {
+    constexpr int64_t kEach = 2 / kParts<T>;
+    return Matrix<T>{reinterpret_cast<T*>(m.data), n, n * kEach, m.row_stride * kEach};
+  };
+  multiply(as_given(residual), Update::set, a, as_given(v));
+  double of_a = 0, of_v = 0, of_residual = 0;
+  for (int64_t j = 0; j < n; ++j) {
+    double sums[3] = {};
+    for (int64_t i = 0; i < n; ++i) {
+      sums[0] += modulus(a(i, j));
+      sums[1] += modulus(v(i, j));
+      sums[2] += modulus(residual(i, j) - v(i, j) * values[j]);
+    }
+    of_a = std::max(of_a, sums[0]);
+    of_v = std::max(of_v, sums[1]);
+    of_residual = std::max(of_residual, sums[2]);
+  }
+  return of_residual <= kMostUlps * std::numeric_limits<RealOf<T>>::epsilon() * of_a * of_v;
+}
 
-  const Workspace<T> a(n, n);
-  copy(given, a);
+// Copies a matrix, with its largest element in reach of balancing. Gives the power of two for that.
+template <class T>
+int load_scaled(const Call& call, int64_t number, const Matrix<T>& a) {
+  copy(matrix_at<T>(call.inputs[0], number), a);
   const RealOf<T> largest = largest_part(a.transposed());
   if (std::isinf(largest)) refuse_matrix(call, number, "has a NaN or an infinity");
   const int exponent = largest == 0 ? 0 : Balance<T>::kReach - 1 - std::ilogb(largest);
   scale_exactly(a.transposed(), exponent);
-  const Balance<T> balance(a);
+  return exponent;
+}
+
+// False if balancing has spoilt the eigenvectors, as it can for a nearly triangular matrix.
+template <class T>
+bool solve_eigenproblem(const Call& call, int64_t number, bool may_scale) {
+  using C = Complex<RealOf<T>>;
+  const int64_t n = call.output.shape.back(), kept = call.more_outputs.empty() ? 0 : n;
+  C* const values = call.output.as<C>() + number * n;
+  const Workspace<T> a(n, n);
+  const int exponent = load_scaled<T>(call, number, a);
+  const Balance<T> balance(a, may_scale);
 
   const OwnedMatrix<T> padded(n + 1, n + 1), basis_rows(n + 1, kept);
   set_diagonal<T>(padded.transposed(), 0);
@@ -188,22 +221,32 @@ void solve_eigenproblem(const Call& call, int64_t number) {
                   basis = basis_rows.block(0, 0, n, kept).transposed();
   reduce_to_hessenberg<T>(a, balance.low, balance.high, basis);
   copy<T>(a, h);
-  if (!Francis<T>(h, basis).run(values)) refuse_matrix(call, number, "did not converge");
+  if (!Francis<T>(h, basis).run(values))
+    refuse_matrix(call, number, "has values that did not converge");
 
   if (kept > 0) {
-    // The products take the place of the Schur form.
+    const Matrix<C> vectors = matrix_at<C>(call.more_outputs[0], number);
+    // Both matrices are free to be used again.
     BackSubstitution<T>(h, values).fill_rows(a.transposed());
     multiply(h, Update::set, a.transposed(), basis.transposed());
-    store_vectors(h, balance, values, matrix_at<C>(call.more_outputs[0], number));
+    store_vectors(h, balance, values, vectors);
+    if (balance.is_scaled) {
+      load_scaled<T>(call, number, a);
+      if (!has_small_residual<T>(a, values, vectors)) return false;
+    }
   }
   scale_exactly(Matrix<C>{values, 1, n, n}, -exponent);
+  return true;
 }
 
 }  // namespace
 
 void eig(const Call& call) {
   with_inexact_type(call.inputs[0].dtype, [&]<class T>(T) {
-    for_each_matrix(call, [&](int64_t number) { solve_eigenproblem<T>(call, number); });
+    for_each_matrix(call, [&](int64_t number) {
+      if (!solve_eigenproblem<T>(call, number, /*may_scale=*/true))
+        solve_eigenproblem<T>(call, number, /*may_scale=*/false);
+    });
   });
 }
 

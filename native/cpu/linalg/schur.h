@@ -70,8 +70,13 @@ class Francis {
     const int64_t most_steps = 30 * std::max<int64_t>(h_.rows, 10);
     int64_t steps = 0;
     for (last_ = h_.rows - 1; last_ >= 0;) {
+      // If the elements span a huge range, underflow can stall it. Then it settles for an error
+      // that is small only beside the largest.
+      const int64_t side = last_ - first_ + 1;
+      const R noise =
+          steps < kStalledSteps ? 0 : kUlp * largest_part(h_.block(first_, first_, side, side));
       first_ = last_;
-      while (first_ > 0 && !is_negligible(first_)) --first_;
+      while (first_ > 0 && size(first_, first_ - 1) > noise && !is_negligible(first_)) --first_;
       if (first_ > 0) h_(first_, first_ - 1) = T{};
       if (last_ - first_ >= 2) {
         if (++steps > most_steps) return false;
@@ -95,6 +100,7 @@ class Francis {
   // more; higher does more without vectors.
   static constexpr int64_t kWindow = 16;
   static constexpr int64_t kExceptionalEvery = 10;
+  static constexpr int64_t kStalledSteps = 60;
   static constexpr R kUlp = std::numeric_limits<R>::epsilon();
   static constexpr R kTiny = std::numeric_limits<R>::min() / kUlp;
 
