@@ -37,6 +37,7 @@ ITERATIONS = 4
 # The prediction's contenders take turns, so that the machine's moods fall on all of them alike.
 PREDICTION_ROUNDS = 3
 VARIED_ROUNDS = 7
+ORDER = 1000  # of the matrices that are factored
 TURNS_PER_SECOND = 400  # of --seconds
 HEADER = "| Work | ndbridge in Java | Peer | Its time | Times as fast |\n|---|---|---|---|---|"
 ND4J_OPTIONS = (
@@ -179,6 +180,24 @@ def report_varied_lengths(classpath: str) -> None:
     print_row(f"{TEXTS}, from a saved file", ours, "ONNX Runtime", min(theirs))
 
 
+def report_linear_algebra(classpath: str) -> None:
+    """Each library has a JVM of its own."""
+
+    def measure(library: str, *options: str) -> dict[str, list[float]]:
+        output = run("java", *options, "-cp", classpath, "bench.LinearAlgebra", library, str(ORDER))
+        return {work: list(map(float, rest)) for work, *rest in map(str.split, output.splitlines())}
+
+    peers = {
+        "EJML": [measure("EJML"), measure("EJML on threads")],
+        "ND4J": [measure("ND4J", *ND4J_OPTIONS)],
+    }
+    for work, (ours, answer) in measure("ndbridge").items():
+        for peer, ways in peers.items():
+            times, answers = zip(*(way[work] for way in ways), strict=True)
+            np.testing.assert_allclose(answers, answer, rtol=1e-6, err_msg=f"{work}: {peer}")
+            print_row(f"{work}, {ORDER}, float64", ours, peer, min(times))
+
+
 def fastest_nd4j(times: dict[str, float]) -> tuple[str, float]:
     ways = [("ND4J", times["nd4j"]), ("ND4J, in a workspace", times["nd4jInWorkspace"])]
     return min(ways, key=lambda way: way[1])
@@ -210,9 +229,8 @@ def run_jmh(classpath: str, seconds: float) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=0.5, help="the length of an iteration")
-    parser.add_argument(
-        "suite", nargs="?", choices=["everyday", "one-row", "varied-texts"], help="run only this"
-    )
+    suites = ["everyday", "linear-algebra", "one-row", "varied-texts"]
+    parser.add_argument("suite", nargs="?", choices=suites, help="run only this")
     picks = parser.add_argument_group("everyday")
     picks.add_argument("--only", type=re.compile, metavar="REGEX", help="the rows that contain it")
     picks.add_argument("--size", type=int, choices=SIZES, action="append", help="about so many")
@@ -228,6 +246,9 @@ def main() -> None:
         # Each library's JVM holds all the operands, so the largest size runs only if it is named.
         sizes = options.size or [size for size in SIZES if size < 10**7]
         everyday(rows, sizes, ["java", *ND4J_OPTIONS, "-cp", classpath], WORK)
+    elif options.suite == "linear-algebra":
+        print(HEADER)
+        report_linear_algebra(classpath)
     elif options.suite == "one-row":
         print(HEADER)
         report_one_row(classpath)

@@ -1,4 +1,4 @@
-// A panel takes the update of each earlier panel in turn, and is then factored a leaf at a time.
+// A panel takes the update of each earlier panel in turn, and is then factored by halves.
 #include "cpu/linalg/elimination.h"
 
 #include <numeric>
@@ -9,8 +9,11 @@
 namespace ndb::cpu::linalg {
 namespace {
 
-// With fewer panels for each, threads mostly wait for each other.
-constexpr int64_t kPanelsPerThread = 2;
+// With fewer panels or a smaller matrix, threads mostly wait for each other.
+template <class T>
+int64_t most_threads_for(const PanelMatrix<T>& panels) {
+  return panels.rows() * sizeof(T) < 1024 ? 1 : panels.count() / 2;
+}
 
 template <class T>
 const EliminationKernels& steps_for() {
@@ -65,7 +68,7 @@ void substitute_and_update(const Matrix<T>& columns, bool unit, const Matrix<T>&
 template <class T>
 void apply_panel(const PanelMatrix<T>& lower, int64_t number, bool unit, const int64_t* pivots,
                  const Matrix<T>& sides) {
-  const int64_t top = number * kPanelWidth<T>;
+  const int64_t top = number * lower.width();
   const Matrix<T> columns = from_row(lower.panel(number), top);
   if (pivots != nullptr)
     swap_rows(sides, pivots, top, top + std::min(columns.rows, columns.columns));
@@ -149,24 +152,33 @@ bool cholesky_of_leaf(const Matrix<T>& leaf) {
 
 // ---- Panels ----
 
-// From its row `top` down.
+// The first of the two parts in which so many columns are factored.
 template <class T>
-void lu_of_panel(const Matrix<T>& panel, int64_t top, int64_t* pivots) {
-  LeafCopy<T> copies(panel.rows - top);
-  for (int64_t first = 0; first < std::min(panel.rows - top, panel.columns);
-       first += kLeafWidth<T>) {
-    const int64_t row = top + first, height = panel.rows - row;
-    const int64_t width = std::min(kLeafWidth<T>, panel.columns - first);
-    const Matrix<T> leaf = panel.block(row, first, height, width);
-    const Matrix<T> factored = copies.of(leaf);
-    lu_of_leaf(factored, pivots + row);
-    const int64_t end = row + std::min(height, width);
-    for (int64_t step = row; step < end; ++step) pivots[step] += row;
-    swap_rows(panel, pivots, row, end);
-    copy(factored, leaf);
-    if (const int64_t rest = panel.columns - first - width; rest > 0)
-      substitute_and_update(leaf, /*unit=*/true, panel.block(row, first + width, height, rest));
+int64_t left_part(int64_t columns) {
+  return round_up(columns / 2, kLeafWidth<T>);
+}
+
+// Some columns of a panel, from the row `top` at which they meet the diagonal. Swaps move the
+// panel's whole rows.
+template <class T>
+void lu_of_columns(const Matrix<T>& panel, const Matrix<T>& columns, int64_t top, int64_t* pivots,
+                   LeafCopy<T>& copies) {
+  const int64_t height = columns.rows, width = columns.columns;
+  if (width > kLeafWidth<T>) {
+    const int64_t half = left_part<T>(width);
+    const Matrix<T> left = columns.block(0, 0, height, half);
+    const Matrix<T> right = columns.block(0, half, height, width - half);
+    lu_of_columns(panel, left, top, pivots, copies);
+    substitute_and_update(left, /*unit=*/true, right);
+    if (height > half) lu_of_columns(panel, from_row(right, half), top + half, pivots, copies);
+    return;
   }
+  const Matrix<T> leaf = copies.of(columns);
+  lu_of_leaf(leaf, pivots + top);
+  const int64_t end = top + std::min(height, width);
+  for (int64_t step = top; step < end; ++step) pivots[step] += top;
+  swap_rows(panel, pivots, top, end);
+  copy(leaf, columns);
 }
 
 // `columns` are those of L, from the row at which `rest` meets the diagonal.
@@ -176,19 +188,21 @@ void take_products(const Matrix<T>& columns, const Matrix<T>& rest) {
            adjoint(columns.block(0, 0, rest.columns, columns.columns)));
 }
 
-// It starts at the diagonal. What lies above that is read, but reaches nothing below.
+// They start at the diagonal. What lies above that is read, but reaches nothing below.
 template <class T>
-bool cholesky_of_panel(const Matrix<T>& panel) {
-  LeafCopy<T> copies(panel.rows);
-  for (int64_t first = 0; first < panel.columns; first += kLeafWidth<T>) {
-    const int64_t width = std::min(kLeafWidth<T>, panel.columns - first), next = first + width;
-    const Matrix<T> leaf = panel.block(first, first, panel.rows - first, width);
-    const Matrix<T> factored = copies.of(leaf);
-    if (!cholesky_of_leaf(factored)) return false;
-    copy(factored, leaf);
-    take_products(from_row(leaf, width),
-                  panel.block(next, next, panel.rows - next, panel.columns - next));
+bool cholesky_of_columns(const Matrix<T>& columns, LeafCopy<T>& copies) {
+  const int64_t height = columns.rows, width = columns.columns;
+  if (width > kLeafWidth<T>) {
+    const int64_t half = left_part<T>(width);
+    const Matrix<T> left = columns.block(0, 0, height, half);
+    const Matrix<T> right = columns.block(half, half, height - half, width - half);
+    if (!cholesky_of_columns(left, copies)) return false;
+    take_products(from_row(left, half), right);
+    return cholesky_of_columns(right, copies);
   }
+  const Matrix<T> leaf = copies.of(columns);
+  if (!cholesky_of_leaf(leaf)) return false;
+  copy(leaf, columns);
   return true;
 }
 
@@ -220,15 +234,16 @@ bool factor_cholesky(const Matrix<T>& a, const Matrix<T>& l) {
   const RealOf<T> scale = std::max<RealOf<T>>(Scaling<T>::for_band(a, 0, 0), 1);
   const PanelMatrix<T> panels(a.rows, a.rows);
   Pipeline pipeline;
-  return pipeline.run(panels.count(), panels.count() / kPanelsPerThread, [&](int64_t number) {
-    const int64_t top = number * kPanelWidth<T>;
+  return pipeline.run(panels.count(), most_threads_for(panels), [&](int64_t number) {
+    const int64_t top = number * panels.width();
     const Matrix<T> panel = from_row(panels.panel(number), top);
     fill_panel(from_row(columns_of_panel(a, number), top), scale, panel);
     for (int64_t earlier = 0; earlier < number; ++earlier) {
       if (!pipeline.wait_for(earlier)) return false;
       take_products(from_row(panels.panel(earlier), top), panel);
     }
-    if (!cholesky_of_panel(panel)) return false;
+    LeafCopy<T> copies(panel.rows);
+    if (!cholesky_of_columns(panel, copies)) return false;
     pipeline.release(number);
 
     const Matrix<T> result = from_row(columns_of_panel(l, number), top);
@@ -250,7 +265,7 @@ template <class T>
 void Triangle<T>::solve_upper(const Matrix<T>& sides) const {
   for (int64_t number = panels.count() - 1; number >= 0; --number) {
     const Matrix<T> panel = panels.panel(number);
-    const int64_t top = number * kPanelWidth<T>, order = panel.columns, last = top + order - 1;
+    const int64_t top = number * panels.width(), order = panel.columns, last = top + order - 1;
     // Backwards, an upper triangle is a lower one.
     substitute<T>({&panel(last, order - 1), order, order, -panel.row_stride, -panel.column_stride},
                   unit, {&sides(last, 0), order, sides.columns, -sides.row_stride});
@@ -274,9 +289,9 @@ Lu<T>::Lu(const Matrix<T>& a) : panels_(a.rows, a.columns), pivots_(std::min(a.r
 
 template <class T>
 void Lu<T>::factor(const Matrix<T>& a) {
-  const int64_t eliminated = divide_up(steps(), kPanelWidth<T>);
+  const int64_t eliminated = divide_up(steps(), panels_.width());
   Pipeline pipeline;
-  pipeline.run(panels_.count(), panels_.count() / kPanelsPerThread, [&](int64_t number) {
+  pipeline.run(panels_.count(), most_threads_for(panels_), [&](int64_t number) {
     const Matrix<T> panel = panels_.panel(number);
     fill_panel(columns_of_panel(a, number), scale_, panel);
     for (int64_t earlier = 0; earlier < std::min(number, eliminated); ++earlier) {
@@ -284,7 +299,9 @@ void Lu<T>::factor(const Matrix<T>& a) {
       apply_panel(panels_, earlier, /*unit=*/true, pivots_.data(), panel);
     }
     if (number < eliminated) {
-      lu_of_panel(panel, number * kPanelWidth<T>, pivots_.data());
+      const int64_t top = number * panels_.width();
+      LeafCopy<T> copies(panel.rows - top);
+      lu_of_columns(panel, from_row(panel, top), top, pivots_.data(), copies);
       pipeline.release(number);
     }
     return true;
@@ -308,9 +325,9 @@ void Lu<T>::list_rows(int64_t* rows) const {
 template <class T>
 void Lu<T>::move_to(const Matrix<T>& packed) {
   if (steps() == 0) return;
-  parallel_ranges(panels_.count(), packed.rows * kPanelWidth<T>, [&](int64_t begin, int64_t end) {
+  parallel_ranges(panels_.count(), packed.rows * panels_.width(), [&](int64_t begin, int64_t end) {
     for (int64_t number = begin; number < end; ++number) {
-      swap_rows(panels_.panel(number), pivots_.data(), (number + 1) * kPanelWidth<T>, steps());
+      swap_rows(panels_.panel(number), pivots_.data(), (number + 1) * panels_.width(), steps());
       copy(panels_.panel(number), columns_of_panel(packed, number));
     }
   });
@@ -330,7 +347,7 @@ template <class T>
 void Lu<T>::invert(int64_t number, const Matrix<T>& columns) const {
   clear(columns);
   for (int64_t at = 0; at < columns.columns; ++at)
-    columns(number * kPanelWidth<T> + at, at) = scale_;
+    columns(number * panels_.width() + at, at) = scale_;
   apply_panel(panels_, number, /*unit=*/true, nullptr, columns);
   Triangle<T>{panels_, true}.solve_lower(columns, pivots_.data(), number + 1);
   Triangle<T>{panels_, false}.solve_upper(columns);

@@ -1,6 +1,7 @@
 // The form in which elimination holds a matrix.
 #pragma once
 
+#include <bit>
 #include <cstring>
 
 #include "core/local_buffer.h"
@@ -10,9 +11,12 @@
 namespace ndb::cpu::linalg {
 
 // A panel's columns. It is part of every result's bits. Fewer load and store each element more
-// often; more leave more to the slower steps within a panel, and push it out of L2.
+// often, which costs most once the matrix has left the cache. More leave threads fewer to share.
 template <class T>
-constexpr int64_t kPanelWidth = 256 / sizeof(T);
+constexpr int64_t panel_width(int64_t rows) {
+  const int64_t real_columns = rows < 768 ? 32 : rows < 2560 ? 64 : 128;
+  return std::max<int64_t>(real_columns / (kIsComplex<T> ? 2 : 1), 256 / sizeof(T));
+}
 
 template <class T>
 constexpr int64_t kLeafWidth = kLeafBytes / sizeof(T);
@@ -24,8 +28,9 @@ class PanelMatrix {
  public:
   // Uninitialised. Rows have room for whole leaves, unless there is only one column.
   PanelMatrix(int64_t rows, int64_t columns)
-      : whole_{nullptr, rows, columns,
-               columns == 1 ? 1 : std::min(round_up(columns, kLeafWidth<T>), kPanelWidth<T>)},
+      : width_(panel_width<T>(rows)),
+        whole_{nullptr, rows, columns,
+               columns == 1 ? 1 : std::min(round_up(columns, kLeafWidth<T>), width_)},
         step_(rows * whole_.row_stride),
         memory_(count() * step_ * sizeof(T)) {
     whole_.data = reinterpret_cast<T*>(memory_.data());
@@ -33,19 +38,26 @@ class PanelMatrix {
 
   // Only a view, for a matrix that is read once.
   explicit PanelMatrix(const Matrix<T>& matrix)
-      : whole_(matrix), step_(kPanelWidth<T> * matrix.column_stride), memory_(0) {}
+      : width_(panel_width<T>(matrix.rows)),
+        whole_(matrix),
+        step_(width_ * matrix.column_stride),
+        memory_(0) {}
 
   int64_t rows() const { return whole_.rows; }
-  int64_t count() const { return divide_up(whole_.columns, kPanelWidth<T>); }
-  T diagonal(int64_t at) const { return panel(at / kPanelWidth<T>)(at, at % kPanelWidth<T>); }
+  int64_t width() const { return width_; }
+  int64_t count() const { return number_of(whole_.columns + width_ - 1); }
+  T diagonal(int64_t at) const { return panel(number_of(at))(at, at & (width_ - 1)); }
 
   Matrix<T> panel(int64_t number) const {
     return {whole_.data + number * step_, whole_.rows,
-            std::min(kPanelWidth<T>, whole_.columns - number * kPanelWidth<T>), whole_.row_stride,
+            std::min(width_, whole_.columns - number * width_), whole_.row_stride,
             whole_.column_stride};
   }
 
  private:
+  int64_t number_of(int64_t column) const { return column >> std::countr_zero<uint64_t>(width_); }
+
+  int64_t width_;
   Matrix<T> whole_;
   int64_t step_;
   LocalBuffer memory_;
@@ -59,8 +71,8 @@ Matrix<T> from_row(const Matrix<T>& matrix, int64_t row) {
 // The columns that the panel with this number has.
 template <class T>
 Matrix<T> columns_of_panel(const Matrix<T>& matrix, int64_t number) {
-  const int64_t first = number * kPanelWidth<T>;
-  return matrix.block(0, first, matrix.rows, std::min(kPanelWidth<T>, matrix.columns - first));
+  const int64_t width = panel_width<T>(matrix.rows), first = number * width;
+  return matrix.block(0, first, matrix.rows, std::min(width, matrix.columns - first));
 }
 
 // Whole rows of a panel, with their spare room.

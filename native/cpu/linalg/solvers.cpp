@@ -13,13 +13,12 @@ constexpr std::string_view kSingular = "is singular";
 template <class T>
 void for_each_panel(int64_t order, int64_t sides,
                     const std::function<void(int64_t, const Matrix<T>&)>& body) {
-  const int64_t count = divide_up(sides, kPanelWidth<T>);
-  parallel_ranges(count, order * (order + 32), [&](int64_t begin, int64_t end) {
-    const PanelMatrix<T> room(order, std::min(sides, kPanelWidth<T>));
+  const int64_t width = panel_width<T>(order);
+  parallel_ranges(divide_up(sides, width), order * (order + 32), [&](int64_t begin, int64_t end) {
+    const PanelMatrix<T> room(order, std::min(sides, width));
     for (int64_t number = begin; number < end; ++number) {
       report_loop_work(order * order);
-      const int64_t width = std::min(kPanelWidth<T>, sides - number * kPanelWidth<T>);
-      body(number, room.panel(0).block(0, 0, order, width));
+      body(number, room.panel(0).block(0, 0, order, std::min(width, sides - number * width)));
     }
   });
 }
@@ -46,7 +45,7 @@ class Systems {
     for_each_panel<T>(b.rows, sides(), [&](int64_t at, const Matrix<T>& panel) {
       const auto for_each_piece = [&](const View& stack, Matrix<T> first, const auto& body) {
         for (int64_t done = 0; done < panel.columns;) {
-          const auto [repeat, column] = std::div(at * kPanelWidth<T> + done, b.columns);
+          const auto [repeat, column] = std::div(at * panel_width<T>(b.rows) + done, b.columns);
           const int64_t width = std::min(b.columns - column, panel.columns - done);
           Matrix<T> piece = first.block(0, column, b.rows, width);
           piece.data += offset_at(repeat, repeats_, stack.strides);
@@ -75,8 +74,9 @@ class Systems {
 
 template <class T>
 void invert(const Lu<T>& factors, const Matrix<T>& inverse) {
-  const int64_t order = inverse.rows, panels = divide_up(order, kPanelWidth<T>);
-  for_each_panel<T>(order, panels * kPanelWidth<T>, [&](int64_t turn, const Matrix<T>& room) {
+  const int64_t order = inverse.rows, width = panel_width<T>(order),
+                panels = divide_up(order, width);
+  for_each_panel<T>(order, panels * width, [&](int64_t turn, const Matrix<T>& room) {
     // Early panels cost more, so each half of the turns has every second one.
     const int64_t number = 2 * turn < panels ? 2 * turn : (2 * turn - panels) | 1;
     const Matrix<T> result = columns_of_panel(inverse, number);
@@ -144,12 +144,12 @@ void solve_triangular(const Call& call) {
     const bool may_be_tiny = !unit && Scaling<T>::for_band(a, 0, 0) > 1;
     const RealOf<T> scale =
         may_be_tiny ? Scaling<T>::for_band(lower ? a : a.transposed(), a.rows, 0) : 1;
-    const bool is_copied = scale != 1 || systems.sides() > 2 * kPanelWidth<T>;
+    const bool is_copied = scale != 1 || systems.sides() > 2 * panel_width<T>(a.rows);
     const PanelMatrix<T> panels = is_copied ? PanelMatrix<T>(a.rows, a.rows) : PanelMatrix<T>(a);
     parallel_ranges(is_copied ? panels.count() : 0, a.rows * 8, [&](int64_t begin, int64_t end) {
       for (int64_t at = begin; at < end; ++at) {
         const Matrix<T> panel = panels.panel(at);
-        const int64_t top = at * kPanelWidth<T>, first = lower ? top : 0;
+        const int64_t top = at * panels.width(), first = lower ? top : 0;
         const int64_t rows = lower ? a.rows - top : top + panel.columns;
         fill_panel(a.block(first, top, rows, panel.columns), scale,
                    panel.block(first, 0, rows, panel.columns));

@@ -7,6 +7,7 @@ package org.ndbridge;
 public final class LinAlgException extends IllegalArgumentException {
   private static final long serialVersionUID = 1;
 
+  /** The message names the function, the matrix and the fault. */
   public LinAlgException(String message) {
     super(message);
   }
