@@ -117,7 +117,7 @@ Value fftn(const Value& x, const Lengths& s, const Axes& axes, Norm norm) {
   const Extent extent(x, s, axes, usual_axes(kPlanar));
   if (!extent.axes.empty()) return extent.transformed<kInverse>(x, norm);
   scaling_for(norm, kInverse);
-  return cast(x, complex_dtype(is_inexact(x.dtype) ? x.dtype : DType::float64));
+  return copy(as_complex(as_inexact(x)));
 }
 
 template <bool kPlanar>

@@ -27,11 +27,11 @@ def assert_same_bits(actual, expected):
 
 
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])
-@pytest.mark.parametrize("n", [1, 2, 3, 8, 30, 77, 131, 512, 1000, 1215, 2048, 2062, 8232])
+@pytest.mark.parametrize("n", [1, 2, 3, 8, 30, 77, 131, 365, 512, 1000, 1215, 2048, 2062, 8232])
 def test_batch_axis_and_layout(rng, n, dtype):
-    x = lines(rng, (37, n), dtype)
+    x = lines(rng, (37 if n < 4000 else 21, n), dtype)
     rows = transforms(nd.asarray(x), n)
-    for at in [0, 20, 36]:
+    for at in [0, 11, -1]:
         assert_same_bits(transforms(nd.asarray(x[at]), n), [each[at] for each in rows])
     assert_same_bits([each.T for each in transforms(nd.asarray(x.T.copy()), n, 0)], rows)
     assert_same_bits([each.T for each in transforms(nd.asarray(x).T, n, 0)], rows)

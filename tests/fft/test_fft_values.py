@@ -11,7 +11,7 @@ NORMS = [None, "backward", "ortho", "forward"]
 ALONG_ONE = ["fft", "ifft", "rfft", "irfft", "hfft", "ihfft"]
 ALONG_SEVERAL = ["fftn", "ifftn", "rfftn", "irfftn", "fft2", "ifft2", "rfft2", "irfft2"]
 # Around each change of algorithm, with every radix and with primes that have none.
-LENGTHS = [127, 131, 254, 256, 262, 343, 381, 509, 512, 513, 514, 1000, 1001, 1018, 1024, 1026]
+LENGTHS = [127, 131, 254, 256, 262, 343, 365, 381, 509, 512, 513, 514, 1000, 1001, 1018, 1024, 1026]
 LENGTHS += [2048, 2187, 4099, 6250, 8192, 8193, 8232, 16129, 16464, 44100, 65537, 2**17]
 
 

@@ -4,8 +4,7 @@
 #include <numeric>
 
 #include "core/traversal.h"
-#include "cpu/fourier/long_transform.h"
-#include "cpu/fourier/short_transform.h"
+#include "cpu/fourier/plan.h"
 #include "ops/fourier.h"
 #include "script/cache.h"
 
@@ -18,11 +17,11 @@ constexpr int64_t kMostPlanBytes = int64_t{128} << 20;
 // Never destroyed: other threads may still run ops while the process exits.
 Cache<const void>* const plans = new Cache<const void>(kMostPlans, kMostPlanBytes);
 
-template <class Plan>
-std::shared_ptr<const Plan> plan_for(const Problem& problem, DType dtype) {
-  const int64_t key[] = {problem.length, problem.real, problem.inverse, index_of(dtype)};
-  if (auto found = plans->find(key)) return std::static_pointer_cast<const Plan>(std::move(found));
-  const auto made = std::make_shared<const Plan>(problem);
+template <class T>
+std::shared_ptr<const Plan<T>> plan_for(const Problem& problem) {
+  const int64_t key[] = {problem.length, problem.real, problem.inverse, sizeof(T)};
+  if (auto found = plans->find(key)) return std::static_pointer_cast<const Plan<T>>(std::move(found));
+  const auto made = std::make_shared<const Plan<T>>(problem);
   if (made->bytes() <= kMostPlanBytes) plans->add(key, made, made->bytes());
   return made;
 }
@@ -31,9 +30,12 @@ std::shared_ptr<const Plan> plan_for(const Problem& problem, DType dtype) {
 template <class T>
 class Groups {
  public:
-  Groups(const View& in, const View& out, int axis)
+  Groups(const View& in, const View& out, int axis, bool must_fill_lanes)
       : others_(std::array{in.narrowed(axis, 0, 1)}, out.narrowed(axis, 0, 1)) {
-    const Traversal::Axis lines = others_.take_last();
+    const Dims& shape = others_.shape;
+    // Neighbours in memory are best, unless they are as few as an image's channels.
+    const bool takes_longest = must_fill_lanes && !shape.empty() && 2 * shape.back() < kernels_of<T>().lanes;
+    const Traversal::Axis lines = takes_longest ? others_.take(static_cast<int>(std::ranges::max_element(shape) - shape.begin())) : others_.take_last();
     const auto sheet = [&](const View& view, int64_t stride) {
       const int64_t parts = is_complex(view.dtype) ? 2 : 1;
       return Sheet<T>{view.as<T>(), parts,         view.shape[axis], view.strides[axis] * parts,
@@ -89,10 +91,23 @@ void mirror(const Sheet<T>& sheet, int64_t known) {
   });
 }
 
-// Between any two layouts, by way of a few points of panels.
+template <class T>
+void copy_each_real(const Sheet<T> from, const Sheet<T> to) {
+  for (int64_t line = 0; line < from.lines; ++line) {
+    for (int64_t part = 0; part < from.parts; ++part) {
+      const T* source = from.data + line * from.line_stride + part;
+      T* target = to.data + line * to.line_stride + part;
+#pragma GCC unroll 4
+      for (int64_t at = 0; at < from.points; ++at)
+        target[at * to.point_stride] = source[at * from.point_stride];
+    }
+  }
+}
+
+// Between any two layouts. Unless the lines are few, it goes by way of short panels.
 template <class T>
 void copy_lines(const Sheet<T>& from, const Sheet<T>& to) {
-  constexpr int64_t kPoints = 32;
+  constexpr int64_t kPoints = 64, kFewLines = 3;
   static constexpr auto kInOrder = [] {
     std::array<int32_t, 2 * kPoints> slots{};
     std::iota(slots.begin(), slots.end(), 0);
@@ -101,30 +116,28 @@ void copy_lines(const Sheet<T>& from, const Sheet<T>& to) {
   const TypedKernels<T>& own = kernels_of<T>();
   const int64_t stride = (2 * kPoints + 1) * own.lanes;
   const int64_t bytes = divide_up(from.lines, own.lanes) * stride * sizeof(T);
-  parallel_ranges(divide_up(from.points, kPoints), kPoints * from.lines,
-                  [&](int64_t begin, int64_t end) {
-                    const Panels<T> panels{reinterpret_cast<T*>(thread_scratch(bytes)), stride};
-                    for (int64_t first = begin * kPoints; first < end * kPoints; first += kPoints) {
-                      own.load(from.some_points(first, kPoints), panels, 1);
-                      own.store(panels, kInOrder.data(), 1, to.some_points(first, kPoints));
-                    }
-                  });
-}
-
-// The points of a result that the transform itself gives.
-int64_t points_given(const Problem& problem) {
-  return problem.inverse ? problem.length : problem.frequencies();
+  const auto copy_range = [&](int64_t begin, int64_t end) {
+    const Panels<T> panels{reinterpret_cast<T*>(thread_scratch(bytes)), stride};
+    for (int64_t first = begin * kPoints; first < end * kPoints; first += kPoints) {
+      if (from.lines <= kFewLines) {
+        copy_each_real(from.some_points(first, kPoints), to.some_points(first, kPoints));
+      } else {
+        own.load(from.some_points(first, kPoints), panels, kInOrder.data());
+        own.store(panels, kInOrder.data(), 1, to.some_points(first, kPoints));
+      }
+    }
+  };
+  parallel_ranges(divide_up(from.points, kPoints), kPoints * from.lines, copy_range);
 }
 
 template <class T>
-void run_short(const Problem& problem, const Groups<T>& groups, T scale) {
-  const auto plan = plan_for<ShortTransform<T>>(problem, dtype_of<T>());
-  const PanelGroup<T> group = plan->group(!groups.has_dense_lines());
-  const int64_t lines = group.lines(), given = points_given(problem);
+void run_by_lanes(const LaneTransform<T>& plan, const Problem& problem, const Groups<T>& groups, T scale) {
+  const PanelGroup<T> group = plan.group(!groups.has_dense_lines());
+  const int64_t lines = group.lines(), given = problem.results();
   const int64_t work = std::min(lines, groups.lines_along_axis()) * problem.length;
   parallel_ranges(groups.count(lines), 2 * work, [&](int64_t begin, int64_t end) {
     groups.visit(lines, begin, end, [&](const Sheet<T>& in, const Sheet<T>& out) {
-      plan->run(in, out.some_points(0, given), scale, group.panels());
+      plan.run(in, out.some_points(0, given), scale, group.panels());
       if (given < out.points) mirror(out, given);
       report_loop_work(work);
     });
@@ -133,7 +146,7 @@ void run_short(const Problem& problem, const Groups<T>& groups, T scale) {
 
 // Lines that are not dense are copied to `rows`, or from there.
 template <class T>
-void run_group(const LongTransform<T>& plan, const Sheet<T>& in, const Sheet<T>& out, T scale,
+void run_group(const LineTransform<T>& plan, const Sheet<T>& in, const Sheet<T>& out, T scale,
                Panels<T> rows, T* work) {
   const auto dense = [&](const Sheet<T>& sheet) {
     if (sheet.has_dense_lines()) return sheet;
@@ -142,13 +155,12 @@ void run_group(const LongTransform<T>& plan, const Sheet<T>& in, const Sheet<T>&
   const Sheet<T> from = dense(in), to = dense(out);
   if (!in.has_dense_lines()) copy_lines(in, from);
   for (int64_t line = 0; line < in.lines; ++line)
-    plan.run(from.data + line * from.line_stride, to.data + line * to.line_stride, scale, work);
+    plan.run(from.data + line * from.line_stride, to.data + line * to.line_stride, scale, work, {from.line_stride, to.line_stride});
   if (!out.has_dense_lines()) copy_lines(to, out);
 }
 
 template <class T>
-void run_long(const Problem& problem, const Groups<T>& groups, T scale) {
-  const auto plan = plan_for<LongTransform<T>>(problem, dtype_of<T>());
+void run_by_lines(const LineTransform<T>& plan, const Problem& problem, const Groups<T>& groups, T scale) {
   const bool is_dense = groups.has_dense_lines();
   const int64_t lines =
       is_dense ? 1
@@ -157,13 +169,13 @@ void run_long(const Problem& problem, const Groups<T>& groups, T scale) {
   constexpr int64_t kLine = kAlignment / sizeof(T);
   const int64_t row_reals =
       is_dense ? 0 : (divide_up(2 * problem.frequencies(), kLine) | 1) * kLine;
-  const int64_t count = groups.count(lines), given = points_given(problem);
+  const int64_t count = groups.count(lines), given = problem.results();
   const auto run_range = [&](int64_t begin, int64_t end) {
     const Temporaries temporaries;
-    LocalBuffer memory((lines * row_reals + plan->work_reals()) * sizeof(T));
+    LocalBuffer memory((lines * row_reals + plan.work_reals()) * sizeof(T));
     const Panels<T> rows{reinterpret_cast<T*>(memory.data()), row_reals};
     groups.visit(lines, begin, end, [&](const Sheet<T>& in, const Sheet<T>& out) {
-      run_group(*plan, in, out.some_points(0, given), scale, rows, rows[lines]);
+      run_group(plan, in, out.some_points(0, given), scale, rows, rows[lines]);
       if (given < out.points) mirror(out, given);
     });
   };
@@ -182,8 +194,13 @@ void transform(const Call& call, bool inverse) {
                         is_float(in.dtype) || is_float(call.output.dtype), inverse};
   const double scale = factor_of(scaling_of(call.attributes), problem.length);
   with_float_type(real_dtype(in.dtype), [&]<class T>(T) {
-    const auto run = ShortTransform<T>::suits(problem) ? run_short<T> : run_long<T>;
-    run(problem, {in, call.output, axis}, static_cast<T>(scale));
+    const auto plan = plan_for<T>(problem);
+    const Groups<T> groups(in, call.output, axis, plan->can_use_lanes());
+    if (const auto* by_lanes = plan->by_lanes(groups.lines_along_axis(), groups.has_dense_lines())) {
+      run_by_lanes(*by_lanes, problem, groups, static_cast<T>(scale));
+    } else {
+      run_by_lines(plan->by_lines(), problem, groups, static_cast<T>(scale));
+    }
   });
 }
 

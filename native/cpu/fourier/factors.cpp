@@ -32,7 +32,7 @@ bool is_smooth(int64_t length, int64_t largest) {
 double cost_of_lines(int64_t length, int64_t lines, int64_t lanes) {
   int64_t per_point = 24 + length / 128;
   take_radices(length, kLargestRadix,
-               [&](int64_t radix) { per_point += radix <= 8 ? 8 + radix : 3 * radix; });
+               [&](int64_t radix) { per_point += radix <= 8 ? 8 + radix : 4 + 2 * radix; });
   return static_cast<double>(divide_up(lines, lanes) * length) * static_cast<double>(per_point);
 }
 
@@ -46,13 +46,17 @@ std::vector<int64_t> radices_of(int64_t length) {
   return radices;
 }
 
+double cost_of_split(int64_t rows, int64_t columns, int64_t lanes) {
+  return cost_of_lines(rows, columns, lanes) + cost_of_lines(columns, rows, lanes);
+}
+
 Split best_split(int64_t length, int64_t lanes) {
   Split best;
   if (!has_radices(length)) return best;
   for (int64_t rows = 2; rows * rows <= length; ++rows) {
     if (length % rows != 0) continue;
     const int64_t columns = length / rows;
-    const double cost = cost_of_lines(rows, columns, lanes) + cost_of_lines(columns, rows, lanes);
+    const double cost = cost_of_split(rows, columns, lanes);
     if (cost <= best.cost) best = {rows, columns, cost};
   }
   return best;

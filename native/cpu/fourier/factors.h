@@ -1,5 +1,5 @@
 // How a length is taken apart. These choices decide a result's bits, so nothing about the processor
-// may enter them: `lanes` is that of the widest vector.
+// may enter them: they are made for the lanes of the widest vector.
 #pragma once
 
 #include <cstdint>
@@ -20,6 +20,7 @@ struct Split {
   double cost = std::numeric_limits<double>::infinity();  // if there is no such split
 };
 
+double cost_of_split(int64_t rows, int64_t columns, int64_t lanes);
 Split best_split(int64_t length, int64_t lanes);
 
 // Of a quick length that is at least this.

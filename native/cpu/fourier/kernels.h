@@ -23,6 +23,7 @@ struct Sheet {
   int64_t parts;  // 1 or 2
   int64_t points, point_stride;
   int64_t lines, line_stride;
+  int64_t ahead = 0;  // from each point to one that will soon be wanted, and is prefetched
 
   int64_t reals() const { return points * parts; }
   bool has_dense_lines() const { return point_stride == parts; }
@@ -30,6 +31,7 @@ struct Sheet {
     Sheet some = *this;
     some.data += first * line_stride;
     some.lines = std::min(most, lines - first);
+    if (ahead == 0) some.ahead = most * line_stride;
     return some;
   }
   Sheet some_points(int64_t first, int64_t most) const {
@@ -89,17 +91,20 @@ struct Untangling {
 template <class T>
 struct TypedKernels : FourierKernels {
   int64_t lanes;
-  // Real r of a line goes to slot r * step. Lanes without a line get numbers of no meaning.
-  void (*load)(const Sheet<T>& from, Panels<T> to, int64_t step);
-  // Real r of a line comes from slots[r].
+  // Real r of a line has slots[r]. Lanes without a line get numbers of no meaning.
+  void (*load)(const Sheet<T>& from, Panels<T> to, const int32_t* slots);
   void (*store)(Panels<T> from, const int32_t* slots, T scale, const Sheet<T>& to);
   // Leaves the points in digit-reversed order. Without any pass, the two must be the same panel.
   void (*run_passes)(std::span<const Pass<T>> passes, const T* from, T* to);
   void (*turn)(const Turn<T>& job);
-  // Without `slots`, the points are in order.
+  // The same for the one line `first_lane`, whose points each fill a vector and stay whole.
+  void (*turn_vectors)(const Turn<T>& job);
   void (*untangle_panel)(const Untangling<T>& job, T* panel, const int32_t* slots);
 
-  // These two take dense lines, and may work in place.
+  // The rest take dense lines. Between reals and complex points:
+  void (*widen)(const T* from, T* to, int64_t points);
+  void (*narrow)(const T* from, T* to, int64_t points);
+  // These two may work in place.
   void (*untangle_line)(const Untangling<T>& job, const T* from, T* to, int64_t begin, int64_t end);
   // First multiplies each part of `from` by that part of `scales`.
   void (*multiply)(const T* from, Complex<T> scales, const Complex<T>* by, T* to, int64_t points);

@@ -21,23 +21,23 @@ template <class T>
 class PanelGroup {
  public:
   // Lines whose points lie far apart come in wider groups, since memory is slow in short pieces.
-  PanelGroup(int64_t points, bool far_apart)
-      : lanes_(kernels_of<T>().lanes), stride_((2 * points + 1) * lanes_) {
-    constexpr int64_t kWideBytes = 512, kMostBytes = 300000, kNearBytes = 8192;
+  PanelGroup(int64_t points, bool far_apart, bool with_spare = false)
+      : lanes_(kernels_of<T>().lanes), stride_((2 * points + 1) * lanes_), spare_(with_spare ? 1 : 0) {
     const int64_t bytes = stride_ * sizeof(T);
-    const int64_t wide =
-        std::min<int64_t>(kWideBytes / (2 * lanes_ * sizeof(T)), kMostBytes / bytes);
-    count_ = std::max<int64_t>({1, kNearBytes / bytes, far_apart ? wide : 1});
+    const int64_t wide = std::min<int64_t>(kWideBytes / (2 * lanes_ * sizeof(T)), kBytesInL2 / bytes);
+    count_ = std::max<int64_t>({1, kBytesInL1 / bytes, far_apart ? wide : 1});
   }
 
   int64_t lines() const { return count_ * lanes_; }
   // In the thread's scratch memory.
   Panels<T> panels() const {
-    return {reinterpret_cast<T*>(thread_scratch(count_ * stride_ * sizeof(T))), stride_};
+    return {reinterpret_cast<T*>(thread_scratch((count_ + spare_) * stride_ * sizeof(T))), stride_};
   }
 
  private:
-  int64_t lanes_, stride_, count_;
+  static constexpr int64_t kWideBytes = 512, kBytesInL1 = 13'000, kBytesInL2 = 300'000;
+
+  int64_t lanes_, stride_, spare_, count_;
 };
 
 template <class T>
@@ -64,7 +64,6 @@ class PanelTransform {
       blocks *= radix;
     }
     if (inverse) std::reverse(positions.begin() + 1, positions.end());
-    positions.push_back(length);
     for (const int64_t position : positions) {
       for (const int part : {0, 1}) slots_.push_back(static_cast<int32_t>(2 * position + part));
     }
@@ -76,7 +75,8 @@ class PanelTransform {
   int64_t bytes() const { return 2 * bytes_of(roots_) + bytes_of(slots_); }
 
   void run(const T* from, T* to) const { kernels_.run_passes(passes_, from, to); }
-  // Where `run` leaves each real of the result. One more point follows, and stays where it is.
+  // Where `run` leaves a point of the result, and each real.
+  int64_t position(int64_t point) const { return slots_[2 * point] / 2; }
   const int32_t* slots() const { return slots_.data(); }
 
  private:

@@ -61,20 +61,35 @@ NDB_LANE void odd_butterfly(const Wings<T>& wings, int64_t radix, const Complex<
     total = total + sums[at];
   }
   wings.put(0, total);
+  // Several results at once hide the latency of their sums.
+  constexpr int kTogether = std::min(kMost / 2, kVectorRegisters > 16 || kMost <= 7 ? 3 : 2);
+  for (int64_t start = 1; start <= half; start += kTogether) {
+    Points<T> cosines[kTogether], sines[kTogether];
+    int64_t angles[kTogether];
 #pragma GCC unroll 3
-  for (int64_t out = 1; out <= half; ++out) {
-    Points<T> root = in_every_lane(roots[out]);
-    Points<T> cosines = first.plus_product(sums[0], root.re), sines = differences[0] * root.im;
-    int64_t angle = out;
+    for (int own = 0; own < kTogether; ++own) {
+      angles[own] = start + own;
+      const Points<T> root = in_every_lane(roots[angles[own]]);
+      cosines[own] = first.plus_product(sums[0], root.re);
+      sines[own] = differences[0] * root.im;
+    }
 #pragma GCC unroll 2
     for (int64_t at = 1; at < half; ++at) {
-      angle += angle + out < radix ? out : out - radix;
-      root = in_every_lane(roots[angle]);
-      cosines = cosines.plus_product(sums[at], root.re);
-      sines = sines.plus_product(differences[at], root.im);
+#pragma GCC unroll 3
+      for (int own = 0; own < kTogether; ++own) {
+        const uint64_t angle = angles[own] + start + own;
+        angles[own] = static_cast<int64_t>(std::min(angle, angle - radix));
+        const Points<T> root = in_every_lane(roots[angles[own]]);
+        cosines[own] = cosines[own].plus_product(sums[at], root.re);
+        sines[own] = sines[own].plus_product(differences[at], root.im);
+      }
     }
-    wings.put(out, cosines.plus_i_times(sines));
-    wings.put(radix - out, cosines.minus_i_times(sines));
+#pragma GCC unroll 3
+    for (int own = 0; own < kTogether; ++own) {
+      if (start + own > half) break;
+      wings.put(start + own, cosines[own].plus_i_times(sines[own]));
+      wings.put(radix - start - own, cosines[own].minus_i_times(sines[own]));
+    }
   }
 }
 

@@ -61,14 +61,14 @@ template <class T>
 // From none of a vector's lanes to all of them.
 template <class T>
 NDB_LANE Vector<T> load_some(const T* from, int64_t count) {
-  if constexpr (kMasksAreFree) return load_first(from, count, Vector<T>{});
-  return count == kLanes<T> ? load(from) : load_few(from, count);
+  if (count == kLanes<T>) return load(from);
+  return kMasksAreFree ? load_first(from, count, Vector<T>{}) : load_few(from, count);
 }
 
 template <class T>
 NDB_LANE void store_some(T* to, int64_t count, Vector<T> value) {
-  if constexpr (kMasksAreFree) return store_first(to, count, value);
-  count == kLanes<T> ? store(to, value) : store_few(to, count, value);
+  if (count == kLanes<T>) return store(to, value);
+  kMasksAreFree ? store_first(to, count, value) : store_few(to, count, value);
 }
 
 template <int First, class V, int... Lane>

@@ -15,12 +15,10 @@ Value of_fft(const Site& at) {
 
 // Scales the frequencies that `irfft` counts twice: all but 0 and length / 2.
 Value with_twins_scaled(V spectrum, int64_t axis, int64_t length, double factor) {
-  const Value pairs = to_pairs(spectrum);
   const int along = normalize_axis(axis, spectrum.rank());
-  const Value k = positions_on(spectrum.shape[along], along, pairs.rank(), pairs.device);
-  const Value factors = cast(where(equal(k, 0) | equal(k * 2, length), 1.0, factor), pairs.dtype);
-  // With both parts spelt out, the product runs along whole lines.
-  return from_pairs(pairs * concat({factors, factors}, -1));
+  const Value k = positions_on(spectrum.shape[along], along, spectrum.rank(), spectrum.device);
+  const Value factors = where(equal(k, 0) | equal(k * 2, length), 1.0, factor);
+  return spectrum * cast(factors, real_dtype(spectrum.dtype));
 }
 
 Value of_rfft(const Site& at) {

@@ -8,17 +8,20 @@
 
 namespace ndb::cpu::fourier {
 
+// Longer lines are never transformed one in each lane, since their panels would leave L2.
+constexpr int64_t kMostInLanes = 2048;
+
 template <class T>
-class LongTransform {
+class LineTransform {
  public:
-  explicit LongTransform(const Problem& problem) : problem_(problem), pairing_(problem) {
-    // Two transforms and three products.
-    constexpr double kBluesteinCost = 2.3;
+  LineTransform(const Problem& problem, const Untangling<T>& untangling) : problem_(problem), untangling_(untangling) {
     const int64_t points = problem.points();
+    // Two transforms and three products. Short lines often come in batches, which fill the lanes of any split.
+    const double bluestein_cost = points <= kMostInLanes ? 4 : 2.3;
     const int64_t needed = problem.is_paired() ? points : problem.frequencies();
     const Split whole = best_split(points, FourStep<T>::kBlock);
     const Split padded = best_padded_split(points + needed - 1, FourStep<T>::kBlock);
-    if (whole.cost <= kBluesteinCost * padded.cost) {
+    if (whole.cost <= bluestein_cost * padded.cost) {
       four_step_.emplace(whole, problem.inverse);
     } else {
       bluestein_.emplace(points, problem.inverse ? needed : points,
@@ -26,25 +29,23 @@ class LongTransform {
     }
   }
 
-  int64_t bytes() const {
-    return pairing_.bytes() + (four_step_ ? four_step_->bytes() : bluestein_->bytes());
-  }
+  const FourStep<T>* four_step() const { return four_step_ ? &*four_step_ : nullptr; }
+  int64_t bytes() const { return four_step_ ? four_step_->bytes() : bluestein_->bytes(); }
   int64_t work_reals() const {
-    return complex_work_reals() +
-           (problem_.real && !problem_.is_paired() ? 2 * problem_.length : 0);
+    return complex_work_reals() + (problem_.is_odd_real() ? 2 * problem_.length : 0);
   }
 
-  // It may work in place.
-  void run(const T* from, T* to, T scale, T* work) const {
+  // As FourStep::run.
+  void run(const T* from, T* to, T scale, T* work, std::array<int64_t, 2> next) const {
     if (!problem_.real) {
-      run_complex(from, to, scale, work);
-    } else if (!problem_.is_paired()) {
+      run_complex(from, to, scale, work, next);
+    } else if (problem_.is_odd_real()) {
       problem_.inverse ? run_to_odd(from, to, scale, work) : run_from_odd(from, to, scale, work);
     } else if (problem_.inverse) {
       untangle(from, to);
-      run_complex(to, to, scale, work);
+      run_complex(to, to, scale, work, next);
     } else {
-      run_complex(from, to, scale, work);
+      run_complex(from, to, scale, work, next);
       untangle(to, to);
     }
   }
@@ -54,22 +55,19 @@ class LongTransform {
     return four_step_ ? four_step_->work_reals() : bluestein_->work_reals();
   }
 
-  void run_complex(const T* from, T* to, T scale, T* work) const {
-    four_step_ ? four_step_->run(from, to, scale, work) : bluestein_->run(from, to, scale, work);
+  void run_complex(const T* from, T* to, T scale, T* work, std::array<int64_t, 2> next = {}) const {
+    four_step_ ? four_step_->run(from, to, scale, work, next) : bluestein_->run(from, to, scale, work);
   }
 
   void untangle(const T* from, T* to) const {
-    parallel_ranges(pairing_.count(), 2, [&](int64_t begin, int64_t end) {
-      kernels_of<T>().untangle_line(pairing_.job(), from, to, begin, end);
+    parallel_ranges(untangling_.half / 2 + 1, 2, [&](int64_t begin, int64_t end) {
+      kernels_of<T>().untangle_line(untangling_, from, to, begin, end);
     });
   }
 
   void run_from_odd(const T* from, T* to, T scale, T* work) const {
     T* line = work + complex_work_reals();
-    for (int64_t at = 0, length = problem_.length; at < length; ++at) {
-      line[2 * at] = from[at];
-      line[2 * at + 1] = 0;
-    }
+    kernels_of<T>().widen(from, line, problem_.length);
     run_complex(line, line, scale, work);
     std::copy_n(line, 2 * problem_.frequencies(), to);
     to[1] = 0;
@@ -82,11 +80,11 @@ class LongTransform {
     line[0] /= 2;
     line[1] = 0;
     run_complex(line, line, 2 * scale, work);
-    for (int64_t at = 0, length = problem_.length; at < length; ++at) to[at] = line[2 * at];
+    kernels_of<T>().narrow(line, to, problem_.length);
   }
 
   Problem problem_;
-  Pairing<T> pairing_;
+  Untangling<T> untangling_;
   std::optional<FourStep<T>> four_step_;
   std::optional<Bluestein<T>> bluestein_;
 };
