@@ -20,7 +20,8 @@ Cache<const void>* const plans = new Cache<const void>(kMostPlans, kMostPlanByte
 template <class T>
 std::shared_ptr<const Plan<T>> plan_for(const Problem& problem) {
   const int64_t key[] = {problem.length, problem.real, problem.inverse, sizeof(T)};
-  if (auto found = plans->find(key)) return std::static_pointer_cast<const Plan<T>>(std::move(found));
+  if (auto found = plans->find(key))
+    return std::static_pointer_cast<const Plan<T>>(std::move(found));
   const auto made = std::make_shared<const Plan<T>>(problem);
   if (made->bytes() <= kMostPlanBytes) plans->add(key, made, made->bytes());
   return made;
@@ -34,8 +35,12 @@ class Groups {
       : others_(std::array{in.narrowed(axis, 0, 1)}, out.narrowed(axis, 0, 1)) {
     const Dims& shape = others_.shape;
     // Neighbours in memory are best, unless they are as few as an image's channels.
-    const bool takes_longest = must_fill_lanes && !shape.empty() && 2 * shape.back() < kernels_of<T>().lanes;
-    const Traversal::Axis lines = takes_longest ? others_.take(static_cast<int>(std::ranges::max_element(shape) - shape.begin())) : others_.take_last();
+    const bool takes_longest =
+        must_fill_lanes && !shape.empty() && 2 * shape.back() < kernels_of<T>().lanes;
+    const Traversal::Axis lines =
+        takes_longest
+            ? others_.take(static_cast<int>(std::ranges::max_element(shape) - shape.begin()))
+            : others_.take_last();
     const auto sheet = [&](const View& view, int64_t stride) {
       const int64_t parts = is_complex(view.dtype) ? 2 : 1;
       return Sheet<T>{view.as<T>(), parts,         view.shape[axis], view.strides[axis] * parts,
@@ -131,7 +136,8 @@ void copy_lines(const Sheet<T>& from, const Sheet<T>& to) {
 }
 
 template <class T>
-void run_by_lanes(const LaneTransform<T>& plan, const Problem& problem, const Groups<T>& groups, T scale) {
+void run_by_lanes(const LaneTransform<T>& plan, const Problem& problem, const Groups<T>& groups,
+                  T scale) {
   const PanelGroup<T> group = plan.group(!groups.has_dense_lines());
   const int64_t lines = group.lines(), given = problem.results();
   const int64_t work = std::min(lines, groups.lines_along_axis()) * problem.length;
@@ -155,12 +161,14 @@ void run_group(const LineTransform<T>& plan, const Sheet<T>& in, const Sheet<T>&
   const Sheet<T> from = dense(in), to = dense(out);
   if (!in.has_dense_lines()) copy_lines(in, from);
   for (int64_t line = 0; line < in.lines; ++line)
-    plan.run(from.data + line * from.line_stride, to.data + line * to.line_stride, scale, work, {from.line_stride, to.line_stride});
+    plan.run(from.data + line * from.line_stride, to.data + line * to.line_stride, scale, work,
+             {from.line_stride, to.line_stride});
   if (!out.has_dense_lines()) copy_lines(to, out);
 }
 
 template <class T>
-void run_by_lines(const LineTransform<T>& plan, const Problem& problem, const Groups<T>& groups, T scale) {
+void run_by_lines(const LineTransform<T>& plan, const Problem& problem, const Groups<T>& groups,
+                  T scale) {
   const bool is_dense = groups.has_dense_lines();
   const int64_t lines =
       is_dense ? 1
@@ -196,7 +204,8 @@ void transform(const Call& call, bool inverse) {
   with_float_type(real_dtype(in.dtype), [&]<class T>(T) {
     const auto plan = plan_for<T>(problem);
     const Groups<T> groups(in, call.output, axis, plan->can_use_lanes());
-    if (const auto* by_lanes = plan->by_lanes(groups.lines_along_axis(), groups.has_dense_lines())) {
+    if (const auto* by_lanes =
+            plan->by_lanes(groups.lines_along_axis(), groups.has_dense_lines())) {
       run_by_lanes(*by_lanes, problem, groups, static_cast<T>(scale));
     } else {
       run_by_lines(plan->by_lines(), problem, groups, static_cast<T>(scale));

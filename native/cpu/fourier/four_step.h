@@ -22,7 +22,8 @@ class FourStep {
         across_(split.columns, inverse),
         column_group_(split.rows, length() > kMostInCache),
         row_group_(split.columns, length() > kMostInCache),
-        stride_(2 * round_up(split.columns, kernels_.lanes) * kernels_.lanes), in_order_(2 * split.rows) {
+        stride_(2 * round_up(split.columns, kernels_.lanes) * kernels_.lanes),
+        in_order_(2 * split.rows) {
     std::iota(in_order_.begin(), in_order_.end(), 0);
     const Roots roots(length(), inverse);
     const int64_t blocks = divide_up(split.columns, kBlock);
@@ -114,12 +115,12 @@ class FourStep {
     const int64_t start = column / kBlock * down_.length();
     const bool factored = !coarse_.empty();
     return {panel,
-                   down_.slots(),
-                   down_.length(),
-                   &fine_[factored ? 0 : start],
-                   column % kBlock,
-                   factored ? &coarse_[start] : nullptr,
-                   {middle.data + 2 * column * kernels_.lanes, middle.stride}};
+            down_.slots(),
+            down_.length(),
+            &fine_[factored ? 0 : start],
+            column % kBlock,
+            factored ? &coarse_[start] : nullptr,
+            {middle.data + 2 * column * kernels_.lanes, middle.stride}};
   }
 
   const TypedKernels<T>& kernels_ = kernels_of<T>();

@@ -14,9 +14,11 @@ constexpr int64_t kMostInLanes = 2048;
 template <class T>
 class LineTransform {
  public:
-  LineTransform(const Problem& problem, const Untangling<T>& untangling) : problem_(problem), untangling_(untangling) {
+  LineTransform(const Problem& problem, const Untangling<T>& untangling)
+      : problem_(problem), untangling_(untangling) {
     const int64_t points = problem.points();
-    // Two transforms and three products. Short lines often come in batches, which fill the lanes of any split.
+    // Two transforms and three products. Short lines often come in batches, which fill the lanes of
+    // any split.
     const double bluestein_cost = points <= kMostInLanes ? 4 : 2.3;
     const int64_t needed = problem.is_paired() ? points : problem.frequencies();
     const Split whole = best_split(points, FourStep<T>::kBlock);
@@ -56,7 +58,8 @@ class LineTransform {
   }
 
   void run_complex(const T* from, T* to, T scale, T* work, std::array<int64_t, 2> next = {}) const {
-    four_step_ ? four_step_->run(from, to, scale, work, next) : bluestein_->run(from, to, scale, work);
+    four_step_ ? four_step_->run(from, to, scale, work, next)
+               : bluestein_->run(from, to, scale, work);
   }
 
   void untangle(const T* from, T* to) const {

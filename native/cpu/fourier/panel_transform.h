@@ -22,9 +22,12 @@ class PanelGroup {
  public:
   // Lines whose points lie far apart come in wider groups, since memory is slow in short pieces.
   PanelGroup(int64_t points, bool far_apart, bool with_spare = false)
-      : lanes_(kernels_of<T>().lanes), stride_((2 * points + 1) * lanes_), spare_(with_spare ? 1 : 0) {
+      : lanes_(kernels_of<T>().lanes),
+        stride_((2 * points + 1) * lanes_),
+        spare_(with_spare ? 1 : 0) {
     const int64_t bytes = stride_ * sizeof(T);
-    const int64_t wide = std::min<int64_t>(kWideBytes / (2 * lanes_ * sizeof(T)), kBytesInL2 / bytes);
+    const int64_t wide =
+        std::min<int64_t>(kWideBytes / (2 * lanes_ * sizeof(T)), kBytesInL2 / bytes);
     count_ = std::max<int64_t>({1, kBytesInL1 / bytes, far_apart ? wide : 1});
   }
 

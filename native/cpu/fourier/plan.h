@@ -39,7 +39,8 @@ class Plan {
   bool can_use_lanes() const { return by_lanes_.has_value(); }
   // For so many neighbouring lines. It is null where `by_lines` is faster.
   const LaneTransform<T>* by_lanes(int64_t lines, bool are_dense) const {
-    const bool pays = 2 * lines > kernels_of<T>().lanes && (!are_dense || dense_lines_prefer_lanes_);
+    const bool pays =
+        2 * lines > kernels_of<T>().lanes && (!are_dense || dense_lines_prefer_lanes_);
     return by_lanes_ && (pays || !by_lines_) ? &*by_lanes_ : nullptr;
   }
   const LineTransform<T>& by_lines() const { return *by_lines_; }

@@ -42,20 +42,21 @@ NDB_LANE void for_each_square(const Sheet<T>& sheet, Panels<T> panels, const Mov
 template <class T>
 void load_rows(const Sheet<T>& given, Panels<T> to, const int32_t* slots) {
   const Sheet<T> from = given;
-  const auto move = [&](T* panel, const T* row, int64_t first, int64_t lines, int64_t reals) __attribute__((always_inline)) {
-    Vector<T> square[kLanes<T>];
+  const auto move = [&](T* panel, const T* row, int64_t first, int64_t lines, int64_t reals)
+                        __attribute__((always_inline)) {
+                          Vector<T> square[kLanes<T>];
 #pragma GCC unroll 16
-    for (int line = 0; line < kLanes<T>; ++line) {
-      square[line] = load_some(row, reals);
-      prefetch(row, from.ahead, 1);
-      if (line + 1 < lines) row += from.line_stride;
-    }
-    transpose<T>(square);
+                          for (int line = 0; line < kLanes<T>; ++line) {
+                            square[line] = load_some(row, reals);
+                            prefetch(row, from.ahead, 1);
+                            if (line + 1 < lines) row += from.line_stride;
+                          }
+                          transpose<T>(square);
 #pragma GCC unroll 16
-    for (int at = 0; at < kLanes<T>; ++at) {
-      if (at < reals) store(slot_of(panel, slots[first + at]), square[at]);
-    }
-  };
+                          for (int at = 0; at < kLanes<T>; ++at) {
+                            if (at < reals) store(slot_of(panel, slots[first + at]), square[at]);
+                          }
+                        };
   for_each_square(from, to, move);
 }
 
@@ -104,7 +105,8 @@ void load_sheet(const Sheet<T>& from, Panels<T> to, const int32_t* slots) {
 template <class T>
 void store_rows(Panels<T> from, const int32_t* slots, T scale, const Sheet<T>& given) {
   const Sheet<T> to = given;
-  const auto move = [&](const T* panel, T* row, int64_t first, int64_t lines, int64_t reals) __attribute__((always_inline)) {
+  const auto move = [&](const T* panel, T* row, int64_t first, int64_t lines,
+                        int64_t reals) __attribute__((always_inline)) {
     Vector<T> square[kLanes<T>];
 #pragma GCC unroll 16
     for (int at = 0; at < kLanes<T>; ++at)
@@ -148,7 +150,8 @@ void store_scattered(Panels<T> from, const int32_t* slots, T scale, const Sheet<
       for (int64_t part = 0; part < to.parts; ++part) {
         T* row = to.data + top * to.line_stride + point * to.point_stride + part;
         const T* slot = slot_of(from.data, slots[point * to.parts + part]);
-        for (int64_t line = 0; line < count; ++line) row[line * to.line_stride] = slot[line] * scale;
+        for (int64_t line = 0; line < count; ++line)
+          row[line * to.line_stride] = slot[line] * scale;
       }
     }
   }
@@ -157,7 +160,8 @@ void store_scattered(Panels<T> from, const int32_t* slots, T scale, const Sheet<
 template <class T>
 void store_sheet(Panels<T> from, const int32_t* slots, T scale, const Sheet<T>& to) {
   if (to.line_stride == to.parts) return store_columns(from, slots, scale, to);
-  to.has_dense_lines() ? store_rows(from, slots, scale, to) : store_scattered(from, slots, scale, to);
+  to.has_dense_lines() ? store_rows(from, slots, scale, to)
+                       : store_scattered(from, slots, scale, to);
 }
 
 // ---- Pointwise steps ----
@@ -228,7 +232,9 @@ template <class T>
 void untangle_panel(const fourier::Untangling<T>& given, T* panel, const int32_t* slots) {
   const auto [half, twiddles, inverse] = given;
   const auto get = [=](int64_t at) { return load_split(slot_of(panel, slots[2 * at])); };
-  const auto put = [=](int64_t at, Points<T> value) { store_split(slot_of(panel, slots[2 * at]), value); };
+  const auto put = [=](int64_t at, Points<T> value) {
+    store_split(slot_of(panel, slots[2 * at]), value);
+  };
   untangle_ends<Vector<T>>(half, inverse, get, put);
   for (int64_t at = 1; 2 * at <= half; ++at) {
     Points<T> low = get(at), high = get(half - at);
@@ -292,9 +298,18 @@ void multiply(const T* from, Complex<T> scales, const Complex<T>* by, T* to, int
 }
 
 template <class T>
-constexpr fourier::TypedKernels<T> kKernels{
-    {},      kLanes<T>,         load_sheet<T>,    store_sheet<T>, run_passes<T>,
-    turn<T>, turn_vectors<T>, untangle_panel<T>, widen<T>, narrow<T>, untangle_line<T>, multiply<T>};
+constexpr fourier::TypedKernels<T> kKernels{{},
+                                            kLanes<T>,
+                                            load_sheet<T>,
+                                            store_sheet<T>,
+                                            run_passes<T>,
+                                            turn<T>,
+                                            turn_vectors<T>,
+                                            untangle_panel<T>,
+                                            widen<T>,
+                                            narrow<T>,
+                                            untangle_line<T>,
+                                            multiply<T>};
 
 }  // namespace
 
