@@ -1,6 +1,7 @@
 // Orthogonal decompositions, and what is computed from them.
 #include "functions/decompositions.h"
 
+#include "functions/solvers.h"
 #include "functions/table.h"
 
 namespace ndb::functions {
@@ -8,13 +9,8 @@ namespace ndb::functions {
 Value as_row(const Value& x) { return swapaxes(as_column(x), -1, -2); }
 Value as_column(const Value& x) { return with_trailing_axes(x, 1); }
 
-Value depths(int64_t side, Device device) {
-  const Value positions = iota(side, device);
-  return as_column(positions) - positions;
-}
-
 Value from_lower(const Value& x) {
-  const Value depth = depths(x.shape.back(), x.device);
+  const Value depth = depths_in(x);
   const Value mirrored = where(depth > 0, x, adjoint(x));
   return is_complex(x.dtype) ? where(equal(depth, 0), real_part(x), mirrored) : mirrored;
 }
@@ -169,7 +165,7 @@ Value cond(const Value& given, const std::optional<RealOrText>& p) {
     return where(equal(largest, 0), kInfinity, ratio);
   }
   const Value is_singular = equal(results_of<"slogdet">({stopped(x)})[0], 0);
-  const Value identity = equal(depths(x.shape.back(), x.device), 0);
+  const Value identity = equal(depths_in(x), 0);
   const Value inverse = op<"inv">({where(with_trailing_axes(is_singular, 2), identity, x)});
   const Value own = matrix_norm(x, false, order);
   const Value product = own * matrix_norm(inverse, false, order);

@@ -17,8 +17,6 @@ inline double epsilon_of(DType dtype) {
 Value as_row(const Value& x);
 Value as_column(const Value& x);
 
-// For each element of a square, how far it is below the diagonal.
-Value depths(int64_t side, Device device);
 // The Hermitian matrices that have this lower triangle.
 Value from_lower(const Value& x);
 

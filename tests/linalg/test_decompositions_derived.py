@@ -93,7 +93,9 @@ def test_matrix_norms_and_cond(order, dtype):
         )
     square = np.stack([hard.general(kind, 10, 10, dtype) for kind in ("huge", "zero")])
     square[0] /= np.abs(square[0]).max()
-    assert_like(nd.linalg.cond(square, order), np.linalg.cond(square, order))
+    found = nd.linalg.cond(square, order)
+    assert_like(found[0], np.linalg.cond(square[0], order))
+    assert found[1] == np.inf
 
 
 @pytest.mark.parametrize("dtype", [np.complex64, np.complex128])

@@ -132,7 +132,7 @@ def test_compile_and_vmap_keep_the_bits(name, dtype):
             np.testing.assert_array_equal(found, expected, strict=True)
 
 
-@pytest.mark.parametrize("name", ["qr", "eigh", "full_svd", "pinv", "lstsq", "cond"])
+@pytest.mark.parametrize("name", ["qr", "eigh", "full_svd", "pinv", "lstsq", "norms"])
 def test_saved_with_free_lengths(name, tmp_path):
     def function(a):
         a = nd.concat([a, a[:, :1] ** 2], axis=1)

@@ -1,4 +1,7 @@
 // The drivers of QR, and of the Hermitian eigenvalue and singular value decompositions.
+#include <mutex>
+
+#include "core/thread_pool.h"
 #include "cpu/linalg/columns.h"
 #include "cpu/linalg/drivers.h"
 #include "cpu/linalg/qr.h"
@@ -6,6 +9,12 @@
 
 namespace ndb::cpu::linalg {
 namespace {
+
+// By the values times `sign`. Equal ones keep their places, so a diagonal matrix keeps its order.
+void sort(Spectrum& spectrum, double sign) {
+  std::ranges::sort(spectrum.order, {},
+                    [&](int64_t at) { return std::pair(sign * spectrum.values[at], at); });
+}
 
 // One matrix of a call.
 template <class T>
@@ -22,11 +31,27 @@ struct Job {
     return safe_scale(largest);
   }
 
-  // It writes the values to one of the results.
+  // Whether some rows or columns are far smaller than others, judging by a few elements. If none
+  // are, a small value is mostly the rounding error of the reduction.
+  bool seems_graded(Problem problem, R largest) const {
+    const Matrix<T> a = input();
+    const auto is_small = [&](T x) { return sum_of_part_sizes(x) < largest * R{0x1p-12}; };
+    for (int64_t at = 0; at < std::min(a.rows, a.columns); ++at) {
+      if (is_small(a(at, at)) || is_small(a(at, 0))) return true;
+      if (problem == Problem::bidiagonal && is_small(a(0, at))) return true;
+    }
+    return false;
+  }
+
+  // It writes the values to one of the results: eigenvalues ascending, and the others descending.
   Spectrum solve(Problem problem, const Diagonals& diagonals, std::span<const Matrix<R>> bases,
-                 R scale, int at) const {
+                 R largest, int at) const {
     std::optional<Spectrum> spectrum = divide_and_conquer(problem, diagonals, bases);
     if (!spectrum) refuse_matrix(call, number, "has values that did not converge");
+    if (seems_graded(problem, largest))
+      refine_small_values(problem, diagonals, std::numeric_limits<R>::digits, *spectrum);
+    sort(*spectrum, problem == Problem::bidiagonal ? -1 : 1);
+    const R scale = safe_scale(largest);
     const View& out = result(at);
     const int axes = out.rank() - 1;
     R* values = out.as<R>() + offset_at(number, out.shape.first(axes), out.strides.first(axes));
@@ -40,16 +65,22 @@ struct Job {
   int64_t number;
 };
 
+// Calls body(line) for lines of this length, which it goes through once.
+template <class Body>
+void for_each_line(int64_t count, int64_t length, const Body& body) {
+  parallel_ranges(count, divide_up(length, 4), [&](int64_t begin, int64_t end) {
+    for (int64_t line = begin; line < end; ++line) body(line);
+  });
+}
+
 template <class T>
 Matrix<T> nothing() {
   return {nullptr, 0, 0, 1, 0};
 }
 
-// As ColumnKernels::largest, in any layout.
 template <class T>
-RealOf<T> largest_part(Matrix<T> a) {
+RealOf<T> largest_in_columns(const Matrix<T>& a) {
   const ColumnKernels<T>& loops = column_kernels<T>();
-  if (a.row_stride != 1 || a.rows == 1) a = a.transposed();
   if (a.row_stride == 1 && a.column_stride == a.rows)
     return loops.largest(a.data, a.rows * a.columns);
   RealOf<T> largest = 0;
@@ -67,11 +98,26 @@ RealOf<T> largest_part(Matrix<T> a) {
   return largest;
 }
 
+// As ColumnKernels::largest, in any layout.
+template <class T>
+RealOf<T> largest_part(const Matrix<T>& given) {
+  const Matrix<T> a = given.row_stride != 1 || given.rows == 1 ? given.transposed() : given;
+  RealOf<T> largest = 0;
+  std::mutex mutex;
+  parallel_ranges(a.columns, divide_up(a.rows, 8), [&](int64_t begin, int64_t end) {
+    const RealOf<T> found = largest_in_columns(a.block(0, begin, a.rows, end - begin));
+    const std::scoped_lock lock(mutex);
+    largest = larger(largest, found);
+  });
+  return largest;
+}
+
 // The columns of a real basis, in order.
 template <class T>
 void arrange(const Matrix<RealOf<T>>& basis, const Spectrum& spectrum, const Matrix<T>& out) {
-  for (int64_t column = 0; column < basis.columns; ++column)
+  for_each_line(basis.columns, basis.rows, [&](int64_t column) {
     std::copy_n(&basis(0, spectrum.order[column]), basis.rows, &out(0, column));
+  });
 }
 
 // Makes the first of a unit vector's largest elements real and positive. It gives the factor.
@@ -126,28 +172,29 @@ void decompose_hermitian(const Job<T>& job) {
   const R scale = job.scale_for(largest);
   rescale(a, scale);
   const Diagonals diagonals = tridiagonalize(a, taus.data);
-  if (!job.wants_vectors()) return void(job.solve(Problem::tridiagonal, diagonals, {}, scale, 0));
+  if (!job.wants_vectors()) return void(job.solve(Problem::tridiagonal, diagonals, {}, largest, 0));
 
   const Workspace<R> basis(n, n);
   const std::array<Matrix<R>, 1> bases{basis};
-  const Spectrum spectrum = job.solve(Problem::tridiagonal, diagonals, bases, scale, 0);
+  const Spectrum spectrum = job.solve(Problem::tridiagonal, diagonals, bases, largest, 0);
   const Workspace<T> vectors(n, n);
   arrange(basis, spectrum, vectors);
   Reflectors<T>{a.block(1, 0, n - 1, n - 1), taus.data}.apply(corner<T>(vectors, 1, 0), n - 1);
-  for (int64_t column = 0; column < n; ++column) fix_phase(&vectors(0, column), n);
+  for_each_line(n, n, [&](int64_t column) { fix_phase(&vectors(0, column), n); });
   copy<T>(vectors, job.output(1));
 }
 
 // Both are row-major.
 template <class T>
 void fix_phases(const Matrix<T>& u, const Matrix<T>& vh) {
-  std::vector<T> factors(std::min(u.columns, vh.rows));
-  for (size_t at = 0; at < factors.size(); ++at)
-    factors[at] = conjugate(fix_phase(&vh(at, 0), vh.columns));
-  for (int64_t row = 0; row < u.rows; ++row) {
+  const int64_t count = std::min(u.columns, vh.rows);
+  std::vector<T> factors(count);
+  for_each_line(count, vh.columns,
+                [&](int64_t at) { factors[at] = conjugate(fix_phase(&vh(at, 0), vh.columns)); });
+  for_each_line(u.rows, count, [&](int64_t row) {
     T* elements = &u(row, 0);
-    for (size_t at = 0; at < factors.size(); ++at) elements[at] = elements[at] * factors[at];
-  }
+    for (int64_t at = 0; at < count; ++at) elements[at] = elements[at] * factors[at];
+  });
 }
 
 // A wide matrix is decomposed as its transpose, and a tall one as its R.
@@ -161,7 +208,7 @@ void decompose_singular(const Job<T>& job) {
   const int64_t n = given.columns;
   if (n == 0) return set_diagonal(is_wide ? left : left.transposed(), 1);
 
-  const R scale = job.scale_for(largest_part(given));
+  const R largest = largest_part(given), scale = job.scale_for(largest);
   const bool is_tall = 2 * given.rows >= (job.wants_vectors() ? 4 : 3) * n;
   const Workspace<T> a(is_tall ? n : given.rows, n), right_reflectors(n - 1, n - 1), taus(n, 2);
   std::optional<QR<T>> qr;
@@ -173,11 +220,11 @@ void decompose_singular(const Job<T>& job) {
   }
   const Reflectors<T> q{a, &taus(0, 0)}, p{right_reflectors, &taus(0, 1)};
   const Diagonals diagonals = bidiagonalize(q, p);
-  if (!job.wants_vectors()) return void(job.solve(Problem::bidiagonal, diagonals, {}, scale, 0));
+  if (!job.wants_vectors()) return void(job.solve(Problem::bidiagonal, diagonals, {}, largest, 0));
 
   const Workspace<R> both(n, 2 * n);
   const std::array bases{both.block(0, 0, n, n), both.block(0, n, n, n)};
-  const Spectrum spectrum = job.solve(Problem::bidiagonal, diagonals, bases, scale, 1);
+  const Spectrum spectrum = job.solve(Problem::bidiagonal, diagonals, bases, largest, 1);
   const Workspace<T> vectors(n, n);
   arrange(bases[0], spectrum, vectors);
   p.apply(corner<T>(vectors, 1, 0), n - 1);

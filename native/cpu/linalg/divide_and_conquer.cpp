@@ -375,10 +375,6 @@ std::optional<Spectrum> divide_and_conquer(Problem problem, const Diagonals& dia
   for (int64_t at = count - 2; at >= 0 && !state.has_failed; --at) Merge<R>(state, parts[at]).run();
   if (state.has_failed) return std::nullopt;
 
-  refine_small_values(problem, diagonals, std::numeric_limits<R>::digits, state.spectrum);
-  const double sign = state.is_bidiagonal ? -1 : 1;
-  std::ranges::sort(order, {},
-                    [&](int64_t at) { return std::pair(sign * state.spectrum.values[at], at); });
   return std::move(state.spectrum);
 }
 

@@ -10,16 +10,19 @@
 namespace ndb::cpu::linalg {
 namespace {
 
-// Lower leaves more rows for the next round; higher leaves the cache.
-constexpr int64_t kSlabBytes = 128 << 10;
-constexpr int64_t kFlattestSlab = 8;  // rows for each column
-constexpr int64_t kTallestSlab = 2048;
+// A slab fits L1 if it can, and else L2. A flat one would leave many rows for the next round.
+int64_t slab_height(int64_t columns, int64_t element_size) {
+  constexpr int64_t kFlattest = 8, kTallest = 2048;
+  const int64_t in_l1 = (32 << 10) / element_size / columns;
+  if (in_l1 >= 2 * kFlattest * columns) return std::min(in_l1, kTallest);
+  return std::max(kFlattest * columns, 4 * in_l1);
+}
 
 int64_t slab_count(int64_t rows, int64_t columns, int64_t element_size) {
-  const int64_t height = std::max(kFlattestSlab * columns,
-                                  std::min(kSlabBytes / element_size / columns, kTallestSlab));
-  const int64_t count = (rows - columns) / height;
-  return count < 8 ? count / 2 * 2 : count;  // a few must share out evenly
+  const int64_t count = (rows - columns) / slab_height(columns, element_size);
+  if (count >= 8) return count;
+  // A few must share out evenly, and threads share a wide matrix's products better.
+  return columns <= 128 ? count / 2 * 2 : 0;
 }
 
 // Leaves reflectors in `a`, and moves the triangle to `r`.

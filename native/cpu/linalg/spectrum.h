@@ -9,7 +9,7 @@ namespace ndb::cpu::linalg {
 
 struct Spectrum {
   std::vector<double> values;
-  std::vector<int64_t> order;  // eigenvalues ascend in it, and singular values descend
+  std::vector<int64_t> order;  // in which the values ascend, but for rounding
 };
 
 enum class Problem : uint8_t { tridiagonal, bidiagonal };
@@ -20,7 +20,7 @@ template <class R>
 std::optional<Spectrum> divide_and_conquer(Problem problem, const Diagonals& diagonals,
                                            std::span<const Matrix<R>> bases);
 
-// For values that ascend in their order, and are wanted to this many binary digits.
+// To this many binary digits.
 void refine_small_values(Problem problem, const Diagonals& diagonals, int digits,
                          Spectrum& spectrum);
 

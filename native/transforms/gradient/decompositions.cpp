@@ -2,6 +2,7 @@
 // their subspace, and that part counts as zero. Whatever does not depend on it stays right.
 #include "functions/decompositions.h"
 
+#include "functions/solvers.h"
 #include "transforms/gradient/rules.h"
 
 namespace ndb::gradient {
@@ -61,7 +62,7 @@ struct Basis {
 Value through_triangle(V q, V r, V q_gradient, V r_gradient) {
   const Value first = matmul(r, adjoint(r_gradient));
   const Value sum = q_gradient + matmul(q, from_lower(first - overlaps(q_gradient, q)));
-  return adjoint(op<"solve_triangular">({r, adjoint(sum)}, {{"lower", false}, {"unit", false}}));
+  return adjoint(substituted(r, adjoint(sum), false));
 }
 
 Value through_qr(V a, V all_q, V all_r, V q_gradient, V r_gradient) {
@@ -90,7 +91,7 @@ Value of_qr_r(V g, V /*y*/, V a) {
 
 // Only the lower triangle was read, and each element of it stood for two.
 Value on_lower_triangle(V hermitian) {
-  const Value depth = depths(hermitian.shape.back(), hermitian.device);
+  const Value depth = depths_in(hermitian);
   const Value diagonal = where(equal(depth, 0), real_part(hermitian), 0);
   return where(depth > 0, hermitian * 2, diagonal);
 }
@@ -158,7 +159,7 @@ template <bool kComplex>
 Value of_pinv(const Site& at) {
   const Value g = from_reals(at.g, kComplex), x = from_reals(at.y, kComplex);
   const Value ah = from_reals(at.operand(2), kComplex);
-  const bool is_wide = matrices(x).shape[x.rank() - 2] > x.shape.back();
+  const bool is_wide = x.shape[x.rank() - 2] > x.shape.back();
   if (!is_wide) return to_reals(through_pseudo_inverse(g, x, adjoint(ah)));
   const Value gh = adjoint(g);
   return to_reals(adjoint(through_pseudo_inverse(gh, adjoint(x), ah)));
@@ -171,9 +172,9 @@ void add_decomposition_rules(RuleTable& t) {
   t.define("qr", {of_qr});
   t.define("eigh", {of_eigh});
   t.define("svd", {of_svd});
-  t.define("qr_r", summing, {of_qr_r});
-  t.define("eigvalsh", summing, {of_eigvalsh});
-  t.define("svdvals", summing, {of_svdvals});
+  t.define("qr_r", {of_qr_r});
+  t.define("eigvalsh", {of_eigvalsh});
+  t.define("svdvals", {of_svdvals});
   t.define_instead("where", "pinv", summing, {kFlat, kFlat, of_pinv<false>});
   t.define_instead("where", "complex_pinv", summing, {kFlat, kFlat, of_pinv<true>});
 }
