@@ -300,7 +300,20 @@ struct PoolGradientJob {
 
 struct DrawJob {
   // `places` are those that a shuffle picks: for element i, one from 0 to i.
-  enum class Kind : uint8_t { uniform, normal, bernoulli, poisson, integers, places };
+  // The kinds after those are drawn in float64.
+  enum class Kind : uint8_t {
+    uniform,
+    normal,
+    bernoulli,
+    poisson,
+    integers,
+    places,
+    exponential,
+    gamma,
+    beta,
+    student,
+    binomial
+  };
 
   Kind kind;
   const uint64_t* state;

@@ -50,9 +50,12 @@ Value insert(const Value& x, const Argument& obj, const Fill& values, MaybeAxis 
     const Value before = along(x, axis, 0, place);
     return concat({before, added, along(x, axis, place)}, axis);
   }
-  // The sort is stable, so new elements stay before the old one that has their place.
-  const Value order = argsort(concat({places, iota(length, places.device)}, 0));
-  return take(concat({added, x}, axis), order, axis);
+  // Each new element moves on by as many as come before it, and the old ones fill the gaps.
+  const Value taken = places + argsort(argsort(places));
+  const Value gaps = op<"find">({~totals(taken, true, length + count)}, {{"count", length}});
+  const Value blank = canvas(x.shape.with(axis, length + count), 0, x);
+  const Value spread = op<"scatter">({blank, x, gaps}, {{"axis", axis}}, &blank);
+  return op<"scatter">({spread, added, taken}, {{"axis", axis}}, &spread);
 }
 
 Value dstack(const Values& arrays) {

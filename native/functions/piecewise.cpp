@@ -20,9 +20,9 @@ Value array_of(const Argument& x, DType dtype) {
 template <OpName kName>
 Value extreme_number(const Argument& x1, const Argument& x2) {
   return fused(array_of(x1, real_common_dtype(x1, x2)), {x2}, [&](const Value& each) {
-    const Value first = where(isnan(each), x2, each);
+    const Value first = where(equal(each, each), each, x2);
     const Value extreme = op<kName>({first, x2});
-    return where(isnan(extreme), first, extreme);
+    return where(equal(extreme, extreme), extreme, first);
   });
 }
 
@@ -34,13 +34,14 @@ Value heaviside(const Argument& x1, const Argument& x2) {
   });
 }
 
-// The exponent is not quite a third, so a step of Newton's method follows.
+// A step of Newton's method restores the digits that the logarithm loses.
 Value cbrt(const Value& x) {
   if (is_complex(x.dtype)) refuse_complex(x.dtype);
   return fused(as(x, as_float(x.dtype)), {}, [](const Value& each) {
-    const Value rough = op<"copysign">({op<"pow">({abs(each), 1.0 / 3}), each});
-    const Value root = rough + (each / (rough * rough) - rough) * (1.0 / 3);
-    return where(isnan(root), rough, root);
+    const Value size = abs(each);
+    const Value rough = op<"exp">({op<"log">({size}) * (1.0 / 3)});
+    const Value root = rough + (size / (rough * rough) - rough) * (1.0 / 3);
+    return op<"copysign">({where(equal(root, root), root, size), each});
   });
 }
 

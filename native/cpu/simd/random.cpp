@@ -198,6 +198,9 @@ void permutation(random::State state, int64_t* out, int64_t count) {
 
 // ---- Draws that are made in float64 ----
 
+using random::kFirstVariate;
+using random::kSecondVariate;
+
 // The formulas are long, and so wait less on several vectors at once.
 using Bundle = decltype(load_bundle(static_cast<const double*>(nullptr)));
 using BundleBlock = random::Block<random::Word<Bundle>>;
@@ -217,10 +220,6 @@ struct EveryPlace {
   }
 };
 constexpr EveryPlace kEveryPlace;
-
-// An element's blocks take turns between two variates, and block 0 is kept for gamma's factors.
-constexpr uint64_t kFirstVariate = 1;
-constexpr uint64_t kSecondVariate = 2;
 
 // Each round makes one attempt for every element that has no result yet.
 template <class Distribution>
@@ -312,10 +311,9 @@ bool student(const Run& run) {
     store(shapes + at, random::Student::shape(load_bundle(parameter<double>(run, 0) + at)));
   draw_gamma(run, kFirstVariate, shapes, out);
   for (int64_t at = 0; at < run.count; at += kBundleLanes) {
-    const auto [radius, angle] = blocks_at(run, kEveryPlace.of + at, kSecondVariate);
+    const BundleBlock bits = blocks_at(run, kEveryPlace.of + at, kSecondVariate);
     const Bundle shape = load_bundle(shapes + at);
-    store(out + at, random::Normal::standard<Bundle>(radius, angle).first *
-                        lanes::sqrt(shape / load_bundle(out + at)) *
+    store(out + at, random::Student::unfactored(bits, shape, load_bundle(out + at)) *
                         gamma_factors(run, at, shape, -0.5));
   }
   return true;

@@ -3,6 +3,7 @@
 
 #include "cuda/library/elements.h"
 #include "ops/random/discrete.h"
+#include "ops/random/rejection.h"
 
 namespace ndb::cuda {
 namespace {
@@ -77,6 +78,55 @@ struct DrawPoisson {
   }
 };
 
+// One element of a draw that is made in float64.
+struct WideDraw {
+  const DrawJob& job;
+  int64_t at;
+
+  __device__ random::Block<uint64_t> block(uint64_t attempt) const {
+    return random::block_at(state_of(job), at, attempt);
+  }
+
+  template <class Distribution>
+  __device__ double accepted(uint64_t attempt, double a, double b = 0) const {
+    for (;; attempt += 2) {
+      const double drawn = Distribution::attempt(block(attempt), a, b);
+      if (drawn != random::kRejectedAttempt) return drawn;
+    }
+  }
+
+  __device__ double value(double a, double b) const {
+    using namespace random;
+    if (job.kind == Kind::exponential) {
+      if (!passes(job, Normal::accepts(a, a))) return 0;
+      return -log_of_uniform<double>(word_for<double>(job, at)) * a;
+    }
+    if (job.kind == Kind::binomial)
+      return passes(job, Binomial::accepts(a, b)) ? accepted<Binomial>(kFirstVariate, a, b) : 0;
+    const bool is_valid = job.kind == Kind::gamma  ? Gamma::accepts(a, b)
+                          : job.kind == Kind::beta ? Beta::accepts(a, b)
+                                                   : Student::accepts(a);
+    if (!passes(job, is_valid)) return 0;
+    const double shape = job.kind == Kind::student ? Student::shape(a) : a;
+    const double first = accepted<Gamma>(kFirstVariate, shape);
+    if (job.kind == Kind::gamma) return first * Gamma::factor(block(0).low, a) * b;
+    if (job.kind == Kind::beta) {
+      const double ratio = accepted<Gamma>(kSecondVariate, b) / first;
+      return 1 / (1 + ratio * Beta::ratio_of_factors(block(0), a, b));
+    }
+    return Student::unfactored(block(kSecondVariate), shape, first) *
+           Gamma::factor(block(0).low, shape, -0.5);
+  }
+
+  __device__ static void run(const DrawJob& job, int64_t at) {
+    const double drawn = WideDraw{job, at}.value(value_of<double>(job.parameters[0], at),
+                                                 value_of<double>(job.parameters[1], at));
+    if (job.dtype == DType::int64) as<int64_t>(job.out)[at] = static_cast<int64_t>(drawn);
+    if (job.dtype == DType::float32) as<float>(job.out)[at] = static_cast<float>(drawn);
+    if (job.dtype == DType::float64) as<double>(job.out)[at] = drawn;
+  }
+};
+
 // Step i of the CPU's shuffle moves what is at places[i] to i, and puts i there. So a position
 // holds the last step that picked it or, if none did, what its own step moved there.
 struct Shuffle {
@@ -100,6 +150,7 @@ struct Shuffle {
 }  // namespace
 
 void perform(Context& context, const DrawJob& job) {
+  if (job.kind > Kind::places) return for_each<WideDraw>(context, job, job.count);
   if (job.kind == Kind::poisson) return for_each<DrawPoisson>(context, job, job.count);
   if (!is_float(job.dtype)) return for_each<DrawIntegers>(context, job, job.count);
   with_float_type(

@@ -7,6 +7,10 @@
 
 namespace ndb::random {
 
+// An element's blocks take turns between two variates, and block 0 is kept for gamma's factors.
+constexpr uint64_t kFirstVariate = 1;
+constexpr uint64_t kSecondVariate = 2;
+
 // What a rejected attempt gives. Every other result is 0 or more.
 constexpr double kRejectedAttempt = -1;
 
@@ -80,6 +84,12 @@ struct Student {
   NDB_LANE static V shape(V freedom) {
     return lanes::at_least(lanes::at_most(freedom / 2, lanes::splat<V>(1e100)),
                            lanes::splat<V>(1e-100));
+  }
+
+  // `gamma` is without its factor.
+  template <class V>
+  NDB_LANE static V unfactored(Block<Word<V>> bits, V shape, V gamma) {
+    return Normal::standard<V>(bits.low, bits.high).first * lanes::sqrt(shape / gamma);
   }
 };
 

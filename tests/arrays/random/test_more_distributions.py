@@ -177,7 +177,7 @@ def test_compiled_mapped_and_saved_draws(tmp_path):
     ],
 )
 def test_bad_parameters(code):
-    with pytest.raises(ValueError, match="must|needs"):
+    with pytest.raises(ValueError, match=r"must|needs"):
         eval(f"nd.random.{code}")
 
 
