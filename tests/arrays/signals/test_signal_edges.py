@@ -242,3 +242,35 @@ def test_every_thread_count_gives_the_same_bits(set_threads):
     alone = digests()
     set_threads(3)
     assert digests() == alone
+
+
+def _edited(windows):
+    changed = windows.copy()
+    changed[1] = 0
+    changed[[0, 2]] += 1
+    return changed
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        _edited,
+        lambda windows: windows,
+        lambda windows: windows.reshape(-1),
+        lambda windows: windows - windows.mean(-1, keepdims=True),
+        lambda windows: nd.relu(windows @ nd.tri(windows.shape[-1])) @ windows[:9].T,
+        lambda windows: windows.T @ windows,
+        lambda windows: windows @ windows[0],
+        lambda windows: windows.max(-1) - windows[:, 0] + windows.std(0).sum(),
+    ],
+)
+def test_overlapping_windows_in_a_program(rng, use):
+    for length, size in [(12, 3), (199, 100), (6000, 16)]:
+        x = whole_numbers(rng, length, "float64")
+        expected = use(nd.array(numpy.sliding_window_view(x * 2 + 1, size)))
+
+        def function(x, size=size):
+            return use(nd.sliding_window_view(x * 2 + 1, size))
+
+        assert_same(function(nd.asarray(x)), expected)
+        assert_same(nd.compile(function)(x), expected)
