@@ -127,7 +127,8 @@ def test_balancing_keeps_eigenvalues_accurate(rng):
 
 def test_simple_eigenproblems_are_exact():
     result = nd.linalg.eig(nd.asarray([[2, 1], [1, 2]]))
-    assert result.eigenvalues.tolist() == [3, 1] and result.eigenvectors.dtype == nd.complex128
+    assert result.eigenvalues.tolist() == [3, 1]
+    assert result.eigenvectors.dtype == nd.complex128
     assert eig([[0, -1], [1, 0]])[0].tolist() == [1j, -1j]
     assert eig(np.triu(np.arange(1, 10).reshape(3, 3)))[0].tolist() == [1, 5, 9]
     assert_array_equal(eig(np.eye(3))[1], np.eye(3))
@@ -209,7 +210,8 @@ def test_expm_at_the_edges(dtype):
     assert_array_equal(expm(tiny), np.eye(2) + tiny)
     for element in (np.nan, np.inf):
         spoilt, fine = expm(np.array([[[1, element], [1, 1]], [[1, 2], [1, 1]]], dtype))
-        assert np.isnan(spoilt).all() and np.isfinite(fine).all()
+        assert np.isnan(spoilt).all()
+        assert np.isfinite(fine).all()
 
 
 @pytest.mark.parametrize("size", [1e-3, 1, 3])
@@ -269,7 +271,9 @@ def test_a_saved_gradient_of_expm(rng, tmp_path):
 
 def digest():
     rng = np.random.default_rng(0)
-    arrays = [hard.normal(rng, shape, each) for shape in [(90, 90), (200, 5, 5)] for each in DTYPES]
+    arrays = [
+        hard.normal(rng, shape, each) for shape in [(140, 140), (200, 5, 5)] for each in DTYPES
+    ]
     results = [np.asarray(each).tobytes() for a in arrays for each in everything(nd.asarray(a))]
     return hashlib.sha256(b"".join(results)).hexdigest()
 

@@ -76,7 +76,8 @@ def test_cholesky(dtype):
     for n in ORDERS:
         stack = definite(n, dtype)
         for a, lower in zip(stack, *run("cholesky", with_junk_above(stack)), strict=True):
-            assert not np.triu(lower, 1).any() and (lower.diagonal() > 0).all()
+            assert not np.triu(lower, 1).any()
+            assert (lower.diagonal() > 0).all()
             assert factorisation_ratio(a, lower, lower.T) < THRESHOLD
 
 
@@ -85,7 +86,8 @@ def test_lu(dtype):
         stack, count = general(rows, columns, dtype), min(rows, columns)
         for a, packed, order in zip(stack, *run("lu", stack), strict=True):
             lower = np.tril(packed, -1)[:, :count] + np.eye(rows, count)
-            assert sorted(order) == list(range(rows)) and np.abs(lower).max() <= 1
+            assert sorted(order) == list(range(rows))
+            assert np.abs(lower).max() <= 1
             assert factorisation_ratio(a[order], lower, np.triu(packed)[:count]) < THRESHOLD
 
 
@@ -181,7 +183,8 @@ def test_svd(dtype, full):
         stack, count = general(rows, columns, dtype), min(rows, columns)
         left, values, right = run("svd", stack, full=full)
         assert_same_bits(*run("svdvals", stack), values)
-        assert (np.diff(values) <= 0).all() and not np.signbit(values).any()
+        assert (np.diff(values) <= 0).all()
+        assert not np.signbit(values).any()
         assert_leaders_are_positive(right[:, :count])
         for a, u, s, vh in zip(stack, left, values, right, strict=True):
             assert factorisation_ratio(a, u[:, :count], np.diag(s), vh[:count]) < THRESHOLD
@@ -215,7 +218,8 @@ def test_nan_passes_through_its_own_matrix(dtype):
     stack = np.array([[[0, 1], [np.nan, 1]], [[2, 0], [0, 4]]], dtype)
     for op in ("inv", "det", "lu", "qr_r"):
         result = run(op, stack)[0]
-        assert np.isnan(result[0]).any() and np.isfinite(result[1]).all()
+        assert np.isnan(result[0]).any()
+        assert np.isfinite(result[1]).all()
 
 
 def calls(n, dtype):

@@ -219,14 +219,13 @@ class Exponential {
 
   // sum = terms[0] I + terms[2] A^2 + ..., up to the power `most`. The first may be left out.
   void combine(const Matrix<T>& sum, const double* terms, int most, bool with_identity) const {
+    T factors[3];
+    for (int at = 0; at < most / 2; ++at) factors[at] = static_cast<R>(terms[2 * at + 2]);
+    const auto accumulate = column_kernels<T>().accumulate;
     for (int64_t i = 0; i < n_; ++i) {
       T* const row = &sum(i, 0);
       std::fill_n(row, n_, T{});
-      for (int exponent = most; exponent > 0; exponent -= 2) {
-        const T* const from = &power(exponent)(i, 0);
-        const auto term = static_cast<R>(terms[exponent]);
-        for (int64_t j = 0, n = n_; j < n; ++j) row[j] += from[j] * term;
-      }
+      accumulate({&power(2)(i, 0), n_, most / 2, n_ * room_.row_stride}, factors, row);
       if (with_identity) row[i] += static_cast<R>(terms[0]);
     }
   }

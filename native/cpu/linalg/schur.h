@@ -2,6 +2,7 @@
 // matrix keeps a 2 by 2 block on the diagonal for each conjugate pair.
 #pragma once
 
+#include "core/thread_pool.h"
 #include "cpu/linalg/balance.h"
 #include "cpu/linalg/grids.h"
 #include "cpu/linalg/small_kernels.h"
@@ -52,6 +53,59 @@ struct TwoEigenvalues {
   C offset;  // (offset, c) is an eigenvector for the first
 };
 
+// Bulge i goes to the rows from i on, each of which is consecutive in memory.
+template <class T>
+void reflect_all(const Bulge<T>* bulges, const Matrix<T>& lines) {
+  if (lines.columns == 0) return;
+  kernels_for<T>().small_matrices->chase[kIsComplex<T>](
+      {bulges, lines.rows - 2, lines.data, lines.columns, lines.row_stride});
+}
+
+// The Schur vectors, as rows. The iteration never reads them, so the reflectors of several steps
+// are saved up, and threads take them through strips that stay in L2.
+template <class T>
+class Basis {
+ public:
+  explicit Basis(const Matrix<T>& vectors) : vectors_(vectors) {}
+
+  bool is_wanted() const { return vectors_.columns > 0; }
+
+  void reflect(const Bulge<T>* bulges, int64_t row, int64_t count) {
+    if (vectors_.columns <= kStrip)
+      return reflect_all(bulges, vectors_.block(row, 0, count + 2, vectors_.columns));
+    runs_.push_back({row, count});
+    saved_.insert(saved_.end(), bulges, bulges + count);
+    if (std::ssize(saved_) > kSavedSteps * vectors_.rows) catch_up();
+  }
+
+  void catch_up() {
+    if (runs_.empty()) return;
+    parallel_for(divide_up(vectors_.columns, kStrip), [&](int64_t strip) {
+      const int64_t first = strip * kStrip, width = std::min(kStrip, vectors_.columns - first);
+      const Bulge<T>* bulges = saved_.data();
+      for (const auto [row, count] : runs_) {
+        reflect_all(bulges, vectors_.block(row, first, count + 2, width));
+        bulges += count;
+      }
+    });
+    runs_.clear();
+    saved_.clear();
+  }
+
+ private:
+  // Narrower waits on the previous bulge's stores; wider leaves L2.
+  static constexpr int64_t kStrip = 1024 / sizeof(T);
+  static constexpr int64_t kSavedSteps = 8;
+
+  struct Run {
+    int64_t row, count;
+  };
+
+  Matrix<T> vectors_;
+  std::vector<Run> runs_;
+  std::vector<Bulge<T>> saved_;
+};
+
 template <class T>
 class Francis {
   using R = RealOf<T>;
@@ -63,7 +117,7 @@ class Francis {
   // is followed by a spare line of zeros, as are the columns of `h`, so that the last reflector of
   // a step can have three elements like the others.
   Francis(const Matrix<T>& h, const Matrix<T>& basis)
-      : h_(h), basis_(basis), staged_(kWindow + 2, h.rows) {}
+      : h_(h), basis_(basis.transposed()), staged_(kWindow + 2, h.rows) {}
 
   // False if it does not converge. Of a conjugate pair, the one above the real axis comes first.
   bool run(C* values) {
@@ -92,6 +146,7 @@ class Francis {
       last_ = first_ - 1;
       steps = 0;
     }
+    basis_.catch_up();
     return true;
   }
 
@@ -166,7 +221,7 @@ class Francis {
     const TwoEigenvalues<T> both = last_block();
     values[0] = both.first;
     values[1] = both.second;
-    if (basis_.rows == 0 || (!kIsComplex<T> && both.first.im != 0)) return;
+    if (!basis_.is_wanted() || (!kIsComplex<T> && both.first.im != 0)) return;
     chase(first_, {narrowed<T>(both.offset), h_(last_, first_), T{}});
     h_(first_, first_) = narrowed<T>(both.first);
     h_(last_, first_) = T{};
@@ -207,16 +262,11 @@ class Francis {
     }
   }
 
-  // A window's reflectors, to rows that are consecutive in memory.
-  void reflect_all(const Bulge<T>* bulges, const Matrix<T>& lines) const {
-    if (lines.columns > 0)
-      kernel_({bulges, lines.rows - 2, lines.data, lines.columns, lines.row_stride});
-  }
-
   // Reflects x onto the axis `start`, and chases the bulge that this makes off the bottom.
   void chase(int64_t start, Triple x) {
     const Matrix<T> h = h_;
-    const int64_t top = basis_.rows > 0 ? 0 : first_, right = basis_.rows > 0 ? h.rows : last_ + 1;
+    const int64_t top = basis_.is_wanted() ? 0 : first_,
+                  right = basis_.is_wanted() ? h.rows : last_ + 1;
     Bulge<T> for_rows[kWindow], for_columns[kWindow];
     for (int64_t begin = start, end; begin < last_; begin = end) {
       // The columns after a window start on a vector's boundary.
@@ -239,8 +289,7 @@ class Francis {
         reflect(bulge, h.block(near_top, k, std::min(k + 3, last_) + 1 - near_top, 3).transposed());
       }
       reflect_all(for_rows, h.block(begin, near_right, span, right - near_right));
-      if (basis_.rows > 0)
-        reflect_all(for_columns, basis_.block(0, begin, h.rows, span).transposed());
+      if (basis_.is_wanted()) basis_.reflect(for_columns, begin, end - begin);
       if (near_top > top) {
         const Matrix<T> above = h.block(top, begin, near_top - top, span);
         const Matrix<T> lines = staged_.block(0, 0, span, above.rows);
@@ -251,9 +300,9 @@ class Francis {
     }
   }
 
-  Matrix<T> h_, basis_;
+  Matrix<T> h_;
+  Basis<T> basis_;
   OwnedMatrix<T> staged_;
-  void (*kernel_)(const Chase&) = kernels_for<T>().small_matrices->chase[kIsComplex<T>];
   int64_t first_ = 0, last_ = 0;  // the rows that are being iterated on
 };
 
