@@ -181,7 +181,7 @@ Values lstsq(const Value& given, const Value& right, std::optional<double> rcond
   if (rows_of(a) != rows_of(b))
     fail(NDB_LINALG_ERROR, "`a` has ", rows_of(a), " rows, but `b` has ", rows_of(b));
   // As in LAPACK, one that is out of range stands for the rounding error.
-  if (rcond && !(*rcond > 0 && *rcond < 1)) rcond = epsilon_of(dtype) / 2;
+  if (rcond && (*rcond <= 0 || *rcond >= 1)) rcond = epsilon_of(dtype) / 2;
 
   Values found = least_squares(stopped(a), stopped(b), rcond.value_or(default_tolerance(a)));
   Value &x = found[0], &residuals = found[1];

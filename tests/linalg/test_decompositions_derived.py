@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from support import hard_matrices as hard
 
 import ndbridge as nd
+from support import hard_matrices as hard
 
 every_dtype = pytest.mark.parametrize(
     "dtype", [np.float32, np.float64, np.complex64, np.complex128]

@@ -2,14 +2,14 @@
 
 import numpy as np
 import pytest
-from support import assert_same_bits, run_python
-from support import hard_matrices as hard
-from support.central_differences import assert_matches_differences, weighted_sum
-from support.jdks import JAR, JDKS
 
 import ndbridge as nd
 from ndbridge import linalg
 from ndbridge.infer import DataDesc, Predictor
+from support import assert_same_bits, run_python
+from support import hard_matrices as hard
+from support.central_differences import assert_matches_differences, weighted_sum
+from support.jdks import JAR, JDKS
 
 
 def square(a):
@@ -157,7 +157,9 @@ DIGEST = """
 
     digest = hashlib.sha256()
     for dtype in (np.float32, np.float64, np.complex64, np.complex128):
-        for shape in ((3, 13, 13), (50, 37), (5000, 5), (1700 // np.dtype(dtype).itemsize + 9,) * 2):
+        # Threads share each step of a reduction only at this size.
+        side = {np.float64: 390, np.complex64: 270}.get(dtype, 100)
+        for shape in ((3, 13, 13), (50, 37), (5000, 5), (side, side)):
             a = hard.normal(np.random.default_rng(0), shape, dtype)
             results = [*nd.linalg.qr(a), *nd.linalg.eigh(a[..., : shape[-1], :])]
             u, s, vh = map(np.asarray, nd.linalg.svd(a, full_matrices=False))
@@ -169,9 +171,9 @@ DIGEST = """
 
 
 def test_bits_do_not_depend_on_threads_or_vectors():
-    settings = [{"NDBRIDGE_NUM_THREADS": count} for count in "123"]
+    settings = [{"NDBRIDGE_NUM_THREADS": count} for count in "12"]
     if "avx2" in nd.available_isas():
-        settings.append({"NDBRIDGE_ISA": "avx2"})
+        settings.append({"NDBRIDGE_ISA": "avx2", "NDBRIDGE_NUM_THREADS": "3"})
     assert len({run_python(DIGEST, **each).stdout for each in settings}) == 1
     run_python(DIGEST, NDBRIDGE_ISA="baseline")  # which has no FMA, and so other bits
 

@@ -353,7 +353,8 @@ std::optional<Spectrum> divide_and_conquer(Problem problem, const Diagonals& dia
   State<R> state(problem, diagonals, bases);
   auto& [values, order] = state.spectrum;
   for (int64_t at = 0; at < state.size; ++at) {
-    if (!std::isfinite(values[at] + diagonals.next[at])) return std::nullopt;
+    // The matrix was checked and scaled, but another thread may have written to it since.
+    if (!(std::abs(values[at]) + std::abs(diagonals.next[at]) < 0x1p500)) return std::nullopt;
     state.edge(0)[at] = state.edge(1)[at] = 1;
     order[at] = at;
     // Each element beside the diagonal is torn out as a term z z^T.

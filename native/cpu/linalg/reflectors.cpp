@@ -205,12 +205,12 @@ void Reflectors<T>::form(const Matrix<T>& q) const {
   apply_backwards(*this, q, q.rows, true);
 }
 
-#define NDB_INSTANTIATE(T)                                      \
-  template struct Workspace<T>;                                 \
-  template struct Reflectors<T>;                                \
-  template void set_diagonal(const Matrix<T>&, T);              \
-  template Reflector<T> make_reflector(T*, int64_t);            \
-  template void reflect_columns(const Matrix<T>&, const T*, T); \
+#define NDB_INSTANTIATE(T)                                                 \
+  template struct Workspace<T>;                                            \
+  template struct Reflectors<T>;                                           \
+  template void set_diagonal(const Matrix<T>&, T);                         \
+  template Reflector<T> make_reflector<T>(std::add_pointer_t<T>, int64_t); \
+  template void reflect_columns(const Matrix<T>&, const T*, T);            \
   template void reflect_rows(const Matrix<T>&, const T*, T);
 NDB_FOR_EACH_INEXACT_TYPE(NDB_INSTANTIATE)
 

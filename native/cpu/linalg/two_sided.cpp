@@ -230,8 +230,8 @@ Diagonals bidiagonalize(const Reflectors<T>& q, const Reflectors<T>& p) {
   }
 }
 
-#define NDB_INSTANTIATE(T)                                 \
-  template Diagonals tridiagonalize(const Matrix<T>&, T*); \
+#define NDB_INSTANTIATE(T)                                                    \
+  template Diagonals tridiagonalize(const Matrix<T>&, std::add_pointer_t<T>); \
   template Diagonals bidiagonalize(const Reflectors<T>&, const Reflectors<T>&);
 NDB_FOR_EACH_INEXACT_TYPE(NDB_INSTANTIATE)
 

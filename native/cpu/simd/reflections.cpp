@@ -34,7 +34,7 @@ class ColumnLoops {
  private:
   using R = RealOf<T>;
   using V = Vector<R>;
-  static constexpr int kReals = sizeof(T) / sizeof(R);
+  static constexpr int kReals = kIsComplex<T> ? 2 : 1;
   static constexpr std::make_integer_sequence<int, kLanes<R>> kAllLanes{};
 
   NDB_LANE static R* reals(T* x) { return reinterpret_cast<R*>(x); }
