@@ -115,9 +115,10 @@ def true_values(function: Function, operands: list[Array]) -> Array:
     assert function.in_mpmath is not None
     rows = zip(*(values.tolist() for values in operands), strict=True)
     with mpmath.workprec(96):
-        exact = [mpmath.frexp(function.in_mpmath(*map(mpmath.mpf, row))) for row in rows]
+        results = (function.in_mpmath(*map(mpmath.mpf, row)) for row in rows)
+        exact = [mpmath.frexp(x) if mpmath.isfinite(x) else (x, 0) for x in results]
         fractions = [np.longdouble(mpmath.nstr(fraction, 25)) for fraction, _ in exact]
-    result: Array = np.ldexp(fractions, [exponent for _, exponent in exact])
+    result: Array = np.ldexp(fractions, [max(min(power, 9999), -9999) for _, power in exact])
     return result
 
 

@@ -11,14 +11,16 @@
 #include "ops/formulas/power.h"
 #include "ops/formulas/representation.h"
 #include "ops/formulas/rounding.h"
+#include "ops/formulas/special.h"
 #include "ops/formulas/trigonometric.h"
 
 namespace ndb {
 
-constexpr auto kFormulas = lanes::kArithmetic + lanes::kOrdering + lanes::kRounding +
+constexpr auto kElementaryFormulas = lanes::kArithmetic + lanes::kOrdering + lanes::kRounding +
                            lanes::kExponential + lanes::kPower + lanes::kTrigonometric +
                            lanes::kInverseTrigonometric + lanes::kHyperbolic +
                            lanes::kErrorFunction + lanes::kRepresentation + lanes::kBitwise;
+constexpr auto kFormulas = kElementaryFormulas + lanes::kSpecial;
 
 template <class... Formulas>
 constexpr int count_of(List<Formulas...> /*formulas*/) {

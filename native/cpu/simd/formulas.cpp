@@ -1,9 +1,10 @@
-// The vector loop that every float formula runs in.
+// The vector loop that every elementary float formula runs in.
 #include "ops/formulas.h"
 
 #include "cpu/simd/flags.h"
 #include "cpu/simd/install.h"
 #include "cpu/simd/partial.h"
+#include "cpu/simd/special.h"
 
 namespace ndb::cpu::NDB_ISA {
 namespace {
@@ -160,13 +161,14 @@ MapKernel vector_kernel(std::index_sequence<I...> /*operands*/) {
 void install_formulas(Kernels& table) {
   static_assert(count_of(kFormulas) <= kMostFormulas);
   for_each_float(table, [&]<class T>(T, int dtype, FloatKernels&) {
-    for_each_formula(kFormulas, [&]<class F>(int position, F) {
+    for_each_formula(kElementaryFormulas, [&]<class F>(int position, F) {
       if constexpr (F::kOnFloats) {
         table.formulas[position].by_dtype[dtype] =
             vector_kernel<F, T>(std::make_index_sequence<F::kArity>{});
       }
     });
   });
+  install_special(table);
 }
 
 }  // namespace ndb::cpu::NDB_ISA

@@ -12,15 +12,9 @@ template <int Spread, class Slope, class Numerator, class Denominator>
 struct GaussianTail {
   template <class V>
   NDB_LANE static V times(V factor, V x) {
-    const DoubleWord<V> exponent = full_product(x, x * splat<V>(-1.0 / Spread));
-    const ExpReduction<V> reduced(exponent);
-    const V fraction = polynomial<Numerator>(x) / polynomial<Denominator>(x);
+    const V fraction = rational<Numerator, Denominator>(x);
     const V quotient = factor / fma(x, term<Slope, 0, V>(), fma(-x, fraction, splat<V>(Spread)));
-    const V significand = fma(quotient, reduced.expm1_of_r(), quotient);
-    if (!all_exp_normal(exponent.high)) [[unlikely]] {
-      return select(is_nan(x), x, scale_exponential(significand, reduced.n.value(), exponent.high));
-    }
-    return significand * reduced.n.power_of_two();
+    return times_exp(quotient, full_product(x, x * splat<V>(-1.0 / Spread)));
   }
 };
 

@@ -57,4 +57,16 @@ NDB_LANE V scale_exponential(V significand, V n, V x) {
   return select(in_range, scaled, select(x < 0, V{}, infinity<V>()));
 }
 
+// factor * e^x, for a factor of moderate size.
+template <class V>
+NDB_LANE V times_exp(V factor, DoubleWord<V> x) {
+  const ExpReduction<V> reduced(x);
+  const V significand = fma(factor, reduced.expm1_of_r(), factor);
+  if (!all_exp_normal(x.high)) [[unlikely]] {
+    const V scaled = scale_exponential(significand, reduced.n.value(), x.high);
+    return select(is_nan(x.high), x.high, scaled);
+  }
+  return significand * reduced.n.power_of_two();
+}
+
 }  // namespace ndb::lanes

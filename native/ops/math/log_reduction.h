@@ -39,25 +39,30 @@ struct LogReduction {
   }
 };
 
+// exponent ln 2 + ln((1 + s) / (1 - s)), where the true s is greater by half of `lost`.
+template <class V>
+NDB_LANE DoubleWord<V> long_log(V exponent, V s, V lost) {
+  const DoubleWord<V> square = full_product(s, s);
+  const DoubleWord<V> cube = full_product(square, s);
+  const DoubleWord<V> series =
+      ordered_fma(square.high, polynomial<LongLogSeries>(square.high), term<TwoThirds, 0, V>());
+  const DoubleWord<V> linear = ordered_sum(exponent * term<Ln2, 0, V>(), s + s);
+  const DoubleWord<V> sum = ordered_fma(cube.high, series.high, linear.high);
+
+  V low = fma(exponent, term<Ln2, 1, V>(), fma(lost, square.high, lost) + linear.low);
+  low = fma(cube.low, series.high, low);
+  low = fma(cube.high, series.low + term<TwoThirds, 1, V>(), low);
+  return {sum.high, sum.low + low};
+}
+
 // ln x to about ten bits more than V holds, which is what x^y loses when y ln x is largest.
 template <class V>
 NDB_LANE DoubleWord<V> long_log(Factored<V> x) {
   const V f = x.significand - 1;
   const V s = f / (x.significand + 1);
-  const DoubleWord<V> square = full_product(s, s);
-  const DoubleWord<V> cube = full_product(square, s);
-  const DoubleWord<V> series =
-      ordered_fma(square.high, polynomial<LongLogSeries>(square.high), term<TwoThirds, 0, V>());
-  const DoubleWord<V> linear = ordered_sum(x.exponent * term<Ln2, 0, V>(), s + s);
-  const DoubleWord<V> sum = ordered_fma(cube.high, series.high, linear.high);
-
   // What rounding s took from the logarithm is the division's remainder over 1 + s.
   const V remainder = cancelling_fma(-s, f, f - (s + s));
-  const V lost = fma(-s, remainder, remainder);
-  V low = fma(x.exponent, term<Ln2, 1, V>(), fma(lost, square.high, lost) + linear.low);
-  low = fma(cube.low, series.high, low);
-  low = fma(cube.high, series.low + term<TwoThirds, 1, V>(), low);
-  return {sum.high, sum.low + low};
+  return long_log(x.exponent, s, fma(-s, remainder, remainder));
 }
 
 }  // namespace ndb::lanes

@@ -45,4 +45,9 @@ NDB_LANE V polynomial(V x) {
   }
 }
 
+template <class Numerator, class Denominator, class V>
+NDB_LANE V rational(V x) {
+  return polynomial<Numerator>(x) / polynomial<Denominator>(x);
+}
+
 }  // namespace ndb::lanes
