@@ -93,7 +93,7 @@ def beta_points(first: Part, second: Part) -> Sampler:
 
 def erfcx(x: Any) -> Any:
     if x > 1e6:
-        return mp.polyval([0.75, -0.5, 1], x**-2) / (x * mp.sqrt(mp.pi))
+        return (1 - 0.5 / x**2 + 0.75 / x**4) / (x * mp.sqrt(mp.pi))
     with mp.extraprec(48):
         return mp.exp(max(x, -30) ** 2) * mp.erfc(max(x, -30))
 
@@ -221,6 +221,11 @@ class Row(NamedTuple):
     # How many times as long as most the true values take.
     slowness: int = 1
 
+    def bound_in(self, dtype: str) -> float:
+        """Some are computed in float64, and rounded once."""
+        is_rounded = dtype == "float32" and self.name.startswith(("beta", "gammainc", "stdtr"))
+        return 1 if is_rounded else self.bound
+
 
 WHOLE_LINE: list[Part] = [between(-3, 3), between(-12, 12), any_float]
 EXPONENTIAL = [*WHOLE_LINE, up_to(106, 750), minus(up_to(106, 750))]
@@ -252,50 +257,56 @@ def _gamma_rows() -> list[Row]:
         return mp.log(abs(beta(a, b)))
 
     return [
-        Row("gamma", "x > 0", 6, gamma, operands([*POSITIVE, up_to(36, 172)])),
-        Row("gamma", "x < 0", 8, gamma, operands([*NEGATIVE, minus(up_to(43, 184))])),
+        Row("gamma", "x > 0", 4, gamma, operands([*POSITIVE, up_to(36, 172)])),
+        Row("gamma", "x < 0", 5, gamma, operands([*NEGATIVE, minus(up_to(43, 184))])),
         Row("gammaln", "x > 0", 4, gammaln, operands([*POSITIVE, near(1, 2)])),
-        Row("gammaln", "x < 0", 8, with_poles(gammaln, mp.inf), operands(NEGATIVE), np.abs),
+        Row("gammaln", "x < 0", 5, with_poles(gammaln, mp.inf), operands(NEGATIVE), np.abs),
         Row("digamma", "x > 0", 4, digamma, operands([*POSITIVE, near(1.4616321449683622)])),
-        Row("digamma", "x < 0", 12, digamma, operands(NEGATIVE), lambda x: np.log(3 - x)),
-        Row("beta", "a, b > 0", 8, beta, pairs, slowness=4),
-        Row("beta", "a < 0", 64, beta, signed, slowness=4),
-        Row("betaln", "a, b > 0", 4, betaln, pairs, lambda *_: 1, slowness=4),
+        Row("digamma", "x < 0", 6, digamma, operands(NEGATIVE), lambda x: np.log(3 - x)),
+        Row("beta", "a, b > 0", 6, beta, pairs, slowness=4),
+        Row("beta", "a from -30 to 0", 32, beta, signed, slowness=4),
+        Row("betaln", "a, b > 0", 3, betaln, pairs, lambda *_: 1, slowness=4),
     ]
 
 
 ROWS = [
     Row("erfcx", "", 4, erfcx, operands(GAUSSIAN)),
     Row("log_ndtr", "", 5, log_ndtr, operands(GAUSSIAN)),
-    Row("ndtri", "", 5, lambda p: -mp.sqrt(2) * erfcinv(2 * p), operands(CHANCES), slowness=8),
+    Row("ndtri", "", 4, lambda p: -mp.sqrt(2) * erfcinv(2 * p), operands(CHANCES), slowness=8),
     Row("erfinv", "", 4, erfinv, operands([*CHANCES, *map(minus, CHANCES)]), slowness=8),
     Row("erfcinv", "", 4, erfcinv, operands([*CHANCES, between(1, 2)]), slowness=8),
     *_gamma_rows(),
-    *_tails("gammainc", gamma_tails, "a < 1", 64, gamma_points(SMALL)),
-    *_tails("gammainc", gamma_tails, "a from 1/2 to 5,000", 64, gamma_points(MODERATE)),
-    *_tails("gammainc", gamma_tails, "a from 5,000 to 1e14", 16, gamma_points(LARGE)),
-    *_tails("betainc", beta_tails, "one below 1", 128, beta_points(SMALL, magnitudes(1e-6, 1e6))),
-    *_tails("betainc", beta_tails, "both from 1/2 to 5,000", 64, beta_points(MODERATE, MODERATE)),
-    *_tails("betainc", beta_tails, "one beyond 5,000", 64, beta_points(MODERATE, LARGE)),
-    *_tails("betainc", beta_tails, "both from 5,000 to 1e14", 16, beta_points(LARGE, LARGE)),
+    *_tails("gammainc", gamma_tails, "a < 1", 80, gamma_points(SMALL)),
+    *_tails("gammainc", gamma_tails, "a from 1/2 to 5,000", 40, gamma_points(MODERATE)),
+    *_tails("gammainc", gamma_tails, "a from 5,000 to 1e14", 6, gamma_points(LARGE)),
+    *_tails("betainc", beta_tails, "one below 1", 80, beta_points(SMALL, magnitudes(1e-6, 1e6))),
+    *_tails("betainc", beta_tails, "both from 1/2 to 5,000", 40, beta_points(MODERATE, MODERATE)),
+    *_tails("betainc", beta_tails, "one beyond 5,000", 40, beta_points(MODERATE, LARGE)),
+    *_tails("betainc", beta_tails, "both from 5,000 to 1e14", 6, beta_points(LARGE, LARGE)),
     Row(
         "stdtr",
         "t from -8 to 8",
-        128,
+        80,
         stdtr,
         operands([magnitudes(0.1, 100), magnitudes(1, 1e9)], [between(-8, 8), between(-1, 1)]),
         slowness=20,
     ),
     Row("logit", "", 3, lambda p: log_of_ratio(p, 1 - p), operands(CHANCES)),
-    Row("log_expit", "", 3, lambda x: -mp.log1p(mp.exp(-min(abs(x), 800))) + min(x, 0), operands(EXPONENTIAL)),
+    Row(
+        "log_expit",
+        "",
+        3,
+        lambda x: -mp.log1p(mp.exp(-min(abs(x), 800))) + min(x, 0),
+        operands(EXPONENTIAL),
+    ),
     Row("xlogy", "", 3, lambda x, y: x * mp.log(y), operands(WHOLE_LINE, POSITIVE)),
     Row("xlog1py", "", 3, lambda x, y: x * mp.log1p(y), operands(WHOLE_LINE, POSITIVE)),
     Row("entr", "", 3, lambda x: -x * mp.log(x), operands([*CHANCES, any_size])),
     Row("rel_entr", "", 4, lambda x, y: x * log_of_ratio(x, y), operands(CHANCES, CHANCES)),
-    Row("i0", "", 8, lambda x: mp.besseli(0, min(abs(x), 800)), operands(EXPONENTIAL)),
-    Row("i1", "", 8, lambda x: mp.besseli(1, max(min(x, 800), -800)), operands(EXPONENTIAL)),
-    Row("i0e", "", 8, functools.partial(scaled_bessel, 0), operands(EXPONENTIAL)),
-    Row("i1e", "", 8, functools.partial(scaled_bessel, 1), operands(EXPONENTIAL)),
+    Row("i0", "", 5, lambda x: mp.besseli(0, min(abs(x), 800)), operands(EXPONENTIAL)),
+    Row("i1", "", 5, lambda x: mp.besseli(1, max(min(x, 800), -800)), operands(EXPONENTIAL)),
+    Row("i0e", "", 5, functools.partial(scaled_bessel, 0), operands(EXPONENTIAL)),
+    Row("i1e", "", 5, functools.partial(scaled_bessel, 1), operands(EXPONENTIAL)),
 ]
 
 

@@ -72,7 +72,8 @@ Value over_axes(const Value& given, const Axes& axis) {
   const int64_t kept = x.rank() - axes.size();
   const Dims last = axis_range(kept, axes.size());
   const Value moved = moveaxis(x, axes, last);
-  const Dims lines = permuted(moved.shape, axis_range(0, kept)) + Dims{permuted(x.shape, axes).product()};
+  const Dims lines =
+      permuted(moved.shape, axis_range(0, kept)) + Dims{permuted(x.shape, axes).product()};
   const Value result = op<kName>({reshape(moved, lines)}, {{"axis", -1}});
   return moveaxis(reshape(result, moved.shape), last, axes);
 }
@@ -154,8 +155,7 @@ void add_gamma(Table& table) {
                             "The gamma function, which is `(x - 1)!` at whole numbers.");
   table.add<unary<"gammaln">>("special.gammaln(x, /, *, out=None)",
                               "`log(abs(gamma(x)))`, with no overflow on the way.");
-  table.add<unary<"digamma">>("special.digamma(x, /, *, out=None)",
-                              "The derivative of `gammaln`.");
+  table.add<unary<"digamma">>("special.digamma(x, /, *, out=None)", "The derivative of `gammaln`.");
   table.add<unary<"digamma">>("special.psi(x, /, *, out=None)", "Another name for `digamma`.");
   table.add<binary<"beta">>("special.beta(a, b, /, *, out=None)",
                             "`gamma(a) * gamma(b) / gamma(a + b)`, with no overflow on the way.");

@@ -16,10 +16,10 @@
 
 namespace ndb {
 
-constexpr auto kElementaryFormulas = lanes::kArithmetic + lanes::kOrdering + lanes::kRounding +
-                           lanes::kExponential + lanes::kPower + lanes::kTrigonometric +
-                           lanes::kInverseTrigonometric + lanes::kHyperbolic +
-                           lanes::kErrorFunction + lanes::kRepresentation + lanes::kBitwise;
+constexpr auto kElementaryFormulas =
+    lanes::kArithmetic + lanes::kOrdering + lanes::kRounding + lanes::kExponential + lanes::kPower +
+    lanes::kTrigonometric + lanes::kInverseTrigonometric + lanes::kHyperbolic +
+    lanes::kErrorFunction + lanes::kRepresentation + lanes::kBitwise;
 constexpr auto kFormulas = kElementaryFormulas + lanes::kSpecial;
 
 template <class... Formulas>

@@ -69,18 +69,20 @@ NDB_OUT_OF_LINE SignedLog<V> reflected_log_beta(const V& a, const V& b) {
 
   // Two poles cancel where a whole number meets one that is no more negative.
   const auto low_pole = negative & (floor(low) == low);
-  const auto whole_pair = low_pole & (floor(high) == high) & (sum.high <= 0) & (low > -infinity<V>());
+  const auto whole_pair =
+      low_pole & (floor(high) == high) & (sum.high <= 0) & (low > -infinity<V>());
   V top = select(sum.high <= 0, sin_pi_over_pi(sum.high, sum.low), one);
   const V other = select((a <= 0) & (floor(a) == a), b, a);
   top = select(whole_pair, select(is_odd(other), -one, one), top);
   // The product of these two could underflow.
   const V sine = select(negative & !whole_pair, sin_pi_over_pi(low), one);
-  const V divisor = select(both, sin_pi_over_pi(high) * (1 - sum.high), select(inverted, high, one));
+  const V divisor =
+      select(both, sin_pi_over_pi(high) * (1 - sum.high), select(inverted, high, one));
   log = long_sum(log, long_log_of_ratio<V>({abs(top), V{}}, abs(sine)));
   log = long_sum(log, long_log_of_ratio<V>({one, V{}}, abs(divisor)));
 
-  const auto pole = (whole_pair & both) | ((!whole_pair) & (((a <= 0) & (floor(a) == a)) |
-                                                            ((b <= 0) & (floor(b) == b))));
+  const auto pole = (whole_pair & both) |
+                    ((!whole_pair) & (((a <= 0) & (floor(a) == a)) | ((b <= 0) & (floor(b) == b))));
   const auto undefined = is_nan(a) | is_nan(b) | (low == infinity<V>());
   const auto unbounded = sum.high == infinity<V>();
   V limit = select(unbounded & negative, infinity<V>(), -infinity<V>());

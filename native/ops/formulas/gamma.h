@@ -25,7 +25,8 @@ struct Gamma : Formula<1, Typing::floating> {
     const V size = at_most(abs(x), splat<V>(kIsDouble<V> ? 200 : 50));
     const V f = size - floor(size);
     // A factorial that can be represented is multiplied out, and so is exact.
-    const auto small = size < select(f == 0, splat<V>(kIsDouble<V> ? 24 : 15), splat<V>(kStirlingFrom));
+    const auto small =
+        size < select(f == 0, splat<V>(kIsDouble<V> ? 24 : 15), splat<V>(kStirlingFrom));
 
     // gamma(size) is top / bottom * 2^exponent. Below 1, that is gamma(1 + size).
     V top = splat<V>(1);
@@ -109,7 +110,8 @@ struct Digamma : Formula<1, Typing::floating> {
     const V zero = term<DigammaZero, 0, V>();
     const V zero_low = term<DigammaZero, 1, V>();
     const V fraction = rational<DigammaNumerator, DigammaDenominator>(near);
-    const V of_one_plus = Log1p::apply((t - zero) - fma(near - zero - zero_low, fraction, zero_low));
+    const V of_one_plus =
+        Log1p::apply((t - zero) - fma(near - zero - zero_low, fraction, zero_low));
     if (!any<V>(x < 1)) return of_one_plus;
 
     V pole = 1 / x;

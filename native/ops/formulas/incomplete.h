@@ -17,7 +17,9 @@ template <class V>
 NDB_OUT_OF_LINE V small_complement(const V& a, const V& log, const V& p, const V& z,
                                    const Mask<V>& active, double tolerance) {
   const V excess = out_of_line<Expm1>(log);
-  return -fma(a * (1 + excess), alternating_series(a, p, z, active, tolerance / 8), excess);
+  const V series = alternating_series(a, p, z, active, tolerance / 8);
+  // Among subnormals, rounding could take it below 0.
+  return at_least(0 - fma(a * (1 + excess), series, excess), V{});
 }
 
 template <class V>
@@ -52,7 +54,8 @@ struct IncompleteGamma : InDouble<IncompleteGamma, 3> {
 
     V factor = term.factor * gamma_series(a, x, summed, tolerance);
     if (any<V>(continued))
-      factor = select(above, term.factor * (a / gamma_fraction(a, x, continued, tolerance)), factor);
+      factor =
+          select(above, term.factor * (a / gamma_fraction(a, x, continued, tolerance)), factor);
     if (any<V>(uniform)) {
       constexpr UniformExpansion<double, 30> kExpansion(1, 0);
       const V eta = sqrt(exponent * 2 / a);
@@ -97,8 +100,8 @@ NDB_OUT_OF_LINE V log_of_leading_term(const V& a, const V& b, const V& x) {
                       horner<StirlingSeries>(s * s));
   const V ratio = at_least(a * r, splat<V>(0x1p-60));
   const V rest = fma(1 - 0.5 * r, out_of_line<Log1p>(ratio) / ratio, splat<V>(-1)) - r * s * slope;
-  return fma(a, out_of_line<Log>(x * (raised + a)) + rest,
-             -(out_of_line<Log1p>(excess) + small_log_gamma(a)));
+  const DoubleWord<V> log = long_log_of_ratio<V>({x, V{}}, s);
+  return fma(a, log.high + (log.low + rest), -(out_of_line<Log1p>(excess) + small_log_gamma(a)));
 }
 
 // The upper tail where `upper` is not 0.
@@ -191,7 +194,8 @@ struct BetaDensity : InDouble<BetaDensity, 3> {
   NDB_OUT_OF_LINE V of(double /*tolerance*/, const V& a, const V& b, const V& x) {
     const V m = at_most(a, b) * (at_least(a, b) / (a + b));
     const V inside = times_ratio(binomial_term(a, b, x), m, x * (1 - x));
-    const V edge = select(x == 0, density_at_zero(a, b), select(x == 1, density_at_zero(b, a), V{}));
+    const V edge =
+        select(x == 0, density_at_zero(a, b), select(x == 1, density_at_zero(b, a), V{}));
     const Mask<V> defined = (a >= 0) & (b >= 0) & (x >= 0) & (x <= 1);
     return select(is_positive_finite(m) & defined & (x > 0) & (x < 1), inside,
                   select(defined, edge, not_a_number<V>()));
@@ -209,9 +213,9 @@ struct Stdtr : InDouble<Stdtr, 2> {
     // Of the two shares of df + t^2, only the smaller is accurate.
     const Mask<V> near = square < df;
     const V half = splat<V>(0.5);
-    const V both_tails = IncompleteBeta::of(
-        tolerance, select(near, half, df * half), select(near, df * half, half),
-        at_most(square, df) / (df + square), select(near, splat<V>(1), V{}));
+    const V both_tails =
+        IncompleteBeta::of(tolerance, select(near, half, df * half), select(near, df * half, half),
+                           at_most(square, df) / (df + square), select(near, splat<V>(1), V{}));
     const V tail = select(df > 0, both_tails * half, not_a_number<V>());
     return select(t > 0, 1 - tail, tail);
   }

@@ -54,8 +54,7 @@ template <class V>
 NDB_LANE V inverse_erf(V x, V rest) {
   const auto far = rest < splat<V>(0x1p-10);
   const V w = -Log::apply(select(far, rest, rest * (2 - rest)));
-  const V excess =
-      fma(w, polynomial<ErfinvSeries>(w - splat<V>(3.125)), term<ErfinvSlope, 1, V>());
+  const V excess = fma(w, polynomial<ErfinvSeries>(w - splat<V>(3.125)), term<ErfinvSlope, 1, V>());
   const V central = fma(x, term<ErfinvSlope, 0, V>(), x * excess);
   if (!any<V>(far)) return central;
   const V s = sqrt(w);

@@ -58,7 +58,9 @@ NDB_LANE V gamma_fraction(V a, V x, Mask<V> active, double tolerance) {
   struct Terms {
     V a, gap;
     Convergents<V> convergents;
-    NDB_LANE V next(double n) { return convergents.next((a - (n + 1)) * (n + 1), gap + (2 * n + 3)); }
+    NDB_LANE V next(double n) {
+      return convergents.next((a - (n + 1)) * (n + 1), gap + (2 * n + 3));
+    }
   };
   const V gap = x - a;
   const Convergents<V> first(a - 1, gap + 3);
@@ -107,8 +109,8 @@ NDB_LANE V alternating_series(V a, V p, V z, Mask<V> active, double tolerance) {
 }
 
 // Temme's uniform expansion writes a tail as the integral of exp(-m eta^2 / 2) f(eta), where
-// f = eta / w and eta d(eta) = w dw / (1 + skew w - spread w^2). These are the Taylor coefficients of
-// f, which converge for |eta| up to 2 sqrt(pi).
+// f = eta / w and eta d(eta) = w dw / (1 + skew w - spread w^2). These are the Taylor coefficients
+// of f, which converge for |eta| up to 2 sqrt(pi).
 template <class V, int Count>
 struct UniformExpansion {
   V f[Count] = {};

@@ -65,7 +65,8 @@ NDB_LANE V stirling_base(V a) {
 
 template <class V>
 NDB_OUT_OF_LINE V stirling_square(const V& c) {
-  return c + (1.0 / 6 + rational<ScaledGammaNumerator, ScaledGammaDenominator>(within_reach(c - 1)));
+  return c +
+         (1.0 / 6 + rational<ScaledGammaNumerator, ScaledGammaDenominator>(within_reach(c - 1)));
 }
 
 // x - c - a ln(x / c). Where c = a it is half of Poisson's deviance, which is 0 at x = a.
@@ -103,7 +104,8 @@ NDB_OUT_OF_LINE Binomial<V> binomial(const V& a, const V& b) {
   const V base = stirling_base(sum.high);
   const V larger = stirling_square(stirling_base(at_least(a, b)));
   const V smaller = stirling_square(stirling_base(at_most(a, b)));
-  const V factor = term<RootOfInverseTwoPi, 0, V>() * sqrt(stirling_square(base) / larger / smaller);
+  const V factor =
+      term<RootOfInverseTwoPi, 0, V>() * sqrt(stirling_square(base) / larger / smaller);
   return {stirling_base(a), stirling_base(b), {base, select(sum.high < 1, V{}, sum.low)}, factor};
 }
 

@@ -8,7 +8,7 @@
 namespace ndb::gradient {
 namespace {
 
-using std::numbers::inv_sqrtpi, std::numbers::pi, std::numbers::sqrt2;
+using std::numbers::inv_sqrt3, std::numbers::inv_sqrtpi, std::numbers::pi, std::numbers::sqrt2;
 
 Value exp(V x) { return op<"exp">({x}); }
 Value log(V x) { return op<"log">({x}); }
@@ -66,26 +66,25 @@ Value of_trigamma(V g, V /*y*/, V x) {
   return -g * (total + where(is_reflected, poles, 0));
 }
 
-// digamma(a) - digamma(a + b). Where that would cancel, Stirling's series is subtracted by terms.
-Value log_beta_slope(V a, V b) {
-  const Value is_large = (a > 100) & (b > 0);
-  const Value large = where(is_large, a, 100);
-  const Value step = where(is_large, b, 0);
-  const Value r = 1 / large;
-  const Value s = 1 / (large + step);
-  const Value r_square = r * r;
-  const Value series = (r + s) * (1.0 / 12 - (r_square + s * s) / 120) + 0.5;
-  const Value ratio = step * r;
-  const Value far = -(log1p(ratio) + ratio * s * series);
-  const Value own = digamma(wide(a));
-  return where(is_large, far, build::as(own - digamma(wide(a) + wide(b)), far.dtype));
+// digamma(a) - digamma(a + b). Where that would cancel, Gauss's rule integrates the slope between.
+Value log_beta_slope(V first, V second, DType dtype) {
+  const Value a = wide(first);
+  const Value b = wide(second);
+  const Value is_close = abs(b) < a * 0x1p-9;
+  const Value half = where(is_close, b, 0) * 0.5;
+  const Value start = where(is_close, a, 1);
+  const auto slope_at = [&](double node) { return op<"trigamma">({start + half * (1 + node)}); };
+  const Value lower = slope_at(-inv_sqrt3);
+  const Value integral = (lower + slope_at(inv_sqrt3)) * half;
+  const Value own = digamma(a);
+  return build::as(where(is_close, -integral, own - digamma(a + b)), dtype);
 }
 
 // ---- Distribution functions ----
 
-// The slope with respect to a shape has no closed form. This takes central differences of the eighth
-// order in float64, of the smaller tail, whose error is relative. `rate` bounds how fast that tail's
-// logarithm changes, apart from its singularities at shapes of 0 and below.
+// The slope with respect to a shape has no closed form. This takes central differences of the
+// eighth order in float64, of the smaller tail, whose error is relative. `rate` bounds how fast
+// that tail's logarithm changes, apart from its singularities at shapes of 0 and below.
 Value shape_slope(const Site& at, V is_mirrored, V rate, const std::function<Value(V)>& tail) {
   const Value shape = wide(at.operand(at.position));
   const Value bound = op<"minimum">({rate + 2 / shape, 0x1p45 / shape});
@@ -189,11 +188,11 @@ void add_gamma(RuleTable& t) {
   t.define("digamma", unbounded, {[](V g, V, V x) { return g * op<"trigamma">({x}); }});
   t.define("trigamma", unbounded, {of_trigamma});
   t.define("beta", unbounded,
-           {[](V g, V y, V a, V b) { return g * (y * log_beta_slope(a, b)); },
-            [](V g, V y, V a, V b) { return g * (y * log_beta_slope(b, a)); }});
+           {[](V g, V y, V a, V b) { return g * (y * log_beta_slope(a, b, g.dtype)); },
+            [](V g, V y, V a, V b) { return g * (y * log_beta_slope(b, a, g.dtype)); }});
   t.define("betaln", unbounded,
-           {[](V g, V, V a, V b) { return g * log_beta_slope(a, b); },
-            [](V g, V, V a, V b) { return g * log_beta_slope(b, a); }});
+           {[](V g, V, V a, V b) { return g * log_beta_slope(a, b, g.dtype); },
+            [](V g, V, V a, V b) { return g * log_beta_slope(b, a, g.dtype); }});
 }
 
 void add_distributions(RuleTable& t) {
@@ -220,11 +219,11 @@ void add_distributions(RuleTable& t) {
   t.define("beta_density", unbounded,
            {[](V g, V y, V a, V b, V x) {
               const Value power = op<"xlogy">({y, x});
-              return g * (power - y * log_beta_slope(a, b));
+              return g * (power - y * log_beta_slope(a, b, g.dtype));
             },
             [](V g, V y, V a, V b, V x) {
               const Value power = op<"xlog1py">({y, -x});
-              return g * (power - y * log_beta_slope(b, a));
+              return g * (power - y * log_beta_slope(b, a, g.dtype));
             },
             [](V g, V y, V a, V b, V x) {
               const Value rising = power_slope(a, x);

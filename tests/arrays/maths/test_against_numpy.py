@@ -35,6 +35,10 @@ def test_every_formula_has_a_python_function():
     formulas = {name: op.arity for name, op in OPS.items() if op.arity}
     del formulas["normalize"]  # batch_norm's last step
     del formulas["replace_specials"], formulas["round_scaled"]  # eager nan_to_num and round
+    # tests/special has these, and the ops behind its functions and their slopes.
+    parts = ["incomplete_gamma", "incomplete_beta", "gamma_density", "beta_density", "trigamma"]
+    for name in {*nd.special.__all__, *parts} - set(ARITIES):
+        formulas.pop(name, None)
     assert formulas.items() <= ARITIES.items()
     assert all(callable(getattr(nd, name)) for name in formulas)
 
