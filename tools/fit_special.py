@@ -1,6 +1,6 @@
 """Derive the constants and minimax coefficients of the special functions.
 
-Run `python tools/fit_special.py` to rewrite native/ops/math/special_coefficients.h. It needs mpmath.
+Run `python tools/fit_special.py` to rewrite ops/math/special_coefficients.h. It needs mpmath.
 """
 
 from collections.abc import Callable, Iterator
@@ -157,7 +157,7 @@ def log_gamma() -> Iterator[str]:
     yield constant("LogGammaDivisor", "D = 3 / (2 ln(pi)).", divisor(mpf(0)), 2)
     yield fit(
         "LogGamma",
-        "ln gamma(x) = (x - 1) (x - 2) / (D + t (3/8 + P(t) / Q(t))) for t = x - 1/2 from 0 to 7.5.",
+        "ln gamma(x) = (x - 1) (x - 2) / (D + t (3/8 + P(t) / Q(t))) for t = x - 1/2 up to 7.5.",
         grid(at, -mp.ln2, mp.log(LARGE)),
         (5, 11),
         rational=True,

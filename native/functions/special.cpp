@@ -10,7 +10,7 @@ namespace {
 class Real {
  public:
   explicit Real(const Argument& given) : argument_(given) {
-    if (given.plain || !(is_integer(given.dtype) || given.dtype == DType::boolean)) return;
+    if (given.plain || (!is_integer(given.dtype) && given.dtype != DType::boolean)) return;
     converted_ = cast(given, DType::float64);
     argument_ = converted_;
   }

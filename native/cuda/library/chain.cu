@@ -3,6 +3,7 @@
 // enough bytes in flight to fill the memory bus. Threads share nothing, so there is no barrier.
 #include <cuda_pipeline_primitives.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "cuda/library/elements.h"
@@ -329,8 +330,13 @@ __device__ __forceinline__ void write_output(const Share& share) {
   }
 }
 
-// Eight blocks on a multiprocessor leave each thread 64 registers.
-__global__ void __launch_bounds__(kThreads, 8) run_chain(const __grid_constant__ ChainJob job) {
+// Eight blocks on a multiprocessor leave each thread 64 registers. The special functions need more,
+// and would make every chain spill, so the chains that have one get a kernel of their own.
+template <bool kHasSpecial>
+__global__ void __launch_bounds__(kThreads, kHasSpecial ? 4 : 8)
+    run_chain(const __grid_constant__ ChainJob job) {
+  using Formulas =
+      std::conditional_t<kHasSpecial, decltype(kFormulas), decltype(kElementaryFormulas)>;
   const int64_t first = static_cast<int64_t>(blockIdx.x) * job.depth * kThreads + threadIdx.x;
   if (first >= job.grid.count) return;
   const int64_t rest = (job.grid.count - first + kThreads - 1) / kThreads;
@@ -341,7 +347,7 @@ __global__ void __launch_bounds__(kThreads, 8) run_chain(const __grid_constant__
     if (step.formula == ChainJob::kConversion) {
       convert(share, step);
     } else {
-      Dispatch<decltype(kFormulas)>::run(share, step);
+      Dispatch<Formulas>::run(share, step);
     }
   }
   write_output(share);
@@ -355,7 +361,12 @@ struct Iota {
 
 void perform(Context& context, const ChainJob& job) {
   const int64_t per_block = int64_t{job.depth} * kThreads;
-  launch(context, run_chain, job, (job.grid.count + per_block - 1) / per_block * kThreads, kThreads,
+  constexpr int kFirstSpecial = count_of(kElementaryFormulas);
+  const bool has_special = std::any_of(job.steps, job.steps + job.step_count, [](const Step& step) {
+    return step.formula >= kFirstSpecial;
+  });
+  launch(context, has_special ? run_chain<true> : run_chain<false>, job,
+         (job.grid.count + per_block - 1) / per_block * kThreads, kThreads,
          sizeof(Cell) * job.slots * per_block);
 }
 

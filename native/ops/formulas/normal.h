@@ -83,8 +83,7 @@ struct Ndtri : Formula<1, Typing::floating> {
   template <class V>
   NDB_LANE static V apply(V p) {
     const V q = p + p;
-    const V y = inverse_erf(q - 1, at_most(q, 2 - q));
-    return y * splat<V>(1.4142135623730951);
+    return inverse_erf(q - 1, at_most(q, 2 - q)) * splat<V>(1.4142135623730951);
   }
 };
 

@@ -159,7 +159,7 @@ struct LogGammaDivisor {
   };
 };
 
-// ln gamma(x) = (x - 1) (x - 2) / (D + t (3/8 + P(t) / Q(t))) for t = x - 1/2 from 0 to 7.5. Error:
+// ln gamma(x) = (x - 1) (x - 2) / (D + t (3/8 + P(t) / Q(t))) for t = x - 1/2 up to 7.5. Error:
 // 2^-25.7 and 2^-55.7.
 struct LogGammaNumerator {
   static constexpr float kSingle[] = {
