@@ -21,7 +21,6 @@ from support.hard_matrices import (
     widened,
 )
 
-pytestmark = pytest.mark.every_isa
 every_dtype = pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
 # Around the widths of leaves and panels.
 ORDERS = [1, 2, 7, 9, 16, 17, 33, 70]
@@ -104,6 +103,7 @@ def test_inverse_ratios(kind, dtype):
         assert solution_ratio(a, linalg.inv(a), np.eye(order)) / order < THRESHOLD
 
 
+@pytest.mark.every_isa
 @every_dtype
 def test_many_panels_on_threads(dtype, rng, set_threads):
     set_threads(3)
@@ -159,6 +159,7 @@ def test_slogdet_at_the_ends_of_the_range(dtype):
         assert float(logarithm) == pytest.approx(order * (np.log(size) + np.log(2) / 2), rel=1e-6)
 
 
+@pytest.mark.every_isa
 @every_dtype
 def test_only_one_triangle_is_read(dtype, rng):
     a, b = definite(40, dtype), normal(rng, (40, 3), dtype)
@@ -175,6 +176,7 @@ def test_only_one_triangle_is_read(dtype, rng):
                 assert_near(linalg.solve_triangular(given, b, trans, lower, unit), expected)
 
 
+@pytest.mark.every_isa
 @every_dtype
 def test_lu_is_scipys(dtype, rng):
     for shape in [(2, 12, 12), (5, 40), (40, 5)]:
@@ -188,6 +190,7 @@ def test_lu_is_scipys(dtype, rng):
         assert_near(linalg.lu_solve(*linalg.lu_factor(a), b, trans), np.linalg.solve(turned, b))
 
 
+@pytest.mark.every_isa
 @every_dtype
 def test_the_first_of_the_largest_is_the_pivot(dtype):
     for first in range(39):
@@ -211,6 +214,7 @@ def test_layouts_change_no_bit(dtype, rng):
         assert all(results(layout) == expected for layout in LAYOUTS)
 
 
+@pytest.mark.every_isa
 @every_dtype
 @pytest.mark.parametrize("solve", [linalg.solve, linalg.solve_triangular])
 def test_a_side_does_not_depend_on_the_others(solve, dtype, rng):

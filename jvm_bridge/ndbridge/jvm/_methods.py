@@ -154,6 +154,8 @@ class _Method:
 
 
 def _fit_constructors(cls: Any, overloads: _Overloads | _Doubles) -> None:
+    if issubclass(cls, BaseException):  # JPype wraps a thrown one by a private use of `__new__`
+        return
     construct = cls.__new__
 
     def new(kind: Any, *arguments: Any) -> Any:

@@ -209,8 +209,7 @@ bool cholesky_of_columns(const Matrix<T>& columns, LeafCopy<T>& copies) {
 // Infinite for NaN.
 template <class T>
 RealOf<T> larger_part(T x) {
-  if (x != x)
-    return std::numeric_limits<RealOf<T>>::infinity();  // NOLINT(misc-redundant-expression)
+  if (std::isnan(sum_of_part_sizes(x))) return std::numeric_limits<RealOf<T>>::infinity();
   return std::max(std::abs(real_part(x)), std::abs(imaginary_part(x)));
 }
 
