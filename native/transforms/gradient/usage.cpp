@@ -140,6 +140,14 @@ Share passed_back(const Step& step, int position, V used) {
     const Dims axis{step.is("layer_norm") ? -1 : site.axis()};
     return broadcast_to(sum(used, axis, {}, true), used.shape);
   }
+  if (is_any(step, {"cholesky", "det", "eigvalsh", "expm", "inv", "qr_r", "solve",
+                    "solve_triangular", "svdvals"})) {
+    const Dims& own = step.operand(position).shape;
+    const Dims within = axis_range(own.size() - 2, used.rank() - own.size() + 2);
+    const Value matrices = with_trailing_axes(sum(abs(used), within), 2);
+    const bool has_parts = is_complex(step.operand(position).dtype);
+    return broadcast_to(has_parts ? from_parts(matrices, matrices) : matrices, own);
+  }
   if (const Value* factor = step.constant_factor(position))
     return where(equal(*factor, 0), 0, used);
   if (position == 0 && is_any(step, {"prod", "variance", "norm"})) return rules_named("sum")(site);
