@@ -37,10 +37,11 @@ Value insert(const Value& x, const Argument& obj, const Fill& values, MaybeAxis 
   if (!given_axis) return insert(ravel(x), obj, values, 0);
   const int axis = normalize_axis(*given_axis, x.rank());
   const int64_t length = x.shape[axis];
-  const Value given = as(integer_positions(obj), DType::int64);
-  const Value places = checked(
-      where(given < 0, given + length, given), (given >= -length) & (given <= length),
-      join("a position is out of range for an axis of length ", length), NDB_INDEX_OUT_OF_RANGE);
+  const Value given = integer_positions(obj);
+  const Value wide = checked(as(given, DType::int64), (given >= -length) & (given <= length),
+                             join("a position is out of range for an axis of length ", length),
+                             NDB_INDEX_OUT_OF_RANGE);
+  const Value places = where(wide < 0, wide + length, wide);
   Value added = with_rank(for_assignment(values, x.dtype, x.rank()), x.rank());
   if (places.rank() == 0) added = moveaxis(added, {0}, {axis});
   const int64_t count = places.count() == 1 ? added.shape[axis] : places.count();

@@ -37,12 +37,16 @@ Value heaviside(const Argument& x1, const Argument& x2) {
 // A step of Newton's method restores the digits that the logarithm loses.
 Value cbrt(const Value& x) {
   if (is_complex(x.dtype)) refuse_complex(x.dtype);
-  return fused(as(x, as_float(x.dtype)), {}, [](const Value& each) {
+  const Value roots = fused(as(x, as_float(x.dtype)), {}, [](const Value& each) {
     const Value size = abs(each);
     const Value rough = op<"exp">({op<"log">({size}) * (1.0 / 3)});
     const Value root = rough + (size / (rough * rough) - rough) * (1.0 / 3);
     return op<"copysign">({where(equal(root, root), root, size), each});
   });
+  if (!is_differentiated(roots)) return roots;
+  const Value is_zero = equal(x, 0);
+  const Value steep = x * as(where(is_zero, kInfinity, 0), x.dtype);
+  return with_gradient_of(roots, where(is_zero, steep, roots));
 }
 
 Value first_that_holds(const Values& conditions, const Values& choices, const Argument& otherwise) {

@@ -115,6 +115,7 @@ def test_special_values(dtype):
         assert_close(getattr(nd, name)(x[:, None], x), getattr(np, name)(x[:, None], x), ulps=0)
     assert_close(nd.cbrt(x), np.cbrt(x), ulps=2)
     assert_same(nd.cbrt(np.arange(-200, 200, dtype=dtype) ** 3), np.arange(-200, 200, dtype=dtype))
+    assert nd.grad(nd.cbrt)(nd.zeros((), dtype)).item() == np.inf
     assert_close(nd.sinc(x), np.sinc(x), ulps=2, scale=1)
     assert_close(nd.polyval(x[3:6], x), np.polyval(x[3:6], x), ulps=0)
     assert nd.grad(nd.grad(nd.sinc))(nd.asarray(0.0)).item() == pytest.approx(-(np.pi**2) / 3)
@@ -203,6 +204,7 @@ def test_small_cases(code):
         ("delete([1], 1)", IndexError, "out of range"),
         ("delete([1], [1])", IndexError, "out of range"),
         ("insert([1], 2, 0)", IndexError, "out of range"),
+        ("insert([1], nd.asarray(2**64 - 1), 0)", IndexError, "out of range"),
         ("insert([1], 0.5, 0)", TypeError, "integers"),
         ("rot90([1])", (ValueError, IndexError), "axis"),
         ("geomspace(0, 1)", ValueError, "include 0"),
