@@ -25,7 +25,7 @@ RANGES = {
     **_alike("gamma gammaln digamma i0 i1 i0e i1e", SIZE),
     **_alike("beta betaln", SHAPE, SHAPE),
     **_alike("gammainc gammaincc chdtr chdtrc", SHAPE, SIZE),
-    **_alike("betainc betaincc", SHAPE, SHAPE, CHANCE),
+    **_alike("betainc", SHAPE, SHAPE, CHANCE),
     **_alike("stdtr", SHAPE, REAL),
     **_alike("xlogy xlog1py rel_entr", CHANCE, CHANCE),
     **_alike("softmax log_softmax logsumexp", REAL),

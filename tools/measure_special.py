@@ -37,7 +37,7 @@ def near(*points: float) -> Part:
 
 
 def any_size(rng: Random, dtype: str, count: int) -> Array:
-    return np.abs(any_float(rng, dtype, count))
+    return np.asarray(abs(any_float(rng, dtype, count)))
 
 
 def any_fraction(rng: Random, dtype: str, count: int) -> Array:
@@ -68,7 +68,7 @@ def operands(*mixtures: list[Part]) -> Sampler:
 
 
 def deviations(rng: Random, count: int) -> Array:
-    return rng.uniform(-1, 1, count) * rng.choice([0.01, 2, 6, 38], count)
+    return np.asarray(rng.uniform(-1, 1, count) * rng.choice([0.01, 2, 6, 38], count))
 
 
 def gamma_points(shapes: Part) -> Sampler:
