@@ -31,7 +31,7 @@ def magnitudes(low: float, high: float) -> Part:
 def near(*points: float) -> Part:
     def part(rng: Random, dtype: str, count: int) -> Array:
         distances = 2 ** rng.uniform(-np.finfo(dtype).nmant, -1, count)
-        return rng.choice(points, count) * (1 + rng.uniform(-1, 1, count) * distances)
+        return np.asarray(rng.choice(points, count) * (1 + rng.uniform(-1, 1, count) * distances))
 
     return part
 
