@@ -107,7 +107,7 @@ def test_inverse_ratios(kind, dtype):
 @every_dtype
 def test_many_panels_on_threads(dtype, rng, set_threads):
     set_threads(3)
-    order = 420 if dtype == "float32" else 230
+    order = {"float32": 420, "float64": 330}.get(dtype, 260)
     a, positive = well_conditioned(order, dtype), definite(order, dtype)
     b = normal(rng, (order, 150), dtype)
     assert_near(linalg.cholesky(positive), np.linalg.cholesky(positive))

@@ -145,7 +145,7 @@ def test_saved_with_its_gradient_for_any_size(function, rng, tmp_path):
 def digest():
     rng, total = np.random.default_rng(0), hashlib.sha256()
     for dtype in ("float32", "float64", "complex64", "complex128"):
-        for order in (9, 45, 290):
+        for order in (9, 45, 410):
             a, b = normal(rng, (order, order), dtype), normal(rng, (order, 77), dtype)
             heavy = a + order * np.eye(order, dtype=dtype)
             results = [linalg.cholesky(heavy), linalg.solve_triangular(heavy, b), linalg.inv(a)]

@@ -9,10 +9,14 @@
 namespace ndb::cpu::linalg {
 namespace {
 
-// With fewer panels or a smaller matrix, threads mostly wait for each other.
+// With less work, moving panels between the cores' caches costs more than sharing gains.
+constexpr double kSharedBytes = 1 << 28;
+
+// With fewer than two panels each, they would mostly wait for each other.
 template <class T>
-int64_t most_threads_for(const PanelMatrix<T>& panels) {
-  return panels.rows() * sizeof(T) < 1024 ? 1 : panels.count() / 2;
+int64_t most_threads_for(const Matrix<T>& a) {
+  if (product_bytes<T>(a.rows, a.columns, std::min(a.rows, a.columns)) < kSharedBytes) return 1;
+  return divide_up(a.columns, panel_width<T>(a.rows)) / 2;
 }
 
 template <class T>
@@ -233,7 +237,7 @@ bool factor_cholesky(const Matrix<T>& a, const Matrix<T>& l) {
   const RealOf<T> scale = std::max<RealOf<T>>(Scaling<T>::for_band(a, 0, 0), 1);
   const PanelMatrix<T> panels(a.rows, a.rows);
   Pipeline pipeline;
-  return pipeline.run(panels.count(), most_threads_for(panels), [&](int64_t number) {
+  return pipeline.run(panels.count(), most_threads_for(a), [&](int64_t number) {
     const int64_t top = number * panels.width();
     const Matrix<T> panel = from_row(panels.panel(number), top);
     fill_panel(from_row(columns_of_panel(a, number), top), scale, panel);
@@ -290,7 +294,7 @@ template <class T>
 void Lu<T>::factor(const Matrix<T>& a) {
   const int64_t eliminated = divide_up(steps(), panels_.width());
   Pipeline pipeline;
-  pipeline.run(panels_.count(), most_threads_for(panels_), [&](int64_t number) {
+  pipeline.run(panels_.count(), most_threads_for(a), [&](int64_t number) {
     const Matrix<T> panel = panels_.panel(number);
     fill_panel(columns_of_panel(a, number), scale_, panel);
     for (int64_t earlier = 0; earlier < std::min(number, eliminated); ++earlier) {

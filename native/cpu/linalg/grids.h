@@ -20,6 +20,13 @@ Grid grid_of(const Matrix<T>& matrix) {
 template <class T>
 constexpr int64_t kParts = kIsComplex<T> ? 2 : 1;
 
+// The multiply-adds of a product of these sizes, in bytes: about the same time for every dtype.
+template <class T>
+double product_bytes(int64_t rows, int64_t columns, int64_t terms) {
+  return static_cast<double>(rows) * static_cast<double>(columns) * static_cast<double>(terms) *
+         (sizeof(T) * kParts<T>);
+}
+
 // Rows of real numbers, from a matrix whose own rows are consecutive.
 template <class T>
 Rows rows_of(const Matrix<T>& matrix) {

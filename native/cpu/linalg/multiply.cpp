@@ -18,8 +18,9 @@ namespace {
 constexpr int64_t kChunkBytes = int64_t{384} << 10;
 constexpr int64_t kMostChunkRows = 768;
 
-// Bytes of multiply-adds in a task. Lower repeats more packing; higher leaves a thread idle.
-constexpr double kTaskBytes = 1 << 21;
+// The least `product_bytes` of a task. Lower spends the gain on moving blocks between the cores'
+// caches; higher leaves a thread idle.
+constexpr double kTaskBytes = 1 << 23;
 
 constexpr int64_t kWidestPanelBytes = kMostTileVectors * kRepeatedBytes;
 
@@ -187,11 +188,9 @@ void multiply_part(const Matrix<T>& c, Update update, const Factor<T>& a, const 
   };
 
   // A few rows or columns wait on reading the other matrix.
-  const auto at_least_8 = [](int64_t side) {
-    return static_cast<double>(std::max<int64_t>(side, 8));
-  };
-  const double shares = at_least_8(c.rows) * at_least_8(c.columns) * at_least_8(terms) *
-                        (sizeof(T) * kParts<T> / kTaskBytes);
+  const auto at_least_8 = [](int64_t side) { return std::max<int64_t>(side, 8); };
+  const double shares =
+      product_bytes<T>(at_least_8(c.rows), at_least_8(c.columns), at_least_8(terms)) / kTaskBytes;
   const int64_t row_bytes = std::min(terms, kTerms) * int64_t{sizeof(T)};
   const int64_t threads = shares < 2 ? 1 : thread_count();
   if (threads == 1 && c.rows <= kMostChunkRows && c.rows * row_bytes <= kChunkBytes)
@@ -203,7 +202,7 @@ void multiply_part(const Matrix<T>& c, Update update, const Factor<T>& a, const 
   int64_t down = divide_up(c.rows, std::min(kMostChunkRows, kChunkBytes / row_bytes));
   int64_t across = 1;
   if (threads > 1) {
-    const double each = std::clamp(shares / 16 / threads, part == Part::all ? 1.0 : 2.0, 4.0);
+    const double each = std::clamp(shares / 4 / threads, part == Part::all ? 1.0 : 2.0, 4.0);
     const auto wanted = static_cast<int64_t>(std::min(shares, std::floor(each) * threads));
     while (down * across < wanted ||
            (down * across < 4 * threads && down * across % std::min(threads, wanted) != 0)) {

@@ -3,24 +3,33 @@
 #include "core/thread_pool.h"
 #include "cpu/linalg/drivers.h"
 #include "cpu/linalg/elimination.h"
+#include "cpu/linalg/grids.h"
 
 namespace ndb::cpu::linalg {
 namespace {
 
 constexpr std::string_view kSingular = "is singular";
 
+// With less work, moving the factors to another core's cache costs more than sharing gains.
+constexpr double kSharedBytes = 1 << 26;
+// Copying and dividing an element take about as long as so many of its terms.
+constexpr int64_t kOverheadTerms = 32;
+
 // Calls body(number, panel) with room for each panel of so many right sides.
 template <class T>
 void for_each_panel(int64_t order, int64_t sides,
                     const std::function<void(int64_t, const Matrix<T>&)>& body) {
   const int64_t width = panel_width<T>(order);
-  parallel_ranges(divide_up(sides, width), order * (order + 32), [&](int64_t begin, int64_t end) {
+  const auto run = [&](int64_t begin, int64_t end) {
     const PanelMatrix<T> room(order, std::min(sides, width));
     for (int64_t number = begin; number < end; ++number) {
       report_loop_work(order * order);
       body(number, room.panel(0).block(0, 0, order, std::min(width, sides - number * width)));
     }
-  });
+  };
+  const int64_t count = divide_up(sides, width), terms = order + kOverheadTerms;
+  if (product_bytes<T>(order, sides, terms) < kSharedBytes) return run(0, count);
+  parallel_ranges(count, order * terms, run);
 }
 
 // A matrix that is repeated along axes of the stack is met once, with all their right sides.
@@ -87,7 +96,7 @@ void invert(const Lu<T>& factors, const Matrix<T>& inverse) {
   std::vector<int64_t> places(order);
   factors.list_rows(places.data());
   if (std::ranges::is_sorted(places)) return;
-  parallel_ranges(order, order, [&](int64_t begin, int64_t end) {
+  parallel_ranges(order, order / 2, [&](int64_t begin, int64_t end) {
     LocalBuffer memory(order * sizeof(T));
     T* held = reinterpret_cast<T*>(memory.data());
     for (int64_t row = begin; row < end; ++row) {
