@@ -37,7 +37,7 @@ Value heaviside(const Argument& x1, const Argument& x2) {
 // A step of Newton's method restores the digits that the logarithm loses.
 Value cbrt(const Value& x) {
   if (is_complex(x.dtype)) refuse_complex(x.dtype);
-  const Value roots = fused(as(x, as_float(x.dtype)), {}, [](const Value& each) {
+  Value roots = fused(as(x, as_float(x.dtype)), {}, [](const Value& each) {
     const Value size = abs(each);
     const Value rough = op<"exp">({op<"log">({size}) * (1.0 / 3)});
     const Value root = rough + (size / (rough * rough) - rough) * (1.0 / 3);

@@ -69,7 +69,7 @@ class Fit {
   Value covariance(bool is_scaled) const {
     const Value inverse = op<"inv">({matmul(transposed(powers_), powers_)});
     const Dims columns = results[0].shape.from(1);
-    const Value unscaled = with_trailing_axes(inverse / outer(scales_, scales_), columns.size());
+    Value unscaled = with_trailing_axes(inverse / outer(scales_, scales_), columns.size());
     if (!is_scaled) return unscaled;
     const int64_t freedom = powers_.shape[0] - powers_.shape[1];
     require(freedom > 0 && results[1].count() == columns.product(),

@@ -27,7 +27,7 @@ Value sliding_sums(const Value& x, const Value& taps, int64_t start, int64_t cou
     const Value real = sums(real_part(x), part);
     return from_parts(real, sums(imaginary_part(x), part));
   };
-  const Value first = by_real(real_part(taps));
+  Value first = by_real(real_part(taps));
   if (!is_complex(taps.dtype)) return first;
   const Value second = by_real(imaginary_part(taps));
   if (!is_complex(x.dtype)) return from_parts(first, second);
