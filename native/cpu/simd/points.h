@@ -36,9 +36,18 @@ NDB_LANE Points<T> in_every_lane(Complex<T> z) {
   return {lanes::splat<Vector<T>>(z.re), lanes::splat<Vector<T>>(z.im)};
 }
 
+// GCC would read a value from memory again for each use.
+template <class V>
+NDB_LANE V in_register(V value) {
+#ifdef __x86_64__
+  asm("" : "+v"(value));
+#endif
+  return value;
+}
+
 template <class T>
 NDB_LANE Points<T> load_split(const T* from) {
-  return {load(from), load(from + kLanes<T>)};
+  return {in_register(load(from)), in_register(load(from + kLanes<T>))};
 }
 
 template <class T>
@@ -61,7 +70,7 @@ template <class T>
 // From none of a vector's lanes to all of them.
 template <class T>
 NDB_LANE Vector<T> load_some(const T* from, int64_t count) {
-  if (count == kLanes<T>) return load(from);
+  if (count == kLanes<T>) return in_register(load(from));
   return kMasksAreFree ? load_first(from, count, Vector<T>{}) : load_few(from, count);
 }
 
@@ -90,8 +99,8 @@ template <class T>
 NDB_LANE Points<T> load_pairs(const T* from, int64_t count = kLanes<T>) {
   Vector<T> low, high;
   if (count >= kLanes<T>) {
-    low = load(from);
-    high = load(from + kLanes<T>);
+    low = in_register(load(from));
+    high = in_register(load(from + kLanes<T>));
   } else {
     const int64_t first = std::min<int64_t>(2 * count, kLanes<T>);
     low = load_some(from, first);
