@@ -203,6 +203,8 @@ void add_logarithms(Table& table) {
   table.add<over_axes<"log_softmax">>(
       "special.log_softmax(x, axis=None)",
       "The logarithm of `softmax`, accurate where that would round to 0 or 1.");
+  table.add<plain_logsumexp>("logsumexp(x, /, axis=None, *, keepdims=False)",
+                             "`log(sum(exp(x)))`, with no overflow or underflow on the way.");
   table.add<logsumexp>("special.logsumexp(a, axis=None, b=None, keepdims=False)",
                        "`log(sum(b * exp(a)))`, with no overflow or underflow on the way.");
   table.add<signed_logsumexp>("internal.signed_logsumexp(a, axis, b, keepdims) -> tuple",

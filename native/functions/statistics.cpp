@@ -179,27 +179,6 @@ Value average(const Value& given, const Axes& axis, const Value* weights, bool k
          checked(total, not_equal(total, 0), "the weights add up to zero", NDB_DIVISION_BY_ZERO);
 }
 
-Value logsumexp(const Value& given, const Axes& axis, bool keepdims) {
-  if (is_complex(given.dtype)) refuse_complex(given.dtype);
-  const Value x = as_floats(given);
-  const Dims axes = axes_or_all(x, axis);
-  if (x.count() == 0) return op<"log">({sum(x, axes, {}, keepdims)});
-  const Value largest = max(x, axes, true);
-  // The terms that are 1 are counted apart, since the others could round away beside them.
-  const auto is_largest = [&](const Value& each) { return equal(each, largest); };
-  const Value rest = reduced<"sum">(x, {largest}, axes, true, [&](const Value& each) {
-    return where(is_largest(each), 0, op<"exp">({each - largest}));
-  });
-  const Value ones = reduced<"sum">(x, {largest}, axes, true, is_largest);
-  Value result = op<"log1p">({cast(ones - 1, x.dtype) + rest}) + largest;
-  if (is_differentiated(result)) {  // counted, those terms would have no second derivative
-    const Value finite = isfinite(largest);
-    const Value plain = sum(op<"exp">({where(finite, x - stopped(largest), 0)}), axes, {}, true);
-    result = with_gradient_of(result, where(finite, op<"log">({plain}), largest));
-  }
-  return keepdims ? result : squeeze(result, axes);
-}
-
 Value variables(const Value& x, bool rowvar) {
   require(x.rank() <= 2, "the observations must be a vector or a matrix, got shape ", x.shape);
   return as(rowvar ? x : transposed(x), promote(x.dtype, DType::float64));
@@ -251,8 +230,6 @@ void add_statistics(Table& table) {
   table.add<average>(
       "average(x, /, axis=None, weights=None, *, keepdims=False)",
       "The weighted mean. `weights` has the shape of `x`, or of the axes that are averaged.");
-  table.add<logsumexp>("logsumexp(x, /, axis=None, *, keepdims=False)",
-                       "`log(sum(exp(x)))`, with no overflow or underflow on the way.");
   table.add<cov>(
       "cov(x, y=None, rowvar=True, bias=False, ddof=None)",
       "The float64 covariances of the rows of `x` and `y`, or of their columns if `rowvar` is "

@@ -152,7 +152,7 @@ Share passed_back(const Step& step, int position, V used) {
     return where(equal(*factor, 0), 0, used);
   if (position == 0 && is_any(step, {"prod", "variance", "norm"})) return rules_named("sum")(site);
   if (step.is("cumulative_prod")) return rules_named("cumulative_sum")(site);
-  if (is_any(step, {"conv", "conv_weight_gradient"})) {
+  if (is_any(step, {"conv", "conv_weight_gradient", "correlate"})) {
     Values units;
     for (const Node* operand : step.operands) units.push_back(ones(operand->shape(), used));
     site.other_operands = &units;

@@ -53,6 +53,13 @@ def test_a_gradient_is_not_spoilt_by_an_unused_nan():
     signal = nd.asarray([1, 2, 3, 4, nd.nan])
     slopes = nd.grad(lambda v: nd.correlate(signal, v)[:2].sum())(nd.ones(2))
     assert slopes.tolist() == [3, 5]
+    of_roots = nd.grad(lambda x: nd.correlate(nd.sqrt(x), [1.0, 2.0])[:2].sum())
+    assert of_roots(nd.asarray([1.0, 4, 16, -1, 0])).tolist() == [0.5, 0.75, 0.25, 0, 0]
+
+
+def test_traced_windows_are_read_only():
+    with pytest.raises(ValueError, match="read-only"):
+        nd.compile(lambda x: nd.sliding_window_view(x + 1, 2).fill(0))(nd.ones(3))
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
