@@ -66,7 +66,8 @@ if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(NDBRIDGE_ISAS baseline)
 endif()
 add_kernels(baseline)
-add_kernels(avx2 -mavx2 -mfma)
+# GCC would copy a struct of vectors 16 bytes at a time.
+add_kernels(avx2 -mavx2 -mfma "$<$<CXX_COMPILER_ID:GNU>:-mmove-max=256;-mstore-max=256>")
 add_kernels(avx512 -mavx2 -mfma -mavx512f -mavx512dq -mavx512vl -mavx512bw)
 
 target_include_directories(ndbridge INTERFACE include)

@@ -5,6 +5,8 @@ Run `python tools/fit_special.py` to rewrite ops/math/special_coefficients.h. It
 
 from collections.abc import Callable, Iterator
 
+from mpmath import mp, mpf
+
 from fit_polynomials import (
     HEADER,
     SIGNIFICANT_BITS,
@@ -19,7 +21,6 @@ from fit_polynomials import (
     rounded,
     struct,
 )
-from mpmath import mp, mpf
 
 PREAMBLE = """\
 // Written by tools/fit_special.py, in the form of coefficients.h.

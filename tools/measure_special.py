@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import scipy.special
-from measure_accuracy import Array, Function, Sampler, any_float, errors_in_ulp, true_values
 from mpmath import mp
 
 import ndbridge as nd
+from measure_accuracy import Array, Function, Sampler, any_float, errors_in_ulp, true_values
 
 Random: TypeAlias = np.random.Generator
 Part: TypeAlias = Callable[[Random, str, int], Array]

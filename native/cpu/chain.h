@@ -46,7 +46,7 @@ inline bool only_copies(const Chain& chain) {
 // Roughly in additions.
 inline int64_t work_per_element(const Chain& chain) {
   int64_t work = 0;
-  for (const Link& link : chain.links) work += is_costly(link.op->typing) ? 4 : 1;
+  for (const Link& link : chain.links) work += link.op->additions;
   return work;
 }
 

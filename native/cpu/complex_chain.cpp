@@ -6,12 +6,10 @@
 #include "core/thread_pool.h"
 #include "core/traversal.h"
 #include "cpu/chain.h"
-#include "cpu/complex_kernels.h"
+#include "cpu/kernels.h"
 #include "ops/builder.h"
 
 namespace ndb::cpu {
-
-std::array<ComplexKernels, 2> complex_kernels;
 
 namespace {
 
@@ -213,7 +211,7 @@ bool ndb::host::run_interleaved(std::string_view formula, std::span<const View> 
     }
   }
   kernels();
-  const ComplexKernels& own = complex_kernels[output.dtype == DType::complex128 ? 1 : 0];
+  const ComplexKernels& own = kernels().of(real_dtype(output.dtype)).complex;
   const int64_t size = size_of(output.dtype);
   const auto run = [=, kernel = multiplies ? own.multiply : own.conjugate, out = output.data](
                        int64_t begin, int64_t end) {

@@ -32,6 +32,7 @@ void draw_normal(const Call& call);
 void draw_bernoulli(const Call& call);
 void draw_poisson(const Call& call);
 void draw_integers(const Call& call);
+void draw_wide(const Call& call, DrawKernel RandomKernels::* which);
 void draw_permutation(const Call& call);
 
 void fft(const Call& call);

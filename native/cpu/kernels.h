@@ -37,6 +37,13 @@ struct FormulaKernels {
   MapKernel unsigned_with_signed;
 };
 
+// Loops over complex elements as they lie, for formulas too cheap to repay splitting them.
+// A count is of complex elements, and a repeated operand is one of them.
+struct ComplexKernels {
+  MapKernel multiply;
+  MapKernel conjugate;
+};
+
 struct Grid {
   std::byte* data;
   int64_t row_stride;
@@ -303,6 +310,7 @@ struct FloatKernels {
   const SmallMatrixKernels* small_matrices;
   const FourierKernels* fourier;
   const SignalKernels* signals;
+  ComplexKernels complex;
   FoldKernels folds;
   const SparseKernels* sparse;                               // or null
   void (*silu)(Rows values, int64_t rows, int64_t columns);  // in place

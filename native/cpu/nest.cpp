@@ -19,7 +19,7 @@ class TiledNest final : public PreparedKernel {
     }
     int64_t work_per_element = 0;
     for (Nest::Value& value : tiling_.nest.values) {
-      if (value.op != nullptr) work_per_element += is_costly(value.op->typing) ? 4 : 1;
+      if (value.op != nullptr) work_per_element += value.op->additions;
       if (value.array >= 0) add_array(value);
     }
     work_ *= work_per_element;

@@ -3,7 +3,6 @@
 #include "core/host_memory.h"
 #include "core/thread_pool.h"
 #include "cpu/drivers.h"
-#include "cpu/signals.h"
 #include "ops/draws.h"
 
 namespace ndb::cpu {
@@ -90,8 +89,8 @@ void draw_integers(const Call& call) {
   draw(call, {kernels().random.integers, written, 8, integer_bounds(call)});
 }
 
-void draw_wide(const Call& call, DrawKernel WideDrawKernels::* which) {
-  draw(call, {kernels().of(DType::float64).signals->draws->*which, DType::float64, 32});
+void draw_wide(const Call& call, DrawKernel RandomKernels::* which) {
+  draw(call, {kernels().random.*which, DType::float64, 32});
 }
 
 void draw_permutation(const Call& call) {

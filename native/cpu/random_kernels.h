@@ -34,6 +34,8 @@ struct RandomKernels {
   DrawKernel bernoulli;
   DrawKernel poisson;
   DrawKernel integers;  // as 64 bits
+  // These read and write float64, whatever the result's dtype.
+  DrawKernel exponential, gamma, beta, student, binomial;
   void (*permutation)(random::State state, int64_t* out, int64_t count);
 };
 

@@ -1,7 +1,8 @@
 // The innermost loops of correlation and of partitioning.
 #pragma once
 
-#include "cpu/random_kernels.h"
+#include <cstddef>
+#include <cstdint>
 
 namespace ndb::cpu {
 
@@ -13,15 +14,6 @@ constexpr int64_t kWidestCorrelation = 128;
 using CorrelationKernel = void (*)(const std::byte* x, const std::byte* taps, int64_t tap_count,
                                    std::byte* out, int64_t count);
 
-// These read and write float64, whatever the result's dtype.
-struct WideDrawKernels {
-  DrawKernel exponential;
-  DrawKernel gamma;
-  DrawKernel beta;
-  DrawKernel student;
-  DrawKernel binomial;
-};
-
 struct SignalKernels {
   CorrelationKernel correlate;
 
@@ -31,7 +23,6 @@ struct SignalKernels {
   // gives their number. There must be room for all.
   int64_t (*find_between)(const int64_t* keys, int64_t count, int64_t low, int64_t high,
                           int64_t first, int64_t* to);
-  const WideDrawKernels* draws;
 };
 
 }  // namespace ndb::cpu

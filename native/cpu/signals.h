@@ -8,6 +8,5 @@ namespace ndb::cpu {
 
 void correlate(const Call& call);
 void argpartition(const Call& call);
-void draw_wide(const Call& call, DrawKernel WideDrawKernels::* which);
 
 }  // namespace ndb::cpu

@@ -6,11 +6,6 @@
 
 namespace ndb::functions {
 
-void add_arrangements(Table& table);
-void add_calculus(Table& table);
-void add_piecewise(Table& table);
-void add_tensor_products(Table& table);
-
 namespace {
 
 enum class Mode : uint8_t { full, same, valid };
@@ -154,10 +149,6 @@ void add_signals(Table& table) {
   table.add<unwrap>("unwrap(p, /, discont=None, axis=-1, *, period=6.283185307179586)",
                     "Phases, moved by whole periods so that no step is over half a period. A step "
                     "below `discont` is left alone.");
-  add_arrangements(table);
-  add_calculus(table);
-  add_piecewise(table);
-  add_tensor_products(table);
 }
 
 }  // namespace ndb::functions

@@ -113,8 +113,10 @@ std::span<const Function> function_table();
 const Function& function_named(std::string_view name);
 
 // Each file of this folder adds its own, and so do the entries in script/.
+void add_arrangements(Table& table);
 void add_batching(Table& table);
 void add_blas(Table& table);
+void add_calculus(Table& table);
 void add_comparison(Table& table);
 void add_complex(Table& table);
 void add_counting(Table& table);
@@ -134,6 +136,7 @@ void add_loops(Table& table);
 void add_matrix_functions(Table& table);
 void add_nan_reductions(Table& table);
 void add_networks(Table& table);
+void add_piecewise(Table& table);
 void add_polynomials(Table& table);
 void add_products(Table& table);
 void add_random(Table& table);
@@ -148,6 +151,7 @@ void add_sorting(Table& table);
 void add_special(Table& table);
 void add_statistics(Table& table);
 void add_surrogates(Table& table);
+void add_tensor_products(Table& table);
 void add_transposed_conv(Table& table);
 void add_views(Table& table);
 

@@ -127,7 +127,8 @@ typedef struct {
 /* Row-major and uninitialised. */
 ndb_array* ndb_array_empty(ndb_dtype dtype, const int64_t* shape, int64_t rank, ndb_device device);
 
-/* Borrows host memory, which must be aligned to its element size. NULL strides mean row-major.
+/* Borrows host memory, which must be aligned to an element, or to a complex one's part. NULL
+ * strides mean row-major.
  * `release`, unless NULL, is called once with `owner`, on any thread, when no array needs the
  * memory any more, or before this function fails. */
 ndb_array* ndb_array_borrow(const ndb_view* view, void (*release)(void*), void* owner);
@@ -300,6 +301,7 @@ typedef struct {
   int32_t arity; /* of an elementwise formula, or 0 for any other op */
   bool is_view;
   bool has_several_results; /* so it needs ndb_op_run_all and ndb_op_infer_all */
+  bool is_read_only;        /* a view that may show an element more than once */
 } ndb_op_info;
 
 /* Ops are numbered from 0. The numbers may change between releases; the names do not. */
@@ -329,7 +331,9 @@ ndb_status ndb_op_infer(ndb_op op, const ndb_attribute* attributes, int64_t attr
                         ndb_type* result, ndb_dtype* operand_dtypes);
 
 /* As those two, for an op with any number of results. `results` becomes a list of new arrays, for
- * ndb_list_free. */
+ * ndb_list_free. If an operand is traced, an op that does not take its complex operands is recorded
+ * through `caller` as real ops on their parts, and `results` has what those give. For any other op
+ * it is then empty. */
 ndb_status ndb_op_run_all(ndb_op op, const ndb_attribute* attributes, int64_t attribute_count,
                           const ndb_value* operands, int64_t count, const ndb_caller* caller,
                           ndb_value* results);

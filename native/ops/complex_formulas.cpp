@@ -302,8 +302,7 @@ Parts atan(Z z) { return swapped(atanh(swapped(z))); }
 
 template <auto kFormula>
 Value applied(const Parts* operands) {
-  auto result = []<class Result, class... Taken>(Result (*formula)(Taken...),
-                                                       const Parts* all) {
+  auto result = []<class Result, class... Taken>(Result (*formula)(Taken...), const Parts* all) {
     return [&]<size_t... kAt>(std::index_sequence<kAt...>) {
       return formula(all[kAt]...);
     }(std::index_sequence_for<Taken...>{});

@@ -5,6 +5,9 @@
 namespace ndb {
 namespace {
 
+// For each operand of a special function.
+constexpr int kSpecialAdditions = 16;
+
 [[noreturn]] void refuse(DType dtype) {
   fail(NDB_INVALID_TYPE, "not defined for ", dtype, " operands");
 }
@@ -91,6 +94,9 @@ std::vector<Op> elementwise_ops() {
         {.layout = Layout::like_operands,
          .formula = position,
          .typing = F::kTyping,
+         .additions = position >= count_of(kElementaryFormulas) ? kSpecialAdditions * F::kArity
+                      : is_costly(F::kTyping)                   ? 4
+                                                                : 1,
          .keeps_floats = F::kOnFloats && !F::kGivesBool && F::kTyping != Typing::selection,
          .refuses_values = requires { F::refusal; }});
   });

@@ -10,7 +10,7 @@ std::vector<Op> gather_ops() {
   std::vector<Op> ops;
   for (const auto family : {elementwise_ops, view_ops, assembly_ops, reduction_ops, network_ops,
                             indexing_ops, sorting_ops, box_ops, complex_ops, matrix_ops,
-                            fourier_ops, composite_ops, random_ops, loop_ops}) {
+                            fourier_ops, signal_ops, composite_ops, random_ops, loop_ops}) {
     for (Op op : family()) {
       op.number = static_cast<int>(ops.size());
       ops.push_back(op);

@@ -72,10 +72,8 @@ int follow_reduction(Samples& at) {
   return at.result.size() == rank ? at.axis : at.axis - static_cast<int>(earlier);
 }
 
-std::vector<Op> signal_ops();
-
 std::vector<Op> reduction_ops() {
-  std::vector<Op> ops{
+  return {
       Op("sum", {1, 1}, "axes keepdims", total_rule, kNoIndices, one_pass, follow_reduction),
       Op("prod", {1, 1}, "axes keepdims", total_rule, kNoIndices, one_pass, follow_reduction),
       Op("max", {1, 1}, "axes keepdims", extreme_rule, kNoIndices, one_pass, follow_reduction),
@@ -88,8 +86,6 @@ std::vector<Op> reduction_ops() {
       Op("cumulative_max", {1, 1}, "axis", scan_rule, kNoIndices, one_pass, follow_other_axes),
       Op("cumulative_min", {1, 1}, "axis", scan_rule, kNoIndices, one_pass, follow_other_axes),
   };
-  for (const Op& op : signal_ops()) ops.push_back(op);
-  return ops;
 }
 
 }  // namespace ndb

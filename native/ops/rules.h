@@ -16,6 +16,7 @@ std::vector<Op> box_ops();
 std::vector<Op> complex_ops();
 std::vector<Op> matrix_ops();
 std::vector<Op> fourier_ops();
+std::vector<Op> signal_ops();
 std::vector<Op> composite_ops();
 std::vector<Op> random_ops();
 std::vector<Op> loop_ops();  // in program/, which they need

@@ -3,7 +3,13 @@
 from ndbridge._core.array import Shape
 from ndbridge._core.dtypes import DType, DTypeLike, as_dtype
 from ndbridge._core.publishing import publish as _publish
-from ndbridge._core.table.records import Histogram, TopK, UniqueAll, UniqueCounts, UniqueInverse
+from ndbridge._core.table.records import (
+    Histogram,
+    TopK,
+    UniqueAll,
+    UniqueCounts,
+    UniqueInverse,
+)
 from ndbridge._interop.array_api import FloatInfo, IntegerInfo, NamespaceInfo
 
 __all__ = [

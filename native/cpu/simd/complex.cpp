@@ -1,5 +1,5 @@
 // These give the bits of their formulas in ops/complex_formulas.cpp.
-#include "cpu/complex_kernels.h"
+#include "cpu/simd/install.h"
 #include "cpu/simd/partial.h"
 
 namespace ndb::cpu::NDB_ISA {
@@ -52,8 +52,9 @@ struct Interleaved<T, std::integer_sequence<int, Lane...>> {
 
 }  // namespace
 
-void install_complex() {
-  complex_kernels = {Interleaved<float>::all(), Interleaved<double>::all()};
+void install_complex(Kernels& table) {
+  for_each_float(table,
+                 []<class T>(T, int, FloatKernels& own) { own.complex = Interleaved<T>::all(); });
 }
 
 }  // namespace ndb::cpu::NDB_ISA

@@ -4,7 +4,6 @@
 #include "cpu/simd/flags.h"
 #include "cpu/simd/install.h"
 #include "cpu/simd/partial.h"
-#include "cpu/simd/special.h"
 
 namespace ndb::cpu::NDB_ISA {
 namespace {
@@ -168,7 +167,6 @@ void install_formulas(Kernels& table) {
       }
     });
   });
-  install_special(table);
 }
 
 }  // namespace ndb::cpu::NDB_ISA

@@ -1,14 +1,13 @@
 #include "cpu/simd/install.h"
 
-#include "cpu/complex_kernels.h"
-
 namespace ndb::cpu::NDB_ISA {
 
 void install(Kernels& table) {
   install_formulas(table);
   install_integers(table);
   install_copies(table);
-  install_complex();
+  install_special(table);
+  install_complex(table);
   install_reductions(table);
   install_terms(table);
   install_nests(table);

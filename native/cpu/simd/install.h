@@ -8,6 +8,8 @@ namespace ndb::cpu::NDB_ISA {
 
 void install(Kernels& table);
 void install_formulas(Kernels& table);
+void install_special(Kernels& table);
+void install_complex(Kernels& table);
 void install_integers(Kernels& table);
 void install_copies(Kernels& table);
 void install_reductions(Kernels& table);

@@ -1,7 +1,6 @@
 // Random draws. A run's words are made first, a block in each lane, and then become numbers.
 #define NDB_WITHOUT_FMA
 
-#include "cpu/signal_kernels.h"
 #include "cpu/simd/flags.h"
 #include "cpu/simd/install.h"
 #include "cpu/simd/integer_lanes.h"
@@ -328,14 +327,17 @@ bool binomial(const Run& run) {
 
 }  // namespace
 
-extern const WideDrawKernels kWideDraws{exponential, gamma, beta, student, binomial};
-
 void install_random(Kernels& table) {
   table.random = {{uniform<float>, uniform<double>},
                   {normal<float>, normal<double>},
                   bernoulli,
                   poisson,
                   integers,
+                  exponential,
+                  gamma,
+                  beta,
+                  student,
+                  binomial,
                   permutation};
 }
 

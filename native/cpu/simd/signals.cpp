@@ -5,8 +5,6 @@
 
 namespace ndb::cpu::NDB_ISA {
 
-extern const WideDrawKernels kWideDraws;  // in random.cpp
-
 namespace {
 
 constexpr int kSums = 8;
@@ -101,7 +99,7 @@ int64_t find_between(const int64_t* keys, int64_t count, int64_t low, int64_t hi
 }
 
 template <class T>
-constexpr SignalKernels kSignals{correlate<T>, correlate<uint64_t>, find_between, &kWideDraws};
+constexpr SignalKernels kSignals{correlate<T>, correlate<uint64_t>, find_between};
 
 }  // namespace
 

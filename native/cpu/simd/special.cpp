@@ -1,6 +1,5 @@
 // The vector loop of the special functions. They are long, so each is compiled only for a whole
 // bundle, and the last few elements are padded to one.
-#include "cpu/simd/special.h"
 
 #include "cpu/simd/install.h"
 #include "cpu/simd/partial.h"

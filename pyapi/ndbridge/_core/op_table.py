@@ -15,6 +15,7 @@ class Op(NamedTuple):
     arity: int  # of an elementwise formula, or 0
     is_view: bool
     has_several_results: bool
+    is_read_only: bool
 
 
 def _read_table() -> dict[str, Op]:
@@ -22,7 +23,7 @@ def _read_table() -> dict[str, Op]:
     info = ffi.new("ndb_op_info*")
     for number in range(lib.ndb_op_count()):
         check(lib.ndb_op_describe(number, info))
-        table[text(info.name)] = Op(number, info.arity, info.is_view, info.has_several_results)
+        table[text(info.name)] = Op(number, *(getattr(info, name) for name in Op._fields[1:]))
     return table
 
 

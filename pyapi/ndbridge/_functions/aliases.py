@@ -1,7 +1,6 @@
 """NumPy's names for functions that the array API standard spells differently."""
 
 from ndbridge._core import table as _table
-from ndbridge._functions.signatures import *  # noqa: F403
 
 absolute = _table.abs
 arccos = _table.acos

@@ -9,7 +9,7 @@ from typing import Any
 
 from ndbridge._core import DTypeLike, NDArray, Operand, table
 from ndbridge._core.conversion import asarray
-from ndbridge._core.table import linalg
+from ndbridge._core.table import linalg, special
 
 amax = table.max
 amin = table.min
@@ -43,6 +43,16 @@ def isneginf(x: Operand) -> NDArray:
 def matvec(x1: Operand, x2: Operand) -> NDArray:
     return table.matmul(x1, asarray(x2)[..., None])[..., 0]
 
+
+def iscomplex(x: NDArray) -> NDArray:
+    return table.not_equal(table.imag(x), 0)
+
+
+def isreal(x: NDArray) -> NDArray:
+    return table.equal(table.imag(x), 0)
+
+
+i0 = special.i0
 
 # ---- Shapes ----
 
@@ -79,21 +89,23 @@ def vsplit(ary: NDArray, indices_or_sections: Any) -> list[NDArray]:
     return table.split(ary, indices_or_sections, 0)
 
 
-def full_like(a: Operand, fill_value: Any, dtype: DTypeLike = None, shape: Any = None) -> NDArray:
+def full_like(
+    a: Operand, fill_value: Any, dtype: DTypeLike | None = None, shape: Any = None
+) -> NDArray:
     model = asarray(a)
     shape, dtype = model.shape if shape is None else shape, model.dtype if dtype is None else dtype
     return table.full(shape, fill_value, dtype, device=model.device)
 
 
-def zeros_like(a: Operand, dtype: DTypeLike = None, shape: Any = None) -> NDArray:
+def zeros_like(a: Operand, dtype: DTypeLike | None = None, shape: Any = None) -> NDArray:
     return full_like(a, 0, dtype, shape)
 
 
-def ones_like(a: Operand, dtype: DTypeLike = None, shape: Any = None) -> NDArray:
+def ones_like(a: Operand, dtype: DTypeLike | None = None, shape: Any = None) -> NDArray:
     return full_like(a, 1, dtype, shape)
 
 
-def empty_like(prototype: Operand, dtype: DTypeLike = None, shape: Any = None) -> NDArray:
+def empty_like(prototype: Operand, dtype: DTypeLike | None = None, shape: Any = None) -> NDArray:
     return full_like(prototype, 0, dtype, shape)
 
 
@@ -103,6 +115,29 @@ def ediff1d(ary: Operand) -> NDArray:
 
 def diag_indices_from(arr: NDArray) -> tuple[NDArray, ...]:
     return (table.arange(arr.shape[0]),) * arr.ndim
+
+
+def tril_indices_from(arr: NDArray, k: int = 0) -> tuple[NDArray, ...]:
+    return table.tril_indices(arr.shape[-2], k, arr.shape[-1])
+
+
+def triu_indices_from(arr: NDArray, k: int = 0) -> tuple[NDArray, ...]:
+    return table.triu_indices(arr.shape[-2], k, arr.shape[-1])
+
+
+def diagflat(v: Operand, k: int = 0) -> NDArray:
+    return table.diag(table.ravel(v), k)
+
+
+def ix_(*args: Operand) -> tuple[NDArray, ...]:
+    vectors = [table.flatnonzero(x) if x.dtype == bool else x for x in map(asarray, args)]
+    return tuple(
+        x[(*[None] * at, ..., *[None] * (len(args) - 1 - at))] for at, x in enumerate(vectors)
+    )
+
+
+def extract(condition: Operand, arr: Operand) -> NDArray:
+    return table.take(arr, table.flatnonzero(condition))
 
 
 # ---- Writes ----

@@ -352,7 +352,7 @@ class Trace:
         if not OPS[op].is_view:
             return self.array_for(Symbol(self, node))
         source = values[0]._symbol
-        read_only = source.read_only or op in ("broadcast", "sliding_windows")
+        read_only = source.read_only or OPS[op].is_read_only
         return self.array_for(Symbol(self, node, source.memory, read_only=read_only))
 
     def record_all(
