@@ -1,8 +1,8 @@
 // Runs a script on inputs of any shape, by making and keeping a program for each.
 #pragma once
 
+#include "core/cache.h"
 #include "program/program.h"
-#include "script/cache.h"
 #include "script/replay.h"
 
 namespace ndb {

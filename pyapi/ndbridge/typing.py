@@ -4,7 +4,14 @@ from ndbridge._core.array import Shape
 from ndbridge._core.dtypes import DType, DTypeLike, as_dtype
 from ndbridge._core.publishing import publish as _publish
 from ndbridge._core.table.records import (
+    EighResult,
+    EigResult,
     Histogram,
+    LstsqResult,
+    LUFactors,
+    QRResult,
+    SlogdetResult,
+    SVDResult,
     TopK,
     UniqueAll,
     UniqueCounts,
@@ -15,11 +22,18 @@ from ndbridge._interop.array_api import FloatInfo, IntegerInfo, NamespaceInfo
 __all__ = [
     "DType",
     "DTypeLike",
+    "EigResult",
+    "EighResult",
     "FloatInfo",
     "Histogram",
     "IntegerInfo",
+    "LUFactors",
+    "LstsqResult",
     "NamespaceInfo",
+    "QRResult",
+    "SVDResult",
     "Shape",
+    "SlogdetResult",
     "TopK",
     "UniqueAll",
     "UniqueCounts",

@@ -3,10 +3,10 @@
 
 #include <numeric>
 
+#include "core/cache.h"
 #include "core/traversal.h"
 #include "cpu/fourier/plan.h"
 #include "ops/fourier.h"
-#include "script/cache.h"
 
 namespace ndb::cpu::fourier {
 namespace {

@@ -148,6 +148,11 @@ Share passed_back(const Step& step, int position, V used) {
     const bool has_parts = is_complex(step.operand(position).dtype);
     return broadcast_to(has_parts ? from_parts(matrices, matrices) : matrices, own);
   }
+  if (is_any(step, {"fft", "rfft", "irfft"})) {
+    const Value parts = is_complex(used.dtype) ? real_part(used) + imaginary_part(used) : used;
+    const Value lines = broadcast_to(sum(parts, Dims{site.axis()}, {}, true), site.x().shape);
+    return is_complex(site.x().dtype) ? from_parts(lines, lines) : lines;
+  }
   if (const Value* factor = step.constant_factor(position))
     return where(equal(*factor, 0), 0, used);
   if (position == 0 && is_any(step, {"prod", "variance", "norm"})) return rules_named("sum")(site);
