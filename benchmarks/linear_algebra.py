@@ -54,7 +54,7 @@ CASES = {
     ),
     "SVD": Case(
         "svd",
-        "general",
+        "noise",
         lambda u, s, vh, a: (u * s[..., None, :] @ vh, a),
         _unchecked("svd", full_matrices=False),
         {"full_matrices": False},
@@ -69,6 +69,7 @@ def _operands(order: int, dtype: str, *stack: int) -> dict[str, Any]:
     rotation = np.linalg.qr(noise).Q
     general = rotation * random.uniform(1, 2, (*stack, 1, order))
     arrays = {
+        "noise": noise,
         "general": general,
         "definite": general @ general.mT,
         "symmetric": noise + noise.mT,
@@ -124,7 +125,7 @@ def solvers() -> Iterator[Result]:
 
 
 def spectral() -> Iterator[Result]:
-    return _single(("eigh", "SVD"), (64, 150, 400, 1000))
+    return _single(("eigh", "SVD"), (64, 150, 400, 1000, 2000))
 
 
 def stacks() -> Iterator[Result]:

@@ -45,7 +45,7 @@ class Result:
 
 def check_equal(work: str, results: Mapping[str, Any]) -> None:
     ours = np.asarray(results[OURS])
-    tolerance = (1e-4 if ours.dtype == np.float32 else 1e-10) * np.abs(ours).max()
+    tolerance = (1e-4 if ours.real.dtype == np.float32 else 1e-10) * np.abs(ours).max()
     for name, result in results.items():
         np.testing.assert_allclose(
             np.asarray(result),

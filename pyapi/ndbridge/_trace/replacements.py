@@ -16,6 +16,7 @@ import numpy as np
 
 from ndbridge._interop import numpy_dispatch
 from ndbridge._interop.numpy_dispatch import origin_of, public_name
+from ndbridge._trace.guards.recorder import unwatched
 
 _LIBRARIES = ("ndbridge", "numpy", "scipy")
 # For scipy.stats. {z} is the first argument less `loc`, over `scale`; {0} and {1} are the shapes.
@@ -162,6 +163,7 @@ def _for_call(call: ast.Call, frame: FrameType) -> tuple[str, str] | None:
     return (written, f"nd.{public}") if public else None
 
 
+@unwatched
 def replacement(frame: FrameType) -> str | None:
     """For the code that this frame is running, which has asked for a value that is not known."""
     inner = itertools.takewhile(lambda x: x[0] is not frame, traceback.walk_stack(sys._getframe()))

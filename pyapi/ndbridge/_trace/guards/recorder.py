@@ -4,6 +4,7 @@ import _random
 import functools
 import gc
 import importlib.util
+import inspect
 import sys
 import threading
 from collections import deque
@@ -202,7 +203,10 @@ class Recorder:
         if origin is Origin.ENGINE:
             _engine.add(id(variables))
             return None
-        if origin in (Origin.OUTPUT, Origin.IMPORTER):
+        # The engine inspects NumPy's functions, which tells nothing of what the user's code reads.
+        if origin in (Origin.OUTPUT, Origin.IMPORTER) or (
+            variables is vars(inspect) and not is_asked
+        ):
             self._muted_by = frame, None
             if is_asked and code.co_name == "_find_and_load":
                 self.refuse("imports a module")
