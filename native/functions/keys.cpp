@@ -73,8 +73,10 @@ Selection select(const Key& key, const Dims& shape) {
   return selection;
 }
 
+// As in NumPy and the standard, an empty axis of a mask suits any length.
 void check_mask(const Value& mask, const Dims& lengths) {
-  if (mask.shape == lengths) return;
+  const auto suits = [](int64_t own, int64_t length) { return own == length || own == 0; };
+  if (std::ranges::equal(mask.shape, lengths, suits)) return;
   fail(NDB_INDEX_OUT_OF_RANGE, "a mask of shape ", mask.shape, " does not match the lengths ",
        lengths, " that it indexes");
 }
@@ -174,8 +176,9 @@ class Gather {
 
 Value get_with_one_array(const Value& x, const Value& index) {
   if (index.dtype != DType::boolean) return take(x, index);
-  check_mask(index, x.shape.first(index.rank()));
-  return take(reshape(x, Dims{index.count()} + x.shape.from(index.rank())), flatnonzero(index));
+  const Dims lengths = x.shape.first(index.rank());
+  check_mask(index, lengths);
+  return take(reshape(x, Dims{lengths.product()} + x.shape.from(index.rank())), flatnonzero(index));
 }
 
 // One value under a mask needs no positions, so it is faster and can be compiled.

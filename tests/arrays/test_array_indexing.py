@@ -239,3 +239,11 @@ def test_shapes_that_depend_on_values_compile(call):
     compiled = nd.compile(call)
     for x in map(nd.asarray, ([1.0, 0.0, 2.0], [0.0, 0.0, 0.0], [3.0, 3.0, 3.0])):
         np.testing.assert_array_equal(compiled(x), call(x), strict=True)
+
+
+@pytest.mark.parametrize("shape", [(0,), (0, 3), (2, 0), (0, 0, 4)])
+def test_an_empty_axis_of_a_mask_suits_any_length(shape):
+    x, mask = nd.ones((2, 3, 4)), np.zeros(shape, bool)
+    assert x[mask].shape == x[mask, ...].shape == np.ones(x.shape)[mask].shape
+    x[mask] = 5
+    assert x.sum() == 24
