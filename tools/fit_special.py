@@ -194,6 +194,22 @@ def polygamma() -> Iterator[str]:
     )
 
 
+def digamma_near_negative_zero() -> Iterator[str]:
+    zero, reach = mp.findroot(mp.digamma, -0.504), mpf(1) / 64
+
+    def at(d: mpf) -> Sample:
+        slope = mp.digamma(zero + d) / d
+        return Sample(d, slope, 1 / slope)
+
+    yield constant("DigammaNegativeZero", "The z between -1 and 0 at which digamma is 0.", zero, 2)
+    yield fit(
+        "DigammaSeries",
+        "digamma(z + d) = d P(d) for |d| <= 1/64.",
+        grid(at, -reach, reach),
+        (5, 10),
+    )
+
+
 def bessel_of_order(order: int) -> Iterator[str]:
     def near(square: mpf) -> Sample:
         value = mp.hyp0f1(order + 1, square / 4)
@@ -223,7 +239,8 @@ def bessel() -> Iterator[str]:
     yield from bessel_of_order(1)
 
 
-FAMILIES = [scaled_error_function, inverse_error_function, gamma, log_gamma, polygamma, bessel]
+FAMILIES = [scaled_error_function, inverse_error_function, gamma, log_gamma, polygamma]
+FAMILIES += [digamma_near_negative_zero, bessel]
 
 
 def main() -> None:

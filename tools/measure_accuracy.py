@@ -92,6 +92,7 @@ FUNCTIONS = {
     "sqrt": Function(0.5, np.sqrt),
     "reciprocal": Function(0.5, np.reciprocal),
     "rsqrt": Function(2, lambda x: 1 / np.sqrt(x)),
+    "cbrt": Function(1, np.cbrt),
     "hypot": Function(2, np.hypot, sample=two_operands),
     "pow": Function(4, np.power, sample=powers),
     **{name: Function(2, getattr(np, name)) for name in ["exp", "expm1", "log", "log1p"]},

@@ -30,6 +30,7 @@ void add_elementwise(Table& table) {
   // float that holds them. docs/accuracy.md has the error bounds.
   table.add_op("sqrt", "The square root, correctly rounded.");
   table.add_op("rsqrt", "`1 / sqrt(x)`.");
+  table.add_op("cbrt", "The real cube root.");
   table.add_op("hypot", "`sqrt(x1**2 + x2**2)`, with no overflow or underflow on the way.");
   table.add_op("exp", "e to the power `x`.");
   table.add_op("expm1", "`exp(x) - 1`, accurate near zero.");

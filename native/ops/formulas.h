@@ -8,6 +8,7 @@
 #include "ops/formulas/hyperbolic.h"
 #include "ops/formulas/inverse_trigonometric.h"
 #include "ops/formulas/ordering.h"
+#include "ops/formulas/piecewise.h"
 #include "ops/formulas/power.h"
 #include "ops/formulas/representation.h"
 #include "ops/formulas/rounding.h"
@@ -17,9 +18,9 @@
 namespace ndb {
 
 constexpr auto kElementaryFormulas =
-    lanes::kArithmetic + lanes::kOrdering + lanes::kRounding + lanes::kExponential + lanes::kPower +
-    lanes::kTrigonometric + lanes::kInverseTrigonometric + lanes::kHyperbolic +
-    lanes::kErrorFunction + lanes::kRepresentation + lanes::kBitwise;
+    lanes::kArithmetic + lanes::kOrdering + lanes::kPiecewise + lanes::kRounding +
+    lanes::kExponential + lanes::kPower + lanes::kTrigonometric + lanes::kInverseTrigonometric +
+    lanes::kHyperbolic + lanes::kErrorFunction + lanes::kRepresentation + lanes::kBitwise;
 constexpr auto kFormulas = kElementaryFormulas + lanes::kSpecial;
 
 template <class... Formulas>

@@ -71,7 +71,7 @@ SLOPES = [
     ("gammaincc", upper_gamma, [(1e-9, 9), (1, 600), (12, 12), (300, 700)]),
     ("betainc", lower_beta, [(1e-6, 1e-5, 0.3), (2, 3, 1e-50), (900, 700, 0.55), (3, 1e9, 2e-9)]),
     ("betaincc", upper_beta, [(0.01, 40, 0.2), (1e10, 0.5, 1 - 2**-33), (70, 70, 0.9)]),
-    ("stdtr", TOOL["stdtr"], [(0.3, -2), (4, 1.5), (30, -50), (5, -1e9)]),
+    ("stdtr", TOOL["stdtr"], [(0.3, -2), (4, 1.5), (30, -50), (5, -1e9), (0.1, -1e200)]),
 ]
 
 
@@ -82,6 +82,28 @@ def test_slopes_are_accurate_in_the_tails(name, function, points):
     for position, actual in enumerate(slopes):
         expected = [true_slope(function, point, position) for point in points]
         np.testing.assert_allclose(actual, expected, rtol=1e-11)
+
+
+def test_students_tail_where_the_square_overflows():
+    df = np.array([1, 1, 1e-3, 1.5, 1e-300, 0.4, 9, 3])
+    t = np.array([-1e200, -1e308, -1e300, -1e160, -1e20, 1e250, -1e32, -1e200])
+    with mp.workprec(128):
+        expected = [float(TOOL["stdtr"](mp.mpf(a), mp.mpf(b))) for a, b in zip(df, t, strict=True)]
+    np.testing.assert_allclose(special.stdtr(df, t), expected, rtol=2e-15)
+    assert special.stdtr(1, [-np.inf, np.inf]).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_errors_beside_negative_zeros(dtype):
+    """Those of `gammaln` are absolute, and those at the first zero of `digamma` relative."""
+    steps, eps = np.geomspace(1e-7, 0.03, 20) * (-1) ** np.arange(20), np.finfo(dtype).eps
+    x = (steps - 0.504083008264455).astype(dtype)
+    with mp.workprec(128):
+        expected = [float(mp.digamma(each)) for each in x.tolist()]
+        np.testing.assert_allclose(special.digamma(x), expected, rtol=4 * eps)
+        x = np.add.outer([-3.9552942848585, -5.0082181683, -6.00138529], steps / 300).ravel()
+        expected = [float(TOOL["gammaln"](mp.mpf(each))) for each in x.astype(dtype).tolist()]
+    np.testing.assert_allclose(special.gammaln(x.astype(dtype)), expected, rtol=0, atol=3 * eps)
 
 
 def test_the_density_of_a_huge_shape():

@@ -82,7 +82,9 @@ void raise(const Stream* operands, std::byte* out, int64_t count) {
 
 template <class F, class T, size_t... I>
 MapKernel integer_kernel(std::index_sequence<I...> /*operands*/) {
-  if constexpr (kIsAmong<F, lanes::FloorDivide, lanes::Remainder>) {
+  if constexpr (requires { typename F::OnIntegers; }) {
+    return integer_kernel<typename F::OnIntegers, T>(std::index_sequence<I...>{});
+  } else if constexpr (kIsAmong<F, lanes::FloorDivide, lanes::Remainder>) {
     return IntegerDivision<F, T>::run;
   } else if constexpr (kIsAmong<F, lanes::Pow>) {
     return raise<T>;

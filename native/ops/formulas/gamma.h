@@ -94,7 +94,10 @@ struct Gammaln : Formula<1, Typing::floating> {
     if (!any<V>(x < 0)) return result;
 
     const V sine = abs(sin_pi_over_pi(x));
-    const V reflected = -out_of_line<Log>(sine) - select(shifted, core, core + log);
+    V reflected = -out_of_line<Log>(sine) - select(shifted, core, core + log);
+    // Near a zero those terms have cancelled, but gamma itself has all its digits.
+    if (const auto cancels = (x < -3) & (abs(reflected) < 1); any<V>(cancels))
+      reflected = select(cancels, out_of_line<Log>(abs(out_of_line<Gamma>(x))), reflected);
     const V special = select(sine == 0, infinity<V>(), x);
     return select(x < 0, select(sine > 0, reflected, special), result);
   }
@@ -114,13 +117,16 @@ struct Digamma : Formula<1, Typing::floating> {
         Log1p::apply((t - zero) - fma(near - zero - zero_low, fraction, zero_low));
     if (!any<V>(x < 1)) return of_one_plus;
 
-    V pole = 1 / x;
-    if (any<V>(x < 0)) {
-      const V r = x - round(x);
-      const V cotangent = sin_pi_over_pi(splat<V>(0.5) - abs(r)) / sin_pi_over_pi(r);
-      pole = select(x < 0, select(r == 0, not_a_number<V>(), cotangent * splat<V>(M_PI)), pole);
-    }
-    return select(x < 1, of_one_plus - pole, of_one_plus);
+    const V result = select(x < 1, of_one_plus - 1 / x, of_one_plus);
+    if (!any<V>(x < 0)) return result;
+
+    const V r = x - round(x);
+    const V cotangent = sin_pi_over_pi(splat<V>(0.5) - abs(r)) / sin_pi_over_pi(r);
+    const V reflected = of_one_plus - select(r == 0, not_a_number<V>(), cotangent * splat<V>(M_PI));
+    // As in SciPy, a series keeps the relative accuracy near the first negative zero.
+    const V d = x - term<DigammaNegativeZero, 0, V>() - term<DigammaNegativeZero, 1, V>();
+    return select(abs(d) < splat<V>(1.0 / 64), d * polynomial<DigammaSeries>(d),
+                  select(x < 0, reflected, result));
   }
 };
 

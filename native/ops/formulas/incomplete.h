@@ -209,14 +209,22 @@ struct Stdtr : InDouble<Stdtr, 2> {
   NDB_OUT_OF_LINE V of(double tolerance, const V& freedom, const V& t) {
     // From here on it is the normal distribution.
     const V df = at_most(freedom, splat<V>(1e30));
-    const V square = t * t;
+    // Further out, df / t^2 could underflow, and the tail falls as a power of t.
+    const V reach = sqrt(df) * 0x1p100;
+    const Mask<V> far = (abs(t) > reach) & (abs(t) < infinity<V>());
+    const V square = select(far, reach * reach, t * t);
     // Of the two shares of df + t^2, only the smaller is accurate.
     const Mask<V> near = square < df;
     const V half = splat<V>(0.5);
     const V both_tails =
         IncompleteBeta::of(tolerance, select(near, half, df * half), select(near, df * half, half),
                            at_most(square, df) / (df + square), select(near, splat<V>(1), V{}));
-    const V tail = select(df > 0, both_tails * half, not_a_number<V>());
+    V tail = both_tails * half;
+    if (any<V>(far)) {
+      const DoubleWord<V> log = long_log_of_ratio<V>({abs(t), V{}}, reach);
+      tail = select(far, times_long_exp(tail, full_product(log, -df)), tail);
+    }
+    tail = select(df > 0, tail, not_a_number<V>());
     return select(t > 0, 1 - tail, tail);
   }
 };

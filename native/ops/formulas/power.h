@@ -172,6 +172,47 @@ struct Rsqrt : Formula<1, Typing::floating> {
   }
 };
 
+// It refines the reciprocal of the root, which takes no division.
+struct Cbrt : Formula<1, Typing::floating> {
+  static constexpr const char* name = "cbrt";
+  template <class V>
+  NDB_LANE static V apply(V x) {
+    const V size = abs(x);
+    Factored<V> parts = factor(size);
+    const bool ordinary = all_ordinary(parts);
+    if (!ordinary) [[unlikely]] {
+      parts = factor_widely(size);
+    }
+    const auto third = Whole<V>::nearest_product(parts.exponent, splat<V>(1.0 / 3));
+    const V rest = fma(third.value(), splat<V>(-3), parts.exponent);  // -1, 0 or 1
+    const V cube = parts.significand * Whole<V>::nearest(rest).power_of_two();
+
+    // About 2^(-rest / 3).
+    const V rough = fma(fma(rest, splat<V>(0.0268), splat<V>(-0.2331)), rest, splat<V>(1));
+    const V better = refined<true>(rough, 1 - parts.significand);
+    const V inverse =
+        refined<kIsDouble<V>>(better, fma(-cube * better, better * better, splat<V>(1)));
+    const V slope = inverse * inverse;
+    const V root = cube * slope;
+
+    // Newton's step on an exact residual, so that a root that can be represented comes out exact.
+    const DoubleWord<V> square = full_product(root, root);
+    const V residual = fma(-square.low, root, cancelling_fma(-square.high, root, cube));
+    const V result =
+        copysign(fma(residual, slope * splat<V>(1.0 / 3), root) * third.power_of_two(), x);
+    return ordinary ? result : select((size > 0) & (size < infinity<V>()), result, x);
+  }
+
+ private:
+  // y (1 - e)^(-1/3), by two terms of the binomial series, or four.
+  template <bool kLong, class V>
+  NDB_LANE static V refined(V y, V e) {
+    V series = splat<V>(1.0 / 3);
+    if constexpr (kLong) series = fma(fma(e, splat<V>(14.0 / 81), splat<V>(2.0 / 9)), e, series);
+    return fma(y * e, series, y);
+  }
+};
+
 struct Hypot : Formula<2, Typing::floating> {
   static constexpr const char* name = "hypot";
   template <class V>
@@ -195,6 +236,6 @@ struct Hypot : Formula<2, Typing::floating> {
   }
 };
 
-constexpr List<Pow, Rsqrt, Hypot> kPower;
+constexpr List<Pow, Rsqrt, Cbrt, Hypot> kPower;
 
 }  // namespace ndb::lanes

@@ -241,6 +241,28 @@ struct TrigammaDenominator {
   };
 };
 
+// The z between -1 and 0 at which digamma is 0.
+struct DigammaNegativeZero {
+  static constexpr float kSingle[] = {
+      -0x1.02172cp-1F, 0x1.f423b4p-26F,
+  };
+  static constexpr double kDouble[] = {
+      -0x1.02172b05ee26p-1, -0x1.2cd704405bff6p-57,
+  };
+};
+
+// digamma(z + d) = d P(d) for |d| <= 1/64. Error: 2^-25.4 and 2^-54.0.
+struct DigammaSeries {
+  static constexpr float kSingle[] = {
+      0x1.1e12d4p+3F, -0x1.9e627ep-1F, 0x1.021182p+5F, -0x1.61fa2ep+1F, 0x1.00fb48p+7F,
+  };
+  static constexpr double kDouble[] = {
+      0x1.1e12d46d5ae28p+3, -0x1.9e62874978641p-1, 0x1.02118e3b13acp+5, -0x1.6168d467b67ap+1,
+      0x1.008bfe2b11797p+7, -0x1.d69d76f7c1a08p+3, 0x1.00a27b4615da2p+9, -0x1.2d81bf8c3e853p+6,
+      0x1.01923b8df49cp+11, -0x1.71c3a49ceb8bcp+8,
+  };
+};
+
 // 1 / sqrt(2 pi).
 struct RootOfInverseTwoPi {
   static constexpr float kSingle[] = {

@@ -126,17 +126,26 @@ Value of_beta_shape(const Site& at) {
   });
 }
 
+// ln(1 + t^2 / df), where the square may overflow.
+Value student_log(V df, V t) {
+  const Value is_far = abs(t) > sqrt(df) * 0x1p100;
+  const Value near = where(is_far, 0, t);
+  const Value far = log(where(is_far, abs(t), 1)) * 2;
+  const Value beyond = far - log(df);
+  return where(is_far, beyond, log1p(near * near / df));
+}
+
 Value of_freedom(const Site& at) {
   const Value t = wide(at.operand(1));
   const Value left = where(t > 0, -t, t);
-  return shape_slope(at, t > 0, log1p(t * t / wide(at.x())) * 0.5,
+  return shape_slope(at, t > 0, student_log(wide(at.x()), t) * 0.5,
                      [&](V df) { return op<"stdtr">({df, left}); });
 }
 
 Value of_student(V g, V /*y*/, V freedom, V point) {
   const Value df = op<"minimum">({wide(freedom), 1e30});
   const Value t = wide(point);
-  const Value power = log1p(t * t / df) * ((df + 1) * -0.5);
+  const Value power = student_log(df, t) * ((df + 1) * -0.5);
   const Value scale = op<"rsqrt">({df}) / op<"beta">({df * 0.5, 0.5});
   return g * build::as(exp(power) * scale, g.dtype);
 }
@@ -169,6 +178,24 @@ Value of_i1e(V g, V y, V x) {
   const Value even = op<"i0e">({x});
   const Value difference = even - sign(x) * y;
   return g * (difference - over_x(y, x, exp(-abs(x))));
+}
+
+// ---- Roots and choices ----
+
+// Equal operands share it, and a NaN gets none.
+Value of_chosen(V g, V y, V own, V other) {
+  return where(equal(own, y), where(equal(own, other), g * 0.5, g), 0);
+}
+
+void add_elementary(RuleTable& t) {
+  using enum Kind;
+  for (const char* name : {"fmax", "fmin"})
+    t.define(name, selecting,
+             {of_chosen, [](V g, V y, V a, V b) { return of_chosen(g, y, b, a); }});
+  t.define("heaviside", selecting, {kFlat, [](V g, V, V x) { return where(equal(x, 0), g, 0); }});
+  t.define("cbrt", {[](V g, V y) { return g / (y * y * 3); }}).with_pole(0, [](const Step& step) {
+    return std::optional(equal(step.operand(0), 0));
+  });
 }
 
 void add_normal(RuleTable& t) {
@@ -258,7 +285,8 @@ void add_bessel(RuleTable& t) {
 }  // namespace
 
 void add_special_rules(RuleTable& table) {
-  for (const auto add : {add_normal, add_gamma, add_distributions, add_logarithms, add_bessel})
+  for (const auto add :
+       {add_elementary, add_normal, add_gamma, add_distributions, add_logarithms, add_bessel})
     add(table);
 }
 

@@ -114,6 +114,15 @@ def test_a_quantile_has_a_slope_in_its_share():
     assert nd.grad(lambda q: nd.nanquantile(x, q, 1).sum())(nd.asarray(0.75)).item() == 6 + 3
 
 
+def test_slopes_of_choices_and_roots():
+    a, b = np.array([1, 2, 3, np.nan, 5]), np.array([2, 2, 2, 2, np.nan])
+    slopes = nd.grad(lambda a, b: (nd.fmax(a, b) + 10 * nd.fmin(a, b)).sum(), (0, 1))(a, b)
+    assert [each.tolist() for each in slopes] == [[10, 5.5, 1, 0, 11], [1, 5.5, 10, 11, 0]]
+    assert nd.grad(lambda x: nd.fmax(nd.sqrt(x), 0))(nd.asarray(-1.0)).item() == 0
+    assert nd.grad(lambda h: nd.heaviside([-1, 0, 0, 2], h).sum())(nd.asarray(0.5)).item() == 2
+    assert nd.grad(nd.grad(nd.cbrt))(nd.asarray(-8.0)).item() == pytest.approx(1 / 144)
+
+
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("dtype", FLOATS)
 def test_special_values(dtype):
