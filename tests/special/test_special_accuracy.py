@@ -88,7 +88,9 @@ def test_students_tail_where_the_square_overflows():
     df = np.array([1, 1, 1e-3, 1.5, 1e-300, 0.4, 9, 3])
     t = np.array([-1e200, -1e308, -1e300, -1e160, -1e20, 1e250, -1e32, -1e200])
     with mp.workprec(128):
-        expected = [float(TOOL["stdtr"](mp.mpf(a), mp.mpf(b))) for a, b in zip(df, t, strict=True)]
+        pairs = zip(df, map(mp.mpf, t), strict=True)
+        tails = [float(mp.betainc(a / 2, 0.5, 0, a / (a + b * b), True)) / 2 for a, b in pairs]
+    expected = np.where(t > 0, np.subtract(1, tails), tails)
     np.testing.assert_allclose(special.stdtr(df, t), expected, rtol=2e-15)
     assert special.stdtr(1, [-np.inf, np.inf]).tolist() == [0, 1]
 
