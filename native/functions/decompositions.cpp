@@ -113,7 +113,7 @@ Value pseudo_inverse(const Value& x, const Tolerance& tolerance, bool hermitian)
   const Truncation parts(x, tolerance.value_or(default_tolerance(x)), hermitian);
   Value inverse = parts.inverse();
   if (!is_differentiated(x)) return inverse;
-  const Value whole = hermitian ? from_lower(x) : x;
+  const Value whole = hermitian ? with_gradient_of(from_lower(stopped(x)), hermitian_part(x)) : x;
   const bool complex = is_complex(x.dtype);
   const Value carrier = where(true, to_reals(inverse), to_reals(adjoint(whole)));
   inverse = from_reals(with_rule(carrier, complex ? "complex_pinv" : "pinv"), complex);
@@ -185,17 +185,13 @@ Values lstsq(const Value& given, const Value& right, std::optional<double> rcond
 
   Values found = least_squares(stopped(a), stopped(b), rcond.value_or(default_tolerance(a)));
   Value &x = found[0], &residuals = found[1];
-  const Value& rank = found[2];
   if (is_differentiated(a) || is_differentiated(b)) {
     const Tolerance tolerance = rcond ? Tolerance(*rcond) : std::nullopt;
     x = with_gradient_of(x, matmul(pseudo_inverse(a, tolerance, false), b));
     residuals = with_gradient_of(residuals, squared_lengths(b - matmul(a, x)));
     if (is_differentiated(a)) found[3] = with_gradient_of(found[3], svdvals(a));
   }
-  // Where the rank is unknown, or differs within a stack, a shape cannot depend on it.
-  const bool lacks_rank =
-      !residuals.traced() && x.rank() == 2 && read(rank, "").as<int64_t>() < a.shape.back();
-  if (rows_of(a) <= a.shape.back() || lacks_rank)
+  if (rows_of(a) <= a.shape.back())
     residuals = filled(x.shape.first(x.rank() - 2) + Dims{0}, 0, residuals.dtype, x.device);
   if (right.rank() == 1) x = at(x, -1, 0);
   return found;
@@ -230,8 +226,7 @@ void add_decompositions(Table& table) {
   table.add<lstsq>(
       "linalg.lstsq(a, b, /, rcond=None) -> LstsqResult solution residuals rank singular_values",
       "The shortest `x` that minimises the length of `a @ x - b`, with `rcond` as for `pinv`.\n\n"
-      "The residuals are each column's squared length. There are none unless `a` is tall, nor for "
-      "one matrix whose columns are dependent, unless it is traced.");
+      "The residuals are each column's squared length. There are none unless `a` is tall.");
   table.add<cond>(
       "linalg.cond(x, /, p=None)",
       "The condition number in the norm `p` of `matrix_norm`, by default the largest singular "

@@ -72,9 +72,10 @@ class Fit {
     Value unscaled = with_trailing_axes(inverse / outer(scales_, scales_), columns.size());
     if (!is_scaled) return unscaled;
     const int64_t freedom = powers_.shape[0] - powers_.shape[1];
-    require(freedom > 0 && results[1].count() == columns.product(),
-            "scaling the covariance needs more distinct points than coefficients");
-    return unscaled * (results[1] / freedom);
+    constexpr const char* kRule =
+        "scaling the covariance needs more distinct points than coefficients";
+    require(freedom > 0, kRule);
+    return unscaled * checked(results[1] / freedom, equal(results[2], powers_.shape[1]), kRule);
   }
 
   Values results;  // as `lstsq` gives them

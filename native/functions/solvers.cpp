@@ -119,7 +119,12 @@ Value lu_solve(const Value& lu, const Value& rows, const Value& b, const RealOrT
     const Value half =
         substituted(packed, is_plain ? rows_at(sides, order) : sides, true, is_plain);
     const Value x = substituted(packed, half, false, !is_plain);
-    return is_plain ? x : rows_at(x, argsort(order));
+    // Swaps add up to more, unless there are none.
+    const int64_t count = order.shape.back();
+    const Value is_order = equal(sum(order, Dims{-1}, {}, true), count * (count - 1) / 2);
+    return checked(is_plain ? x : rows_at(x, argsort(order)), with_trailing_axes(is_order, 1),
+                   "`rows` must name each row once, as ndbridge's lu_factor gives them; SciPy's "
+                   "gives a list of swaps instead");
   });
 }
 

@@ -109,6 +109,20 @@ def test_lengths_that_the_function_refuses_are_refused(saved):
         model(nd.ones(1))
 
 
+def test_a_branch_is_kept_although_it_refuses_the_first_size_tried(saved, rng):
+    def pooled(x):
+        return x.reshape(-1, 5).sum(axis=1) if len(x) > 1000 else x
+
+    def conditioned(a):
+        rows, columns = a.shape
+        return nd.linalg.cond(a.reshape(-1, 5)) if columns < rows else a.sum()
+
+    model, x = saved(pooled, x=(None,)), nd.asarray(rng.standard_normal(1500))
+    assert_same(model(x)[0], pooled(x))
+    model, a = saved(conditioned, a=(None, None)), nd.asarray(rng.standard_normal((15, 3)))
+    assert_same(model(a)[0], conditioned(a))
+
+
 def test_a_rank_that_a_length_of_one_changes_is_refused_only_there(saved, rng):
     model, x = saved(nd.cov, x=(None, None)), nd.asarray(rng.standard_normal((3, 9)))
     assert_same(model(x)[0], nd.cov(x))

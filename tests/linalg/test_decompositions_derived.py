@@ -62,9 +62,10 @@ def test_lstsq(shape, kind, dtype):
     rcond = max(shape) * float(np.finfo(dtype).eps)
     for columns in ((), (3,), (12,), (0,)):
         b = hard.normal(np.random.default_rng(1), (shape[0], *columns), dtype)
-        for found, expected in zip(
-            nd.linalg.lstsq(a, b), np.linalg.lstsq(a, b, rcond), strict=True
-        ):
+        parts = list(np.linalg.lstsq(a, b, rcond))
+        if shape[0] > shape[1] > parts[2]:  # NumPy then leaves the residuals out
+            parts[1] = np.atleast_1d((abs(a @ parts[0] - b) ** 2).sum(axis=0))
+        for found, expected in zip(nd.linalg.lstsq(a, b), parts, strict=True):
             assert_like(found, np.asarray(expected, np.int32 if np.ndim(expected) == 0 else None))
 
 
@@ -108,3 +109,15 @@ def test_complex_vectors(dtype):
     assert_like(nd.linalg.diagonal(a), np.linalg.diagonal(a))
     for left, right in ((a, b), (a.real, b), (a, b.real)):
         assert_like(nd.linalg.cross(left, right), np.cross(left, right))
+
+
+def test_residuals_do_not_depend_on_the_rank_or_on_compiling():
+    x, y = nd.ones(4), nd.arange(4.0)
+    for function in (
+        lambda x, y: nd.linalg.lstsq(nd.stack([x, x], axis=1), y)[1],
+        lambda x, y: nd.polyfit(x, y, 1, full=True)[1],
+    ):
+        np.testing.assert_allclose(function(x, y), [5])
+        assert nd.compile(function)(x, y).tolist() == function(x, y).tolist()
+    with pytest.raises(ValueError, match=r"distinct points|singular"):
+        nd.compile(lambda x, y: nd.polyfit(x, y, 1, cov=True))(x, y)

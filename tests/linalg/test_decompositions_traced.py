@@ -17,6 +17,10 @@ def square(a):
     return a[..., :side, :side]
 
 
+def hermitian(a):
+    return square(a) + nd.conj(square(a).mT)
+
+
 def first_vectors(a):
     u, s, vh = linalg.svd(a)
     return u[..., : s.shape[-1]], s, vh[..., : s.shape[-1], :]
@@ -31,14 +35,14 @@ FUNCTIONS = {
     "qr": linalg.qr,
     "qr_r": lambda a: [linalg.qr_r(a)],
     "complete_r": lambda a: [linalg.qr(a, "complete").R],
-    "eigh": lambda a: linalg.eigh(square(a)),
-    "eigh_upper": lambda a: linalg.eigh(square(a), "U"),
-    "eigvalsh": lambda a: [linalg.eigvalsh(square(a))],
+    "eigh": lambda a: linalg.eigh(hermitian(a)),
+    "eigh_upper": lambda a: linalg.eigh(hermitian(a), "U"),
+    "eigvalsh": lambda a: [linalg.eigvalsh(hermitian(a))],
     "svd": lambda a: linalg.svd(a, full_matrices=False),
     "full_svd": first_vectors,
     "svdvals": lambda a: [linalg.svdvals(a)],
     "pinv": lambda a: [linalg.pinv(a)],
-    "hermitian_pinv": lambda a: [linalg.pinv(square(a), hermitian=True)],
+    "hermitian_pinv": lambda a: [linalg.pinv(hermitian(a), hermitian=True)],
     "lstsq": least_squares,
     "norms": lambda a: [linalg.matrix_norm(a, ord=order) for order in (2, -2, "nuc")],
     "cond": lambda a: [linalg.cond(a), linalg.cond(square(a), "fro")],
@@ -94,6 +98,15 @@ def test_gradients_where_values_repeat(a):
     assert_matches_differences(lambda x: weighted_sum(slope(x)), [a])
 
 
+@pytest.mark.parametrize(
+    "function",
+    [linalg.eigvalsh, lambda a: linalg.eigh(a, "U")[1], lambda a: linalg.pinv(a, hermitian=True)],
+)
+def test_a_symmetric_matrix_has_a_symmetric_gradient(function):
+    gradient = nd.grad(lambda a: weighted_sum(function(a)))(hermitian(nd.asarray(normal(4, 4))))
+    np.testing.assert_array_equal(gradient, gradient.T)
+
+
 @pytest.mark.parametrize("parts", [1, 2])
 def test_gradients_of_a_truncated_inverse(parts):
     a = hard.general("tiny", 5, 4, np.complex128 if parts == 2 else np.float64)
@@ -132,7 +145,7 @@ def test_compile_and_vmap_keep_the_bits(name, dtype):
             np.testing.assert_array_equal(found, expected, strict=True)
 
 
-@pytest.mark.parametrize("name", ["qr", "eigh", "full_svd", "pinv", "lstsq", "norms"])
+@pytest.mark.parametrize("name", ["qr", "eigh", "full_svd", "pinv", "lstsq", "norms", "cond"])
 def test_saved_with_free_lengths(name, tmp_path):
     def function(a):
         a = nd.concat([a, a[:, :1] ** 2], axis=1)

@@ -26,11 +26,6 @@ every_dtype = pytest.mark.parametrize("dtype", ["float32", "float64", "complex64
 ORDERS = [1, 2, 7, 9, 16, 17, 33, 70]
 
 
-def orders_for(kind):
-    """Real matrices of up to 8 by 8 are not scaled first, and so lose bits to underflow."""
-    return [order for order in ORDERS if order > 8 or kind != "subnormal"]
-
-
 def definite(order, dtype, kind="random"):
     return hermitian(kind, order, dtype, definite=True)
 
@@ -52,7 +47,7 @@ def solution_ratio(a, x, b):
 @every_dtype
 @pytest.mark.parametrize("kind", FULL_RANK)
 def test_cholesky_ratios(kind, dtype):
-    for order in orders_for(kind):
+    for order in ORDERS:
         a = definite(order, dtype, kind)
         factor = np.asarray(linalg.cholesky(a))
         assert factor.dtype == dtype
@@ -66,6 +61,7 @@ def test_cholesky_ratios(kind, dtype):
 def test_lu_ratios(kind, dtype):
     for shape in [
         (1, 1),
+        (7, 5),
         (9, 9),
         (70, 70),
         (90, 1),
@@ -86,7 +82,7 @@ def test_lu_ratios(kind, dtype):
 @every_dtype
 @pytest.mark.parametrize("kind", FULL_RANK)
 def test_solution_ratios(kind, dtype, rng):
-    for order in orders_for(kind):
+    for order in ORDERS:
         a = general(kind, order, order, dtype)
         triangle = np.linalg.qr(widened(a).astype(np.result_type(dtype, float)), "r").astype(dtype)
         for sides in (1, 5, 67):
@@ -320,3 +316,33 @@ def test_wrong_shapes():
         linalg.solve_triangular(nd.eye(2), nd.ones(2), trans=3)
     with pytest.raises(IndexError):
         linalg.lu_solve(nd.eye(2), [0, 5], nd.ones(2))
+
+
+@pytest.mark.every_isa
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_small_matrices_at_the_ends_of_the_range(dtype):
+    limits, plain = np.finfo(dtype), np.array([[3, 1, 1], [-3, 3, 1], [1, -3, 3]], dtype)
+    exponents = np.array([0, limits.maxexp - 2, limits.minexp - 15] * 7)
+    a = np.ldexp(plain, exponents[:, None, None])
+    sign, logarithm = linalg.slogdet(a)
+    assert sign.tolist() == [1] * len(a)
+    expected = np.log(np.linalg.det(plain.astype(float))) + 3 * np.log(2) * exponents
+    np.testing.assert_allclose(logarithm, expected, 8 * limits.eps)
+    x = linalg.solve(a, a[..., :1])
+    np.testing.assert_allclose(x[..., 0], [[1, 0, 0]] * len(a), atol=8 * limits.eps)
+    np.testing.assert_array_equal(x, [linalg.solve(each, each[:, :1]) for each in a])
+    huge = np.ldexp(widened(np.asarray(linalg.inv(a[1]))).real, exponents[1])
+    np.testing.assert_allclose(huge, np.linalg.inv(plain), atol=32 * limits.eps)
+    assert linalg.det(np.diag([limits.max, limits.tiny])) == limits.max * limits.tiny
+
+
+def test_factors_as_a_pair(rng):
+    a, b = definite(5, "float64"), rng.normal(size=5)
+    assert_near(linalg.cho_solve((linalg.cholesky(a), True), b), np.linalg.solve(a, b))
+    a = a[::-1]
+    assert_near(linalg.lu_solve(linalg.lu_factor(a), b=b), np.linalg.solve(a, b))
+    assert_near(linalg.lu_solve(linalg.lu_factor(a), b, 1), np.linalg.solve(a.T, b))
+    with pytest.raises(ValueError, match="list of swaps"):
+        linalg.lu_solve((nd.eye(2), [1, 1]), nd.ones(2))
+    with pytest.raises(TypeError, match="two parts"):
+        linalg.cho_solve(a, b)

@@ -101,6 +101,19 @@ def test_the_determinants_derivatives_at_singular_matrices(matrix):
     np.testing.assert_allclose(gradient(a.astype(nd.float32)), gradient(a), atol=2e-4)
 
 
+def test_the_determinants_second_derivative_through_programs_loops_and_files(tmp_path):
+    a, gradient = nd.arange(1.0, 10).reshape(3, 3) / 7, nd.grad(linalg.det)
+    Predictor(gradient, inputs=[DataDesc("a", (3, 3), "float64")]).save(tmp_path / "slope.ndb")
+    saved = Predictor(tmp_path / "slope.ndb")
+    assert_same_bytes(saved(a)[0], gradient(a))
+
+    def looped(x):
+        return nd.scan(lambda total, r: (total + linalg.det(x * r), r), nd.zeros(()), nd.ones(1))[0]
+
+    for slope in (nd.compile(gradient), nd.compile(nd.grad(looped)), lambda x: saved(x)[0]):
+        assert_matches_differences(lambda x, slope=slope: weighted_sum(slope(x)), [a])
+
+
 @pytest.mark.parametrize("name", ["solve", "upper", "inv"])
 def test_nan_in_an_unused_system_stays_out_of_the_gradient(name, rng):
     a, b = operands(rng, 3, (2,))

@@ -1,46 +1,12 @@
 // Exact changes of a matrix's scale and basis, which keep its arithmetic in range and accurate.
 #pragma once
 
-#include <limits>
 #include <numeric>
 
 #include "core/interrupts.h"
 #include "cpu/linalg/columns.h"
 
 namespace ndb::cpu::linalg {
-
-template <class T>
-constexpr int kLargestExponent = std::numeric_limits<RealOf<T>>::max_exponent;
-
-// A shorter row does not repay a kernel's call.
-constexpr int64_t kShortestVectorLoop = 16;
-
-// Multiplies by 2^exponent, which need not itself be in range.
-template <class T>
-void scale_exactly(const Matrix<T>& a, int exponent) {
-  const RealOf<T> one = 1, first = std::ldexp(one, exponent / 2);
-  const RealOf<T> second = std::ldexp(one, exponent - exponent / 2);
-  if (a.column_stride == 1 && a.columns >= kShortestVectorLoop) {
-    rescale(a.transposed(), first);
-    return rescale(a.transposed(), second);
-  }
-  for (int64_t i = 0; i < a.rows; ++i)
-    for (int64_t j = 0; j < a.columns; ++j) a(i, j) = a(i, j) * first * second;
-}
-
-// The largest size of a real or an imaginary part. A NaN counts as infinite.
-template <class T>
-RealOf<T> largest_part(const Matrix<T>& a) {
-  constexpr auto kInfinite = std::numeric_limits<RealOf<T>>::infinity();
-  RealOf<T> largest = 0;
-  for (int64_t i = 0; i < a.rows; ++i) {
-    for (int64_t j = 0; j < a.columns; ++j) {
-      for (const RealOf<T> part : {real_part(a(i, j)), imaginary_part(a(i, j))})
-        largest = std::max(largest, std::min(kInfinite, std::abs(part)));
-    }
-  }
-  return largest;
-}
 
 template <class T>
 double squared_modulus(T x) {

@@ -1,6 +1,4 @@
 // The drivers of QR, and of the Hermitian eigenvalue and singular value decompositions.
-#include <mutex>
-
 #include "core/thread_pool.h"
 #include "cpu/linalg/columns.h"
 #include "cpu/linalg/drivers.h"
@@ -78,40 +76,6 @@ Matrix<T> nothing() {
   return {nullptr, 0, 0, 1, 0};
 }
 
-template <class T>
-RealOf<T> largest_in_columns(const Matrix<T>& a) {
-  const ColumnKernels<T>& loops = column_kernels<T>();
-  if (a.row_stride == 1 && a.column_stride == a.rows)
-    return loops.largest(a.data, a.rows * a.columns);
-  RealOf<T> largest = 0;
-  for (int64_t column = 0; column < a.columns; ++column) {
-    if (a.row_stride == 1) {
-      largest = larger(largest, loops.largest(&a(0, column), a.rows));
-      continue;
-    }
-    for (int64_t row = 0; row < a.rows; ++row) {
-      const T element = a(row, column);
-      largest =
-          larger(largest, larger(std::abs(real_part(element)), std::abs(imaginary_part(element))));
-    }
-  }
-  return largest;
-}
-
-// As ColumnKernels::largest, in any layout.
-template <class T>
-RealOf<T> largest_part(const Matrix<T>& given) {
-  const Matrix<T> a = given.row_stride != 1 || given.rows == 1 ? given.transposed() : given;
-  RealOf<T> largest = 0;
-  std::mutex mutex;
-  parallel_ranges(a.columns, divide_up(a.rows, 8), [&](int64_t begin, int64_t end) {
-    const RealOf<T> found = largest_in_columns(a.block(0, begin, a.rows, end - begin));
-    const std::scoped_lock lock(mutex);
-    largest = larger(largest, found);
-  });
-  return largest;
-}
-
 // The columns of a real basis, in order.
 template <class T>
 void arrange(const Matrix<RealOf<T>>& basis, const Spectrum& spectrum, const Matrix<T>& out) {
@@ -146,7 +110,7 @@ void decompose_qr(const Job<T>& job) {
   if (a.columns == 0) return set_diagonal(job.output(0).transposed(), 1);
   // Products with reflectors square nothing, and scaling far down would lose a small column.
   using R = RealOf<T>;
-  const R largest = largest_part(a);
+  const R largest = largest_part_in(a);
   const R scale = largest > std::numeric_limits<R>::max() * R{0x1p-24}
                       ? R{0x1p-24}
                       : std::max(safe_scale(largest), R{1});
@@ -167,7 +131,7 @@ void decompose_hermitian(const Job<T>& job) {
   R largest = 0;
   for (int64_t at = 0; at < n; ++at) {
     a(at, at) = real_part(a(at, at));
-    largest = larger(largest, column_kernels<T>().largest(&a(at, at), n - at));
+    largest = std::max(largest, largest_part_in(a.block(at, at, n - at, 1)));
   }
   const R scale = job.scale_for(largest);
   rescale(a, scale);
@@ -208,7 +172,7 @@ void decompose_singular(const Job<T>& job) {
   const int64_t n = given.columns;
   if (n == 0) return set_diagonal(is_wide ? left : left.transposed(), 1);
 
-  const R largest = largest_part(given), scale = job.scale_for(largest);
+  const R largest = largest_part_in(given), scale = job.scale_for(largest);
   const bool is_tall = 2 * given.rows >= (job.wants_vectors() ? 4 : 3) * n;
   const Workspace<T> a(is_tall ? n : given.rows, n), right_reflectors(n - 1, n - 1), taus(n, 2);
   std::optional<QR<T>> qr;

@@ -40,7 +40,7 @@ class BackSubstitution {
   BackSubstitution(const Matrix<T>& t, const C* values)
       : t_(t),
         values_(values),
-        least_(std::max(std::ldexp(largest_part(t), -kLargestExponent<T> / 2),
+        least_(std::max(std::ldexp(largest_part_in(t), -kLargestExponent<T> / 2),
                         std::numeric_limits<R>::min())) {}
 
   // A real matrix's conjugate pair shares two rows, for the two parts of its first vector.
@@ -126,7 +126,7 @@ class BackSubstitution {
 template <class R>
 void normalize(Complex<R>* x, int64_t n) {
   const Matrix<Complex<R>> line{x, 1, n, n};
-  scale_exactly(line, -std::ilogb(std::max(largest_part(line), std::numeric_limits<R>::min())));
+  scale_exactly(line, -std::ilogb(std::max(largest_part_in(line), std::numeric_limits<R>::min())));
   double squares = 0, excess = 0;  // Kahan's sum
   for (int64_t i = 0; i < n; ++i) {
     const double term = squared_modulus(x[i]) - excess, before = squares;
@@ -197,10 +197,10 @@ bool has_small_residual(const Matrix<T>& a, const C* values, const Matrix<C>& v)
 template <class T>
 int load_scaled(const Call& call, int64_t number, const Matrix<T>& a) {
   copy(matrix_at<T>(call.inputs[0], number), a);
-  const RealOf<T> largest = largest_part(a.transposed());
+  const RealOf<T> largest = largest_part_in(a);
   if (std::isinf(largest)) refuse_matrix(call, number, "has a NaN or an infinity");
   const int exponent = largest == 0 ? 0 : Balance<T>::kReach - 1 - std::ilogb(largest);
-  scale_exactly(a.transposed(), exponent);
+  scale_exactly(a, exponent);
   return exponent;
 }
 

@@ -210,31 +210,25 @@ bool cholesky_of_columns(const Matrix<T>& columns, LeafCopy<T>& copies) {
   return true;
 }
 
-// Infinite for NaN.
-template <class T>
-RealOf<T> larger_part(T x) {
-  if (std::isnan(sum_of_part_sizes(x))) return std::numeric_limits<RealOf<T>>::infinity();
-  return std::max(std::abs(real_part(x)), std::abs(imaginary_part(x)));
-}
-
 }  // namespace
 
 template <class T>
-RealOf<T> Scaling<T>::for_band(const Matrix<T>& a, int64_t below, int64_t above) {
-  Real largest = 0;
+RealOf<T> scale_for_band(const Matrix<T>& a, int64_t below, int64_t above) {
+  using R = RealOf<T>;
+  R largest = 0;
   for (int64_t row = 0; row < a.rows; ++row) {
     const int64_t end = std::min(row + above + 1, a.columns);
     for (int64_t column = std::max<int64_t>(row - below, 0); column < end; ++column)
-      largest = std::max(largest, larger_part(a(row, column)));
+      largest = std::max(largest, largest_part(a(row, column)));
   }
   if (largest == 0 || std::isinf(largest)) return 1;
-  return largest < kTiny ? kLift : largest > 1 / kTiny ? 1 / kLift : 1;
+  return largest < kTiny<R> ? kLift<R> : largest > 1 / kTiny<R> ? 1 / kLift<R> : 1;
 }
 
 template <class T>
 bool factor_cholesky(const Matrix<T>& a, const Matrix<T>& l) {
   // The largest element is on the diagonal, and none grows.
-  const RealOf<T> scale = std::max<RealOf<T>>(Scaling<T>::for_band(a, 0, 0), 1);
+  const RealOf<T> scale = std::max<RealOf<T>>(scale_for_band(a, 0, 0), 1);
   const PanelMatrix<T> panels(a.rows, a.rows);
   Pipeline pipeline;
   return pipeline.run(panels.count(), most_threads_for(a), [&](int64_t number) {
@@ -284,9 +278,9 @@ Lu<T>::Lu(const Matrix<T>& a) : panels_(a.rows, a.columns), pivots_(std::min(a.r
   factor(a);
   RealOf<T> largest = 0;
   for (int64_t step = 0; step < steps(); ++step)
-    largest = std::max(largest, larger_part(pivot(step)));
-  if (largest >= Scaling<T>::kTiny && !std::isinf(largest)) return;
-  scale_ = Scaling<T>::for_band(a, a.rows, a.columns);
+    largest = std::max(largest, largest_part(pivot(step)));
+  if (largest >= kTiny<RealOf<T>> && !std::isinf(largest)) return;
+  scale_ = scale_for_band(a, a.rows, a.columns);
   if (scale_ != 1) factor(a);
 }
 
@@ -356,10 +350,10 @@ void Lu<T>::invert(int64_t number, const Matrix<T>& columns) const {
   Triangle<T>{panels_, false}.solve_upper(columns);
 }
 
-#define NDB_INSTANTIATE(T)     \
-  template struct Scaling<T>;  \
-  template struct Triangle<T>; \
-  template class Lu<T>;        \
+#define NDB_INSTANTIATE(T)                                               \
+  template RealOf<T> scale_for_band(const Matrix<T>&, int64_t, int64_t); \
+  template struct Triangle<T>;                                           \
+  template class Lu<T>;                                                  \
   template bool factor_cholesky(const Matrix<T>&, const Matrix<T>&);
 NDB_FOR_EACH_INEXACT_TYPE(NDB_INSTANTIATE)
 

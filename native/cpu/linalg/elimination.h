@@ -1,28 +1,16 @@
 // Gaussian elimination, Cholesky's method and substitution, a panel at a time.
 #pragma once
 
-#include <limits>
 #include <vector>
 
 #include "cpu/linalg/panel_matrix.h"
 
 namespace ndb::cpu::linalg {
 
-// A matrix at either end of its dtype's range is first multiplied by a power of two, which is
-// exact.
+// The power of two for a matrix at either end of its dtype's range, and otherwise 1. It goes by the
+// elements from `below` places under the diagonal to `above` places over it.
 template <class T>
-struct Scaling {
-  using Real = RealOf<T>;
-  using Limits = std::numeric_limits<Real>;
-
-  // Below this, underflow loses more than rounding does.
-  static constexpr Real kTiny = Limits::min() / Limits::epsilon();
-  // It has an exact root.
-  static constexpr Real kLift = 1 / (Limits::epsilon() * Limits::epsilon());
-
-  // For the elements from `below` places under the diagonal to `above` places over it.
-  static Real for_band(const Matrix<T>& a, int64_t below, int64_t above);
-};
+RealOf<T> scale_for_band(const Matrix<T>& a, int64_t below, int64_t above);
 
 // False unless it is positive definite. `l` may be left partly written.
 template <class T>

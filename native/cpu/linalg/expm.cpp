@@ -89,7 +89,7 @@ class Exponential {
     // Pivoting would spoil a lower triangle.
     if (lower) given_ = given_.transposed();
     copy(given_, power(1));
-    const R largest = largest_part(power(1));
+    const R largest = largest_part_in(power(1));
     if (std::isinf(largest)) return fill(rounded({NAN, NAN}));
 
     int squarings = 0;
@@ -149,7 +149,7 @@ class Exponential {
       const R weight = weights == nullptr ? 1 : weights[i];
       for (int64_t j = 0; j < n_; ++j) sums[j] += weight * sum_of_part_sizes(a(i, j));
     }
-    return largest_part(sizes_.block(row, 0, 1, n_));
+    return largest_part_in(sizes_.block(row, 0, 1, n_));
   }
   double norm(const Matrix<T>& a) const { return weigh(a, nullptr, n_); }
   // At least the norm of `a` times the matrix that `norm` was last given.
@@ -206,7 +206,7 @@ class Exponential {
     exponent = -exponent;
     for (int done = 0; done <= order; ++done) {
       multiply(next, Update::set, sums, sizes);
-      const R growth = largest_part(next);
+      const R growth = largest_part_in(next);
       if (growth < std::numeric_limits<R>::min()) return halvings_ == 0;
       for (int64_t j = 0; j < n_; ++j) sums(0, j) = next(0, j) * (1 / growth);
       int more = 0;

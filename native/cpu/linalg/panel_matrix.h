@@ -6,7 +6,7 @@
 
 #include "core/local_buffer.h"
 #include "cpu/linalg/elimination_kernels.h"
-#include "cpu/linalg/matrix.h"
+#include "cpu/linalg/scaling.h"
 
 namespace ndb::cpu::linalg {
 
@@ -85,15 +85,6 @@ void clear(const Matrix<T>& panel) {
 template <class T>
 void clear_spare_room(const Matrix<T>& panel) {
   if (panel.columns % kLeafWidth<T> != 0) clear(panel);
-}
-
-template <class T>
-void rescale(const Matrix<T>& matrix, RealOf<T> scale) {
-  if (scale == 1) return;
-  for (int64_t row = 0; row < matrix.rows; ++row) {
-    for (int64_t column = 0; column < matrix.columns; ++column)
-      matrix(row, column) = matrix(row, column) * scale;
-  }
 }
 
 template <class T>

@@ -138,15 +138,14 @@ void set_diagonal(const Matrix<T>& a, std::type_identity_t<T> diagonal) {
 template <class T>
 Reflector<T> make_reflector(T* x, int64_t length) {
   using R = RealOf<T>;
-  constexpr R kLeast = std::numeric_limits<R>::min() / std::numeric_limits<R>::epsilon();
   const ColumnKernels<T>& loops = column_kernels<T>();
   const auto square = [](T y) { return real_part(y * conjugate(y)); };
   const R tail = sum_of_squares(x + 1, length - 1);
   R sum = square(x[0]) + tail, scale = 1;
-  if (!(tail >= kLeast && sum <= 1 / kLeast)) {
+  if (!(tail >= kTiny<R> && sum <= 1 / kTiny<R>)) {
     const R largest = loops.largest(x + 1, length - 1);
     if (largest == 0 && imaginary_part(x[0]) == 0) return {0, real_part(std::exchange(x[0], T{1}))};
-    scale = safe_scale(larger(largest, loops.largest(x, 1)));
+    scale = safe_scale(std::max(largest_part(largest), largest_part(*x)));
     rescale(Matrix<T>{x, length, 1, 1, 0}, scale);
     sum = square(x[0]) + sum_of_squares(x + 1, length - 1);
   }

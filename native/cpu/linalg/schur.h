@@ -128,7 +128,7 @@ class Francis {
       // that is small only beside the largest.
       const int64_t side = last_ - first_ + 1;
       const R noise =
-          steps < kStalledSteps ? 0 : kUlp * largest_part(h_.block(first_, first_, side, side));
+          steps < kStalledSteps ? 0 : kUlp * largest_part_in(h_.block(first_, first_, side, side));
       first_ = last_;
       while (first_ > 0 && size(first_, first_ - 1) > noise && !is_negligible(first_)) --first_;
       if (first_ > 0) h_(first_, first_ - 1) = T{};

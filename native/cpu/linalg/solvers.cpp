@@ -150,9 +150,8 @@ void solve_triangular(const Call& call) {
     for (int64_t at = 0; at < a.rows && !unit; ++at) {
       if (a(at, at) == T{}) refuse_matrix(systems.call(), number, kSingular);
     }
-    const bool may_be_tiny = !unit && Scaling<T>::for_band(a, 0, 0) > 1;
-    const RealOf<T> scale =
-        may_be_tiny ? Scaling<T>::for_band(lower ? a : a.transposed(), a.rows, 0) : 1;
+    const bool may_be_tiny = !unit && scale_for_band(a, 0, 0) > 1;
+    const RealOf<T> scale = may_be_tiny ? scale_for_band(lower ? a : a.transposed(), a.rows, 0) : 1;
     const bool is_copied = scale != 1 || systems.sides() > 2 * panel_width<T>(a.rows);
     const PanelMatrix<T> panels = is_copied ? PanelMatrix<T>(a.rows, a.rows) : PanelMatrix<T>(a);
     parallel_ranges(is_copied ? panels.count() : 0, a.rows * 8, [&](int64_t begin, int64_t end) {

@@ -2,8 +2,7 @@
 // since its reciprocal could overflow.
 #pragma once
 
-#include "cpu/simd/lane_matrix.h"
-#include "ops/math/exponent.h"
+#include "cpu/simd/lane_scaling.h"
 
 namespace ndb::cpu::NDB_ISA::in_lanes {
 
@@ -77,6 +76,34 @@ template <class V>
   return sign;
 }
 
+// A group's matrices times `scale`, after elimination. Their pivots show whether they need scaling,
+// which spares other groups a pass. `fill` sets `along` before each try.
+template <class V>
+struct Eliminated {
+  NDB_LANE Eliminated(const SmallStack& stack, Group group, const Matrix<V>& along, Lower lower,
+                      const auto& fill)
+      : a(stack, group) {
+    fill();
+    sign = eliminate<V>(a, along, lower);
+    V zero{};  // unless a pivot is infinite or NaN
+    for (int64_t k = 0; k < std::min(a.rows, a.columns); ++k) zero = fma(a(k, k), V{}, zero);
+    const Mask<V> overflowed = zero != V{};
+    // The first pivot is one of the elements, so no tiny matrix is missed.
+    is_scaled = any<V>(is_tiny(abs(a(0, 0))) | overflowed);
+    if (!is_scaled) [[likely]]
+      return;
+    load_group(stack, group, a.data);
+    scale = bring_into_range<V>(a, overflowed);
+    fill();
+    if (lower == Lower::applied) multiply_all(along, scale);
+    sign = eliminate<V>(a, along, lower);
+  }
+
+  LaneMatrix<V> a;
+  V sign, scale = splat<V>(1);
+  bool is_scaled;
+};
+
 // Puts L in the lower triangle. Gives the lanes that are not positive definite.
 template <class V>
 NDB_LANE Mask<V> factor_cholesky(const Matrix<V> a) {
@@ -126,10 +153,14 @@ template <class V>
 // `sign` is the whole of it.
 template <class V>
 struct Determinant {
-  NDB_LANE explicit Determinant(const Matrix<V>& a)
-      : sign(eliminate(a, a.block(0, 0, a.rows, 0), Lower::applied)) {
+  NDB_LANE Determinant(const SmallStack& stack, Group group) {
+    V unused;
+    const Eliminated<V> factors(stack, group, {&unused, stack.rows, 0, 0}, Lower::applied, [] {});
+    const Matrix<V> a = factors.a;
     const V one = splat<V>(1);
     V product = one, exponent{};
+    if (factors.is_scaled) exponent = factor(factors.scale).exponent * splat<V>(-a.rows);
+    sign = factors.sign;
     for (int64_t k = 0; k < a.rows; ++k) {
       const V pivot = a(k, k);
       const Mask<V> ordinary = (pivot != V{}) & (abs(pivot) < infinity<V>());

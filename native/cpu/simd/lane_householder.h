@@ -1,22 +1,9 @@
 // Householder's QR, with a matrix in each lane.
 #pragma once
 
-#include "cpu/simd/lane_matrix.h"
-#include "ops/math/exponent.h"
+#include "cpu/simd/lane_scaling.h"
 
 namespace ndb::cpu::NDB_ISA::in_lanes {
-
-// The normal powers of two that take a size to about 1, and back.
-template <class V>
-struct Scaling {
-  NDB_LANE explicit Scaling(V size) {
-    const V least = splat<V>(kSmallestNormal<V>);
-    const V normal = at_most(at_least(size, least), 1 / least);
-    back = bit_cast<V>(bits(normal) & bits(infinity<V>()));
-    to_one = bit_cast<V>(2 * bits(splat<V>(1)) - bits(back));
-  }
-  V to_one, back;
-};
 
 // Of one column, from a row on. It passes over NaN.
 template <class V>

@@ -84,9 +84,7 @@ struct Normalized {
   [[gnu::noinline]] explicit Normalized(const Matrix<V>& given_a) {
     const Matrix<V> a = given_a;
     const int64_t count = a.rows * a.columns;
-    V largest{};
-    for (int64_t at = 0; at < count; ++at)
-      largest = at_least(largest, at_most(infinity<V>(), abs(a.data[at])));
+    const V largest = largest_in(a);
     const Scaling<V> scaling(largest);
     const Mask<V> finite = largest < infinity<V>();
     for (int64_t at = 0; at < count; ++at)

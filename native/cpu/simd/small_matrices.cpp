@@ -17,47 +17,58 @@ struct Ops {
 
   static Refused cholesky(const SmallCall& call, Group group) {
     const Own a(call.inputs[0], group);
+    V scale;
+    const bool is_scaled = lift_triangle<V>(a, /*lower=*/true, scale);
     const Refused refused = factor_cholesky<V>(a);
+    if (is_scaled) multiply_all<V>(a, 1 / sqrt(scale));
     clear_below_diagonal(a.transposed());
     store_group(a.data, group, call.results[0]);
     return refused;
   }
 
   static Refused lu(const SmallCall& call, Group group) {
-    const Own a(call.inputs[0], group), rows(a.rows, 1);
-    factor_with_rows(a, rows);
+    const Own rows(call.inputs[0].rows, 1);
+    const Eliminated<V> factors = factor_with_rows(call, group, rows);
+    const Own& a = factors.a;
+    for (int64_t i = 0; factors.is_scaled && i < a.rows; ++i)
+      for (int64_t j = i; j < a.columns; ++j) a(i, j) /= factors.scale;
     store_group(a.data, group, call.results[0]);
     store_group<V, int64_t>(rows.data, group, call.results[1]);
     return Refused{};
   }
 
   static Refused inv(const SmallCall& call, Group group) {
-    const Own a(call.inputs[0], group), rows(a.rows, 1), permutation(a.rows, a.rows);
-    factor_with_rows(a, rows);
+    const Own rows(call.inputs[0].rows, 1), permutation(rows.rows, rows.rows);
+    const Eliminated<V> factors = factor_with_rows(call, group, rows);
+    const Own& a = factors.a;
+    const V scale = factors.scale;
     V* element = permutation.data;
     for (int64_t i = 0, n = a.rows; i < n; ++i) {
       V ahead = rows.data[i];
-      for (int64_t j = 0; j < n; ++j, ahead -= 1) *element++ = select(ahead == 0, splat<V>(1), V{});
+      for (int64_t j = 0; j < n; ++j, ahead -= 1) *element++ = select(ahead == 0, scale, V{});
     }
     substitute<V>(a, permutation, /*lower=*/true, /*unit=*/true);
     return solve_upper(a, permutation, group, call.results[0]);
   }
 
   static Refused solve(const SmallCall& call, Group group) {
-    const Own a(call.inputs[0], group), b(call.inputs[1], group);
-    eliminate<V>(a, b, Lower::applied);
-    return solve_upper(a, b, group, call.results[0]);
+    const Own b(call.inputs[1].rows, call.inputs[1].columns);
+    const Eliminated<V> factors(call.inputs[0], group, b, Lower::applied,
+                                [&] { load_group(call.inputs[1], group, b.data); });
+    return solve_upper(factors.a, b, group, call.results[0]);
   }
 
   static Refused solve_triangular(const SmallCall& call, Group group) {
     const Own a(call.inputs[0], group), b(call.inputs[1], group);
+    V scale;
+    if (!call.unit && lift_triangle<V>(a, call.lower, scale)) multiply_all<V>(b, scale);
     const Refused refused = substitute<V>(a, b, call.lower, call.unit);
     store_group(b.data, group, call.results[0]);
     return refused;
   }
 
   static Refused det(const SmallCall& call, Group group) {
-    const Determinant<V> det(Own(call.inputs[0], group));
+    const Determinant<V> det(call.inputs[0], group);
     const V limit = splat<V>(2 * kExponentBias<V> - 4);
     const V size =
         scale_widely(det.size.significand, at_most(at_least(det.size.exponent, -limit), limit));
@@ -67,7 +78,7 @@ struct Ops {
   }
 
   static Refused slogdet(const SmallCall& call, Group group) {
-    const Determinant<V> det(Own(call.inputs[0], group));
+    const Determinant<V> det(call.inputs[0], group);
     const V sign = at_most(at_least(det.sign, splat<V>(-1)), splat<V>(1));
     const V logarithm = select(det.is_ordinary(), LogReduction<V>(det.size).natural(),
                                select(sign == 0, -infinity<V>(), abs(det.sign)));
@@ -114,9 +125,10 @@ struct Ops {
   }
 
  private:
-  static void factor_with_rows(const Own& a, const Own& rows) {
-    for (int64_t i = 0; i < a.rows; ++i) rows.data[i] = splat<V>(i);
-    eliminate<V>(a, rows, Lower::kept);
+  static Eliminated<V> factor_with_rows(const SmallCall& call, Group group, const Own& rows) {
+    return {call.inputs[0], group, rows, Lower::kept, [&] {
+              for (int64_t i = 0; i < rows.rows; ++i) rows.data[i] = splat<V>(i);
+            }};
   }
 
   static Refused solve_upper(const Own& a, const Own& b, Group group, SmallResult result) {

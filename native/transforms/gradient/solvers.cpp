@@ -1,6 +1,7 @@
 // The rules for solutions, inverses, determinants and triangular factors.
 #include "functions/solvers.h"
 
+#include "functions/decompositions.h"
 #include "transforms/gradient/rules.h"
 
 namespace ndb::gradient {
@@ -44,8 +45,7 @@ Value of_cholesky(V g, V l) {
   const Value turned = adjoint(l), depths = depths_in(l);
   const Value product = matmul(turned, where(depths >= 0, g, 0));
   const Value lower = where(depths > 0, product, where(equal(depths, 0), product * 0.5, 0));
-  const Value half = divided_by(substituted(turned, lower, false), l, true) * 0.5;
-  return half + adjoint(half);
+  return hermitian_part(divided_by(substituted(turned, lower, false), l, true));
 }
 
 // What lies beside or below the leading square was solved with that square's factors.
@@ -108,8 +108,6 @@ Value extrapolated_cofactors(V a) {
   const Value first = cofactors(a + step), second = cofactors(a + step * 2);
   return (first - second) * 3 + cofactors(a + step * 3);
 }
-
-bool is_nowhere(V condition) { return is_on_host(condition) && !truth(any(condition, {})); }
 
 Value of_det(V g, V y, V a) {
   if (a.count() == 0 || a.shape.back() == 1) return broadcast_to(per_matrix(g), a.shape);

@@ -1,5 +1,6 @@
 """Tracing a network, and what its graph tells about it."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -100,6 +101,19 @@ def narrows(network: Network, dtype: DType) -> bool:
     return dtype == np.float32 and not network.graph_file.paths
 
 
+def _as_one_call(function: Callable[..., Any], *arrays: nd.NDArray) -> Any:
+    structures: list[Structure] = []
+
+    def flat(*inputs: nd.NDArray) -> list[nd.NDArray]:
+        outputs: list[Any] = []
+        structures.append(interface.flatten(function(*inputs), outputs))
+        return list(map(nd.asarray, outputs))
+
+    body = interface.trace_body(flat, [(each.dtype, each.shape) for each in arrays])
+    results = interface.apply_script(body.script, [*arrays, *body.captured], body.lengths)
+    return interface.unflatten(structures[-1], iter(results))
+
+
 def trace_network(
     network: Network,
     dtype: DType,
@@ -110,11 +124,13 @@ def trace_network(
     guess: int = interface.GUESS,
     known: Mapping[int, nd.NDArray] | None = None,
     examples: Sequence[nd.NDArray] = (),
+    as_call: bool = False,
 ) -> Traced:
     """With `free`, a length that the network leaves free is only an example.
 
     So is `guess`, for each length that values decide. `examples` are inputs to go by, where their
-    values decide more than lengths. The trace is specific to the `known` inputs.
+    values decide more than lengths. The trace is specific to the `known` inputs. `as_call` keeps
+    the function as one script, which the engine can differentiate as it would the function.
     """
     inputs = []
     for at, (desc, shape) in enumerate(zip(network.inputs, shapes, strict=True)):
@@ -128,7 +144,8 @@ def trace_network(
 
     try:
         narrow = narrow and narrows(network, dtype)
-        traced = interface.trace_function(function, inputs, narrow_constants=narrow, guess=guess)
+        body = functools.partial(_as_one_call, function) if as_call else function
+        traced = interface.trace_function(body, inputs, narrow_constants=narrow, guess=guess)
     finally:
         interface.end_rehearsal()
     if not traced.leaves or any(traced.leaves):

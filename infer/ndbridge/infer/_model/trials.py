@@ -1,5 +1,6 @@
 """Runs a network's scripts on test values, to find what no trace shows."""
 
+import functools
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -11,7 +12,7 @@ from ndbridge.infer._model.examples import candidates
 from ndbridge.infer._model.network import Network, has_samples, tied_axes
 from ndbridge.infer._model.tracing import narrows, plain_outputs, trace_network
 from ndbridge.infer._model.variants import Scripts
-from ndbridge.infer._ndb.splitting import contents_of, may_never_end, test_values
+from ndbridge.infer._ndb.splitting import contents_of, may_never_end, on_test_values
 from ndbridge.typing import DType, Shape
 
 _FAILURES = ValueError, TypeError, IndexError, ArithmeticError
@@ -51,27 +52,27 @@ class Trials:
                 errors.append(error)
         raise errors[0]
 
-    def _inputs(self, shapes: Sequence[Shape]) -> list[nd.NDArray]:
-        nodes = self._graphs[0].inputs
-        return [test_values(x.dtype, shape) for x, shape in zip(nodes, shapes, strict=True)]
+    def _types(self, shapes: Sequence[Shape]) -> list[tuple[DType, Shape]]:
+        return [(x.dtype, shape) for x, shape in zip(self._graphs[0].inputs, shapes, strict=True)]
 
-    def _narrowed_values(self, shapes: Sequence[Shape]) -> list[Any] | None:
+    def _narrowed_values(self, inputs: Sequence[nd.NDArray]) -> list[Any] | None:
         """From a trace for just these shapes, if the file rounds the function's constants."""
         with suppress(Exception):  # the function refuses this size
             if narrows(self._network, self._dtype):
-                graph = trace_network(self._network, self._dtype, shapes).graph
-                return list(map(_values_of, Program(graph).run(self._inputs(shapes))))
+                graph = trace_network(self._network, self._dtype, [x.shape for x in inputs]).graph
+                return list(map(_values_of, Program(graph).run(inputs)))
         return None
 
     def _check(self, shapes: Sequence[Shape]) -> bool:
         """Whether the function takes these shapes."""
         try:
-            plain = plain_outputs(self._network, self._dtype, self._inputs(shapes))
+            function = functools.partial(plain_outputs, self._network, self._dtype)
+            inputs, plain = on_test_values(function, self._types(shapes))
         except Exception:  # the function refuses this size
             return False
         try:
-            found = list(map(_values_of, self._run(self._inputs(shapes))))
-            if found == list(map(_values_of, plain)) or found == self._narrowed_values(shapes):
+            found = list(map(_values_of, self._run(inputs)))
+            if found == list(map(_values_of, plain)) or found == self._narrowed_values(inputs):
                 return True
             fault = "gives other results than the function does"
         except _FAILURES as error:
@@ -102,7 +103,8 @@ class Trials:
         for at in set(tables) - tied if len(tables) > 1 else ():
             longer = [*shapes[:at], (_SAMPLES + 2, *shapes[at][1:]), *shapes[at + 1 :]]
             with suppress(*_FAILURES):
-                if all(len(output) == _SAMPLES for output in self._run(self._inputs(longer))):
+                _, outputs = on_test_values(self._run, self._types(longer))
+                if all(len(output) == _SAMPLES for output in outputs):
                     return True
         return False
 
@@ -123,9 +125,8 @@ class Trials:
         for shapes in sorted(choices, key=_elements_in):
             if _elements_in(shapes) > _MOST_ELEMENTS and not self._network.python:
                 return
-            inputs = self._inputs(shapes)
             with suppress(*_FAILURES):
-                yield inputs, self._run(inputs)
+                yield on_test_values(self._run, self._types(shapes))
 
     def has_independent_rows(self) -> bool:
         """Whether each row alone gives what it gives in a batch."""

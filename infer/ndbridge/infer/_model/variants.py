@@ -7,7 +7,7 @@ Python would have branched the other way, the network is traced again there.
 import functools
 import itertools
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from ndbridge._compile.interface import (
     GUESS,
     PINS,
     ConstantPool,
+    Graph,
     GuardError,
     Traced,
     inferred,
@@ -31,6 +32,8 @@ from ndbridge.typing import DType, Shape
 # Up to here a length is a special case, and may have a script of its own.
 _TINY = 3
 _MOST_SCRIPTS = 24
+# For one branch, so many sizes that the function refuses are each followed by others near them.
+_MOST_RETRIES = 6
 # A number in a function that is larger than this is not tried as a length.
 _LONGEST = 1 << 24
 _LONGEST_SLICE = 1 << 17
@@ -123,6 +126,18 @@ def _points_around(variant: _Variant, is_imported: bool) -> Iterator[_Point]:
         yield from (_Point(sizes.changed(one, 1).changed(other, n), guess) for n in (1, 0))
 
 
+def _points_near(point: _Point) -> Iterator[_Point]:
+    """For a function that is particular about its lengths: odd, round, equal or not too short."""
+    sizes, guess = point
+    for keys in sizes.groups():
+        own = max(map(sizes.lengths.__getitem__, keys), default=0)
+        multiples = [own - own % step + more for step in (12, 60, 64) for more in (step, 0)]
+        power = 1 << own.bit_length()
+        for length in (own, own + 1, own + 2, own - 1, *multiples, power, power // 2, 2 * own):
+            if 0 < length <= _LONGEST:
+                yield _Point(sizes.changed(keys, length), guess)
+
+
 def _refusal(network: Network, error: GuardError, remedy: str) -> nd.TraceError:
     cause = str(error).rpartition("other lengths: ")[2]
     remedy = remedy if network.python else "Fix its lengths with inputs= or shapes="
@@ -135,6 +150,7 @@ class _Search:
         self._is_imported = network.python is None
         traced, sizes = at_some_size(network, self._first)
         self._variants = [traced]
+        self._refused: Counter[str] = Counter()  # by the guard that failed
         self.found = Scripts([], sizes)
 
     def _trace(self, point: _Point) -> _Variant:
@@ -183,8 +199,10 @@ class _Search:
             variant = self._trace(point)
         except nd.TraceError:
             raise
-        except Exception:  # the function refuses these lengths, as the failed guard will
-            return ()
+        except Exception:  # the function refuses these lengths, but may take others on this branch
+            self._refused[branch := str(error)] += 1
+            gives_up = self._is_imported or self._refused[branch] > _MOST_RETRIES
+            return () if gives_up else _points_near(point)
         if _outline(variant.traced) != _outline(first.traced):
             if not point.is_like(first.point) or self._is_imported:
                 return ()  # the engine refuses these lengths by itself
@@ -204,9 +222,10 @@ class _Search:
     def run(self) -> Scripts:
         first = self._variants[0]
         if not (graph := first.traced.graph).is_script():
-            return Scripts(
-                [first.traced], first.point.sizes, [list(x.shape) for x in graph.outputs]
-            )
+            traced, sizes = first.traced, first.point.sizes
+            if _has_cofactors(graph):
+                traced = trace_network(self._network, self._dtype, sizes.shapes(), as_call=True)
+            return Scripts([traced], sizes, [list(x.shape) for x in graph.outputs])
         try:
             self._note(first.output_shapes(first.point))
         except _REFUSALS:  # an input gives a whole shape, which no one guess suits
@@ -221,6 +240,14 @@ class _Search:
                     pending += self._follow(point, error)
         self.found.traces = [variant.traced for variant in self._variants]
         return self.found
+
+
+def _has_cofactors(graph: Graph) -> bool:
+    """As `det`'s gradient does. Near a singular matrix its own gradient is not that of its ops."""
+    nodes = graph.nodes()
+    matrices = {node.operands[0] for node in nodes if node.op == "det"}
+    inverted = [node.operands[0] for node in nodes if node.op == "inv"]
+    return any(each.op == "where" and each.operands[1] in matrices for each in inverted)
 
 
 def _outline(traced: Traced) -> object:

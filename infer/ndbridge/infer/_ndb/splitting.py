@@ -1,14 +1,17 @@
 """Checks that a model gives the same rows however a batch is split."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, TypeVar
 
 import numpy as np
 
 import ndbridge as nd
 from ndbridge._compile.interface import Graph, Node, Program, identity_of, why_samples_mix
 from ndbridge.typing import DType, Shape
+
+Result = TypeVar("Result")
 
 # Batch lengths that are always traced for the check, whether or not they are saved.
 PROOF_LENGTHS = (2, 3)
@@ -77,6 +80,24 @@ def test_values(dtype: DType, shape: Shape) -> nd.NDArray:
     return (values if dtype.kind == "f" else values > 0.5).astype(dtype)
 
 
+def _made_definite(values: nd.NDArray) -> nd.NDArray:
+    if values.dtype.kind not in "fc" or values.ndim < 2 or values.shape[-1] != values.shape[-2]:
+        return values
+    order = values.shape[-1]
+    return values + nd.conj(values.mT) + nd.eye(order, dtype=values.dtype) * (4 * order)
+
+
+def on_test_values(
+    run: Callable[[list[nd.NDArray]], Result], types: Iterable[tuple[DType, Shape]]
+) -> tuple[list[nd.NDArray], Result]:
+    """Inputs, and what they give. If a factorisation refuses them, matrices are made definite."""
+    inputs = [test_values(*each) for each in types]
+    with suppress(nd.linalg.LinAlgError):
+        return inputs, run([each.copy() for each in inputs])
+    inputs = list(map(_made_definite, inputs))
+    return inputs, run([each.copy() for each in inputs])
+
+
 def may_never_end(graph: Graph) -> bool:
     """Test values need not meet the condition that a loop waits for."""
     settings = [node.attributes for node in graph.nodes()]
@@ -103,10 +124,11 @@ def has_fixed_samples(graph: Graph) -> bool:
     if samples < 2 or why_samples_mix(graph, [True] * len(graph.inputs), samples):
         return False
     # A constant may still differ from row to row, as a sequence's positions do.
-    program, inputs = Program(graph), [test_values(node.dtype, node.shape) for node in graph.inputs]
+    program = Program(graph)
     try:
-        outputs = [nd.roll(output, 1, 0) for output in program.run(inputs)]
+        inputs, given = on_test_values(program.run, [(x.dtype, x.shape) for x in graph.inputs])
+        outputs = [nd.roll(output, 1, 0) for output in given]
         rolled = program.run([nd.roll(array, 1, 0) for array in inputs])
-    except IndexError:
+    except (IndexError, nd.linalg.LinAlgError):
         return False
     return list(map(contents_of, outputs)) == list(map(contents_of, rolled))

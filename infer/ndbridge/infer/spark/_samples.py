@@ -8,7 +8,7 @@ import numpy as np
 import ndbridge as nd
 from ndbridge.infer import Predictor
 from ndbridge.infer._model.network import has_samples, input_dtype
-from ndbridge.infer._ndb.splitting import may_never_end, test_values
+from ndbridge.infer._ndb.splitting import may_never_end, on_test_values
 from ndbridge.typing import DType, Shape
 
 _REFUSALS = nd.TraceError, ValueError, IndexError, ArithmeticError
@@ -63,15 +63,14 @@ def _rows_interact(predictor: Predictor, dtype: DType) -> bool:
     shapes, descs = _shapes(predictor, _TRIED_ROWS), predictor.inputs
     if may_never_end(predictor._model.graph(dtype, shapes)):
         return False
-    inputs = [
-        test_values(input_dtype(x, dtype), each) for x, each in zip(descs, shapes, strict=True)
-    ]
+    types = [(input_dtype(x, dtype), each) for x, each in zip(descs, shapes, strict=True)]
+    inputs, together = on_test_values(lambda arrays: predictor.predict(*arrays), types)
     batched = list(zip(inputs, map(has_samples, descs), strict=True))
     alone = [
         predictor.predict(*[x[row : row + 1] if has else x for x, has in batched])
         for row in range(_TRIED_ROWS)
     ]
-    return any(map(_differs, predictor.predict(*inputs), map(list, zip(*alone, strict=True))))
+    return any(map(_differs, together, map(list, zip(*alone, strict=True))))
 
 
 def refuse_interacting_rows(predictor: Predictor, dtype: DType) -> None:
