@@ -211,3 +211,15 @@ def test_from_java(jdk, tmp_path):
     a = nd.sin(nd.square(nd.linspace(0, 11, 120))).reshape(12, 10)
     expected = [linalg.svd(a).Vh[2, 3], linalg.lstsq(a, nd.exp(a[:, 0]))[0][4]]
     assert list(map(float, printed.split())) == list(map(float, expected))
+
+
+def test_small_values_that_differ_are_no_repeat():
+    def whitened(a):
+        w, v = linalg.eigh(a)
+        return weighted_sum(v / nd.sqrt(w) @ v.T)
+
+    q = np.linalg.qr(normal(100, 100))[0]
+    a = q * np.geomspace(1e-4, 1, 100) @ q.T
+    expected = np.asarray(nd.grad(whitened)(a))
+    found = nd.grad(whitened)(a.astype(np.float32))
+    np.testing.assert_allclose(found, expected, atol=0.01 * abs(expected).max())

@@ -34,19 +34,18 @@ bool may_repeat(V given, bool zero_counts) {
          (zero_counts && !is_nowhere(values <= reach));
 }
 
-// At least the length of each column.
-Value column_sizes(V x) {
-  return max(size_of_each(x), Dims{-2}) * std::sqrt(static_cast<double>(x.shape[x.rank() - 2]));
-}
+Value column_sizes(V x) { return max(size_of_each(x), Dims{-2}); }
 
-// For each two values. `slopes` are those as their vectors turn, and come from gradients of these
-// `sizes`. Close values count as one if the slope between them is only rounding too.
-Value repeats_among(V given, V slopes, V sizes) {
+// For each two values, whose own gradient is `g`. `slopes` are those as their vectors turn, and
+// come from gradients of these `sizes`. Close values count as one if the slope between them is only
+// rounding, which over their gap would outweigh `g`.
+Value repeats_among(V given, V g, V slopes, V sizes) {
   const Value values = stopped(given), gaps = abs(as_row(values) - as_column(values));
-  const Value noise = for_pairs(sizes) * blur_of(values);
-  const Value scale =
-      quotient_or_zero(max(abs(values), Dims{-1}, true), max(sizes, Dims{-1}, true));
-  const Value is_close = gaps < noise * as_column(scale);
+  const double blur = blur_of(values);
+  const Value both = for_pairs(sizes);
+  const Value noise = both * (blur * std::sqrt(static_cast<double>(values.shape.back())));
+  const Value is_close = (gaps < as_column(max(abs(values), Dims{-1}, true)) * (2 * blur)) &
+                         (gaps * for_pairs(size_of_each(g)) < both * (blur / 4));
   const Value is_resolved = any(is_close & (size_of_each(slopes) > noise), Dims{-1});
   return (is_close & ~as_row(is_resolved) & ~as_column(is_resolved)) |
          (gaps <= for_pairs(abs(values) * (16 * epsilon_of(values.dtype))));
@@ -62,10 +61,10 @@ Value over_gaps(V slopes, V gaps, V repeats, V sizes) {
 }
 
 // How the vectors of different values turn into each other.
-Value turns_of(V values, V slopes, const std::optional<Value>& sizes) {
+Value turns_of(V values, V g, V slopes, const std::optional<Value>& sizes) {
   const Value gaps = (as_row(values) - as_column(values)) * 2;
   if (!sizes) return quotient_or_zero(slopes, gaps);
-  return over_gaps(slopes, gaps, repeats_among(values, slopes, *sizes), for_pairs(*sizes));
+  return over_gaps(slopes, gaps, repeats_among(values, g, slopes, *sizes), for_pairs(*sizes));
 }
 
 // The first columns of an orthogonal matrix, and their gradient.
@@ -141,7 +140,7 @@ Value of_eigh(const Site& at) {
   if (is_complex(v.g.dtype)) v.hold_phases(v.phase_slopes());
   std::optional<Value> sizes;
   if (may_repeat(at.y, false)) sizes = column_sizes(v.g);
-  const Value turns = turns_of(at.y, skew(overlaps(v.columns, v.g)), sizes);
+  const Value turns = turns_of(at.y, at.g, skew(overlaps(v.columns, v.g)), sizes);
   const Value stretched = v.columns * as_row(at.g);
   return hermitian_part(matmul(stretched + matmul(v.columns, turns), adjoint(v.columns)));
 }
@@ -175,7 +174,7 @@ Value of_svd(const Site& at) {
   const auto outside = [&](const Basis& basis, V inside) {
     return over(basis.g - matmul(basis.columns, inside), as_row(values));
   };
-  const Value together = turns_of(values, skew(in_u + in_v), sizes);
+  const Value together = turns_of(values, at.gradients[1], skew(in_u + in_v), sizes);
   const Value apart = over(skew(in_u - in_v), for_pairs(values) * 2);
   Value left = u.columns * as_row(at.gradients[1]);
   left = left + matmul(u.columns, together + apart);
@@ -229,10 +228,10 @@ Value repeats_with_vectors(const Step& step, const Values& gradients, const Valu
   };
   const auto sizes = [&](int at) { return column_sizes(columns(gradients[at], at)); };
   const Value repeats =
-      is_svd ? repeats_among(values, skew(inside(0) + inside(2)), sizes(0) + sizes(2))
-             : repeats_among(values, skew(inside(1)), sizes(1));
+      is_svd ? repeats_among(values, gradients[1], skew(inside(0) + inside(2)), sizes(0) + sizes(2))
+             : repeats_among(values, gradients[0], skew(inside(1)), sizes(1));
   const Value has_vector = is_svd ? is_used(0) | is_used(2) : is_used(1);
-  const Value found =
+  Value found =
       any(repeats & not_equal(depths_in(repeats), 0) & (as_row(has_vector) | as_column(has_vector)),
           Dims{-1});
   V a = step.operand(0);
