@@ -1,6 +1,7 @@
 // Random numbers. Each function takes one draw at `state`; the caller keeps the counter.
 #include "functions/functions.h"
 #include "functions/table.h"
+#include "ops/rules.h"
 
 namespace ndb::functions {
 namespace {
@@ -33,10 +34,17 @@ Value draw(std::initializer_list<Argument> operands, const Size& size, MaybeDTyp
   return op<kName>(operands, Attributes(given));
 }
 
+// A recorded op must name it, since its parameters may have been widened by then.
+DType float_dtype(MaybeDType given, std::span<const Operand> parameters) {
+  const DType common = common_dtype(parameters);
+  return given.value_or(is_float(common) ? common : DType::float64);
+}
+
 template <OpName kName>
 Value floats(const Value& state, const Argument& first, const Argument& second, const Size& size,
              MaybeDType dtype = {}, MaybeDevice device = {}) {
-  return draw<kName>({on(state, device), first, second}, size, dtype);
+  return draw<kName>({on(state, device), first, second}, size,
+                     float_dtype(dtype, std::array{first.operand(), second.operand()}));
 }
 
 template <OpName kName>
@@ -47,7 +55,8 @@ Value counts(const Value& state, const Argument& parameter, const Size& size, Ma
 template <OpName kName>
 Value floats_of_one(const Value& state, const Argument& parameter, const Size& size,
                     MaybeDType dtype, MaybeDevice device) {
-  return draw<kName>({on(state, device), parameter}, size, dtype);
+  return draw<kName>({on(state, device), parameter}, size,
+                     float_dtype(dtype, std::array{parameter.operand()}));
 }
 
 Value standard_exponential(const Value& state, const Size& size, MaybeDType dtype,

@@ -114,3 +114,14 @@ def test_a_generator_kept_from_a_trace_is_refused():
     for use in (kept[0].uniform, lambda: kept[0].state):
         with pytest.raises(nd.TraceError, match="outside the function call"):
             use()
+
+
+@pytest.mark.parametrize("name", ["exponential", "gamma", "chisquare", "standard_t", "beta"])
+def test_a_draw_that_is_made_in_float64_follows_float32_parameters(name):
+    def draw(generator, x):
+        return getattr(generator, name)(*[x] * (2 if name == "beta" else 1)) * x
+
+    x = nd.asarray([0.5, 2.0], dtype=nd.float32)
+    eager = draw(nd.random.Generator(1), x)
+    assert eager.dtype == nd.float32
+    assert_same(nd.compile(draw)(nd.random.Generator(1), x), eager)
