@@ -40,14 +40,20 @@ Value cleared(Usage& usage, const Site& at, V share) {
       at.y.rank() == 0 && step.is("matmul") ? rules_named("multiply") : *step.rules;
   if (rules.is_linear() || rules.is_summing() || (at.position == 1 && step.is("normalize")))
     return share;
-  const Use use = usage.of(step.results[0]);
+  Use use = Use::none;
+  for (const Node* result : step.results) use = std::min(use, usage.of(result));
   const bool has_pole = at.position == rules.pole_position;
   const bool may_be_needless =
       use == Use::partial || rules.kind == Kind::unbounded || (has_pole && use == Use::outweighed);
   if (!may_be_needless || only_scales(step, at.position) || is_finite(share)) return share;
   if (rules.op->formula == Op::kNoFormula) {
-    const Share needed = passed_back(step, at.position, cast(not_equal(at.g, 0), at.g.dtype));
-    return where(isnan(share) & equal(needed.values, 0), 0, share);
+    Value needless = isnan(share);
+    for (V g : at.gradients) {
+      if (!is_inexact(g.dtype)) continue;
+      const Share needed = passed_back(step, at.position, cast(not_equal(g, 0), g.dtype));
+      needless = needless & equal(needed.values, 0);
+    }
+    return where(needless, 0, share);
   }
   // True for 0 and the infinities. An infinite slope meets a slope of 0 at an extremum, as in
   // sqrt(x * x), and there 0 lies between the two one-sided slopes.

@@ -1,5 +1,6 @@
 // The sweep from a tape's results back to its inputs.
 #include "core/interrupts.h"
+#include "transforms/gradient/decompositions.h"
 #include "transforms/gradient/nans.h"
 
 namespace ndb::gradient {
@@ -19,6 +20,7 @@ class Sweep {
     for (const Node* result : step.results) gradients.push_back(totals_.take(*result));
     if (step.followed.empty()) return;
     if (step.rules == nullptr) return through_call(step, gradients);
+    repeated_.check(step, gradients, [&] { return usage_.used_results(step); });
     if (!step.rules->is_summing() || usage_.of(step.results[0]) != Use::partial)
       return through_op({step, 0, gradients[0], step.result(), nullptr, gradients});
     const FiniteArguments finite(step, gradients[0]);
@@ -32,7 +34,7 @@ class Sweep {
     for (const int position : at.step.followed) {
       at.position = position;
       Share share = (*at.step.rules)(at);
-      if (at.gradients.size() == 1) share.values = cleared(usage_, at, share.values);
+      share.values = cleared(usage_, at, share.values);
       totals_.add(*at.step.operands[position], std::move(share));
     }
   }
@@ -53,6 +55,7 @@ class Sweep {
 
   Usage usage_;
   Totals totals_;
+  RepeatedValues repeated_;
 };
 
 }  // namespace

@@ -25,7 +25,6 @@ Use use_by(const Step& step, int position, Use use) {
                                   (source->is("softmax") || source->is("log_softmax"));
     return takes_from_lines && axis_of(step) == axis_of(*source) ? use : Use::partial;
   }
-  if (step.results.size() > 1) return Use::whole;  // each result may need all of every operand
   const bool may_skip_pixels =
       position == 0 && is_any(step, {"conv", "conv_weight_gradient", "avg_pool"});
   if (may_skip_pixels || kind == Kind::comparing || step.constant_factor(position) != nullptr)
@@ -82,6 +81,38 @@ Value all_used(const Node& node) {
   return is_complex(used.dtype) ? from_parts(real_part(used), real_part(used)) : used;
 }
 
+// Whether a result reads just the element of this operand that broadcasts to it.
+bool reads_one_element(const Step& step, int position) {
+  const Op& op = *step.rules->op;
+  return op.elementwise || op.takes_state || (position > 1 && step.is("gemm")) ||
+         (position > 0 && is_any(step, {"layer_norm", "variance"}));
+}
+
+// It is safe for any op: all of the operand counts as used, except that the axes along which the op
+// keeps samples apart, such as those of a stack of matrices, are kept apart here too.
+Value by_independent_axes(const Step& step, int position, V used) {
+  std::vector<Operand> types;
+  types.reserve(step.operands.size());
+  for (const Node* operand : step.operands)
+    types.push_back({operand->value.dtype, operand->shape()});
+  V x = step.operand(position);
+  Dims kept = Dims::filled(x.rank(), 1);
+  Dims mixed;
+  int next = 0;  // of the result's axes
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    Samples at{{step.attributes, types, step.result().shape}, x.shape[axis], position, axis, 1};
+    const int to = step.rules->op->sample_axis(at);
+    if (to < next || to >= used.rank() || used.shape[to] != x.shape[axis]) continue;
+    kept[axis] = x.shape[axis];
+    while (next < to) mixed.push_back(next++);
+    ++next;
+  }
+  while (next < used.rank()) mixed.push_back(next++);
+  const Value reals = is_complex(used.dtype) ? real_part(used) + imaginary_part(used) : used;
+  const Value totals = reshape(mixed.empty() ? reals : sum(reals, mixed), kept);
+  return broadcast_to(is_complex(x.dtype) ? from_parts(totals, totals) : totals, x.shape);
+}
+
 }  // namespace
 
 // A value is used as fully as any reader uses it, or as slices that cover it together are.
@@ -136,26 +167,12 @@ Share passed_back(const Step& step, int position, V used) {
                                      of.g.shape.first(of.g.rank() - 2) + own.from(own.size() - 2));
     return position == 1 && step.operand(1).rank() == 1 ? at(lines, -1, 0) : lines;
   }
-  if (position == 0 && is_any(step, {"softmax", "log_softmax", "layer_norm"})) {
-    const Dims axis{step.is("layer_norm") ? -1 : site.axis()};
-    return broadcast_to(sum(used, axis, {}, true), used.shape);
-  }
-  if (is_any(step, {"cholesky", "det", "eigvalsh", "expm", "inv", "qr_r", "solve",
-                    "solve_triangular", "svdvals"})) {
-    const Dims& own = step.operand(position).shape;
-    const Dims within = axis_range(own.size() - 2, used.rank() - own.size() + 2);
-    const Value matrices = with_trailing_axes(sum(abs(used), within), 2);
-    const bool has_parts = is_complex(step.operand(position).dtype);
-    return broadcast_to(has_parts ? from_parts(matrices, matrices) : matrices, own);
-  }
-  if (is_any(step, {"fft", "rfft", "irfft"})) {
-    const Value parts = is_complex(used.dtype) ? real_part(used) + imaginary_part(used) : used;
-    const Value lines = broadcast_to(sum(parts, Dims{site.axis()}, {}, true), site.x().shape);
-    return is_complex(site.x().dtype) ? from_parts(lines, lines) : lines;
+  if (is_any(step, {"pinv", "complex_pinv"})) {  // their op is a `where`, on reals
+    const int within = step.is("pinv") ? 2 : 3;
+    return broadcast_to(sum(used, axis_range(-within, within), {}, true), used.shape);
   }
   if (const Value* factor = step.constant_factor(position))
     return where(equal(*factor, 0), 0, used);
-  if (position == 0 && is_any(step, {"prod", "variance", "norm"})) return rules_named("sum")(site);
   if (step.is("cumulative_prod")) return rules_named("cumulative_sum")(site);
   if (is_any(step, {"conv", "conv_weight_gradient", "correlate"})) {
     Values units;
@@ -163,15 +180,18 @@ Share passed_back(const Step& step, int position, V used) {
     site.other_operands = &units;
     return (*step.rules)(site);
   }
-  return step.rules->is_routing() ? (*step.rules)(site) : used;
+  if (step.rules->is_routing()) return (*step.rules)(site);
+  return reads_one_element(step, position) ? used : by_independent_axes(step, position, used);
 }
 
-Value Usage::unused(const Step& step) {
+Value Usage::unused(const Step& step) { return equal(used_results(step)[0], 0); }
+
+const Values& Usage::used_results(const Step& step) {
   for (const Seed& seed : std::exchange(seeds_, {})) {
     if (of(seed.node) != Use::whole) totals_.add(*seed.node, as_numbers(*seed.gradient));
   }
   while (last_ != &step) visit(*pending_++);
-  return equal(used_of_last_, 0);
+  return used_of_last_;
 }
 
 Value Usage::used(const Node& node) {
@@ -185,11 +205,16 @@ void Usage::visit(const Step& step) {
   const auto is_used = [&](const Node* result) { return of(result) != Use::none; };
   if (step.rules == nullptr || std::ranges::none_of(step.results, is_used)) return;
   last_ = &step;
-  used_of_last_ = used(*step.results[0]);
-  for (const int position : step.followed) {
-    const Node* operand = step.operands[position];
-    if (of(operand) != Use::whole)
-      totals_.add(*operand, passed_back(step, position, used_of_last_));
+  used_of_last_.clear();
+  for (const Node* result : step.results) {
+    const bool counts = is_used(result) && is_inexact(result->value.dtype);
+    used_of_last_.push_back(counts ? used(*result) : zeros(result->shape(), result->value));
+    if (!counts) continue;
+    for (const int position : step.followed) {
+      const Node* operand = step.operands[position];
+      if (of(operand) != Use::whole)
+        totals_.add(*operand, passed_back(step, position, used_of_last_.back()));
+    }
   }
 }
 

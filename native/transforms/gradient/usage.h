@@ -12,7 +12,7 @@ namespace ndb::gradient {
 // By a node's number: what the form of the tape alone tells.
 Uses uses_of(const Steps& tape, std::span<const Seed> seeds);
 
-// As a rule, with 0 for just those elements of the operand that `used` ones do not need.
+// As a rule, with 0 only for elements of the operand that the `used` ones of a result do not need.
 Share passed_back(const Step& step, int position, V used);
 
 class Usage {
@@ -25,6 +25,8 @@ class Usage {
   // True for each element of the step's result that nothing depends on. It takes a second sweep,
   // which goes only as far as it is asked to, and cannot go back.
   Value unused(const Step& step);
+  // Likewise, for each of its results: 0 for those elements.
+  const Values& used_results(const Step& step);
 
   // The gradient that a call has given an operand.
   void note(const Node* operand, V gradient) { given_.emplace(operand, gradient); }
@@ -39,7 +41,7 @@ class Usage {
   std::multimap<const Node*, Value> given_;
   Totals totals_;
   const Step* last_ = nullptr;
-  Value used_of_last_;
+  Values used_of_last_;
 };
 
 }  // namespace ndb::gradient
