@@ -24,8 +24,7 @@ _ONLY = {
     "logical": (),
     **dict.fromkeys(("integers", "permutation", "choice"), ("long",)),
     "condition": (),
-    "repeats": ("long",),
-    "bins": ("long",),
+    **dict.fromkeys(("repeats", "bins", "obj"), ("long",)),
     "q": ("double",),
 }
 _AXES = ("axis", "axes", "source", "destination")
@@ -76,13 +75,16 @@ def _selections(parameters: list[Parameter], *, makes: bool) -> Iterator[list[Pa
             yield [*required, each]
 
 
-def _numbers_for(function: Function, parameter: Parameter) -> Sequence[str]:
+def _numbers_for(function: Function, parameter: Parameter, number: str) -> Sequence[str]:
+    """What it may be besides an array, in the overloads for that type of number."""
     usual = ("double",) if function.group == "random" else _NUMBERS
-    return _ONLY.get(parameter.name, _ONLY.get(function.name.split("_")[0], usual))
+    allowed = _ONLY.get(function.name.split("_")[0], usual)
+    return _ONLY.get(parameter.name, [number] if number in allowed else [])
 
 
 def _operand_types(function: Function, chosen: list[Parameter]) -> Iterator[dict[str, str]]:
-    """Each operand is an array or a number. One overload's numbers are all of one type."""
+    """Each operand is an array or a number. One overload's numbers are all of one type, but for
+    those whose name fixes theirs."""
     operands = [p for p in chosen if p.takes in ("operand", "fill") or p.name == "q"]
     is_range = not function.group and function.parameters[0].takes == "number"
     bounds = [each for each in chosen if is_range and each.takes == "number"]
@@ -93,9 +95,7 @@ def _operand_types(function: Function, chosen: list[Parameter]) -> Iterator[dict
         return
     yield {each.name: "NDArray" for each in operands}
     for number in numbers:
-        choices = [
-            ("NDArray", number)[: 1 + (number in _numbers_for(function, p))] for p in operands
-        ]
+        choices = [("NDArray", *_numbers_for(function, p, number)) for p in operands]
         for types in itertools.product(*choices):
             lacks_array = function.parameters[0] in operands and "NDArray" not in types
             # A null would fit both an array and a Primitive.
@@ -140,6 +140,16 @@ def _variadic(overloads: list[Overload]) -> Iterator[Overload]:
             yield overload
 
 
+def _nullable(overloads: list[Overload]) -> Iterator[Overload]:
+    """A length before an axis may be null, since an axis in its place would read as a length."""
+    for overload in overloads:
+        yield overload
+        for at, ((parameter, kind), after) in enumerate(itertools.pairwise(overload)):
+            is_length = parameter.takes == "integer" and parameter.takes_none and kind == "long"
+            if is_length and after.parameter.name == "axis":
+                yield (*overload[:at], Slot(parameter, "Long"), *overload[at + 1 :])
+
+
 def options_of(function: Function, *, skip: int) -> list[Parameter]:
     """The parameters that Java has, after the first `skip`."""
     return [each for each in function.parameters[skip:] if _is_option(function, each)]
@@ -160,4 +170,4 @@ def overloads_of(function: Function, *, skip: int) -> list[Overload]:
     makes = function.group == "random" or function.parameters[0].takes not in ("array", "operand")
     selections = _selections(parameters, makes=makes)
     found = [overload for chosen in selections for overload in typed(function, chosen)]
-    return list(_variadic(list(dict.fromkeys(found))))
+    return list(_variadic(list(_nullable(list(dict.fromkeys(found))))))

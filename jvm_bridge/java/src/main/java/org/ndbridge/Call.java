@@ -67,6 +67,10 @@ final class Call {
     return value(SIGNED, integer);
   }
 
+  Call with(Long integer) {
+    return integer == null ? none() : with(integer.longValue());
+  }
+
   Call with(double real) {
     return value(REAL, Double.doubleToRawLongBits(real));
   }
@@ -153,11 +157,11 @@ final class Call {
 
   /** Varargs cannot tell an empty list from an absent one, and the latter is the useful one. */
   Call unlessEmpty(int[] integers) {
-    return integers.length == 0 ? none() : with(integers);
+    return integers == null || integers.length == 0 ? none() : with(integers);
   }
 
   Call unlessEmpty(long[] integers) {
-    return integers.length == 0 ? none() : with(integers);
+    return integers == null || integers.length == 0 ? none() : with(integers);
   }
 
   /** Makes one argument of the next {@code count} values. */
