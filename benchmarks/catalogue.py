@@ -8,6 +8,7 @@ library and the other names come from `operands.py`. Its last statement is its a
     # varies                        Only the answer's shape and dtype are checked.
 
 An indented line continues a row. `{x y}` makes a row for each word, which `{}` in a note repeats.
+`scientific_rows.py` has more rows.
 """
 
 import re
@@ -17,6 +18,7 @@ from typing import Any
 
 import numpy as np
 
+import scientific_rows
 from report import OURS, check_equal
 
 _INDEXING = """
@@ -58,6 +60,8 @@ xp.flatnonzero(mask)                # torch: mask.nonzero()[:, 0]
 xp.argwhere(grid_mask)
 xp.unravel_index(k, (4, n // 4))
 xp.where(a > 0, a, b)
+xp.select([mask, other_mask], [a, b])   # torch: xp.where(mask, a, xp.where(other_mask, b, 0))
+xp.{tril_indices triu_indices}(side)[1]     # torch: xp.{}(side, side)[1]
 """
 
 _ATTRIBUTES = """
@@ -117,6 +121,8 @@ xp.{eye identity}(side)             # torch: xp.eye(side, dtype=xp.float64)
 xp.meshgrid(v, v)                   # torch: xp.meshgrid(v, v, indexing="xy")
 xp.{triu tril}(m)
 xp.diag(v)
+xp.tri(side)                        # torch: xp.ones(side, side, dtype=xp.float64).tril_()
+xp.geomspace(1, 1000, n)            # torch: xp.logspace(0, 3, n, dtype=xp.float64)
 """
 
 _SHAPES = """
@@ -148,6 +154,10 @@ xp.tile(v, (side, 1))
 xp.repeat(a, 2)                     # torch: a.repeat_interleave(2)
 m.repeat(2, 0)                      # torch: m.repeat_interleave(2, 0)
 xp.roll(a, 3)
+xp.rot90(m)
+xp.dstack([m, w])
+xp.delete(a, 3)                     # torch: xp.cat([a[:3], a[4:]])
+xp.insert(a, 3, 1.5)                # torch: xp.cat([a[:3], a.new_full((1,), 1.5), a[3:]])
 xp.pad(m, 1)                        # torch: F.pad(m, (1, 1, 1, 1))
 """
 
@@ -191,6 +201,10 @@ xp.{add subtract multiply divide floor_divide remainder fmod}(a, b)
 xp.add(a, b, out=c)
 xp.pow(p, b)
 xp.{maximum minimum copysign nextafter hypot atan2 logaddexp}(a, b)
+xp.{fmax fmin}(gaps, b)
+xp.heaviside(a, b)
+xp.cbrt(a)                          # torch: -
+xp.sinc(a)
 xp.fma(a, b, p)                     # torch: p.addcmul(a, b)  # numpy: a * b + p
 xp.{negative positive abs sign square reciprocal real conj}(a)
 xp.imag(a)                          # torch: xp.zeros_like(a)
@@ -245,6 +259,8 @@ xp.{cumsum cumulative_sum}(a)       # torch: a.cumsum(0)
 xp.{cumprod cumulative_prod}(growth)    # torch: growth.cumprod(0)
 m.cumsum(0)
 growth.cumprod(0)
+xp.cumulative_max(a)                # torch: a.cummax(0).values  # numpy: xp.maximum.accumulate(a)
+xp.cumulative_min(m, 0)             # torch: m.cummin(0).values  # numpy: xp.minimum.accumulate(m)
 xp.diff(a)
 xp.average(a, weights=p)            # torch: a.dot(p) / p.sum()
 xp.median(a)                        # torch: a.quantile(0.5)
@@ -258,6 +274,14 @@ xp.{nansum nanmean}(gaps)
 xp.{nanvar nanstd}(gaps)            # torch: -
 xp.nanmax(gaps)                     # torch: gaps.nan_to_num(-xp.inf).max()
 xp.nanmin(gaps)                     # torch: gaps.nan_to_num(xp.inf).min()
+xp.nanargmax(gaps)                  # torch: gaps.nan_to_num(-xp.inf).argmax()
+xp.nanargmin(gaps)                  # torch: gaps.nan_to_num(xp.inf).argmin()
+xp.nancumsum(gaps)                  # torch: gaps.nan_to_num(0).cumsum(0)
+xp.nanprod(growth)                  # torch: growth.nan_to_num(1).prod()
+xp.nancumprod(growth)               # torch: growth.nan_to_num(1).cumprod(0)
+xp.nanmedian(gaps)                  # torch: gaps.nanquantile(0.5)
+xp.nanquantile(gaps, 0.9)
+xp.nanpercentile(gaps, 90)          # torch: gaps.nanquantile(0.9)
 """
 
 # NumPy's `unique_values` leaves them in no order, and so cannot be checked.
@@ -269,7 +293,11 @@ xp.argsort(a)
 m.argsort()
 xp.top_k(a, 5)                      # torch: a.topk(5)
     # numpy: at = a.argpartition(-5)[-5:]; at = at[a[at].argsort()[::-1]]; a[at], at
+xp.partition(a, 3)[3]               # torch: a.kthvalue(4).values
+xp.argpartition(a, 3)[3]            # torch: a.kthvalue(4).indices
+xp.lexsort([chances, xp.floor(shapes)])     # torch: -
 xp.searchsorted(ordered, a)
+xp.digitize(a, knots)               # torch: xp.bucketize(a, knots, right=True)
 xp.isin(i, rows)
 xp.unique(i)
 xp.unique_values(i)                 # torch: i.unique()  # numpy: xp.unique(i)
@@ -289,7 +317,8 @@ xp.dot(a, b)
 a.dot(b)
 xp.vecdot(m, w)                     # torch: xp.linalg.vecdot(m, w)
 xp.tensordot(m, w, 1)
-xp.outer(v, v)
+xp.{outer kron}(v, v)
+xp.{inner vdot}(a, b)
 xp.einsum("ij,ij->i", m, w)
 xp.einsum("ij,jk->ik", m, w)
 xp.{diagonal trace}(m)
@@ -406,6 +435,20 @@ rng.integers(1000, size=n)          # torch: xp.randint(1000, (n,))  # varies
 rng.bernoulli(0.3, n)               # torch: xp.empty(n, dtype=xp.bool).bernoulli_(0.3)
                                     # numpy: rng.random(n) < 0.3  # varies
 rng.poisson(p)                      # torch: xp.poisson(p).long()  # varies
+rng.standard_exponential(n)         # torch: xp.empty(n, dtype=xp.float64).exponential_()  # varies
+rng.exponential(3.0, n)             # torch: xp.empty(n, dtype=xp.float64).exponential_(1 / 3)
+                                    # varies
+rng.lognormal(2.0, 3.0, n)          # torch: xp.empty(n, dtype=xp.float64).log_normal_(2.0, 3.0)
+                                    # varies
+rng.standard_gamma(shapes)          # torch: xp.distributions.Gamma(shapes, 1.0).sample()  # varies
+rng.gamma(shapes, 2.0)              # torch: xp.distributions.Gamma(shapes, 0.5).sample()  # varies
+rng.chisquare(shapes)               # torch: xp.distributions.Chi2(shapes).sample()  # varies
+rng.standard_t(shapes)              # torch: xp.distributions.StudentT(shapes).sample()  # varies
+rng.beta(shapes, other_shapes)      # torch: xp.distributions.Beta(shapes, other_shapes).sample()
+                                    # varies
+rng.binomial(1000, chances)         # varies
+    # torch: xp.distributions.Binomial(1000, chances).sample().long()
+rng.multivariate_normal(b[:3], xp.eye(3) + 0.5, n // 3)     # torch: -  # varies
 rng.permutation(n)                  # torch: xp.randperm(n)  # varies
 rng.shuffle(c); c                   # torch: c[xp.randperm(n)]  # varies
 rng.choice(a, n)                    # torch: a[xp.randint(n, (n,))]  # varies
@@ -455,5 +498,6 @@ def _rows(*sections: str) -> Iterator[Row]:
 ROWS = [
     *_rows(_INDEXING, _ATTRIBUTES, _CONVERSIONS, _CREATION, _SHAPES, _OPERATORS, _ELEMENTWISE),
     *_rows(_REDUCTIONS, _SORTING, _MATRICES, _NETWORKS, _RANDOM),
+    *_rows(*scientific_rows.SECTIONS),
     *_rows(_SHORT_AXES, _LAYOUTS, _DTYPES, _DISTRIBUTIONS),
 ]

@@ -48,7 +48,7 @@ SERIES: dict[str, list[Case]] = {
 
 
 def _signal(name: str, shape: tuple[int, ...], dtype: str) -> Any:
-    real, imaginary = np.random.default_rng(0).standard_normal((2, *shape), dtype)
+    real, imaginary = np.random.default_rng(0).standard_normal((2, *shape)).astype(dtype)
     if name == "irfft":
         return np.fft.rfft(real)
     return real if name.startswith("rfft") else real + 1j * imaginary

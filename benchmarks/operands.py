@@ -10,8 +10,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
-from scipy.linalg import blas
+from scipy import fft, linalg, special
 
 import ndbridge as nd
 
@@ -33,6 +32,9 @@ SIZES = {
 SCRATCH = {"c": "a", "ci": "i", "cm": "m", "cv": "v"}
 # torchvision's suppression takes quadratic time.
 _MOST_BOXES = 2500
+# These keep a peer's call under about a second: the side of a matrix that is factored, and the
+# length for functions that take a hundred nanoseconds an element.
+_MOST_ORDER, _MOST_COSTLY = 300, 10**6
 
 
 def _arrays(size: Size) -> dict[str, Any]:
@@ -97,10 +99,34 @@ def _network_arrays(size: Size) -> dict[str, Any]:
     return {name: values.astype(np.float32) for name, values in arrays.items()}
 
 
+def _scientific_arrays(size: Size, usual: dict[str, Any]) -> dict[str, Any]:
+    """The complex vectors have as many bytes as the real ones."""
+    order, random = min(size.side, _MOST_ORDER), np.random.default_rng(2)
+    count = min(size.n, _MOST_COSTLY)
+    square = random.standard_normal((order, order))
+    definite = (square + square.T) / 2 + 3 * order**0.5 * np.eye(order)
+    return {
+        "za": usual["a"].view(complex),
+        "zb": usual["b"].view(complex),
+        "zm": usual["m"] + 1j * usual["w"],
+        "zsquare": square + 1j * square.T[::-1],
+        "square": square,
+        "definite": definite,
+        "factor": np.linalg.cholesky(definite),
+        # Well conditioned, and its determinant is 1 or -1.
+        "regular": np.linalg.qr(square).Q * np.exp(np.linspace(-0.5, 0.5, order)),
+        "rhs": random.standard_normal(order),
+        "chances": random.uniform(0, 1, count),
+        "shapes": random.uniform(0.5, 20, count),
+        "other_shapes": random.uniform(0.5, 20, count),
+    }
+
+
 @lru_cache(maxsize=1)
 def _values(size: Size) -> tuple[dict[str, Any], dict[str, Any]]:
     """Arrays and lists, which the libraries share, since the largest take gigabytes."""
     arrays = _arrays(size) | _network_arrays(size)
+    arrays |= _scientific_arrays(size, arrays)
     sources = {"listed": "a", "listed_v": "v", "nested": "m"}
     return arrays, {name: arrays[source].tolist() for name, source in sources.items()}
 
@@ -156,4 +182,5 @@ def of_ndbridge(size: Size) -> Operands:
 
 def of_numpy(size: Size) -> Operands:
     """SciPy's too."""
-    return Operands(size, np, np.array, rng=np.random.default_rng(0), special=special, blas=blas)
+    scipy = {"special": special, "linalg": linalg, "blas": linalg.blas, "fft": fft}
+    return Operands(size, np, np.array, rng=np.random.default_rng(0), **scipy)

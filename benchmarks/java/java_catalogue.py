@@ -8,7 +8,7 @@ Each is Java, whose last statement is its answer; `=` repeats ours, and `-` sits
 only the number of elements is checked. The names come from `operands.py` and from this file.
 `${x y}` makes a row for each word. A line's lists go in step, and `$` repeats its first.
 
-Loops see a matrix as a flat array, and have this shorthand:
+Loops see a matrix as a flat array, and complex numbers as pairs of doubles. Their shorthand:
 
     each(n) STATEMENT   For each `x` below `n`.
     cells STATEMENT     For each row `r` and column `q` of a matrix, at the flat position `x`.

@@ -42,6 +42,7 @@ _LIBRARIES = {
     LOOP: _Library("Loops", "", "static java.lang.Math.*"),
 }
 _ELEMENTS = {"float64": "double", "float32": "float", "int64": "long", "bool": "boolean"}
+_ELEMENTS["complex128"] = "double"
 # Calls that make no array, so that a row with one other call needs no scope.
 _NO_ARRAY = re.compile(
     r"\b(shape|axes|all|interval|custom|build|builder|add\w+Arguments|[kps][HW]|clear|rewind|data"

@@ -12,7 +12,9 @@ from support.catalogue import ROWS, operands
 NO_ARRAY_WORK = {
     "constants": "e inf nan newaxis pi",
     "dtypes": "bool float32 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64",
-    "classes": "DataDesc Float32 Float64 NDArray Primitive TraceError TraceWarning",
+    "complex dtypes": "complex64 complex128",
+    "classes": "DataDesc Float32 Float64 NDArray Primitive",
+    "errors and warnings": "linalg.LinAlgError TraceError TraceWarning",
     "settings": "get_num_threads set_num_threads set_cache_limit",
     "facts about the engine": "available_isas isa cached_bytes live_bytes get_library_dir",
     "devices": "devices synchronize trim_memory",

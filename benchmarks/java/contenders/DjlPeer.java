@@ -31,6 +31,7 @@ abstract class DjlPeer extends Contender {
     NDArray wrapped = switch (values.dtype()) {
       case FLOAT64 -> manager.create(values.toFloat64Array(), shape);
       case FLOAT32 -> manager.create(values.toArray(), shape);
+      case COMPLEX128 -> manager.create(values.toInterleavedDoubleArray(), shape.add(2)).complex();
       case BOOL -> manager.create(values.toBooleanArray(), shape);
       default -> manager.create(values.toLongArray(), shape);
     };

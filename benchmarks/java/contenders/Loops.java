@@ -11,6 +11,7 @@ abstract class Loops extends Contender {
     return switch (values.dtype()) {
       case FLOAT64 -> values.toFloat64Array();
       case FLOAT32 -> values.toArray();
+      case COMPLEX128 -> values.toInterleavedDoubleArray();
       case BOOL -> values.toBooleanArray();
       default -> values.toLongArray();
     };
@@ -86,6 +87,10 @@ abstract class Loops extends Contender {
     double place = fraction * (values.length - 1);
     int below = (int) place;
     return ordered[below] + (place - below) * (ordered[below + 1] - ordered[below]);
+  }
+
+  static double[] numbers(double[] values) {
+    return Arrays.stream(values).filter(value -> !Double.isNaN(value)).toArray();
   }
 
   static double[] joined(double[] a, double[] b) {

@@ -12,7 +12,11 @@ abstract class Ours extends Contender {
 
   @Override
   double[] elementsOf(Object value) {
-    return value instanceof NDArray array ? array.asType(DType.FLOAT64).toFloat64Array() : null;
+    if (!(value instanceof NDArray array)) {
+      return null;
+    }
+    return array.dtype().isComplex() ? array.toInterleavedDoubleArray()
+                                     : array.asType(DType.FLOAT64).toFloat64Array();
   }
 
   @Override

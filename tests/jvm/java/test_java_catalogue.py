@@ -29,7 +29,17 @@ ALIASES = {
     "those of toDoubleArray and toFloatArray": "toFloat64Array toArray",
     "those of methods": "Linalg.matmul Linalg.matrixTranspose Linalg.tensordot Linalg.vecdot",
 }
+# Neither ND4J nor DJL has these, and no short loop gives them. Python's catalogue times them.
+NO_PEER = {
+    "Linalg.": "cond eigvals expm matrixRank pinv qrR",
+    "Fft.": "dct hfft idct ihfft",
+    "Special.": "beta betaincc chdtr chdtrc erfcinv erfcx gamma i0 i0e i1 i1e logNdtr stdtr",
+    "Generator.": "beta multivariateNormal standardT",
+    "": "polyfit",
+}
 EXCUSED = set(" ".join((NO_ARRAY_WORK | ALIASES).values()).split())
+EXCUSED |= {"Special.gammainc", "Special.gammaincc"}  # ND4J's miss by up to 0.2 for shapes under 20
+EXCUSED |= {owner + name for owner, names in NO_PEER.items() for name in names.split()}
 
 
 def public_methods(jdk):
