@@ -8,11 +8,13 @@ import numpy as np
 import pytest
 
 import ndbridge as nd
+from ndbridge._core import table
 from ndbridge._core.abi import check, ffi, lib, text
 
 REFUSALS = (ValueError, TypeError, IndexError, OverflowError, ZeroDivisionError, MemoryError)
 SHAPES = [(), (0,), (1,), (3,), (3,), (3,), (3, 3), (3, 3), (3, 4), (3, 0), (3, 3, 3), (1, 3, 3, 3)]
 DTYPES = ["bool", "int8", "int64", "uint64", "float32", "float32", "float64", "float64"]
+DTYPES += ["complex64"]
 INTEGERS = [*[0, 1, 1, 2, 3, -1] * 5, -2, -4, 7, 2**62, -(2**63), 2**64]
 NUMBERS = [0, 1, 2, -1, 0.5, 0.25, -2.5, True, 300, np.float32(1.5), np.int8(2), np.nan, np.inf]
 # Their results have no values, or a shape or a Python type that depends on the values.
@@ -25,6 +27,7 @@ NOT_COMPILED = [
     "empty",
     "empty_like",
     "flatnonzero",
+    "geomspace",
     "histogram",
     "linspace",
     "logspace",
@@ -41,9 +44,13 @@ TEXTS = {
     "approximate": ["tanh"],
     "indexing": ["ij"],
     "method": ["lower", "higher", "nearest", "midpoint"],
-    "mode": ["edge", "reflect", "symmetric", "wrap"],
+    "mode": ["edge", "reflect", "symmetric", "wrap", "same", "full", "valid", "complete"],
+    "norm": ["ortho", "forward"],
+    "p": ["fro", "nuc", 1, -1, 2, -2, np.inf],
     "ord": ["fro", "nuc", 0, 1, -1, 2, 3.5, np.inf, -np.inf],
     "side": ["right"],
+    "trans": ["N", "T", "C", 0, 1, 2],
+    "UPLO": ["L", "U"],
     "subscripts": ["i", "ii", "ij,j", "...i,...i->...", "ij,jk,k->i", "i...->...i", "ii->i", "->"],
 }
 
@@ -52,16 +59,22 @@ def entries():
     for number in range(lib.ndb_function_count()):
         info = ffi.new("ndb_function_info*")
         check(lib.ndb_function_describe(number, info))
-        if (group := text(info.group)) in ("", "linalg", "blas"):
+        if (group := text(info.group)) in ("", "linalg", "blas", "fft", "special"):
             yield f"{group}.{text(info.name)}".lstrip("."), info
 
 
 ENTRIES = dict(entries())
 
 
-def function_named(name):
+def public_function(name):
     group, _, name = name.rpartition(".")
     return getattr(getattr(nd, group) if group else nd, name)
+
+
+def function_named(name):
+    """The table's own, where the public one wraps it to take NumPy's other arguments."""
+    group, _, name = name.rpartition(".")
+    return getattr(getattr(table, group) if group else table, name)
 
 
 class Arguments:
@@ -82,6 +95,7 @@ class Arguments:
             2,
             *[-1] * (dtype.kind in "if"),
             *[0.25, 0.1, np.nan] * (dtype.kind == "f"),
+            *[0.25j, -1 + 0.1j, np.nan] * (dtype.kind == "c"),
         ]
         values = np.reshape(choose.choices(pool, k=int(np.prod(shape))), shape[::-1]).astype(dtype)
         return nd.array(values).T if choose.random() < 0.3 else nd.array(values.T)
@@ -165,9 +179,9 @@ def test_any_arguments_give_a_refusal_or_what_compiling_gives(name):
 
 @pytest.mark.parametrize("name", ENTRIES)
 def test_it_has_a_signature_a_description_and_a_public_home(name):
-    function = function_named(name)
+    function = public_function(name)
     assert inspect.signature(function).parameters
-    assert function.__doc__.endswith(".")
+    assert function.__doc__.rstrip().endswith(".")
     assert "._" not in function.__module__
     assert pickle.loads(pickle.dumps(function)) is function
 

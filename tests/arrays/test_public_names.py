@@ -27,10 +27,15 @@ sin sinh sort sqrt square squeeze stack std subtract sum take take_along_axis ta
 tile tril triu trunc uint16 uint32 uint64 uint8 unique_all unique_counts unique_inverse
 unique_values unstack var vecdot where zeros zeros_like
 """
-# Its linear algebra extension, without what needs a decomposition.
+# Its two extensions.
 STANDARD_LINALG = """
-cross diagonal matmul matrix_norm matrix_transpose outer tensordot trace vecdot vector_norm
+cholesky cross det diagonal eigh eigvalsh inv matmul matrix_norm matrix_power matrix_rank
+matrix_transpose outer pinv qr slogdet solve svd svdvals tensordot trace vecdot vector_norm
 """
+STANDARD_FFT = """
+fft fftfreq fftn fftshift hfft ifft ifftn ifftshift ihfft irfft irfftn rfft rfftfreq rfftn
+"""
+MODULES = ["linalg", "blas", "fft", "special"]
 STANDARD_MEMBERS = """
 T __abs__ __add__ __and__ __array_namespace__ __bool__ __complex__ __dlpack__ __dlpack_device__
 __eq__ __float__ __floordiv__ __ge__ __getitem__ __gt__ __index__ __int__ __invert__ __le__
@@ -45,8 +50,13 @@ def public_names(owner):
 
 @pytest.mark.parametrize(
     ("owner", "names"),
-    [(nd, STANDARD), (nd.linalg, STANDARD_LINALG), (nd.NDArray, STANDARD_MEMBERS)],
-    ids=["ndbridge", "linalg", "NDArray"],
+    [
+        (nd, STANDARD),
+        (nd.linalg, STANDARD_LINALG),
+        (nd.fft, STANDARD_FFT),
+        (nd.NDArray, STANDARD_MEMBERS),
+    ],
+    ids=["ndbridge", "linalg", "fft", "NDArray"],
 )
 def test_the_standard_is_complete(owner, names):
     assert set(names.split()) - set(dir(owner)) == set()
@@ -54,13 +64,18 @@ def test_the_standard_is_complete(owner, names):
 
 @pytest.fixture(scope="module")
 def uses():
-    """The other tests' names, by what they are taken from: "nd", "linalg", "blas" or "array"."""
+    """The other tests' names, by what they are taken from: "nd", a module or "array"."""
     found, known = defaultdict(set), public_names(nd) | public_names(nd.NDArray)
-    owners = {"nd": "nd", "xp": "nd", "np": "numpy", "linalg": "linalg", "blas": "blas"}
+    owners = {"nd": "nd", "xp": "nd", "np": "numpy"} | {name: name for name in MODULES}
+    lists = {name: set(getattr(nd, name).__all__) for name in ("fft", "special")}
     for path in set((ROOT / "tests").rglob("*.py")) - {Path(__file__)}:
         for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Constant) and isinstance(node.value, str):  # for getattr
+                words = set(node.value.split())
+                for module, names in lists.items():
+                    found[module] |= words if words <= names else set()
             match node:
-                case ast.Attribute(ast.Attribute(ast.Name("np"))):
+                case ast.Attribute(ast.Attribute(ast.Name("np" | "scipy"))):
                     pass
                 case ast.Attribute(ast.Name(owner) | ast.Attribute(attr=owner), name):
                     found[owners.get(owner, "array")].add(name)
@@ -68,13 +83,14 @@ def uses():
                     found["array"].add(name)
                 case ast.ImportFrom("ndbridge" | "ndbridge.infer", aliases):
                     found["nd"] |= {alias.name for alias in aliases}
-                case ast.Constant(str(text)) if text.startswith("linalg."):
-                    found["linalg"].add(text.removeprefix("linalg."))
+                case ast.Constant(str(text)) if text.partition(".")[0] in MODULES:
+                    for owner, name in re.findall(r"(\w+)\.(\w+)", text):
+                        found[owner].add(name)
                 case ast.Constant(str(text)) if set(text.split()) <= known:  # for getattr
                     found["nd"] |= set(text.split())
                     found["array"] |= set(text.split())
                 case ast.Constant(str(text)):  # a program for another interpreter
-                    found["nd"] |= set(re.findall(r"\bnd\.(\w+)\(", text))
+                    found["nd"] |= set(re.findall(r"\b(?:nd|xp)\.(\w+)\(", text))
     return found
 
 
@@ -82,8 +98,7 @@ def uses():
     ("owner", "names"),
     [
         ("nd", public_names(nd) - {"infer", "train", "jvm"}),
-        ("linalg", nd.linalg.__all__),
-        ("blas", nd.blas.__all__),
+        *((name, getattr(nd, name).__all__) for name in MODULES),
         ("array", public_names(nd.NDArray)),
     ],
 )

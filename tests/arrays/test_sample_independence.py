@@ -6,6 +6,7 @@ import pytest
 import ndbridge as nd
 from ndbridge._compile.samples import why_samples_mix
 from ndbridge._compile.traced import Input, trace_function
+from ndbridge._core.dispatch import apply
 
 # Every axis has the length of the batch, so no shape gives the samples away.
 N = 2
@@ -36,6 +37,10 @@ def written(x, key, value):
 
 def ranks(x):
     return (x > 0).astype("int64")
+
+
+def definite(x):
+    return x @ x.mT + nd.eye(N)
 
 
 def table():
@@ -72,6 +77,17 @@ SAFE = {
     "scatter": lambda x: written(x, np.s_[:, [1]], x[:, :1]),
     "searchsorted": lambda x: nd.searchsorted([-1.0, 0.0, 1.0], x) * 1.0,
     "pooling": lambda x: x - nd.max_pool(x, N) + nd.conv(x, table()),
+    "running extremes": lambda x: nd.cumulative_max(x, 1) + nd.cumulative_min(x, -1),
+    "argpartition": lambda x: x + nd.argpartition(x, 1),
+    "sliding windows": lambda x: nd.sliding_window_view(x, N, 1)[:, 0],
+    "correlate": lambda x: apply("correlate", x, x * x, start=-1, count=N),
+    "complex": lambda x: nd.exp(x + 1j * x.mT).imag + nd.angle(x - 1j),
+    "Fourier": lambda x: nd.fft.irfft(nd.fft.rfft(x) ** 2) + nd.fft.fft(x, axis=1).real,
+    "solvers": lambda x: nd.linalg.solve(definite(x), x) + nd.linalg.inv(definite(x)),
+    "triangles": lambda x: nd.linalg.cho_solve(nd.linalg.cholesky(definite(x)), True, x),
+    "lu": lambda x: nd.linalg.lu_factor(x).lu + nd.linalg.det(x)[:, None, None],
+    "decompositions": lambda x: nd.linalg.qr(x).R + nd.linalg.svd(x).Vh + nd.linalg.eigh(x)[1],
+    "spectra": lambda x: x + (nd.linalg.svdvals(x) + nd.linalg.eigvals(x).real)[..., None],
 }
 
 MIXING = {
@@ -103,6 +119,13 @@ MIXING = {
     "update across": lambda x: written(x, np.s_[:, 0], x[:, 0, 0]),
     "searchsorted": lambda x: nd.searchsorted(x[:, 0, 0], x) * 1.0,
     "convolution weight": lambda x: x + nd.conv(x, x),
+    "running extreme": lambda x: nd.cumulative_max(x, 0),
+    "argpartition": lambda x: x + nd.argpartition(x, 1, 0),
+    "sliding windows": lambda x: nd.sliding_window_view(x, N, 0)[0],
+    "correlate": lambda x: apply("correlate", x.T, table(), start=-1, count=N).T,
+    "Fourier": lambda x: nd.fft.fft(x, axis=0).real,
+    "rows of a matrix": lambda x: nd.linalg.qr(x.swapaxes(0, 1)).Q.swapaxes(0, 1),
+    "rows of a right side": lambda x: x + nd.linalg.solve(table()[0], x[:, 0])[:, None],
 }
 
 

@@ -24,11 +24,13 @@ def assert_twins(actual, expected, ulps=None):
     for ours, theirs in zip(as_list(actual), as_list(expected), strict=True):
         assert ours.device == GPU
         wanted = np.asarray(theirs)
-        if ulps is None or wanted.dtype.kind != "f":
+        if ulps is None or wanted.dtype.kind not in "fc":
             assert_same(ours, wanted)
         else:
             largest = np.abs(wanted[np.isfinite(wanted)]).max(initial=0)
-            assert_close(ours, wanted, ulps=ulps, scale=largest)
+            pairs = [(ours.real, wanted.real), (ours.imag, wanted.imag)]
+            for own, other in pairs[: 1 + (wanted.dtype.kind == "c")]:
+                assert_close(own, other, ulps=ulps, scale=largest)
 
 
 def agree(function, *operands, ulps=None, compiled=False):

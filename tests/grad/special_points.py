@@ -49,6 +49,13 @@ def methods(names):
     return " ".join(f"NDArray.{name}" for name in names.split())
 
 
+def in_module(module, names):
+    return " ".join(f"{module}.{name}" for name in names.split())
+
+
+special, linalg, fft = (partial(in_module, name) for name in ("special", "linalg", "fft"))
+
+
 def like(x, values):
     return nd.asarray(values, dtype=x.dtype)
 
@@ -80,6 +87,32 @@ for name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow"):
     each(methods(f"__i{name}__"), few, few, through=lambda f, a, b: f(a.copy(), b))
 each(methods("__divmod__ __rdivmod__"), few, few, through=lambda f, a, b: sum(f(a, b)))
 use("nan_to_num", lambda f, x, a, b: f(x, nan=a, posinf=b, neginf=-b), [NAN, INF, -INF, 0], 0, 2)
+each("cbrt sinc angle", SPECIAL)
+each("fmax fmin heaviside", SPECIAL, SPECIAL)
+each("select", SPECIAL, SPECIAL, through=lambda f, a, b: f([a > 9, a == a], [b, a], b))
+each(special("erf erfc erfcx ndtr log_ndtr expit log_expit i0 i1 i0e i1e"), SPECIAL)
+each(special("erfinv erfcinv ndtri logit entr gamma gammaln digamma psi"), SPECIAL)
+each(special("xlogy xlog1py rel_entr"), SPECIAL, SPECIAL)
+SHAPES = [0.5, 1, 2, 3, NAN]
+# No sum is a pole of gamma, where the chain rule meets 0 times infinity.
+each(special("beta betaln"), [-0.25, *SHAPES], [-1.25, *SHAPES])
+each(special("gammainc gammaincc chdtr chdtrc stdtr"), SHAPES, SPECIAL)
+each(special("betainc betaincc"), SHAPES, SHAPES, [0, 0.25, 0.5, 1, NAN])
+
+# ---- Complex numbers, as their two parts ----
+
+
+def parts(z):
+    return [z.real, z.imag]
+
+
+FEW = [-1, 0, 2]
+each("abs angle", FEW, FEW, through=lambda f, a, b: f(a + 1j * b))
+use("conj NDArray.conj NDArray.conjugate", lambda f, a, b: parts(f(a + 1j * b)), FEW, [0, 0, NAN])
+use("exp sqrt log square tanh", lambda f, a, b: parts(f(a + 1j * b)), [1, 0, 2], [0, 1, -1])
+for name in ("real", "imag"):
+    points = [np.array(FEW, float), np.array([0.0, 0, 1])]
+    CASES[f"NDArray.{name}"].append((lambda a, b, name=name: getattr(a + 1j * b, name), points))
 
 # ---- Reductions and statistics ----
 
@@ -88,7 +121,10 @@ EQUAL, TIED, ZEROS, HOLED = [2, 2], [1, 3, 0, 3, 1], [0, 0], [1, NAN, 3, 3, NAN]
 ROWS = [[0, 0], [2, 2], [0, -1], [NAN, 1], [INF, 1], [-INF, 1], [-INF, -INF]]
 REDUCTIONS = """sum prod max min mean var std ptp logsumexp median average nansum nanmean nanvar
     nanstd nanmax nanmin cumsum cumprod cumulative_sum cumulative_prod softmax log_softmax sort
-    linalg.vector_norm linalg.norm """ + methods("sum prod max min mean var std cumsum cumprod")
+    cumulative_max cumulative_min nanprod nancumsum nancumprod nanmedian special.softmax
+    special.log_softmax special.logsumexp linalg.vector_norm linalg.norm """ + methods(
+    "sum prod max min mean var std cumsum cumprod"
+)
 case(REDUCTIONS, ROWS, axis=1)
 case(REDUCTIONS, TIED)
 case("sum prod max min mean var std ptp logsumexp median nanstd", [5])
@@ -113,6 +149,11 @@ for data in ([0, 1, 2, 3, 4], TIED, [-INF, 0, 1, 4, INF], [7]):
     case("quantile", data, [0, 0.125, 0.25, 0.5, 0.875, 1])
 case("quantile", [[0, 2, 4], [1, 1, 5], [NAN, 1, 2]], [0.5, 0.75], axis=1, keepdims=True)
 case("percentile", [0, 1, 2, 3, 4], [0, 25, 30, 100])
+case("nanquantile", HOLED, [0, 0.25, 0.5, 1])
+case("nanpercentile", [0, NAN, 1, 3], [0, 30, 50])
+case("nanprod nancumsum nancumprod nanmedian", [HOLED, [NAN] * 5, [NAN, 0, 2, NAN, 0]], axis=1)
+use("special.logsumexp", lambda f, x, weights: f(x, b=weights), [1, 1, -INF, 0], [1, 2, 1, 0])
+case("partition", TIED, kth=2)
 case("median", [1, 3, 3, 4])
 case("median", [-INF, 0, INF])
 
@@ -172,24 +213,75 @@ for alpha, beta in [(0, 0), (1, 1)]:
     for name, b, c in [("gemv", [0, 1], [1, 1, 1]), ("gemm", SQUARE, [[1, NAN]] * 3)]:
         use(f"blas.{name}", lambda f, *x: f(*x[:-1], x[-1].copy()), alpha, GAPPED, b, beta, c)
 case("blas.gemm", 2, SQUARE, SQUARE, trans_a=True)
+case("inner", GAPPED, [0, 1])
+case("vdot kron", [0, 1, 2], [0, 1, 1])
+
+# ---- Linear algebra ----
+
+IDENTITY, SINGULAR, TALL = [[1, 0], [0, 1]], [[1, 2], [2, 4]], [[1, 0], [0, 2], [1, 0]]
+# The second has equal values, and zeros that a reflector or a rotation need not clear.
+REGULAR = [[[2, 1], [0.5, 3]], IDENTITY]
+case(linalg("inv det expm"), REGULAR)
+case(linalg("det expm"), [SINGULAR, [ZEROS, ZEROS], [[0, 1], [0, 0]]])
+use("linalg.slogdet", lambda f, x: f(x).logabsdet, [*REGULAR, SINGULAR])
+case(linalg("solve solve_triangular"), REGULAR, [0, 1])
+use("linalg.cho_solve", lambda f, factor, b: f(factor, True, b), REGULAR, [0, 1])
+use("linalg.cholesky", lambda f, x: f(x + x.mT), REGULAR)
+case("linalg.lu", [*REGULAR, [[0, 1], [2, 0]]])
+use("linalg.lu_factor", lambda f, x: f(x).lu, REGULAR)
+use("linalg.lu_solve", lambda f, x, b: f(x, [1, 0], b), REGULAR[0], [0, 1])
+for power in (0, 3, -2):
+    use("linalg.matrix_power", lambda f, x, power=power: f(x, power), REGULAR)
+case(linalg("qr_r pinv svdvals"), TALL)
+case("linalg.qr", [[1, 0], [0, 2], [1, 1]])  # its signs jump where a column needs no reflector
+case(linalg("svd svdvals"), REGULAR[0])
+use(linalg("eigh eigvalsh"), lambda f, x: f(x + x.mT), [REGULAR[0], [[3, 0], [0, 1]]])
+use("linalg.eigvalsh", lambda f, x: f(x + x.mT), IDENTITY)
+case("linalg.cond", [[3, 0], [0, 1]])
+case(linalg("svdvals pinv"), IDENTITY)
+use("linalg.lstsq", lambda f, a, b: f(a, b)[:2], TALL, [1, 0, 1])
+for order in ("nuc", 2, -2):
+    case("linalg.matrix_norm", REGULAR, ord=order)
+
+# ---- Fourier transforms and signals ----
+
+LINES = [[0, 0, 0], [1, 0, -1], [NAN, 1, INF]]
+use(fft("fft ifft rfft ihfft"), lambda f, x: parts(f(x)), LINES)
+use(fft("fft2 ifft2 fftn ifftn rfft2 rfftn"), lambda f, x: parts(f(x)), LINES[:2])
+use(fft("irfft hfft irfft2 irfftn"), lambda f, a, b: f(a + 1j * b), LINES[:2], [1, 0, 1])
+case(fft("dct idct fftshift ifftshift"), LINES)
+use(fft("fftfreq rfftfreq"), lambda f, spacing: f(3, spacing), 0.5)
+case("convolve correlate", [0, 1, 1, NAN, 2], [0, 1])
+case("sliding_window_view", [0, NAN, 1], window_shape=2)
+case("unwrap", [0, 0, 4, -1])
+case("polyval", [0, 1, 0], [0, 2, NAN])
+case("polyfit", [0, 1, 1, 2], [0, 0, 1, 4], deg=1)
+case("vander", [0, 2, NAN])
+case("trapezoid gradient", [0, 0, 1, 4], [0, 1, 2, 4])
+case("gradient", [0, 1, 1, 2, NAN])
 
 # ---- Making, moving and indexing ----
 
 MIXED = [[0, 0, 1], [NAN, INF, 1]]
 case("asarray array copy ravel transpose matrix_transpose flip squeeze unstack", MIXED)
-case("atleast_1d atleast_2d diag diagonal tril triu linalg.diagonal", MIXED)
+case("atleast_1d atleast_2d diag diagonal tril triu rot90 linalg.diagonal", MIXED)
 case("trace linalg.trace", [[0, NAN], [INF, 0]])
 case(methods("copy ravel flatten transpose squeeze"), MIXED)
 case("diag", [0, NAN])
 case("append broadcast_arrays meshgrid", [0, NAN], [0, 0])
-use("asarray concat stack hstack vstack column_stack", lambda f, a, b: f([a, b]), ZEROS, [1, NAN])
+use(
+    "asarray concat stack hstack vstack dstack column_stack",
+    lambda f, a, b: f([a, b]),
+    ZEROS,
+    [1, NAN],
+)
 for names, given in [
     ("astype NDArray.astype", [nd.float64]),
     ("NDArray.to_device", ["cpu"]),
     ("reshape NDArray.reshape", [(3, 2)]),
     ("permute_dims", [(1, 0)]),
     ("moveaxis swapaxes NDArray.swapaxes", [0, 1]),
-    ("expand_dims roll", [1]),
+    ("expand_dims roll delete", [1]),
     ("broadcast_to", [(2, 2, 3)]),
     ("split array_split tile repeat NDArray.repeat", [2]),
     ("repeat", [[0, 2], 0]),
@@ -206,6 +298,7 @@ use("NDArray.__iter__", lambda f, x: list(f(x)), MIXED)
 use("NDArray.__copy__", lambda _, x: copy.copy(x), MIXED)
 use("NDArray.__deepcopy__", lambda _, x: copy.deepcopy(x), MIXED)
 use("pad", lambda f, x, value: f(x, 1, constant_values=value), [0, NAN], [0, 0])
+use("insert", lambda f, x, values: f(x, [0, 2], values), [0, NAN], [0, 0])
 use("full", lambda f, value: f(2, value), 0)
 case("full_like", [0, NAN], 0)
 use(methods("set fill"), lambda f, x, value: [f(y := x.copy(), value), y][1], [0, NAN], 0)
@@ -234,6 +327,15 @@ def drawn(name, *arguments):
 
 drawn("normal", [0, 1], [0, 2])
 drawn("uniform", [0, 0], [0, 2])
+drawn("lognormal", [0, 1], [0, 0.5])
+drawn("exponential", [0, 2])
+use("random.gamma", lambda _, scale: nd.random.Generator(1).gamma([0, 0.5, 2], scale), [1, 2, 0])
+use(
+    "random.multivariate_normal",
+    lambda _, mean, x: nd.random.Generator(1).multivariate_normal(mean, x + x.T, method="cholesky"),
+    ZEROS,
+    IDENTITY,
+)
 for name in ("permutation", "shuffle", "choice"):
     drawn(name, [0, 0, NAN])
 
@@ -310,23 +412,29 @@ WITHOUT_A_DERIVATIVE = {
         random.bernoulli """
     + methods("all any __bool__ __contains__ __eq__ __ne__ __lt__ __le__ __gt__ __ge__"),
     "gives integers": """argmax argmin argsort argwhere count_nonzero flatnonzero nonzero
-        searchsorted suppress random.integers random.poisson """
+        searchsorted suppress argpartition digitize lexsort nanargmax nanargmin linalg.matrix_rank
+        random.integers random.poisson random.binomial """
     + methods("argmax argmin argsort nonzero __int__ __trunc__"),
     "takes only integers": """bitwise_and bitwise_invert bitwise_left_shift bitwise_or
-        bitwise_right_shift bitwise_xor eye identity one_hot unravel_index """
+        bitwise_right_shift bitwise_xor eye identity one_hot unravel_index tri tril_indices
+        triu_indices bartlett blackman hamming hanning fft.next_fast_len """
     + methods("""__and__ __rand__ __iand__ __or__ __ror__ __ior__ __xor__ __rxor__ __ixor__
         __lshift__ __rlshift__ __ilshift__ __rshift__ __rrshift__ __irshift__ __invert__
         __index__"""),
     "reads no element": """empty empty_like ones ones_like zeros zeros_like broadcast_shapes
-        can_cast finfo iinfo isdtype result_type train.glorot_uniform train.he_normal """
+        can_cast finfo iinfo isdtype result_type train.glorot_uniform train.he_normal
+        random.standard_exponential """
     + methods("device dtype nbytes ndim shape size __len__ __array_namespace__ __dlpack_device__"),
-    "takes plain numbers, and refuses a differentiated one": """arange linspace logspace Float32
-        Float64 Primitive train.cosine_decay train.exponential_decay train.step_decay
-        train.warm_up""",
+    "takes plain numbers, and refuses a differentiated one": """arange linspace logspace
+        geomspace Float32 Float64 Primitive train.cosine_decay train.exponential_decay
+        train.step_decay train.warm_up""",
     "takes values into or out of ndbridge": "from_dlpack load save train.evaluate "
     + methods("""item tolist __float__ __complex__ __array__ __array_function__ __array_ufunc__
         __repr__ __format__ __dlpack__ __reduce_ex__ __setstate__"""),
     "steps between floats, and is no function of real numbers": "nextafter",
+    "draws by rejection, so is not continuous in its parameters": """random.beta random.chisquare
+        random.standard_gamma random.standard_t""",
+    "gives results in no set order": "linalg.eig linalg.eigvals",
     "applies a function, and is differentiated through it": "scan while_loop cond vmap",
     "is there to have none": "stop_gradient",
     "manages the engine": """available_isas cached_bytes devices get_library_dir get_num_threads isa
@@ -334,7 +442,7 @@ WITHOUT_A_DERIVATIVE = {
     "is a class, and no function of arrays": """DataDesc NDArray TraceError TraceWarning
         random.Generator train.Layer train.Weight train.Trainer train.Optimizer train.Adam
         train.RMSProp train.SGD train.DataBatch train.NDArrayIter train.SyntheticIter
-        train.ImageTool""",
+        train.ImageTool linalg.LinAlgError""",
 }
 
 # A function of the engine's table that needs only one array needs no entry above.

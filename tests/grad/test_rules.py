@@ -11,17 +11,27 @@ from ndbridge._core.dispatch import apply
 from ndbridge._core.op_table import OPS
 from ndbridge._core.table.internal import mask
 from ndbridge._grad import tape
+from special.cases import RANGES
 from support import assert_same
 from support.central_differences import assert_matches_differences, weighted_sum
 from support.scripts import through_scripts
 
-CASES = {}
+CASES, STACKS = {}, set()
 
 
-def case(name, function, *shapes, low=-2.0, high=2.0):
+def case(name, function, *shapes, low=-2.0, high=2.0, ranges=None):
     assert name not in CASES
     rng = np.random.default_rng(len(name))
-    CASES[name] = function, [nd.asarray(rng.uniform(low, high, shape)) for shape in shapes]
+    each = zip(ranges or [(low, high)] * len(shapes), shapes, strict=True)
+    CASES[name] = function, [nd.asarray(rng.uniform(*bounds, shape)) for bounds, shape in each]
+
+
+def parts(z):
+    return nd.stack([z.real, z.imag], axis=-1)
+
+
+def joined(stacks):
+    return nd.concat([x.reshape(len(x), -1) for x in stacks if x.dtype.kind == "f"], axis=1)
 
 
 def cases(names, *shapes, **bounds):
@@ -31,10 +41,12 @@ def cases(names, *shapes, **bounds):
 
 cases("positive negative abs sign square floor ceil trunc round exp expm1 sigmoid relu", 5)
 cases("sin cos atan sinh cosh tanh asinh erf erfc ndtr gelu exp2 nan_to_num real", 5)
-cases("reciprocal sqrt rsqrt log log2 log10 log1p", 4, low=0.3)
+cases("reciprocal sqrt rsqrt cbrt log log2 log10 log1p", 4, low=0.3)
 cases("tan asin acos atanh", 4, low=-0.9, high=0.9)
 cases("acosh", 4, low=1.2)
 cases("add subtract multiply maximum minimum hypot atan2 logaddexp copysign", (2, 1, 2), (3, 1))
+cases("fmax fmin", (2, 1, 2), (3, 1))
+case("heaviside", lambda x, at_zero: nd.heaviside(x * ZEROS, at_zero), 4, (3, 4))
 cases("divide pow", (2, 3), 3, low=0.4)
 cases("fma clip", (4, 3), 3, (4, 1))
 for name in ("remainder", "fmod", "floor_divide"):
@@ -167,7 +179,50 @@ case(
     (2, 2, 7),
 )
 
-DRAWS = {"normal", "uniform"}  # they make a generator, which a compiled function may not
+for name, ranges in RANGES.items():
+    if name not in CASES and name not in ("psi", "expit"):  # other names for ops that are
+        ranges = [(max(low, -2), min(high, 4)) for low, high in ranges]
+        case(name, getattr(nd.special, name), *[3] * len(ranges), ranges=ranges)
+case("trigamma", partial(apply, "trigamma"), 3, low=0.5)
+case("gamma_density", partial(apply, "gamma_density"), 3, 3, low=0.5)
+case("beta_density", partial(apply, "beta_density"), 3, 3, 3, low=0.2, high=0.8)
+case("exponential draw", lambda scale: nd.random.Generator(1).exponential(scale, (2, 3)), 3, low=1)
+case("gamma draw", lambda scale: nd.random.Generator(1).gamma(2.5, scale), 3, low=0.5)
+case("sliding windows", partial(nd.sliding_window_view, window_shape=2, axis=0), (4, 2))
+case("complex product", lambda a, b: parts((a + 1j * b) * nd.exp(b - 1j * a)), 3, 3)
+case("pairs", lambda x: apply("to_pairs", apply("from_pairs", x)[::-1]), (3, 2))
+EVERYWHERE = set(CASES)  # the ops of the others have no GPU kernel
+
+case("correlate", partial(nd.correlate, mode="same"), 5, 3)
+case("cumulative_max", partial(nd.cumulative_max, axis=0), (5, 2))
+case("cumulative_min", partial(nd.cumulative_min, axis=-1), (2, 4))
+
+
+def stack_case(name, function, *shapes):
+    """Of two matrices or lines. Their diagonals are raised, and set apart."""
+    case(name, function, *((2, *shape) for shape in shapes), low=-0.5, high=0.5)
+    if len(shapes[0]) == 2:
+        CASES[name][1][0] += nd.eye(*shapes[0]) * nd.arange(2.0, 2 + shapes[0][1])
+    STACKS.add(name)
+
+
+for name in ("inv", "det", "svdvals", "qr_r", "pinv"):
+    stack_case(name, getattr(nd.linalg, name), (3, 3))
+for name in ("slogdet", "qr", "svd", "lu_factor"):
+    stack_case(name, lambda x, name=name: joined(getattr(nd.linalg, name)(x)), (3, 3))
+stack_case("expm", lambda x: nd.linalg.expm(x / 4), (2, 2))
+stack_case("cholesky", lambda x: nd.linalg.cholesky(x + x.mT), (3, 3))
+stack_case("eigvalsh", lambda x: nd.linalg.eigvalsh(x + x.mT), (3, 3))
+stack_case("eigh", lambda x: joined(nd.linalg.eigh(x + x.mT)), (3, 3))
+stack_case("solve", nd.linalg.solve, (3, 3), (3, 2))
+stack_case("solve_triangular", nd.linalg.solve_triangular, (3, 3), (3, 2))
+stack_case("complex pinv", lambda a, b: parts(nd.linalg.pinv(a + 1j * b)), (3, 2), (3, 2))
+stack_case("fft", lambda a, b: parts(nd.fft.fft(a + 1j * b)), (3,), (3,))
+stack_case("rfft", lambda x: parts(nd.fft.rfft(x)), (4,))
+stack_case("irfft", lambda a, b: nd.fft.irfft(a + 1j * b, 5), (3,), (3,))
+
+# They make a generator, which a compiled function may not.
+DRAWS = {"normal", "uniform", "exponential draw", "gamma draw"}
 
 every_case = pytest.mark.parametrize("name", CASES)
 
@@ -227,7 +282,22 @@ def test_a_pole_counts_only_where_the_result_depends_on_it(name):
     slopes, at_poles = nd.grad(first_result, (0, 1))(arrays, list(map(nd.zeros_like, arrays)))
     for slope, at_pole in zip(slopes, at_poles, strict=True):
         expected = nd.where(slope == 0, 0, slope * nd.inf)
-        np.testing.assert_array_equal(at_pole, expected)
+        # A matrix, or a transform's line, counts as used as a whole.
+        checked = np.s_[1] if name in STACKS else ...
+        np.testing.assert_array_equal(at_pole[checked], expected[checked])
+
+
+@pytest.mark.parametrize(
+    "name",
+    sorted(STACKS - {"cholesky", "eigh", "eigvalsh", "svd", "svdvals", "pinv", "complex pinv"}),
+)
+def test_nan_in_an_unused_part_of_a_stack_stays_out_of_the_gradient(name):
+    """The functions left out refuse NaN."""
+    function, arrays = CASES[name]
+    gradient = nd.grad(lambda *given: function(*given)[0].sum(), range(len(arrays)))
+    spoiled = [nd.stack([x[0], x[1] * nd.nan]) for x in arrays]
+    for found, expected in zip(gradient(*spoiled), gradient(*arrays), strict=True):
+        np.testing.assert_array_equal(found, expected)
 
 
 WITHOUT_A_RULE = {
@@ -235,7 +305,9 @@ WITHOUT_A_RULE = {
         signbit logical_and logical_or logical_xor logical_not random_bernoulli""",
     "gives integers": """bitwise_and bitwise_or bitwise_xor bitwise_invert bitwise_left_shift
         bitwise_right_shift iota find argsort argmax argmin searchsorted suppress random_poisson
-        random_integers random_permutation""",
+        random_integers random_permutation random_binomial argpartition""",
+    "draws by rejection, so is not continuous in its parameters": "random_beta random_student",
+    "gives results in no set order": "eig eigvals",
     "steps between floats, and is no function of real numbers": "nextafter",
     "is never traced": "replace_specials round_scaled",
     "runs functions, and is differentiated through them": "scan while cond",
@@ -259,7 +331,9 @@ def test_every_op_has_a_case_for_each_float_operand_or_a_reason(monkeypatch):
     for name in CASES:
         function, arrays = scalar_function(name)
         nd.grad(function, range(len(arrays)))(*arrays)
-    assert floats - followed == {("relu", 1)}  # which is always 0
+    constants = {("relu", 1), ("incomplete_gamma", 2), ("incomplete_beta", 3), ("random_gamma", 1)}
+    assert floats - followed == constants | {("pinv", 1), ("complex_pinv", 1)}
     excused = " ".join(WITHOUT_A_RULE.values()).split()
     other_rules = ["relu", "order_statistics", "mask", "surrogate"]  # for maximum, sort and where
+    other_rules += ["pinv", "complex_pinv"]
     assert sorted([*{rule for rule, _ in followed}, *excused]) == sorted([*OPS, *other_rules])

@@ -12,7 +12,8 @@ from support import DTYPES, assert_same
 from support.one_sided_differences import assert_between, one_sided_slopes
 
 TOLERANCES = {"float64": 1e-6, "float32": 1e-4}
-# They make a generator, or their results' shapes depend on values.
+# float32 has draws of its own.
+OWN_SINGLES = ("random.normal", "random.uniform", "random.lognormal", "random.multivariate_normal")
 
 
 def numbered(table):
@@ -57,8 +58,7 @@ def test_each_result_by_each_element(name, function, arrays):
 
     both = nd.value_and_grad(one_result, positions)
     compiled = nd.compile(both)
-    # float32 has draws of its own.
-    for dtype in ["float64"] if name in ("random.normal", "random.uniform") else TOLERANCES:
+    for dtype in ["float64"] if name in OWN_SINGLES else TOLERANCES:
         given = [array.astype(dtype) for array in arrays]
         values, rows = results(*given), []
         for number in nd.arange(values.size):
@@ -78,8 +78,8 @@ def test_each_result_by_each_element(name, function, arrays):
 
 def public_functions():
     names = [name for name in dir(nd) if not name.startswith("_") and callable(getattr(nd, name))]
-    names = [name for name in names if name not in DTYPES]
-    for owner in (nd.linalg, nd.blas, nd.random, train):
+    names = [name for name in names if name not in [*DTYPES, "complex64", "complex128"]]
+    for owner in (nd.linalg, nd.blas, nd.fft, nd.special, nd.random, train):
         names += [f"{owner.__name__.removeprefix('ndbridge.')}.{name}" for name in owner.__all__]
     members = [
         name

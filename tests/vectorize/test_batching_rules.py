@@ -40,10 +40,20 @@ def integers(low, high, *shape, dtype="int64"):
     return lambda rng: rng.integers(low, high, (ROWS, *shape), dtype)
 
 
+def complexes(*shape):
+    return lambda rng: floats(*shape)(rng) + 1j * floats(*shape)(rng)
+
+
+def definite(*shape):
+    return lambda rng: floats(*shape)(rng) + 9 * np.eye(shape[-1])
+
+
 STATE = integers(0, 99, 2, dtype="uint64")
 CUT = {"start": (2, 1), "step": (-2, 1), "count": (2, 2)}
 WINDOW = {"stride": 2, "dilation": 1, "before": 1, "after": 0}
 UNPOOL = {**WINDOW, "size": 3, "lengths": 7}
+SQUARE_OPS = "cholesky inv expm det slogdet eigh eigvalsh eig eigvals"
+SEVERAL = ("top_k", "slogdet", "lu", "qr", "eigh", "svd", "eig")  # results
 # An op, its attributes, and a maker for each operand.
 OP_CASES = [
     ("cast", {"dtype": np.dtype("float32")}, floats(2)),
@@ -67,6 +77,8 @@ OP_CASES = [
             "log_softmax",
             "cumulative_sum",
             "cumulative_prod",
+            "cumulative_max",
+            "cumulative_min",
             "argmax",
             "argmin",
         )
@@ -106,13 +118,41 @@ OP_CASES = [
     ("random_poisson", {}, STATE, between(0, 20, 4)),
     ("random_integers", {"dtype": np.dtype("int32")}, STATE, integers(0, 5, 3), integers(50, 99)),
     ("random_permutation", {"count": 7}, STATE),
+    *[
+        (op, {"shape": (2, 3)}, STATE, between(0.5, 3, 3))
+        for op in ("random_exponential", "random_student")
+    ],
+    *[
+        (op, {}, STATE, between(0.5, 3, 3), between(0.5, 3))
+        for op in ("random_gamma", "random_beta")
+    ],
+    ("random_binomial", {}, STATE, lambda rng: between(0, 99, 3)(rng).round(), between(0, 1)),
+    *[(op, {}, complexes(2, 3)) for op in ("real_part", "imag_part", "to_pairs")],
+    ("from_pairs", {}, floats(3, 2)),
+    ("from_parts", {}, floats(2, 1), floats(3)),
+    ("fft", {"axis": 0, "scaling": 0, "inverse": 1}, complexes(6, 2)),
+    ("rfft", {"axis": -1, "scaling": 1}, floats(2, 7)),
+    ("irfft", {"axis": 1, "scaling": 2, "length": 7}, complexes(2, 4)),
+    ("correlate", {"start": -1, "count": 6}, floats(2, 7), floats(2, 3)),
+    ("sliding_windows", {"axis": 0, "size": 2}, floats(4, 3)),
+    ("argpartition", {"axis": 0, "kth": 2}, floats(5, 2)),
+    # Matrices of up to 8 by 8 take a lane each.
+    *[
+        case
+        for n in (3, 9)
+        for case in [
+            *[(op, {}, definite(2, n, n)) for op in SQUARE_OPS.split()],
+            *[(op, {}, floats(n, n - 1)) for op in ("lu", "qr", "qr_r", "svd", "svdvals")],
+            *[(op, {}, definite(n, n), floats(n, 2)) for op in ("solve", "solve_triangular")],
+        ]
+    ],
 ]
 
 
 @pytest.mark.parametrize("case", OP_CASES, ids=[case[0] for case in OP_CASES])
 def test_an_op(case, rng):
     op, attributes, *makers = case
-    function = partial(apply_all if op == "top_k" else apply, op, **attributes)
+    function = partial(apply_all if op in SEVERAL else apply, op, **attributes)
     batches = [nd.asarray(make(rng)) for make in makers]
     for in_axes in choices_of_axes(len(batches)):
         args = chosen(batches, in_axes)
@@ -220,6 +260,7 @@ MAPPABLE = [
     name
     for name, info in ENTRIES.items()
     if takes_an_array(info) and name not in NOT_COMPILED and not name.startswith("blas")
+    if name != "linalg.cholesky"  # no shuffled matrix suits it; OP_CASES and CASES have it
 ]
 
 
@@ -229,6 +270,8 @@ def test_a_public_function_on_random_arguments(name, rng):
     for _ in range(4000):
         args, kwargs = Arguments(choose).for_call(ENTRIES[name])
         kwargs.pop("out", None)
+        if name in ("delete", "insert"):  # the positions decide the shape, so the rows share them
+            args[1] = np.asarray(args[1])
         if not (arrays := arrays_in([*args, *kwargs.values()])):
             continue
         function = partial(with_arrays, function_named(name), args, kwargs)

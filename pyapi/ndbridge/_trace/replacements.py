@@ -86,7 +86,8 @@ def _running(frame: FrameType) -> tuple[str, ast.AST | None]:
     steps = itertools.takewhile(lambda x: x.offset <= frame.f_lasti, dis.get_instructions(code))
     *_, step = steps
     with suppress(SyntaxError, TypeError, IndexError, ValueError):
-        first, last, start, end = step.positions or ()  # type: ignore[misc]
+        positions: Any = step.positions  # it, or any of them, may be None
+        first, last, start, end = positions
         lines = linecache.getlines(code.co_filename, frame.f_globals)[first - 1 : last]
         parts = [line.encode() for line in lines]
         parts[-1] = parts[-1][:end]

@@ -45,13 +45,19 @@ NUMBERS["new Float64(0.1)"] = "F64(0.1)"
 def java_call(op, *operands):
     first, *others = op.split("_")
     name = JAVA_NAMES.get(op, first + "".join(map(str.title, others)))
+    if not hasattr(nd, op):
+        return f"Special.{name}({', '.join(operands)})"
     if op in STATIC:
         return f"NDArray.{name}({', '.join(operands)})"
     return f"{operands[0]}.{name}({', '.join(operands[1:])})"
 
 
+def python_name(op):
+    return f"nd.{op}" if hasattr(nd, op) else f"nd.special.{op}"
+
+
 def formulas(arity):
-    inner = {"round_scaled"}  # only `round` applies it
+    inner = {"round_scaled", "trigamma", "gamma_density"}  # only `round` and gradients apply them
     return [name for name, op in OPS.items() if op.arity == arity and name not in inner]
 
 
@@ -94,7 +100,7 @@ def check(evaluate):
 
 
 def test_every_pair_of_dtypes(check, rng):
-    cases = {java_call(op, "a", "b"): f"nd.{op}(a, b)" for op in formulas(2)}
+    cases = {java_call(op, "a", "b"): f"{python_name(op)}(a, b)" for op in formulas(2)}
     operators = {"add": "add", "subtract": "sub", "multiply": "mul", "div": "truediv"}
     for java, python in (operators | {"pow": "pow", "mod": "mod"}).items():
         cases[f"a.copy().{java}Inplace(b)"] = f"in_place('{python}', a, b)"
@@ -121,11 +127,11 @@ def test_every_pair_of_dtypes(check, rng):
 
 
 def test_every_dtype_alone_and_with_each_kind_of_number(check, rng):
-    cases = {java_call(op, "a"): f"nd.{op}(a)" for op in [*formulas(1), "relu"]}
+    cases = {java_call(op, "a"): f"{python_name(op)}(a)" for op in [*formulas(1), "relu"]}
     for java, python in NUMBERS.items():
         for op in formulas(2):
             if not op.startswith("logical") and (not op.startswith("bitwise") or "." not in java):
-                cases[java_call(op, "a", java)] = f"nd.{op}(a, {python})"
+                cases[java_call(op, "a", java)] = f"{python_name(op)}(a, {python})"
             if op in STATIC:
                 cases[java_call(op, java, "a")] = f"nd.{op}({python}, a)"
         for name, op in {"add": "add", "subtract": "sub", "multiply": "mul"}.items():
@@ -242,6 +248,27 @@ def test_keys_and_the_choice_of_overload(check, rng):
     check(cases, sets, assigned=assigned, np=np)
 
 
+def test_matrices_transforms_and_edits(check, rng):
+    cases = {
+        "Linalg.solve(a, a.at(0, 0))": "nd.linalg.solve(a, a[0, 0])",
+        "Linalg.svd(a, false).Vh()": "nd.linalg.svd(a, False).Vh",
+        "Linalg.pinv(a, 0.1)": "nd.linalg.pinv(a, 0.1)",
+        "Linalg.eig(a).eigenvectors()": "nd.linalg.eig(a).eigenvectors",
+        "Fft.fft(a, 7)": "nd.fft.fft(a, 7)",
+        "Fft.fft(a, 7, 0)": "nd.fft.fft(a, 7, 0)",
+        "Fft.fft(a, null, 0)": "nd.fft.fft(a, axis=0)",
+        'Fft.rfft(a, null, 1, "ortho")': "nd.fft.rfft(a, axis=1, norm='ortho')",
+        "Fft.fftn(a, null, new int[] {0, 2})": "nd.fft.fftn(a, axes=(0, 2))",
+        "Fft.dct(a, 3, null, 1)": "nd.fft.dct(a, 3, axis=1)",
+        "Special.betainc(2, 3, a)": "nd.special.betainc(2, 3, a)",
+        "a.delete(1, 0)": "nd.delete(a, 1, 0)",
+        "a.insert(1, 2.5)": "nd.insert(a, 1, 2.5)",
+        "a.insert(1, 2, 0)": "nd.insert(a, 1, 2, 0)",
+    }
+    sets = [{"a": sample(rng, dtype, 3, 4, 4)} for dtype in ("int16", *FLOATS)]
+    check(cases, [*sets, {"a": sets[1]["a"] + 1j * sets[2]["a"]}])
+
+
 def test_an_image_is_resized_as_by_pillow(check, rng):
     def resized(pixels, size, *how):
         return Image.fromarray(np.asarray(pixels)).resize(size, *how)
@@ -288,6 +315,9 @@ def test_a_seed_gives_the_same_draws(check, rng):
         "g.bernoulli(p)": "g.bernoulli(p)",
         "g.poisson(40.5, 9)": "g.poisson(40.5, 9)",
         "g.poisson(p)": "g.poisson(p)",
+        "g.gamma(0.5, 2, 9)": "g.gamma(0.5, 2, 9)",
+        "g.beta(p, p)": "g.beta(p, p)",
+        "g.binomial(50, 0.3, 9)": "g.binomial(50, 0.3, 9)",
         "g.integers(-5, 1L << 60, 9)": "g.integers(-5, 2**60, 9)",
         "g.integers(DType.UINT8, 0, 256, 9)": "g.integers(0, 256, 9, 'uint8')",
         "g.permutation(20)": "g.permutation(20)",

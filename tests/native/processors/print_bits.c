@@ -27,7 +27,10 @@ static int64_t read_setting(char* text, char** end) {
   return *text == 'u' ? NDB_UINT64 : strcmp(text, "float32") == 0 ? NDB_FLOAT32 : NDB_FLOAT64;
 }
 
-/* `attributes` is as in a program: "axes=0,2 keepdims=1". */
+/* The results of the last op that had several. */
+static ndb_value several;
+
+/* `attributes` is as in a program: "axes=0,2 keepdims=1". It gives the first result. */
 static ndb_array* try_op(const char* name, const char* attributes, ndb_array** arrays, int count) {
   ndb_value operands[4] = {{0}};
   for (int at = 0; at < count; ++at) operands[at].array = arrays[at];
@@ -42,7 +45,13 @@ static ndb_array* try_op(const char* name, const char* attributes, ndb_array** a
       values[given][settings[given].count++] = read_setting(next, &next);
     ++given;
   }
-  return ndb_op_run(op_named(name), settings, given, operands, count, NULL, NULL);
+  const ndb_op op = op_named(name);
+  ndb_op_info info;
+  if (ndb_op_describe(op, &info) != NDB_OK) return NULL;
+  if (!info.has_several_results)
+    return ndb_op_run(op, settings, given, operands, count, NULL, NULL);
+  if (ndb_op_run_all(op, settings, given, operands, count, NULL, &several) != NDB_OK) return NULL;
+  return (ndb_array*)several.items[0].array;
 }
 
 #define TRY(name, attributes, ...)                      \
@@ -80,6 +89,8 @@ static ndb_array* values(int spread, const int64_t* shape, int rank) {
 }
 
 static void print(const char* name, ndb_array* result) {
+  ndb_array* pairs = TRY("to_pairs", "", result);
+  if (pairs != NULL) result = pairs;
   int64_t count = 0;
   const double* elements =
       elements_of(RUN("copy", "", RUN("cast", "dtype=float64", result)), &count);
@@ -92,13 +103,26 @@ static void print(const char* name, ndb_array* result) {
   printf("%s %s %016llx\n", name, dtype_name, (unsigned long long)hash);
 }
 
-static void print_formulas(int spread) {
+static ndb_array* complex_like(ndb_array* real, int spread) {
+  ndb_array_info info;
+  ndb_array_describe(real, &info);
+  return RUN("from_parts", "", real, values(spread, info.view.shape, info.view.rank));
+}
+
+/* Most special functions need positive operands. */
+enum Kind { SIGNED, POSITIVE, COMPLEX };
+
+static void print_formulas(int spread, enum Kind kind) {
   ndb_array* operands[4];
-  for (int at = 0; at < 4; ++at) operands[at] = VALUES(spread, 3001);
+  for (int at = 0; at < 4; ++at) {
+    operands[at] = VALUES(spread, kind == SIGNED ? 3001 : 301);
+    if (kind == POSITIVE) operands[at] = RUN("abs", "", operands[at]);
+    if (kind == COMPLEX) operands[at] = complex_like(operands[at], spread);
+  }
   ndb_op_info info;
   for (ndb_op op = 0; ndb_op_describe(op, &info) == NDB_OK; ++op) {
     ndb_array* result = info.arity > 0 ? try_op(info.name, "", operands, info.arity) : NULL;
-    if (result != NULL) print(info.name, result); /* bitwise ops refuse floats */
+    if (result != NULL) print(info.name, result); /* some refuse this dtype */
   }
 }
 
@@ -215,6 +239,55 @@ static void print_sums_and_products(void) {
   print_winograd(14);
 }
 
+/* A stack of small real matrices takes a lane for each. Large ones are cut into blocks. */
+static void print_matrices(int64_t count, int64_t order, enum Kind kind) {
+  ndb_array* a = VALUES(1, count, order, order);
+  if (kind == COMPLEX) a = complex_like(a, 1);
+  ndb_array* turned = RUN("permute", "axes=0,2,1", a);
+  const char* names[] = {"inv",  "expm",     "det", "slogdet", "lu",  "qr",     "qr_r",
+                         "eigh", "eigvalsh", "svd", "svdvals", "eig", "eigvals"};
+  for (size_t at = 0; at < sizeof names / sizeof *names; ++at) {
+    several.count = 0;
+    PRINT(names[at], "", a);
+    for (int part = 1; part < several.count; ++part)
+      print(names[at], (ndb_array*)several.items[part].array);
+  }
+  PRINT("solve", "", a, turned);
+  PRINT("solve_triangular", "lower=1 unit=1", a, turned);
+  if (kind == COMPLEX) {
+    turned = RUN("from_parts", "", RUN("real_part", "", turned),
+                 RUN("negative", "", RUN("imag_part", "", turned)));
+  }
+  /* A tall factor makes it well conditioned. */
+  ndb_array* more = VALUES(1, count, order, 4 * order);
+  PRINT("cholesky", "",
+        RUN("add", "", RUN("matmul", "", a, turned),
+            RUN("matmul", "", more, RUN("permute", "axes=0,2,1", more))));
+}
+
+static void print_transforms(int64_t lines, int64_t length) {
+  ndb_array* x = VALUES(1, lines, length);
+  PRINT("fft", "axis=1 scaling=1 inverse=1", complex_like(x, 1));
+  ndb_array* spectrum = RUN("rfft", "axis=1 scaling=0", x);
+  print("rfft", spectrum);
+  char attributes[64];
+  sprintf(attributes, "axis=1 scaling=2 length=%lld", (long long)length);
+  PRINT("irfft", attributes, spectrum);
+}
+
+static void print_signals(void) {
+  /* Small radices, odd primes, the four-step algorithm and Bluestein's. */
+  const int64_t lengths[] = {64, 3 * 5 * 7, 2 * 127, 1000, 4096, 1009};
+  for (int at = 0; at < 6; ++at) print_transforms(at % 2 == 0 ? 19 : 1, lengths[at]);
+  ndb_array* x = VALUES(3, 2, 1500);
+  PRINT("correlate", "start=-3 count=1500", x, VALUES(1, 2, 7));
+  PRINT("correlate", "start=-99 count=1400", x, VALUES(1, 2, 333));
+  PRINT("correlate", "start=0 count=5", x, VALUES(1, 2, 1496));
+  PRINT("cumulative_max", "axis=1", x);
+  PRINT("cumulative_min", "axis=0", x);
+  PRINT("argpartition", "axis=1 kth=700", x);
+}
+
 static void print_draws(void) {
   ndb_array* state = RUN("cast", "dtype=uint64", checked(try_op("iota", "count=2", NULL, 0)));
   ndb_array* zero = RUN("sum", "axes=0", VALUES(0, 0));
@@ -222,6 +295,13 @@ static void print_draws(void) {
   sprintf(attributes, "shape=1001 %s", cast);
   PRINT("random_uniform", attributes, state, zero, RUN("exp", "", zero));
   PRINT("random_normal", attributes, state, zero, RUN("exp", "", zero));
+  ndb_array* shapes = RUN("cast", "dtype=float64", RUN("abs", "", VALUES(5, 1001)));
+  PRINT("random_exponential", attributes, state, shapes);
+  PRINT("random_gamma", attributes, state, shapes, shapes);
+  PRINT("random_beta", attributes, state, shapes, RUN("sqrt", "", shapes));
+  PRINT("random_student", attributes, state, shapes);
+  PRINT("random_binomial", "", state, RUN("ceil", "", RUN("square", "", shapes)),
+        RUN("abs", "", RUN("sin", "", shapes)));
 }
 
 int main(void) {
@@ -231,8 +311,14 @@ int main(void) {
   for (int wide = 0; wide < 2; ++wide) {
     dtype_name = wide ? "float64" : "float32";
     sprintf(cast, "dtype=%s", dtype_name);
-    print_formulas(3);
-    print_formulas(wide ? 1060 : 140);
+    for (enum Kind kind = SIGNED; kind <= COMPLEX; ++kind) {
+      print_formulas(3, kind);
+      print_formulas(wide ? 1060 : 140, kind);
+    }
+    print_matrices(19, 5, SIGNED);
+    print_matrices(1, 70, SIGNED);
+    print_matrices(1, 35, COMPLEX);
+    print_signals();
     print_sums_and_products();
     print_draws();
   }

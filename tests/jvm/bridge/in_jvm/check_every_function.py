@@ -18,13 +18,15 @@ from ndbridge._core import table
 from ndbridge._functions import aliases
 from support import assert_same_bits
 
-Blas, Linalg, Generator, Device = (
-    jpype.JClass(f"org.ndbridge.{name}") for name in ["Blas", "Linalg", "Generator", "Device"]
-)
+Generator, Device = (jpype.JClass(f"org.ndbridge.{name}") for name in ["Generator", "Device"])
+MODULES = {
+    jpype.JClass(f"org.ndbridge.{name.title()}"): name
+    for name in ["linalg", "blas", "fft", "special"]
+}
 Modifier = jpype.JClass("java.lang.reflect.Modifier")
 # What Java does by another name.
 RENAMED = {"asarray": "array", "fill": "set", "item": "toPrimitive", "T": "transpose"}
-RENAMED |= {"mT": "matrixTranspose", "tolist": "toDoubleMatrix"}
+RENAMED |= {"mT": "matrixTranspose", "tolist": "toDoubleMatrix", "conjugate": "conj"}
 OLDER_NAMES = {"concat": "concatenate", "divide": "div", "floor_divide": "floordiv", "pow": "power"}
 OLDER_NAMES |= {
     "less": "lesser",
@@ -38,6 +40,7 @@ NOT_ARRAY_FUNCTIONS = {
     *("available_isas", "cached_bytes", "get_library_dir", "get_num_threads", "isa", "live_bytes"),
     *("set_cache_limit", "set_num_threads", "trim_memory"),
     *("scan", "while_loop", "cond", "vmap", "jacobian", "hessian"),  # Java runs them in saved files
+    "next_fast_len",
 }
 # Python has these only because NumPy does, and they change nothing or repeat another.
 NEEDLESS = {"stable", "optimize", "ddof"}
@@ -50,16 +53,19 @@ IMAGE, KERNEL = _rng.random((1, 2, 5, 5), "float32"), _rng.random((2, 2, 2, 2), 
 BY_TYPE = {"int": 0, "long": 2, "double": 0.3, "Primitive": nd.Float64(0.3), "boolean": True}
 BY_TYPE |= {"int[]": [0], "long[]": [3, 3], "long[][]": [[1, 3], [2, 1]], "int[][]": [[0], [1]]}
 BY_TYPE |= {"DType": nd.float32, "Device": "cpu", "List": [MATRIX, OTHER]}
-BY_TYPE |= {"NDArray[]": [MATRIX, OTHER]}
+BY_TYPE |= {"NDArray[]": [MATRIX, OTHER], "Long": None}
 BY_NAME = {"indices": WHOLE, "sorter": np.arange(3), "axis2": 1, "stop": 7}
 BY_NAME |= {"method": "lower", "mode": "constant", "side": "right", "indexing": "ij"}
 BY_NAME |= {"approximate": "tanh", "subscripts": "ij,jk", "ord": "fro", "high": 5, "groups": 1}
 BY_NAME |= {"destination": 1, "weights": MATRIX, "condition": MATRIX > 0.5}
+BY_NAME |= {"norm": "ortho", "UPLO": "U", "trans": "T", "obj": np.array([1]), "rows": WHOLE}
 _VECTORS = dict.fromkeys(["x", "x1", "x2", "y", "xp", "fp", "weights", "p"], VECTOR)
 _WINDOWS = {"x": IMAGE, "weight": KERNEL, "bias": VECTOR[:2], "padding": [1, 1], "size": [2, 2]}
 _WINDOWS |= {"dilation": [1, 2]}
 _CHANNELS = dict.fromkeys(["mean", "variance", "weight", "bias"], VECTOR)
 _SCALAR = np.array(0.5)
+_SIGNALS = {"a": VECTOR, "v": VECTOR[:2], "mode": "same"}
+_DEFINITE = MATRIX @ MATRIX.T + np.eye(3, dtype="float32")
 _INTEGERS = dict.fromkeys(["x", "x1", "x2"], WHOLE)
 # By a function's name, or its first word.
 SAMPLES = {
@@ -89,6 +95,22 @@ SAMPLES = {
     "uniform": {"high": OTHER + 2},
     "choice": {"a": 3, "p": VECTOR},
     "norm": {"axis": [0, 1], "ord": 1},
+    **dict.fromkeys(["convolve", "correlate"], _SIGNALS),
+    **dict.fromkeys(["vander", "polyfit", "polyval"], _VECTORS | {"w": VECTOR}),
+    **{name: {"axes": [1, 0]} for name in ["rot90", *nd.fft.__all__]},
+    "cholesky": {"x": _DEFINITE},
+    "qr": {"mode": "complete"},
+    # `rtol` excludes these.
+    "pinv": {"rcond": None},
+    "matrix_rank": {"tol": None},
+    "cond": {"p": "fro"},
+    "digitize": {"bins": VECTOR},
+    "insert": {"values": _SCALAR},
+    "gradient": {"spacings": [_SCALAR]},
+    "select": {"conditions": [MATRIX > 0.5, OTHER > 0.5]},
+    "sliding": {"window_shape": [2]},
+    "binomial": {"n": 5},
+    "multivariate": {"mean": VECTOR, "cov": _DEFINITE, "check_valid": "raise", "method": "eigh"},
 }
 
 
@@ -112,13 +134,18 @@ def methods_of(java_class):
     return found
 
 
-METHODS = {each: methods_of(each) for each in (JavaArray, Linalg, Blas, Generator)}
+METHODS = {each: methods_of(each) for each in (JavaArray, Generator, *MODULES)}
 DRAWS = set(functions_of(nd.random.Generator)) - {"seed", "shuffle"}
 FUNCTIONS = [
     *((JavaArray, name, f) for name, f in functions_of(table).items() if hasattr(nd, name)),
     (JavaArray, "flatten", nd.NDArray.flatten),
-    *((Linalg, *each) for each in functions_of(nd.linalg).items()),
-    *((Blas, *each) for each in functions_of(nd.blas).items()),
+    # The table's own, where Python wraps one to give other kinds of result.
+    *(
+        (java_class, name, getattr(getattr(table, module), name, f))
+        for java_class, module in MODULES.items()
+        for name, f in functions_of(getattr(nd, module)).items()
+        if name != "next_fast_len"
+    ),
     *((Generator, name, getattr(nd.random.Generator, name)) for name in sorted(DRAWS)),
 ]
 
@@ -126,8 +153,7 @@ FUNCTIONS = [
 def test_nothing_is_missing():
     wanted = {
         JavaArray: {*functions_of(nd), *public(nd.NDArray)} - {*public(aliases)},
-        Linalg: functions_of(nd.linalg),
-        Blas: functions_of(nd.blas),
+        **{each: functions_of(getattr(nd, module)) for each, module in MODULES.items()},
         Generator: public(nd.random.Generator),
     }
     for java_class, names in wanted.items():
@@ -138,6 +164,8 @@ def test_nothing_is_missing():
 def sample(function, name, kind, position):
     """The function's own sample, or else the name's, or else the type's: the first that fits."""
     own = SAMPLES.get(function, SAMPLES.get(function.split("_")[0], {}))
+    if kind == "NDArray" and own.get(name, ...) is None:
+        return None
     usual = BY_TYPE.get(kind, OTHER if position else MATRIX)
     for value in (own.get(name), BY_NAME.get(name), usual):
         if isinstance(value, np.ndarray | list) and kind in ("NDArray", "NDArray[]", "List"):
@@ -161,6 +189,8 @@ def in_java(value, parameter):
     boxes = {"int": lang.Integer, "long": lang.Long, "double": lang.Double, "boolean": lang.Boolean}
     if kind in boxes:
         return boxes[kind](value)
+    if value is None:
+        return None
     if kind == "Device":
         return Device.CPU
     return value if kind == "String" else jvm.to_java(value.copy() if kind == "NDArray" else value)
