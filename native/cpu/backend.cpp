@@ -101,7 +101,6 @@ constexpr Named<Preparer> kPreparers[] = {
 class CpuBackend final : public Backend {
  public:
   CpuBackend() : drivers_(op_table().size()) {
-    for (const Op& op : op_table()) drivers_[op.number] = op.compose;
     for (const auto& [name, driver] : kDrivers) drivers_[op_named(name).number] = driver;
   }
 
@@ -125,7 +124,7 @@ class CpuBackend final : public Backend {
   }
 
   void run(const Call& call) override {
-    const Driver driver = drivers_[call.op.number];
+    const Driver driver = call.op.compose != nullptr ? call.op.compose : drivers_[call.op.number];
     if (driver == nullptr) fail(NDB_INTERNAL_ERROR, call.op.name, " has no CPU kernel");
     driver(call);
   }

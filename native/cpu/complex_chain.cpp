@@ -16,9 +16,6 @@ namespace {
 // Of one plane. Smaller pays for more calls; larger spills a formula out of L1.
 constexpr int64_t kPlaneBytes = 2048;
 
-// Threads part contiguous work at multiples of this, and so share no cache line.
-constexpr int64_t kSharedBlock = 128;
-
 class PlanarChain final : public host::ComplexChain {
  public:
   PlanarChain(const Chain& chain, size_t given)
@@ -189,37 +186,4 @@ class PlanarChain final : public host::ComplexChain {
 std::unique_ptr<ndb::host::ComplexChain> ndb::host::prepare_complex(const Chain& chain,
                                                                     size_t given) {
   return std::make_unique<cpu::PlanarChain>(chain, given);
-}
-
-bool ndb::host::run_interleaved(std::string_view formula, std::span<const View> inputs,
-                                const View& output) {
-  using namespace cpu;
-  const bool multiplies = formula == "multiply" || formula == "square";
-  const int64_t count = multiplies || formula == "conj" ? consecutive_count(output) : 0;
-  if (count == 0) return false;
-  std::array<Stream, 2> streams{};
-  std::array<std::array<double, 2>, 2> numbers{};
-  for (size_t side = 0; side < streams.size(); ++side) {
-    const View& input = inputs[std::min(side, inputs.size() - 1)];
-    if (input.count() == 1) {
-      std::memcpy(&numbers[side], input.data, size_of(input.dtype));
-      streams[side] = {reinterpret_cast<const std::byte*>(&numbers[side]), true};
-    } else if (is_complex(input.dtype) && consecutive_count(input) == count) {
-      streams[side] = {input.data, false};
-    } else {
-      return false;
-    }
-  }
-  kernels();
-  const ComplexKernels& own = kernels().of(real_dtype(output.dtype)).complex;
-  const int64_t size = size_of(output.dtype);
-  const auto run = [=, kernel = multiplies ? own.multiply : own.conjugate, out = output.data](
-                       int64_t begin, int64_t end) {
-    const int64_t first = begin * kSharedBlock;
-    std::array<Stream, 2> part = streams;
-    for (Stream& stream : part) stream.data += stream.repeated ? 0 : first * size;
-    kernel(part.data(), out + first * size, std::min(end * kSharedBlock, count) - first);
-  };
-  parallel_ranges(divide_up(count, kSharedBlock), 2 * kSharedBlock, run);
-  return true;
 }

@@ -3,8 +3,10 @@
 #include "core/host_memory.h"
 #include "core/thread_pool.h"
 #include "core/traversal.h"
+#include "cpu/complex.h"
 #include "cpu/drivers.h"
 #include "cpu/prepared.h"
+#include "ops/complex_chain.h"
 #include "ops/eager.h"
 
 namespace ndb::cpu {
@@ -17,16 +19,30 @@ void add_up(const View& terms, const View& total) {
   reduce({sum, attributes, {&terms, 1}, total}, Reducer::sum);
 }
 
+// A sum goes by pieces of this length too. It calls add_piece(first, length, to).
+template <class AddPiece>
+void add_by_pieces(int64_t terms, const View& out, const AddPiece& add_piece) {
+  if (terms <= kLongestColumns) return add_piece(0, terms, out.data);
+  const Array sums = new_array({out.dtype, {divide_up(terms, kLongestColumns)}});
+  parallel_ranges(sums.count(), kLongestColumns, [&](int64_t begin, int64_t end) {
+    for (int64_t piece = begin; piece < end; ++piece) {
+      const int64_t first = piece * kLongestColumns;
+      add_piece(first, std::min(kLongestColumns, terms - first), sums.at(piece));
+    }
+  });
+  if (is_complex(out.dtype)) return add_up(pairs_of(sums), pairs_of(out));
+  const Array total = new_array({is_float(out.dtype) ? out.dtype : DType::int64, {}});
+  add_up(sums, total);
+  copy_elements(total, out);
+}
+
 }  // namespace
 
-// The bits of `sum(left * right)`, which also goes by pieces of this length.
+// The bits of `sum(left * right)`.
 void dot(const View& left, const View& right, const View& out) {
   const Kernels& table = kernels();
-  const int64_t terms = left.count();
   const int64_t size = size_of(out.dtype);
-  const auto add_piece = [&](int64_t piece, std::byte* to) {
-    const int64_t first = piece * kLongestColumns;
-    const int64_t length = std::min(kLongestColumns, terms - first);
+  const auto add_piece = [&](int64_t first, int64_t length, std::byte* to) {
     std::array<std::byte*, 2> factors{left.at(first * left.strides[0]),
                                       right.at(first * right.strides[0])};
     const std::array strides{left.strides[0], right.strides[0]};
@@ -40,15 +56,7 @@ void dot(const View& left, const View& right, const View& out) {
     }
     table.dots[index_of(out.dtype)](factors[0], factors[1], length, to);
   };
-  if (terms <= kLongestColumns) return add_piece(0, out.data);
-
-  const Array sums = new_array({out.dtype, {divide_up(terms, kLongestColumns)}});
-  parallel_ranges(sums.count(), kLongestColumns, [&](int64_t begin, int64_t end) {
-    for (int64_t piece = begin; piece < end; ++piece) add_piece(piece, sums.at(piece));
-  });
-  const Array total = new_array({is_float(out.dtype) ? out.dtype : DType::int64, {}});
-  add_up(sums, total);
-  copy_elements(total, out);
+  add_by_pieces(left.count(), out, add_piece);
 }
 
 std::unique_ptr<PreparedKernel> prepare_dot(const Call& call) {
@@ -63,3 +71,11 @@ std::unique_ptr<PreparedKernel> prepare_dot(const Call& call) {
 }
 
 }  // namespace ndb::cpu
+
+void ndb::host::complex_dot(const View& left, const View& right, bool conjugates_left,
+                            const View& out) {
+  const auto kernel = cpu::loops_for(out.dtype).dot;
+  cpu::add_by_pieces(left.count(), out, [&](int64_t first, int64_t length, std::byte* to) {
+    kernel(left.at(first), right.at(first), length, conjugates_left, to);
+  });
+}

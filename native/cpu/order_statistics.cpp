@@ -135,15 +135,18 @@ void select_lines(const Lines& lines, DType dtype, std::span<const Span> spans, 
   }
 }
 
-// Lists a line's positions in three groups: of the keys below the pivot, at it, and above it.
+// Lists a line's positions, or its values, in three groups: of the keys below the pivot, at it, and
+// above it.
+template <class Key>
 class Splitter {
  public:
-  Splitter(DType dtype, int64_t length)
+  Splitter(DType dtype, int64_t length, bool gives_values)
       : dtype_(dtype),
+        gives_values_(gives_values),
         length_(length),
         parts_(std::clamp<int64_t>(length / kTaskWork, 1, kMostParts)) {}
 
-  void split(const std::byte* line, int64_t pivot, int64_t* out) const {
+  void split(const std::byte* line, Key pivot, std::byte* out) const {
     std::array<Groups, kMostParts> groups;
     parallel_for(parts_, [&](int64_t part) { groups[part] = counted(line, part, pivot); });
     for (int64_t group = 0, place = 0; group < 3; ++group) {
@@ -162,22 +165,23 @@ class Splitter {
 
   using Groups = std::array<Span, 3>;
 
-  // Calls body(keys, count, first position, room for as many).
+  // Calls body(keys, count, first position, room for as many, whether decoding would lose bits).
   template <class Body>
   void for_each_block(const std::byte* line, int64_t part, const Body& body) const {
-    alignas(kAlignment) std::array<int64_t, kBlock> keys, room;
+    alignas(kAlignment) std::array<Key, kBlock> keys, room;
     const int64_t end = share_start(length_, parts_, part + 1);
     for (int64_t at = share_start(length_, parts_, part); at < end; at += kBlock) {
       const int64_t count = std::min(kBlock, end - at);
-      kernel_.encode[index_of(dtype_)](line + at * size_of(dtype_), keys.data(), count, false);
-      body(keys.data(), count, at, room.data());
+      const bool lossy =
+          kernel_.encode[index_of(dtype_)](line + at * size_of(dtype_), keys.data(), count, false);
+      body(keys.data(), count, at, room.data(), lossy);
     }
   }
 
   // Each group's `end` is its size.
-  Groups counted(const std::byte* line, int64_t part, int64_t pivot) const {
+  Groups counted(const std::byte* line, int64_t part, Key pivot) const {
     Groups groups{};
-    for_each_block(line, part, [&](const int64_t* keys, int64_t count, int64_t, int64_t* room) {
+    for_each_block(line, part, [&](const Key* keys, int64_t count, int64_t, Key* room, bool) {
       groups[1].end += kernel_.keep_between(keys, count, pivot, pivot, room, groups[0].end);
       groups[2].end += count;
     });
@@ -185,49 +189,89 @@ class Splitter {
     return groups;
   }
 
-  void list(const std::byte* line, int64_t part, int64_t pivot, Groups groups, int64_t* out) const {
-    const auto find_between = kernels().of(DType::float64).signals->find_between;
-    const std::array<int64_t, 3> lows{INT64_MIN, pivot, pivot + 1};
-    const std::array<int64_t, 3> highs{pivot - 1, pivot, INT64_MAX};
-    const auto add = [&](const int64_t* keys, int64_t count, int64_t first, int64_t* room) {
+  // The positions of the keys from `low` to `high`, counted from `first`.
+  static int64_t find_between(const Key* keys, int64_t count, Key low, Key high, Key first,
+                              Key* to) {
+    if constexpr (sizeof(Key) == 8) {
+      return kernels().of(DType::float64).signals->find_between(keys, count, low, high, first, to);
+    } else {
+      int64_t found = 0;
+      for (Key at = 0; at < count; ++at) {
+        to[found] = first + at;
+        found += (low <= keys[at]) & (keys[at] <= high);
+      }
+      return found;
+    }
+  }
+
+  void list(const std::byte* line, int64_t part, Key pivot, Groups groups, std::byte* out) const {
+    constexpr Key kLeast = std::numeric_limits<Key>::min(), kMost = std::numeric_limits<Key>::max();
+    // A group past the last key is empty, and is skipped.
+    const std::array<Key, 3> lows{kLeast, pivot, std::min<Key>(pivot, kMost - 1) + 1};
+    const std::array<Key, 3> highs{std::max<Key>(pivot, kLeast + 1) - 1, pivot, kMost};
+    const int64_t size = size_of(gives_values_ ? dtype_ : DType::int64);
+    const auto add = [&](const Key* keys, int64_t count, int64_t first, Key* room, bool lossy) {
+      const bool decodes = gives_values_ && !lossy;
       for (int group = 0; group < 3; ++group) {
         auto& [next, end] = groups[group];
         if (next == end) continue;
+        int64_t below = 0;
+        const int64_t all =
+            decodes ? kernel_.keep_between(keys, count, lows[group], highs[group], room, below)
+                    : find_between(keys, count, lows[group], highs[group],
+                                   gives_values_ ? 0 : first, room);
         // Another thread may have changed the line since it was counted.
-        const int64_t found =
-            std::min(find_between(keys, count, lows[group], highs[group], first, room), end - next);
-        std::copy_n(room, found, out + next);
+        const int64_t found = std::min(all, end - next);
+        std::byte* to = out + next * size;
+        if (decodes) {
+          kernel_.decode[index_of(dtype_)](room, to, found, false);
+        } else if (gives_values_) {
+          with_element_type(dtype_, [&]<class T>(T) {
+            for (int64_t at = 0; at < found; ++at)
+              std::memcpy(to + at * sizeof(T), line + (first + room[at]) * sizeof(T), sizeof(T));
+          });
+        } else {
+          std::memcpy(to, room, found * size);
+        }
         next += found;
       }
     };
     for_each_block(line, part, add);
-    for (const auto& [next, end] : groups) std::fill(out + next, out + end, 0);
+    for (const auto& [next, end] : groups) std::memset(out + next * size, 0, (end - next) * size);
   }
 
   DType dtype_;
+  bool gives_values_;
   int64_t length_;
   int64_t parts_;
-  const KeyKernels<int64_t>& kernel_ = key_kernels<int64_t>();
+  const KeyKernels<Key>& kernel_ = key_kernels<Key>();
 };
+
+template <class Key>
+void split_lines(const View& in, int64_t axis, int64_t kth, const View& out, bool gives_values) {
+  const Lines lines(in, out, normalize_axis(axis, out.rank()));
+  lines.run(kSortWork / 2, [&](int64_t begin, int64_t end) {
+    Selector<Key> selector(in.dtype, lines.length());
+    const Splitter<Key> splitter(in.dtype, lines.length(), gives_values);
+    for (int64_t line = begin; line < end; ++line)
+      splitter.split(lines.in(line), selector.keys_at(lines.in(line), {kth, kth + 1})[0],
+                     lines.out(line));
+  });
+}
 
 }  // namespace
 
 void argpartition(const Call& call) {
-  const DType dtype = call.inputs[0].dtype;
-  const int64_t kth = call.attributes.number("kth");
-  const Lines lines(call.inputs[0], call.output,
-                    normalize_axis(call.attributes.number("axis"), call.output.rank()));
-  lines.run(kSortWork / 2, [&](int64_t begin, int64_t end) {
-    Selector<int64_t> selector(dtype, lines.length());
-    const Splitter splitter(dtype, lines.length());
-    for (int64_t line = begin; line < end; ++line) {
-      splitter.split(lines.in(line), selector.keys_at(lines.in(line), {kth, kth + 1})[0],
-                     reinterpret_cast<int64_t*>(lines.out(line)));
-    }
-  });
+  split_lines<int64_t>(call.inputs[0], call.attributes.number("axis"),
+                       call.attributes.number("kth"), call.output, false);
 }
 
 }  // namespace ndb::cpu
+
+void ndb::host::partition(const View& in, int64_t axis, int64_t kth, const View& out) {
+  const auto split = size_of(in.dtype) == 8 ? cpu::split_lines<int64_t> : cpu::split_lines<int32_t>;
+  split(in, axis, kth, out, true);
+}
 
 void ndb::host::sort_at(const View& in, std::span<const int64_t> places, const View& out) {
   using namespace cpu;

@@ -177,11 +177,10 @@ Value dct_of_type_2(const Value& x, int axis, double factor, bool orthogonal) {
   const Value odd = flip(along(x, axis, 1, n, 2), Dims{axis});
   const Value spectrum =
       rfft_along(concat({along(x, axis, 0, n, 2), odd}, axis), axis, Scaling::none);
-  const Value re = real_part(spectrum), im = imaginary_part(spectrum);
   const QuarterWave wave(x, axis, 2 * factor, (orthogonal ? std::numbers::sqrt2 : 2) * factor);
-  const Value re_cos = re * wave.cos, re_sin = re * wave.sin;
-  const Value high = along(re_sin - im * wave.cos, axis, 1, (n + 1) / 2);
-  return concat({re_cos + im * wave.sin, flip(high, Dims{axis})}, axis);
+  const Value turned = spectrum * from_parts(wave.sin, wave.cos);
+  const Value high = along(real_part(turned), axis, 1, (n + 1) / 2);
+  return concat({imaginary_part(turned), flip(high, Dims{axis})}, axis);
 }
 
 Value dct_of_type_3(const Value& x, int axis, double factor, bool orthogonal) {
@@ -189,10 +188,8 @@ Value dct_of_type_3(const Value& x, int axis, double factor, bool orthogonal) {
   const Value low = along(x, axis, 0, n / 2 + 1);
   const Value high = flip(resized(along(x, axis, (n + 1) / 2), axis, n / 2 + 1), Dims{axis});
   const QuarterWave wave(x, axis, factor, (orthogonal ? std::numbers::sqrt2 : 1) * factor);
-  const Value low_cos = low * wave.cos, low_sin = low * wave.sin;
-  const Value re = low_cos + high * wave.sin;
-  const Value mixed =
-      irfft_along(from_parts(re, low_sin - high * wave.cos), axis, Scaling::none, n);
+  const Value turn = from_parts(wave.sin, op<"negative">({wave.cos}));
+  const Value mixed = irfft_along(from_parts(high, low) * turn, axis, Scaling::none, n);
   const Value positions = iota(n, x.device), halves = op<"floor_divide">({positions, 2});
   return take(mixed, where(equal(positions % 2, 0), halves, n - 1 - halves), axis);
 }

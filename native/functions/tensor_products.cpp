@@ -1,6 +1,9 @@
 // NumPy's products of arrays of any rank.
+#include "functions/tensor_products.h"
+
 #include "functions/complex.h"
 #include "functions/table.h"
+#include "ops/complex.h"
 
 namespace ndb::functions {
 namespace {
@@ -30,13 +33,14 @@ Value inner(const Argument& a, const Argument& b) {
   return reshape(op<"matmul">({a, right}), a.shape().first(a.shape().size() - 1) + columns);
 }
 
+}  // namespace
+
 Value vdot(const Value& a, const Value& b) {
   require(a.count() == b.count(), "the arrays have ", a.count(), " and ", b.count(), " elements");
+  if (auto total = dot_on_host(a, b, /*conjugates_first=*/true)) return std::move(*total);
   const Value left = conjugated(ravel(a));
   return matmul(left, ravel(b));
 }
-
-}  // namespace
 
 void add_tensor_products(Table& table) {
   table.add<kron>("kron(x1, x2, /)",

@@ -23,4 +23,11 @@ Values lowered_all(const Op& op, std::span<const Argument> operands, const Attri
 // Of a complex array, in one pass.
 Value complex_conjugate(const Value& x, const Value* out = nullptr);
 
+// What a program on the host may run for `add`, `subtract` or `multiply` of two arrays of one
+// complex dtype. It is not in the table. For any other op it is null.
+const Op* on_whole_operands(const Op& op);
+
+// The sum of the products of two complex arrays' elements in one pass, if their layouts allow it.
+std::optional<Value> dot_on_host(const Argument& a, const Argument& b, bool conjugates_first);
+
 }  // namespace ndb::build

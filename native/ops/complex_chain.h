@@ -17,8 +17,11 @@ class ComplexChain {
 // complex value. The first `given` inputs stand for those of a run, and the rest are numbers.
 std::unique_ptr<ComplexChain> prepare_complex(const Chain& chain, size_t given);
 
-// The formula of this name, straight on contiguous arrays and numbers. For any other formula or
+// The formula of this name, straight on contiguous rows and numbers. For any other formula or
 // operands it does nothing, and gives false.
 bool run_interleaved(std::string_view formula, std::span<const View> inputs, const View& output);
+
+// The bits of `sum(left * right)`, for contiguous arrays of one dtype that are not empty.
+void complex_dot(const View& left, const View& right, bool conjugates_left, const View& out);
 
 }  // namespace ndb::host

@@ -3,9 +3,12 @@
 
 #include "core/caller.h"
 #include "core/small_vector.h"
+#include "core/traversal.h"
+#include "ops/complex.h"
 #include "ops/complex_chain.h"
 #include "ops/complex_formulas.h"
 #include "ops/reads.h"
+#include "ops/rules.h"
 
 namespace ndb::build {
 namespace {
@@ -120,6 +123,33 @@ void run_on_pairs(const Op& op, std::span<const View> inputs, const View& result
   cpu_backend().run(Chain{{&link, 1}, pairs, pairs_of(result)});
 }
 
+void compute(const ComplexFormula& formula, const Op& op, std::span<const View> inputs, DType dtype,
+             const View& result, bool is_paired) {
+  if (is_paired) {
+    run_on_pairs(op, inputs, result);
+  } else if (!host::run_interleaved(formula.name, inputs, result)) {
+    chain_for(formula, op, inputs, dtype).run(inputs, result);
+  }
+}
+
+template <OpName kName>
+void run_whole(const Call& call) {
+  static const ComplexFormula& formula = *formula_named(entry<kName>().name);
+  const bool is_paired = formula.treats_parts_alike && call.inputs[0].shape == call.inputs[1].shape;
+  compute(formula, entry<kName>(), call.inputs, call.output.dtype, call.output, is_paired);
+}
+
+Type whole_rule(const Op& /*op*/, const Attributes& /*attributes*/, std::span<Operand> operands) {
+  return {operands[0].dtype, broadcast_shapes(operands[0].shape, operands[1].shape)};
+}
+
+template <OpName kName>
+const Op& whole_op() {
+  static const Op op("complex_arithmetic", {2, 2}, "", whole_rule, kNoIndices, one_pass,
+                     follow_broadcast, {.compose = run_whole<kName>, .takes_complex = true});
+  return op;
+}
+
 Value on_host(const ComplexFormula& formula, const Op& op, std::span<const Argument> operands,
               DType dtype, const Value* out) {
   Type type{formula.result_dtype(dtype), operands[0].shape()};
@@ -158,11 +188,7 @@ Value on_host(const ComplexFormula& formula, const Op& op, std::span<const Argum
 
   Value result = is_direct ? *out : Value(new_array(type, result_strides(op, type.shape, inputs)));
   if (result.count() == 0) return result;
-  if (is_paired) {
-    run_on_pairs(op, inputs, result);
-  } else if (!host::run_interleaved(formula.name, inputs, result)) {
-    chain_for(formula, op, inputs, dtype).run(inputs, result);
-  }
+  compute(formula, op, inputs, dtype, result, is_paired);
   if (is_direct) result.buffer->count_write();
   return result;
 }
@@ -183,6 +209,28 @@ Value run_formula(const ComplexFormula& formula, const Op& op, std::span<const A
   });
   return is_on_host ? on_host(formula, op, operands, dtype, out)
                     : op_by_op(formula, op, operands, dtype);
+}
+
+const Op* on_whole_operands(const Op& op) {
+  if (&op == &entry<"add">()) return &whole_op<"add">();
+  if (&op == &entry<"subtract">()) return &whole_op<"subtract">();
+  return &op == &entry<"multiply">() ? &whole_op<"multiply">() : nullptr;
+}
+
+std::optional<Value> dot_on_host(const Argument& a, const Argument& b, bool conjugates_first) {
+  const auto suits = [&](const Argument& x) {
+    return !x.is_number() && !x.traced() && x.array->device == Device::cpu && x.dtype == a.dtype &&
+           consecutive_count(*x.array) > 0;
+  };
+  if (!is_complex(a.dtype) || !suits(a) || !suits(b) || a.array->count() != b.array->count())
+    return std::nullopt;
+  if (a.array->count() >= kManyElements) CallerScope::before_long_work();
+  CallerScope::before_small_step();
+  Reads::note(*a.array);
+  Reads::note(*b.array);
+  Value total = new_array({a.dtype, {}});
+  host::complex_dot(*a.array, *b.array, conjugates_first, total);
+  return total;
 }
 
 }  // namespace ndb::build

@@ -366,4 +366,9 @@ constexpr ComplexFormula kFormulas[] = {
 
 std::span<const ComplexFormula> complex_formulas() { return kFormulas; }
 
+const ComplexFormula* formula_named(std::string_view name) {
+  const auto* found = std::ranges::find(kFormulas, name, &ComplexFormula::name);
+  return found == std::end(kFormulas) ? nullptr : found;
+}
+
 }  // namespace ndb::build

@@ -27,6 +27,8 @@ struct ComplexFormula {
 };
 
 std::span<const ComplexFormula> complex_formulas();
+// Null if there is none.
+const ComplexFormula* formula_named(std::string_view name);
 
 // Applies a formula to operands that it reads as `dtype`, which is complex. `op` gives the result
 // its layout. The result is written to `out` only if this returns that array.

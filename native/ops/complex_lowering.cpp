@@ -17,11 +17,6 @@ Value re(const Argument& z) { return op<"real_part">({z}); }
 Value im(const Argument& z) { return op<"imag_part">({z}); }
 Value joined(V real, V imaginary) { return op<"from_parts">({real, imaginary}); }
 
-const ComplexFormula* formula_named(std::string_view name) {
-  const auto found = std::ranges::find(complex_formulas(), name, &ComplexFormula::name);
-  return found == complex_formulas().end() ? nullptr : &*found;
-}
-
 struct Lowering {
   const Op& op;
   std::span<const Argument> operands;
@@ -259,6 +254,10 @@ Value widened(V z) {
 // dtypes, so a row's bits do not depend on how many there are.
 Value matrix_product(const Lowering& call) {
   const Dims shape = call.checked_shape();
+  if (shape.empty()) {
+    if (auto total = dot_on_host(call.operands[0], call.operands[1], false))
+      return std::move(*total);
+  }
   const DType dtype = call.common_dtype();
   const auto typed = [&](const Argument& x) {
     return as(as_array(x), is_complex(x.dtype) ? dtype : real_dtype(dtype));

@@ -17,4 +17,7 @@ bool reduce(const Op& op, const Chain& terms, const Dims& axes, const View& out)
 // if there is one. It leaves the others unset. `out` is row-major, and the places increase.
 void sort_at(const View& in, std::span<const int64_t> places, const View& out);
 
+// The values at the positions that `argpartition` gives. `out` is row-major, and not empty.
+void partition(const View& in, int64_t axis, int64_t kth, const View& out);
+
 }  // namespace ndb::host

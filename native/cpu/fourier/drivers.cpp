@@ -14,6 +14,10 @@ namespace {
 constexpr size_t kMostPlans = 64;
 constexpr int64_t kMostPlanBytes = int64_t{128} << 20;
 
+// So many bytes of short lines go in small steps, so that reading, computing and writing overlap.
+// In cache, the extra calls would cost more than that saves.
+constexpr int64_t kBeyondCache = int64_t{12} << 20, kStepBytes = 2048, kAheadBytes = 8192;
+
 // Never destroyed: other threads may still run ops while the process exits.
 Cache<const void>* const plans = new Cache<const void>(kMostPlans, kMostPlanBytes);
 
@@ -54,6 +58,10 @@ class Groups {
   int64_t lines_along_axis() const { return in_.lines; }
   int64_t count(int64_t lines) const {
     return others_.shape.product() * divide_up(in_.lines, lines);
+  }
+
+  void prefetch_lines_ahead(int64_t lines) {
+    for (Sheet<T>* sheet : {&in_, &out_}) sheet->ahead = lines * sheet->line_stride;
   }
 
   // Calls body(in, out) for a range of the groups of so many lines.
@@ -136,10 +144,15 @@ void copy_lines(const Sheet<T>& from, const Sheet<T>& to) {
 }
 
 template <class T>
-void run_by_lanes(const LaneTransform<T>& plan, const Problem& problem, const Groups<T>& groups,
+void run_by_lanes(const LaneTransform<T>& plan, const Problem& problem, Groups<T>& groups,
                   T scale) {
   const PanelGroup<T> group = plan.group(!groups.has_dense_lines());
-  const int64_t lines = group.lines(), given = problem.results();
+  const int64_t given = problem.results(), line_bytes = 2 * problem.points() * sizeof(T);
+  int64_t lines = group.lines();
+  if (groups.has_dense_lines() && groups.count(1) * line_bytes >= kBeyondCache) {
+    lines = std::min(lines, round_up(divide_up(kStepBytes, line_bytes), kernels_of<T>().lanes));
+    groups.prefetch_lines_ahead(std::max(lines, kAheadBytes / line_bytes));
+  }
   const int64_t work = std::min(lines, groups.lines_along_axis()) * problem.length;
   parallel_ranges(groups.count(lines), 2 * work, [&](int64_t begin, int64_t end) {
     groups.visit(lines, begin, end, [&](const Sheet<T>& in, const Sheet<T>& out) {
@@ -203,7 +216,7 @@ void transform(const Call& call, bool inverse) {
   const double scale = factor_of(scaling_of(call.attributes), problem.length);
   with_float_type(real_dtype(in.dtype), [&]<class T>(T) {
     const auto plan = plan_for<T>(problem);
-    const Groups<T> groups(in, call.output, axis, plan->can_use_lanes());
+    Groups<T> groups(in, call.output, axis, plan->can_use_lanes());
     if (const auto* by_lanes =
             plan->by_lanes(groups.lines_along_axis(), groups.has_dense_lines())) {
       run_by_lanes(*by_lanes, problem, groups, static_cast<T>(scale));
@@ -214,6 +227,7 @@ void transform(const Call& call, bool inverse) {
 }
 
 }  // namespace
+
 }  // namespace ndb::cpu::fourier
 
 namespace ndb::cpu {

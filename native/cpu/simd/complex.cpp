@@ -1,6 +1,9 @@
 // These give the bits of their formulas in ops/complex_formulas.cpp.
+#include "cpu/complex.h"
+
 #include "cpu/simd/install.h"
-#include "cpu/simd/partial.h"
+#include "cpu/simd/pairwise.h"
+#include "cpu/simd/points.h"
 
 namespace ndb::cpu::NDB_ISA {
 namespace {
@@ -50,11 +53,93 @@ struct Interleaved<T, std::integer_sequence<int, Lane...>> {
   static ComplexKernels all() { return {map<product, 1>, map<conjugated, 0>}; }
 };
 
+template <class V>
+NDB_LANE Point<V> quotient(Point<V> z, Point<V> w) {
+  using lanes::select, lanes::splat;
+  using Fused = lanes::FusedMultiplyAdd;
+  const V size = lanes::abs(w.re);
+  const auto swaps = size < lanes::abs(w.im);
+  const V larger = select(swaps, w.im, w.re);
+  const V ratio = select(larger == 0, V{}, select(swaps, w.re, w.im) / larger);
+  const auto is_large = size + lanes::abs(z.re) > splat<V>(lanes::kIsDouble<V> ? 0x1p960 : 0x1p100);
+  const V one = select(is_large, splat<V>(0.5), splat<V>(1));
+  const V p = select(swaps, ratio * one, one);
+  const V q = select(swaps, one, ratio * one);
+  const V divisor = Fused::apply(w.im, q, w.re * p);
+  return {Fused::apply(z.im, q, z.re * p) / divisor, (z.im * p - z.re * q) / divisor};
+}
+
+template <class T>
+void divide(const Stream* operands, std::byte* out, int64_t count) {
+  const Stream top = operands[0], bottom = operands[1];
+  for (int64_t at = 0; at < count; at += kLanes<T>) {
+    const auto read = [&](Stream stream) __attribute__((always_inline)) {
+      const T* from = reinterpret_cast<const T*>(stream.data);
+      return stream.repeated ? in_every_lane<T>({from[0], from[1]})
+                             : load_pairs(from + 2 * at, count - at);
+    };
+    store_pairs(reinterpret_cast<T*>(out) + 2 * at, quotient(read(top), read(bottom)), count - at);
+  }
+}
+
+// As `Terms`, in the form that `three_totals` takes. The third is not needed.
+template <class T>
+struct ComplexProducts {
+  using V = Vector<T>;
+  using Parts = lanes::Pair<lanes::Pair<V>>;
+  static constexpr int kLine = kAlignment / sizeof(T), kAhead = 64 * kLine;
+
+  const T* left;
+  const T* right;
+  T sign;  // of the imaginary parts on the left
+
+  NDB_LANE ComplexProducts operator+(int64_t count) const {
+    return {left + 2 * count, right + 2 * count, sign};
+  }
+  NDB_LANE ComplexProducts line(int64_t /*number*/, int64_t /*stride*/) const { return *this; }
+
+  NDB_LANE Parts first(int64_t count) const {
+    const Points<T> z = load_pairs(left, count), w = load_pairs(right, count);
+    const V im = z.im * sign;
+    return {lanes::pair_of(z.re * w.re - im * w.im, z.re * w.im + im * w.re), Parts{}.second};
+  }
+  NDB_LANE Parts read(WholeVector<T> position) const {
+    const ComplexProducts here = *this + position.at;
+    for (int at = kAhead; at < kAhead + kPointSize<T>; at += kLine) {
+      __builtin_prefetch(here.left + at);
+      __builtin_prefetch(here.right + at);
+    }
+    return here.first(kLanes<T>);
+  }
+  NDB_LANE Parts read_first(int64_t count, Parts rest) const {
+    using Number = lanes::Bits<T>;
+    return first_lanes(lane_numbers<Number, kLanes<T>>() < static_cast<Number>(count), first(count),
+                       rest);
+  }
+
+  // Each read prefetches, since a burst for a whole tree would stall.
+  static constexpr bool is_cached = true;
+  NDB_LANE void prefetch() const {}
+};
+
+template <class T>
+void dot(const std::byte* left, const std::byte* right, int64_t count, bool conjugates_left,
+         std::byte* out) {
+  T unused;
+  T* const totals[] = {reinterpret_cast<T*>(out), reinterpret_cast<T*>(out) + 1, &unused};
+  const ComplexProducts<T> products{reinterpret_cast<const T*>(left),
+                                    reinterpret_cast<const T*>(right),
+                                    static_cast<T>(conjugates_left ? -1 : 1)};
+  Pairwise<lanes::Add, T>::three_totals(products, count, 1, totals);
+}
+
 }  // namespace
 
 void install_complex(Kernels& table) {
-  for_each_float(table,
-                 []<class T>(T, int, FloatKernels& own) { own.complex = Interleaved<T>::all(); });
+  for_each_float(table, []<class T>(T, int, FloatKernels& own) {
+    own.complex = Interleaved<T>::all();
+    complex_loops[lanes::kIsDouble<T> ? 1 : 0] = {divide<T>, dot<T>};
+  });
 }
 
 }  // namespace ndb::cpu::NDB_ISA
