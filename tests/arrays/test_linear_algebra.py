@@ -94,10 +94,9 @@ def test_norms_of_nothing_are_zero():
         assert_same(nd.linalg.vector_norm(nd.zeros((2, 0)), axis=1, ord=order), [0.0, 0.0])
 
 
-@pytest.mark.parametrize("order", [2, -2, "nuc"])
-def test_norms_that_need_a_decomposition_say_where_to_go(order):
-    with pytest.raises(ValueError, match=r"use numpy\.linalg"):
-        nd.linalg.norm(nd.eye(2), order)
+@pytest.mark.parametrize(("order", "expected"), [(2, 4), (-2, 3), ("nuc", 7)])
+def test_norms_of_the_singular_values(order, expected):
+    assert nd.linalg.norm(nd.diag([3.0, -4.0]), order) == expected
 
 
 @settings(max_examples=150)

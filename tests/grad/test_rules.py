@@ -46,7 +46,7 @@ cases("tan asin acos atanh", 4, low=-0.9, high=0.9)
 cases("acosh", 4, low=1.2)
 cases("add subtract multiply maximum minimum hypot atan2 logaddexp copysign", (2, 1, 2), (3, 1))
 cases("fmax fmin", (2, 1, 2), (3, 1))
-case("heaviside", lambda x, at_zero: nd.heaviside(x * ZEROS, at_zero), 4, (3, 4))
+case("heaviside", lambda x, at_zero: nd.heaviside(nd.relu(x), at_zero), 6, (2, 6))
 cases("divide pow", (2, 3), 3, low=0.4)
 cases("fma clip", (4, 3), 3, (4, 1))
 for name in ("remainder", "fmod", "floor_divide"):
