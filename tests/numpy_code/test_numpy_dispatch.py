@@ -118,6 +118,9 @@ np.{nanargmax nanargmin nancumsum nancumprod nanprod nanmedian}(gaps, axis=0)
 np.{nanquantile nanpercentile}(gaps, q=0.3, axis=0, keepdims=True)
 np.{partition argpartition}(v, kth=2)[2]
 np.lexsort((v, k))
+np.diff(k.astype(np.uint8), prepend=0)
+np.rint(k)
+(np.einsum("ii", a), np.einsum("ii->i", a), np.einsum("ij->j", m), np.einsum("ji", m))
 np.digitize(v, np.sort(w), right=True)
 np.select([v > 1, v < 0], [w, v], default=2)
 np.delete(m, 1, axis=0)
@@ -224,6 +227,17 @@ def test_a_ufunc_gives_what_numpy_does(name):
 def test_nearly_every_ufunc_of_numpy_dispatches():
     public = {each for each in get_overridable_numpy_ufuncs() if hasattr(np, each.__name__)}
     assert len([each for each in public if has_counterpart(each)]) > 0.8 * len(public)
+
+
+@pytest.mark.parametrize("view", [np.real, np.imag, lambda z: np.einsum("ii->i", z)])
+def test_a_write_to_one_of_numpys_views_is_not_lost(view):
+    def function(z):
+        z = z * 1j
+        view(z)[0] = 0
+        return z
+
+    with pytest.raises((nd.TraceError, ValueError), match=r"view shares|read-only"):
+        nd.compile(function)(OPERANDS["a"])
 
 
 def test_outside_a_trace_numpy_does_the_work():

@@ -51,6 +51,18 @@ WITH_A_REPLACEMENT = [
     "scipy.linalg.cholesky(s, lower=True)",
     "scipy.linalg.solve_triangular(s, x, lower=True)",
     "scipy.linalg.expm(s)",
+    "scipy.linalg.qr(s[:, :2])[0]",
+    "scipy.linalg.qr(s[:, :2], mode='economic')[0]",
+    "scipy.linalg.svd(s, compute_uv=False)",
+    "scipy.linalg.solve(s, x, assume_a='pos')",
+    "np.diag(scipy.linalg.cho_factor(s, lower=True)[0])",
+    "scipy.linalg.cho_solve((np.tril(s), True), x)",
+    "scipy.linalg.toeplitz(x)",
+    "1 / norm.pdf(x) ** 2",
+    "norm.logpdf(x).sum() * x",
+    "scipy.stats.t.logpdf(x, 4, 1, 2)",
+    "scipy.stats.expon.cdf(x - 0.3, scale=2)",
+    "scipy.stats.lognorm.cdf(x - 0.3, 0.5, scale=2)",
     "norm.logpdf(x, 1, scale=x + 1)",
     "scipy.stats.norm.pdf(x - 1, loc=2, scale=3)",
 ]
@@ -148,6 +160,15 @@ def test_a_write_to_numpys_array(function, transform):
 def test_what_has_no_counterpart_is_named(function, missing):
     with pytest.raises(nd.TraceError, match=rf"line \d+ of .*no counterpart of .*{missing}"):
         nd.compile(function)(X)
+
+
+@pytest.mark.parametrize(
+    "expression", ["scipy.stats.t.ppf(x, 3)", "scipy.linalg.eigh(s, s)", "scipy.linalg.sqrtm(s)"]
+)
+def test_a_function_of_scipy_without_a_replacement_is_named(expression, tmp_path):
+    name = expression.partition("(")[0]
+    with pytest.raises(nd.TraceError, match=f"`{name}` takes only NumPy's own arrays"):
+        nd.compile(function_of(tmp_path / "first.py", expression))(X)
 
 
 def test_without_source_there_is_still_a_line():

@@ -42,7 +42,9 @@ struct Positions {
   Py_ssize_t count;
 };
 
-PyObject* get_item(PyObject* self, PyObject* key) {
+bool any_trace_is_open() { return PySet_Size(environment.open_traces) > 0; }
+
+PyObject* part_of(PyObject* self, PyObject* key) {
   if (Positions at; at.read(self, key))
     return wrap(ndb_array_at(as_array(self).handle, at.values, at.count));
   PyObject* arguments[]{self, key};
@@ -52,6 +54,14 @@ PyObject* get_item(PyObject* self, PyObject* key) {
   return part;
 }
 
+PyObject* get_item(PyObject* self, PyObject* key) {
+  Ref part(part_of(self, key));
+  if (part && as_array(part).rank > 0 && any_trace_is_open() &&
+      !Ref(slow_path("note_view", {part, self, key})))
+    return nullptr;
+  return part.release();
+}
+
 int set_item(PyObject* self, PyObject* key, PyObject* value) {
   if (value == nullptr) {
     PyErr_SetString(PyExc_TypeError, "an array's elements cannot be deleted");
@@ -59,12 +69,16 @@ int set_item(PyObject* self, PyObject* key, PyObject* value) {
   }
   // A trace has its own rules for writes.
   if (Positions at; !is_array(value) && at.read(self, key) && at.count == as_array(self).rank &&
-                    PySet_Size(environment.open_traces) == 0) {
+                    !any_trace_is_open()) {
     if (ndb_value number; read_simple(value, number)) {
       if (ndb_array_set_at(as_array(self).handle, at.values, at.count, &number) == NDB_OK) return 0;
       raise_failure();
     }
     if (PyErr_Occurred() != nullptr) return -1;
+  }
+  if (is_array(value) && any_trace_is_open()) {
+    const Ref is_done(slow_path("is_written_back", {self, key, value}));
+    if (!is_done || is_done == Py_True) return is_done ? 0 : -1;
   }
   PyObject* arguments[]{self, key, value};
   return Ref(invoke(FUNCTION("array", "set_item"), arguments, 3)) ? 0 : -1;

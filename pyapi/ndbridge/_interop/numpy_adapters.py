@@ -13,7 +13,18 @@ from ndbridge._core.table import linalg, special
 
 amax = table.max
 amin = table.min
-rint = table.round
+
+
+def rint(x: Operand) -> NDArray:
+    return table.round(table.multiply(x, 1.0))
+
+
+def real(val: NDArray) -> NDArray:
+    return val.real
+
+
+def imag(val: NDArray) -> NDArray:
+    return val.imag
 
 
 def fabs(x: Operand) -> NDArray:
@@ -109,6 +120,14 @@ def empty_like(prototype: Operand, dtype: DTypeLike | None = None, shape: Any = 
     return full_like(prototype, 0, dtype, shape)
 
 
+def diff(
+    a: Operand, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None
+) -> NDArray:
+    """A number at either end has a dtype of its own."""
+    first, last = (None if x is None else asarray(x) for x in (prepend, append))
+    return table.diff(a, n, axis, prepend=first, append=last)
+
+
 def ediff1d(ary: Operand) -> NDArray:
     return table.diff(table.ravel(ary))
 
@@ -152,6 +171,14 @@ def fill_diagonal(a: NDArray, val: Operand) -> None:
 
 
 # ---- Linear algebra ----
+
+
+def einsum(subscripts: str, *operands: Operand, optimize: Any = True) -> NDArray:
+    """Where NumPy gives a view, a write to this copy would be lost, so it is read-only."""
+    result = table.einsum(subscripts, *operands)
+    given, arrow, kept = subscripts.replace(" ", "").partition("->")
+    sums = set(given) - set(kept) if arrow else len(set(given)) < len(given.replace("...", "."))
+    return result if operands[1:] or sums else table.broadcast_to(result, result.shape)
 
 
 def cross(a: Operand, b: Operand, axis: int | None = None) -> NDArray:

@@ -68,7 +68,7 @@ def _dispatched(ours: Callable[[], Any], arguments: Sequence[Any], target: Any) 
         return NotImplemented  # reading the operands is refused, with advice
     try:
         return ours()
-    except TraceError:
+    except (TraceError, np.linalg.LinAlgError):
         raise
     except NotImplementedError as error:
         if not traced:

@@ -36,6 +36,10 @@ _DISTRIBUTIONS = {
     "gamma.cdf": "scipy.special.gammainc({0}, np.maximum({z}, 0))",
     "gamma.sf": "scipy.special.gammaincc({0}, np.maximum({z}, 0))",
     "beta.cdf": "scipy.special.betainc({0}, {1}, np.clip({z}, 0, 1))",
+    "t.logpdf": "-({0} + 1) / 2 * np.log1p({z} ** 2 / {0}) - np.log({0}) / 2"
+    " - scipy.special.betaln({0} / 2, 0.5){less_log_scale}",
+    "expon.cdf": "-np.expm1(-np.maximum({z}, 0))",
+    "lognorm.cdf": "scipy.special.ndtr(np.log(np.maximum({z}, 0)) / {0})",
     "logistic.cdf": "scipy.special.expit({z})",
     "logistic.ppf": "scipy.special.logit({x}){rescaled}",
 }
@@ -130,7 +134,7 @@ def _for_distribution(call: ast.Call, method: Any) -> str | None:
         return text.format(given[name]) if name in given else ""
 
     z = f"({given['x']} - {given['loc']})" if "loc" in given else given["x"]
-    return form.format(
+    formula = form.format(
         *map(given.get, shapes),
         x=given["x"],
         z=f"({z} / {given['scale']})" if "scale" in given else z,
@@ -138,6 +142,46 @@ def _for_distribution(call: ast.Call, method: Any) -> str | None:
         less_log_scale=using("scale", " - np.log({})"),
         rescaled=using("scale", " * {}") + using("loc", " + {}"),
     )
+    return _operand(ast.parse(formula, mode="eval").body)
+
+
+def _arguments(call: ast.Call, function: Any) -> dict[str, str]:
+    """By name, with the defaults. Where a `*` or a `**` hides some, there are none."""
+    named = {str(each.arg): _operand(each.value) for each in call.keywords}
+    if "None" in named or any(isinstance(each, ast.Starred) for each in call.args):
+        return {}
+    parameters = inspect.signature(function).parameters
+    defaults = {name: repr(each.default) for name, each in parameters.items()}
+    return defaults | dict(zip(parameters, map(_operand, call.args), strict=False)) | named
+
+
+def _for_linalg(name: str, given: dict[str, str]) -> str | None:
+    """SciPy's defaults and extra arguments differ from NumPy's."""
+
+    def negated(flag: str) -> str:
+        return {"True": "False", "False": "True"}.get(given[flag], f"not {given[flag]}")
+
+    match name, given:
+        case "cholesky", {"a": a}:
+            return f"np.linalg.cholesky({a}, upper={negated('lower')})"
+        case "cho_factor", {"a": a, "lower": lower}:
+            return f"(np.linalg.cholesky({a}, upper={negated('lower')}), {lower})"
+        case "cho_solve", {"c_and_lower": factor, "b": b}:
+            return f"nd.linalg.cho_solve(*{factor}, {b})"
+        case "lu_solve", {"lu_and_piv": factors, "b": b, "trans": trans}:
+            return f"nd.linalg.lu_solve(*{factors}, {b}, {trans})"
+        case "solve_triangular", {"a": a, "b": b, "trans": trans, "lower": lower}:
+            return f"nd.linalg.{name}({a}, {b}, {trans}, {lower}, {given['unit_diagonal']})"
+        case "solve", {"a": a, "b": b, "assume_a": "None" | "'gen'" | "'pos'" | "'sym'"}:
+            return f"np.linalg.solve({a}, {b})" if given["transposed"] == "False" else None
+        case "qr", {"a": a, "mode": "'full'" | "'economic'" as mode, "pivoting": "False"}:
+            return f"np.linalg.qr({a}, {'complete' if 'full' in mode else 'reduced'!r})"
+        case "svd", {"a": a, "full_matrices": full, "compute_uv": vectors}:
+            return f"np.linalg.svd({a}, {full}, {vectors})"
+        case "toeplitz", {"c": c, "r": "None"}:
+            steps = f"nd.arange(len({c}))"
+            return f"{c}[abs({steps}[:, None] - {steps})]"
+    return None
 
 
 def _for_call(call: ast.Call, frame: FrameType) -> tuple[str, str] | None:
@@ -153,11 +197,11 @@ def _for_call(call: ast.Call, frame: FrameType) -> tuple[str, str] | None:
         return written, f"nd.asarray({ast.unparse(call.func.value)}).{call.func.attr}"
     module, name = origin_of(function)
     module = ".".join(module.split(".")[: 2 if module.startswith("scipy") else None])
-    if (module, name) == ("scipy.linalg", "cholesky"):  # its default is the other triangle
-        flags = [*call.args[1:2], *(x.value for x in call.keywords if x.arg == "lower")]
-        upper = f"not {_operand(flags[0])}" if flags else "True"
-        setting = "" if upper == "not True" else f", upper={upper}"
-        return ast.unparse(call), f"np.linalg.cholesky({ast.unparse(call.args[0])}{setting})"
+    if module == "scipy.linalg" and inspect.isfunction(function):
+        if new := _for_linalg(name, _arguments(call, function)):
+            return ast.unparse(call), new
+        if name == "qr" or len(call.args) + len(call.keywords) > 1 + (name == "lstsq"):
+            return None
     if new := _OTHER_NAMES.get(f"{module}.{name}"):
         return written, new
     public = public_name(_LIKE.get(module, module), name)
@@ -185,6 +229,13 @@ def replacement(frame: FrameType) -> str | None:
         if outs and isinstance(_value_of(outs[0], frame), np.ndarray):
             return _for_write(f"`{ast.unparse(outs[0])}`")
         change = _for_call(node, frame)
+        callee = _value_of(node.func, frame)
+        home = str(getattr(getattr(callee, "__self__", callee), "__module__", ""))
+        if change is None and home.startswith("scipy"):
+            return (
+                f"`{ast.unparse(node.func)}` takes only NumPy's own arrays, so write it with "
+                "NumPy's functions and the ufuncs of scipy.special"
+            )
     elif isinstance(node, ast.Subscript):
         indexed, written = _value_of(node.value, frame), ast.unparse(node.value)
         if indexed is np.c_ or indexed is np.r_:
@@ -202,8 +253,11 @@ def _for_write(array: str) -> str:
     )
 
 
+def located(fault: str) -> str:
+    return fault if (frame := users_frame()) is None else f"{location(frame)}: {fault}"
+
+
 def explained(fault: str, general_advice: str) -> str:
     """With its line and its replacement, where those are known."""
-    if (frame := users_frame()) is not None:
-        fault = "; ".join(filter(None, [f"{location(frame)}: {fault}", replacement(frame)]))
-    return f"{fault}. {general_advice}"
+    advice = (frame := users_frame()) and replacement(frame)
+    return f"{located(fault)}{f'; {advice}' if advice else ''}. {general_advice}"

@@ -10,7 +10,7 @@ import itertools
 import math
 import weakref
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -42,7 +42,8 @@ from ndbridge._trace.graph import NUMBER, PARAMETER, Node
 from ndbridge._trace.guards import recorder
 from ndbridge._trace.lengths import Lengths, following, patch_len, user_of
 from ndbridge._trace.narrowing import narrowed, narrowing
-from ndbridge._trace.replacements import explained, location, users_frame
+from ndbridge._trace.replacements import explained, located
+from ndbridge._trace.views import Origin, origin_of
 
 # Python's arithmetic on a call's numbers. An operand is a position in their table, or a constant.
 Step = tuple[Callable[..., Any], list[tuple[int | None, Any]]]
@@ -109,10 +110,7 @@ class Symbol:
 
 
 _CAPTURED = "an array that it captured; return the new value"
-_ALIASED = (
-    "an array while a view shares its memory; "
-    "copy it first, or write `a[i] = a[i] + b` in place of `a[i] += b`"
-)
+_ALIASED = "an array while a view shares its memory; copy the view, as in `y[0] = y[1].copy()`"
 
 # The example for a length that values decide.
 GUESS = 4
@@ -147,6 +145,7 @@ class Trace:
         self.fetches: dict[Node, Fetch] = {}
         self.table_length = -1  # unless there is a table, the inputs are the only ones
         self.prefers_input: Callable[[Any], bool] = lambda _: False
+        self.origins: dict[int, Origin] = {}  # by the view's id
         self._fetched: dict[Hashable, Node] = {}
         self._constants: dict[tuple[Any, ...], Node] = {}
         # Without callbacks, in which a Ctrl-C would be ignored.
@@ -154,6 +153,7 @@ class Trace:
 
     def close(self) -> None:
         self.open = False
+        self.origins.clear()
 
     def record_calls(self) -> None:
         self.records_calls = True
@@ -179,10 +179,9 @@ class Trace:
 
     def unsupported(self, feature: str) -> TraceError:
         """For something of NumPy's."""
-        frame = users_frame()
         return self.refusal(
-            f"{f'{location(frame)}: ' if frame else ''}ndbridge has no counterpart of {feature}, "
-            "so it cannot take a traced value. Compute it outside the function, or from others"
+            located(f"ndbridge has no counterpart of {feature}, so it cannot take a traced value")
+            + ". Compute it outside the function, or from other functions"
         )
 
     def is_for_output(self) -> bool:
@@ -370,14 +369,15 @@ class Trace:
         return [self.array_for(Symbol(self, result)) for result in node.results()]
 
     def _refused_write(self, target: str) -> TraceError:
-        return self.refusal(f"a {self.adjective} function cannot write to {target}")
+        return self.refusal(located(f"a {self.adjective} function cannot write to {target}"))
 
     def check_concrete_write(self, target: NDArray) -> None:
         """Such a write would happen once, while tracing, and never when the program runs."""
         if not self.made(target):
             raise self._refused_write(_CAPTURED)
 
-    def _check_traced_write(self, target: NDArray) -> None:
+    def _check_traced_write(self, target: NDArray) -> Origin | None:
+        """For a view, it gives where the write must go too."""
         if not target._is_traced:
             self.check_concrete_write(target)
             info = target._describe()
@@ -391,15 +391,17 @@ class Trace:
             read_only, aliased = symbol.read_only, len(symbol.memory.holders) > 1
         if read_only:
             raise ValueError("the array is read-only")
-        if aliased:
+        origin = origin_of(target) if aliased else None
+        if aliased and origin is None:
             raise self._refused_write(_ALIASED)
+        return origin
 
     def record_write(
         self, op: str, values: Sequence[Any], attributes: Mapping[str, Attribute], out: NDArray
     ) -> NDArray:
         """A write to an intermediate becomes a pure op, and `out` then stands for its result."""
-        if not self.evaluates or is_inexact(out.dtype):
-            self._check_traced_write(out)
+        is_followed = not self.evaluates or is_inexact(out.dtype)
+        origin = self._check_traced_write(out) if is_followed else None
         if self.narrow_constants:
             values = narrowed(values)
         try:
@@ -415,7 +417,14 @@ class Trace:
         elif node.shape != out.shape:
             wide = self.node("broadcast", out.dtype, out.shape, (node,), {"shape": out.shape})
             node = self.copied(wide, out.dtype)
-        return self.array_for(Symbol(self, node), out)
+        self.array_for(Symbol(self, node), out)
+        if origin and (base := origin.base()) is not None:
+            origin.was_written = False
+            base[origin.key] = out  # which is refused if the base has another view
+            view = replace(base[origin.key]._symbol)
+            view.trace.array_for(view, out)
+            origin.was_written = True
+        return out
 
 
 def snapshot(array: NDArray) -> NDArray:

@@ -89,6 +89,7 @@ def candidates(network: Network) -> Iterator[Sizes]:
         return
     yield first.changed(usual, _USUAL)
     yield from (first.changed(usual.keys() - batch.keys(), length) for length in _OTHERS)
+    yield first.changed(by_axis.get(0, []), 2 * max(usual.values()))  # a fit needs a tall matrix
     keys = [key for key in usual if key not in batch]
     if len(keys) <= _MOST_RELATED:
         for key, *terms in itertools.permutations(keys, 3):
