@@ -3,6 +3,7 @@
 #include "core/interrupts.h"
 #include "core/live_bytes.h"
 #include "core/thread_pool.h"
+#include "cpu/fourier/plans.h"
 #include "cpu/kernels.h"
 #include "ops/eager.h"
 
@@ -49,8 +50,11 @@ ndb_status ndb_device_wait(ndb_device device) {
 }
 
 ndb_status ndb_device_trim(ndb_device device) {
-  return guarded(
-      [&] { device == NDB_CPU ? empty_cache() : gpu_backend(device_numbered(device)).trim(); });
+  return guarded([&] {
+    if (device != NDB_CPU) return gpu_backend(device_numbered(device)).trim();
+    cpu::fourier::drop_plans();
+    empty_cache();
+  });
 }
 
 ndb_status ndb_allow_transfers(bool allowed) {

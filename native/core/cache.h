@@ -52,6 +52,14 @@ class Cache {
     }
   }
 
+  // All but the few small ones that stay.
+  void clear() {
+    std::list<Entry> spare;
+    const std::scoped_lock lock(process_mutex);
+    spare.swap(recent_);
+    bytes_ = 0;
+  }
+
  private:
   static constexpr int64_t kSmallShare = 64;
 

@@ -1,7 +1,7 @@
 // Complex ops that are too cheap to repay splitting their operands into planes.
 #include "core/thread_pool.h"
 #include "core/traversal.h"
-#include "cpu/complex.h"
+#include "cpu/kernels.h"
 #include "ops/complex_chain.h"
 
 namespace ndb::cpu {
@@ -21,7 +21,7 @@ Loop loop_for(std::string_view formula, DType dtype) {
   if (!is_complex(dtype)) return {};
   const ComplexKernels& own = kernels().of(real_dtype(dtype)).complex;
   if (formula == "multiply" || formula == "square") return {own.multiply};
-  if (formula == "divide") return {loops_for(dtype).divide, 8};
+  if (formula == "divide") return {own.divide, 8};
   return {formula == "conj" ? own.conjugate : nullptr};
 }
 

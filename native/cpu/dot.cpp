@@ -3,7 +3,6 @@
 #include "core/host_memory.h"
 #include "core/thread_pool.h"
 #include "core/traversal.h"
-#include "cpu/complex.h"
 #include "cpu/drivers.h"
 #include "cpu/prepared.h"
 #include "ops/complex_chain.h"
@@ -74,7 +73,7 @@ std::unique_ptr<PreparedKernel> prepare_dot(const Call& call) {
 
 void ndb::host::complex_dot(const View& left, const View& right, bool conjugates_left,
                             const View& out) {
-  const auto kernel = cpu::loops_for(out.dtype).dot;
+  const auto kernel = cpu::kernels().of(real_dtype(out.dtype)).complex.dot;
   cpu::add_by_pieces(left.count(), out, [&](int64_t first, int64_t length, std::byte* to) {
     kernel(left.at(first), right.at(first), length, conjugates_left, to);
   });

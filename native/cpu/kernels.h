@@ -42,6 +42,10 @@ struct FormulaKernels {
 struct ComplexKernels {
   MapKernel multiply;
   MapKernel conjugate;
+  MapKernel divide;
+  // The sum of up to kLongestColumns products, in the order of a reduction.
+  void (*dot)(const std::byte* left, const std::byte* right, int64_t count, bool conjugates_left,
+              std::byte* out);
 };
 
 struct Grid {

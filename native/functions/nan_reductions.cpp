@@ -11,6 +11,8 @@ auto nan_as(const Argument& number) {
 
 template <OpName kName, bool kNeutral>
 Value nan_total(const Value& x, const Axes& axis, MaybeDType dtype, bool keepdims) {
+  if (dtype && is_complex(*dtype) && !is_complex(x.dtype))  // a fused formula stays real
+    return nan_total<kName, kNeutral>(cast(x, *dtype), axis, dtype, keepdims);
   const auto terms = [&](const Value& given) { return as(nan_as(kNeutral)(given), dtype); };
   return as(reduced<kName>(x, {}, axes_or_all(x, axis), keepdims, terms), dtype);
 }

@@ -3,6 +3,7 @@
 
 #include "functions/complex.h"
 #include "functions/table.h"
+#include "functions/tensor_products.h"
 
 namespace ndb::functions {
 
@@ -36,6 +37,7 @@ Value slide(const Value& a, const Value& v, std::string_view mode_name) {
   const auto mode = static_cast<Mode>(choice("mode", mode_name, {"full", "same", "valid"}));
   require(a.rank() <= 1 && v.rank() <= 1 && a.count() > 0 && v.count() > 0,
           "needs two vectors that are not empty, got shapes ", a.shape, " and ", v.shape);
+  if (!kConvolves && mode == Mode::valid && a.count() == v.count()) return with_rank(vdot(v, a), 1);
   const bool swaps = a.count() < v.count();
   const Value first = with_rank(a, 1);
   const Value second = with_rank(kConvolves ? v : conjugated(v), 1);

@@ -1,6 +1,9 @@
 // Sorting and searching. NaN sorts after every number.
+#include "core/caller.h"
 #include "functions/functions.h"
 #include "functions/table.h"
+#include "ops/host.h"
+#include "ops/reads.h"
 
 namespace ndb::functions {
 
@@ -26,6 +29,7 @@ Values top_k(const Value& x, int64_t k, int64_t axis, bool largest) {
 
 // Shorter lines are sorted as fast. It decides which of the right answers a call gives.
 constexpr int64_t kShortestPartitioned = 512;
+constexpr int64_t kManyElements = 4096;
 
 // The one rank to split each line at, or none if the lines are to be sorted.
 std::optional<int64_t> splitting_rank(const Value& x, const Integers& kth, int64_t axis) {
@@ -48,8 +52,14 @@ Value argpartition(const Value& x, const Integers& kth, MaybeAxis axis) {
 
 Value partition(const Value& x, const Integers& kth, MaybeAxis axis) {
   if (!axis) return partition(ravel(x), kth, 0);
-  if (!splitting_rank(x, kth, *axis)) return sort(x, axis);
-  return take_along_axis(x, argpartition(x, kth, axis), axis);
+  const std::optional<int64_t> rank = splitting_rank(x, kth, *axis);
+  if (!rank) return sort(x, axis);
+  if (!is_on_host(x)) return take_along_axis(x, argpartition(x, kth, axis), axis);
+  Reads::note(x);
+  if (x.count() >= kManyElements) CallerScope::before_long_work();
+  Value out = new_array(x.type());
+  host::partition(x, *axis, *rank, out);
+  return out;
 }
 
 // Each sort is stable, and so keeps the order of the earlier keys among its ties.

@@ -141,7 +141,13 @@ void Programs::run_parts(const Program& program, std::span<const Array> inputs,
                          std::span<const Array> outputs, int64_t first, int64_t samples,
                          int64_t count) const {
   const auto run_one = [&](int64_t run) {
-    run_part(program, inputs, outputs, first + run * samples, samples);
+    const int64_t start = first + run * samples;
+    try {
+      run_part(program, inputs, outputs, start, samples);
+    } catch (const Error& error) {
+      if (error.status() != NDB_LINALG_ERROR || start == 0) throw;
+      fail(NDB_LINALG_ERROR, error.what(), ", counting from sample ", start);
+    }
   };
   // A thread that has a run to itself never waits for another between layers.
   const int64_t apart = count > 1 && device_ == Device::cpu ? count - count % thread_count() : 0;

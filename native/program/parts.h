@@ -6,6 +6,7 @@
 namespace ndb {
 
 // A part of a value that `from_parts` made, or of a view of one, is read where it came from.
-Graph with_parts_forwarded(Graph graph);
+// On the CPU, a lone sum or product is not split at all.
+Graph with_parts_forwarded(Graph graph, Device device);
 
 }  // namespace ndb

@@ -46,7 +46,7 @@ Program::Program(Graph graph, Device device)
     : device_(device),
       backend_(backend_for(device)),
       graph_(with_slices_recomputed(
-          with_lean_loops(with_parts_forwarded(expanded(std::move(graph)))))),
+          with_lean_loops(with_parts_forwarded(expanded(std::move(graph)), device)))),
       plan_(graph_, backend_),
       given_starts_(std::ssize(graph_.inputs) + std::ssize(graph_.outputs)),
       arena_bytes_(plan_.arena_bytes),

@@ -6,6 +6,7 @@
 #include "core/cache.h"
 #include "core/traversal.h"
 #include "cpu/fourier/plan.h"
+#include "cpu/fourier/plans.h"
 #include "ops/fourier.h"
 
 namespace ndb::cpu::fourier {
@@ -227,6 +228,8 @@ void transform(const Call& call, bool inverse) {
 }
 
 }  // namespace
+
+void drop_plans() { plans->clear(); }
 
 }  // namespace ndb::cpu::fourier
 

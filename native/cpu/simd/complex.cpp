@@ -1,6 +1,4 @@
 // These give the bits of their formulas in ops/complex_formulas.cpp.
-#include "cpu/complex.h"
-
 #include "cpu/simd/install.h"
 #include "cpu/simd/pairwise.h"
 #include "cpu/simd/points.h"
@@ -49,8 +47,6 @@ struct Interleaved<T, std::integer_sequence<int, Lane...>> {
                 kFormula(load_first(from[0] + (at & moves[0]), rest, V{}),
                          load_first(from[1] + (at & moves[1]), rest, V{})));
   }
-
-  static ComplexKernels all() { return {map<product, 1>, map<conjugated, 0>}; }
 };
 
 template <class V>
@@ -137,8 +133,9 @@ void dot(const std::byte* left, const std::byte* right, int64_t count, bool conj
 
 void install_complex(Kernels& table) {
   for_each_float(table, []<class T>(T, int, FloatKernels& own) {
-    own.complex = Interleaved<T>::all();
-    complex_loops[lanes::kIsDouble<T> ? 1 : 0] = {divide<T>, dot<T>};
+    using Own = Interleaved<T>;
+    own.complex = {Own::template map<Own::product, 1>, Own::template map<Own::conjugated, 0>,
+                   divide<T>, dot<T>};
   });
 }
 

@@ -32,6 +32,13 @@ Value of_larger(V g, V own, V other) {
 Value of_first_larger(V g, V /*y*/, V a, V b) { return of_larger(g, a, b); }
 Value of_second_larger(V g, V /*y*/, V a, V b) { return of_larger(g, b, a); }
 
+// Equal operands share it, and a NaN gets none.
+Value of_chosen(V g, V y, V own, V other) {
+  return where(equal(own, y), where(equal(own, other), g * 0.5, g), 0);
+}
+
+Value of_second_chosen(V g, V y, V a, V b) { return of_chosen(g, y, b, a); }
+
 Value of_base(V g, V y, V base, V exponent) {
   if (is_number(exponent, [](double power) { return power == 2; })) return g * (base * 2);
   // x ** 0 is flat even at 0, where the formula would give 0 * inf.
@@ -131,6 +138,9 @@ void add_choices(RuleTable& t) {
   t.define("copysign", {[](V g, V y, V a) { return g * sign(a) * sign(y); }, kFlat});
   t.define("maximum", comparing, {of_first_larger, of_second_larger});
   t.define("minimum", comparing, {of_second_larger, of_first_larger});
+  for (const char* name : {"fmax", "fmin"})
+    t.define(name, selecting, {of_chosen, of_second_chosen});
+  t.define("heaviside", selecting, {kFlat, [](V g, V, V x) { return where(is_zero(x), g, 0); }});
   t.define("clip", comparing, {of_clipped}).for_all_operands();
   t.define("where", selecting, {kFlat, if_true, if_false});
   t.define_instead("maximum", "relu", comparing, {[](V g, V y) { return where(y <= 0, 0, g); }});
@@ -146,6 +156,7 @@ void add_powers(RuleTable& t) {
   // The sum turns -0.0 into 0.0.
   t.define("sqrt", {[](V g, V y) { return g / op<"fma">({y, 2, 0}); }}).with_pole(0, at_zero);
   t.define("rsqrt", {[](V g, V y, V x) { return g * (y / x * -0.5); }}).with_pole(0, at_zero);
+  t.define("cbrt", {[](V g, V y) { return g / (y * y * 3); }}).with_pole(0, at_zero);
   t.define("pow", unbounded, {of_base, of_exponent}).with_pole(0, at_root_of_zero);
   t.define("hypot", unbounded,
            {[](V g, V y, V a) { return g * (a / nonzero_or_one(y)); },

@@ -112,7 +112,9 @@ Value extrapolated_cofactors(V a) {
 Value of_det(V g, V y, V a) {
   if (a.count() == 0 || a.shape.back() == 1) return broadcast_to(per_matrix(g), a.shape);
   const Value is_singular = equal(y, 0);
-  Value values = is_nowhere(is_singular) ? cofactors(a, y) : interpolated_cofactors(a, is_singular);
+  // A second derivative takes the steps that a traced one must, and so has its bits.
+  const bool is_plain = !is_differentiated(a) && is_nowhere(is_singular);
+  Value values = is_plain ? cofactors(a, y) : interpolated_cofactors(a, is_singular);
   if (is_differentiated(a)) {
     // The determinant's own condition, which scaling rows or columns does not change.
     const Value terms = max(abs(stopped(a) * stopped(values)), Dims{-2, -1});

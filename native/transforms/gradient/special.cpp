@@ -180,24 +180,6 @@ Value of_i1e(V g, V y, V x) {
   return g * (difference - over_x(y, x, exp(-abs(x))));
 }
 
-// ---- Roots and choices ----
-
-// Equal operands share it, and a NaN gets none.
-Value of_chosen(V g, V y, V own, V other) {
-  return where(equal(own, y), where(equal(own, other), g * 0.5, g), 0);
-}
-
-void add_elementary(RuleTable& t) {
-  using enum Kind;
-  for (const char* name : {"fmax", "fmin"})
-    t.define(name, selecting,
-             {of_chosen, [](V g, V y, V a, V b) { return of_chosen(g, y, b, a); }});
-  t.define("heaviside", selecting, {kFlat, [](V g, V, V x) { return where(equal(x, 0), g, 0); }});
-  t.define("cbrt", {[](V g, V y) { return g / (y * y * 3); }}).with_pole(0, [](const Step& step) {
-    return std::optional(equal(step.operand(0), 0));
-  });
-}
-
 void add_normal(RuleTable& t) {
   using enum Kind;
   t.define("erfcx", unbounded, {of_erfcx});
@@ -285,8 +267,7 @@ void add_bessel(RuleTable& t) {
 }  // namespace
 
 void add_special_rules(RuleTable& table) {
-  for (const auto add :
-       {add_elementary, add_normal, add_gamma, add_distributions, add_logarithms, add_bessel})
+  for (const auto add : {add_normal, add_gamma, add_distributions, add_logarithms, add_bessel})
     add(table);
 }
 

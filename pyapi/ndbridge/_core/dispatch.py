@@ -69,12 +69,21 @@ def _refuse_matrix(op: str, operands: Sequence[Operand]) -> None:
         )
 
 
+def _is_python_number(value: Any) -> bool:
+    if isinstance(value, NDArray):
+        return value._is_traced and value._symbol.is_plain_number
+    return value.__class__ in (bool, int, float, complex)
+
+
 def operate(op: str, *operands: Operand) -> NDArray:
     """An op reached through a Python operator."""
     if not all(map(is_operand, operands)):
         return NotImplemented  # type: ignore[no-any-return]
     _refuse_matrix(op, operands)
-    return apply(op, *operands)
+    result = apply(op, *operands)
+    if result._is_traced and all(map(_is_python_number, operands)):  # as `1j * len(x) * 2` is
+        result._symbol.is_plain_number = True
+    return result
 
 
 def operate_in_place(op: str, target: NDArray, other: Operand) -> NDArray:

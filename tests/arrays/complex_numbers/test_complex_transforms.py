@@ -219,6 +219,15 @@ def test_a_free_length_meets_a_complex_number(tmp_path):
     assert bits(Predictor(tmp_path / "f.ndb").predict(x)[0]) == bits(twiddled(x))
 
 
+def test_arithmetic_on_such_a_number_widens_nothing(tmp_path):
+    def twiddled(x):
+        return (-(2j / len(x)) * np.pi * len(x) + 1) * abs(len(x) + 4j) * x.astype(nd.float32)
+
+    Predictor(twiddled, inputs=[nd.DataDesc("x", (None,), nd.float64)]).save(tmp_path / "f.ndb")
+    x = nd.arange(7.0)
+    assert bits(Predictor(tmp_path / "f.ndb").predict(x)[0]) == bits(twiddled(x))
+
+
 def test_a_run_in_float32_narrows(tmp_path):
     twist = sample(4)
 

@@ -12,12 +12,11 @@ from ndbridge._functions.axes import along
 from ndbridge._io.files.limits import check_node_count
 from ndbridge.infer._importers.mxnet.operators.axes import Layout, channel_axis, moved
 from ndbridge.infer._importers.mxnet.operators.table import Ints, define
-from ndbridge.infer._importers.mxnet.operators.unary import cube_root
 
 Kind: TypeAlias = Literal["max", "avg", "sum", "lp"]
 Convention: TypeAlias = Literal["valid", "full", "same"]
 
-_ROOTS: dict[int, Callable[[NDArray], NDArray]] = {2: nd.sqrt, 3: cube_root}
+_ROOTS: dict[int, Callable[[NDArray], NDArray]] = {2: nd.sqrt, 3: nd.cbrt}
 
 
 def _window_count(padded: int, size: int, step: int, convention: Convention) -> int:

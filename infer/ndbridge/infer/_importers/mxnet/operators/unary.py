@@ -22,13 +22,6 @@ def _round_half_down(x: NDArray) -> NDArray:
     return nd.where(x - low <= high - x, low, high)
 
 
-def cube_root(x: NDArray) -> NDArray:
-    """A step of Newton's method makes up for the rounding of the exponent."""
-    root = nd.copysign(nd.abs(x) ** (1 / 3), x)
-    refined = root - (root - x / (root * root)) / 3
-    return nd.where(nd.isfinite(refined), refined, root)
-
-
 def _sqrt_in_dtype(x: NDArray, number: int) -> NDArray:
     return nd.sqrt(nd.full((), number, dtype=nd.float64)).astype(x.dtype)
 
@@ -41,8 +34,8 @@ _FUNCTIONS: dict[str, Callable[[NDArray], NDArray]] = {
     "square _npi_square": nd.square,
     "sqrt _npi_sqrt": nd.sqrt,
     "rsqrt": nd.rsqrt,
-    "cbrt": cube_root,
-    "rcbrt": lambda x: 1 / cube_root(x),
+    "cbrt": nd.cbrt,
+    "rcbrt": lambda x: 1 / nd.cbrt(x),
     "exp _npi_exp": nd.exp,
     "expm1": nd.expm1,
     "log _npi_log": nd.log,
