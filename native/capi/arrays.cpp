@@ -34,7 +34,8 @@ ndb_array_info info_of(const ndb_array& handle) {
   return {{held.data, index_of(held.dtype), held.rank(), held.shape.begin(), held.strides.begin(),
            held.writable},
           static_cast<ndb_device>(held.device),
-          held.buffer.use_count() > 1 || handle.references > 1,
+          static_cast<uint8_t>(
+              std::min<int64_t>(held.buffer.use_count() + handle.references - 2, UINT8_MAX)),
           held.buffer->borrowed() ? 0 : held.buffer->epoch()};
 }
 

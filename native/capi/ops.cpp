@@ -85,8 +85,9 @@ int32_t ndb_op_count() {
 ndb_status ndb_op_describe(ndb_op op, ndb_op_info* info) {
   return guarded([&] {
     const Op& entry = op_numbered(op);
-    required(info) = {entry.name, entry.formula == Op::kNoFormula ? 0 : entry.fewest_operands,
-                      entry.is_view(), entry.has_several_results(), entry.read_only};
+    required(info) = {entry.name,      entry.formula == Op::kNoFormula ? 0 : entry.fewest_operands,
+                      entry.is_view(), entry.has_several_results(),
+                      entry.read_only, entry.runs_if_unused};
   });
 }
 

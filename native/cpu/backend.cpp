@@ -35,6 +35,7 @@ constexpr Named<Driver> kDrivers[] = {
     {"cumulative_min", with<cpu::scan, cpu::Reducer::min>},
     {"correlate", cpu::correlate},
     {"gather", cpu::gather},
+    {"check", cpu::check},
     {"scatter", cpu::scatter},
     {"take_along", cpu::take_along},
     {"find", cpu::find},

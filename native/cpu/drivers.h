@@ -17,6 +17,7 @@ void softmax(const Call& call, RowKernel FloatKernels::* which);
 void layer_norm(const Call& call);
 
 void gather(const Call& call);
+void check(const Call& call);
 void scatter(const Call& call);
 void take_along(const Call& call);
 void find(const Call& call);

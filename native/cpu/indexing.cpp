@@ -290,6 +290,15 @@ void gather(const Call& call) {
                   });
 }
 
+void check(const Call& call) {
+  try {
+    gather(call);
+  } catch (const Error& error) {
+    if (error.status() != NDB_INDEX_OUT_OF_RANGE) throw;
+    fail_check(call.attributes);
+  }
+}
+
 void scatter(const Call& call) {
   const View& out = call.output;
   const Selection selection(out, normalize_axis(call.attributes.number("axis"), out.rank()),

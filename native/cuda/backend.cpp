@@ -23,6 +23,7 @@ constexpr Driver kDrivers[] = {
     {"cumulative_sum", with<scan, Merge::add>},
     {"cumulative_prod", with<scan, Merge::multiply>},
     {"gather", gather},
+    {"check", gather},
     {"scatter", scatter},
     {"take_along", take_along},
     {"find", find},

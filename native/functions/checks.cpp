@@ -1,6 +1,7 @@
 // Checks of arguments and of values.
 #include "core/words.h"
 #include "functions/functions.h"
+#include "ops/indexing.h"
 
 namespace ndb::functions {
 
@@ -25,9 +26,10 @@ Value checked(const Value& value, const Value& valid, std::string_view message, 
     if (!truth(valid.count() == 1 ? valid : all(valid, {}))) fail(status, message);
     return value;
   }
-  // A gather refuses the index 1, and is no dead code as long as the value depends on it.
+  // It refuses the index 1, and is no dead code as long as the value depends on it.
   const Value passed =
-      take(filled({1}, true, DType::boolean, valid.device), cast(~valid, DType::int64));
+      op<"check">({filled({1}, true, DType::boolean, valid.device), cast(~valid, DType::int64)},
+                  {{"axis", 0}, {"status", status}, {"text", packed_text(message)}});
   return where(passed, value, false);
 }
 

@@ -120,7 +120,7 @@ typedef struct {
 typedef struct {
   ndb_view view; /* valid while the array lives */
   ndb_device device;
-  bool shared;    /* another array views the same memory */
+  uint8_t shared; /* how many other arrays view the same memory, up to 255 */
   uint64_t epoch; /* see ndb_mark_epoch; 0 for borrowed memory */
 } ndb_array_info;
 
@@ -302,6 +302,7 @@ typedef struct {
   bool is_view;
   bool has_several_results; /* so it needs ndb_op_run_all and ndb_op_infer_all */
   bool is_read_only;        /* a view that may show an element more than once */
+  bool runs_if_unused;      /* since callers use its refusal as a test */
 } ndb_op_info;
 
 /* Ops are numbered from 0. The numbers may change between releases; the names do not. */

@@ -10,4 +10,9 @@ enum class Merge : uint8_t { replace, add, multiply, maximum, minimum };
 
 Merge merge_of(const Attributes& attributes);
 
+// A message as an attribute: eight characters to an integer, the first lowest.
+Dims packed_text(std::string_view text);
+// Fails as the attributes of `check` say.
+[[noreturn]] void fail_check(const Attributes& attributes);
+
 }  // namespace ndb

@@ -1,5 +1,7 @@
 // Ops that read or write the positions that integer arrays name. A negative index counts from
 // the end, and one out of range is an error when the op runs.
+#include <cstring>
+
 #include "ops/indexing.h"
 
 #include "ops/builder.h"
@@ -102,7 +104,31 @@ Type find_rule(const Op& /*op*/, const Attributes& attributes, std::span<Operand
   return {DType::int64, {attributes.number("count")}};
 }
 
+Type check_rule(const Op& op, const Attributes& attributes, std::span<Operand> operands) {
+  const int64_t status = attributes.number("status");
+  require(status == NDB_INVALID_VALUE || status == NDB_INDEX_OUT_OF_RANGE ||
+              status == NDB_DIVISION_BY_ZERO || status == NDB_LINALG_ERROR,
+          "cannot fail with the status ", status);
+  attributes.list("text");
+  return gather_rule(op, attributes, operands);
+}
+
 }  // namespace
+
+Dims packed_text(std::string_view text) {
+  text = text.substr(0, sizeof(int64_t) * kMaxRank);
+  Dims words = Dims::filled(static_cast<int>((text.size() + 7) / 8), 0);
+  std::memcpy(words.begin(), text.data(), text.size());
+  return words;
+}
+
+void fail_check(const Attributes& attributes) {
+  const Dims& words = attributes.list("text");
+  std::string text(reinterpret_cast<const char*>(words.begin()), sizeof(int64_t) * words.size());
+  // It may come from a file.
+  std::erase_if(text, [](char each) { return each < ' ' || each > '~'; });
+  fail(static_cast<ndb_status>(attributes.number("status")), text);
+}
 
 Merge merge_of(const Attributes& attributes) {
   if (!attributes.has("merge")) return Merge::replace;
@@ -113,6 +139,7 @@ std::vector<Op> indexing_ops() {
   return {
       Op("gather", {2, 1 + kMaxRank}, "axis", gather_rule, 1, one_pass, follow_gather,
          {.check_when_empty = check_each_index}),
+      Op("check", {2, 2}, "axis status text", check_rule, 1, one_pass, follow_gather),
       Op("scatter", {3, 2 + kMaxRank}, "axis merge", scatter_rule, 2, scatter_work, follow_scatter,
          {.check_when_empty = check_each_index, .edits_first_operand = true}),
       Op("take_along", {2, 2}, "axis", take_along_rule, 1, one_pass, follow_take_along,

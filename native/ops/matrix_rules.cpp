@@ -139,19 +139,26 @@ Op with_several_results(const char* name, std::string_view attributes = "") {
   return op;
 }
 
+// As in `try: cholesky(a)`, to learn whether a matrix is definite.
+Op as_a_test(Op op) {
+  op.runs_if_unused = true;
+  return op;
+}
+
 }  // namespace
 
 std::vector<Op> matrix_ops() {
   return {
-      with_one_result<square_matrix>("cholesky"),
-      with_one_result<square_matrix>("inv"),
+      as_a_test(with_one_result<square_matrix>("cholesky")),
+      as_a_test(with_one_result<square_matrix>("inv")),
       with_one_result<square_matrix, kIterative>("expm"),
       with_one_result<det>("det"),
       with_several_results<slogdet>("slogdet"),
       with_several_results<lu>("lu"),
-      Op("solve", {2, 2}, "", solve_rule, kNoIndices, cubic_work<1>, follow_stack, kRefusing),
-      Op("solve_triangular", {2, 2}, "lower unit", solve_rule, kNoIndices, cubic_work<1>,
-         follow_stack, kRefusing),
+      as_a_test(
+          Op("solve", {2, 2}, "", solve_rule, kNoIndices, cubic_work<1>, follow_stack, kRefusing)),
+      as_a_test(Op("solve_triangular", {2, 2}, "lower unit", solve_rule, kNoIndices, cubic_work<1>,
+                   follow_stack, kRefusing)),
       with_several_results<qr, 2>("qr", "full"),
       with_one_result<qr_r>("qr_r"),
       with_several_results<eigh, kIterative>("eigh"),

@@ -100,6 +100,7 @@ struct OpTraits {
   bool keeps_floats = false;   // operands of one float dtype are read in it, and so is the result
   bool takes_complex = false;  // any other op is rewritten on the parts of complex operands
   bool refuses_values = false;       // its kernel may meet a value that it must refuse
+  bool runs_if_unused = false;       // since callers use its refusal as a test
   bool edits_first_operand = false;  // which may then be the output, with any strides
   bool takes_state = false;          // of a generator, as its first operand
   bool read_only = false;            // a view that may show an element more than once

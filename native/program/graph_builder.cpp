@@ -49,7 +49,9 @@ std::vector<bool> needed_values(const Graph& graph) {
   for (const int value : graph.outputs) needed[value] = true;
   const auto is_needed = [&](int value) -> bool { return needed[value]; };
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (!needed[node->result] && std::ranges::none_of(node->more_results, is_needed)) continue;
+    if (!node->op->runs_if_unused && !needed[node->result] &&
+        std::ranges::none_of(node->more_results, is_needed))
+      continue;
     needed[node->result] = true;
     for (const int value : node->more_results) needed[value] = true;
     for (const int value : node->operands) needed[value] = true;

@@ -35,6 +35,7 @@ Marks needed_for(const Graph& graph, const Marks& outputs) {
   Marks needed(graph.values.size());
   for (const int output : marked(graph.outputs, outputs)) needed[output] = true;
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    if (node->op->runs_if_unused) needed[node->result] = true;
     if (!any_marked(results_of(*node), needed)) continue;
     for (const int operand : node->operands) needed[operand] = true;
   }
@@ -96,7 +97,7 @@ void drop_unread_results(Graph& graph) {
   Marks read(graph.values.size());
   for (const int output : graph.outputs) read[output] = true;
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (!any_marked(results_of(*node), read)) continue;
+    if (!node->op->runs_if_unused && !any_marked(results_of(*node), read)) continue;
     if (node->op->run_bodies != nullptr) {
       Marks kept;
       for (const int result : results_of(*node)) kept.push_back(read[result]);

@@ -252,7 +252,7 @@ std::vector<Rule*> gather_rules() {
                "solve_triangular", "qr", "qr_r", "eigh", "eigvalsh", "svd", "svdvals", "eig",
                "eigvals", "expm", "correlate"});
   use(take_along, {"take_along"});
-  use(gather, {"gather"});
+  use(gather, {"gather", "check"});
   use(scatter, {"scatter"});
   use(search_sorted, {"searchsorted"});
   use(suppress, {"suppress"});

@@ -1,5 +1,6 @@
 """Discrete Fourier transforms of any length, as the array API standard has them."""
 
+import functools
 import operator
 
 from ndbridge._core.table import fft as _table
@@ -9,6 +10,7 @@ __all__ = ["next_fast_len"]
 __all__ += _table.__all__
 
 
+@functools.lru_cache(typed=True)
 def next_fast_len(target: int, real: bool = False) -> int:
     """The first length from `target` on with no prime factor above 11, or above 5 if `real`."""
     target = operator.index(target)

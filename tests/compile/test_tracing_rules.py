@@ -130,7 +130,7 @@ def test_writes_to_intermediates():
         (lambda x, captured: captured.__iadd__(1), "captured"),
         (lambda x, captured: captured.__setitem__(0, 5), "captured"),
         (lambda x, captured: [(y := x + 1)[1:], y.set(0)], "view shares its memory"),
-        (lambda x, captured: [y := x + 1, y[1:].set(0)], "view shares its memory"),
+        (lambda x, captured: [y := x + 1, y.reshape(-1, 1).set(0)], "view shares its memory"),
         (lambda x, captured: [(y := nd.zeros(2))[1:], y.set(x)], "view shares its memory"),
         (lambda x, captured: [np.asarray(y := nd.zeros(2)), y.set(x)], "view shares its memory"),
     ],

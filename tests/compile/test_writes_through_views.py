@@ -102,6 +102,13 @@ def back_to_another_place(x):
     return y
 
 
+def with_another_view_of_zeros(x):
+    y = np.zeros_like(x)
+    other = y[0]
+    y[:2] += x[0]
+    return other
+
+
 def to_the_input(x):
     x[1:] *= 2
     return x
@@ -109,7 +116,13 @@ def to_the_input(x):
 
 @pytest.mark.parametrize(
     "function",
-    [with_another_view, while_the_written_view_lives, back_to_another_place, to_the_input],
+    [
+        with_another_view,
+        with_another_view_of_zeros,
+        while_the_written_view_lives,
+        back_to_another_place,
+        to_the_input,
+    ],
 )
 def test_a_write_that_another_array_would_miss_is_refused(function):
     with pytest.raises(nd.TraceError, match=r"line \d+ of .*cannot write to"):

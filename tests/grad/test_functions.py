@@ -237,7 +237,7 @@ def test_a_write_to_the_argument_through_a_closure_changes_nothing():
     [
         (lambda x, captured: x.set(0), "its input"),
         (lambda x, captured: captured.set(x), "an array that it captured"),
-        (lambda x, captured: [y := x + 1, y[1:].set(0)], "an array while a view"),
+        (lambda x, captured: [y := x + 1, y.reshape(-1, 1).set(0)], "an array while a view"),
     ],
 )
 def test_writes_that_a_gradient_could_not_follow(write, message):

@@ -302,7 +302,7 @@ def test_nan_in_an_unused_part_of_a_stack_stays_out_of_the_gradient(name):
 
 WITHOUT_A_RULE = {
     "gives bools": """equal not_equal less less_equal greater greater_equal isnan isinf isfinite
-        signbit logical_and logical_or logical_xor logical_not random_bernoulli""",
+        check signbit logical_and logical_or logical_xor logical_not random_bernoulli""",
     "gives integers": """bitwise_and bitwise_or bitwise_xor bitwise_invert bitwise_left_shift
         bitwise_right_shift iota find argsort argmax argmin searchsorted suppress random_poisson
         random_integers random_permutation random_binomial argpartition""",

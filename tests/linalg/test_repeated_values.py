@@ -83,7 +83,7 @@ def test_refused(name, dtype):
     for each in (gradient, nd.compile(gradient)):
         with pytest.raises(ValueError, match="repeated"):
             each(a)
-    with pytest.raises((ValueError, IndexError)):
+    with pytest.raises(ValueError, match="repeated"):
         nd.vmap(gradient)(a[None])
 
 

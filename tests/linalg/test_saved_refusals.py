@@ -71,3 +71,61 @@ def test_from_java(jdk, tmp_path):
     """)
     printed = jdk.run("Refused", classpath=[JAR, jdk.compile([source], tmp_path)])
     assert "not positive definite" in printed
+
+
+def is_definite(a):
+    try:
+        np.linalg.cholesky(a)
+    except np.linalg.LinAlgError:
+        return np.zeros_like(a[0, 0])
+    return np.ones_like(a[0, 0])
+
+
+def test_a_factorisation_that_only_tests_a_matrix_still_runs():
+    compiled = nd.compile(is_definite)
+    for _ in range(3):
+        assert [compiled(np.array([[x, 2.0], [2, x]])) for x in (3, 1)] == [1, 0]
+
+
+def in_a_loop(a):
+    return nd.scan(lambda total, _: (total + is_definite(a * (total + 1)), None), 0.0, length=2)[0]
+
+
+@pytest.mark.parametrize("function", [is_definite, lambda a: a + in_a_loop(a)])
+def test_a_file_raises_where_python_would_catch(function, tmp_path):
+    Predictor(function, inputs=[DataDesc("a", (2, 2), "float64")]).save(tmp_path / "f.ndb")
+    saved = Predictor(tmp_path / "f.ndb")
+    assert saved(np.eye(2))[0].min() >= 1
+    with pytest.raises(np.linalg.LinAlgError, match="not positive definite"):
+        saved(-np.eye(2))
+
+
+def test_a_file_with_free_lengths_keeps_an_unused_factorisation(tmp_path):
+    def checked(a):
+        np.linalg.cholesky(a)
+        return a + 1
+
+    Predictor(checked, inputs=[DataDesc("a", (None, None), "float64")]).save(tmp_path / "f.ndb")
+    with pytest.raises(np.linalg.LinAlgError, match="not positive definite"):
+        Predictor(tmp_path / "f.ndb")(-np.eye(5))
+
+
+def test_a_file_names_the_cause_of_a_failed_check(tmp_path):
+    inputs = [DataDesc("x", (None,), "float64")]
+    Predictor(lambda x: np.average(x, weights=x), inputs=inputs).save(tmp_path / "f.ndb")
+    with pytest.raises(ZeroDivisionError, match="the weights add up to zero"):
+        Predictor(tmp_path / "f.ndb")(np.array([1.0, -1]))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: np.linalg.cholesky(np.cov(x.T)),
+        lambda x: np.linalg.eigvalsh(np.cov(x.T)),
+        lambda x: np.linalg.lstsq(x[:, 1:], x[:, 0])[1][0],
+    ],
+)
+def test_a_function_that_needs_more_rows_than_columns(function, tmp_path, rng):
+    Predictor(function, inputs=[DataDesc("x", (None, None), "float64")]).save(tmp_path / "f.ndb")
+    x = rng.normal(size=(20, 3))
+    np.testing.assert_allclose(Predictor(tmp_path / "f.ndb")(x)[0], function(x), rtol=1e-12)

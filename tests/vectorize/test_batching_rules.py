@@ -88,6 +88,7 @@ OP_CASES = [
     ("layer_norm", {}, floats(2, 5), floats(5), floats(), between(0, 1)),
     ("searchsorted", {}, lambda rng: np.sort(floats(6)(rng)), floats(2, 2)),
     ("gather", {"axis": 0}, floats(4, 2), integers(-4, 4)),
+    ("check", {"axis": 0, "status": 1, "text": ()}, floats(4, 2), integers(-4, 4)),
     ("gather", {"axis": 1}, floats(2, 3, 4, 2), integers(-3, 3, 2, 1), integers(0, 4, 5)),
     ("take_along", {"axis": -1}, floats(1, 4), integers(-4, 4, 2, 3)),
     ("scatter", {"axis": 0}, floats(4), floats(), integers(0, 4)),

@@ -16,6 +16,7 @@ class Op(NamedTuple):
     is_view: bool
     has_several_results: bool
     is_read_only: bool
+    runs_if_unused: bool
 
 
 def _read_table() -> dict[str, Op]:

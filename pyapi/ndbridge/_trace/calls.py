@@ -281,7 +281,8 @@ def _recorded(call: _Call, function: _Function) -> list[NDArray]:
         first, *more = (replace(x, free=(True,) * len(x.shape)) for x in (first, *more))
     settings = {"words": words, "functions": tuple(call.scripts)}
     node = replace(first, op=CALL, operands=operands, attributes=settings, more_results=tuple(more))
-    if is_counted and not call.scripts:
+    # The engine drops whichever of an unused call's ops need not run.
+    if (is_counted and not call.scripts) or function.name.startswith("linalg."):
         trace.lengths.checks.append(node)
     symbols = []
     for result, (_, _, source, read_only) in zip(node.results(), results, strict=True):

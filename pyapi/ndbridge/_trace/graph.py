@@ -85,7 +85,7 @@ def _operands_first(roots: Sequence[Node]) -> list[Node]:
 class Graph:
     inputs: list[Node]
     outputs: list[Node]
-    checks: Sequence[Node] = ()  # guards, which are needed although nothing reads them
+    checks: Sequence[Node] = ()  # guards and tests, which are needed although nothing reads them
 
     def is_script(self) -> bool:
         return any(node.free or node.op in SCRIPT_OPS for node in [*self.inputs, *self.nodes()])

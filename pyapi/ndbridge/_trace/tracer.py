@@ -301,7 +301,10 @@ class Trace:
         attributes: Mapping[str, Any],
     ) -> Node:
         node = Node(op, dtype, shape, operands, attributes)
-        return following(node) if self.records_calls else node
+        node = following(node) if self.records_calls else node
+        if OPS[op].runs_if_unused:
+            self.lengths.checks.append(node)
+        return node
 
     def node_with_results(
         self,
@@ -381,18 +384,19 @@ class Trace:
         if not target._is_traced:
             self.check_concrete_write(target)
             info = target._describe()
-            read_only, aliased = not info.view.writable, info.shared
+            read_only, others = not info.view.writable, info.shared
         else:
             symbol = target._symbol
             if self.is_body and symbol.trace is not self:
                 raise self._refused_write(_CAPTURED)
             if symbol.memory.is_input:
                 raise symbol.trace._refused_write("its input; copy it first")
-            read_only, aliased = symbol.read_only, len(symbol.memory.holders) > 1
+            read_only, others = symbol.read_only, len(symbol.memory.holders) - 1
         if read_only:
             raise ValueError("the array is read-only")
-        origin = origin_of(target) if aliased else None
-        if aliased and origin is None:
+        origin = origin_of(target) if others else None
+        # A traced base looks for other views when it is written to.
+        if others and (origin is None or (others > 1 and not target._is_traced)):
             raise self._refused_write(_ALIASED)
         return origin
 
@@ -420,6 +424,8 @@ class Trace:
         self.array_for(Symbol(self, node), out)
         if origin and (base := origin.base()) is not None:
             origin.was_written = False
+            if not base._is_traced:
+                self.array_for(Symbol(self, self.node_of(base, base.dtype)), base)
             base[origin.key] = out  # which is refused if the base has another view
             view = replace(base[origin.key]._symbol)
             view.trace.array_for(view, out)
