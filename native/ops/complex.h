@@ -12,7 +12,9 @@ inline bool needs_lowering(const Op& op, std::span<const Argument> operands,
   for (const Argument& operand : operands) {
     if (is_complex(operand.dtype)) return true;
   }
-  return op.elementwise && attributes.has("dtype") && is_complex(attributes.dtype());
+  if (!op.elementwise || !attributes.has("dtype")) return false;
+  const Dims& dtype = attributes.list("dtype");  // the op's rule refuses a malformed one
+  return dtype.size() == 1 && (dtype[0] == NDB_COMPLEX64 || dtype[0] == NDB_COMPLEX128);
 }
 
 // As `run` and `run_all`, for an op that needs lowering or whose `out` is complex.

@@ -139,7 +139,7 @@ std::vector<Op> indexing_ops() {
   return {
       Op("gather", {2, 1 + kMaxRank}, "axis", gather_rule, 1, one_pass, follow_gather,
          {.check_when_empty = check_each_index}),
-      Op("check", {2, 2}, "axis status text", check_rule, 1, one_pass, follow_gather),
+      Op("check", {2, 1 + kMaxRank}, "axis status text", check_rule, 1, one_pass, follow_gather),
       Op("scatter", {3, 2 + kMaxRank}, "axis merge", scatter_rule, 2, scatter_work, follow_scatter,
          {.check_when_empty = check_each_index, .edits_first_operand = true}),
       Op("take_along", {2, 2}, "axis", take_along_rule, 1, one_pass, follow_take_along,

@@ -59,7 +59,7 @@ def test_numpy_functions_leave_other_libraries_their_turn():
 def test_numpy_sees_only_the_type_of_a_traced_array():
     assert nd.compile(lambda x: x * np.size(x))(nd.ones(2)).tolist() == [2, 2]
     with pytest.raises(nd.TraceError, match="given to NumPy"):
-        nd.compile(lambda x: np.sum(x))(nd.ones(2))
+        nd.compile(lambda x: np.asarray(x))(nd.ones(2))
 
 
 def test_decompositions_on_a_shared_view(rng):

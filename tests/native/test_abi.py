@@ -76,7 +76,7 @@ def test_null_pointers_are_refused_or_ignored(name):
 @pytest.mark.parametrize(
     ("arguments", "error", "message"),
     [
-        ((11, [1], 1, 0), TypeError, "no dtype has the number 11"),
+        ((13, [1], 1, 0), TypeError, "no dtype has the number 13"),
         ((-1, [1], 1, 0), TypeError, "no dtype has the number -1"),
         ((0, [1], -1, 0), ValueError, "count is negative"),
         ((0, NULL, 1, 0), ValueError, "null"),

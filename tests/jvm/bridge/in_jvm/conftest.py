@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 
 
@@ -8,3 +10,10 @@ def scope():
 
     with Scope.open():
         yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def quick_collections():
+    """Each check for leaks collects garbage, and need not go through all that is imported."""
+    gc.collect()
+    gc.freeze()

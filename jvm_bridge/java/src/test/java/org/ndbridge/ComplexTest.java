@@ -14,7 +14,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.Executable;
 import org.junit.jupiter.api.io.TempDir;
 
-class ComplexTest {
+class ComplexTest extends Checks {
   private static final double[] PARTS = {1, 2, 3, -4, 0, 0, 0, 5};
 
   @Test

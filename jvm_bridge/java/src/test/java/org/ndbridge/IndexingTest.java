@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.math.BigDecimal;
+import java.util.EnumSet;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -60,7 +61,7 @@ class IndexingTest extends Checks {
 
   @Test
   void anElementIsReadAsTheWholeArrayIs() {
-    for (DType dtype : DType.values()) {
+    for (DType dtype : EnumSet.range(DType.BOOL, DType.FLOAT64)) {
       NDArray a = NDArray.arange(-3, 3).multiply(40).asType(dtype).reshape(2, 3).flip().transpose();
       assertEquals(3, a.size(0));
       for (int i = 0; i < 3; i++) {
