@@ -96,3 +96,27 @@ def test_a_saved_model_loads_its_other_dtype_while_it_serves(rng, tmp_path):
         assert shared.classify_image_batch(images, dtype=FLOATS[number % 2]) == expected[number % 2]
 
     together(job, 2)
+
+
+def test_factorisations_share_their_panels(set_threads, rng):
+    noise = nd.asarray(rng.standard_normal((260, 260)))
+    a = noise @ noise.T
+
+    def results():
+        parts = [nd.linalg.cholesky(a), nd.linalg.inv(a), *nd.linalg.qr(a), *nd.linalg.eigh(a)]
+        return [*parts, nd.linalg.svdvals(noise), nd.fft.fft(a.ravel()[: 2**16]).real]
+
+    shared = results()
+    set_threads(1)
+    for pair in zip(shared, results(), strict=True):
+        assert_same_bits(*pair)
+
+
+def test_fourier_plans_are_made_and_dropped_while_others_use_them():
+    def job(number):
+        if number % 5 == 0:
+            nd.trim_memory("cpu")
+        length = 60 + number % 11
+        assert abs(nd.fft.fft(nd.ones(length))[0].item() - length) < 1e-9
+
+    together(job, 30)
