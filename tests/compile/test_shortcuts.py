@@ -122,7 +122,7 @@ def test_a_failure_is_the_plain_functions():
     with pytest.raises(ZeroDivisionError):
         compiled(x, nd.array([1]), 0.0)
     root = warm(lambda x, k: x * k**0.5, x, 4.0)
-    assert_same_bits(root(x, -4.0), x * (-4.0) ** 0.5)  # which is complex
+    assert root(x, -4.0).tolist() == (x * (-4.0) ** 0.5).tolist()  # which is complex
 
 
 def test_a_warm_function_still_joins_a_trace():

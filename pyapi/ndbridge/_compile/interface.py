@@ -23,8 +23,9 @@ from ndbridge._trace.guards.guards import NONE, Guards
 from ndbridge._trace.guards.recorder import Recorder, end_rehearsal, reach, unwatched, watch_arrays
 from ndbridge._trace.lengths import PINS
 from ndbridge._trace.narrowing import is_constant, narrowing
+from ndbridge._trace.snapshots import freeze, identity_of, snapshot
 from ndbridge._trace.text import ConstantPool, Script, program_text
-from ndbridge._trace.tracer import GUESS, freeze, identity_of, snapshot
+from ndbridge._trace.tracer import GUESS
 from ndbridge._trace.tree import Structure, flatten, unflatten
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from ndbridge._core import NDArray, apply
 from ndbridge._core.op_table import OPS
 from ndbridge._trace.graph import CALL, Graph, Node
-from ndbridge._trace.tracer import identity_of, snapshot
+from ndbridge._trace.snapshots import identity_of, snapshot
 
 # A convolution is recorded as a call where its padding follows a free length.
 _CONV_CALL = "call conv x={0} weight={1} "

@@ -11,7 +11,7 @@ from ndbridge._core.operators import Operators
 from ndbridge._core.primitives import Primitive
 from ndbridge._functions.methods import Methods
 from ndbridge._interop.protocols import Protocols
-from ndbridge._trace.tracer import Symbol
+from ndbridge._trace.symbols import Symbol
 
 class NDArray(Handles, Operators, Methods, Protocols):
     """An n-dimensional array. It is made by `asarray`, `zeros`, `full` and the like."""

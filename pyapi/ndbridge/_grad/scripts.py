@@ -13,7 +13,8 @@ from ndbridge._core.traced_numbers import dtype_of, is_plain
 from ndbridge._grad.tape import Objective, Outcome, Tape, as_given, become, lost_gradient
 from ndbridge._trace.bodies import trace_body
 from ndbridge._trace.calls import lengths_in
-from ndbridge._trace.tracer import Symbol, Trace
+from ndbridge._trace.symbols import Symbol
+from ndbridge._trace.tracer import Trace
 from ndbridge._trace.tree import flatten, unflatten
 
 

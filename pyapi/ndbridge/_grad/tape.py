@@ -31,7 +31,8 @@ from ndbridge._core.traced_numbers import dtype_of
 from ndbridge._trace.graph import CALL, RESULT, Node
 from ndbridge._trace.narrowing import narrowing
 from ndbridge._trace.replacements import explained
-from ndbridge._trace.tracer import Memory, Symbol, Trace, tracing
+from ndbridge._trace.symbols import Memory, Symbol
+from ndbridge._trace.tracer import Trace, tracing
 
 # It takes what stands for each differentiated argument, and gives one float and anything else.
 Objective = Callable[[list[Any]], tuple[NDArray, Any]]

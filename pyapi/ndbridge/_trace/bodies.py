@@ -9,8 +9,9 @@ from ndbridge._core.op_table import Attribute
 from ndbridge._core.traced_numbers import BY_OP, is_plain
 from ndbridge._trace.graph import NUMBER, PARAMETER, Graph, Node
 from ndbridge._trace.lengths import example_shape
+from ndbridge._trace.symbols import Symbol
 from ndbridge._trace.text import ConstantPool, Script, program_text
-from ndbridge._trace.tracer import Symbol, Trace, tracing
+from ndbridge._trace.tracer import Trace, tracing
 from ndbridge._trace.tree import Structure, flatten
 
 

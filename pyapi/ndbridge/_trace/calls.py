@@ -21,8 +21,10 @@ from ndbridge._trace.examples import Inferred, inferred, sample_of
 from ndbridge._trace.graph import CALL, NUMBER, PARAMETER, RESULT, Node
 from ndbridge._trace.lengths import TAKES_APART, reason, word
 from ndbridge._trace.narrowing import is_constant
+from ndbridge._trace.rules import is_complex
+from ndbridge._trace.symbols import Memory, Symbol
 from ndbridge._trace.text import NAMES, Script, Writer, type_text
-from ndbridge._trace.tracer import Memory, Symbol, Trace, is_complex
+from ndbridge._trace.tracer import Trace
 
 # These apply the same ops at any length, and a convolution must stay one to have its norm folded.
 _LENGTH_BLIND = ("conv", "batch_norm", "matmul")

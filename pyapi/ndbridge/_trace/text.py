@@ -9,7 +9,7 @@ from ndbridge._core import DType, NDArray, integers, is_float
 from ndbridge._core.dtypes import CODES
 from ndbridge._core.table import full
 from ndbridge._trace.graph import CALL, GUARD, NUMBER, PARAMETER, RESULT, Graph, Node
-from ndbridge._trace.tracer import identity_of, snapshot
+from ndbridge._trace.snapshots import identity_of, snapshot
 
 # NumPy takes microseconds to work a name out.
 NAMES = {dtype: dtype.name for dtype in CODES}

@@ -7,13 +7,10 @@ Traces nest, and an op belongs to the innermost one that it has an operand from.
 from __future__ import annotations
 
 import itertools
-import math
 import weakref
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar, cast
-
-import numpy as np
 
 from ndbridge._core import (
     OPS,
@@ -25,17 +22,12 @@ from ndbridge._core import (
     TraceError,
     any_traced,
     dispatch,
-    integers,
     is_inexact,
 )
-from ndbridge._core._array import bind, infer_op, infer_op_all, lower_op, open_traces, script_traces
+from ndbridge._core._array import infer_op_all, open_traces, script_traces
 from ndbridge._core.abi import check, ffi, lib
-from ndbridge._core.array import result_of
-from ndbridge._core.devices import device_code
-from ndbridge._core.dtypes import CODES
 from ndbridge._core.op_table import Attribute
 from ndbridge._core.recording import NeedsValuesError, active
-from ndbridge._core.table import matmul
 from ndbridge._core.table.internal import broadcast_like
 from ndbridge._core.traced_numbers import dtype_of, is_plain
 from ndbridge._trace.graph import NUMBER, PARAMETER, Node
@@ -43,6 +35,9 @@ from ndbridge._trace.guards import recorder
 from ndbridge._trace.lengths import Lengths, following, patch_len, user_of
 from ndbridge._trace.narrowing import narrowed, narrowing
 from ndbridge._trace.replacements import explained, located
+from ndbridge._trace.rules import for_rules, infer, lowered, node_for_op, settled_attributes
+from ndbridge._trace.snapshots import identity_of, snapshot
+from ndbridge._trace.symbols import Memory, Symbol
 from ndbridge._trace.views import Origin, origin_of
 
 # Python's arithmetic on a call's numbers. An operand is a position in their table, or a constant.
@@ -63,50 +58,6 @@ class NumberFetch:
         ):  # as a negative number's root is complex
             raise TypeError(f"expected a {self.kind.__name__}, got {number!r}")
         return dispatch.scalar(number, self.dtype)
-
-
-@dataclass(eq=False)
-class Memory:
-    """What an array and its views would share."""
-
-    is_input: bool = False
-    holders: set[weakref.ref[Symbol]] = field(default_factory=set)
-
-
-@dataclass(eq=False)
-class Symbol:
-    """A traced array's present value. It lives exactly as long as that array."""
-
-    trace: Trace
-    node: Node
-    memory: Memory = field(default_factory=Memory)
-    is_plain_number: bool = False  # it takes its dtype from the arrays that it meets
-    read_only: bool = False
-
-    def __post_init__(self) -> None:
-        # Not a WeakSet: its callback is Python code, in which a Ctrl-C would be ignored.
-        self.memory.holders.add(weakref.ref(self, self.memory.holders.discard))
-
-    def bind(self, array: NDArray | None = None) -> NDArray:
-        """Makes `array`, or a new one, stand for this symbol."""
-        node, device = self.node, device_code(self.trace.device_of(self.node))
-        return bind(array, self, CODES[node.dtype], node.shape, device, bool(node.free))
-
-    def shape(self) -> Shape:
-        return self.trace.lengths.shape_of(self.node)
-
-    def size(self) -> int:
-        return math.prod(self.shape())
-
-    def flags(self) -> int:
-        """What the engine's functions may know of it."""
-        plain: int = lib.NDB_IS_PLAIN_NUMBER * self.is_plain_number
-        differentiated: int = lib.NDB_IS_DIFFERENTIATED * self.trace.evaluates
-        return plain | differentiated
-
-    def is_alone(self) -> bool:
-        """Whether no other array shares its memory."""
-        return not self.memory.is_input and len(self.memory.holders) == 1
 
 
 _CAPTURED = "an array that it captured; return the new value"
@@ -348,9 +299,9 @@ class Trace:
         if self.narrow_constants:
             values = narrowed(values)
         try:
-            node = _node(self, op, values, attributes)
+            node = node_for_op(self, op, values, attributes)
         except TypeError as refusal:
-            return _lowered(op, values, attributes, refusal)[0]
+            return lowered(op, values, attributes, refusal)[0]
         if not OPS[op].is_view:
             return self.array_for(Symbol(self, node))
         source = values[0]._symbol
@@ -364,11 +315,11 @@ class Trace:
         if self.narrow_constants:
             values = narrowed(values)
         try:
-            types, read_as = infer_op_all(OPS[op].number, _for_rules(values), attributes, None)
+            types, read_as = infer_op_all(OPS[op].number, for_rules(values), attributes, None)
         except TypeError as refusal:
-            return _lowered(op, values, attributes, refusal)
+            return lowered(op, values, attributes, refusal)
         operands = tuple(map(self.node_of, values, read_as))
-        node = self.node_with_results(op, types, operands, _settled(attributes))
+        node = self.node_with_results(op, types, operands, settled_attributes(attributes))
         return [self.array_for(Symbol(self, result)) for result in node.results()]
 
     def _refused_write(self, target: str) -> TraceError:
@@ -409,11 +360,11 @@ class Trace:
         if self.narrow_constants:
             values = narrowed(values)
         try:
-            _infer(op, values, attributes, out)
-            node = _node(self, op, values, attributes)
+            infer(op, values, attributes, out)
+            node = node_for_op(self, op, values, attributes)
         except TypeError as refusal:
-            (result,) = _lowered(op, values, attributes, refusal)
-            _infer("cast", [result], {"dtype": result.dtype}, out)
+            (result,) = lowered(op, values, attributes, refusal)
+            infer("cast", [result], {"dtype": result.dtype}, out)
             node = self.node_of(result, result.dtype)
         node = self.converted(node, out.dtype)
         if node.free or (out._is_traced and out._symbol.node.free):
@@ -431,23 +382,6 @@ class Trace:
             view.trace.array_for(view, out)
             origin.was_written = True
         return out
-
-
-def snapshot(array: NDArray) -> NDArray:
-    """A read-only array of the present values. A snapshot of a snapshot costs nothing."""
-    return result_of(lib.ndb_array_snapshot, array._handle)
-
-
-def freeze(array: NDArray) -> NDArray:
-    """A snapshot without the copy, of a new array that nothing else will use."""
-    return result_of(lib.ndb_array_freeze, array._handle)
-
-
-def identity_of(frozen: NDArray) -> tuple[Any, ...]:
-    """A key that equal snapshots share, for as long as one of them lives."""
-    info = frozen._describe()
-    strides = tuple(info.view.strides[0 : frozen.ndim])
-    return int(ffi.cast("uintptr_t", info.view.data)), frozen.dtype, frozen.shape, strides
 
 
 AnyTrace = TypeVar("AnyTrace", bound=Trace)
@@ -480,83 +414,3 @@ def tracing(trace: AnyTrace, body: Callable[[AnyTrace], Result]) -> Result:
             patch_len()
         lib.ndb_allow_transfers(active.compiling is not None)
         trace.close()
-
-
-# What the rules see for a plain number of each kind. No narrower dtype holds this integer.
-_STAND_INS = {"b": True, "i": -(2**63), "u": 2**64 - 1, "f": 0.0, "c": 0j}
-
-
-def _for_rules(values: Sequence[Any]) -> tuple[Any, ...]:
-    return tuple(
-        _STAND_INS[value.dtype.kind]
-        if any_traced(value) and value._symbol.is_plain_number
-        else value
-        for value in values
-    )
-
-
-def _infer(
-    op: str, values: Sequence[Any], attributes: Mapping[str, Attribute], out: NDArray | None = None
-) -> tuple[DType, Shape, list[DType]]:
-    return infer_op(OPS[op].number, _for_rules(values), attributes, out)
-
-
-def is_complex(value: Any) -> bool:
-    """For an array, a number or a dtype."""
-    return type(value) is complex or getattr(getattr(value, "dtype", value), "kind", "") == "c"
-
-
-def _lowered(
-    op: str, values: Sequence[Any], attributes: Mapping[str, Attribute], refusal: TypeError
-) -> list[NDArray]:
-    """Most rules refuse complex values. The engine then records real ops on their parts."""
-    if any(map(is_complex, (*values, attributes.get("dtype")))):
-        has_free = any(
-            isinstance(x, NDArray) and x._is_traced and x._symbol.node.free for x in values
-        )
-        try:
-            if op == "matmul" and has_free:  # its ops hold lengths, so it is recorded as a call
-                return [matmul(*values)]
-            with narrowing(False):
-                results = lower_op(OPS[op].number, tuple(values), attributes, None)
-        except Exception as error:
-            raise error from None
-        if results:
-            return results
-    raise refusal
-
-
-def _settled(attributes: Mapping[str, Attribute]) -> dict[str, Any]:
-    return {
-        name: value if isinstance(value, np.dtype) else integers(value)
-        for name, value in attributes.items()
-    }
-
-
-def _is_huge_integer(value: Any) -> bool:
-    return isinstance(value, int) and not -(2**63) <= value < 2**64
-
-
-def _compared_exactly(values: Sequence[Any]) -> Sequence[Any]:
-    """Against integers, the nearest double to a huge one could tie where infinity cannot."""
-    if any(any_traced(value) and value.dtype.kind == "f" for value in values):
-        return values
-    return [
-        math.copysign(math.inf, value) if _is_huge_integer(value) else value for value in values
-    ]
-
-
-def _node(
-    trace: Trace, op: str, values: Sequence[Any], attributes: Mapping[str, Attribute]
-) -> Node:
-    dtype, shape, read_as = _infer(op, values, attributes)
-    if dtype == np.bool_ and op != "cast" and any(map(_is_huge_integer, values)):
-        values = _compared_exactly(values)
-    # A look-up may read a few rows of a large table, which a guard would have to read whole.
-    if op in ("gather", "take_along") and trace.prefers_input(values[0]):
-        table = values[0]
-        values = [trace.fetched(id(table), table.dtype, table.shape, lambda _: table), *values[1:]]
-    operands = tuple(map(trace.node_of, values, read_as))
-    if op == "cast":
-        return trace.copied(operands[0], dtype)
-    return trace.node(op, dtype, shape, operands, _settled(attributes))

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import ndbridge as nd
-from ndbridge._trace.tracer import snapshot
+from ndbridge._trace.snapshots import snapshot
 from ndbridge.infer import Classifier
 from support import FLOATS, assert_same_bits, workload
 from support.tiny_resnets import Transformers
