@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include "capi/guard.h"
 #include "core/host_memory.h"
 #include "core/interrupts.h"
@@ -54,6 +56,9 @@ ndb_status ndb_device_trim(ndb_device device) {
     if (device != NDB_CPU) return gpu_backend(device_numbered(device)).trim();
     cpu::fourier::drop_plans();
     empty_cache();
+#ifdef __GLIBC__
+    malloc_trim(0);  // the plans' tables were on the heap, which would keep their pages
+#endif
   });
 }
 

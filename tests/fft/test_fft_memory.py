@@ -4,7 +4,7 @@ from support import run_python
 
 
 def test_trimming_drops_the_tables():
-    """In a process of its own, since an older heap keeps what is freed."""
+    """In a process of its own, where nothing else allocates."""
     run_python("""
         import os
         from pathlib import Path
