@@ -47,7 +47,7 @@ $(VENV)/%.stamp: pyproject.toml | $(BIN)/python
 	@touch $@
 
 $(VENV)/install.stamp: $(VENV)/build.stamp $(NATIVE) $(JAVA) $(PACKAGE)
-	@echo "Building ndbridge; the first build takes about two minutes."
+	@echo "Building ndbridge; the first build takes about six minutes on two cores."
 	@touch $@.new
 	$(BIN)/pip install --quiet --no-build-isolation --config-settings build-dir=build/editable --editable .
 	@cp build/editable/pyapi/binding/stubs/* pyapi/ndbridge/_core/table
