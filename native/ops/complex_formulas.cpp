@@ -22,7 +22,10 @@ Value is_zero(V x) { return equal(x, 0); }
 Value hypot(V x, V y) { return op<"hypot">({x, y}); }
 Value atan2(V y, V x) { return op<"atan2">({y, x}); }
 Value fma(V a, V b, V c) { return op<"fma">({a, b, c}); }
-Value with_sign_of(const Argument& size, V x) { return op<"copysign">({size, x}); }
+// The sign of a NaN differs between processors, so it is not passed on.
+Value with_sign_of(const Argument& size, V x) {
+  return op<"copysign">({size, where(isnan(x), 0, x)});
+}
 // ±1. A product with it stands for `abs`, whose slope at zero would be wrong.
 Value unit(V x) { return with_sign_of(1.0, x); }
 
