@@ -7,7 +7,7 @@ import functools
 import inspect
 import math
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from inspect import Parameter
 from typing import Any
 
@@ -175,7 +175,7 @@ def _written(result: Any, out: Any, mask: Any = True) -> Any:
     return out
 
 
-def _refuse_others(title: str, options: Mapping[str, Any], known: Any = ()) -> None:
+def _refuse_others(title: str, options: Mapping[str, Any], known: Container[str]) -> None:
     for name in options:
         if name not in known:
             raise NotImplementedError(f"`{name}=` in {title}")

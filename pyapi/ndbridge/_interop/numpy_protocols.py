@@ -37,7 +37,7 @@ _OPERATORS: dict[np.ufunc, str] = {
     np.not_equal: "not_equal",
 }
 # On a free length these give the bits that NumPy gives on an int. Its `log` may not.
-_EXACT = {*_OPERATORS, np.absolute, np.ceil, np.floor, np.maximum, np.minimum, np.sqrt, np.square}
+_EXACT = {np.absolute, np.ceil, np.floor, np.maximum, np.minimum, np.sqrt, np.square}
 # These read no values, so they can take a traced array too.
 _TYPE_QUERIES = {np.iscomplexobj, np.isrealobj, np.ndim, np.result_type, np.shape, np.size}
 _WRITERS = {np.copyto, np.fill_diagonal}
@@ -126,7 +126,7 @@ def _ufunc_call(values: tuple[Any, ...], names: tuple[str, ...]) -> Any:
 
 
 def _length_ufunc(_self: Length, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-    if ufunc in _EXACT - _OPERATORS.keys() and method == "__call__" and not options:
+    if ufunc in _EXACT and method == "__call__" and not options:
         return numpy_dispatch.call_ufunc(ufunc, method, inputs, options)
     return run_ufunc(ufunc, method, *inputs, **options)
 
