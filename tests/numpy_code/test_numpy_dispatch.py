@@ -309,3 +309,19 @@ def test_exact_ufuncs_keep_a_length_free(tmp_path, rng):
     Predictor(standard_error, inputs=[DataDesc("x", (None,), "float64")]).save(tmp_path / "f.ndb")
     for x in (rng.normal(size=3) * 5, rng.normal(size=50)):
         np.testing.assert_allclose(Predictor(tmp_path / "f.ndb")(x)[0], standard_error(x), 1e-14)
+
+
+@pytest.mark.parametrize("ufunc", [np.add, np.subtract])
+@pytest.mark.parametrize("amounts", [[2**60 + 1, 2, 3], [1e16, 1.0, 0.1], [1j, 2, 3]])
+def test_at_is_exact_at_any_size(ufunc, amounts, tmp_path):
+    def function(places, amounts):
+        totals = amounts.copy()
+        ufunc.at(totals, places, amounts)
+        return totals
+
+    places, amounts = np.array([0, 0, 1]), np.array(amounts)
+    inputs = [DataDesc("places", (None,), "int64"), DataDesc("amounts", (None,), amounts.dtype)]
+    Predictor(function, inputs=inputs).save(tmp_path / "f.ndb")
+    expected = function(places, amounts).tolist()
+    assert nd.compile(function)(places, amounts).tolist() == expected
+    assert Predictor(tmp_path / "f.ndb")(places, amounts)[0].tolist() == expected

@@ -5,7 +5,6 @@ A function, a method or a keyword that has no counterpart raises NotImplementedE
 
 import functools
 import inspect
-import math
 import sys
 from collections.abc import Callable, Container, Mapping
 from inspect import Parameter
@@ -13,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ndbridge._core import NDArray, table
+from ndbridge._core import NDArray, apply, table
 from ndbridge._core.conversion import asarray
 from ndbridge._interop import numpy_adapters
 
@@ -44,6 +43,7 @@ _REDUCTIONS = {
 }
 _UFUNCS = {"amax": "maximum", "amin": "minimum"} | {b: a for a, b in _REDUCTIONS.items()}
 _IDENTITIES = {"add": 0, "multiply": 1, "logical_and": True, "logical_or": False}
+_ADD = 1  # how `scatter` merges
 
 
 def public_name(module: str, name: str) -> str | None:
@@ -235,8 +235,8 @@ def call_ufunc(
 
 
 def _add_at(ufunc: np.ufunc, target: NDArray, key: Any, amounts: Any) -> None:
-    size = math.prod(target.shape)
-    places = table.arange(size).reshape(target.shape)[key]
-    weights = table.broadcast_to(amounts, places.shape).ravel()
-    totals = table.bincount(places.ravel(), weights, size).reshape(target.shape)
-    target[...] = _counterpart("numpy", ufunc.__name__)(target, totals)
+    places = table.arange(target.size).reshape(target.shape)[key]
+    terms = table.broadcast_to(_cast(amounts, target.dtype), places.shape).ravel()
+    terms = -terms if ufunc is np.subtract else terms
+    totals = apply("scatter", target.flatten(), terms, places.ravel(), axis=0, merge=_ADD)
+    target[...] = totals.reshape(target.shape)
